@@ -1,0 +1,1 @@
+"""The flow from a folder to its tags."""

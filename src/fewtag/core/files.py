@@ -1,0 +1,32 @@
+"""Where the cache lives, and how a file is replaced without ever being half-written."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    """`FEWTAG_CACHE`, or the platform's cache folder; created if need be."""
+    folder = Path(os.environ.get("FEWTAG_CACHE") or platformdirs.user_cache_dir("fewtag"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path` to write to; it becomes `path` if the block succeeds."""
+    draft = path.with_name(f".fewtag-{secrets.token_hex(6)}.part")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

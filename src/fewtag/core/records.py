@@ -1,0 +1,103 @@
+"""The records that pass between packages."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Box(NamedTuple):
+    """A region in pixels of the upright image; `xmax` and `ymax` lie just outside it."""
+
+    xmin: int
+    ymin: int
+    xmax: int
+    ymax: int
+
+    def clipped(self, width: int, height: int) -> "Box | None":
+        """The part inside an image of that size, or None if there is none."""
+        box = Box(
+            max(self.xmin, 0), max(self.ymin, 0), min(self.xmax, width), min(self.ymax, height)
+        )
+        return box if box.xmin < box.xmax and box.ymin < box.ymax else None
+
+
+class Tag(NamedTuple):
+    """A word of the vocabulary. A description, if given, is matched in place of the name."""
+
+    name: str
+    description: str = ""
+
+
+class Problem(NamedTuple):
+    """A file or a row that was left out, and why."""
+
+    path: str
+    reason: str
+
+
+class FoundFile(NamedTuple):
+    """An image file, by its path relative to the folder, with `/`, as spelled on disk."""
+
+    path: str
+    size: int
+    mtime_ns: int
+
+
+@dataclass(frozen=True, slots=True)
+class LabelRow:
+    """What a source says of one image or region."""
+
+    path: str
+    """As the source spells it."""
+    answers: Mapping[str, bool | None]
+    """The explicit answers by tag: yes, no, or None for "unknown", which no listing overrides."""
+    box: Box | None = None
+    place: str = ""
+    """Where to find the row in its source, such as "row 12"."""
+    size: tuple[int, int] | None = None
+    """The width and height that the source states for the image."""
+    none_apply: bool = False
+    """The row says `(none)`: no to every tag of the vocabulary."""
+    random: bool = False
+    """The source knows that the image was drawn at random."""
+
+
+@dataclass
+class LabelSet:
+    """One source of labels, read but not yet matched with the folder."""
+
+    rows: list[LabelRow]
+    tags: list[str]
+    """Every tag that the source covers, including those with no yes."""
+    problems: list[Problem] = field(default_factory=list)
+    """Rows that could not be used."""
+    implies_no: bool = True
+    """Whether listing an image says no to the tags that its row leaves out."""
+
+
+class Answer(NamedTuple):
+    """A person's standing answer for one item and tag."""
+
+    path: str
+    box: Box | None
+    tag: str
+    value: bool
+    source: str
+    random: bool
+
+
+class GivenTag(NamedTuple):
+    """A tag on an item. `confidence` is the model's probability, whoever gave the tag."""
+
+    name: str
+    confidence: float
+    by_person: bool
+
+
+class TaggedItem(NamedTuple):
+    """The tags of one file, or of one region of it. `size` is the upright width and height."""
+
+    path: str
+    box: Box | None
+    size: tuple[int, int]
+    tags: tuple[GivenTag, ...]

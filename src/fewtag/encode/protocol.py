@@ -1,0 +1,47 @@
+"""What every encoder offers."""
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from PIL.Image import Image
+
+
+class Encoder(Protocol):
+    """Turns upright RGB images into vectors.
+
+    An encoder is small when pickled: each worker process loads the weights on first use.
+    """
+
+    @property
+    def key(self) -> str:
+        """Changes whenever the vectors would: revision, preprocessing, number type, codebook."""
+
+    @property
+    def side(self) -> int:
+        """Images need no more pixels than this along their shorter side."""
+
+    @property
+    def gives_counts(self) -> bool:
+        """Whether a vector is a histogram of visual words."""
+
+    def encode(self, images: Sequence[Image]) -> np.ndarray:
+        """Shape (images, dimensions), float32 within float16's range, each row on its own."""
+
+
+@runtime_checkable
+class TextEncoder(Protocol):
+    """An encoder that also places texts among the images."""
+
+    def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Shape (texts, dimensions), float32. The texts are whole prompts."""
+
+
+@runtime_checkable
+class CodebookEncoder(Protocol):
+    """An encoder that must see a sample of the collection before it has a key or encodes."""
+
+    codebook: dict[str, np.ndarray] | None
+
+    def learn_codebook(self, images: Iterable[Image], seed: int) -> dict[str, np.ndarray]:
+        """The arrays to assign to `codebook`, and to save with the model."""

@@ -1,0 +1,1 @@
+"""Finding image files, decoding them, and reading their embedded metadata."""

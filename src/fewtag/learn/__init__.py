@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: graphs, models, calibration, selection and metrics."""

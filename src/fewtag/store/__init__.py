@@ -1,0 +1,1 @@
+"""All the SQL: the catalogue, the answers and the vector cache."""
