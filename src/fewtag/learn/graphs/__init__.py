@@ -1,0 +1,35 @@
+"""Graphs over the rows of a matrix: rows in, symmetric sparse weights out."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from fewtag.learn.graphs.knn import knn_graph
+from fewtag.learn.neighbours import Rows
+
+__all__ = ["knn_graph"]
+
+Graph = str | Callable[[Rows], Rows] | Rows
+"""A graph's name, a function from rows to weights, or the weights themselves."""
+
+_BY_NAME: dict[str, Callable[[Rows], Rows]] = {"knn": knn_graph}
+
+
+def resolve_graph(graph: Graph, X: Rows) -> sparse.csr_array:
+    """The symmetric weights that an estimator's `graph` argument stands for."""
+    if isinstance(graph, str):
+        if graph not in _BY_NAME:
+            raise ValueError(f"unknown graph {graph!r}: choose from {', '.join(_BY_NAME)}")
+        graph = _BY_NAME[graph]
+    given = graph(X) if callable(graph) else graph
+    weights = sparse.csr_array(
+        check_array(given, accept_sparse="csr", dtype=np.float64, input_name="graph")
+    )
+    n = X.shape[0]
+    if weights.shape != (n, n):
+        raise ValueError(f"a graph over {n} rows must have shape {(n, n)}, not {weights.shape}")
+    if (weights.data < 0).any():
+        raise ValueError("a graph's weights must not be negative")
+    return sparse.csr_array((weights + weights.T) / 2)
