@@ -1,0 +1,99 @@
+"""How well probabilities and given tags agree with a known truth. All figures run from 0 to 1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewtag.core.errors import InputError
+from fewtag.learn.records import UNKNOWN
+
+TOP_TAGS = 5
+CALIBRATION_EDGES = (0.2, 0.4, 0.6, 0.8)
+
+
+@dataclass(frozen=True)
+class TagMeasures:
+    """One tag's figures. None where there is no true, or no given, item to divide by."""
+
+    true: int
+    given: int
+    average_precision: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+@dataclass(frozen=True)
+class Measures:
+    """Overall figures, over the tags that are true of at least one item, and each tag's own."""
+
+    map: float
+    """Mean average precision."""
+    macro_f1: float
+    micro_f1: float
+    annotation_f1: float
+    """Harmonic mean of the mean per-tag precision and recall, as papers on Corel5k report."""
+    f1_at_5: float
+    """`annotation_f1` when each item gets its five likeliest tags."""
+    calibration_error: float | None
+    """Mean gap between probability and hit rate, over probabilities of 0.2 or more, if any."""
+    tags: list[TagMeasures]
+
+
+def measure(truth: np.ndarray, probabilities: np.ndarray, given: np.ndarray) -> Measures:
+    """Score (n, m) probabilities and given tags against 1, 0 or UNKNOWN, which is left out."""
+    yes, known = truth == 1, truth != UNKNOWN
+    seen = yes.any(axis=0)
+    if not seen.any():
+        raise InputError("the truth gives no image any of the tags, so there is nothing to score")
+    given = given.astype(bool) & known
+    tags = [
+        _measure_tag(yes[rows, m], probabilities[rows, m], given[rows, m])
+        for m, rows in enumerate(known.T)
+    ]
+    top = np.zeros_like(yes)
+    np.put_along_axis(top, np.argsort(-probabilities, axis=1)[:, :TOP_TAGS], True, axis=1)
+    return Measures(
+        map=float(np.mean([t.average_precision for t in tags if t.average_precision is not None])),
+        macro_f1=float(np.mean([t.f1 for t in tags if t.f1 is not None])),
+        micro_f1=float(2 * (yes & given).sum() / (yes.sum() + given[:, seen].sum())),
+        annotation_f1=_annotation_f1(yes[:, seen], given[:, seen]),
+        f1_at_5=_annotation_f1(yes[:, seen], (top & known)[:, seen]),
+        calibration_error=_calibration_error(yes[known & seen], probabilities[known & seen]),
+        tags=tags,
+    )
+
+
+def average_precision(yes: np.ndarray, scores: np.ndarray) -> float:
+    """The mean, over the true items (at least one), of the precision down to each one's score."""
+    true_scores = np.sort(scores[yes])
+    hits = len(true_scores) - np.searchsorted(true_scores, true_scores)
+    taken = len(scores) - np.searchsorted(np.sort(scores), true_scores)
+    return float(np.mean(hits / taken))
+
+
+def _measure_tag(yes: np.ndarray, scores: np.ndarray, given: np.ndarray) -> TagMeasures:
+    n_true, n_given, hits = int(yes.sum()), int(given.sum()), int((yes & given).sum())
+    return TagMeasures(
+        true=n_true,
+        given=n_given,
+        average_precision=average_precision(yes, scores) if n_true else None,
+        precision=hits / n_given if n_given else None,
+        recall=hits / n_true if n_true else None,
+        f1=2 * hits / (n_true + n_given) if n_true else None,
+    )
+
+
+def _annotation_f1(yes: np.ndarray, given: np.ndarray) -> float:
+    hits = (yes & given).sum(axis=0)
+    precision = np.mean(hits / np.maximum(given.sum(axis=0), 1))
+    recall = np.mean(hits / yes.sum(axis=0))
+    return float(2 * precision * recall / (precision + recall)) if hits.any() else 0.0
+
+
+def _calibration_error(yes: np.ndarray, probabilities: np.ndarray) -> float | None:
+    bins = np.digitize(probabilities, CALIBRATION_EDGES)
+    if not bins.any():
+        return None
+    gaps = np.bincount(bins, probabilities - yes)[1:]
+    return float(np.abs(gaps).sum() / np.count_nonzero(bins))
