@@ -1,0 +1,145 @@
+"""From a file to an upright sRGB picture no larger than is needed, and the digest of its pixels."""
+
+import hashlib
+import math
+import re
+import struct
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from fewtag.core.errors import UnreadableImageError
+from fewtag.core.records import Box
+from fewtag.images.colour import flatten, to_srgb
+from fewtag.images.limits import MAX_FILE_BYTES, TOO_MANY_PIXELS
+from fewtag.images.load import Stored, load
+
+_IDENTITY_SIDE = 224
+"""Part of the definition of `Picture.pixels`, which catalogues hold: it can never change."""
+_HASHED_AT_ONCE = 1 << 20
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A decoded file."""
+
+    image: Image.Image
+    """Upright, sRGB and reduced."""
+    size: tuple[int, int]
+    """The upright width and height at full size."""
+    taken_at: float | None
+    """When the camera says it took the picture, in seconds."""
+    pixels: bytes
+    """The photo's identity: the first 16 bytes of a SHA-256.
+
+    Hashed are `size`, as two big-endian 32-bit numbers, and the rows of the upright image as
+    8-bit RGB, laid on white, before any colour profile. That image is the whole one, except where
+    a smaller one with a shorter side of at least 224 comes cheaply: then it is a JPEG's smallest
+    such reduction by 2, 4 or 8, a HEIC's smallest such thumbnail, or a RAW's reduced preview.
+    """
+
+    def crop(self, box: Box) -> Image.Image | None:
+        """The part of `image` under a box in full-size pixels; None if the box lies outside."""
+        inside = box.clipped(*self.size)
+        if inside is None:
+            return None
+        (width, height), (full_width, full_height) = self.image.size, self.size
+        return self.image.crop(
+            (
+                inside.xmin * width // full_width,
+                inside.ymin * height // full_height,
+                math.ceil(inside.xmax * width / full_width),
+                math.ceil(inside.ymax * height / full_height),
+            )
+        )
+
+
+def read_file(path: Path) -> bytes:
+    """The bytes of an image file that is within the size limit."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UnreadableImageError(f"too large: more than {MAX_FILE_BYTES // 10**9} GB")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableImageError(f"cannot be read: {error.strerror}") from None
+
+
+def decode(data: bytes, name: str, side: int, boxes: Sequence[Box] = ()) -> Picture:
+    """Decode a file's bytes; `name` only tells a RAW from the TIFF that it looks like.
+
+    Where the file has the pixels, the image's shorter side is at least `side`, and so is that of
+    each box's crop. Every failure is an `UnreadableImageError`.
+    """
+    if not data:
+        raise UnreadableImageError("the file is empty")
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="PIL")
+            return _decode(data, name, side, boxes)
+    except UnreadableImageError:
+        raise
+    except Exception as error:  # Decoders fail on damaged files with errors of every type.
+        raise UnreadableImageError(_reason(error)) from error
+
+
+def _decode(data: bytes, name: str, side: int, boxes: Sequence[Box]) -> Picture:
+    stored = load(data, name, _IDENTITY_SIDE)
+    size = stored.size[::-1] if 5 <= stored.orientation <= 8 else stored.size
+    image = _upright(stored)
+    pixels = _digest(image, size)
+    needed = _side_needed(size, side, boxes)
+    if needed > min(image.size) and stored.image.size != stored.size:
+        stored = load(data, name, needed)
+        image = _upright(stored)
+    # Averaging blocks is quick but coarse, so the last halving is left to the encoder's filter.
+    if (factor := min(image.size) // (2 * needed)) > 1:
+        image = image.reduce(factor)
+    image = to_srgb(image, stored.image.info.get("icc_profile"))
+    image.info = {}  # Else saving it would carry over a profile that no longer applies.
+    return Picture(image, size, stored.taken_at, pixels)
+
+
+def _upright(stored: Stored) -> Image.Image:
+    image = flatten(stored.image)
+    return image.transpose(_TURNS[stored.orientation]) if stored.orientation in _TURNS else image
+
+
+def _side_needed(size: tuple[int, int], side: int, boxes: Sequence[Box]) -> int:
+    """The shorter side at which the image, and each box in it, has a shorter side of `side`."""
+    inside = filter(None, (box.clipped(*size) for box in boxes))
+    shortest = min((min(b.xmax - b.xmin, b.ymax - b.ymin) for b in inside), default=min(size))
+    return min(math.ceil(side * min(size) / shortest), min(size))
+
+
+def _digest(image: Image.Image, size: tuple[int, int]) -> bytes:
+    digest = hashlib.sha256(struct.pack(">II", *size))
+    width, height = image.size
+    rows = max(_HASHED_AT_ONCE // width, 1)
+    for top in range(0, height, rows):
+        strip = image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
+        digest.update(to_srgb(strip, None).tobytes())
+    return digest.digest()[:16]
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return TOO_MANY_PIXELS
+    if isinstance(error, MemoryError):
+        return "not enough memory to decode it"
+    detail = error.args[0] if error.args else type(error).__name__
+    detail = " ".join((detail.decode() if isinstance(detail, bytes) else str(error)).split())
+    if re.search("truncated|end of file", detail, re.IGNORECASE):
+        return "the file is cut short"
+    return f"damaged: {detail or type(error).__name__}"

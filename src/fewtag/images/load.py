@@ -1,0 +1,112 @@
+"""From a file's bytes to its pixels as stored, with the library that suits what the bytes are."""
+
+import io
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from PIL import ExifTags, Image
+
+from fewtag.core.errors import UnreadableImageError, needs_extra
+from fewtag.images import jpeg, kinds
+from fewtag.images.limits import check_pixels
+
+# Not every format that Pillow knows: some of those run other programs.
+_PILLOW_FORMATS = ("PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_HEIF_TURN = re.compile(rb"\x00\x00\x00\x09(?:irot[\x01-\x03]|imir)")
+_ORIENTATION_OF_RAW_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)
+_SMALLEST_USEFUL_PREVIEW = 224
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """An image before it is turned upright, in the file's own colours."""
+
+    image: Image.Image
+    size: tuple[int, int]
+    """The full width and height; `image` may be smaller."""
+    orientation: int
+    """The EXIF orientation that is still to be applied."""
+    taken_at: float | None
+
+
+def load(data: bytes, name: str, side: int) -> Stored:
+    """Decode, at a reduced size where the format allows one with a shorter side of `side`."""
+    extension = kinds.extension(name)
+    if data.startswith(jpeg.SIGNATURE):
+        return _with_exif(*jpeg.load_jpeg(data, side))
+    if extension in kinds.RAW:
+        return _load_raw(data, side)
+    if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS and b"avif" not in data[12:40]:
+        return _load_heif(data, side)
+    try:
+        image = Image.open(io.BytesIO(data), formats=_PILLOW_FORMATS)
+    except Image.UnidentifiedImageError:
+        if extension in kinds.UNREAD:
+            raise UnreadableImageError(f"fewtag does not read .{extension} files") from None
+        raise UnreadableImageError("not an image, or damaged at its start") from None
+    if image.format == "TIFF" and ExifTags.Base.DNGVersion in image.getexif():
+        return _load_raw(data, side)
+    check_pixels(image.size)
+    image.load()
+    return _with_exif(image, image.size)
+
+
+def _load_heif(data: bytes, side: int) -> Stored:
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError:
+        raise UnreadableImageError(needs_extra("Reading HEIC", "heif")) from None
+    image = HeifImageFile(io.BytesIO(data))
+    size = image.size
+    # libheif applies the file's rotation box. EXIF repeats that turn, or else stands in for it.
+    orientation = 1 if _HEIF_TURN.search(data) else image.info.get("original_orientation") or 1
+    image.draft(None, (side, side))
+    check_pixels(image.size)
+    image.load()
+    return replace(_with_exif(image, size), orientation=orientation)
+
+
+def _load_raw(data: bytes, side: int) -> Stored:
+    try:
+        import rawpy
+    except ImportError:
+        raise UnreadableImageError(needs_extra("Reading RAW", "raw")) from None
+    with rawpy.imread(io.BytesIO(data)) as raw:
+        sizes = raw.sizes
+        try:
+            thumbnail = raw.extract_thumb().data
+        except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
+            image = None
+        else:
+            is_jpeg = isinstance(thumbnail, bytes)
+            image = jpeg.load_jpeg(thumbnail, side)[0] if is_jpeg else Image.fromarray(thumbnail)
+        if image is None or min(image.size) < _SMALLEST_USEFUL_PREVIEW:
+            check_pixels((sizes.raw_width, sizes.raw_height))
+            image = Image.fromarray(
+                raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0)
+            )
+    stored = _with_exif(image, (sizes.width, sizes.height))
+    return replace(stored, orientation=_ORIENTATION_OF_RAW_FLIP[sizes.flip & 7])
+
+
+def _with_exif(image: Image.Image, size: tuple[int, int]) -> Stored:
+    orientation, taken_at = 1, None
+    try:
+        exif = image.getexif()
+        orientation = int(exif.get(ExifTags.Base.Orientation, 1))
+        taken_at = _taken_at(exif)
+    except Exception:  # Damaged EXIF fails in many ways, and the pixels are good all the same.
+        pass
+    return Stored(image, size, orientation, taken_at)
+
+
+def _taken_at(exif: Image.Exif) -> float | None:
+    """Seconds on the camera's clock, read as UTC: only differences between them matter."""
+    details = exif.get_ifd(ExifTags.IFD.Exif)
+    text = details.get(ExifTags.Base.DateTimeOriginal) or exif.get(ExifTags.Base.DateTimeOriginal)
+    if not text:
+        return None
+    year, month, day, hour, minute, second = map(int, re.findall(r"\d+", text)[:6])
+    return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
