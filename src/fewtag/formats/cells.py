@@ -1,0 +1,80 @@
+"""What one cell of a table can hold: guarded text, a list of tags, an answer."""
+
+import re
+from collections.abc import Container, Iterable
+
+from fewtag.core.tags import tag_key
+
+NONE_OF_THE_TAGS = "(none)"
+PERSON, MODEL = "person", "model"
+
+ANSWER_WORDS: dict[str, bool | None] = {
+    **dict.fromkeys(["1", "yes", "y", "true", "t", "x", "✓", "✔", "present"], True),
+    **dict.fromkeys(["0", "no", "n", "false", "f", "absent"], False),
+    # Excel writes its booleans in the language of the person who saves the file.
+    **dict.fromkeys(["wahr", "vrai", "verdadero", "vero", "waar", "ja", "oui", "sí"], True),
+    **dict.fromkeys(["falsch", "faux", "falso", "onwaar", "nein", "nee", "non"], False),
+    **dict.fromkeys(["", "?", "-1", "unknown", "na", "n/a", "#n/a", "nan", "null"], None),
+}
+
+# Apostrophes count too, so that text which looks guarded already reads back unchanged.
+_FORMULA = re.compile(r"'*[=+\-@\s]")
+_ZERO_DECIMALS = re.compile(r"(?<=\d)[.,]0+$")
+_QUOTED = r"""(?:'[^'\\]*'|"[^"\\]*")"""
+_PRINTED_LIST = re.compile(rf"\[\s*(?:{_QUOTED}\s*(?:,\s*)?)*\]")
+_NEEDS_ESCAPE = re.compile(r"""[;,]|\\(?=[;,\\(\[]|$)|^\((?=none\)$)|^\[(?=\s*['"\]])""", re.I)
+
+
+def guard(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard(cell: str) -> str:
+    """The text of a cell, without padding and without the apostrophe that `guard` adds."""
+    cell = cell.strip()
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def answer_word(cell: str) -> str:
+    """The form in which a cell is looked up in ANSWER_WORDS."""
+    return cell if cell in ANSWER_WORDS else _ZERO_DECIMALS.sub("", unguard(cell).casefold())
+
+
+def join_tags(tags: Iterable[str]) -> str:
+    """One cell that `TagSplitter` splits into the same tags."""
+    # Each tag is guarded, as a spreadsheet set to semicolons gives each a cell of its own.
+    return ";".join(guard(_NEEDS_ESCAPE.sub(r"\\\g<0>", tag)) for tag in tags)
+
+
+class TagSplitter:
+    """Splits a cell at `;`, `,` and line ends, or at `separator` alone.
+
+    A backslash keeps a separator inside its tag, and so does being one of the `known` tag keys.
+    """
+
+    def __init__(self, separator: str | None = None, known: Container[str] = ()) -> None:
+        self._separator = separator or ";"
+        self._commas_split = not separator
+        self._known = known
+        ends = rf"{re.escape(self._separator)}|[\r\n]"
+        self._escape = re.compile(rf"\\([;,\\(\[]|{re.escape(self._separator)})")
+        self._parts = re.compile(rf"(?:\\[^\r\n]|(?!{ends}).)+|{ends}")
+        self._comma_parts = re.compile(r"(?:\\.|[^,])+")
+
+    def split(self, cell: str) -> tuple[list[str], bool]:
+        """The tags in a cell, and whether it says `(none)`."""
+        cell = cell.strip()
+        if _PRINTED_LIST.fullmatch(cell):  # how pandas saves a column of lists
+            tags = [item[1:-1] for item in re.findall(_QUOTED, cell)]
+            return tags, not tags
+        pieces = [piece for piece in map(unguard, self._pieces(cell)) if piece]
+        tags = [piece for piece in pieces if piece.casefold() != NONE_OF_THE_TAGS]
+        return [self._escape.sub(r"\1", tag) for tag in tags], len(tags) < len(pieces)
+
+    def _pieces(self, cell: str) -> Iterable[str]:
+        for part in self._parts.findall(cell):
+            if self._commas_split and "," in part and tag_key(part) not in self._known:
+                yield from self._comma_parts.findall(part)
+            elif part != self._separator:
+                yield part

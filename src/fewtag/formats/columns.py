@@ -1,0 +1,212 @@
+"""Which column of a table holds what, and so which of the three shapes the table has."""
+
+from collections import Counter
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from fewtag.core.errors import InputError
+from fewtag.core.tags import tag_key
+from fewtag.formats import headings
+from fewtag.formats.cells import ANSWER_WORDS, answer_word, unguard
+from fewtag.formats.grids import Grid
+from fewtag.formats.refusals import quoted
+
+_SAMPLE_ROWS = 200
+
+
+@dataclass
+class TagColumn:
+    """A column that answers for one tag."""
+
+    index: int
+    tag: str
+    only_yeses: bool
+    """Then an empty cell is no; otherwise it is unknown."""
+    counts: bool
+    """Whether a number above 1 is a yes, as in a count of animals."""
+
+
+@dataclass
+class Columns:
+    """Positions of the columns, by their role."""
+
+    path: int
+    folder: int | None = None
+    corners: list[int] = field(default_factory=list)
+    lists: list[int] = field(default_factory=list)
+    """Columns that list tags."""
+    overflow: bool = False
+    """Whether cells past the header's end are more tags, as when they were typed unquoted."""
+    per_tag: list[TagColumn] = field(default_factory=list)
+    answer: int | None = None
+    nothing_in_it: int | None = None
+    given_by: int | None = None
+    random: int | None = None
+
+
+def find_columns(grid: Grid, known_keys: Container[str]) -> Columns:
+    """The role of each column, from its name and its cells. `known_keys` are surely tags."""
+    survey = _Survey(grid, known_keys)
+    path = survey.take_path()
+    columns = Columns(path, survey.take_folder(path), survey.take_corners())
+    columns.lists = survey.take_lists()
+    if columns.lists:
+        columns.answer = survey.take(headings.ANSWER, holding_answers=True)
+        columns.given_by = survey.take([headings.GIVEN_BY])
+        columns.random = survey.take([headings.RANDOM]) if columns.answer is not None else None
+        columns.per_tag = survey.take_tag_columns(only_known=True)
+        columns.nothing_in_it = survey.take(headings.NOTHING_IN_IT, holding_answers=True)
+    else:
+        columns.per_tag = survey.take_tag_columns(only_known=False)
+        if not columns.per_tag:
+            columns.lists = survey.take_only_other_column()
+    columns.overflow = bool(columns.lists) and not any(survey.names[columns.lists[-1] + 1 :])
+    return columns
+
+
+def no_tags_error(grid: Grid) -> InputError:
+    titles = ", ".join(map(quoted, grid.header.cells[:8]))
+    return InputError(
+        f"{grid.place(max(grid.header.number, 1))}: cannot tell which of the columns {titles} "
+        "holds the tags; call it 'tags', or give each tag a column of yes and no"
+    )
+
+
+class _Survey:
+    """The columns of a table, from which each role in turn takes its own."""
+
+    def __init__(self, grid: Grid, known_keys: Container[str]) -> None:
+        self._grid = grid
+        self._titles = [unguard(cell) for cell in grid.header.cells]
+        self.names = [headings.heading(title) for title in self._titles]
+        self._known = [tag_key(title) in known_keys for title in self._titles]
+        self._free = dict.fromkeys(range(len(self.names)))
+        rows = [cells for _, cells in islice(grid.rows(), _SAMPLE_ROWS)]
+        self._samples = [
+            [cells[index] for cells in rows if index < len(cells) and cells[index].strip()]
+            for index in self._free
+        ]
+
+    def take(self, names: Iterable[str], *, holding_answers: bool = False) -> int | None:
+        for index in self._named(names):
+            if not holding_answers or self._holds_answers(index) or not self._samples[index]:
+                return self._take([index])[0]
+        return None
+
+    def take_path(self) -> int:
+        # By their cells first: a tag can be called "path" or "image".
+        named = self._named(headings.PATH + headings.VAGUE_PATH)
+        with_images = [index for index in [*named, *self._free] if self._holds_images(index)]
+        with_text = [i for i in named if self._samples[i] and not self._holds_answers(i)]
+        # Of a folder and a name without an extension, the name is the one to start from.
+        with_text.sort(
+            key=lambda i: (self.names[i] in headings.VAGUE_PATH, self.names[i] in headings.FOLDER)
+        )
+        usual = [i for i in with_text if self.names[i] in headings.PATH]
+        choices = [i for i in with_images if i in named] or usual or with_images or with_text
+        if not (choices or named):
+            raise InputError("no column names the images; call it 'path'")
+        return self._take((choices or named)[:1])[0]
+
+    def take_folder(self, path: int) -> int | None:
+        if any("/" in cell or "\\" in cell for cell in self._samples[path]):
+            return None
+        for index in self._named(headings.FOLDER):
+            answers = self._holds_answers(index) and self.names[index] == "path"
+            if not (answers or self._holds_images(index)):
+                return self._take([index])[0]
+        return None
+
+    def take_corners(self) -> list[int]:
+        for names in headings.CORNERS:
+            found = [self._named([name])[:1] for name in names]
+            if all(found) and not all(self._holds_answers(index) for (index,) in found):
+                return self._take([index for (index,) in found])
+        missing = [name for name in headings.CORNERS[0] if name not in self.names]
+        if 0 < len(missing) < 3:
+            place = self._grid.place(self._grid.header.number)
+            raise InputError(f"{place}: the boxes lack the column {' and '.join(missing)}")
+        return []
+
+    def take_lists(self) -> list[int]:
+        usual = [i for i in self._free if headings.unnumbered(self.names[i]) in headings.TAGS]
+        found = usual or self._named(headings.VAGUE_TAGS)[:1]
+        others = (
+            i
+            for i in self._free
+            if i not in found and self._may_be_a_tag(i) and self.names[i] not in headings.ANSWER
+        )
+        # Among columns of yes and no, one more that is called "label" is a tag of that name.
+        if all(map(self._holds_answers, found)) and any(map(self._holds_answers, others)):
+            return []
+        return self._take(found)
+
+    def take_tag_columns(self, *, only_known: bool) -> list[TagColumn]:
+        """The columns in which most of the cells that are filled say yes or no."""
+        words: dict[int, Counter[str]] = {
+            index: Counter()
+            for index in self._free
+            if (self._known[index] if only_known else self._may_be_a_tag(index))
+        }
+        for _, cells in self._grid.rows() if words else ():
+            for index, counter in words.items():
+                if index < len(cells):
+                    counter[self._word(cells[index], index)] += 1
+        found = []
+        for index, counter in words.items():
+            del counter[""]
+            if _mostly_answers(counter) or (self._known[index] and not counter and not only_known):
+                only_yeses = {ANSWER_WORDS.get(word) for word in counter} == {True}
+                found.append(TagColumn(index, self._titles[index], only_yeses, self._known[index]))
+        self._take([column.index for column in found])
+        return found
+
+    def take_only_other_column(self) -> list[int]:
+        """Whatever its name, the one column beside the paths holds the tags, unless numbers."""
+        if self._titles == ["path", ""]:
+            return self._take(list(self._free))
+        others = [i for i in self._free if self._may_be_a_tag(i) and self._samples[i]]
+        if len(others) == 1 and not all(map(_is_number, self._samples[others[0]])):
+            return self._take(others)
+        return []
+
+    def _take(self, indexes: list[int]) -> list[int]:
+        for index in indexes:
+            del self._free[index]
+        return indexes
+
+    def _named(self, names: Iterable[str]) -> list[int]:
+        return [index for name in names for index in self._free if self.names[index] == name]
+
+    def _may_be_a_tag(self, index: int) -> bool:
+        name, title = self.names[index], self._titles[index]
+        bookkeeping = name in headings.BOOKKEEPING if name else not title
+        return self._known[index] or not (bookkeeping or title.startswith("Unnamed: "))
+
+    def _word(self, cell: str, index: int) -> str:
+        """As `answer_word`, but all other text is one word, so that counting it takes no room."""
+        word = answer_word(cell)
+        if word in ANSWER_WORDS:
+            return word
+        return "1" if self._known[index] and word.isdecimal() else "other"
+
+    def _holds_answers(self, index: int) -> bool:
+        return _mostly_answers(Counter(map(answer_word, self._samples[index])))
+
+    def _holds_images(self, index: int) -> bool:
+        return any(map(headings.is_image_name, self._samples[index]))
+
+
+def _mostly_answers(words: Counter[str]) -> bool:
+    answers = sum(count for word, count in words.items() if ANSWER_WORDS.get(word) is not None)
+    others = sum(count for word, count in words.items() if word not in ANSWER_WORDS)
+    return answers > others
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell.replace(",", "."))
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,26 @@
+"""Two sizes of bad input: one row, which is listed, and a whole file, which is refused."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fewtag.core.errors import InputError
+
+
+class RowError(Exception):
+    """One row or record cannot be used. The message is the reason."""
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before the message of any InputError raised in the block."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message: on one line, and short."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
