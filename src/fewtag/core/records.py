@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 
@@ -19,6 +20,21 @@ class Box(NamedTuple):
             max(self.xmin, 0), max(self.ymin, 0), min(self.xmax, width), min(self.ymax, height)
         )
         return box if box.xmin < box.xmax and box.ymin < box.ymax else None
+
+
+class Item(NamedTuple):
+    """What answers belong to: a photo, by its permanent id, or a region of it."""
+
+    photo: int
+    box: Box | None = None
+
+
+class Draw(IntEnum):
+    """How an item came to be labelled."""
+
+    UNKNOWN = 0
+    RANDOM = 1
+    CHOSEN = 2
 
 
 class Tag(NamedTuple):

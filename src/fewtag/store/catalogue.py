@@ -1,0 +1,216 @@
+"""Which files there are, and which photo each one shows."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from fewtag.core.records import Box, FoundFile, Item, Problem
+from fewtag.store.database import Database, box_text, text_box
+
+_UNREAD = "digest = NULL, pixels = NULL, width = NULL, height = NULL, taken_at = NULL"
+
+
+class Identity(NamedTuple):
+    """What reading a file found out."""
+
+    digest: bytes
+    pixels: bytes
+    width: int
+    height: int
+    taken_at: float | None
+
+
+class FileEntry(NamedTuple):
+    """A present file. `pixels` and what follows are None until it has been read."""
+
+    path: str
+    photo: int
+    companion: bool
+    pixels: bytes | None
+    width: int
+    height: int
+    taken_at: float | None
+
+
+class Catalogue:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def record_scan(self, found: Sequence[FoundFile], companions: Mapping[str, str]) -> None:
+        """Bring the catalogue in line with a walk. Files that were not found are only marked."""
+        with self._database.transaction() as sql:
+            known = set(sql.execute("SELECT path, size, mtime_ns FROM files WHERE present"))
+            differing = [file for file in found if file not in known]
+            known.difference_update(found)
+            sql.executemany("UPDATE files SET present = 0 WHERE path = ?", (f[:1] for f in known))
+            for file in differing:
+                _record_file(sql, file, is_companion=file.path in companions)
+            _pair(sql, companions)
+
+    def identify(self, path: str, identity: Identity) -> bool:
+        """Attach a file that was read to its photo. True if it displaced other pixels."""
+        with self._database.transaction() as sql:
+            photo, earlier, old_pixels = sql.execute(
+                "SELECT photo, earlier_photo, pixels FROM files WHERE path = ?", [path]
+            ).fetchone()
+            (owner,) = sql.execute(
+                """SELECT coalesce(
+                    (SELECT photo FROM files
+                     WHERE size = (SELECT size FROM files WHERE path = ?) AND digest = ?),
+                    (SELECT photo FROM pixels WHERE digest = ?))""",
+                [path, identity.digest, identity.pixels],
+            ).fetchone()
+            if old_pixels is not None and owner != photo:
+                # It changed since the scan, or without changing its size or time.
+                earlier, photo = photo, _new_photo(sql, path)
+                sql.execute("UPDATE files SET photo = ? WHERE path = ?", [photo, path])
+            if owner is not None and owner != photo:
+                self._merge(sql, photo, owner)
+                photo = owner
+            sql.execute("INSERT OR IGNORE INTO pixels VALUES (?, ?)", [identity.pixels, photo])
+            sql.execute(
+                """UPDATE files SET digest = ?, pixels = ?, width = ?, height = ?, taken_at = ?,
+                   earlier_photo = NULL, problem = NULL WHERE path = ?""",
+                [*identity, path],
+            )
+            return earlier not in (None, photo)
+
+    def record_problem(self, problem: Problem) -> None:
+        with self._database.transaction() as sql:
+            sql.execute(
+                "UPDATE files SET problem = ? WHERE path = ?", [problem.reason, problem.path]
+            )
+
+    def files(self) -> list[FileEntry]:
+        """The present files, by path."""
+        rows = self._database.query(
+            """SELECT path, photo, companion, pixels, width, height, taken_at
+               FROM files WHERE present ORDER BY path"""
+        )
+        return list(map(FileEntry._make, rows))
+
+    def paths(self) -> list[str]:
+        rows = self._database.query("SELECT path FROM files WHERE present ORDER BY path")
+        return [path for (path,) in rows]
+
+    def problems(self) -> list[Problem]:
+        rows = self._database.query(
+            "SELECT path, problem FROM files WHERE present AND problem NOT NULL ORDER BY path"
+        )
+        return list(map(Problem._make, rows))
+
+    def count_missing(self) -> int:
+        """Photos that were once read, and of which no file is in sight."""
+        return self._database.query(
+            """SELECT count(*) FROM (SELECT 1 FROM files GROUP BY photo
+               HAVING NOT max(present) AND count(pixels))"""
+        )[0][0]
+
+    def photo_at(self, path: str) -> int:
+        return self._database.query("SELECT photo FROM files WHERE path = ?", [path])[0][0]
+
+    def size_of(self, photo: int) -> tuple[int, int] | None:
+        rows = self._database.query(
+            "SELECT width, height FROM files WHERE photo = ? AND pixels NOT NULL LIMIT 1", [photo]
+        )
+        return rows[0] if rows else None
+
+    def path_of(self, photo: int) -> str:
+        """Where the photo is, or was last seen. A path that now shows another one is marked."""
+        rows = self._database.query(
+            "SELECT path FROM files WHERE photo = ? ORDER BY NOT present, companion, path LIMIT 1",
+            [photo],
+        ) or self._database.query(
+            """SELECT coalesce((SELECT path FROM files WHERE earlier_photo = id),
+                               first_path || ' (replaced)') FROM photos WHERE id = ?""",
+            [photo],
+        )
+        return rows[0][0]
+
+    def earlier_photos(self) -> dict[str, int]:
+        """For changed files that have not been read again: the photo that each was."""
+        return dict(
+            self._database.query(
+                "SELECT path, earlier_photo FROM files WHERE earlier_photo NOT NULL"
+            )
+        )
+
+    def same_sized(self, path: str) -> list[Identity]:
+        """Files that this one may be a copy of, or a new name for."""
+        rows = self._database.query(
+            """SELECT digest, pixels, width, height, taken_at FROM files
+               WHERE size = (SELECT size FROM files WHERE path = ?) AND digest NOT NULL LIMIT 16""",
+            [path],
+        )
+        return list(map(Identity._make, rows))
+
+    def set_regions(self, regions: Iterable[tuple[str, Box | None]]) -> None:
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM regions")
+            sql.executemany(
+                "INSERT OR IGNORE INTO regions SELECT photo, ? FROM files WHERE path = ?",
+                ((box_text(box), path) for path, box in regions),
+            )
+
+    def regions(self) -> list[Item]:
+        rows = self._database.query("SELECT photo, box FROM regions")
+        return [Item(photo, text_box(box)) for photo, box in rows]
+
+    def _merge(self, sql: sqlite3.Connection, photo: int, into: int) -> None:
+        if _move_photo(sql, photo, into):
+            self._database.raise_revision()
+
+
+def _new_photo(sql: sqlite3.Connection, path: str) -> int:
+    return sql.execute("INSERT INTO photos (first_path) VALUES (?)", [path]).lastrowid or 0
+
+
+def _move_photo(sql: sqlite3.Connection, photo: int, into: int) -> bool:
+    """Give all that `photo` has to `into`. True if that includes answers."""
+    sql.execute("UPDATE photos SET merged_into = ? WHERE id = ?", [into, photo])
+    for table in ("files", "pixels", "regions", "suggestions"):
+        sql.execute(f"UPDATE OR REPLACE {table} SET photo = ? WHERE photo = ?", [into, photo])
+    return sql.execute("UPDATE listings SET photo = ? WHERE photo = ?", [into, photo]).rowcount > 0
+
+
+def _record_file(sql: sqlite3.Connection, file: FoundFile, *, is_companion: bool) -> None:
+    path, size, mtime_ns = file
+    row = sql.execute(
+        "SELECT size, mtime_ns, photo, pixels FROM files WHERE path = ?", [path]
+    ).fetchone()
+    if row is None:
+        sql.execute(
+            "INSERT INTO files (path, size, mtime_ns, photo) VALUES (?, ?, ?, ?)",
+            [*file, _new_photo(sql, path)],
+        )
+        return
+    if row[:2] != (size, mtime_ns) and row[3] is not None and not is_companion:
+        sql.execute(
+            f"UPDATE files SET earlier_photo = photo, photo = ?, {_UNREAD} WHERE path = ?",
+            [_new_photo(sql, path), path],
+        )
+    sql.execute(
+        "UPDATE files SET size = ?, mtime_ns = ?, present = 1 WHERE path = ?",
+        [size, mtime_ns, path],
+    )
+
+
+def _pair(sql: sqlite3.Connection, companions: Mapping[str, str]) -> None:
+    """Make each RAW file a file of its JPEG's photo."""
+    before = dict(sql.execute("SELECT path, photo FROM files WHERE companion"))
+    sql.executemany(
+        "UPDATE files SET companion = 0 WHERE path = ?", ([p] for p in before.keys() - companions)
+    )
+    for raw, jpeg in companions.items():
+        own, shared = (
+            sql.execute("SELECT photo FROM files WHERE path = ?", [path]).fetchone()[0]
+            for path in (raw, jpeg)
+        )
+        if raw not in before and own != shared:
+            _move_photo(sql, own, shared)
+        if before.get(raw) != shared:
+            sql.execute(
+                f"""UPDATE files SET photo = ?, companion = 1, problem = NULL, {_UNREAD}
+                    WHERE path = ?""",
+                [shared, raw],
+            )

@@ -1,0 +1,104 @@
+"""The state folder's SQLite file: connections, transactions, versions and settings."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from fewtag.core.errors import FewtagError, InputError
+from fewtag.core.records import Box
+from fewtag.store.schema import MIGRATIONS
+
+BUSY_SECONDS = 120
+
+
+def box_text(box: Box | None) -> str:
+    return ",".join(map(str, box)) if box else ""
+
+
+def text_box(text: str) -> Box | None:
+    return Box(*map(int, text.split(","))) if text else None
+
+
+class Database:
+    """Created on first use. Each thread has its own connection; processes take turns to write."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._local = threading.local()
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self._explained():
+            return self._connection().execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and on disk once it ends. Nested ones join the outermost."""
+        with self._explained():
+            connection = self._connection()
+            if connection.in_transaction:
+                yield connection
+                return
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            with connection:
+                yield connection
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        rows = self.query("SELECT value FROM settings WHERE name = ?", [name])
+        return json.loads(rows[0][0]) if rows else default
+
+    def remember(self, name: str, value: Any) -> None:
+        with self.transaction() as sql:
+            sql.execute("REPLACE INTO settings VALUES (?, ?)", [name, json.dumps(value)])
+
+    @property
+    def revision(self) -> int:
+        """Rises with every change to the answers or the vocabulary, by any process."""
+        return self.setting("revision", 0)
+
+    def raise_revision(self) -> None:
+        with self.transaction():
+            self.remember("revision", self.revision + 1)
+
+    def close(self) -> None:
+        """Close this thread's connection."""
+        if connection := vars(self._local).pop("connection", None):
+            connection.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise FewtagError(f"cannot use the state in {self.path.parent}: {error}") from error
+
+    def _connection(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "connection"):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None)
+            # Switching to WAL does not wait for other processes, so they queue here.
+            with FileLock(self.path.with_suffix(".lock")):
+                self._migrate(connection)
+            connection.execute("PRAGMA synchronous = FULL")
+            self._local.connection = connection
+        return self._local.connection
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version > len(MIGRATIONS):
+            connection.close()
+            raise InputError(
+                f"the state in {self.path.parent} was written by a newer fewtag "
+                f"(format {version}; this one reads up to {len(MIGRATIONS)}): upgrade fewtag"
+            )
+        if 0 < version < len(MIGRATIONS):
+            with closing(sqlite3.connect(self.path.with_suffix(f".v{version}.backup"))) as backup:
+                connection.backup(backup)
+        connection.execute("PRAGMA journal_mode = WAL")
+        for reached, step in enumerate(MIGRATIONS[version:], version + 1):
+            connection.executescript(f"BEGIN; {step}; PRAGMA user_version = {reached}; COMMIT")

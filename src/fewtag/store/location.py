@@ -1,0 +1,53 @@
+"""Where a folder's state is kept when the user does not say."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import platformdirs
+import psutil
+
+STATE_NAME = ".fewtag"
+_NETWORK_SYSTEMS = (
+    *("nfs", "cifs", "smb", "afpfs", "webdav", "davfs", "9p", "afs", "ceph", "lustre", "gpfs"),
+    *("beegfs", "fuse.sshfs", "fuse.rclone", "fuse.gvfsd", "fuse.glusterfs", "fuse.s3fs"),
+)
+
+
+def default_state(folder: Path) -> tuple[Path, str | None]:
+    """The state folder and, if it is not inside `folder`, the reason."""
+    inside = folder / STATE_NAME
+    digest = hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
+    outside = Path(platformdirs.user_data_dir("fewtag")) / f"{folder.name}-{digest}"
+    if outside.is_dir():
+        return outside, "earlier runs kept it there"
+    if _is_on_network(folder):
+        reason = "the folder is on a network drive, where SQLite is not safe"
+    elif not (os.access(folder, os.W_OK) and folder.stat().st_mode & 0o222):
+        reason = "the folder is read-only"
+    else:
+        return inside, None
+    if inside.is_dir():
+        _copy_state(inside, outside)
+    return outside, reason
+
+
+def _is_on_network(folder: Path) -> bool:
+    if folder.drive.startswith("\\\\"):
+        return True
+    mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
+    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return nearest is not None and (
+        nearest.fstype.startswith(_NETWORK_SYSTEMS) or "remote" in nearest.opts.split(",")
+    )
+
+
+def _copy_state(source: Path, target: Path) -> None:
+    """Carry over the answers of a folder that was writable once. Its permissions stay behind."""
+    draft = target.with_name(f"{target.name}.part")
+    draft.mkdir(parents=True, exist_ok=True)
+    for file in source.iterdir():
+        if file.is_file():
+            shutil.copyfile(file, draft / file.name)
+    draft.rename(target)

@@ -1,0 +1,197 @@
+"""The log of people's answers. Nothing in it is erased: it is superseded, or marked undone."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from fewtag.core.records import Draw, Item
+from fewtag.store.database import Database, box_text, text_box
+
+REVIEW = "review"
+
+
+class Listing(NamedTuple):
+    """What one action says of one item: 1, 0 or -1 by tag id, and the tags that it implies no to."""
+
+    item: Item
+    answers: Mapping[int, int]
+    implied_no: frozenset[int] = frozenset()
+    draw: Draw = Draw.UNKNOWN
+
+
+class Action(NamedTuple):
+    """One import, or one save."""
+
+    id: int
+    source: str
+    partial: bool
+    time: float
+    note: str
+    undone: bool
+
+
+class Source(NamedTuple):
+    name: str
+    items: int
+    partial: bool
+
+
+_ACTIONS = """SELECT actions.id, name, partial, time, note, undone
+              FROM actions JOIN sources ON sources.id = source"""
+
+
+class AnswerLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def record_import(
+        self, source: str, listings: Iterable[Listing], *, token: str, partial: bool | None
+    ) -> None:
+        """Log an import. One that repeats the source's last (by `token`) only becomes the newest.
+
+        `partial` is kept for the source; None leaves it as it was.
+        """
+        with self._database.transaction() as sql:
+            source_id = _source_id(sql, source)
+            changed = sql.execute(
+                "UPDATE sources SET partial = ? WHERE id = ? AND partial != ?",
+                [partial, source_id, partial],
+            ).rowcount
+            action, last_token = sql.execute(
+                "SELECT id, token FROM actions WHERE source = ? AND NOT undone ORDER BY rank DESC",
+                [source_id],
+            ).fetchone() or (None, None)
+            if last_token != token:
+                self._append(sql, source_id, listings, token, "")
+                return
+            changed += sql.execute(
+                """UPDATE actions SET rank = (SELECT max(rank) + 1 FROM actions)
+                   WHERE id = ? AND rank < (SELECT max(rank) FROM actions)""",
+                [action],
+            ).rowcount
+            if changed:
+                self._database.raise_revision()
+
+    def record_review(
+        self, listings: Iterable[Listing], *, token: str | None = None, note: str = ""
+    ) -> int:
+        """Log answers given directly, and give the action's id. A `token` is saved only once."""
+        with self._database.transaction() as sql:
+            saved = sql.execute("SELECT id FROM actions WHERE token = ?", [token]).fetchone()
+            if saved:
+                return saved[0]
+            return self._append(sql, _source_id(sql, REVIEW), listings, token, note)
+
+    def set_undone(self, action: int, undone: bool) -> None:
+        with self._database.transaction() as sql:
+            sql.execute("UPDATE actions SET undone = ? WHERE id = ?", [undone, action])
+            self._database.raise_revision()
+
+    def forget(self, source: str) -> None:
+        with self._database.transaction() as sql:
+            source_id = _source_id(sql, source)
+            sql.execute("UPDATE actions SET undone = 1 WHERE source = ?", [source_id])
+            sql.execute("UPDATE sources SET partial = 0 WHERE id = ?", [source_id])
+            self._database.raise_revision()
+
+    def review_history(self, limit: int) -> list[Action]:
+        """The latest direct saves that still stand, newest first."""
+        rows = self._database.query(
+            f"{_ACTIONS} WHERE name = ? AND NOT undone ORDER BY rank DESC LIMIT ?", [REVIEW, limit]
+        )
+        return list(map(Action._make, rows))
+
+    def sources(self) -> list[Source]:
+        rows = self._database.query(
+            """SELECT name, count(DISTINCT photo || ':' || box), partial FROM listings
+               JOIN actions ON actions.id = action JOIN sources ON sources.id = source
+               WHERE NOT undone GROUP BY source ORDER BY source"""
+        )
+        return [Source(name, items, bool(partial)) for name, items, partial in rows]
+
+    def items(self) -> list[Item]:
+        """Every item that a standing action lists."""
+        rows = self._database.query(
+            """SELECT DISTINCT photo, box FROM listings JOIN actions ON actions.id = action
+               WHERE NOT undone"""
+        )
+        return [Item(photo, text_box(box)) for photo, box in rows]
+
+    def standing(self) -> list[tuple[Action, list[Listing]]]:
+        """The actions that are not undone, oldest first."""
+        with self._database.transaction(write=False) as sql:
+            tag_sets = {
+                key: frozenset(json.loads(tags))
+                for key, tags in sql.execute("SELECT id, tags FROM tag_sets")
+            }
+            actions = {
+                row[0]: (Action._make(row), list[Listing]())
+                for row in sql.execute(f"{_ACTIONS} WHERE NOT undone ORDER BY rank")
+            }
+            answers: dict[int, dict[int, int]] = {}
+            for listing, tag, value in sql.execute("SELECT listing, tag, value FROM answers"):
+                answers.setdefault(listing, {})[tag] = value
+            for key, action, photo, box, implied_no, draw in sql.execute("SELECT * FROM listings"):
+                if action in actions:
+                    item, noes = Item(photo, text_box(box)), tag_sets.get(implied_no, frozenset())
+                    actions[action][1].append(Listing(item, answers.get(key, {}), noes, Draw(draw)))
+            return list(actions.values())
+
+    def record_suggestions(self, suggestions: Iterable[tuple[Item, Draw]]) -> None:
+        """Note how items were picked, for when their labels come back."""
+        with self._database.transaction() as sql:
+            sql.executemany(
+                "REPLACE INTO suggestions VALUES (?, ?, ?)",
+                ((item.photo, box_text(item.box), draw) for item, draw in suggestions),
+            )
+
+    def _append(
+        self,
+        sql: sqlite3.Connection,
+        source_id: int,
+        listings: Iterable[Listing],
+        token: str | None,
+        note: str,
+    ) -> int:
+        action = sql.execute(
+            """INSERT INTO actions (source, rank, time, token, note)
+               VALUES (?, (SELECT coalesce(max(rank), 0) + 1 FROM actions), ?, ?, ?)""",
+            [source_id, time.time(), token, note],
+        ).lastrowid
+        tag_sets: dict[frozenset[int], int | None] = {frozenset(): None}
+        for item, answers, implied_no, draw in listings:
+            if implied_no not in tag_sets:
+                tag_sets[implied_no] = _tag_set_id(sql, implied_no)
+            # The photo may have been merged, by another process, since the caller saw it.
+            listing = sql.execute(
+                """INSERT INTO listings (action, photo, box, implied_no, draw) VALUES (
+                     :action, (SELECT coalesce(merged_into, id) FROM photos WHERE id = :photo),
+                     :box, :implied_no, coalesce(nullif(:draw, 0),
+                     (SELECT draw FROM suggestions WHERE photo = :photo AND box = :box), 0))""",
+                {
+                    "action": action,
+                    "photo": item.photo,
+                    "box": box_text(item.box),
+                    "implied_no": tag_sets[implied_no],
+                    "draw": int(draw),
+                },
+            ).lastrowid
+            sql.executemany(
+                "INSERT INTO answers VALUES (?, ?, ?)",
+                [(listing, tag, value) for tag, value in answers.items()],
+            )
+        self._database.raise_revision()
+        return action or 0
+
+
+def _source_id(sql: sqlite3.Connection, name: str) -> int:
+    sql.execute("INSERT OR IGNORE INTO sources (name) VALUES (?)", [name])
+    return sql.execute("SELECT id FROM sources WHERE name = ?", [name]).fetchone()[0]
+
+
+def _tag_set_id(sql: sqlite3.Connection, tags: frozenset[int]) -> int:
+    text = json.dumps(sorted(tags))
+    sql.execute("INSERT OR IGNORE INTO tag_sets (tags) VALUES (?)", [text])
+    return sql.execute("SELECT id FROM tag_sets WHERE tags = ?", [text]).fetchone()[0]

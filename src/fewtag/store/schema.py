@@ -1,0 +1,92 @@
+"""The state folder's tables. Step n takes a database from version n to n + 1.
+
+A released step is never edited: a change is a new step at the end.
+"""
+
+_FIRST = """
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+-- A file that has not been read yet gets a photo of its own, so that it can be labelled at once.
+-- If its pixels then turn out to be known, that photo is merged into theirs.
+CREATE TABLE photos (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    first_path TEXT NOT NULL,
+    merged_into INTEGER REFERENCES photos
+);
+CREATE TABLE pixels (digest BLOB PRIMARY KEY, photo INTEGER NOT NULL) WITHOUT ROWID;
+CREATE INDEX pixels_by_photo ON pixels (photo);
+CREATE TABLE files (
+    path TEXT PRIMARY KEY,
+    size INTEGER NOT NULL,
+    mtime_ns INTEGER NOT NULL,
+    photo INTEGER NOT NULL,
+    present INTEGER NOT NULL DEFAULT 1,
+    companion INTEGER NOT NULL DEFAULT 0,  -- a RAW file that its JPEG stands for
+    earlier_photo INTEGER,                 -- what was at this path, until it is read again
+    digest BLOB,
+    pixels BLOB,
+    width INTEGER,
+    height INTEGER,
+    taken_at REAL,
+    problem TEXT
+) WITHOUT ROWID;
+CREATE INDEX files_by_photo ON files (photo);
+CREATE INDEX files_by_size ON files (size);
+
+-- A box is 'xmin,ymin,xmax,ymax' as it was given, or '' for the whole photo.
+CREATE TABLE regions (photo INTEGER NOT NULL, box TEXT NOT NULL, PRIMARY KEY (photo, box));
+CREATE TABLE suggestions (
+    photo INTEGER NOT NULL,
+    box TEXT NOT NULL,
+    draw INTEGER NOT NULL,
+    PRIMARY KEY (photo, box)
+);
+
+CREATE TABLE tags (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    description TEXT NOT NULL DEFAULT '',
+    threshold REAL,
+    declared INTEGER NOT NULL DEFAULT 0,   -- named by the user, not only met in labels
+    state TEXT NOT NULL DEFAULT 'active' CHECK (state IN ('active', 'aside', 'deleted')),
+    merged_into INTEGER REFERENCES tags
+);
+
+-- The log. An action is one import or one save; it lists items, with answers for each.
+CREATE TABLE sources (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    partial INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE actions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    source INTEGER NOT NULL REFERENCES sources,
+    rank INTEGER NOT NULL,                 -- higher is newer
+    time REAL NOT NULL,
+    token TEXT,                            -- tells a repeated import or save from a new one
+    note TEXT NOT NULL DEFAULT '',
+    undone INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX actions_by_token ON actions (token);
+CREATE INDEX actions_by_rank ON actions (rank);
+CREATE TABLE tag_sets (id INTEGER PRIMARY KEY, tags TEXT NOT NULL UNIQUE);  -- JSON lists of ids
+CREATE TABLE listings (
+    id INTEGER PRIMARY KEY,
+    action INTEGER NOT NULL REFERENCES actions,
+    photo INTEGER NOT NULL,
+    box TEXT NOT NULL,
+    implied_no INTEGER REFERENCES tag_sets,
+    draw INTEGER NOT NULL                  -- 0 not known, 1 at random, 2 chosen by the model
+);
+CREATE INDEX listings_by_photo ON listings (photo);
+CREATE INDEX listings_by_action ON listings (action);
+CREATE TABLE answers (
+    listing INTEGER NOT NULL REFERENCES listings,
+    tag INTEGER NOT NULL REFERENCES tags,
+    value INTEGER NOT NULL CHECK (value IN (1, 0, -1)),
+    PRIMARY KEY (listing, tag)
+) WITHOUT ROWID;
+"""
+
+MIGRATIONS = [_FIRST]

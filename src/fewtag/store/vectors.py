@@ -1,0 +1,107 @@
+"""The vector cache: one SQLite file for each encoder key. Whatever is damaged is dropped."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from fewtag.core.errors import FewtagError
+from fewtag.core.records import Box
+from fewtag.store.database import BUSY_SECONDS, box_text
+
+_KEYS_PER_QUERY = 500
+_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_SETUP = """
+PRAGMA page_size = 8192;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, crc INTEGER, vector BLOB);
+"""
+
+
+def vector_key(pixels: bytes, box: Box | None) -> bytes:
+    return pixels + box_text(box).encode() if box else pixels
+
+
+class VectorCache:
+    """float16 vectors by key. It holds no connection, so it can go to other processes."""
+
+    def __init__(self, folder: Path, encoder_key: str) -> None:
+        name = hashlib.sha256(encoder_key.encode()).hexdigest()[:24]
+        self.path = folder / "vectors" / f"{name}.sqlite"
+
+    def put(self, vectors: Mapping[bytes, np.ndarray]) -> None:
+        blobs = {key: vector.astype("<f2").tobytes() for key, vector in vectors.items()}
+        rows = [(key, zlib.crc32(key + blob), blob) for key, blob in blobs.items()]
+        for _attempt in range(2):
+            with self._open() as sql, sql:
+                sql.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+                return
+
+    def get(self, keys: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the keys are here, and their vectors in the same order."""
+        found = np.zeros(len(keys), bool)
+        vectors, count = np.empty((0, 0), np.float16), 0
+        with self._open() as sql:
+            for start in range(0, len(keys), _KEYS_PER_QUERY):
+                chunk = keys[start : start + _KEYS_PER_QUERY]
+                blobs = _read(sql, chunk)
+                found[start : start + len(chunk)] = [key in blobs for key in chunk]
+                if present := [blobs[key] for key in chunk if key in blobs]:
+                    block = np.frombuffer(b"".join(present), "<f2").reshape(len(present), -1)
+                    if not count:
+                        vectors = np.empty((len(keys) - start, block.shape[1]), np.float16)
+                    vectors[count : count + len(block)] = block
+                    count += len(block)
+            return found, vectors[:count]
+        return np.zeros(len(keys), bool), vectors[:0]
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        """If the file proves damaged, it is removed and the caller's block ends early."""
+        try:
+            try:
+                connection = self._connect()
+            except sqlite3.Error as error:
+                self._drop_if_damaged(error)
+                connection = self._connect()
+            try:
+                with closing(connection):
+                    yield connection
+            except sqlite3.Error as error:
+                self._drop_if_damaged(error)
+        except sqlite3.Error as error:
+            raise FewtagError(f"cannot use the cache in {self.path.parent}: {error}") from error
+
+    def _connect(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(self.path, BUSY_SECONDS)
+        connection.text_factory = bytes
+        try:
+            with FileLock(self.path.with_suffix(".lock")):
+                connection.executescript(_SETUP)
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    def _drop_if_damaged(self, error: sqlite3.Error) -> None:
+        if not error.sqlite_errorname.startswith(_DAMAGED):
+            raise error
+        for ending in ("", "-wal", "-shm"):
+            Path(f"{self.path}{ending}").unlink(missing_ok=True)
+
+
+def _read(sql: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+    marks = ",".join("?" * len(keys))
+    rows = sql.execute(f"SELECT key, crc, vector FROM vectors WHERE key IN ({marks})", keys)
+    return {
+        key: blob
+        for key, crc, blob in rows
+        if isinstance(blob, bytes) and zlib.crc32(key + blob) == crc
+    }

@@ -1,0 +1,161 @@
+"""The tags. None is ever dropped, so that its answers can always come back."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fewtag.core.errors import InputError
+from fewtag.core.records import Tag
+from fewtag.core.tags import LEVEL_SEPARATOR, MAX_TAGS, ancestors, clean_tag, tag_key
+from fewtag.store.database import Database
+
+
+class TagEntry(NamedTuple):
+    id: int
+    name: str
+    description: str
+    threshold: float | None
+    """Set by a person, in place of the model's."""
+
+
+class Vocabulary:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def active(self) -> list[TagEntry]:
+        """The tags in use, in the order in which they came."""
+        rows = self._database.query(
+            """SELECT id, name, description, threshold FROM tags
+               WHERE state = 'active' AND merged_into IS NULL ORDER BY id"""
+        )
+        return list(map(TagEntry._make, rows))
+
+    def merged(self) -> dict[int, int]:
+        """The tag that each merged or former name now stands for."""
+        return dict(
+            self._database.query("SELECT id, merged_into FROM tags WHERE merged_into NOT NULL")
+        )
+
+    def find(self, name: str) -> int | None:
+        rows = self._database.query(
+            "SELECT coalesce(merged_into, id) FROM tags WHERE key = ?", [tag_key(name)]
+        )
+        return rows[0][0] if rows else None
+
+    def add(self, tags: Iterable[Tag], *, declared: bool) -> dict[str, int]:
+        """Bring the tags and their parents into use, and give the id of each by name.
+
+        A deleted tag comes back only if it is `declared`, not because old labels mention it.
+        """
+        ids: dict[str, int] = {}
+        with self._database.transaction() as sql:
+            before = self.active()
+            for tag in tags:
+                name = clean_tag(tag.name)
+                if not name:
+                    raise InputError("a tag needs a name")
+                for level in [*ancestors(name), name]:
+                    if level not in ids:
+                        ids[level] = self._activate(level, declared)
+                ids[tag.name] = ids[name]
+                if tag.description:
+                    sql.execute(
+                        "UPDATE tags SET description = ? WHERE id = ?", [tag.description, ids[name]]
+                    )
+            after = self.active()
+            if len(after) > MAX_TAGS:
+                raise InputError(f"that makes {len(after):,} tags; the limit is {MAX_TAGS:,}")
+            if after != before:
+                self._database.raise_revision()
+        return ids
+
+    def keep_only(self, ids: Iterable[int], *, spare_declared: bool = False) -> None:
+        """Set the other tags aside, until labels or a list of tags name them again."""
+        kept = set(ids)
+        with self._database.transaction() as sql:
+            changed = sql.executemany(
+                "UPDATE tags SET state = 'aside' WHERE id = ? AND NOT (declared AND ?)",
+                [(tag.id, spare_declared) for tag in self.active() if tag.id not in kept],
+            )
+            if changed.rowcount > 0:
+                self._database.raise_revision()
+
+    def rename(self, name: str, new_name: str) -> None:
+        """Rename a tag, and so its children. Labels that use an old name still reach it."""
+        new_name = clean_tag(new_name)
+        if not new_name:
+            raise InputError("a tag needs a name")
+        with self._database.transaction() as sql:
+            family = self.family(name)
+            if tag_key(new_name).startswith(tag_key(family[0].name) + LEVEL_SEPARATOR):
+                raise InputError(f"'{name}' cannot become a child of itself")
+            depth = len(ancestors(family[0].name)) + 1
+            in_use = {tag.id for tag in self.active()}
+            for tag in family:
+                renamed = LEVEL_SEPARATOR.join([new_name, *tag.name.split(LEVEL_SEPARATOR)[depth:]])
+                if self.find(renamed) in in_use - {tag.id}:
+                    raise InputError(f"there already is a tag '{renamed}': merge the two instead")
+                # A tag that is out of use gives up its name, and keeps its answers.
+                sql.execute(
+                    "UPDATE tags SET key = '|' || id WHERE key = ? AND id != ?",
+                    [tag_key(renamed), tag.id],
+                )
+                sql.execute(
+                    "UPDATE tags SET name = ?, key = ? WHERE id = ?",
+                    [renamed, tag_key(renamed), tag.id],
+                )
+                sql.execute(
+                    "INSERT OR IGNORE INTO tags (key, name, merged_into) VALUES (?, ?, ?)",
+                    [tag_key(tag.name), tag.name, tag.id],
+                )
+            self.add(map(Tag, ancestors(new_name)), declared=True)
+            self._database.raise_revision()
+
+    def merge(self, name: str, into: str) -> None:
+        with self._database.transaction() as sql:
+            (tag, *children), target = self.family(name), self.family(into)[0]
+            if children:
+                raise InputError(f"'{tag.name}' has tags below it: merge or rename those first")
+            if tag.id == target.id:
+                raise InputError("a tag cannot be merged into itself")
+            sql.execute(
+                "UPDATE tags SET merged_into = ? WHERE ? IN (id, merged_into)", [target.id, tag.id]
+            )
+            self._database.raise_revision()
+
+    def delete(self, name: str) -> None:
+        with self._database.transaction() as sql:
+            sql.executemany(
+                "UPDATE tags SET state = 'deleted' WHERE id = ?",
+                [[tag.id] for tag in self.family(name)],
+            )
+            self._database.raise_revision()
+
+    def set_threshold(self, name: str, threshold: float | None) -> None:
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InputError(f"a threshold lies between 0 and 1, not at {threshold}")
+        with self._database.transaction() as sql:
+            sql.execute(
+                "UPDATE tags SET threshold = ? WHERE id = ?", [threshold, self.family(name)[0].id]
+            )
+
+    def family(self, name: str) -> list[TagEntry]:
+        """A tag in use, then all the tags below it."""
+        tags, wanted = self.active(), self.find(name)
+        head = [tag for tag in tags if tag.id == wanted]
+        if not head:
+            raise InputError(f"there is no tag '{name}'")
+        prefix = tag_key(head[0].name) + LEVEL_SEPARATOR
+        return head + [tag for tag in tags if tag_key(tag.name).startswith(prefix)]
+
+    def _activate(self, name: str, declared: bool) -> int:
+        with self._database.transaction() as sql:
+            tag = self.find(name)
+            if tag is None:
+                insert = "INSERT INTO tags (key, name) VALUES (?, ?)"
+                tag = sql.execute(insert, [tag_key(name), name]).lastrowid or 0
+            sql.execute(
+                """UPDATE tags SET state = 'active', declared = declared OR :declared
+                   WHERE id = :tag AND (state != 'deleted' OR :declared)""",
+                {"tag": tag, "declared": declared},
+            )
+            return tag
