@@ -1,0 +1,52 @@
+"""Opens an encoder by name. Each one's libraries are imported only when it is asked for."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from fewtag.core.errors import InputError
+from fewtag.core.progress import Progress
+from fewtag.encode.protocol import Encoder
+
+NEURAL = {"siglip2": ("siglip2", "Siglip2Encoder"), "dinov2": ("dinov2", "Dinov2Encoder")}
+CLASSICAL: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "picsom": ("picsom", "PicsomEncoder", {}),
+    "attributes": ("attributes", "AttributesEncoder", {}),
+    "sift": ("sift", "SiftEncoder", {}),
+    "sift-keypoints": ("sift", "SiftEncoder", {"keypoints": True}),
+}
+DTYPES = ("auto", "float32")
+DEVICES = ("auto", "cpu", "cuda", "mps")
+
+
+def open_encoder(
+    name: str,
+    *,
+    dtype: str = "auto",
+    device: str = "auto",
+    model_folder: Path | None = None,
+    progress: Progress,
+) -> Encoder:
+    """The encoder called `name`, downloaded, compiled and checked if this is its first use.
+
+    `model_folder` holds a copy of the published model, to be used in place of a download.
+    """
+    _check_choice("dtype", dtype, DTYPES)
+    _check_choice("device", device, DEVICES)
+    _check_choice("encoder", name, (*NEURAL, *CLASSICAL))
+    if name in CLASSICAL:
+        if model_folder:
+            raise InputError(f"the {name} encoder has no weights, so it takes no model folder")
+        module, kind, options = CLASSICAL[name]
+        return _load(module, kind)(**options)
+    folder = model_folder and model_folder.resolve()
+    return _load(*NEURAL[name])(quantise=dtype == "auto", folder=folder, progress=progress)
+
+
+def _check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:
+    if given not in choices:
+        raise InputError(f"there is no {what} called {given!r}: choose from {', '.join(choices)}")
+
+
+def _load(module: str, kind: str) -> Any:
+    return getattr(import_module(f"fewtag.encode.{module}"), kind)

@@ -1,0 +1,1 @@
+"""Runs transformer weights on ONNX Runtime, in int8 where that checks out."""
