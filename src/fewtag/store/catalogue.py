@@ -109,6 +109,11 @@ class Catalogue:
     def photo_at(self, path: str) -> int:
         return self._database.query("SELECT photo FROM files WHERE path = ?", [path])[0][0]
 
+    def find(self, path: str) -> int | None:
+        """The photo at exactly this path, if a file is there."""
+        rows = self._database.query("SELECT photo FROM files WHERE path = ? AND present", [path])
+        return rows[0][0] if rows else None
+
     def size_of(self, photo: int) -> tuple[int, int] | None:
         rows = self._database.query(
             "SELECT width, height FROM files WHERE photo = ? AND pixels NOT NULL LIMIT 1", [photo]

@@ -13,7 +13,7 @@ REVIEW = "review"
 
 
 class Listing(NamedTuple):
-    """What one action says of one item: 1, 0 or -1 by tag id, and the tags that it implies no to."""
+    """What one action says of one item: 1, 0 or -1 by tag id, and the tags it implies no to."""
 
     item: Item
     answers: Mapping[int, int]

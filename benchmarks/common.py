@@ -1,0 +1,63 @@
+"""The labelled collections that the benchmarks share, encoded through fewtag itself."""
+
+import csv
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fewtag import Collection
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("FEWTAG_DATA", ROOT.parent / "shared" / "data"))
+RESULTS = ROOT / "benchmarks" / "results"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A collection's rows, in the order of its truth file."""
+
+    folder: Path
+    paths: list[str]
+    vectors: np.ndarray
+    tags: list[str]
+    truth: np.ndarray
+    is_test: np.ndarray
+    embed: Callable[[Sequence[str]], np.ndarray]
+
+    def draws(self, n_labels: int | str) -> list[np.ndarray]:
+        """The rows of each published draw of that many labels, or of "all"."""
+        row_of = {path: row for row, path in enumerate(self.paths)}
+        files = sorted((self.folder / "labels").glob(f"{n_labels}-*.csv"))
+        return [np.array([row_of[row["path"]] for row in read_rows(file)]) for file in files]
+
+
+def load(name: str, encoder: str = "siglip2", truth: str = "truth.csv") -> Dataset:
+    """The first call for a collection encodes it; later ones read fewtag's cache."""
+    folder = DATA / name
+    if not folder.is_dir():
+        raise SystemExit(f"{folder} is not there: set FEWTAG_DATA to the labelled collections")
+    RESULTS.mkdir(exist_ok=True)
+    state = RESULTS / "states" / f"{name}-{encoder}"
+    collection = Collection(folder / "images", state, encoder=encoder)
+    keys, vectors = collection.vectors()
+    row_of = {path: row for row, (path, _) in enumerate(keys)}
+    rows = read_rows(folder / truth)
+    sets = [set(filter(None, row["tags"].split(";"))) for row in rows]
+    tags = sorted(set().union(*sets))
+    return Dataset(
+        folder=folder,
+        paths=[row["path"] for row in rows],
+        vectors=vectors[[row_of[row["path"]] for row in rows]],
+        tags=tags,
+        truth=np.array([[tag in its_tags for tag in tags] for its_tags in sets]),
+        is_test=np.array([row["split"] == "test" for row in rows]),
+        embed=collection.workspace.embed,
+    )
+
+
+def read_rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

@@ -1,0 +1,3 @@
+from fewtag.cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""The table of commands, and how failures end."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import fewtag
+from fewtag.cli import inspecting, tagging
+from fewtag.cli.terminal import say
+from fewtag.core.errors import FewtagError, InputError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
+for command in (tagging.tag, inspecting.status, tagging.demo):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"fewtag {fewtag.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tag a whole image collection, in your own vocabulary, from a few labelled images."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="fewtag")
+    except FewtagError as error:
+        say(f"fewtag: {error}", style="red")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        say(f"fewtag: {where}{error.strerror or error}", style="red")
+        sys.exit(1)

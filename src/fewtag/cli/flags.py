@@ -1,0 +1,64 @@
+"""The arguments that several commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from fewtag.cli.terminal import showing_progress
+
+if TYPE_CHECKING:
+    from fewtag.collection.collection import Collection
+
+RUNNING = "Running"
+
+Folder = Annotated[Path, Argument(metavar="FOLDER", help="The images, subfolders included.")]
+State = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR", help="Where answers and the model are kept.", show_default="FOLDER/.fewtag"
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
+Tags = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Tags, one a line, each with an optional description after a tab."),
+]
+Encoder = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="siglip2, dinov2, picsom, attributes, sift, sift-keypoints or hf:MODEL.",
+        show_default="the last one used, or siglip2",
+    ),
+]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Of text files that are not UTF-8, UTF-16 or cp1252."),
+]
+Jobs = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        min=1,
+        help="Worker processes.",
+        show_default="one a core",
+        rich_help_panel=RUNNING,
+    ),
+]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda", "mps"],
+    Option(help="A GPU needs the torch extra.", rich_help_panel=RUNNING),
+]
+
+
+@contextmanager
+def opened(folder: Path, state: Path | None, **options: Any) -> Iterator["Collection"]:
+    """The collection, with its progress shown for as long as the block runs."""
+    with showing_progress() as progress:
+        from fewtag.collection.collection import Collection
+
+        with Collection(folder, state, progress=progress, **options) as collection:
+            yield collection

@@ -1,0 +1,93 @@
+"""The closing summary of a run, for a person and for a program."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fewtag.cli.terminal import SHOWN, count, list_problems, say
+from fewtag.core.records import Problem
+
+if TYPE_CHECKING:
+    from fewtag.collection.run import Outcome
+    from fewtag.learn.records import Interval
+    from fewtag.store.log import Source
+
+_ALL_IN_JSON = "; --json lists them all"
+
+
+def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
+    list_problems("Skipped", outcome.skipped, _ALL_IN_JSON)
+    list_problems("Label rows not used", outcome.unmatched, _ALL_IN_JSON)
+    list_problems("To check", outcome.warnings, _ALL_IN_JSON)
+    disputes = [
+        Problem(
+            c.path,
+            f"'{c.tag}' is yes in {Path(c.yes_from).name} and no in {Path(c.no_from).name}; "
+            f"the {'yes' if c.kept else 'no'} stands",
+        )
+        for c in outcome.conflicts
+    ]
+    list_problems("Conflicts between sources", disputes, _ALL_IN_JSON)
+
+    what = count(outcome.images, "image")
+    if outcome.regions is not None:
+        what = f"{count(outcome.regions, 'region')} of {what}"
+    say(
+        f"Tagged {what} with {count(len(outcome.given), 'tag')} in {_time(outcome.seconds)}.",
+        "bold",
+    )
+    show_line("Encoded", f"{outcome.encoded:,} new, {outcome.cached:,} from the cache")
+    show_labelled(outcome.labelled, outcome.sources)
+    commonest = sorted(outcome.given.items(), key=lambda pair: -pair[1])
+    given = [f"{name} {number:,}" for name, number in commonest[:SHOWN]]
+    show_line("Given", ", ".join(given) + (", ..." if len(commonest) > SHOWN else ""))
+    if outcome.untagged:
+        show_line("No tag", f"{outcome.untagged:,}")
+    show_estimate(outcome.quality.micro_f1, outcome.quality.basis)
+    show_line("Wrote", ", ".join(map(str, written)))
+
+
+def show_line(label: str, text: str) -> None:
+    say(f"  {label:<9} {text}")
+
+
+def show_labelled(labelled: int, sources: Sequence["Source"]) -> None:
+    show_line("Labelled", f"{labelled:,}" if labelled else "none")
+    for source in sources:
+        kind = " (a tag left out is unknown)" if source.partial else ""
+        show_line("", f"{source.items:,} in {source.name}{kind}")
+
+
+def show_estimate(estimate: "Interval | None", basis: str) -> None:
+    if estimate:
+        interval = f"{estimate.low:.0%} to {estimate.high:.0%}"
+        show_line("Quality", f"micro F1 about {estimate.value:.0%} ({interval})")
+    show_line("" if estimate else "Quality", basis)
+
+
+def estimate_json(estimate: "Interval | None", basis: str) -> dict[str, Any] | None:
+    if estimate is None:
+        return None
+    return {"micro_f1": estimate.value, "low": estimate.low, "high": estimate.high, "basis": basis}
+
+
+def outcome_json(outcome: "Outcome") -> dict[str, Any]:
+    lists = ("sources", "skipped", "unmatched", "warnings", "conflicts")
+    return {
+        "images": outcome.images,
+        "regions": outcome.regions,
+        "encoded": outcome.encoded,
+        "cached": outcome.cached,
+        "labelled": outcome.labelled,
+        "tags": len(outcome.given),
+        "seconds": round(outcome.seconds, 2),
+        "estimate": estimate_json(outcome.quality.micro_f1, outcome.quality.basis),
+        **{name: [entry._asdict() for entry in getattr(outcome, name)] for name in lists},
+        "given": outcome.given,
+    }
+
+
+def _time(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

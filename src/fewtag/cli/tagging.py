@@ -1,0 +1,156 @@
+"""`tag` and `demo`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from fewtag.cli import flags
+from fewtag.cli.flags import RUNNING, opened
+from fewtag.cli.summary import outcome_json, show_outcome
+from fewtag.cli.terminal import print_json, say
+
+LEARNING, WRITING = "Learning", "Writing"
+
+
+def _file(help: str, panel: str | None, *names: str) -> object:
+    return Option(*names, metavar="FILE", help=help, rich_help_panel=panel)
+
+
+def tag(
+    folder: flags.Folder,
+    labels: Annotated[
+        list[str] | None,
+        Option(metavar="SOURCE", help="A file of labels, 'keywords' or 'folders'. Repeatable."),
+    ] = None,
+    tags: flags.Tags = None,
+    only_tags: Annotated[
+        bool, Option("--only-tags", help="Learn only the tags in --tags.")
+    ] = False,
+    partial: Annotated[
+        bool | None,
+        Option(
+            "--partial/--no-partial",
+            help="A tag that these labels leave out is unknown, not a no. Kept for each source.",
+            show_default=False,
+        ),
+    ] = None,
+    regions: Annotated[Path | None, _file("Describe these boxes, not whole images.", None)] = None,
+    encoding: flags.Encoding = None,
+    separator: Annotated[
+        str | None, Option(metavar="TEXT", help="What parts the tags in a cell, if not ; or ,")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="Leave out matching paths. Repeatable.")
+    ] = None,
+    limit: Annotated[
+        int | None, Option(metavar="N", min=1, help="A trial: the labelled, then random, images.")
+    ] = None,
+    state: flags.State = None,
+    encoder: flags.Encoder = None,
+    method: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="auto, multitask (Loeff et al.) or rsslda (Zhuang et al.).",
+            show_default="the last one used, or auto",
+            rich_help_panel=LEARNING,
+        ),
+    ] = None,
+    no_names: Annotated[
+        bool, Option("--no-names", help="Ignore what tag names mean.", rich_help_panel=LEARNING)
+    ] = False,
+    min_precision: Annotated[
+        float | None,
+        Option(
+            metavar="P", help="Set thresholds for this precision, not F1.", rich_help_panel=LEARNING
+        ),
+    ] = None,
+    model: Annotated[Path | None, _file("Tag with a saved model.", LEARNING)] = None,
+    seed: Annotated[
+        int, Option(metavar="N", min=0, rich_help_panel=LEARNING, help="For every random choice.")
+    ] = 0,
+    output: Annotated[Path, _file("Each image's tags.", WRITING, "-o", "--output")] = Path(
+        "tags.csv"
+    ),
+    scores: Annotated[Path | None, _file("Every probability.", WRITING)] = None,
+    report: Annotated[Path | None, _file("An HTML page on each tag's quality.", WRITING)] = None,
+    save_model: Annotated[Path | None, _file("The model, for --model.", WRITING)] = None,
+    as_json: flags.Json = False,
+    dtype: Annotated[
+        Literal["auto", "float32"],
+        Option(help="float32 forces the plain, slower encoder.", rich_help_panel=RUNNING),
+    ] = "auto",
+    device: flags.Device = "auto",
+    jobs: flags.Jobs = None,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Encode on this Dask cluster.", rich_help_panel=RUNNING),
+    ] = None,
+    model_folder: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The encoder's files, not the hub's.", rich_help_panel=RUNNING),
+    ] = None,
+) -> None:
+    """Tag every image in a folder, from labels, tag names or both."""
+    with opened(
+        folder,
+        state,
+        encoder=encoder,
+        method=method,
+        dtype=dtype,
+        model_folder=model_folder,
+        seed=seed,
+        device=device,
+        jobs=jobs,
+    ) as collection:
+        from fewtag.collection.run import Request, tag_folder
+
+        request = Request(
+            output=output,
+            scores=scores,
+            report=report,
+            save_model=save_model,
+            model=model,
+            labels=labels or (),
+            tags=tags,
+            only_tags=only_tags,
+            partial=partial,
+            regions=regions,
+            encoding=encoding,
+            separator=separator,
+            names=not no_names,
+            min_precision=min_precision,
+            exclude=exclude or (),
+            limit=limit,
+            scheduler=scheduler,
+        )
+        outcome = tag_folder(collection, request)
+    show_outcome(outcome, request.outputs)
+    if as_json:
+        print_json(outcome_json(outcome))
+
+
+def demo(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to put it.")] = Path("fewtag-demo"),
+    state: flags.State = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Make a small collection of real photographs, and tag it from a few labels."""
+    from fewtag.collection.demo import make_demo
+
+    make_demo(folder)
+    photos, labels = folder / "photos", folder / "labels.csv"
+    say(f"Made {photos}, and labelled a quarter of it in {labels}. Now running:")
+    say(
+        f"  fewtag tag {photos} --labels {labels} --encoder dinov2 -o {folder / 'tags.csv'}", "bold"
+    )
+    tag(
+        photos,
+        labels=[str(labels)],
+        state=state,
+        encoder="dinov2",
+        output=folder / "tags.csv",
+        scores=folder / "scores.csv",
+        as_json=as_json,
+    )

@@ -1,0 +1,109 @@
+"""Messages and progress bars on stderr, and JSON on stdout."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+from rich.text import Text
+
+from fewtag.core.errors import FewtagError
+from fewtag.core.progress import Progress
+from fewtag.core.records import Problem
+
+SHOWN = 8
+_PLAIN_SECONDS = 30
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+console = Console(stderr=True, soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """Users' names can hold line breaks and terminal codes, which must stay text."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(message: str = "", style: str = "") -> None:
+    console.print(Text(printable(message), style))
+
+
+def print_json(value: Any) -> None:
+    typer.echo(json.dumps(value, indent=2))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def list_problems(title: str, problems: Sequence[Problem], rest: str = "") -> None:
+    if problems:
+        say(f"{title} ({len(problems):,}):", style="yellow")
+        for path, reason in problems[:SHOWN]:
+            say(f"  {path}: {reason}")
+        if len(problems) > SHOWN:
+            say(f"  and {len(problems) - SHOWN:,} more{rest}")
+
+
+class _Rate(bars.ProgressColumn):
+    def render(self, task: bars.Task) -> Text:
+        return Text(f"{task.speed:,.1f}/s" if task.speed else "", "progress.data.speed")
+
+
+class _Bars(Progress):
+    """A live bar in a terminal; in a log, a line now and then."""
+
+    def __init__(self, display: bars.Progress) -> None:
+        self._display = display
+        self._logged_at = 0.0
+
+    def note(self, message: str) -> None:
+        say(message)
+
+    def start(self, task: str, total: int) -> None:
+        for earlier in self._display.task_ids:
+            self._display.remove_task(earlier)
+        self._display.add_task(task, total=total if total > 1 else None)
+        self._logged_at = 0.0
+
+    def advance(self, steps: int) -> None:
+        for task in self._display.tasks:
+            self._display.advance(task.id, steps)
+            elapsed = task.elapsed or 0
+            if (
+                not console.is_terminal
+                and task.speed
+                and elapsed > self._logged_at + _PLAIN_SECONDS
+            ):
+                self._logged_at = elapsed
+                left = bars.TimeRemainingColumn().render(task)
+                done = f"{task.completed:,.0f} of {task.total:,.0f}"
+                say(f"{task.description}: {done}, {task.speed:,.1f}/s, {left} left")
+
+
+class _Count(bars.ProgressColumn):
+    def render(self, task: bars.Task) -> Text:
+        return Text(f"{task.completed:,.0f}/{task.total:,.0f}" if task.total else "")
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    display = bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        _Count(),
+        _Rate(),
+        bars.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=False,
+    )
+    try:
+        with display:
+            yield _Bars(display)
+    except KeyboardInterrupt:
+        raise FewtagError("interrupted; run it again to go on from here") from None

@@ -1,0 +1,204 @@
+"""From the log to the answers that stand.
+
+Review answers beat imports, explicit answers beat implied ones, and then the newest wins.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtag.collection.workspace import Workspace
+from fewtag.core.records import Answer, Draw, Item
+from fewtag.core.tags import ancestors, tag_key
+from fewtag.learn.records import UNKNOWN
+from fewtag.store.log import REVIEW, Action, Listing
+
+_IMPLIED, _EXPLICIT, _REVIEWED = 1, 2, 3
+
+
+class Conflict(NamedTuple):
+    """One source says yes and another says no. `kept` is the answer that stands."""
+
+    path: str
+    tag: str
+    yes_from: str
+    no_from: str
+    kept: bool
+
+
+@dataclass(frozen=True)
+class AnswerTable:
+    """The standing answers of n items for m tags."""
+
+    items: list[Item]
+    tags: list[str]
+    values: np.ndarray
+    """(n, m) int8: 1, 0 or UNKNOWN."""
+    random: np.ndarray
+    chosen: np.ndarray
+    partial: np.ndarray
+    strength: np.ndarray
+    """(n, m): the answer's kind times len(actions), plus its action's place among them."""
+    actions: list[Action]
+    overruled: list[tuple[int, int, int, int]]
+    """Row, column, and the places of an action that said yes and of one that said no."""
+
+    def source_of(self, row: int, column: int) -> str:
+        return self.actions[self.strength[row, column] % len(self.actions)].source
+
+
+def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTable:
+    """The answers for these tags, or for the vocabulary."""
+    with workspace.database.transaction(write=False):
+        if tags is None:
+            tags = [tag.name for tag in workspace.vocabulary.active()]
+        columns = {workspace.vocabulary.find(name): column for column, name in enumerate(tags)}
+        for former, current in workspace.vocabulary.merged().items():
+            if current in columns:
+                columns[former] = columns[current]
+        standing = _without_superseded(workspace, workspace.log.standing())
+
+    rows: dict[Item, int] = {}
+    for _, listings in standing:
+        for listing in listings:
+            rows.setdefault(listing.item, len(rows))
+    n, shape = len(rows), (len(rows), len(tags))
+    table = AnswerTable(
+        items=list(rows),
+        tags=list(tags),
+        values=np.full(shape, UNKNOWN, np.int8),
+        random=np.zeros(n, bool),
+        chosen=np.ones(n, bool),
+        partial=np.zeros(n, bool),
+        strength=np.zeros(shape, np.int32),
+        actions=[action for action, _ in standing],
+        overruled=[],
+    )
+    for place, (_, listings) in enumerate(standing):
+        _apply(table, place, listings, rows, columns)
+    _follow_hierarchy(table)
+    table.partial[:] &= (table.values == UNKNOWN).any(axis=1)
+    return table
+
+
+def each_answer(workspace: Workspace) -> Iterator[Answer]:
+    """Every yes and no that stands, for missing photos too, by path."""
+    table = resolve(workspace)
+    paths = [workspace.catalogue.path_of(item.photo) for item in table.items]
+    for row in sorted(range(len(paths)), key=lambda row: (paths[row], table.items[row].box or ())):
+        for column in np.flatnonzero(table.values[row] != UNKNOWN).tolist():
+            yield answer_at(table, row, column, paths[row])
+
+
+def answer_at(table: AnswerTable, row: int, column: int, path: str) -> Answer:
+    value, source = bool(table.values[row, column]), table.source_of(row, column)
+    box, random = table.items[row].box, bool(table.random[row])
+    return Answer(path, box, table.tags[column], value, source, random)
+
+
+def conflicts(workspace: Workspace, table: AnswerTable) -> list[Conflict]:
+    return [
+        Conflict(
+            workspace.catalogue.path_of(table.items[row].photo),
+            table.tags[column],
+            table.actions[yes].source,
+            table.actions[no].source,
+            bool(table.values[row, column] == 1),
+        )
+        for row, column, yes, no in table.overruled
+    ]
+
+
+def family_lines(tags: Sequence[str]) -> list[tuple[int, int]]:
+    """(child, parent) columns of a hierarchy, deepest child first."""
+    columns = {tag_key(tag): column for column, tag in enumerate(tags)}
+    lines = []
+    for child in sorted(range(len(tags)), key=lambda column: -len(ancestors(tags[column]))):
+        above = [columns[key] for key in map(tag_key, ancestors(tags[child])) if key in columns]
+        lines += [(child, parent) for parent in above[-1:]]
+    return lines
+
+
+def clipped_item(workspace: Workspace, item: Item) -> Item:
+    """Boxes that differ only in what hangs over the edge are one item."""
+    if item.box and (size := workspace.catalogue.size_of(item.photo)):
+        return Item(item.photo, item.box.clipped(*size) or item.box)
+    return item
+
+
+def _without_superseded(
+    workspace: Workspace, standing: list[tuple[Action, list[Listing]]]
+) -> list[tuple[Action, list[Listing]]]:
+    """Of each imported source, keep for an item only the last import that lists it."""
+    kept = []
+    seen: dict[str, set[Item]] = {}
+    for action, listings in reversed(standing):
+        later = seen.setdefault(action.source, set())
+        clipped = (
+            x._replace(item=clipped_item(workspace, x.item)) if x.item.box else x for x in listings
+        )
+        current = [listing for listing in clipped if listing.item not in later]
+        if action.source != REVIEW:
+            later.update(listing.item for listing in current)
+        kept.append((action, current))
+    return kept[::-1]
+
+
+def _apply(
+    table: AnswerTable,
+    place: int,
+    listings: list[Listing],
+    rows: dict[Item, int],
+    columns: dict[int | None, int],
+) -> None:
+    """Lay one action over the older ones."""
+    action, count = table.actions[place], len(table.actions)
+    local = {item: i for i, item in enumerate(dict.fromkeys(x.item for x in listings))}
+    where = np.array([rows[item] for item in local], int)
+    values = np.full((len(local), len(table.tags)), UNKNOWN, np.int8)
+    kind = np.zeros(values.shape, np.int8)
+    implied: dict[frozenset[int], list[int]] = {}
+    for item, answers, implied_no, draw in listings:
+        row = local[item]
+        implied.setdefault(implied_no, []).append(row)
+        table.random[where[row]] |= draw == Draw.RANDOM
+        table.chosen[where[row]] &= draw == Draw.CHOSEN
+        for tag, value in answers.items():
+            if (column := columns.get(tag)) is not None:
+                # Copies of one photo, or merged tags, can disagree within an action: a yes wins.
+                values[row, column] = max(values[row, column], value)
+                kind[row, column] = _REVIEWED if action.source == REVIEW else _EXPLICIT
+    if action.partial:
+        table.partial[where] = True
+    else:
+        for tags, listed in implied.items():
+            block = np.ix_(listed, [columns[tag] for tag in tags if tag in columns])
+            values[block] = np.where(kind[block] == 0, 0, values[block])
+            kind[block] = np.maximum(kind[block], _IMPLIED)
+    if action.source != REVIEW:
+        kind[values == UNKNOWN] = 0
+
+    old_values, old_strength = table.values[where], table.strength[where]
+    for row, column in np.argwhere((values + old_values == 1) & (kind != _REVIEWED)).tolist():
+        older = int(old_strength[row, column] % count)
+        yes, no = (place, older) if values[row, column] else (older, place)
+        table.overruled.append((int(where[row]), column, yes, no))
+    strength = kind.astype(np.int32) * count + place
+    wins = (kind > 0) & (strength > old_strength)
+    table.values[where] = np.where(wins, values, old_values)
+    table.strength[where] = np.where(wins, strength, old_strength)
+
+
+def _follow_hierarchy(table: AnswerTable) -> None:
+    """A yes to a child is a yes to its parent, unless a stronger no to the parent denies both."""
+    values, strength, lines = table.values, table.strength, family_lines(table.tags)
+    for child, parent in lines:
+        rises = (values[:, child] == 1) & (
+            (strength[:, child] >= strength[:, parent]) | (values[:, parent] == UNKNOWN)
+        )
+        values[rises, parent], strength[rises, parent] = 1, strength[rises, child]
+    for child, parent in reversed(lines):
+        falls = (values[:, parent] == 0) & (values[:, child] != 0)
+        values[falls, child], strength[falls, child] = 0, strength[falls, parent]

@@ -1,0 +1,158 @@
+"""Bringing labels and regions in: reading a source, matching it with the folder, storing it."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fewtag.collection.workspace import Workspace
+from fewtag.core.errors import InputError
+from fewtag.core.records import Draw, Item, LabelRow, LabelSet, Problem, Tag
+from fewtag.core.tags import ancestors
+from fewtag.formats.labels import read_labels
+from fewtag.formats.matching import PathMatcher
+from fewtag.learn.records import UNKNOWN
+from fewtag.store.log import REVIEW, Listing
+
+KEYWORDS, FOLDERS = "keywords", "folders"
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A source whose rows are matched with the folder's files. Every other row is `unmatched`."""
+
+    source: str
+    labels: LabelSet
+    matched: list[tuple[str, LabelRow]]
+    unmatched: list[Problem]
+
+    @property
+    def has_boxes(self) -> bool:
+        return any(row.box for _, row in self.matched)
+
+
+def source_name(workspace: Workspace, source: str | os.PathLike[str]) -> str:
+    """A word, or a file's path: relative if it lies in the folder, so that both can move."""
+    if source in (KEYWORDS, FOLDERS, REVIEW):
+        return str(source)
+    path = Path(source).resolve()
+    if path.is_relative_to(workspace.folder):
+        return f"./{path.relative_to(workspace.folder).as_posix()}"
+    return str(path)
+
+
+def read_source(
+    workspace: Workspace,
+    source: str | os.PathLike[str],
+    *,
+    tags: Sequence[Tag] = (),
+    regions: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+) -> Imported:
+    """Read and match a source of labels, storing nothing."""
+    paths = workspace.catalogue.paths()
+    labels = read_labels(
+        Path(source),
+        encoding=encoding,
+        separator=separator,
+        tag_names=[tag.name for tag in tags],
+    )
+    return match_rows(workspace, Path(source), labels, paths)
+
+
+def read_boxes(workspace: Workspace, source: Path, *, encoding: str | None = None) -> Imported:
+    """Read and match the boxes to describe, storing nothing."""
+    labels = read_labels(source, encoding=encoding)
+    if not labels.rows:
+        raise InputError(f"{source} names no box")
+    return match_rows(workspace, source, labels, workspace.catalogue.paths())
+
+
+def match_rows(workspace: Workspace, source: Path, labels: LabelSet, paths: list[str]) -> Imported:
+    results = PathMatcher(paths, workspace.folder).match_all([row.path for row in labels.rows])
+    matched, misses = [], []
+    for row, result in zip(labels.rows, results, strict=True):
+        if isinstance(result, Problem):
+            place = f"{source.name}, {row.place}" if row.place else source.name
+            misses.append(Problem(result.path, f"{place}: {result.reason}"))
+        else:
+            matched.append((result, row))
+    if misses and not matched:
+        raise InputError(
+            f"no row of {source} matches an image in {workspace.folder} "
+            f"('{misses[0].path}', {misses[0].reason})"
+        )
+    return Imported(source_name(workspace, source), labels, matched, [*labels.problems, *misses])
+
+
+def store_source(
+    workspace: Workspace, imported: Imported, *, tags: Sequence[Tag] = (), partial: bool | None
+) -> None:
+    """Log a source's answers. An image that it lists says no to its other tags, and to `tags`."""
+    labels = imported.labels
+    if partial is None and imported.source == KEYWORDS:
+        partial = all(s.partial for s in workspace.log.sources() if s.name == KEYWORDS)
+    with workspace.database.transaction():
+        names = [*labels.tags, *(tag.name for tag in tags)]
+        ids = workspace.vocabulary.add(map(Tag, names), declared=False)
+        covered = frozenset(ids.values() if labels.implies_no else ())
+        everything = covered.union(tag.id for tag in workspace.vocabulary.active())
+        listings, digest = [], hashlib.sha256(repr(sorted(covered)).encode())
+        for path, row in imported.matched:
+            item = Item(workspace.catalogue.photo_at(path), row.box)
+            answers = _answers_by_id(row, ids)
+            implied_no = everything if row.none_apply else covered
+            draw = Draw.RANDOM if row.random else Draw.UNKNOWN
+            listings.append(Listing(item, answers, implied_no, draw))
+            digest.update(repr((item, answers, len(implied_no), row.random)).encode())
+        workspace.log.record_import(
+            imported.source, listings, token=digest.hexdigest(), partial=partial
+        )
+
+
+def store_regions(workspace: Workspace, boxes: Imported | None) -> None:
+    """Describe these boxes from now on; with None, just the labelled ones."""
+    matched = boxes.matched if boxes else []
+    workspace.catalogue.set_regions((path, row.box) for path, row in matched)
+
+
+def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> None:
+    """Withdraw a source's answers, and set aside the tags that came from it alone."""
+    known = [entry.name for entry in workspace.log.sources()]
+    named = [name for name in known if name in (source, source_name(workspace, source))]
+    named = named or [name for name in known if Path(name).name == str(source)]
+    if len(named) != 1:
+        problem = "fits several sources" if named else "is no source of answers"
+        raise InputError(f"'{source}' {problem}; there are: {', '.join(known) or 'none'}")
+    with workspace.database.transaction():
+        workspace.log.forget(named[0])
+        used: set[int] = set()
+        for _, listings in workspace.log.standing():
+            used.update(*(x.answers for x in listings), *{x.implied_no for x in listings})
+        merged, vocabulary = workspace.vocabulary.merged(), workspace.vocabulary
+        used = {merged.get(tag, tag) for tag in used}
+        parents = (p for tag in vocabulary.active() if tag.id in used for p in ancestors(tag.name))
+        used.update(filter(None, map(vocabulary.find, parents)))
+        vocabulary.keep_only(used, spare_declared=True)
+
+
+def size_mismatches(workspace: Workspace, imported: Imported) -> list[Problem]:
+    """Images whose size is not the one that the source states: its boxes may be misplaced."""
+    catalogue, problems = workspace.catalogue, {}
+    for path, row in imported.matched:
+        if row.size and (size := catalogue.size_of(catalogue.photo_at(path))) and size != row.size:
+            stated, real = ("{} x {}".format(*pair) for pair in (row.size, size))
+            name = Path(imported.source).name
+            problems[path] = Problem(path, f"{name} says {stated}, but upright it is {real}")
+    return list(problems.values())
+
+
+def _answers_by_id(row: LabelRow, ids: dict[str, int]) -> dict[int, int]:
+    answers: dict[int, int] = {}
+    for name, value in row.answers.items():
+        if name in ids:
+            code = UNKNOWN if value is None else int(value)
+            answers[ids[name]] = max(code, answers.get(ids[name], UNKNOWN))
+    return answers

@@ -1,0 +1,157 @@
+"""Which items a run covers, and the table of those that have a vector."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtag.collection.workspace import Workspace
+from fewtag.core.records import Box, Item, Problem
+from fewtag.store.catalogue import FileEntry
+from fewtag.store.database import box_text
+from fewtag.store.vectors import vector_key
+
+_WHOLE: tuple[Box | None, ...] = (None,)
+
+
+class Scope(NamedTuple):
+    """The files that a run covers, by path."""
+
+    files: list[FileEntry]
+    boxes: dict[int, tuple[Box | None, ...]]
+    """What to describe in each photo; empty when that is every whole image."""
+    named: list[Item]
+    """The regions to write out. With none, all that is described is written."""
+    labelled: set[str]
+    left_out: int
+    """Images beyond the limit."""
+
+    def boxes_of(self, photo: int) -> tuple[Box | None, ...]:
+        return self.boxes.get(photo, _WHOLE)
+
+
+@dataclass(frozen=True)
+class ItemTable:
+    """Encoded items, in the order of their pixels' digests: random, and blind to file names."""
+
+    items: list[Item]
+    files: list[FileEntry]
+    """The file that stands for each item."""
+    vectors: np.ndarray
+    """(items, dimensions) float16."""
+    line_paths: list[str]
+    line_rows: np.ndarray
+    """The lines of an output, by path: each file's path, and the row of its item."""
+    images: int
+    """Files that have a vector. A RAW file and its JPEG count once."""
+    pending: list[FileEntry]
+    """Files that have yet to be read."""
+    empty_boxes: list[Problem]
+
+    @cached_property
+    def row_of(self) -> dict[Item, int]:
+        return {item: row for row, item in enumerate(self.items)}
+
+    @cached_property
+    def fingerprints(self) -> np.ndarray:
+        """A number for each item that depends on its pixels and box alone."""
+        digests = (
+            hashlib.sha256(vector_key(file.pixels or b"", item.box)).digest()[:8]
+            for item, file in zip(self.items, self.files, strict=True)
+        )
+        return np.frombuffer(b"".join(digests), "<i8")
+
+
+def find_scope(workspace: Workspace) -> Scope:
+    options, files = workspace.options, workspace.catalogue.files()
+    answered = workspace.log.items()
+    photos, earlier = {item.photo for item in answered}, workspace.catalogue.earlier_photos()
+    labelled = {f.path for f in files if f.photo in photos or earlier.get(f.path) in photos}
+    named = workspace.catalogue.regions() if options.regions else []
+    wanted: dict[int, dict[Box | None, None]] = {}
+    if options.regions:
+        for photo, box in [*named, *answered]:
+            wanted.setdefault(photo, {})[box] = None
+        # A file that is not read yet may turn out to be one of those photos.
+        files = [file for file in files if file.photo in wanted or file.pixels is None]
+        wanted |= {file.photo: {} for file in files if file.photo not in wanted}
+    boxes = {photo: tuple(its_boxes) for photo, its_boxes in wanted.items()}
+    scope = Scope(files, boxes, named, labelled, 0)
+    if options.limit is None:
+        return scope
+    in_order = in_reading_order([f for f in files if not f.companion], scope, options.seed)
+    kept = {file.path for file in in_order[: options.limit]}
+    files = [file for file in files if file.companion or file.path in kept]
+    return scope._replace(files=files, left_out=len(in_order) - len(kept))
+
+
+def in_reading_order(files: list[FileEntry], scope: Scope, seed: int) -> list[FileEntry]:
+    """Labelled files first, then a random order that adding a file does not upset."""
+
+    def turn(file: FileEntry) -> tuple[bool, bool, bytes]:
+        lot = hashlib.sha256(f"{seed} {file.path}".encode()).digest()
+        return file.path not in scope.labelled, not scope.boxes_of(file.photo), lot
+
+    return sorted(files, key=turn)
+
+
+def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
+    """Gather the vectors that the cache has for a scope."""
+    primary: dict[int, FileEntry] = {}
+    for file in scope.files:
+        if file.pixels is not None:
+            primary.setdefault(file.photo, file)
+    items, files, empty_boxes = [], [], []
+    for file in sorted(primary.values(), key=lambda file: file.pixels or b""):
+        boxes = scope.boxes_of(file.photo)
+        if scope.boxes:
+            boxes, empty = _clipped(boxes, file)
+            empty_boxes += empty
+        items += [Item(file.photo, box) for box in boxes]
+        files += [file] * len(boxes)
+    keys = [vector_key(f.pixels or b"", item.box) for item, f in zip(items, files, strict=True)]
+    found, vectors = workspace.cache.get(keys)
+
+    pending = {f.path: f for f in scope.files if f.pixels is None and not f.companion}
+    pending.update((files[row].path, files[row]) for row in np.flatnonzero(~found))
+    kept = np.flatnonzero(found).tolist()
+    items, files = [items[row] for row in kept], [files[row] for row in kept]
+    paths, rows, images = _lines(scope, items, files)
+    return ItemTable(items, files, vectors, paths, rows, images, [*pending.values()], empty_boxes)
+
+
+def _clipped(
+    boxes: tuple[Box | None, ...], file: FileEntry
+) -> tuple[tuple[Box | None, ...], list[Problem]]:
+    inside: set[Box | None] = set()
+    empty = []
+    for box in boxes:
+        clipped = box and box.clipped(file.width, file.height)
+        if box and not clipped:
+            size = f"{file.width} x {file.height}"
+            empty.append(Problem(file.path, f"the box {box_text(box)} is empty in a {size} image"))
+        else:
+            inside.add(clipped)
+    return tuple(sorted(inside, key=lambda box: box or ())), empty
+
+
+def _lines(
+    scope: Scope, items: list[Item], files: list[FileEntry]
+) -> tuple[list[str], np.ndarray, int]:
+    named: dict[int, list[Box]] = {}
+    for photo, box in scope.named:
+        named.setdefault(photo, []).extend([box] if box else [])
+    rows_of: dict[int, list[int]] = {}
+    for row, ((photo, box), file) in enumerate(zip(items, files, strict=True)):
+        its_rows = rows_of.setdefault(photo, [])
+        if not named or box in (b.clipped(file.width, file.height) for b in named.get(photo, ())):
+            its_rows.append(row)
+    paths, rows, images = [], [], 0
+    for file in scope.files:
+        if file.photo in rows_of and (file.pixels is not None or file.companion):
+            rows += rows_of[file.photo]
+            paths += [file.path] * len(rows_of[file.photo])
+            images += not file.companion
+    return paths, np.array(rows, int), images

@@ -1,0 +1,36 @@
+"""The choices that a collection remembers from one command to the next."""
+
+from dataclasses import dataclass
+
+from fewtag.core.errors import InputError
+
+METHODS = ("auto", "multitask", "rsslda")
+
+
+@dataclass(frozen=True)
+class Options:
+    encoder: str = "siglip2"
+    model_folder: str | None = None
+    """Holds the encoder's weights, in place of the hub."""
+    dtype: str = "auto"
+    method: str = "auto"
+    names: bool = True
+    min_precision: float | None = None
+    seed: int = 0
+    exclude: tuple[str, ...] = ()
+    limit: int | None = None
+    regions: bool = False
+    """Whether the items are boxes, rather than whole images."""
+    fixed_model: bool = False
+    """The model came from a file: new answers override its tags, but do not refit it."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "exclude", tuple(self.exclude))
+        if self.method not in METHODS:
+            raise InputError(f"there is no method '{self.method}': use {', '.join(METHODS)}")
+        if self.min_precision is not None and not 0 < self.min_precision < 1:
+            raise InputError(f"a precision lies between 0 and 1, not at {self.min_precision}")
+        if self.limit is not None and self.limit < 1:
+            raise InputError(f"the limit must be at least 1, not {self.limit}")
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")

@@ -1,0 +1,165 @@
+"""One whole run of `fewtag tag`: check everything, then store, encode, fit and write."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fewtag.collection import importing
+from fewtag.collection.answers import Conflict, conflicts
+from fewtag.collection.collection import Collection
+from fewtag.collection.destinations import check_destinations
+from fewtag.collection.fitting import check_can_fit, match_answers
+from fewtag.collection.importing import FOLDERS, KEYWORDS, Imported
+from fewtag.core.errors import InputError
+from fewtag.core.records import Problem, Tag, TaggedItem
+from fewtag.formats.outputs import write_scores, write_tags
+from fewtag.formats.vocabulary import read_tags
+from fewtag.learn.records import Quality
+from fewtag.store.log import Source
+
+
+@dataclass(frozen=True)
+class Request:
+    """The flags of `fewtag tag` that are not a `Collection`'s own."""
+
+    output: Path
+    scores: Path | None = None
+    report: Path | None = None
+    """Only checked here: the caller writes it."""
+    save_model: Path | None = None
+    model: Path | None = None
+    labels: Sequence[str] = ()
+    tags: Path | None = None
+    only_tags: bool = False
+    partial: bool | None = None
+    regions: Path | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    names: bool = True
+    min_precision: float | None = None
+    exclude: Sequence[str] = ()
+    limit: int | None = None
+    scheduler: str | None = None
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [path for path in (self.output, self.scores, self.report, self.save_model) if path]
+
+    @property
+    def inputs(self) -> list[Path]:
+        files = [Path(source) for source in self.labels if source not in (KEYWORDS, FOLDERS)]
+        return [*files, *filter(None, (self.tags, self.regions, self.model))]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    images: int
+    regions: int | None
+    encoded: int
+    cached: int
+    labelled: int
+    given: dict[str, int]
+    """For every tag, the lines of the output that have it."""
+    untagged: int
+    sources: list[Source]
+    skipped: list[Problem]
+    unmatched: list[Problem]
+    warnings: list[Problem]
+    conflicts: list[Conflict]
+    quality: Quality
+    seconds: float
+
+
+def tag_folder(collection: Collection, request: Request) -> Outcome:
+    started, workspace = time.perf_counter(), collection.workspace
+    workspace.choose(names=request.names, min_precision=request.min_precision, limit=request.limit)
+    check_destinations(workspace, request.outputs, request.inputs)
+    tags = _read_vocabulary(collection, request)
+    scanned = collection.scan(request.exclude)
+    imports, boxes = _take_labels(collection, request, tags)
+    encoded = collection.encode(limit=request.limit, scheduler=request.scheduler)
+    collection.fit(names=request.names, min_precision=request.min_precision)
+
+    predictions, regions = collection.predictions(), workspace.options.regions
+    counts: Counter[str | None] = Counter()
+
+    def counted() -> Iterator[TaggedItem]:
+        for item in predictions.tagged():
+            counts.update([tag.name for tag in item.tags] or [None])
+            yield item
+
+    workspace.require_folder()
+    workspace.progress.start("Writing", 1)
+    if request.scores:
+        write_scores(request.scores, predictions.model.names, predictions.scores(), regions=regions)
+    write_tags(request.output, counted(), regions=regions)
+    workspace.progress.advance(1)
+
+    read = [*imports, *filter(None, [boxes])]
+    mismatches = [problem for x in read for problem in importing.size_mismatches(workspace, x)]
+    return Outcome(
+        images=predictions.table.images,
+        regions=len(predictions.table.line_rows) if regions else None,
+        encoded=encoded.encoded,
+        cached=encoded.cached,
+        labelled=len(match_answers(predictions.table, predictions.answers)[0]),
+        given={name: counts[name] for name in predictions.model.names},
+        untagged=counts[None],
+        sources=workspace.log.sources(),
+        skipped=sorted([*scanned.skipped, *encoded.skipped]),
+        unmatched=list(dict.fromkeys(problem for x in read for problem in x.unmatched)),
+        warnings=list(dict.fromkeys([*encoded.replaced, *mismatches])),
+        conflicts=conflicts(workspace, predictions.answers),
+        quality=predictions.model.quality,
+        seconds=time.perf_counter() - started,
+    )
+
+
+def _read_vocabulary(collection: Collection, request: Request) -> list[Tag]:
+    if request.only_tags and not request.tags:
+        raise InputError("--only-tags needs --tags")
+    if not (request.labels or request.tags or request.model or collection.workspace.exists):
+        check_can_fit(collection.workspace, has_tags=False, has_labels=False)
+    return read_tags(request.tags, encoding=request.encoding) if request.tags else []
+
+
+def _take_labels(
+    collection: Collection, request: Request, tags: list[Tag]
+) -> tuple[list[Imported], Imported | None]:
+    """Read every source, and store them only if all can be read and can lead to a model."""
+    workspace = collection.workspace
+    imports = [
+        importing.read_source(
+            workspace,
+            source,
+            tags=tags,
+            regions=request.regions is not None,
+            encoding=request.encoding,
+            separator=request.separator,
+        )
+        for source in dict.fromkeys(request.labels)
+    ]
+    boxes = None
+    if request.regions:
+        boxes = importing.read_boxes(workspace, request.regions, encoding=request.encoding)
+    for imported in imports:
+        if not imported.matched:
+            workspace.progress.note(f"No image is labelled in {imported.source}.")
+    if not request.model:
+        check_can_fit(
+            workspace,
+            has_tags=bool(tags or collection.tags or any(x.labels.tags for x in imports)),
+            has_labels=any(x.matched for x in imports) or bool(workspace.log.sources()),
+        )
+    with workspace.database.transaction():
+        collection.add_tags(tags)
+        for imported in imports:
+            importing.store_source(workspace, imported, tags=tags, partial=request.partial)
+        if request.only_tags:
+            collection.add_tags(tags, only=True)
+        if boxes or imports:
+            importing.store_regions(workspace, boxes)
+            workspace.choose(regions=bool(boxes) or any(x.has_boxes for x in imports))
+    return imports, boxes

@@ -1,0 +1,112 @@
+"""A folder with its state, options and encoder: what every step of the flow works on."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewtag.collection.options import Options
+from fewtag.core.errors import FewtagError, InputError
+from fewtag.core.files import cache_folder
+from fewtag.core.progress import Progress
+from fewtag.encode.protocol import Encoder, TextEncoder
+from fewtag.encode.registry import open_encoder
+from fewtag.store.catalogue import Catalogue
+from fewtag.store.database import Database
+from fewtag.store.location import default_state
+from fewtag.store.log import AnswerLog
+from fewtag.store.vectors import VectorCache
+from fewtag.store.vocabulary import Vocabulary
+
+_TEXTS_PER_STEP = 32
+
+
+class Workspace:
+    def __init__(
+        self, folder: Path, state: Path | None, *, jobs: int | None, device: str, progress: Progress
+    ) -> None:
+        if not folder.is_dir():
+            kind = "is a file, not a folder" if folder.exists() else "does not exist"
+            raise InputError(f"{folder} {kind}")
+        self.folder = folder.resolve()
+        if state is None:
+            state, reason = default_state(self.folder)
+            if reason:
+                progress.note(f"The state is in {state}: {reason}.")
+        if state.exists() and not state.is_dir():
+            raise InputError(f"the state must be a folder, and {state} is a file")
+        self.state = state.resolve()
+        self.jobs, self.device, self.progress = jobs, device, progress
+        self.database = Database(self.state / "state.sqlite")
+        self.catalogue = Catalogue(self.database)
+        self.vocabulary = Vocabulary(self.database)
+        self.log = AnswerLog(self.database)
+        self.options = Options(**(self.database.setting("options", {}) if self.exists else {}))
+        self._encoders: dict[tuple[str, str, str | None], Encoder] = {}
+
+    @property
+    def exists(self) -> bool:
+        """Whether anything was ever stored."""
+        return self.database.path.exists()
+
+    def choose(self, **options: Any) -> None:
+        """Change options for this process; `remember` keeps them."""
+        if options.get("encoder", self.options.encoder) != self.options.encoder:
+            options.setdefault("model_folder", None)
+        self.options = replace(self.options, **options)
+
+    def remember(self) -> None:
+        self.database.remember("options", asdict(self.options))
+
+    @property
+    def encoder(self) -> Encoder:
+        """The chosen encoder. Its first use may download it."""
+        options = self.options
+        choice = (options.encoder, options.dtype, options.model_folder)
+        if choice not in self._encoders:
+            self._encoders[choice] = open_encoder(
+                options.encoder,
+                dtype=options.dtype,
+                device=self.device,
+                model_folder=Path(options.model_folder) if options.model_folder else None,
+                progress=self.progress,
+            )
+        return self._encoders[choice]
+
+    @property
+    def cache(self) -> VectorCache:
+        return VectorCache(cache_folder(), self.encoder.key)
+
+    @property
+    def uses_names(self) -> bool:
+        """Whether tag names count as evidence."""
+        options = self.options
+        return options.names and options.method == "auto" and isinstance(self.encoder, TextEncoder)
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """The texts' vectors, each computed once and then cached."""
+        encoder = self.encoder
+        if not isinstance(encoder, TextEncoder):
+            raise InputError(f"the {self.options.encoder} encoder reads no text: use siglip2")
+        cache = VectorCache(cache_folder(), f"{self.encoder.key} texts")
+        keys = {text: hashlib.sha256(text.encode(errors="replace")).digest() for text in texts}
+        found, cached = cache.get(list(keys.values()))
+        new = [text for text, here in zip(keys, found, strict=True) if not here]
+        vectors = dict(zip((t for t, h in zip(keys, found, strict=True) if h), cached, strict=True))
+        if len(new) > _TEXTS_PER_STEP:
+            self.progress.start("Reading tag names", len(new))
+        for start in range(0, len(new), _TEXTS_PER_STEP):
+            step = new[start : start + _TEXTS_PER_STEP]
+            vectors.update(zip(step, encoder.encode_texts(step).astype(np.float16), strict=True))
+            cache.put({keys[text]: vectors[text] for text in step})
+            if len(new) > _TEXTS_PER_STEP:
+                self.progress.advance(len(step))
+        return np.array([vectors[text] for text in texts], np.float32)
+
+    def require_folder(self) -> None:
+        """Fail if the folder has gone. An unplugged drive can leave an empty one behind."""
+        if not (self.folder.is_dir() and any(self.folder.iterdir())):
+            raise FewtagError(f"{self.folder} went away during the run; no output was changed")

@@ -1,0 +1,29 @@
+import csv
+import json
+import subprocess
+import sys
+
+
+def test_the_demo_tags_real_photographs_and_a_second_run_encodes_nothing(tmp_path):
+    def demo():
+        command = [sys.executable, "-m", "fewtag", "demo", "--json"]
+        return json.loads(subprocess.check_output(command, cwd=tmp_path))
+
+    def tags(name):
+        with (tmp_path / "fewtag-demo" / name).open() as file:
+            return {row["path"]: set(row["tags"].split(";")) for row in csv.DictReader(file)}
+
+    first = demo()
+    assert (first["images"], first["encoded"], first["labelled"]) == (96, 96, 24)
+    truth, given = tags("truth.csv"), tags("tags.csv")
+    assert sum(given[path] == truth[path] for path in truth) >= 85
+    second = demo()
+    assert (second["encoded"], second["cached"]) == (0, 96)
+
+
+def test_help_imports_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "fewtag", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "scipy", "sklearn", "onnxruntime", "PIL", "torch"}
