@@ -1,0 +1,25 @@
+"""Small pictures to show to people."""
+
+import io
+from pathlib import Path
+
+from PIL import Image
+
+from fewtag.core.errors import UnreadableImageError
+from fewtag.core.records import Box
+from fewtag.images.decode import decode, read_file
+
+_QUALITY = 84
+
+
+def thumbnail(path: Path, side: int, box: Box | None = None) -> bytes:
+    """An upright sRGB JPEG of the image, or of a box in it, at most `side` wide and high."""
+    # The decoder is told the shorter side, which in a photograph is about two thirds of the longer.
+    picture = decode(read_file(path), path.name, side * 2 // 3, [box] if box else [])
+    image = picture.crop(box) if box else picture.image
+    if image is None:
+        raise UnreadableImageError("the box lies outside the image")
+    image.thumbnail((side, side), Image.Resampling.BICUBIC)
+    output = io.BytesIO()
+    image.save(output, "JPEG", quality=_QUALITY)
+    return output.getvalue()
