@@ -22,10 +22,11 @@ PUBLISHED = Published(
     "facebook/dinov2-small",
     "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     {
+        "config.json": (547, "1809f83e3bdb1609a501a610ad4a742f4fd8ae44d72ca4aa0df52d1f2ac8628d"),
         "model.safetensors": (
             88_249_960,
             "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-        )
+        ),
     },
 )
 PATCH = 14

@@ -40,6 +40,7 @@ PUBLISHED = Published(
     "google/siglip2-base-patch16-224",
     "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     {
+        "config.json": (253, "fe8b5fe6d5734360678fd71c11c21e1ea3364bd8598d34295d9206335973ffd7"),
         "tokenizer.json": (
             34_363_039,
             "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322",
@@ -94,11 +95,9 @@ def _build_image(graph: Graph, weights: Weights, ranges: Ranges) -> str:
         x = add_block(graph, x, _block(weights, f"vision_model.encoder.layers.{index}"), ranges)
     x = _pool(graph, norm(graph, x, weights.layer("vision_model.post_layernorm")), weights)
     hidden = norm(graph, x, weights.layer("vision_model.head.layernorm"))
-    hidden = graph.exact_linear(hidden, *weights.layer("vision_model.head.mlp.fc1"))
+    hidden = graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc1"))
     hidden = graph.fused("FastGelu", hidden)
-    return graph.op(
-        "Add", x, graph.exact_linear(hidden, *weights.layer("vision_model.head.mlp.fc2"))
-    )
+    return graph.op("Add", x, graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc2")))
 
 
 def _pool(graph: Graph, x: str, weights: Weights) -> str:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from fewtag.encode.runtime.session import Session
 
 # Raise it with any change to the graphs or the preprocessing: it is part of each encoder's key.
-RECIPE = 1
+RECIPE = 2
 # The mean cosine to float32, on the samples, that a quantised graph must reach.
 LEAST_AGREEMENT = 0.99
 QUANTISED: tuple[NumberType, ...] = ("int8", "int7")

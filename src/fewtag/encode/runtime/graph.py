@@ -112,9 +112,14 @@ class Graph:
         self.path.write_bytes(model.SerializeToString())
 
     def _quantise(self, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Integers of shape (inputs, outputs), and a scale per output."""
-        largest = 127 if self.number_type == "int8" else 63
-        scales = np.maximum(np.abs(weight).max(axis=1), 1e-12) / largest
+        """Integers of shape (inputs, outputs), and a scale per output.
+
+        An x86 CPU without VNNI adds the products of two neighbouring weights in 16 bits. So that
+        it cannot overflow, the sum of each such pair is kept within range too.
+        """
+        pairs = weight[:, ::2] + weight[:, 1::2]
+        largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))
+        scales = np.maximum(largest, 1e-12) / (127 if self.number_type == "int8" else 63)
         return np.rint(weight / scales[:, None]).astype(np.int8).T, scales
 
     def _constant(self, value: np.ndarray | np.generic) -> str:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fewtag.encode.runtime.graph import Graph
     from fewtag.encode.weights import Weights
 
-# int7 is int8 with weights of half the range, which cannot overflow on an x86 CPU without VNNI.
+# int7 is int8 with weights of half the range, for a CPU on which int8 overflows.
 NumberType = Literal["int8", "int7", "float32"]
 
 # For each watched value of a graph: per channel, its mean and its greatest distance from that.
