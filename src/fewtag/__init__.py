@@ -10,13 +10,24 @@ _HOMES = {
     "Box": "fewtag.core.records",
     "Collection": "fewtag.collection.collection",
     "FewtagError": "fewtag.core.errors",
+    "GraphPropagation": "fewtag.learn.propagation",
     "InputError": "fewtag.core.errors",
+    "LabelledKFold": "fewtag.learn.validation",
+    "MultiTaskTagger": "fewtag.learn.multitask",
+    "MultiTaskTaggerCV": "fewtag.learn.multitask_cv",
+    "Progress": "fewtag.core.progress",
+    "SemiSupervisedLDA": "fewtag.learn.topics.semi_supervised",
+    "SupervisedLDA": "fewtag.learn.topics.supervised",
+    "Tag": "fewtag.core.records",
+    "masked_scorer": "fewtag.learn.validation",
 }
 
-__all__ = sorted(_HOMES)
+__all__ = [*_HOMES, "graphs"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "graphs":
+        return import_module("fewtag.graphs")
     if name not in _HOMES:
         raise AttributeError(f"module 'fewtag' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

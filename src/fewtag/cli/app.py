@@ -6,12 +6,21 @@ from typing import Annotated
 import typer
 
 import fewtag
-from fewtag.cli import inspecting, tagging
+from fewtag.cli import exporting, inspecting, labelling, tagging
 from fewtag.cli.terminal import say
 from fewtag.core.errors import FewtagError, InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
-for command in (tagging.tag, inspecting.status, tagging.demo):
+for command in (
+    tagging.tag,
+    labelling.suggest,
+    exporting.export,
+    labelling.labels,
+    inspecting.evaluate,
+    inspecting.search,
+    inspecting.status,
+    tagging.demo,
+):
     app.command()(command)
 
 

@@ -1,9 +1,15 @@
-"""Commands that look at a collection: `status`."""
+"""Commands that look at a collection: `status`, `evaluate` and `search`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
 
 from fewtag.cli import flags
 from fewtag.cli.flags import opened
 from fewtag.cli.summary import estimate_json, show_estimate, show_labelled, show_line
-from fewtag.cli.terminal import SHOWN, count, list_problems, print_json, say
+from fewtag.cli.terminal import SHOWN, count, list_problems, print_json, printable, say
 
 
 def status(folder: flags.Folder, state: flags.State = None, as_json: flags.Json = False) -> None:
@@ -36,3 +42,71 @@ def status(folder: flags.Folder, state: flags.State = None, as_json: flags.Json 
         show_line("Method", found.method)
         show_estimate(found.estimate, found.basis)
         list_problems("Skipped", found.skipped, "; --json lists them all")
+
+
+def evaluate(
+    folder: flags.Folder,
+    truth: Annotated[Path, Option(metavar="FILE", help="Labels to score against, in any form.")],
+    encoding: flags.Encoding = None,
+    state: flags.State = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Score the model against labels that it has not learned from."""
+    with opened(folder, state) as collection:
+        result = collection.evaluate(truth, encoding=encoding)
+    overall = asdict(result.measures)
+    by_tag = dict(zip(result.tags, overall.pop("tags"), strict=True))
+    list_problems("Rows not used", result.unmatched, "; --json lists them all")
+    if result.unknown_tags:
+        say(f"Not in the vocabulary, so not scored: {', '.join(result.unknown_tags)}", "yellow")
+    if as_json:
+        print_json(
+            {
+                "images": result.items,
+                "labelled": result.labelled,
+                **overall,
+                "tags": by_tag,
+                "unknown_tags": result.unknown_tags,
+                "unmatched": [problem._asdict() for problem in result.unmatched],
+            }
+        )
+        return
+    scored = {printable(name): tag for name, tag in by_tag.items() if tag["true"]}
+    width = max(map(len, [*scored, "tag"]))
+    echo(f"{'tag':<{width}}     true    given  precision  recall    F1    AP")
+    for name, tag in sorted(scored.items(), key=lambda pair: -pair[1]["true"]):
+        precision, recall, f1, ap = (
+            "-" if tag[key] is None else f"{tag[key]:.0%}"
+            for key in ("precision", "recall", "f1", "average_precision")
+        )
+        counts = f"{tag['true']:>8,} {tag['given']:>8,}"
+        echo(f"{name:<{width}} {counts} {precision:>10} {recall:>7} {f1:>5} {ap:>5}")
+    echo(
+        f"\nOn {count(result.items, 'image')}: mAP {overall['map']:.1%}, "
+        f"macro F1 {overall['macro_f1']:.1%}, micro F1 {overall['micro_f1']:.1%}."
+    )
+    if result.labelled:
+        say(
+            f"The answers that it learned from, on {count(result.labelled, 'image')}, are left out."
+        )
+
+
+def search(
+    folder: flags.Folder,
+    text: Annotated[str | None, Argument(metavar="TEXT", help="What to look for.")] = None,
+    like: Annotated[
+        Path | None, Option(metavar="IMAGE", help="An example, inside FOLDER or not.")
+    ] = None,
+    n: Annotated[int, Option("-n", metavar="N", min=1, help="How many to list.")] = 20,
+    encoder: flags.Encoder = None,
+    state: flags.State = None,
+    as_json: flags.Json = False,
+) -> None:
+    """List the images that best fit a text or an example, best first."""
+    with opened(folder, state, encoder=encoder) as collection:
+        matches = collection.search(text, like=like, n=n)
+    if as_json:
+        print_json({"matches": [match._asdict() for match in matches]})
+        return
+    for path, box, _ in matches:
+        echo(printable(path) + ("\t" + ",".join(map(str, box)) if box else ""))

@@ -112,6 +112,7 @@ def tag(
             report=report,
             save_model=save_model,
             model=model,
+            asked={"encoder": encoder, "method": method},
             labels=labels or (),
             tags=tags,
             only_tags=only_tags,
@@ -126,6 +127,10 @@ def tag(
             scheduler=scheduler,
         )
         outcome = tag_folder(collection, request)
+        if report:
+            from fewtag.report.page import write_report
+
+            write_report(collection, outcome, report)
     show_outcome(outcome, request.outputs)
     if as_json:
         print_json(outcome_json(outcome))

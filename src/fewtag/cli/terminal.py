@@ -39,13 +39,15 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def list_problems(title: str, problems: Sequence[Problem], rest: str = "") -> None:
+def list_problems(
+    title: str, problems: Sequence[Problem], rest: str = "", shown: int = SHOWN
+) -> None:
     if problems:
         say(f"{title} ({len(problems):,}):", style="yellow")
-        for path, reason in problems[:SHOWN]:
+        for path, reason in problems[:shown]:
             say(f"  {path}: {reason}")
-        if len(problems) > SHOWN:
-            say(f"  and {len(problems) - SHOWN:,} more{rest}")
+        if len(problems) > shown:
+            say(f"  and {len(problems) - shown:,} more{rest}")
 
 
 class _Rate(bars.ProgressColumn):

@@ -7,18 +7,33 @@ from typing import Self
 
 import numpy as np
 
-from fewtag.collection import answering, encoding, fitting, importing
+from fewtag.collection import (
+    answering,
+    encoding,
+    exporting,
+    fitting,
+    importing,
+    searching,
+    suggesting,
+)
 from fewtag.collection.answers import Conflict, conflicts, each_answer, resolve
+from fewtag.collection.destinations import check_destinations
 from fewtag.collection.encoding import Encoded, Scanned
+from fewtag.collection.evaluating import Evaluation, evaluate
+from fewtag.collection.exporting import Exported
 from fewtag.collection.fitting import Trained
 from fewtag.collection.items import ItemTable
-from fewtag.collection.model import Model
+from fewtag.collection.model import Model, read_model, write_model
 from fewtag.collection.predicting import Predictions
+from fewtag.collection.searching import Match
 from fewtag.collection.status import Status, describe
+from fewtag.collection.suggesting import Suggestion, Suspect
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.core.records import Answer, Box, Item, Problem, Tag, TaggedItem
+from fewtag.formats.sidecars import SidecarReport, undo_sidecars
+from fewtag.images.find import find_images
 from fewtag.learn.records import Quality
 
 PathLike = str | os.PathLike[str]
@@ -130,9 +145,9 @@ class Collection:
         """Take back what `answer` or the review page saved, by default the latest."""
         return answering.undo(self.workspace, action)
 
-    def forget(self, source: PathLike) -> None:
-        """Withdraw all the answers that came from a source."""
-        importing.forget_source(self.workspace, source)
+    def forget(self, source: PathLike) -> str:
+        """Withdraw all the answers that came from a source, and give its full name."""
+        return importing.forget_source(self.workspace, source)
 
     def labels(self) -> Iterator[Answer]:
         """Every yes and no that people have given, for images that are now missing too."""
@@ -171,6 +186,81 @@ class Collection:
         """Chunks of (path, box) pairs, with the model's probabilities in the order of `tags`."""
         return self.predictions().scores()
 
+    def suggest(self, n: int) -> list[Suggestion]:
+        """Up to n images whose labels would teach most. It needs neither labels nor tags."""
+        table, workspace = self.table, self.workspace
+        answered = len(fitting.match_answers(table, resolve(workspace))[0]) > 0
+        can_fit = workspace.options.fixed_model or answered or (self.tags and workspace.uses_names)
+        return suggesting.suggest(workspace, table, self.model() if can_fit else None, n)
+
+    def suspects(self, n: int | None = None) -> list[Suspect]:
+        """People's answers, or the first n of them, with the likeliest mistakes first."""
+        return suggesting.find_suspects(self.table, self.trained(), n)
+
+    def search(
+        self, text: str | None = None, *, like: PathLike | None = None, n: int = 20
+    ) -> list[Match]:
+        """The n images that best fit a text, or that are most `like` an image, itself aside."""
+        workspace = self.workspace
+        if like is not None and text is None:
+            table = self.table
+            example, row = searching.find_example(workspace, table, Path(like))
+            space = fitting.load_summary(workspace, table).space
+            scores = searching.example_scores(table, space, example)
+            return searching.best_matches(table, scores, n, row)
+        if text is None or like is not None:
+            raise InputError("search takes either a text or an example")
+        workspace.require_text_encoder()
+        scores = searching.text_scores(workspace, self.table, text)
+        return searching.best_matches(self.table, scores, n, None)
+
+    def evaluate(self, truth: PathLike, *, encoding: str | None = None) -> Evaluation:
+        """Score the model against a file of labels, leaving out the answers it learned from."""
+        self._need_scan()
+        tags, regions = _as_tags(self.tags), self.workspace.options.regions
+        read = importing.read_source(
+            self.workspace, truth, tags=tags, regions=regions, encoding=encoding
+        )
+        return evaluate(self.workspace, self.predictions(), read)
+
+    def export(
+        self,
+        format: str,
+        output: PathLike | None = None,
+        *,
+        dry_run: bool = False,
+        application: str = "digikam",
+        include: Sequence[str] = (),
+    ) -> Exported:
+        """Write the tags as csv, jsonl, coco or labelstudio to `output`, or as xmp sidecars.
+
+        Sidecars are named for `application`. They leave out the model's guesses at tags for which
+        validation shows no skill, except those in `include`.
+        """
+        workspace, path = self.workspace, None if output is None else Path(output)
+        exporting.check_export(workspace, format, path)
+        predictions = self.predictions()
+        if path:
+            return exporting.export_file(workspace, predictions, format, path, dry_run=dry_run)
+        return exporting.export_keywords(
+            workspace, predictions, application=application, include=include, dry_run=dry_run
+        )
+
+    def undo_export(self, *, dry_run: bool = False) -> SidecarReport:
+        """Take fewtag's keywords back out of the sidecars, keeping every edit made since."""
+        folder, progress = self.workspace.folder, self.workspace.progress
+        paths = [file.path for file in find_images(folder)[0]]
+        return undo_sidecars(folder, paths, dry_run=dry_run, progress=progress)
+
+    def save_model(self, path: PathLike) -> None:
+        """Write a file from which `load_model` tags any other folder."""
+        check_destinations(self.workspace, [Path(path)])
+        write_model(self.model(), Path(path))
+
+    def load_model(self, path: PathLike) -> None:
+        """Tag with a saved model, its encoder and its vocabulary, until `fit` is called."""
+        self.adopt(read_model(Path(path)))
+
     def status(self) -> Status:
         return describe(self.workspace)
 
@@ -187,9 +277,16 @@ class Collection:
         assert self._table is not None
         return self._table
 
+    def adopt(self, model: Model) -> None:
+        fitting.adopt_model(self.workspace, model)
+        self._table = self._trained = None
+
     def model(self) -> Model:
         """The model for the answers as they are now, with people's own thresholds."""
-        workspace, table = self.workspace, self.table
+        workspace = self.workspace
+        if not (workspace.exists and self.tags):
+            raise InputError(f"{workspace.folder} has no tags yet: run fewtag tag or fewtag review")
+        table = self.table
         model = self._trained.model if self._trained else fitting.kept_model(workspace)
         if model is None or not fitting.is_current(workspace, table, model):
             model = self.trained().model

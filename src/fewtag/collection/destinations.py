@@ -15,11 +15,17 @@ def check_destinations(
     workspace: Workspace,
     outputs: Sequence[Path],
     inputs: Iterable[Path] = (),
+    *,
+    reusable: Path | None = None,
 ) -> None:
-    """Refuse an output that cannot be written, or that would replace something of the user's."""
+    """Refuse an output that cannot be written, or that would replace something of the user's.
+
+    Files that earlier runs took labels from count as inputs, except `reusable`.
+    """
     protected = list(inputs)
     if workspace.exists:
-        protected += [workspace.folder / source.name for source in workspace.log.sources()]
+        sources = (workspace.folder / source.name for source in workspace.log.sources())
+        protected += [path for path in sources if not reusable or path != reusable.resolve()]
     for place, output in enumerate(outputs):
         target = output.resolve()
         if any(target == other.resolve() for other in outputs[:place]):

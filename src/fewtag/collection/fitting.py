@@ -1,6 +1,7 @@
 """From vectors and answers to a model, by the chosen method."""
 
 import hashlib
+import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fewtag.collection.answers import AnswerTable, resolve
+from fewtag.collection.codebooks import keep_codebook
 from fewtag.collection.items import ItemTable
 from fewtag.collection.model import Model, read_model, write_model
 from fewtag.collection.workspace import Workspace
@@ -145,6 +147,18 @@ def train(workspace: Workspace, table: ItemTable, previous: Trained | None = Non
     return Trained(model, fit, labelled, summary, names)
 
 
+def adopt_model(workspace: Workspace, model: Model) -> None:
+    """Make a model from elsewhere the collection's own, with its encoder and vocabulary."""
+    workspace.choose(encoder=model.encoder, dtype=model.dtype, method=model.method)
+    workspace.choose(fixed_model=True)
+    keep_codebook(workspace, model.codebook)
+    with workspace.database.transaction():
+        ids = workspace.vocabulary.add(model.tags, declared=True)
+        workspace.vocabulary.keep_only(ids.values())
+        write_model(replace(model, stamp=""), model_path(workspace))
+        workspace.remember()
+
+
 def model_path(workspace: Workspace) -> Path:
     return workspace.state / "model.safetensors"
 
@@ -202,6 +216,15 @@ def _fit(
     previous: Trained | None,
 ) -> Fit:
     evidence, seed = labelled.evidence, workspace.options.seed
+    if workspace.options.method == "multitask":
+        from fewtag.learn.published import fit_published
+
+        return fit_published(evidence, summary, seed=seed)
+    if workspace.options.method == "rsslda":
+        from fewtag.learn.topic_tagger import fit_topic_tagger
+
+        jobs = workspace.jobs or os.cpu_count() or 1
+        return fit_topic_tagger(evidence, table.vectors, labelled.rows, seed=seed, jobs=jobs)
     return fit_auto(
         evidence, summary, names, seed=seed, previous=previous.fit if previous else None
     )

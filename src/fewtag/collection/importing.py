@@ -10,7 +10,9 @@ from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Draw, Item, LabelRow, LabelSet, Problem, Tag
 from fewtag.core.tags import ancestors
-from fewtag.formats.labels import read_labels
+from fewtag.formats.folders import labels_from_folders
+from fewtag.formats.keywords import read_keywords
+from fewtag.formats.labels import read_labels, read_regions
 from fewtag.formats.matching import PathMatcher
 from fewtag.learn.records import UNKNOWN
 from fewtag.store.log import REVIEW, Listing
@@ -53,8 +55,16 @@ def read_source(
 ) -> Imported:
     """Read and match a source of labels, storing nothing."""
     paths = workspace.catalogue.paths()
+    if source in (KEYWORDS, FOLDERS):
+        labels = (
+            read_keywords(workspace.folder, paths, workspace.progress)
+            if source == KEYWORDS
+            else labels_from_folders(paths)
+        )
+        return Imported(str(source), labels, [(r.path, r) for r in labels.rows], labels.problems)
     labels = read_labels(
         Path(source),
+        regions=regions,
         encoding=encoding,
         separator=separator,
         tag_names=[tag.name for tag in tags],
@@ -64,9 +74,7 @@ def read_source(
 
 def read_boxes(workspace: Workspace, source: Path, *, encoding: str | None = None) -> Imported:
     """Read and match the boxes to describe, storing nothing."""
-    labels = read_labels(source, encoding=encoding)
-    if not labels.rows:
-        raise InputError(f"{source} names no box")
+    labels = read_regions(source, encoding=encoding)
     return match_rows(workspace, source, labels, workspace.catalogue.paths())
 
 
@@ -118,7 +126,7 @@ def store_regions(workspace: Workspace, boxes: Imported | None) -> None:
     workspace.catalogue.set_regions((path, row.box) for path, row in matched)
 
 
-def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> None:
+def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:
     """Withdraw a source's answers, and set aside the tags that came from it alone."""
     known = [entry.name for entry in workspace.log.sources()]
     named = [name for name in known if name in (source, source_name(workspace, source))]
@@ -136,6 +144,7 @@ def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> None:
         parents = (p for tag in vocabulary.active() if tag.id in used for p in ancestors(tag.name))
         used.update(filter(None, map(vocabulary.find, parents)))
         vocabulary.keep_only(used, spare_declared=True)
+    return named[0]
 
 
 def size_mismatches(workspace: Workspace, imported: Imported) -> list[Problem]:

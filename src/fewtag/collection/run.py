@@ -2,8 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fewtag.collection import importing
@@ -12,6 +12,7 @@ from fewtag.collection.collection import Collection
 from fewtag.collection.destinations import check_destinations
 from fewtag.collection.fitting import check_can_fit, match_answers
 from fewtag.collection.importing import FOLDERS, KEYWORDS, Imported
+from fewtag.collection.model import Model, read_model
 from fewtag.core.errors import InputError
 from fewtag.core.records import Problem, Tag, TaggedItem
 from fewtag.formats.outputs import write_scores, write_tags
@@ -30,6 +31,8 @@ class Request:
     """Only checked here: the caller writes it."""
     save_model: Path | None = None
     model: Path | None = None
+    asked: Mapping[str, str | None] = field(default_factory=dict)
+    """The encoder and method that were named, which a saved model must agree with."""
     labels: Sequence[str] = ()
     tags: Path | None = None
     only_tags: bool = False
@@ -77,10 +80,14 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
     workspace.choose(names=request.names, min_precision=request.min_precision, limit=request.limit)
     check_destinations(workspace, request.outputs, request.inputs)
     tags = _read_vocabulary(collection, request)
+    model = _read_model(request)
     scanned = collection.scan(request.exclude)
     imports, boxes = _take_labels(collection, request, tags)
+    if model:
+        collection.adopt(model)
     encoded = collection.encode(limit=request.limit, scheduler=request.scheduler)
-    collection.fit(names=request.names, min_precision=request.min_precision)
+    if not model:
+        collection.fit(names=request.names, min_precision=request.min_precision)
 
     predictions, regions = collection.predictions(), workspace.options.regions
     counts: Counter[str | None] = Counter()
@@ -95,6 +102,8 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
     if request.scores:
         write_scores(request.scores, predictions.model.names, predictions.scores(), regions=regions)
     write_tags(request.output, counted(), regions=regions)
+    if request.save_model:
+        collection.save_model(request.save_model)
     workspace.progress.advance(1)
 
     read = [*imports, *filter(None, [boxes])]
@@ -123,6 +132,25 @@ def _read_vocabulary(collection: Collection, request: Request) -> list[Tag]:
     if not (request.labels or request.tags or request.model or collection.workspace.exists):
         check_can_fit(collection.workspace, has_tags=False, has_labels=False)
     return read_tags(request.tags, encoding=request.encoding) if request.tags else []
+
+
+def _read_model(request: Request) -> Model | None:
+    if request.model is None:
+        return None
+    if request.save_model:
+        raise InputError("give either --model or --save-model")
+    if request.tags or request.min_precision or not request.names:
+        raise InputError(
+            "a saved model has its own tags and thresholds: "
+            "leave out --tags, --min-precision and --no-names"
+        )
+    model = read_model(request.model)
+    for option, asked in request.asked.items():
+        if asked not in (None, getattr(model, option)):
+            raise InputError(
+                f"{request.model} was made with --{option} {getattr(model, option)}, not {asked}"
+            )
+    return model
 
 
 def _take_labels(

@@ -88,9 +88,7 @@ class Workspace:
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """The texts' vectors, each computed once and then cached."""
-        encoder = self.encoder
-        if not isinstance(encoder, TextEncoder):
-            raise InputError(f"the {self.options.encoder} encoder reads no text: use siglip2")
+        encoder = self.require_text_encoder()
         cache = VectorCache(cache_folder(), f"{self.encoder.key} texts")
         keys = {text: hashlib.sha256(text.encode(errors="replace")).digest() for text in texts}
         found, cached = cache.get(list(keys.values()))
@@ -105,6 +103,11 @@ class Workspace:
             if len(new) > _TEXTS_PER_STEP:
                 self.progress.advance(len(step))
         return np.array([vectors[text] for text in texts], np.float32)
+
+    def require_text_encoder(self) -> TextEncoder:
+        if not isinstance(self.encoder, TextEncoder):
+            raise InputError(f"the {self.options.encoder} encoder reads no text: use siglip2")
+        return self.encoder
 
     def require_folder(self) -> None:
         """Fail if the folder has gone. An unplugged drive can leave an empty one behind."""

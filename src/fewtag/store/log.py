@@ -66,6 +66,7 @@ class AnswerLog:
             if last_token != token:
                 self._append(sql, source_id, listings, token, "")
                 return
+            sql.execute("UPDATE actions SET time = ? WHERE id = ?", [time.time(), action])
             changed += sql.execute(
                 """UPDATE actions SET rank = (SELECT max(rank) + 1 FROM actions)
                    WHERE id = ? AND rank < (SELECT max(rank) FROM actions)""",
@@ -146,6 +147,18 @@ class AnswerLog:
                 "REPLACE INTO suggestions VALUES (?, ?, ?)",
                 ((item.photo, box_text(item.box), draw) for item, draw in suggestions),
             )
+
+    def suggested(self) -> set[Item]:
+        rows = self._database.query("SELECT photo, box FROM suggestions")
+        return {Item(photo, text_box(box)) for photo, box in rows}
+
+    def last_import(self, source: str) -> float:
+        """When the source was last imported, in seconds since 1970; 0 if never."""
+        return self._database.query(
+            """SELECT coalesce(max(time), 0) FROM actions JOIN sources ON sources.id = source
+               WHERE name = ?""",
+            [source],
+        )[0][0]
 
     def _append(
         self,

@@ -1,0 +1,105 @@
+"""Commands about people's answers: `suggest` and `labels`."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fewtag.cli import flags
+from fewtag.cli.flags import opened
+from fewtag.cli.terminal import count, say
+from fewtag.core.errors import InputError
+
+
+def suggest(
+    folder: flags.Folder,
+    n: Annotated[int, Option("-n", metavar="N", min=1, help="How many images.")] = 50,
+    tags: flags.Tags = None,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE", help="The table to fill in.")
+    ] = Path("next.csv"),
+    encoding: flags.Encoding = None,
+    encoder: flags.Encoder = None,
+    state: flags.State = None,
+    device: flags.Device = "auto",
+    jobs: flags.Jobs = None,
+) -> None:
+    """Choose the images whose labels would teach most."""
+    with opened(folder, state, encoder=encoder, device=device, jobs=jobs) as collection:
+        from fewtag.collection.suggesting import check_suggestion_file
+        from fewtag.formats.outputs import write_suggestions
+        from fewtag.formats.vocabulary import read_tags
+
+        vocabulary = read_tags(tags, encoding=encoding) if tags else []
+        collection.scan()
+        check_suggestion_file(collection.workspace, output, [tags] if tags else [])
+        collection.add_tags(vocabulary)
+        picks = collection.suggest(n)
+        regions = collection.workspace.options.regions
+        write_suggestions(output, [(pick.path, pick.box) for pick in picks], regions=regions)
+    if not picks:
+        say(f"Every image is labelled, or a copy of one that is; {output} is empty.")
+        return
+    drawn = sum(pick.random for pick in picks)
+    say(f"Wrote {count(len(picks), 'image')} to {output}; {drawn:,} are drawn at random.", "bold")
+    say("Fill in each one's tags, joined by ';', or (none). Then run:")
+    say(f"  fewtag tag {folder} --labels {output}" + (f" --tags {tags}" if tags else ""))
+
+
+def labels(
+    folder: flags.Folder,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="Where to write.", show_default="stdout"),
+    ] = None,
+    suspect: Annotated[
+        bool, Option("--suspect", help="Rank the answers by how likely they are wrong.")
+    ] = False,
+    n: Annotated[
+        int | None, Option("-n", metavar="N", min=1, help="Only the first N of --suspect.")
+    ] = None,
+    forget: Annotated[
+        str | None, Option(metavar="SOURCE", help="Withdraw the answers from this source.")
+    ] = None,
+    state: flags.State = None,
+) -> None:
+    """Write every answer that people have given, in a form that --labels reads back."""
+    if n and not suspect:
+        raise InputError("-n goes with --suspect")
+    with opened(folder, state) as collection:
+        from fewtag.collection.destinations import check_destinations
+        from fewtag.formats.outputs import write_answers, write_suspects
+
+        workspace = collection.workspace
+        if not workspace.exists:
+            raise InputError(f"{folder} has no answers yet: run fewtag tag or fewtag review")
+        check_destinations(workspace, [output] if output else [])
+        if forget:
+            say(f"Withdrew the answers from {collection.forget(forget)}.")
+            if not (output or suspect):
+                return
+        regions = any(item.box for item in workspace.log.items())
+        with _or_stdout(output) as path:
+            if suspect:
+                write_suspects(path, collection.suspects(n), regions=regions)
+            else:
+                write_answers(path, collection.labels(), regions=regions)
+    if output:
+        say(f"Wrote {output}.")
+
+
+@contextmanager
+def _or_stdout(output: Path | None) -> Iterator[Path]:
+    if output:
+        yield output
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "labels.csv")
+        yield path
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
