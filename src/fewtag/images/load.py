@@ -2,6 +2,7 @@
 
 import io
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -88,17 +89,29 @@ def _load_raw(data: bytes, side: int) -> Stored:
                 raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0)
             )
     stored = _with_exif(image, (sizes.width, sizes.height))
-    return replace(stored, orientation=_ORIENTATION_OF_RAW_FLIP[sizes.flip & 7])
+    return replace(
+        stored,
+        orientation=_ORIENTATION_OF_RAW_FLIP[sizes.flip & 7],
+        taken_at=stored.taken_at or _raw_taken_at(data),
+    )
+
+
+def _raw_taken_at(data: bytes) -> float | None:
+    """Most RAW files are laid out as EXIF. rawpy would unpack the sensor data to tell the time."""
+    with suppress(Exception):
+        exif = Image.Exif()
+        exif.load_from_fp(io.BytesIO(data))
+        return _taken_at(exif)
+    return None
 
 
 def _with_exif(image: Image.Image, size: tuple[int, int]) -> Stored:
     orientation, taken_at = 1, None
-    try:
+    # Damaged EXIF fails in many ways, and the pixels are good all the same.
+    with suppress(Exception):
         exif = image.getexif()
         orientation = int(exif.get(ExifTags.Base.Orientation, 1))
         taken_at = _taken_at(exif)
-    except Exception:  # Damaged EXIF fails in many ways, and the pixels are good all the same.
-        pass
     return Stored(image, size, orientation, taken_at)
 
 

@@ -1,0 +1,53 @@
+"""Image files for the tests, made in memory."""
+
+import io
+
+import numpy as np
+import tifffile
+from PIL import Image
+
+RED, GREEN, BLUE, YELLOW = CORNERS = [(220, 20, 20), (20, 200, 20), (20, 20, 220), (230, 230, 20)]
+
+
+def quarters(width=96, height=64):
+    """Red and green above blue and yellow."""
+    colours = np.array(CORNERS, np.uint8).reshape(2, 2, 3)
+    return Image.fromarray(colours).resize((width, height), Image.Resampling.NEAREST)
+
+
+def is_upright(image):
+    corners = np.asarray(image.resize((2, 2), Image.Resampling.NEAREST), int).reshape(4, 3)
+    return np.abs(corners - CORNERS).max() < 30
+
+
+def noise(width, height, seed=0):
+    return Image.fromarray(np.random.default_rng(seed).integers(0, 256, (height, width, 3), "u1"))
+
+
+def saved(image, format="JPEG", **options):
+    file = io.BytesIO()
+    if format == "HEIF":
+        import pillow_heif
+
+        pillow_heif.from_pillow(image).save(file, **options)
+    else:
+        image.save(file, format, **options)
+    return file.getvalue()
+
+
+def exif_of(tags):
+    exif = Image.Exif()
+    exif.update(tags)
+    return exif.tobytes()
+
+
+def dng(preview, orientation=1, tags=()):
+    """A grey 600 x 400 sensor behind an uncompressed preview."""
+    file = io.BytesIO()
+    first = [(274, "H", 1, orientation), (50706, "B", 4, (1, 4, 0, 0)), *tags]
+    sensor = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50717, "H", 1, 4095)]
+    with tifffile.TiffWriter(file) as tiff:
+        tiff.write(np.asarray(preview), subfiletype=1, subifds=1, extratags=first, metadata=None)
+        values = np.full((400, 600), 1000, np.uint16)
+        tiff.write(values, photometric="cfa", extratags=sensor, metadata=None)
+    return file.getvalue()
