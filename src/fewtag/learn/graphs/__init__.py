@@ -7,21 +7,28 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from fewtag.learn.graphs.knn import knn_graph
+from fewtag.learn.graphs.lle import lle_graph
+from fewtag.learn.graphs.low_rank import l1_graph, low_rank_graph
 from fewtag.learn.neighbours import Rows
+from fewtag.learn.parameters import check_choice
 
-__all__ = ["knn_graph"]
+__all__ = ["knn_graph", "l1_graph", "lle_graph", "low_rank_graph"]
 
 Graph = str | Callable[[Rows], Rows] | Rows
 """A graph's name, a function from rows to weights, or the weights themselves."""
 
-_BY_NAME: dict[str, Callable[[Rows], Rows]] = {"knn": knn_graph}
+_BY_NAME: dict[str, Callable[[Rows], Rows]] = {
+    "knn": knn_graph,
+    "lle": lle_graph,
+    "l1": l1_graph,
+    "low_rank": low_rank_graph,
+}
 
 
 def resolve_graph(graph: Graph, X: Rows) -> sparse.csr_array:
     """The symmetric weights that an estimator's `graph` argument stands for."""
     if isinstance(graph, str):
-        if graph not in _BY_NAME:
-            raise ValueError(f"unknown graph {graph!r}: choose from {', '.join(_BY_NAME)}")
+        check_choice(graph, "graph", _BY_NAME)
         graph = _BY_NAME[graph]
     given = graph(X) if callable(graph) else graph
     weights = sparse.csr_array(

@@ -1,0 +1,60 @@
+"""Overlapping blocks of rows, grown from neighbourhoods.
+
+Each row is at the core of exactly one block. A block is its core and the rows that the core
+most needs as neighbours, so no row is cut off from its own by a block's border.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class Block:
+    """Row numbers, of which the first `n_core` are the core."""
+
+    rows: np.ndarray
+    n_core: int
+
+
+def grow_blocks(neighbours: np.ndarray, core_size: int, block_size: int) -> Iterator[Block]:
+    """Blocks of at most `block_size` rows, from each row's (n, k) neighbours, nearest first."""
+    for core in _grow_cores(neighbours, core_size):
+        # A vote falls with rank, so that every row's nearest come before any row's farthest.
+        votes = np.tile(1 / np.arange(1, neighbours.shape[1] + 1), len(core))
+        candidates, voted = np.unique(neighbours[core], return_inverse=True)
+        support = np.bincount(voted.ravel(), votes)
+        ranked = candidates[np.argsort(-support, kind="stable")]
+        border = ranked[~np.isin(ranked, core)][: block_size - len(core)]
+        yield Block(np.concatenate([core, border]), len(core))
+
+
+def _grow_cores(neighbours: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """Cut a breadth-first walk into equal cores, starting it afresh near by after each cut."""
+    n, k = neighbours.shape
+    directed = sparse.csr_array(
+        (np.tile(1 / np.arange(1, k + 1), n), neighbours.ravel(), np.arange(n + 1) * k), (n, n)
+    )
+    links = directed + directed.T
+    free = np.ones(n, bool)
+    seeds = iter(range(n))
+    core: list[int] = []
+    queue: deque[int] = deque()
+    for _ in range(n):
+        while queue and not free[queue[0]]:
+            queue.popleft()
+        row = queue.popleft() if queue else next(seed for seed in seeds if free[seed])
+        free[row] = False
+        core.append(row)
+        if len(core) == size:
+            yield np.array(core)
+            core = []
+            queue.clear()
+        span = slice(links.indptr[row], links.indptr[row + 1])
+        near = links.indices[span][np.argsort(-links.data[span], kind="stable")]
+        queue.extend(near[free[near]][:size].tolist())
+    if core:
+        yield np.array(core)
