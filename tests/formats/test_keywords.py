@@ -1,0 +1,234 @@
+import io
+import shutil
+import struct
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL.PngImagePlugin import PngInfo
+
+from fewtag.core.errors import InputError
+from fewtag.core.progress import Progress
+from fewtag.formats import keywords as module
+from fewtag.formats.keywords import read_keywords
+from fewtag.images.blocks import find_blocks
+from fewtag.images.metadata import read_embedded
+from tests.formats.photos import exiftool, keywords, labels, needs_exiftool, photo, xmp
+from tests.images.made import dng, exif_of, noise, quarters, saved
+
+HERON = xmp(subject=["heron"])
+
+
+def iptc(*texts):
+    return b"".join(b"\x1c\x02\x19" + struct.pack(">H", len(text)) + text for text in texts)
+
+
+def with_segments(*segments):
+    data = saved(quarters())
+    packed = (struct.pack(">BBH", 255, marker, len(body) + 2) + body for marker, body in segments)
+    return data[:2] + b"".join(packed) + data[2:]
+
+
+def with_iptc(*texts):
+    records = iptc(*texts)
+    resource = b"8BIM\x04\x04\0\0" + struct.pack(">I", len(records)) + records
+    return with_segments((0xED, b"Photoshop 3.0\0" + resource))
+
+
+def box(kind, body):
+    return struct.pack(">I4s", len(body) + 8, kind) + body
+
+
+def png_with_text(key, value, **options):
+    info = PngInfo()
+    info.add_itxt(key, value, **options)
+    return saved(quarters(), "PNG", pnginfo=info)
+
+
+XP = exif_of({40094: "heron;\0".encode("utf-16-le")})
+XMP_BOX = box(b"uuid", bytes.fromhex("be7acfcb97a942e89c71999491e3afac") + HERON)
+MORE = b"http://ns.adobe.com/xmp/extension/\0" + bytes(40)
+FILES = {
+    "xmp.jpg": lambda: saved(quarters(), xmp=HERON + b"\0"),
+    "extended.jpg": lambda: with_segments((0xE1, MORE + HERON[:99]), (0xE1, MORE + HERON[99:])),
+    "iptc.jpg": lambda: with_iptc(b"heron"),
+    "xp.jpg": lambda: saved(quarters(), exif=XP),
+    "jpeg-in-disguise.png": lambda: saved(quarters(), xmp=HERON),
+    "xmp.png": lambda: png_with_text("XML:com.adobe.xmp", HERON.decode(), zip=True),
+    "iptc.png": lambda: png_with_text(
+        "Raw profile type iptc", f"\niptc\n10\n{iptc(b'heron').hex()}"
+    ),
+    "xp.png": lambda: saved(quarters(), "PNG", exif=XP),
+    "xmp.webp": lambda: saved(quarters(), "WEBP", xmp=HERON),
+    "xp.webp": lambda: saved(quarters(), "WEBP", exif=XP),
+    "xmp.avif": lambda: saved(quarters(), "AVIF", xmp=HERON),
+    "xmp.heic": lambda: saved(quarters(), "HEIF", xmp=HERON),
+    "xp.heic": lambda: saved(quarters(), "HEIF", exif=XP),
+    "xmp.tif": lambda: saved(quarters(), "TIFF", tiffinfo={700: HERON}),
+    "big.tif": lambda: saved(quarters(), "TIFF", tiffinfo={700: HERON}, big_tiff=True),
+    "iptc.dng": lambda: dng(quarters(), tags=[(33723, "B", 10, iptc(b"heron"))]),
+    "xmp.orf": lambda: b"IIRO" + FILES["xmp.tif"]()[4:],
+    "xmp.rw2": lambda: b"IIU\0" + dng(quarters(), tags=[(46, 7, 0, FILES["xmp.jpg"]())])[4:],
+    "xmp.raf": lambda: b"FUJIFILMCCD-RAW".ljust(84) + struct.pack(">I", 88) + FILES["xmp.jpg"](),
+    "xmp.cr3": lambda: box(b"ftyp", b"crx ") + box(b"moov", bytes(50)) + XMP_BOX,
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_keywords_inside_each_format(tmp_path, name):
+    (tmp_path / name).write_bytes(FILES[name]())
+    assert keywords(tmp_path) == {name: ["heron"]}
+
+
+@needs_exiftool
+def test_keywords_as_exiftool_writes_them(tmp_path):
+    formats = {"jpg": "JPEG", "tif": "TIFF", "jp2": "JPEG2000", "heic": "HEIF"}
+    formats |= {name: name.upper() for name in ("png", "webp", "avif", "gif")}
+    for extension, format in formats.items():
+        photo(tmp_path / f"a.{extension}", format)
+    tags = ["-XMP:Subject=Výlet", "-IPTC:Keywords=iptc", "-EXIF:XPKeywords=xp;猫"]
+    exiftool("-overwrite_original", *tags, *tmp_path.iterdir())
+    everything, no_iptc = ["Výlet", "iptc", "xp", "猫"], ["Výlet", "xp", "猫"]
+    found = keywords(tmp_path)
+    assert "Výlet" in found.pop("a.jp2")
+    assert found == {
+        **dict.fromkeys(["a.jpg", "a.tif", "a.png"], everything),
+        **dict.fromkeys(["a.webp", "a.avif", "a.heic"], no_iptc),
+        "a.gif": ["Výlet"],
+    }
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+def test_the_pixels_are_not_read(format):
+    class Counting(io.BytesIO):
+        total = 0
+
+        def read(self, size=-1):
+            data = super().read(size)
+            self.total += len(data)
+            return data
+
+    file = Counting(saved(noise(400, 300), format, exif=XP))
+    assert [kind for kind, _ in find_blocks(file)] == ["exif"]
+    assert file.total < 500
+
+
+@given(st.sampled_from(list(FILES)), st.integers(0, 500), st.binary(max_size=4), st.booleans())
+def test_damage_raises_nothing(tmp_path_factory, name, at, junk, is_cut):
+    data = FILES[name]()
+    path = tmp_path_factory.mktemp("damage") / name
+    path.write_bytes(data[:at] + junk + (b"" if is_cut else data[at + len(junk) :]))
+    assert len(read_embedded(path).keywords) <= 2
+
+
+def test_iptc_text(tmp_path):
+    long = "a" + "ř" * 40
+    (tmp_path / "a.jpg").write_bytes(
+        with_iptc("Výlet".encode(), "café".encode("cp1252"), b"nul\0", long.encode()[:64])
+    )
+    assert keywords(tmp_path) == {"a.jpg": ["Výlet", long[:32], "café", "nul"]}
+    data = (tmp_path / "a.jpg").read_bytes()
+    packet = saved(quarters(), xmp=xmp(subject=[long]))
+    (tmp_path / "a.jpg").write_bytes(data[: data.index(b"\xff\xe0")] + packet[2:])
+    assert keywords(tmp_path) == {"a.jpg": ["Výlet", long, "café", "nul"]}
+
+
+@pytest.mark.parametrize(
+    ("packet", "tags"),
+    [
+        (xmp(subject=["a", "b"], hierarchy=["a"], tags_list=["c/d"]), ["a", "b", "c|d"]),
+        (xmp(subject=["b", "a"], array="Seq"), ["a", "b"]),
+        (xmp(subject=["Animal", "bird", "HERON"], hierarchy=["animal|bird|heron"]), None),
+        (xmp(subject=["heron"], tags_list=["_Digikam_root_tag_/animal/bird/heron"]), None),
+        (xmp(subject=["animal | bird | heron", "heron"]), None),
+        (xmp(hierarchy=["heron", "animal|bird|heron"]), None),
+        (xmp(hierarchy=["music|AC/DC"], tags_list=["music/AC/DC"]), ["music|AC/DC"]),
+        (xmp(subject=["b/w", "Paris, France"], tags_list=["b/w"]), ["Paris, France", "b/w"]),
+        (xmp(subject=["darktable", "jpg", "a"], hierarchy=["darktable|format|jpg", "a"]), ["a"]),
+        (xmp(subject=["a"], tags_list=["_Digikam_Internal_Tags_/Color Label None"]), ["a"]),
+        (xmp(subject=["None", " 2019\n", "", "|"]), ["2019", "None"]),
+        (xmp('dc:subject="a"'), ["a"]),
+        (xmp(body="<dc:subject>a</dc:subject>"), ["a"]),
+        (xmp(subject=["a"]).replace(b"dc:", b"d:").replace(b":dc", b":d"), ["a"]),
+        (xmp(subject=["é"]).decode().encode("utf-16"), ["é"]),
+        (xmp(body='<xmp:Of><rdf:Description dc:subject="b"/></xmp:Of>', subject=["a"]), ["a"]),
+    ],
+    ids=lambda value: "",
+)
+def test_fields_give_tags(tmp_path, packet, tags):
+    photo(tmp_path / "a.jpg")
+    (tmp_path / "a.jpg.xmp").write_bytes(packet)
+    assert keywords(tmp_path) == {"a.jpg": tags or ["animal|bird|heron"]}
+
+
+def test_the_union_of_the_image_and_both_sidecars(tmp_path):
+    photo(tmp_path / "x/a.JPG", xmp=xmp(subject=["inside"]))
+    photo(tmp_path / "y/a.JPG")
+    photo(tmp_path / "y/b.jpg", xmp=xmp(subject=["INSIDE"]))
+    (tmp_path / "x/a.jpg.XMP").write_bytes(xmp(subject=["full"]))
+    (tmp_path / "x/a.xmp").write_bytes(xmp(subject=["stem"]))
+    assert keywords(tmp_path) == {"x/a.JPG": ["full", "inside", "stem"], "y/b.jpg": ["inside"]}
+    assert sorted(labels(tmp_path).tags) == ["full", "inside", "stem"]
+
+
+@pytest.mark.parametrize(
+    ("images", "sidecar", "owners"),
+    [
+        (["a.cr2", "a.jpg", "a.png"], "a.xmp", ["a.cr2", "a.jpg"]),
+        (["a.cr2", "a.jpg"], "a.cr2.xmp", ["a.cr2"]),
+        (["a.jpg", "a.jpg.png"], "a.jpg.xmp", ["a.jpg"]),
+        (["a.jpg"], "a.png.xmp", []),
+        (["a.jpg"], "._a.jpg.xmp", []),
+        (["ý.jpg"], unicodedata.normalize("NFD", "ý.xmp"), ["ý.jpg"]),
+    ],
+)
+def test_whose_sidecar_it_is(tmp_path, images, sidecar, owners):
+    for name in images:
+        photo(tmp_path / name)
+    (tmp_path / sidecar).write_bytes(HERON)
+    assert list(keywords(tmp_path)) == owners
+
+
+def test_what_cannot_be_used_is_reported_and_the_rest_is_read(tmp_path):
+    for name in ("a.jpg", "a.png", "b.jpg"):
+        photo(tmp_path / name, xmp=HERON)
+    photo(tmp_path / "c.jpg", xmp=HERON[:200], exif=XP)
+    (tmp_path / "a.xmp").write_bytes(xmp(subject=["whose"]))
+    (tmp_path / "b.xmp").write_bytes(b"<html/>")
+    paths = ["a.jpg", "a.png", "b.jpg", "c.jpg", "gone.jpg", "gone/d.jpg"]
+    found = read_keywords(tmp_path, paths, Progress())
+    assert ([row.path for row in found.rows], found.tags) == (paths[:4], ["heron"])
+    assert [(path, reason.split(":")[0]) for path, reason in found.problems] == [
+        ("a.xmp", "its name fits a.jpg and a.png"),
+        ("b.xmp", "XML, but not XMP"),
+        ("c.jpg", "the XMP inside it is left out"),
+        ("gone.jpg", "cannot be read"),
+        ("gone/d.jpg", "cannot be read"),
+    ]
+
+
+def test_the_number_of_keywords_is_limited(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "MAX_TAGS", 2)
+    photo(tmp_path / "a.jpg", xmp=xmp(subject=["a", "b", "c"]))
+    with pytest.raises(InputError, match="more than 2 different keywords"):
+        labels(tmp_path)
+
+
+def test_samples(samples, tmp_path):
+    accents = ["special_chars űáéúőóüío?._:", "squirrel", "űáéúőóüö ŰÁÉÚŐÓÜÖ"]
+    assert keywords(samples) == {
+        "copyleft/digikam.jpg": ["Berlin", "Shop"],
+        "keywords/20240128_185808.JPG": ["Travel", "Výlet"],
+        "keywords/photo.6.embedded.jpg": ["People|Marie Curie", "People|Pierre Curie"],
+        "keywords/picasa.jpg": ["Frost", "Yard"],
+        "keywords/png_with_faces_and_dates.png": ["leaf", "raspberry"],
+        "keywords/testimagedesc1.jpg": ["Berkley", "USA", *accents],
+    }
+    for path in ("keywords/flatxmp.xmp", "copyleft/apple-test-2.xmp", "keywords/2010.xmp"):
+        shutil.copyfile(samples / path, tmp_path / path.split("/")[1])
+        photo((tmp_path / path.split("/")[1]).with_suffix(".jpg"))
+    assert keywords(tmp_path) == {
+        "apple-test-2.jpg": ["Blume", "Krokus", "Schöne Wiese"],
+        "flatxmp.jpg": ["Person1", "Person2", "Thing3"],
+    }
