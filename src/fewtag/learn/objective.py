@@ -77,7 +77,7 @@ class Objective:
         if self.cues is not None and self.slope_prior is not None:
             energy = np.einsum("knm,knm->km", self.cues, self.cues)
             curvature = np.vstack([curvature, energy * per_entry + 1 / self.slope_prior.own])
-        return np.maximum(curvature, 1e-10 * curvature.max() + 1e-20)
+        return np.maximum(curvature, 1e-10 * curvature.max(initial=0) + 1e-20)
 
 
 def scores(point: np.ndarray, features: Matrix, cues: np.ndarray | None = None) -> np.ndarray:

@@ -16,6 +16,6 @@ def choose_thresholds(
     hits, given = ranked.cumsum(0), np.arange(1, len(ranked) + 1)[:, None]
     tags = np.arange(ranked.shape[1])
     if min_precision is None:
-        return ranked[(hits / (given + hits[-1])).argmax(0), tags].astype(float)
+        return np.maximum(ranked[(hits / (given + hits[-1])).argmax(0), tags], 0.1).astype(float)
     kept = (hits / given >= min_precision).sum(0)
     return np.where(kept > 0, ranked[kept - 1, tags], min_precision).astype(float)

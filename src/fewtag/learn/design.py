@@ -1,0 +1,62 @@
+"""The estimators' inputs, prepared once for any number of weights and folds."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from fewtag.learn.graphs.laplacian import normalised_laplacian
+from fewtag.learn.neighbours import Rows
+from fewtag.learn.objective import Matrix, principal_axes
+from fewtag.learn.summary import smoothness
+
+_MAX_SQUARE = 2500
+"""The largest side of a square matrix that is worth building and decomposing."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """The labelled rows and X'LX / N, both on `axes` where a rotation is affordable."""
+
+    features: Matrix
+    smoothness: Matrix
+    axes: np.ndarray | None
+
+    @classmethod
+    def of(
+        cls, X: Rows, labelled: np.ndarray, graph: sparse.sparray | None, *, intercept: bool
+    ) -> Self:
+        if graph is None:
+            X, labelled = X[labelled], np.ones(labelled.sum(), bool)
+        if intercept:
+            ones = np.ones((X.shape[0], 1), X.dtype)
+            X = sparse.hstack([X, ones], "csr") if sparse.issparse(X) else np.hstack([X, ones])
+        rows, d = X[labelled], X.shape[1]
+        if sparse.issparse(X) or (min(rows.shape) if graph is None else d) > _MAX_SQUARE:
+            return cls(rows, None if graph is None else _Smoothness(X, graph), None)
+        axes = principal_axes(rows, complete=graph is not None)
+        rotated = None if graph is None else axes.T @ smoothness(X, graph) @ axes
+        return cls(rows @ axes, rotated, axes)
+
+    def weights(self, point: np.ndarray) -> np.ndarray:
+        """A solver's point as weights on the columns of X."""
+        weights = point[: self.features.shape[1]]
+        return weights if self.axes is None else self.axes @ weights
+
+
+class _Smoothness:
+    """X'LX / N as an operator, for sparse or wide X."""
+
+    def __init__(self, X: Rows, graph: sparse.sparray) -> None:
+        self._X = X
+        self._laplacian = (normalised_laplacian(graph) / X.shape[0]).astype(X.dtype)
+        differences = self._laplacian @ X
+        products = X.multiply(differences) if sparse.issparse(X) else X * differences
+        self._diagonal = np.asarray(products.sum(0)).ravel()
+
+    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
+        return self._X.T @ (self._laplacian @ (self._X @ weights))
+
+    def diagonal(self) -> np.ndarray:
+        return self._diagonal

@@ -1,0 +1,56 @@
+"""An estimator's `y`, a class vector or a tag matrix, as answers of 1, 0 or UNKNOWN."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from fewtag.learn.records import UNKNOWN
+
+
+def is_tag_matrix(y: Any) -> bool:
+    """A single column counts only if it holds answers; otherwise it is a class vector."""
+    y = _dense(y)
+    return y.ndim == 2 and (y.shape[1] != 1 or _as_answers(y) is not None)
+
+
+def tag_matrix(y: Any) -> np.ndarray:
+    """(n, m) int8 answers. NaN, as pandas leaves in empty cells, is unknown too."""
+    answers = _as_answers(_dense(y))
+    if answers is None or not answers.shape[1]:
+        raise ValueError("a tag matrix has a column per tag, of 1 (yes), 0 (no) or -1 (unknown)")
+    return answers
+
+
+def class_vector(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows have a class, and their classes."""
+    y = column_or_1d(y, warn=True)
+    assert_all_finite(y, input_name="y")
+    # numpy makes text of the -1 in a list of class names.
+    known = y.astype(str) != str(UNKNOWN) if y.dtype.kind in "OU" else y != UNKNOWN
+    if known.any():
+        check_classification_targets(y[known])
+    return known, y[known]
+
+
+def labelled_rows(y: Any) -> np.ndarray:
+    """(n,) booleans: whether anything is known about the row."""
+    return (tag_matrix(y) != UNKNOWN).any(1) if is_tag_matrix(y) else class_vector(y)[0]
+
+
+def _dense(y: Any) -> np.ndarray:
+    if hasattr(y, "isna") and y.ndim == 2:  # pandas' own NA does not convert to a number
+        y = y.astype(object).where(~y.isna(), np.nan)
+    return y.toarray() if sparse.issparse(y) else np.asarray(y)
+
+
+def _as_answers(y: np.ndarray) -> np.ndarray | None:
+    try:
+        numbers = y.astype(np.float32)
+    except (TypeError, ValueError):
+        return None
+    numbers[np.isnan(numbers)] = UNKNOWN
+    return numbers.astype(np.int8) if np.isin(numbers, (1, 0, UNKNOWN)).all() else None

@@ -1,0 +1,91 @@
+"""Model selection with unknown labels, where scikit-learn's own scorers and splitters fail."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_consistent_length, check_random_state
+
+from fewtag.learn.folds import group_folds
+from fewtag.learn.records import UNKNOWN
+from fewtag.learn.targets import class_vector, is_tag_matrix, labelled_rows, tag_matrix
+
+
+def masked_scorer(estimator: Any, X: Any, y: Any) -> float:
+    """Score any classifier or pipeline on the known labels alone: pass it as `scoring`.
+
+    For a tag matrix this is the mean average precision over the tags that have a yes, and for a
+    class vector the accuracy. -1 marks what is unknown.
+    """
+    check_consistent_length(X, y)
+    if not labelled_rows(y).any():
+        raise ValueError("no label is known, so there is nothing to score: see LabelledKFold")
+    if not is_tag_matrix(y):
+        known, classes = class_vector(y)
+        return float(np.mean(estimator.predict(X)[known] == classes))
+    method = getattr(estimator, "decision_function", None) or estimator.predict_proba
+    return mean_average_precision(tag_matrix(y), np.asarray(method(X)))
+
+
+def mean_average_precision(answers: np.ndarray, scores: np.ndarray) -> float:
+    """The mean of `average_precisions` over the tags that have a yes, or 0 if none has."""
+    if answers.shape != scores.shape:
+        raise ValueError(f"the labels have shape {answers.shape} but the scores {scores.shape}")
+    seen = (answers == 1).any(0)
+    return (
+        float(average_precisions(answers[:, seen], scores[:, seen]).mean()) if seen.any() else 0.0
+    )
+
+
+def average_precisions(answers: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Each column's average precision over its known entries, with ties as in scikit-learn."""
+    keys = np.where(answers == UNKNOWN, np.inf, -scores).T
+    order = np.argsort(keys, axis=1)
+    keys, yes = np.take_along_axis(keys, order, 1), np.take_along_axis(answers.T, order, 1) == 1
+    places = np.arange(len(answers))
+    ends_tie = np.ones(keys.shape, bool)
+    ends_tie[:, :-1] = keys[:, :-1] != keys[:, 1:]
+    tie_end = np.minimum.accumulate(np.where(ends_tie, places, len(places))[:, ::-1], 1)[:, ::-1]
+    precision = np.take_along_axis(yes.cumsum(1) / (places + 1), tie_end, 1)
+    return (precision * yes).sum(1) / np.maximum(yes.sum(1), 1)
+
+
+class LabelledKFold(BaseCrossValidator):
+    """K folds over the labelled rows. Unlabelled rows are in every training set.
+
+    Rows with the same value in `groups`, such as copies and bursts, stay on one side.
+
+    Parameters
+    ----------
+    n_splits : int
+        At least 2, and at most the number of labelled rows or groups.
+    random_state : int, RandomState or None
+        Shuffles the rows. With an int, every call gives the same folds.
+    """
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    def __init__(self, n_splits: int = 5, *, random_state: Any = 0) -> None:
+        self.n_splits = n_splits
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return self.n_splits
+
+    def _iter_test_indices(
+        self, X: Any = None, y: Any = None, groups: ArrayLike | None = None
+    ) -> Iterator[np.ndarray]:
+        if y is None:
+            raise ValueError("LabelledKFold needs y, to tell which rows are labelled")
+        rows = np.flatnonzero(labelled_rows(y))
+        members = rows if groups is None else np.asarray(groups)[rows]
+        if not 2 <= self.n_splits <= (available := len(np.unique(members))):
+            kind = "rows" if groups is None else "groups"
+            raise ValueError(f"cannot make {self.n_splits} folds of {available} labelled {kind}")
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        folds = group_folds(members, self.n_splits, seed)
+        for fold in range(self.n_splits):
+            yield rows[folds == fold]
