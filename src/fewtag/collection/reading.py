@@ -1,10 +1,10 @@
 """What a worker does with a batch of files: read each once, hash, decode, and encode if new."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from PIL.Image import Image
@@ -12,9 +12,13 @@ from PIL.Image import Image
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.records import Box
 from fewtag.encode.protocol import Encoder
+from fewtag.encode.staged import StagedEncoder
 from fewtag.images.decode import decode, read_file
 from fewtag.store.catalogue import Identity
 from fewtag.store.vectors import VectorCache, vector_key
+
+# Decoded images are looked up and encoded together, unless they add up to more than this.
+_PIXELS_HELD = 16_000_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Job:
     folder: Path
     encoder: Encoder
     cache: VectorCache | None
+    prepare_only: bool = False
+    """Leave the last step of a `StagedEncoder` to the process that has the GPU."""
 
 
 class FileTask(NamedTuple):
@@ -42,44 +48,74 @@ class FileResult:
     identity: Identity | None = None
     vectors: dict[bytes, np.ndarray] = field(default_factory=dict)
     problem: str | None = None
+    prepared: dict[bytes, Any] = field(default_factory=dict)
 
 
 def process_files(job: Job, tasks: Sequence[FileTask]) -> list[FileResult]:
-    results = []
+    results: list[FileResult] = []
+    waiting: list[tuple[FileResult, bytes, Image]] = []
     for task in tasks:
         try:
             identity, images = _read(job, task)
         except UnreadableImageError as error:
             results.append(FileResult(task.path, problem=str(error)))
             continue
-        vectors = job.encoder.encode(list(images.values())) if images else np.empty(0)
-        halves = dict(zip(images, vectors.astype(np.float16), strict=True))
-        results.append(FileResult(task.path, identity, halves))
+        results.append(FileResult(task.path, identity))
+        waiting += [(results[-1], key, image) for key, image in images.items()]
+        if sum(image.width * image.height for _, _, image in waiting) > _PIXELS_HELD:
+            _encode_new(job, waiting)
+            waiting = []
+    _encode_new(job, waiting)
     return results
+
+
+def encode_prepared(encoder: StagedEncoder, results: Sequence[FileResult]) -> None:
+    """Do what the workers of a `prepare_only` job have left undone."""
+    waiting = [(result, *entry) for result in results for entry in result.prepared.items()]
+    if waiting:
+        _fill_in(waiting, encoder.encode_prepared([prepared for _, _, prepared in waiting]))
+    for result in results:
+        result.prepared.clear()
 
 
 def _read(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Image]]:
     data = read_file(job.folder / task.path)
     digest = hashlib.sha256(data).digest()[:16]
     for known in task.lookalikes:
-        if known.digest == digest and not _uncached(job, task, known):
+        if known.digest == digest and all(_cached(job, list(_wanted(task, known)))):
             return known, {}
     picture = decode(data, task.path, job.encoder.side, [box for box in task.boxes if box])
     identity = Identity(digest, picture.pixels, *picture.size, picture.taken_at)
     crops = {
         key: picture.crop(box) if box else picture.image
-        for key, box in _uncached(job, task, identity).items()
+        for key, box in _wanted(task, identity).items()
     }
     return identity, {key: image for key, image in crops.items() if image is not None}
 
 
-def _uncached(job: Job, task: FileTask, identity: Identity) -> dict[bytes, Box | None]:
+def _wanted(task: FileTask, identity: Identity) -> dict[bytes, Box | None]:
     wanted: dict[bytes, Box | None] = {}
     for box in task.boxes:
         clipped = box and box.clipped(identity.width, identity.height)
         if clipped or not box:
             wanted[vector_key(identity.pixels, clipped)] = clipped
-    if job.cache is None:
-        return wanted
-    found, _ = job.cache.get(list(wanted))
-    return {key: box for (key, box), here in zip(wanted.items(), found, strict=True) if not here}
+    return wanted
+
+
+def _cached(job: Job, keys: Sequence[bytes]) -> Iterable[bool]:
+    return job.cache.get(keys)[0] if job.cache and keys else [False] * len(keys)
+
+
+def _encode_new(job: Job, waiting: Sequence[tuple[FileResult, bytes, Image]]) -> None:
+    cached = _cached(job, [key for _, key, _ in waiting])
+    new = [entry for entry, here in zip(waiting, cached, strict=True) if not here]
+    if job.prepare_only:
+        for result, key, image in new:
+            result.prepared[key] = cast(StagedEncoder, job.encoder).prepare(image)
+    elif new:
+        _fill_in(new, job.encoder.encode([image for _, _, image in new]))
+
+
+def _fill_in(places: Sequence[tuple[FileResult, bytes, Any]], vectors: np.ndarray) -> None:
+    for (result, key, _), vector in zip(places, vectors.astype(np.float16), strict=True):
+        result.vectors[key] = vector

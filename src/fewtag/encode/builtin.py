@@ -1,7 +1,8 @@
-"""What the built-in neural encoders share on the CPU."""
+"""What the built-in neural encoders share: ONNX Runtime on the CPU, PyTorch on a GPU."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,45 +12,70 @@ import numpy as np
 from PIL.Image import Image
 
 from fewtag.core.progress import Progress
+from fewtag.encode.devices import GPU_BATCH, load_model, running_on, to_vectors
 from fewtag.encode.hub import Published
 from fewtag.encode.runtime.compiled import RECIPE, CompiledTower
+from fewtag.encode.runtime.pixels import SIDE, Pixels
 from fewtag.encode.runtime.tower import NumberType, Tower
 from fewtag.encode.weights import Weights
 
 if TYPE_CHECKING:
     from fewtag.encode.runtime.session import Session
 
-SIDE = 224
 
+class BuiltInEncoder(ABC):
+    """A published model. A subclass says which, and how to build its graph."""
 
-class BuiltInEncoder:
-    """A published model on ONNX Runtime. A subclass says which, and how to build its graph."""
-
-    name: ClassVar[str]
     published: ClassVar[Published]
+    pixels: ClassVar[Pixels]
     tower: ClassVar[Tower]
+    transformers_class: ClassVar[str]
     side = SIDE
     gives_counts = False
 
-    def __init__(self, *, quantise: bool, folder: Path | None, progress: Progress) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path | None, device: str, exact: bool, progress: Progress) -> None:
+        """Unless `exact`, the numbers are int8 on the CPU and float16 on a GPU."""
+        self.folder, self.device, self.exact = folder, device, exact
         self._weights = Weights(self.published, folder, progress)
-        self.number_type: NumberType = "float32"
-        if quantise:
-            self.number_type = CompiledTower(self.tower, self._weights).fastest_faithful(progress)
-        self.key = f"{self.name}-{self._weights.identity}-{RECIPE}-{self.number_type}"
+        self.cpu_type: NumberType = "float32"
+        if device == "cpu" and not exact:
+            self.cpu_type = CompiledTower(self.tower, self._weights).fastest_faithful(progress)
+        number_type = self.cpu_type if device == "cpu" or exact else "float16"
+        self.key = f"{self.tower.name}-{self._weights.identity}-{RECIPE}-{number_type}"
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker finds the weights for itself, but keeps the number type chosen here."""
-        return {"folder": self.folder, "number_type": self.number_type, "key": self.key}
-
-    @staticmethod
-    def tokens(image: Image) -> np.ndarray:
-        """The graph's input for one image."""
-        raise NotImplementedError
+        """A worker finds and loads the weights for itself, but keeps the number type."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def encode(self, images: Sequence[Image]) -> np.ndarray:
-        return np.stack([self._session.vector(self.tokens(image)) for image in images])
+        return self.encode_prepared([self.prepare(image) for image in images])
+
+    def prepare(self, image: Image) -> np.ndarray:
+        return self.pixels.square(image)
+
+    def encode_prepared(self, prepared: Sequence[np.ndarray]) -> np.ndarray:
+        if self.device == "cpu":
+            return np.stack([self._session.vector(self.pixels.patches(x)) for x in prepared])
+        return self.encode_with_torch(prepared)
+
+    def encode_with_torch(self, prepared: Sequence[np.ndarray]) -> np.ndarray:
+        import torch
+
+        model, vectors = self._torch_model, []
+        with running_on(self.device):
+            mean, std = torch.tensor(np.stack([self.pixels.mean, self.pixels.std])).to(self.device)
+            # Bytes go over, a quarter of the size of floats. Nothing comes back until the end,
+            # so the next batch is stacked while the GPU works on this one.
+            for start in range(0, len(prepared), GPU_BATCH):
+                batch = torch.from_numpy(np.stack(prepared[start : start + GPU_BATCH]))
+                values = (batch.to(self.device) / 255 - mean) / std
+                output = model(pixel_values=values.permute(0, 3, 1, 2).to(model.dtype))
+                vectors.append(self.torch_vectors(output))
+            return to_vectors(torch.cat(vectors))
+
+    @abstractmethod
+    def torch_vectors(self, output: Any) -> Any:
+        """The graph's vectors, from the output of the transformers model."""
 
     @cached_property
     def _weights(self) -> Weights:
@@ -57,4 +83,10 @@ class BuiltInEncoder:
 
     @cached_property
     def _session(self) -> Session:
-        return CompiledTower(self.tower, self._weights).load(self.number_type)
+        return CompiledTower(self.tower, self._weights).load(self.cpu_type)
+
+    @cached_property
+    def _torch_model(self) -> Any:
+        return load_model(
+            self.transformers_class, self._weights.folder, self.device, not self.exact
+        )[0]

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from math import isqrt
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL.Image import Image, Resampling
+from PIL.Image import Resampling
 
-from fewtag.encode.builtin import SIDE, BuiltInEncoder
+from fewtag.encode.builtin import BuiltInEncoder
 from fewtag.encode.hub import Published
-from fewtag.encode.runtime.samples import sample_pictures
+from fewtag.encode.runtime.pixels import Pixels
 from fewtag.encode.runtime.tower import Ranges, Tower
-from fewtag.encode.runtime.transformer import Block, add_block, embed_patches, norm, patches, stack
+from fewtag.encode.runtime.transformer import Block, add_block, norm, stack
 from fewtag.encode.weights import Weights
 
 if TYPE_CHECKING:
@@ -29,19 +29,13 @@ PUBLISHED = Published(
         ),
     },
 )
-PATCH = 14
-GRID = SIDE // PATCH
-MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-STD = np.array([0.229, 0.224, 0.225], np.float32)
-
-
-def squeeze(image: Image) -> np.ndarray:
-    """The whole image as a square of bytes. Nothing is cropped, so the edges are seen."""
-    return np.asarray(image.resize((SIDE, SIDE), Resampling.BICUBIC))
-
-
-def _tokens(image: Image) -> np.ndarray:
-    return patches(squeeze(image), PATCH)
+PIXELS = Pixels(
+    14,
+    Resampling.BICUBIC,
+    mean=np.array([0.485, 0.456, 0.406], np.float32),
+    std=np.array([0.229, 0.224, 0.225], np.float32),
+)
+GRID = PIXELS.grid
 
 
 def _block(weights: Weights, name: str) -> Block:
@@ -69,9 +63,8 @@ def _patch_positions(graph: Graph, learned: np.ndarray) -> str:
 
 
 def _build(graph: Graph, weights: Weights, ranges: Ranges) -> str:
-    kernel = weights.layer("embeddings.patch_embeddings.projection")
     positions = weights["embeddings.position_embeddings"][0]
-    x = embed_patches(graph, SIDE, kernel, MEAN, STD)
+    x = PIXELS.embed(graph, weights.layer("embeddings.patch_embeddings.projection"))
     x = graph.op("Add", x, _patch_positions(graph, positions[1:]))
     x = graph.op("Concat", weights["embeddings.cls_token"] + positions[0], x, axis=1)
     for index in range(weights.count_layers("encoder.layer")):
@@ -85,7 +78,14 @@ def _build(graph: Graph, weights: Weights, ranges: Ranges) -> str:
 class Dinov2Encoder(BuiltInEncoder):
     """A vector is the class token, then the mean patch token, each at unit length."""
 
-    name = "dinov2"
     published = PUBLISHED
-    tower = Tower("dinov2", _build, lambda _: list(map(_tokens, sample_pictures())))
-    tokens = staticmethod(_tokens)
+    pixels = PIXELS
+    tower = Tower("dinov2", _build, lambda _: PIXELS.samples())
+    transformers_class = "Dinov2Model"
+
+    def torch_vectors(self, output: Any) -> Any:
+        import torch
+
+        tokens = output.last_hidden_state.float()
+        both = torch.stack([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
+        return torch.nn.functional.normalize(both, dim=2).flatten(1)

@@ -6,6 +6,7 @@ from typing import Any
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
+from fewtag.encode.devices import DEVICES, choose_device
 from fewtag.encode.protocol import Encoder
 
 NEURAL = {"siglip2": ("siglip2", "Siglip2Encoder"), "dinov2": ("dinov2", "Dinov2Encoder")}
@@ -16,7 +17,7 @@ CLASSICAL: dict[str, tuple[str, str, dict[str, Any]]] = {
     "sift-keypoints": ("sift", "SiftEncoder", {"keypoints": True}),
 }
 DTYPES = ("auto", "float32")
-DEVICES = ("auto", "cpu", "cuda", "mps")
+ANY_MODEL = "hf:"
 
 
 def open_encoder(
@@ -33,14 +34,24 @@ def open_encoder(
     """
     _check_choice("dtype", dtype, DTYPES)
     _check_choice("device", device, DEVICES)
-    _check_choice("encoder", name, (*NEURAL, *CLASSICAL))
+    exact = dtype == "float32"
+    if model_folder and not model_folder.is_dir():
+        raise InputError(f"there is no model folder {model_folder}")
+    if name.startswith(ANY_MODEL):
+        source = str(model_folder or name.removeprefix(ANY_MODEL))
+        if not source:
+            raise InputError("hf: needs a model's name or folder, as in hf:facebook/dinov2-base")
+        return _load("pretrained", "open_pretrained")(
+            source, choose_device(device), exact, progress
+        )
+    _check_choice("encoder", name, (*NEURAL, *CLASSICAL, f"{ANY_MODEL}MODEL"))
     if name in CLASSICAL:
         if model_folder:
             raise InputError(f"the {name} encoder has no weights, so it takes no model folder")
         module, kind, options = CLASSICAL[name]
         return _load(module, kind)(**options)
     folder = model_folder and model_folder.resolve()
-    return _load(*NEURAL[name])(quantise=dtype == "auto", folder=folder, progress=progress)
+    return _load(*NEURAL[name])(folder, choose_device(device), exact, progress)
 
 
 def _check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:

@@ -6,25 +6,23 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL.Image import Image, Resampling
+from PIL.Image import Resampling
 
 from fewtag.core.progress import Progress
-from fewtag.encode.builtin import SIDE, BuiltInEncoder
+from fewtag.encode.builtin import BuiltInEncoder
 from fewtag.encode.hub import Published
 from fewtag.encode.runtime.compiled import CompiledTower
-from fewtag.encode.runtime.samples import sample_pictures
+from fewtag.encode.runtime.pixels import Pixels
 from fewtag.encode.runtime.tower import Ranges, Tower
 from fewtag.encode.runtime.transformer import (
     HEAD_WIDTH,
     Affine,
     Block,
     add_block,
-    embed_patches,
     norm,
-    patches,
     split,
     stack,
 )
@@ -51,8 +49,7 @@ PUBLISHED = Published(
         ),
     },
 )
-PATCH = 16
-MEAN = STD = np.full(3, 0.5, np.float32)
+PIXELS = Pixels(16, Resampling.BILINEAR, np.full(3, 0.5, np.float32), np.full(3, 0.5, np.float32))
 TEXT_LENGTH = 64
 TEXT_THREADS = 8
 SAMPLE_TEXTS = (
@@ -63,15 +60,6 @@ SAMPLE_TEXTS = (
     "an old poster that shows two people dancing, with a title in large red letters.",
     "a picture of winter.",
 )
-
-
-def squeeze(image: Image) -> np.ndarray:
-    """The whole image as a square of bytes. Nothing is cropped, so the edges are seen."""
-    return np.asarray(image.resize((SIDE, SIDE), Resampling.BILINEAR))
-
-
-def _image_tokens(image: Image) -> np.ndarray:
-    return patches(squeeze(image), PATCH)
 
 
 def _block(weights: Weights, name: str) -> Block:
@@ -88,8 +76,7 @@ def _block(weights: Weights, name: str) -> Block:
 
 
 def _build_image(graph: Graph, weights: Weights, ranges: Ranges) -> str:
-    kernel = weights.layer("vision_model.embeddings.patch_embedding")
-    x = embed_patches(graph, SIDE, kernel, MEAN, STD)
+    x = PIXELS.embed(graph, weights.layer("vision_model.embeddings.patch_embedding"))
     x = graph.op("Add", x, weights["vision_model.embeddings.position_embedding.weight"])
     for index in range(weights.count_layers("vision_model.encoder.layers")):
         x = add_block(graph, x, _block(weights, f"vision_model.encoder.layers.{index}"), ranges)
@@ -148,7 +135,6 @@ def _text_tokens(weights: Weights, text: str) -> np.ndarray:
     return weights.rows("text_model.embeddings.token_embedding.weight", distinct)[None, order]
 
 
-IMAGE_TOWER = Tower("siglip2", _build_image, lambda _: list(map(_image_tokens, sample_pictures())))
 TEXT_TOWER = Tower(
     "siglip2-text", _build_text, lambda weights: [_text_tokens(weights, t) for t in SAMPLE_TEXTS]
 )
@@ -157,12 +143,16 @@ TEXT_TOWER = Tower(
 class Siglip2Encoder(BuiltInEncoder):
     """The default encoder, and the only built-in one that can read tag names."""
 
-    name = "siglip2"
     published = PUBLISHED
-    tower = IMAGE_TOWER
-    tokens = staticmethod(_image_tokens)
+    pixels = PIXELS
+    tower = Tower("siglip2", _build_image, lambda _: PIXELS.samples())
+    transformers_class = "SiglipVisionModel"
+
+    def torch_vectors(self, output: Any) -> Any:
+        return output.pooler_output
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Always on the CPU: texts are few, and a cluster's client may have no GPU."""
         session, weights = self._text_session, self._weights
         _tokenizer(weights.folder)  # Loaded once, before the threads ask for it.
         with ThreadPoolExecutor(TEXT_THREADS) as pool:
@@ -173,5 +163,4 @@ class Siglip2Encoder(BuiltInEncoder):
     @cached_property
     def _text_session(self) -> Session:
         compiled = CompiledTower(TEXT_TOWER, self._weights)
-        exact = self.number_type == "float32"
-        return compiled.load("float32" if exact else compiled.fastest_faithful(Progress()))
+        return compiled.load("float32" if self.exact else compiled.fastest_faithful(Progress()))

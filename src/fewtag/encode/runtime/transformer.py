@@ -50,23 +50,6 @@ def split(layer: Affine, parts: int) -> list[Affine]:
     return list(map(Affine, np.split(layer.weight, parts), np.split(layer.bias, parts)))
 
 
-def patches(pixels: np.ndarray, size: int) -> np.ndarray:
-    """A square (side, side, 3) image as (1, patches, size * size * 3)."""
-    across = len(pixels) // size
-    return pixels.reshape(across, size, across, -1).swapaxes(1, 2).reshape(1, across**2, -1)
-
-
-def embed_patches(
-    graph: Graph, side: int, kernel: Affine, mean: np.ndarray, std: np.ndarray
-) -> str:
-    """The graph's input, `patches` of bytes, as tokens. Normalising is folded into the kernel."""
-    weight = kernel.weight.transpose(0, 2, 3, 1) / std
-    bias = kernel.bias - (weight * mean).sum(axis=(1, 2, 3))
-    pixels = graph.input(np.uint8, [1, (side // weight.shape[1]) ** 2, weight[0].size])
-    floats = graph.op("CastLike", pixels, np.float32(0))
-    return graph.exact_linear(floats, weight.reshape(len(weight), -1) / 255, bias)
-
-
 def norm(graph: Graph, x: str, layer: Affine) -> str:
     return graph.op("LayerNormalization", x, *layer, epsilon=NORM_EPSILON)
 
