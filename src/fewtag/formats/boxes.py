@@ -1,6 +1,8 @@
 """Boxes and sizes from the numbers that label files hold."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Sequence
 
 from fewtag.core.records import Box
@@ -8,11 +10,17 @@ from fewtag.formats.refusals import RowError, quoted
 
 MAX_COORDINATE = 2**31 - 1
 
+# A program that means decimals writes no zero at the end; a spreadsheet's 1.300 is 1300.
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9](,\d{3}|\.(?!000)\d\d0)")
+
 
 def to_number(value: object) -> float:
     """A coordinate, from a number or from text with a decimal point or comma."""
+    text = str(value).strip().replace("−", "-")
+    if _THOUSANDS_OR_DECIMALS.fullmatch(text):
+        raise RowError(f"{quoted(value)} is ambiguous; write it without a thousands separator")
     try:
-        number = float(str(value).replace(",", "."))
+        number = float(unicodedata.normalize("NFKC", text).replace(",", "."))
     except ValueError:
         number = math.nan
     if not abs(number) <= MAX_COORDINATE:

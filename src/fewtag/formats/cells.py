@@ -1,6 +1,7 @@
 """What one cell of a table can hold: guarded text, a list of tags, an answer."""
 
 import re
+import unicodedata
 from collections.abc import Container, Iterable
 
 from fewtag.core.tags import tag_key
@@ -19,7 +20,8 @@ ANSWER_WORDS: dict[str, bool | None] = {
 
 # Apostrophes count too, so that text which looks guarded already reads back unchanged.
 _FORMULA = re.compile(r"'*[=+\-@\s]")
-_ZERO_DECIMALS = re.compile(r"(?<=\d)[.,]0+$")
+_ZERO_DECIMALS = re.compile(r"(?<=\d)([.,]0+)?(e\+?0+)?$")
+_SPECIAL = re.compile(r"[,\\'(\[\r\n]")
 _QUOTED = r"""(?:'[^'\\]*'|"[^"\\]*")"""
 _PRINTED_LIST = re.compile(rf"\[\s*(?:{_QUOTED}\s*(?:,\s*)?)*\]")
 _NEEDS_ESCAPE = re.compile(r"""[;,]|\\(?=[;,\\(\[]|$)|^\((?=none\)$)|^\[(?=\s*['"\]])""", re.I)
@@ -38,7 +40,9 @@ def unguard(cell: str) -> str:
 
 def answer_word(cell: str) -> str:
     """The form in which a cell is looked up in ANSWER_WORDS."""
-    return cell if cell in ANSWER_WORDS else _ZERO_DECIMALS.sub("", unguard(cell).casefold())
+    if cell in ANSWER_WORDS:
+        return cell
+    return _ZERO_DECIMALS.sub("", unicodedata.normalize("NFKC", unguard(cell)).casefold())
 
 
 def join_tags(tags: Iterable[str]) -> str:
@@ -64,6 +68,8 @@ class TagSplitter:
 
     def split(self, cell: str) -> tuple[list[str], bool]:
         """The tags in a cell, and whether it says `(none)`."""
+        if self._commas_split and not _SPECIAL.search(cell):
+            return [tag for piece in cell.split(";") if (tag := piece.strip())], False
         cell = cell.strip()
         if _PRINTED_LIST.fullmatch(cell):  # how pandas saves a column of lists
             tags = [item[1:-1] for item in re.findall(_QUOTED, cell)]

@@ -48,6 +48,8 @@ class Columns:
 def find_columns(grid: Grid, known_keys: Container[str]) -> Columns:
     """The role of each column, from its name and its cells. `known_keys` are surely tags."""
     survey = _Survey(grid, known_keys)
+    if headings.is_label_studio_summary(survey.names):
+        raise InputError("this is Label Studio's CSV; export as JSON instead")
     path = survey.take_path()
     columns = Columns(path, survey.take_folder(path), survey.take_corners())
     columns.lists = survey.take_lists()
@@ -113,8 +115,11 @@ class _Survey:
         if any("/" in cell or "\\" in cell for cell in self._samples[path]):
             return None
         for index in self._named(headings.FOLDER):
-            answers = self._holds_answers(index) and self.names[index] == "path"
-            if not (answers or self._holds_images(index)):
+            # A camera's folder can be called 1, but hardly 0 or x.
+            numbered = self.names[index] != "path" and all(
+                cell.strip().isdecimal() and cell.strip("0 ") for cell in self._samples[index]
+            )
+            if numbered or not (self._holds_answers(index) or self._holds_images(index)):
                 return self._take([index])[0]
         return None
 
@@ -143,11 +148,12 @@ class _Survey:
         return self._take(found)
 
     def take_tag_columns(self, *, only_known: bool) -> list[TagColumn]:
-        """The columns in which most of the cells that are filled say yes or no."""
+        """The columns in which at least half of the cells that are filled say yes or no."""
         words: dict[int, Counter[str]] = {
             index: Counter()
             for index in self._free
-            if (self._known[index] if only_known else self._may_be_a_tag(index))
+            if self._may_be_a_tag(index)
+            and (not only_known or (self._known[index] and not self._is_bookkeeping(index)))
         }
         for _, cells in self._grid.rows() if words else ():
             for index, counter in words.items():
@@ -157,7 +163,7 @@ class _Survey:
         for index, counter in words.items():
             del counter[""]
             if _mostly_answers(counter) or (self._known[index] and not counter and not only_known):
-                only_yeses = {ANSWER_WORDS.get(word) for word in counter} == {True}
+                only_yeses = {ANSWER_WORDS[w] for w in counter if w in ANSWER_WORDS} == {True}
                 found.append(TagColumn(index, self._titles[index], only_yeses, self._known[index]))
         self._take([column.index for column in found])
         return found
@@ -180,9 +186,13 @@ class _Survey:
         return [index for name in names for index in self._free if self.names[index] == name]
 
     def _may_be_a_tag(self, index: int) -> bool:
-        name, title = self.names[index], self._titles[index]
-        bookkeeping = name in headings.BOOKKEEPING if name else not title
-        return self._known[index] or not (bookkeeping or title.startswith("Unnamed: "))
+        return self._known[index] or not self._is_bookkeeping(index)
+
+    def _is_bookkeeping(self, index: int) -> bool:
+        title = self._titles[index]
+        return (
+            not title or self.names[index] in headings.BOOKKEEPING or title.startswith("Unnamed:")
+        )
 
     def _word(self, cell: str, index: int) -> str:
         """As `answer_word`, but all other text is one word, so that counting it takes no room."""
@@ -201,7 +211,7 @@ class _Survey:
 def _mostly_answers(words: Counter[str]) -> bool:
     answers = sum(count for word, count in words.items() if ANSWER_WORDS.get(word) is not None)
     others = sum(count for word, count in words.items() if word not in ANSWER_WORDS)
-    return answers > others
+    return answers >= max(others, 1)
 
 
 def _is_number(cell: str) -> bool:

@@ -47,7 +47,7 @@ class Gatherer:
         self.tag_names = tag_names
         self.known_keys = {tag_key(name) for name in tag_names}
         self.implies_no = True
-        self._keep_unlabelled = keep_unlabelled
+        self.keep_unlabelled = keep_unlabelled
         self._spellings = Spellings()
         self._rows: dict[str | tuple[str, Box], LabelRow] = {}
         self._problems: list[Problem] = []
@@ -72,16 +72,22 @@ class Gatherer:
         key = row.path if row.box is None else (row.path, row.box)
         earlier = self._rows.setdefault(key, row)
         if earlier is not row:
+            answers = self._merged_answers(earlier, row)
+            none_apply = earlier.none_apply or row.none_apply
+            if none_apply and any(answers.values()):
+                none_apply = False
+                reason = "one row gives it tags and another says that it has none; the tags count"
+                self.leave_out(row.path, row.place, reason)
             self._rows[key] = replace(
                 earlier,
-                answers=self._merged_answers(earlier, row),
-                none_apply=earlier.none_apply or row.none_apply,
+                answers=answers,
+                none_apply=none_apply,
                 random=earlier.random or row.random,
             )
 
     def add_unlabelled(self, row: LabelRow) -> None:
         """Take note of an item that is named, but has no answer."""
-        if self._keep_unlabelled:
+        if self.keep_unlabelled:
             self.add(row)
 
     def leave_out(self, path: str, place: str, reason: object) -> None:
@@ -95,14 +101,14 @@ class Gatherer:
     def finish(self, name: str) -> LabelSet:
         """The result; `name` stands for the source in problems that concern all of it."""
         rows = list(self._rows.values())
-        if not (self.implies_no or self._keep_unlabelled):
+        if not (self.implies_no or self.keep_unlabelled):
             rows = [row for row in rows if row.answers or row.none_apply]
         covered = self._spellings.by_key
         uncovered = [tag for tag in self.tag_names if tag_key(tag) not in covered]
         if self._closed and self.implies_no and uncovered:
             unknown = dict.fromkeys(uncovered)
             rows = [replace(row, answers={**unknown, **row.answers}) for row in rows]
-        if self._predictions:
+        if self._predictions and not self.keep_unlabelled:
             reason = f"predictions are not read as labels ({self._predictions:,} left out)"
             self._problems.append(Problem(name, reason))
         return LabelSet(rows, list(covered.values()), self._problems, self.implies_no)

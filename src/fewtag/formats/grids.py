@@ -14,8 +14,10 @@ from fewtag.formats import headings
 
 MAX_ROWS_ABOVE_HEADER = 100
 _HEAD_CHARACTERS = 2**21
+_TOTALS = {"total", "totals", "grand total", "sum"}
 _DELIMITERS = ",;\t|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)', re.I)
+_OPENED_AS_ONE_COLUMN = re.compile(r"path,(xmin,ymin,xmax,ymax,)?tags;+[\r\n]")
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -37,9 +39,9 @@ class Grid(NamedTuple):
     sheet: str = ""
 
     def rows(self) -> Rows:
-        """The rows below the header, except empty ones and repeats of the header."""
+        """The rows below the header, except empty ones, totals and repeats of the header."""
         for number, cells in self.all_rows():
-            if number > self.header.number and cells != self.header.cells and _filled(cells):
+            if number > self.header.number and cells != self.header.cells and _is_data(cells):
                 yield number, cells
 
     def place(self, number: int) -> str:
@@ -48,12 +50,14 @@ class Grid(NamedTuple):
 
 def grid_from_text(text: str) -> Grid:
     """The table in CSV or TSV text, whose delimiter is the one that gives the best header."""
+    if _OPENED_AS_ONE_COLUMN.match(text):
+        _, cells = next(_unfold_first_column(text))
+        return Grid(Header(3, len(cells), 1, cells), partial(_unfold_first_column, text))
     declared = _DECLARED_DELIMITER.match(text)
     options = []
     for delimiter in declared[1] if declared else _DELIMITERS:
-        with suppress(InputError):
-            if header := find_header(_parse(text[:_HEAD_CHARACTERS], delimiter, strict=False)):
-                options.append((header, delimiter))
+        if header := find_header(_head(text, delimiter)):
+            options.append((header, delimiter))
     if not options:
         raise no_header_error()
     header, delimiter = max(options, key=lambda option: option[0][:2])
@@ -94,6 +98,19 @@ def _invented_header(cells: list[str]) -> list[str]:
     return ["path", ""]
 
 
+def _unfold_first_column(text: str) -> Rows:
+    """An Excel set to semicolons shows each line of next.csv in column A; people type in B."""
+    for number, cells in _parse(text, ";", strict=True):
+        first = " ".join(cells[0].splitlines()) if cells else ""
+        yield number, next(csv.reader([first])) + cells[1:]
+
+
+def _head(text: str, delimiter: str) -> Rows:
+    """The first rows, as far as they parse with a delimiter that may be the wrong one."""
+    with suppress(InputError):
+        yield from _parse(text[:_HEAD_CHARACTERS], delimiter, strict=False)
+
+
 def _parse(text: str, delimiter: str, *, strict: bool) -> Rows:
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
@@ -103,9 +120,16 @@ def _parse(text: str, delimiter: str, *, strict: bool) -> Rows:
         for number, cells in enumerate(reader, 1):
             yield number, cells
     except csv.Error as error:
-        raise InputError(
-            f"row {number + 1}: a quotation mark is not closed, or has text after it ({error})"
-        ) from error
+        cause = "a quotation mark is not closed, or has text after it"
+        if "limit" in str(error):
+            cause = f"a cell is longer than {csv.field_size_limit():,} characters, or {cause}"
+        raise InputError(f"row {number + 1}: {cause}") from error
+
+
+def _is_data(cells: list[str]) -> bool:
+    if cells and cells[0].strip(" :").casefold() in _TOTALS:
+        return any(map(headings.is_image_name, cells))
+    return _filled(cells)
 
 
 def _filled(cells: list[str]) -> bool:

@@ -13,6 +13,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from fewtag.core.records import Problem
+from fewtag.images.find import raw_companions
+from fewtag.images.kinds import without_extension
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://[^/]*([^?#]*)", re.I)
 _ABSOLUTE = re.compile(r"/|~/|[a-z]:/")
@@ -65,6 +67,8 @@ class PathMatcher:
             found, root = self._candidates(key, bare)
             if len(found) > 1:  # files that differ only in case: the text's own case decides
                 found = [p for p in found if f"/{spelled}".endswith(f"/{_spelling(p)}")] or found
+                companions = raw_companions(found)
+                found = [path for path in found if path not in companions]
             if len(found) == 1:
                 return found[0], root
             if found:
@@ -100,7 +104,7 @@ class PathMatcher:
         return self._index(len(parts), bare).get(key, []), None
 
     def _is_the_folder(self, root: str) -> bool:
-        return posixpath.basename(root) == self._folder_name
+        return root.rpartition("/")[2] == self._folder_name
 
     def _is_beside_the_folder(self, key: str) -> bool:
         return key.startswith(f"{self._folder_parent}/") and not key.startswith(f"{self._folder}/")
@@ -111,16 +115,15 @@ class PathMatcher:
             index = self._indexes[parts, bare] = {}
             for path, key in zip(self._paths, self._keys, strict=True):
                 tail = key if parts is None else "/".join(key.split("/")[-parts:])
-                index.setdefault(posixpath.splitext(tail)[0] if bare else tail, []).append(path)
+                index.setdefault(without_extension(tail) if bare else tail, []).append(path)
         return self._indexes[parts, bare]
 
     def _nearest(self, key: str) -> str | None:
         """Among the neighbours in sorted order, the path that starts and ends most like `key`."""
         name = posixpath.basename(key)
-        if same_name := self._index(1, True).get(posixpath.splitext(name)[0]):
-            if len(same_name) == 1:
-                return same_name[0]
-            name = key
+        same_name = self._index(1, True).get(without_extension(name) or name, [])
+        if len(same_name) == 1:
+            return same_name[0]
         forwards, backwards = self._sorted_keys
         near = _around(forwards, key) + [k[::-1] for k in _around(backwards, key[::-1])]
         shared, best = max(((_likeness(key, other), other) for other in near), default=(0, ""))

@@ -1,5 +1,6 @@
 """Label tables: a list of tags a row, a row for each image and tag, or a column for each tag."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from fewtag.core.records import Box, LabelRow
@@ -8,25 +9,33 @@ from fewtag.formats.cells import ANSWER_WORDS, MODEL, TagSplitter, answer_word, 
 from fewtag.formats.columns import find_columns, no_tags_error
 from fewtag.formats.gathering import Gatherer
 from fewtag.formats.grids import Grid
+from fewtag.formats.headings import is_image_name_and_more
 from fewtag.formats.refusals import RowError, quoted
 
 Answers = dict[str, bool | None]
 
 
-class TableReader:
-    """Hands the rows of one table to a Gatherer."""
+def read_tables(grids: Sequence[Grid], gatherer: Gatherer, separator: str | None) -> None:
+    """Read the tables of one file. Of several sheets, those without labels are passed over."""
+    readers = [_TableReader(grid, gatherer, separator) for grid in grids]
+    useful = [reader for reader in readers if reader.has_tags or gatherer.keep_unlabelled]
+    if not useful:
+        raise no_tags_error(grids[0])
+    for reader in useful:
+        reader.read()
 
-    def __init__(self, grid: Grid, gatherer: Gatherer, separator: str | None = None) -> None:
+
+class _TableReader:
+    def __init__(self, grid: Grid, gatherer: Gatherer, separator: str | None) -> None:
         self._grid = grid
         self._gatherer = gatherer
         self._columns = find_columns(grid, gatherer.known_keys)
         self._width = len(grid.header.cells)
         self._split = lru_cache(4096)(TagSplitter(separator, gatherer.known_keys).split)
+        self.has_tags = bool(self._columns.lists or self._columns.per_tag)
 
-    def read(self, *, needs_tags: bool = True) -> None:
+    def read(self) -> None:
         columns, gatherer = self._columns, self._gatherer
-        if needs_tags and not (columns.lists or columns.per_tag):
-            raise no_tags_error(self._grid)
         if columns.answer is not None or columns.given_by is not None:
             gatherer.implies_no = False
         for column in columns.per_tag:
@@ -59,6 +68,8 @@ class TableReader:
         row = LabelRow(path, answers, box, place, None, none_apply, random)
         if labelled:
             self._gatherer.add(row)
+        elif is_image_name_and_more(path):
+            raise RowError("the path and the tags are in one cell; give each its own")
         else:
             self._gatherer.add_unlabelled(row)
 
@@ -66,6 +77,8 @@ class TableReader:
         name = unguard(cells[self._columns.path])
         if name and self._columns.folder is not None:
             folder = unguard(cells[self._columns.folder]).rstrip("/\\")
+            if folder.endswith((f"/{name}", f"\\{name}")):
+                return folder
             return f"{folder}/{name}" if folder else name
         return name
 

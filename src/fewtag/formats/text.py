@@ -13,21 +13,30 @@ def read_bytes(path: Path) -> bytes:
     """The whole file. Raises InputError if it is missing, unreadable or too large."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+            raise too_large_error()
         with path.open("rb") as file:
             return file.read(None if path.is_file() else MAX_FILE_BYTES)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from error
 
 
+def too_large_error() -> InputError:
+    return InputError(f"its content is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+
+
 def decode_text(data: bytes, encoding: str | None = None) -> str:
     """Text from UTF-8, UTF-16 or cp1252, or from the encoding named."""
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    # Paths and ids look like noise to the library, so no amount of it rules an encoding out.
-    match = charset_normalizer.from_bytes(
+    # Paths, ids and symbols look like noise to the library, so its taste in text is not asked:
+    # bytes that are valid in a multi-byte encoding are in it.
+    matches = charset_normalizer.from_bytes(
         data, cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in str(match):
+    )
+    if not matches:
         expected = encoding or "UTF-8, UTF-16 or cp1252"
         raise InputError(f"this is not text in {expected}; name its encoding with --encoding")
-    return str(match)
+    text = min(map(str, matches), key=len)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"line {line} holds a NUL byte: this is not text, or it needs --encoding")
+    return text

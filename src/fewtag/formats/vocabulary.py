@@ -1,6 +1,7 @@
 """The list of tags that `--tags` names."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Tag
@@ -18,7 +19,7 @@ def read_tags(path: Path, *, encoding: str | None = None) -> list[Tag]:
         for number, line in enumerate(decode_text(read_bytes(path), encoding).splitlines(), 1):
             text, _, description = line.strip().partition("\t")
             if name := spellings.spell(unguard(_unquoted(text)), f"line {number}"):
-                description = " ".join(_unquoted(description).split())
+                description = " ".join(normalize("NFC", _unquoted(description)).split())
                 descriptions[name] = descriptions.get(name) or description
         if not descriptions:
             raise InputError("there is no tag in it; write one tag a line")

@@ -1,0 +1,130 @@
+"""Labels in JSON: COCO, Label Studio, or a record an image, in a list or one to a line."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from fewtag.core.errors import InputError
+from fewtag.core.records import Box, LabelRow
+from fewtag.formats import headings, label_studio
+from fewtag.formats.boxes import box_from_corners, stated_size
+from fewtag.formats.cells import ANSWER_WORDS, MODEL, TagSplitter, answer_word
+from fewtag.formats.coco import is_coco, read_coco
+from fewtag.formats.gathering import Gatherer
+from fewtag.formats.json_values import (
+    Record,
+    as_list,
+    as_record,
+    as_text,
+    is_json_lines,
+    numbered_lines,
+    parse_json,
+)
+from fewtag.formats.refusals import RowError, quoted
+
+_heading = lru_cache(256)(headings.heading)
+
+
+def read_json(text: str, gatherer: Gatherer, *, regions: bool, separator: str | None) -> None:
+    records: Iterable[tuple[str, object]]
+    if is_json_lines(text):
+        records = _parsed_lines(text, gatherer)
+    else:
+        document = parse_json(text)
+        if is_coco(document):
+            read_coco(document, gatherer, regions=regions)
+            return
+        entries = document if isinstance(document, list) else [document]
+        records = ((f"record {number}", entry) for number, entry in enumerate(entries, 1))
+    _RecordReader(gatherer, regions, separator).read(records)
+
+
+def _parsed_lines(text: str, gatherer: Gatherer) -> Iterator[tuple[str, object]]:
+    for number, line in numbered_lines(text):
+        try:
+            record = parse_json(line)
+        except InputError as error:
+            gatherer.leave_out("", f"line {number}", error)
+        else:
+            yield f"line {number}", record
+
+
+class _RecordReader:
+    def __init__(self, gatherer: Gatherer, regions: bool, separator: str | None) -> None:
+        self._gatherer = gatherer
+        self._regions = regions
+        self._splitter = TagSplitter(separator, gatherer.known_keys)
+        self._recognised = False
+
+    def read(self, records: Iterable[tuple[str, object]]) -> None:
+        for place, entry in records:
+            path = ""
+            try:
+                record = as_record(entry, "it")
+                if label_studio.is_task(record):
+                    self._recognised = True
+                    path = label_studio.image_of(record)
+                    label_studio.read_task(
+                        record, path, place, self._gatherer, regions=self._regions
+                    )
+                elif headings.is_label_studio_summary(map(_heading, record)):
+                    raise InputError("this is Label Studio's JSON-MIN; export as JSON instead")
+                else:
+                    fields = {_heading(key): value for key, value in record.items()}
+                    keys = headings.PATH + headings.VAGUE_PATH
+                    path = as_text(_first(fields, keys), "its 'path'")
+                    self._read_record(fields, path, place)
+            except RowError as error:
+                self._gatherer.leave_out(path, place, error)
+        if not self._recognised:
+            raise InputError(
+                "JSON, but not COCO, a Label Studio export, or records with 'path' and 'tags'"
+            )
+
+    def _read_record(self, fields: Record, path: str, place: str) -> None:
+        keys = headings.TAGS + headings.VAGUE_TAGS
+        box = _box(fields)
+        self._recognised |= box is not None or any(key in fields for key in keys)
+        if fields.get("partial") is True:
+            self._gatherer.implies_no = False
+        tags = _first(fields, keys)
+        answers, none_apply = self._answers(tags, place)
+        size = stated_size(fields["width"], fields.get("height")) if "width" in fields else None
+        row = LabelRow(path, answers, box, place, size, none_apply)
+        if none_apply or tags == [] or any(value is not None for value in answers.values()):
+            self._gatherer.add(row)
+        else:
+            self._gatherer.add_unlabelled(row)
+
+    def _answers(self, tags: object, place: str) -> tuple[dict[str, bool | None], bool]:
+        """From a list, from an object of yes and no, or from text as in a table's cell."""
+        if isinstance(tags, dict):
+            spelled = {self._gatherer.cover(as_text(t, "a tag"), place): tags[t] for t in tags}
+            return {tag: _answer(value, tag) for tag, value in spelled.items() if tag}, False
+        if isinstance(tags, str | int | float):
+            names, says_none = self._splitter.split(as_text(tags, "'tags'"))
+            return self._gatherer.yeses(names, place), says_none and not names
+        names = []
+        for tag in as_list(tags, "'tags'"):
+            if not isinstance(tag, dict):
+                names.append(as_text(tag, "a tag"))
+            elif tag.get("given_by") == MODEL:
+                self._gatherer.skip_predictions()
+            else:
+                names.append(as_text(tag.get("name"), "a tag's name"))
+        return self._gatherer.yeses(names, place), False
+
+
+def _first(fields: Record, keys: Iterable[str]) -> object:
+    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+
+
+def _box(fields: Record) -> Box | None:
+    corners = [fields.get(key) for key in Box._fields]
+    return None if corners == [None] * 4 else box_from_corners(corners)
+
+
+def _answer(value: object, tag: str) -> bool | None:
+    word = "" if value is None else answer_word(str(value))
+    if word not in ANSWER_WORDS:
+        raise RowError(f"{quoted(value)} for {quoted(tag)} is neither yes nor no")
+    return ANSWER_WORDS[word]

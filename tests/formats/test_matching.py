@@ -1,0 +1,95 @@
+from pathlib import PurePosixPath
+
+import pytest
+
+from fewtag.core.records import Problem
+from fewtag.formats.matching import PathMatcher
+
+PATHS = [
+    "top.jpg",
+    "north/IMG_1.JPG",
+    "south/IMG_1.JPG",
+    "south/Ka\u0308se am See.jpg",
+    "south/2019/000123.jpg",
+    "case/a.jpg",
+    "case/A.jpg",
+    "pair/shot.jpg",
+    "pair/shot.CR2",
+    "both/x.jpg",
+    "both/x.png",
+]
+
+
+class Folder(PurePosixPath):
+    """Has no method that could touch the disk."""
+
+    def absolute(self):
+        return self
+
+
+@pytest.fixture
+def matcher():
+    return PathMatcher(PATHS, Folder("/data/photos"))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("north/IMG_1.JPG", "north/IMG_1.JPG"),
+        ("./north//img_1.jpg", "north/IMG_1.JPG"),
+        ("south\\IMG_1.JPG", "south/IMG_1.JPG"),
+        ("south/IMG_1", "south/IMG_1.JPG"),
+        ("photos/top.jpg", "top.jpg"),
+        ("../photos/top.jpg", "top.jpg"),
+        ("/data/photos/north/IMG_1.JPG", "north/IMG_1.JPG"),
+        ("C:\\Users\\Ann\\Pictures\\south\\IMG_1.JPG", "south/IMG_1.JPG"),
+        ("\\\\nas\\share\\top.jpg", "top.jpg"),
+        ("file:///home/ann/south/K%C3%A4se%20am%20See.jpg", PATHS[3]),
+        ("https://example.invalid/top.jpg?size=2", "top.jpg"),
+        ("Käse am See.jpg", PATHS[3]),
+        ("Käse_am_See.jpg", PATHS[3]),
+        ("000123", "south/2019/000123.jpg"),
+        ("2019/000123.jpg", "south/2019/000123.jpg"),
+        ("case\\A.jpg", "case/A.jpg"),
+        ("shot", "pair/shot.jpg"),
+    ],
+)
+def test_spellings_of_a_path(matcher, text, expected):
+    assert matcher.match(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("IMG_1.JPG", "fits both north/IMG_1.JPG and south/IMG_1.JPG"),
+        ("x", "fits both both/x.jpg and both/x.png"),
+        ("CASE/a.JPG", "fits both case/a.jpg and case/A.jpg"),
+        ("north/000123.jpg", "no such image; the nearest is south/2019/000123.jpg"),
+        ("north/top.jpg", "no such image; the nearest is top.jpg"),
+        ("D:/old/north/top.jpg", "no such image; the nearest is top.jpg"),
+        ("north/IMG_2.JPG", "no such image; the nearest is north/IMG_1.JPG"),
+        ("top.png", "no such image; the nearest is top.jpg"),
+        ("../top.jpg", "lies outside the folder; the nearest is top.jpg"),
+        ("north/../../other/top.jpg", "lies outside the folder; the nearest is top.jpg"),
+        ("/data/other/top.jpg", "lies outside the folder; the nearest is top.jpg"),
+        (
+            "https://example.invalid/q",
+            "no image has the name in this URL, and URLs are never fetched",
+        ),
+        ("", "no such image"),
+    ],
+)
+def test_nothing_is_guessed(matcher, text, reason):
+    assert matcher.match(text) == Problem(text, reason)
+
+
+def test_paths_from_two_folders_do_not_land_on_one_image(matcher):
+    east, west, own = matcher.match_all(["D:/east/top.jpg", "D:/west/top.jpg", "D:/photos/top.jpg"])
+    assert "different folders fit top.jpg" in east.reason
+    assert west.path == "D:/west/top.jpg"
+    assert own == "top.jpg"
+    assert matcher.match_all(["D:/east/top.jpg", "d:\\east\\top"]) == ["top.jpg"] * 2
+
+
+def test_an_empty_folder():
+    assert PathMatcher([], Folder("/a")).match("b.jpg") == Problem("b.jpg", "no such image")

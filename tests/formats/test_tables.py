@@ -1,0 +1,355 @@
+import datetime
+import zipfile
+
+import openpyxl
+import pytest
+
+from fewtag.core.errors import InputError
+from fewtag.core.records import Box
+from fewtag.core.tags import MAX_TAGS
+from fewtag.formats import text
+from fewtag.formats.labels import read_labels, read_regions
+
+CLEAN = {"a.jpg": {"fox": True, "deer": True}, "b.jpg": {"Rötelmaus": True}}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, reader=read_labels, **options):
+        path = tmp_path / "labels.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return reader(path, **options)
+
+    return read
+
+
+def answers(labels):
+    return {row.path: dict(row.answers) for row in labels.rows}
+
+
+def reasons(labels):
+    return [problem.reason for problem in labels.problems]
+
+
+UNTIDY = {
+    "clean": "path,tags\na.jpg,fox;deer\nb.jpg,Rötelmaus\n",
+    "commas in quotes": 'path,tags\na.jpg,"fox, deer"\nb.jpg,Rötelmaus',
+    "commas without quotes": "path,tags\na.jpg,fox,deer\nb.jpg,Rötelmaus\n",
+    "those, saved by Excel": "path,tags,\r\na.jpg,fox,deer\r\nb.jpg,Rötelmaus,\r\n",
+    "semicolons": 'file;keywords\na.jpg;"fox;deer"\nb.jpg;Rötelmaus\n',
+    "semicolons without quotes": "file;keywords\na.jpg;fox;deer\nb.jpg;Rötelmaus\n",
+    "tabs": "Image\tLabels\na.jpg\tfox, deer\nb.jpg\tRötelmaus\n",
+    "sep line": "sep=;\nfile;tags\na.jpg;fox,deer\nb.jpg;Rötelmaus\n",
+    "title": "Image, site and species\nFile:,survey\n\npath,tags\na.jpg,fox;deer\nb.jpg,Rötelmaus",
+    "empty rows": "\n,\npath,tags\n\na.jpg,fox;deer\n , \nb.jpg,Rötelmaus\n,\n",
+    "trailing commas": "path,tags,,\na.jpg,fox;deer;,,\nb.jpg,Rötelmaus,,\n",
+    "padding": ' File Name , SPECIES \n a.jpg , " fox ; deer "\nb.jpg,Rötelmaus\xa0\n',
+    "extra columns": ",split,tags,count,file\n0,test,fox;deer,1,a.jpg\n1,test,Rötelmaus,1,b.jpg",
+    "old Mac line ends": "path,tags\ra.jpg,fox;deer\rb.jpg,Rötelmaus\r",
+    "a line end in a cell": 'path,tags\na.jpg,"fox\ndeer"\nb.jpg,Rötelmaus\n',
+    "a row for each tag": "image,label\na.jpg,fox\nb.jpg,Rötelmaus\na.jpg,deer\na.jpg,FOX\n",
+    "numbered columns": "file,Species 1,Species 2\na.jpg,fox,deer\nb.jpg,Rötelmaus,\n",
+    "no header": "a.jpg,fox;deer\nb.jpg,Rötelmaus\n",
+    "a header in German": "Datei;Schlagwörter\na.jpg;fox,deer\nb.jpg;Rötelmaus\n",
+    "two files joined": "path,tags\na.jpg,fox;deer\npath,tags\nb.jpg,Rötelmaus\n",
+    "pandas' lists": "path,tags\na.jpg,\"['fox', 'deer']\"\nb.jpg,['Rötelmaus']\n",
+    "crosses": "file,fox,deer,Rötelmaus\na.jpg,x,X,\nb.jpg,,,x\nTotal,1,1,1\n",
+    "opened as one column": 'path,tags;\r\na.jpg,;"fox;deer"\r\nb.jpg,;Rötelmaus\r\n',
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", UNTIDY)
+def test_an_untidy_table_gives_the_clean_result(read, name, encoding):
+    labels = read(UNTIDY[name].encode(encoding))
+    assert answers(labels) == CLEAN
+    assert sorted(labels.tags) == ["Rötelmaus", "deer", "fox"]
+    assert labels.implies_no
+    assert labels.problems == []
+
+
+@pytest.mark.parametrize(
+    "name", ["bom.csv", "cp1252_semicolon.csv", "utf16_tab.txt", "sepline.csv"]
+)
+def test_samples(samples, name):
+    expected = {"000123.jpg": {"Rötelmaus": True}, "b.jpg": {"None": True}}
+    assert answers(read_labels(samples / "made" / name)) == expected
+
+
+def test_corel5k_truth(data):
+    labels = read_labels(data / "corel5k" / "truth.csv")
+    assert len(labels.tags) == 260
+    assert "path" in labels.tags
+    assert labels.problems == []
+
+
+def test_another_encoding_is_named(read):
+    content = "path,tags\na.jpg,лиса\n".encode("cp1251")
+    assert read(content, encoding="cp1251").tags == ["лиса"]
+    with pytest.raises(InputError, match="not text in utf-8"):
+        read(content, encoding="utf-8")
+    with pytest.raises(InputError, match="not text in klingon"):
+        read(content, encoding="klingon")
+
+
+def test_words_and_numbers_are_text(read):
+    labels = read("file,tags\n000123,None;NA;2019;007\n000124,no\n")
+    assert labels.tags == ["None", "NA", "2019", "007", "no"]
+    assert labels.rows[0].path == "000123"
+
+
+def test_spellings_of_a_tag_are_one_tag(read):
+    labels = read("path,tags\na.jpg,Red Fox;Käse\nb.jpg,red  fox;Ka\u0308se\n")
+    assert labels.tags == ["Red Fox", "Käse"]
+    assert labels.rows[0].answers == labels.rows[1].answers
+
+
+def test_a_bar_nests_unless_it_is_the_separator(read):
+    content = 'path,tags\na.jpg,"animal | bird, small"\n'
+    assert read(content).tags == ["animal|bird", "small"]
+    assert read(content, separator="|").tags == ["animal", "bird, small"]
+
+
+def test_a_known_tag_keeps_its_comma(read):
+    labels = read('path,tags\na.jpg,"paris, france;fox,deer"\n', tag_names=["Paris, France"])
+    assert labels.tags == ["paris, france", "fox", "deer"]
+
+
+def test_suggestions_as_filled_in(read):
+    labels = read("path;tags\r\na.jpg;fox\r\nb.jpg;\r\nc.jpg;(None)\r\nd.jpg\r\n".encode("cp1252"))
+    assert [(row.path, row.answers, row.none_apply) for row in labels.rows] == [
+        ("a.jpg", {"fox": True}, False),
+        ("c.jpg", {}, True),
+    ]
+    assert labels.problems == []
+
+
+def test_an_empty_cell_is_unknown_unless_the_column_holds_only_yeses(read):
+    labels = read("file,fox,deer,owl\na.jpg,1,TRUE,x\nb.jpg,0.0,no,\nc.jpg,,?,\n")
+    assert answers(labels) == {
+        "a.jpg": {"fox": True, "deer": True, "owl": True},
+        "b.jpg": {"fox": False, "deer": False},
+        "c.jpg": {"fox": None, "deer": None},
+    }
+
+
+def test_a_row_of_unknowns_is_unlabelled(read):
+    assert list(answers(read("file,fox\na.jpg,1\nb.jpg,0\nc.jpg,\n"))) == ["a.jpg", "b.jpg"]
+
+
+@pytest.mark.parametrize("first", ["path", "file"])
+@pytest.mark.parametrize("tag", ["path", "image", "label", "species", "folder"])
+def test_a_tag_can_be_called_like_a_column(read, first, tag):
+    labels = read(f"{first},sky,{tag}\n1001,1,0\n1002,0,1\n")
+    assert answers(labels) == {"1001": {"sky": True, tag: False}, "1002": {"sky": False, tag: True}}
+
+
+def test_bookkeeping_columns_are_no_tags_unless_known(read):
+    content = "id,file,fox,checked,notes,owl\n0,a.jpg,1,yes,blurred,\n1,b.jpg,0,yes,,\n"
+    assert read(content).tags == ["fox"]
+    assert read(content, tag_names=["checked", "owl"]).tags == ["fox", "checked", "owl"]
+
+
+def test_a_stray_value_is_listed_and_stays_unknown(read):
+    labels = read("file,fox,owl\na.jpg,1,0\nb.jpg,maybe,1\n")
+    assert answers(labels)["b.jpg"] == {"fox": None, "owl": True}
+    assert reasons(labels) == [
+        "row 3: 'maybe' under 'fox' is neither yes nor no, so it stays unknown"
+    ]
+
+
+def test_counts_are_yeses_for_known_tags(read):
+    labels = read("file,deer\na.jpg,3\nb.jpg,0\nc.jpg,12\n", tag_names=["Deer"])
+    assert [row.answers["deer"] for row in labels.rows] == [True, False, True]
+
+
+def test_explicit_answers_imply_nothing_and_contradictions_are_listed(read):
+    rows = ["a.jpg,fox,1", "a.jpg,owl,0", "a.jpg,fox,0", "a.jpg,fox,1", "b.jpg,fox,perhaps"]
+    labels = read("\n".join(["file,tag,present", *rows]))
+    assert answers(labels) == {"a.jpg": {"fox": None, "owl": False}}
+    assert not labels.implies_no
+    assert [reason[:22] for reason in reasons(labels)] == [
+        "row 4: contradicts an ",
+        "row 6: 'perhaps' is ne",
+    ]
+
+
+def test_tags_beat_none_and_the_clash_is_listed(read):
+    labels = read("path,tags\na.jpg,(none)\na.jpg,fox\n")
+    assert not labels.rows[0].none_apply
+    assert reasons(labels)[0].startswith("row 3: one row gives it tags")
+
+
+def test_a_row_with_another_delimiter_is_listed(read):
+    labels = read('path,tags\na.jpg,fox\nb.jpg;owl\n"c.jpg,owl;fox"\n')
+    assert [reason[:32] for reason in reasons(labels)] == [
+        f"row {number}: the path and the tags are" for number in (3, 4)
+    ]
+
+
+def test_timelapse(read):
+    labels = read(
+        "RootFolder,File,RelativePath,DateTime,DeleteFlag,Empty,Species,Count\n"
+        "Survey,IMG_1.JPG,North\\Cam1,2024-05-01 03:00:00,false,false,fox,1\n"
+        "Survey,IMG_1.JPG,South\\Cam1,2024-05-01 04:00:00,false,true,,0\n"
+        "Survey,IMG_2.JPG,,2024-05-01 05:00:00,false,false,deer,2\n"
+        "Survey,IMG_3.JPG,,2024-05-01 06:00:00,false,false,,0\n"
+    )
+    assert [(row.path, row.answers, row.none_apply) for row in labels.rows] == [
+        ("North\\Cam1/IMG_1.JPG", {"fox": True}, False),
+        ("South\\Cam1/IMG_1.JPG", {}, True),
+        ("IMG_2.JPG", {"deer": True}, False),
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "path,filename,tags\nsite,a,fox\n",
+        "path,filename,tags\nsite/a,a,fox\n",
+        "folder,file,tags\nsite/,a,fox\n",
+        "folder,file,tags\nother,site/a,fox\n",
+    ],
+)
+def test_a_path_over_two_columns(read, content):
+    assert read(content).rows[0].path == "site/a"
+
+
+def test_bad_rows_are_listed_with_their_number(read):
+    labels = read("Title\n\npath,tags,notes\n,fox,\na.jpg,fox,deer,blurred\nb.jpg,owl,\n")
+    assert answers(labels) == {"b.jpg": {"owl": True}}
+    assert [reason[:29] for reason in reasons(labels)] == [
+        "row 4: the row names no image",
+        "row 5: the row has more cells",
+    ]
+
+
+BOXES = (
+    "path;xmin;ymin;xmax;ymax;tags\n"
+    "a.jpg;-2;0,4;10,6;20;fox\na.jpg;5;5;9;9;\na.jpg;;;;;owl\n"
+    "b.jpg;5;5;5;9;fox\nb.jpg;0;0;wide;9;fox\nb.jpg;0,1;0,1;0,5;0,5;fox\nb.jpg;0;0;1.300;9;fox\n"
+)
+
+
+def test_boxes(read):
+    labels = read(BOXES)
+    assert [(row.box, row.answers) for row in labels.rows] == [
+        (Box(-2, 0, 11, 20), {"fox": True}),
+        (None, {"owl": True}),
+    ]
+    causes = ["row 5: the box 5,5,5,9 is empty", "not a coordinate", "fractions", "ambiguous"]
+    assert all(cause in reason for cause, reason in zip(causes, reasons(labels), strict=True))
+
+
+def test_regions_need_no_labels(read):
+    regions = read(BOXES, read_regions)
+    assert [row.box for row in regions.rows] == [Box(-2, 0, 11, 20), Box(5, 5, 9, 9)]
+    assert "row 4: it has no box" in reasons(regions)
+    assert len(read("file,x1,y1,x2,y2\na.jpg,0,0,5,5\n", read_regions).rows) == 1
+    with pytest.raises(InputError, match="no box in it"):
+        read("path,tags\na.jpg,fox\n", read_regions)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "the file is empty"),
+        ("annotation_id,image,label,lead_time\n1,a.jpg,[{}],2\n", "Label Studio's CSV"),
+        ("a.jpg\nb.jpg\n", "no table of labels"),
+        ("path,where,what\na.jpg,wood,fox\n", "row 1: cannot tell which of the columns"),
+        ("path,fox,owl\na.jpg,0.91,0.02\n", "cannot tell which of the columns"),
+        ('path,tags\na.jpg,fox\nb.jpg,"owl\nc.jpg,deer\n', "row 3: a quotation mark is not closed"),
+        ("path,xmin,ymin,xmax,tags\na.jpg,1,2,3,fox\n", "lack the column ymax"),
+        (b"\xff\xd8\xff\xe0\x00\x10JFIF\x00", "not text"),
+        (b"\xd0\xcf\x11\xe0" + bytes(100), "save it as plain xlsx"),
+        (b"PK\x03\x04 cut short", "not a readable xlsx"),
+        ("path,tags\na.jpg," + "x" * 1001, "row 2: the tag .* over the limit"),
+        ("path,tags\na.jpg," + "a|" * 40, "32 levels"),
+        ("path,tags\na.jpg," + "a;" * 70_000, "row 2: a cell is longer"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_refusal_is_one_line_that_names_file_and_cause(read, content, message):
+    with pytest.raises(InputError, match=rf"labels\.csv: .*{message}") as refusal:
+        read(content)
+    assert "\n" not in str(refusal.value)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(InputError, match=r"nothing\.csv: cannot be read"):
+        read_labels(tmp_path / "nothing.csv")
+
+
+def test_the_number_of_tags_is_limited(read):
+    rows = "".join(f"a.jpg,tag {number}\n" for number in range(MAX_TAGS + 5))
+    with pytest.raises(InputError, match=f"row {MAX_TAGS + 2}: more than the limit"):
+        read("path,tags\n" + rows)
+
+
+def test_the_size_is_limited(read, monkeypatch):
+    monkeypatch.setattr(text, "MAX_FILE_BYTES", 10)
+    with pytest.raises(InputError, match="larger than the limit"):
+        read("path,tags\na.jpg,fox\n")
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [
+            ["Survey"],
+            [],
+            [None, "File", "Tags"],
+            [None, "a.jpg", "fox;deer"],
+            [3, "b.jpg", "Rötelmaus"],
+        ],
+        [["file", "tag"], ["a.jpg", "fox"], ["a.jpg", "deer"], ["b.jpg", "Rötelmaus"]],
+        [["file", "fox", "deer", "Rötelmaus"], ["a.jpg", True, 1.0], ["b.jpg", None, None, "x"]],
+    ],
+)
+def test_xlsx_in_each_shape(tmp_path, rows):
+    workbook(notes=[["Read me"], ["name", "phone"], ["Ann", 5]], data=rows).save(
+        tmp_path / "a.xlsx"
+    )
+    labels = read_labels(tmp_path / "a.xlsx")
+    assert answers(labels) == CLEAN
+    assert labels.problems == []
+
+
+def test_xlsx_numbers_dates_merged_cells_and_sheets(tmp_path):
+    book = workbook(
+        north=[["file", "tags"], ["000123", 2019], [None, datetime.date(2020, 1, 2)]],
+        south=[["file", "tags"], [None, "owl"], [17, "fox"]],
+        old=[["file", "tags"], ["z.jpg", "stale"]],
+    )
+    book["north"].merge_cells("A2:A3")
+    book["old"].sheet_state = "hidden"
+    book.save(tmp_path / "a.xlsx")
+    labels = read_labels(tmp_path / "a.xlsx")
+    assert answers(labels) == {"000123": {"2019": True, "2020-01-02": True}, "17": {"fox": True}}
+    assert reasons(labels) == ["sheet south, row 2: the row names no image"]
+
+
+def test_a_stray_cell_far_away_is_refused(tmp_path):
+    book = workbook(data=[["file", "tags"], ["a.jpg", "fox"]])
+    book["data"]["XFD1048576"] = "oops"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="stray cell"):
+        read_labels(tmp_path / "a.xlsx")
+
+
+def test_the_size_limit_counts_an_xlsx_unpacked(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/workbook.xml", " " * 100_000)
+    monkeypatch.setattr(text, "MAX_FILE_BYTES", 10_000)
+    with pytest.raises(InputError, match="larger than the limit"):
+        read_labels(tmp_path / "a.xlsx")
