@@ -52,6 +52,7 @@ MORE = b"http://ns.adobe.com/xmp/extension/\0" + bytes(40)
 FILES = {
     "xmp.jpg": lambda: saved(quarters(), xmp=HERON + b"\0"),
     "extended.jpg": lambda: with_segments((0xE1, MORE + HERON[:99]), (0xE1, MORE + HERON[99:])),
+    "padded.jpg": lambda: b"\xff\xd8" + b"\xff" * 5000 + FILES["xmp.jpg"]()[2:],
     "iptc.jpg": lambda: with_iptc(b"heron"),
     "xp.jpg": lambda: saved(quarters(), exif=XP),
     "jpeg-in-disguise.png": lambda: saved(quarters(), xmp=HERON),

@@ -245,6 +245,14 @@ def test_our_tags_saved_into_the_image_by_an_application_never_become_labels(tmp
     assert undo(tmp_path).changes == []
 
 
+def test_a_record_that_was_saved_into_an_image_counts_too(tmp_path, sidecar):
+    export(tmp_path, ["heron"])
+    photo(tmp_path / "a.jpg", xmp=sidecar.read_bytes())
+    undo(tmp_path)
+    assert not sidecar.exists()
+    assert keywords(tmp_path) == {"a.jpg": ["mine"]}
+
+
 @pytest.mark.parametrize("exists", [True, False])
 def test_raw_and_jpeg_share_a_stem_sidecar(tmp_path, exists):
     photo(tmp_path / "a.CR2", xmp=xmp('xmp:Rating="0"', subject=["raw"]))
@@ -368,9 +376,7 @@ PACKETS = st.fixed_dictionaries(
 ).map(lambda fields: xmp('xmp:Rating="3"', "<!-- kept --><xmp:Label>Red</xmp:Label>", **fields))
 
 
-@settings(
-    max_examples=int(os.environ.get("N", 80)), phases=[__import__("hypothesis").Phase.generate]
-)
+@settings(max_examples=100)
 @given(
     PACKETS,
     st.dictionaries(st.sampled_from(["a.xmp", "a.jpg.xmp"]), PACKETS),

@@ -59,7 +59,7 @@ def export_sidecars(
     run = _Run(folder, application, dry_run)
     comma = fields.COMMA_STAND_IN if application == "darktable" else ","
     tags: dict[str, list[str]] = defaultdict(list)
-    unfit = {}
+    unfit: dict[str, str] = {}
     for item in items:
         names = [clean_tag(tag.name).replace(",", comma) for tag in item.tags]
         unfit |= {

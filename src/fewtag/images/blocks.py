@@ -1,5 +1,6 @@
 """Where each file format keeps its XMP, EXIF and IPTC. The pixels are stepped over, never read."""
 
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ _JPEG_SEGMENTS: dict[bytes, Kind] = {
     b"Exif\0\0": "exif",
     b"Photoshop 3.0\0": "iptc",
 }
+_JPEG_MARKER = re.compile(rb"\xff[^\xff]")
 _JPEG_MORE_XMP = b"http://ns.adobe.com/xmp/extension/\0"
 _PNG_PROFILES: dict[bytes, Kind] = {
     b"Raw profile type xmp": "xmp",
@@ -55,8 +57,9 @@ def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
 def _in_jpeg(file: BinaryIO, offset: int) -> Iterator[Block]:
     continued: dict[Kind, list[bytes]] = {"xmp": [], "iptc": []}
     while len(head := read_at(file, offset, 4)) == 4 and head[:2] != b"\xff\xda":
-        if head[0] != 0xFF or head[1] == 0xFF:  # Padding between segments.
-            offset += 1
+        if head[0] != 0xFF or head[1] == 0xFF:  # Padding between segments, or damage.
+            marker = _JPEG_MARKER.search(read_at(file, offset, 4096))
+            offset += marker.start() if marker else 4095
             continue
         length = int.from_bytes(head[2:])
         if head[1] in (0xE1, 0xED):

@@ -81,8 +81,11 @@ def _load_raw(data: bytes, side: int) -> Stored:
         except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
             image = None
         else:
-            is_jpeg = isinstance(thumbnail, bytes)
-            image = jpeg.load_jpeg(thumbnail, side)[0] if is_jpeg else Image.fromarray(thumbnail)
+            image = (
+                jpeg.load_jpeg(thumbnail, side)[0]
+                if isinstance(thumbnail, bytes)
+                else Image.fromarray(thumbnail)
+            )
         if image is None or min(image.size) < _SMALLEST_USEFUL_PREVIEW:
             check_pixels((sizes.raw_width, sizes.raw_height))
             image = Image.fromarray(

@@ -68,8 +68,8 @@ def _read_tiff(file: BinaryIO, found: Embedded) -> None:
         if tag not in _TIFF_TAGS:
             continue
         size = length * _TIFF_TYPE_BYTES.get(kind, 1)
-        is_inline = size <= len(value)
-        data = value[:size] if is_inline else read_at(file, *struct.unpack(pointer, value), size)
+        (place,) = struct.unpack(pointer, value)
+        data = value[:size] if size <= len(value) else read_at(file, place, size)
         if tag == _XMP:
             found.packets.append(data)
         elif tag == _RATING:

@@ -9,6 +9,7 @@ from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.fields import FIELDS, SUBJECT, Entries
 from fewtag.formats.xmp.merge import Sidecar
 from fewtag.formats.xmp.packet import NOT_IN_XML, Packet
+from fewtag.formats.xmp.record import Record
 from fewtag.images.metadata import IPTC_KEYWORD_BYTES, read_embedded
 
 
@@ -18,6 +19,8 @@ class Inside:
 
     packets: list[Packet]
     entries: Entries
+    own: list[str]
+    """fewtag's tags, where an application has saved a sidecar's record into the image."""
     damage: str
     """Why a packet was left out, if one was."""
 
@@ -41,19 +44,21 @@ def read_inside(path: Path) -> Inside:
     if embedded.rating is not None:
         packets.append(Packet())
         packets[-1].set_value("xmp:Rating", str(embedded.rating))
-    return Inside(packets, entries, damage)
+    own = [tag for each in packets for tag in Record.read(each).keywords]
+    return Inside(packets, entries, own, damage)
 
 
 def sort_out(inside: Sequence[Inside], sidecars: Sequence[Sidecar]) -> tuple[Entries, list[str]]:
     """People's keywords for one image, and the tags of fewtag's that have strayed among them.
 
     A photo manager that saves what it read can copy fewtag's tags into the image or into a second
-    sidecar, without the record of whose they are.
+    sidecar. They have strayed if the record of whose they are did not go with them.
     """
     entries = fields.joined(
         [*(each.theirs for each in sidecars), *(each.entries for each in inside)]
     )
-    own = fields.distinct(tag for each in sidecars for tag in each.record.keywords)
+    own_inside = [tag for each in inside for tag in each.own]
+    own = fields.distinct([*own_inside, *(t for each in sidecars for t in each.record.keywords)])
     if not own:
         return entries, []
     # An entry that fewtag's tags share with a keyword of a person's is the person's.
@@ -78,7 +83,10 @@ def sort_out(inside: Sequence[Inside], sidecars: Sequence[Sidecar]) -> tuple[Ent
     strays = [
         tag
         for tag in own
-        if any(fields.key(texts[0]) in strayed[name] for name, texts in fields.spell([tag]).items())
+        if tag not in own_inside
+        and any(
+            fields.key(texts[0]) in strayed[name] for name, texts in fields.spell([tag]).items()
+        )
     ]
     return people, strays
 
