@@ -1,0 +1,1 @@
+"""Topic models of count features, with labels: Zhuang et al. (2013)."""
