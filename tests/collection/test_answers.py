@@ -1,0 +1,138 @@
+"""Which answer stands, when sources accumulate and disagree."""
+
+import pytest
+
+from fewtag import InputError
+from fewtag.collection.answering import merge_tags, save_answers
+from fewtag.core.records import Item
+from tests.support import write_csv
+
+
+@pytest.fixture
+def take(collection, tmp_path):
+    def take(name, rows, header=("path", "tags"), **options):
+        return collection.import_labels(write_csv(tmp_path / name, rows, header), **options)
+
+    return take
+
+
+def answers(collection, path="000.png"):
+    return {answer.tag: answer.value for answer in collection.labels() if answer.path == path}
+
+
+def test_a_listed_image_says_no_to_the_tags_of_the_time_and_not_to_later_ones(collection, take):
+    take("a.csv", [("000.png", "cat"), ("001.png", "dog")], tags=["fox"])
+    take("b.csv", [("002.png", "owl")])
+    assert answers(collection) == {"cat": True, "dog": False, "fox": False}
+    assert answers(collection, "002.png") == {"owl": True}
+
+
+def test_none_says_no_to_the_whole_vocabulary_and_an_empty_cell_says_nothing(collection, take):
+    collection.add_tags(["cat", "dog"])
+    take("next.csv", [("000.png", "(none)"), ("001.png", ""), ("002.png", "cat")])
+    assert answers(collection) == {"cat": False, "dog": False}
+    assert answers(collection, "001.png") == {}
+
+
+def test_partial_is_kept_for_its_source(collection, take):
+    rows = [("000.png", "cat"), ("001.png", "dog")]
+    take("a.csv", rows, partial=True)
+    take("a.csv", rows)
+    assert answers(collection) == {"cat": True}
+    take("a.csv", rows, partial=False)
+    assert answers(collection) == {"cat": True, "dog": False}
+
+
+def test_importing_again_replaces_only_the_images_now_listed(collection, take):
+    take("a.csv", [("000.png", "cat"), ("001.png", "dog")])
+    take("a.csv", [("000.png", "dog")])
+    assert answers(collection) == {"dog": True}
+    assert answers(collection, "001.png") == {"dog": True, "cat": False}
+
+
+def test_review_beats_imports_explicit_beats_implied_then_the_newest_wins(collection, take):
+    take("a.csv", [("000.png", "cat")])
+    take("b.csv", [("000.png", "dog"), ("001.png", "cat")])
+    assert answers(collection)["cat"] is True
+    (conflict,) = collection.conflicts()
+    assert conflict.path == "000.png" and conflict.kept and conflict.no_from.endswith("b.csv")
+    take("c.csv", [("000.png", "cat", "no")], ("path", "tag", "answer"))
+    assert answers(collection)["cat"] is False
+    take("a.csv", [("000.png", "cat")])
+    assert answers(collection)["cat"] is True
+    collection.answer("000.png", {"cat": False})
+    take("d.csv", [("000.png", "cat")])
+    assert answers(collection)["cat"] is False
+    collection.undo()
+    assert answers(collection)["cat"] is True
+
+
+def test_repeating_an_import_does_not_grow_the_log(collection, take):
+    for _ in range(3):
+        take("a.csv", [("000.png", "cat")])
+    assert len(collection.workspace.log.standing()) == 1
+
+
+def test_a_retried_save_counts_once(collection):
+    collection.scan()
+    item = Item(collection.workspace.catalogue.photo_at("000.png"))
+    saves = {save_answers(collection.workspace, {item: {"cat": True}}, token="t") for _ in range(2)}
+    assert len(saves) == 1
+    assert (collection.undo(), collection.undo()) == (*saves, None)
+
+
+def test_a_yes_to_a_child_is_a_yes_to_its_parents(collection, take):
+    take("a.csv", [("000.png", "animal|bird|heron"), ("001.png", "tree")])
+    assert answers(collection) == {
+        "animal": True,
+        "animal|bird": True,
+        "animal|bird|heron": True,
+        "tree": False,
+    }
+    collection.answer("000.png", {"animal|bird": False})
+    assert answers(collection)["animal|bird|heron"] is False
+
+
+def test_spellings_of_one_tag_are_one_tag(collection, take):
+    take("a.csv", [("000.png", "Red  Deer")])
+    take("b.csv", [("001.png", "red deer")])
+    assert collection.tags == ["Red Deer"]
+
+
+def test_forgetting_a_source_withdraws_its_answers_and_its_own_tags(collection, take):
+    take("a.csv", [("000.png", "cat")], tags=["owl"])
+    take("b.csv", [("000.png", "dog")])
+    collection.forget("b.csv")
+    assert (answers(collection), collection.tags) == ({"owl": False, "cat": True}, ["owl", "cat"])
+    with pytest.raises(InputError, match="no source"):
+        collection.forget("b.csv")
+
+
+def test_tags_that_are_set_aside_keep_their_answers(collection, take):
+    take("a.csv", [("000.png", "cat;dog")])
+    collection.add_tags(["dog"], only=True)
+    assert answers(collection) == {"dog": True}
+    collection.add_tags(["cat"])
+    assert answers(collection) == {"cat": True, "dog": True}
+
+
+def test_old_labels_follow_a_rename_and_do_not_revive_a_deleted_tag(collection, take):
+    rows = [("000.png", "bird|heron;junk")]
+    take("a.csv", rows)
+    collection.workspace.vocabulary.rename("bird", "Vogel")
+    collection.workspace.vocabulary.delete("junk")
+    take("b.csv", rows)
+    assert answers(collection) == {"Vogel": True, "Vogel|heron": True}
+
+
+def test_merging_keeps_a_yes_to_either_tag(collection, take):
+    take("a.csv", [("000.png", "kitten"), ("001.png", "cat"), ("002.png", "dog")])
+    collection.answer("000.png", {"cat": False})
+    merge_tags(collection.workspace, "kitten", "cat")
+    assert [answers(collection, f"00{n}.png")["cat"] for n in range(3)] == [True, True, False]
+    assert collection.tags == ["cat", "dog"]
+
+
+def test_a_row_that_matches_no_image_is_listed_with_the_nearest(take):
+    ((path, reason),) = take("a.csv", [("000.png", "cat"), ("0011.png", "dog")])
+    assert path == "0011.png" and "row 3" in reason and ".png" in reason
