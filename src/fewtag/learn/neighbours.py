@@ -1,13 +1,25 @@
 """Each row's nearest other rows: exact while that is cheap, approximate beyond."""
 
+from collections import Counter
+
 import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
+from threadpoolctl import threadpool_limits
 
 Rows = np.ndarray | sparse.sparray | sparse.spmatrix
 
 BLOCK_ENTRIES = 4_000_000
-"""How many distances are held at once."""
+"""How many distances, or entries of X, are held at once."""
+EXACT_ROWS = 12_000
+WIDEST_SPARSE = 4096
+"""The index is dense, so wider sparse rows are always compared exactly."""
+
+LINKS = 16
+BUILD_EFFORT = 40
+SEARCH_EFFORTS = (16, 32, 64, 128, 256)
+WANTED_RECALL = 0.95
+PROBES = 200
 
 
 def nearest_neighbours(X: Rows, k: int, *, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -18,7 +30,10 @@ def nearest_neighbours(X: Rows, k: int, *, seed: int = 0) -> tuple[np.ndarray, n
     """
     if k < 1:
         raise ValueError(f"the number of neighbours must be at least 1, not {k}")
-    return exact_neighbours(X, k)
+    n, d = X.shape
+    if n <= max(EXACT_ROWS, 20 * k) or (sparse.issparse(X) and d > WIDEST_SPARSE):
+        return exact_neighbours(X, k)
+    return approximate_neighbours(X, k, seed=seed)
 
 
 def exact_neighbours(X: Rows, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -41,6 +56,63 @@ def exact_neighbours(X: Rows, k: int) -> tuple[np.ndarray, np.ndarray]:
         indices[rows], nearest = _smallest(gaps, k)
         squared[rows] = 2 * (nearest + half_norms[rows, None])
     return indices, np.sqrt(np.maximum(squared, 0))
+
+
+def approximate_neighbours(X: Rows, k: int, *, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """As `nearest_neighbours`, for k < n, through a hierarchical small-world graph (HNSW).
+
+    The search's effort is the least that finds `WANTED_RECALL` of the true neighbours of a few
+    random rows, up to a limit that keeps structureless data from taking quadratic time.
+    """
+    import faiss  # Slow to load, and most collections are too small to need it.
+
+    X = sparse.csr_array(X) if sparse.issparse(X) else X
+    n, d = X.shape
+    order = np.random.default_rng(seed).permutation(n)
+    blocks = np.array_split(order, max(1, n * d // BLOCK_ENTRIES))
+    index = faiss.IndexHNSWFlat(d, LINKS)
+    index.hnsw.efConstruction = BUILD_EFFORT
+    indexed = _without_surplus_duplicates(X, blocks, k + 1)
+    # Threads would link the rows in a different order on every run.
+    with threadpool_limits(1, user_api="openmp"):
+        for rows in np.array_split(indexed, len(blocks)):
+            index.add(_dense(X[rows]))
+
+    probes = _dense(X[order[:: max(1, n // PROBES)]])
+    # Judged by distance, since any of several duplicates is as good as another.
+    edges = index.storage.search(probes, k + 1)[0][:, -1:] * 1.0001 + 1e-12
+    for effort in SEARCH_EFFORTS:
+        index.hnsw.efSearch = k + effort
+        if np.mean(index.search(probes, k + 1)[0][:, 1:] <= edges) >= WANTED_RECALL:
+            break
+
+    indices, distances = np.empty((n, k), np.intp), np.empty((n, k), np.float32)
+    for rows in blocks:
+        queries = _dense(X[rows])
+        squared, places = index.search(queries, k + 1)
+        if (stranded := places[:, -1] < 0).any():
+            squared[stranded], places[stranded] = index.storage.search(queries[stranded], k + 1)
+        others = np.argsort(indexed[places] == rows[:, None], axis=1, kind="stable")[:, :k]
+        indices[rows] = indexed[np.take_along_axis(places, others, axis=1)]
+        distances[rows] = np.sqrt(np.maximum(np.take_along_axis(squared, others, axis=1), 0))
+    return indices, distances
+
+
+def _without_surplus_duplicates(X: Rows, blocks: list[np.ndarray], most: int) -> np.ndarray:
+    """Row numbers. A crowd of equal rows would link only to itself, and trap every search."""
+    seen: Counter[int] = Counter()
+    kept = []
+    for rows in blocks:
+        for row, values in zip(rows, _dense(X[rows]), strict=True):
+            digest = hash(values.tobytes())
+            seen[digest] += 1
+            if seen[digest] <= most:
+                kept.append(row)
+    return np.array(kept)
+
+
+def _dense(rows: Rows) -> np.ndarray:
+    return np.ascontiguousarray(rows if isinstance(rows, np.ndarray) else rows.toarray(), "float32")
 
 
 def _smallest(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
