@@ -54,6 +54,7 @@ UNTIDY = {
     "two files joined": "path,tags\na.jpg,fox;deer\npath,tags\nb.jpg,Rötelmaus\n",
     "pandas' lists": "path,tags\na.jpg,\"['fox', 'deer']\"\nb.jpg,['Rötelmaus']\n",
     "crosses": "file,fox,deer,Rötelmaus\na.jpg,x,X,\nb.jpg,,,x\nTotal,1,1,1\n",
+    "columns added to next.csv": "path,tags,fox,deer,Rötelmaus\na.jpg,,x,x,\nb.jpg,,,,x\n",
     "opened as one column": 'path,tags;\r\na.jpg,;"fox;deer"\r\nb.jpg,;Rötelmaus\r\n',
 }
 
@@ -86,6 +87,7 @@ def test_corel5k_truth(data):
 def test_another_encoding_is_named(read):
     content = "path,tags\na.jpg,лиса\n".encode("cp1251")
     assert read(content, encoding="cp1251").tags == ["лиса"]
+    assert answers(read(UNTIDY["clean"].encode("utf-8-sig"), encoding="utf-8-sig")) == CLEAN
     with pytest.raises(InputError, match="not text in utf-8"):
         read(content, encoding="utf-8")
     with pytest.raises(InputError, match="not text in klingon"):
@@ -131,6 +133,11 @@ def test_an_empty_cell_is_unknown_unless_the_column_holds_only_yeses(read):
         "b.jpg": {"fox": False, "deer": False},
         "c.jpg": {"fox": None, "deer": None},
     }
+
+
+def test_pandas_leaves_the_column_of_paths_unnamed(read):
+    labels = read(",fox\na.jpg,True\nb.jpg,False\n")
+    assert answers(labels) == {"a.jpg": {"fox": True}, "b.jpg": {"fox": False}}
 
 
 def test_a_row_of_unknowns_is_unlabelled(read):
@@ -254,6 +261,8 @@ def test_regions_need_no_labels(read):
     ("content", "message"),
     [
         ("", "the file is empty"),
+        ("a.jpg,1,0\nb.jpg,0,1\n", "it needs a header"),
+        ("a.jpg,10,20,30,40,fox\n", "it needs a header"),
         ("annotation_id,image,label,lead_time\n1,a.jpg,[{}],2\n", "Label Studio's CSV"),
         ("a.jpg\nb.jpg\n", "no table of labels"),
         ("path,where,what\na.jpg,wood,fox\n", "row 1: cannot tell which of the columns"),

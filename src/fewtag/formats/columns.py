@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from fewtag.core.errors import InputError
+from fewtag.core.records import Box
 from fewtag.core.tags import tag_key
 from fewtag.formats import headings
 from fewtag.formats.cells import ANSWER_WORDS, answer_word, unguard
-from fewtag.formats.grids import Grid
+from fewtag.formats.grids import Grid, no_header_error
 from fewtag.formats.refusals import quoted
 
 _SAMPLE_ROWS = 200
@@ -68,9 +69,11 @@ def find_columns(grid: Grid, known_keys: Container[str]) -> Columns:
 
 
 def no_tags_error(grid: Grid) -> InputError:
+    if grid.header.evidence == 0:
+        return no_header_error()
     titles = ", ".join(map(quoted, grid.header.cells[:8]))
     return InputError(
-        f"{grid.place(max(grid.header.number, 1))}: cannot tell which of the columns {titles} "
+        f"{grid.place(grid.header.number)}: cannot tell which of the columns {titles} "
         "holds the tags; call it 'tags', or give each tag a column of yes and no"
     )
 
@@ -126,9 +129,10 @@ class _Survey:
     def take_corners(self) -> list[int]:
         for names in headings.CORNERS:
             found = [self._named([name])[:1] for name in names]
-            if all(found) and not all(self._holds_answers(index) for (index,) in found):
+            # "left" and "top" can be tags; "xmin" cannot.
+            if all(found) and (names == Box._fields or not self._holds_answers(found[-1][0])):
                 return self._take([index for (index,) in found])
-        missing = [name for name in headings.CORNERS[0] if name not in self.names]
+        missing = [name for name in Box._fields if name not in self.names]
         if 0 < len(missing) < 3:
             place = self._grid.place(self._grid.header.number)
             raise InputError(f"{place}: the boxes lack the column {' and '.join(missing)}")
@@ -143,7 +147,10 @@ class _Survey:
             if i not in found and self._may_be_a_tag(i) and self.names[i] not in headings.ANSWER
         )
         # Among columns of yes and no, one more that is called "label" is a tag of that name.
-        if all(map(self._holds_answers, found)) and any(map(self._holds_answers, others)):
+        # An empty column of lists is left over, as when such columns were added to next.csv.
+        if any(map(self._holds_answers, others)) and all(
+            self._holds_answers(index) or self._is_empty(index) for index in found
+        ):
             return []
         return self._take(found)
 
@@ -170,9 +177,8 @@ class _Survey:
 
     def take_only_other_column(self) -> list[int]:
         """Whatever its name, the one column beside the paths holds the tags, unless numbers."""
-        if self._titles == ["path", ""]:
-            return self._take(list(self._free))
-        others = [i for i in self._free if self._may_be_a_tag(i) and self._samples[i]]
+        unnamed = len(self._titles) == 2 and not self._titles[1]
+        others = [i for i in self._free if (unnamed or self._may_be_a_tag(i)) and self._samples[i]]
         if len(others) == 1 and not all(map(_is_number, self._samples[others[0]])):
             return self._take(others)
         return []
@@ -203,6 +209,9 @@ class _Survey:
 
     def _holds_answers(self, index: int) -> bool:
         return _mostly_answers(Counter(map(answer_word, self._samples[index])))
+
+    def _is_empty(self, index: int) -> bool:
+        return not any(index < len(row) and row[index].strip() for _, row in self._grid.rows())
 
     def _holds_images(self, index: int) -> bool:
         return any(map(headings.is_image_name, self._samples[index]))

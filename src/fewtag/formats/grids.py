@@ -26,6 +26,7 @@ class Header(NamedTuple):
     """A row that may be the header; of two, the greater is the likelier."""
 
     evidence: int
+    """0 for a table without a header, 1 by position, 2 and 3 by the usual names in it."""
     width: int
     number: int
     cells: list[str]
@@ -74,8 +75,8 @@ def find_header(rows: Iterable[tuple[int, list[str]]]) -> Header | None:
         if len(cells) > 1 and any(map(headings.is_image_name, cells)) and (best or width > 1):
             if best or above:
                 return best or above
-            return Header(1, width, number - 1, _invented_header(cells))
-        if width > 1:
+            return Header(0, width, number - 1, _invented_header(cells))
+        if width > 1 or (len(cells) == 2 and cells[1].strip()):  # pandas leaves its index unnamed
             above = Header(1, width, number, cells)
             if not names.isdisjoint(headings.PATH + headings.VAGUE_PATH):
                 evidence = 2 + (not names.isdisjoint(headings.TAGS + headings.VAGUE_TAGS))

@@ -1,5 +1,6 @@
 """A user's file as bytes and as text, within a stated size."""
 
+import re
 from pathlib import Path
 
 import charset_normalizer
@@ -26,7 +27,10 @@ def too_large_error() -> InputError:
 
 def decode_text(data: bytes, encoding: str | None = None) -> str:
     """Text from UTF-8, UTF-16 or cp1252, or from the encoding named."""
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    # The library takes a byte-order mark off by itself, and has no name for that.
+    encodings = (
+        [re.sub("(?i)[-_]sig$", "", encoding)] if encoding else ["utf_8", "utf_16", "cp1252"]
+    )
     # Paths, ids and symbols look like noise to the library, so its taste in text is not asked:
     # bytes that are valid in a multi-byte encoding are in it.
     matches = charset_normalizer.from_bytes(
