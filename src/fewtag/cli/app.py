@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import fewtag
-from fewtag.cli import exporting, inspecting, labelling, tagging
+from fewtag.cli import exporting, inspecting, labelling, reviewing, tagging
 from fewtag.cli.terminal import say
 from fewtag.core.errors import FewtagError, InputError
 
@@ -14,6 +14,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_
 for command in (
     tagging.tag,
     labelling.suggest,
+    reviewing.review,
     exporting.export,
     labelling.labels,
     inspecting.evaluate,

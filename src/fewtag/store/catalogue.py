@@ -106,6 +106,10 @@ class Catalogue:
                HAVING NOT max(present) AND count(pixels))"""
         )[0][0]
 
+    def count_read(self) -> int:
+        """Present files that have been read."""
+        return self._database.query("SELECT count(pixels) FROM files WHERE present")[0][0]
+
     def photo_at(self, path: str) -> int:
         return self._database.query("SELECT photo FROM files WHERE path = ?", [path])[0][0]
 

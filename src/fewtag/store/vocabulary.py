@@ -130,6 +130,14 @@ class Vocabulary:
             )
             self._database.raise_revision()
 
+    def describe(self, name: str, description: str) -> None:
+        """Set the text that is matched in place of the name; an empty one goes back to the name."""
+        with self._database.transaction() as sql:
+            tag = self.family(name)[0]
+            if description != tag.description:
+                sql.execute("UPDATE tags SET description = ? WHERE id = ?", [description, tag.id])
+                self._database.raise_revision()
+
     def set_threshold(self, name: str, threshold: float | None) -> None:
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"a threshold lies between 0 and 1, not at {threshold}")

@@ -1,0 +1,49 @@
+"""`review`."""
+
+import threading
+import webbrowser
+from typing import Annotated
+
+import typer
+
+from fewtag.cli import flags
+from fewtag.cli.flags import opened
+from fewtag.cli.terminal import say
+
+
+def review(
+    folder: flags.Folder,
+    port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help="On loopback.", show_default="a free one"),
+    ] = None,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the page's address.")
+    ] = False,
+    tags: flags.Tags = None,
+    encoding: flags.Encoding = None,
+    encoder: flags.Encoder = None,
+    state: flags.State = None,
+    device: flags.Device = "auto",
+    jobs: flags.Jobs = None,
+) -> None:
+    """Label, correct and download the tags on a page in your browser."""
+    from fewtag.collection.live.session import Session
+    from fewtag.formats.vocabulary import read_tags
+    from fewtag.review.server import listen, serve
+
+    def announce(url: str) -> None:
+        typer.echo(url)
+        say("The page is at that address. Answers are saved as you go; Ctrl-C stops it.")
+        if not no_browser:
+            # Opening some browsers does not return until they close.
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+    vocabulary = read_tags(tags, encoding=encoding) if tags else []
+    with (
+        listen(port) as listener,
+        opened(folder, state, encoder=encoder, device=device, jobs=jobs) as collection,
+        Session(collection) as session,
+    ):
+        collection.add_tags(vocabulary)
+        serve(session, listener, announce)

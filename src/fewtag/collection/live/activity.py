@@ -1,0 +1,57 @@
+"""What the background threads are doing, for a page to show."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+
+from fewtag.core.progress import Progress
+
+
+class StoppedError(Exception):
+    """Ends a thread's work at its next report of progress."""
+
+
+@dataclass
+class Task:
+    name: str
+    total: int
+    done: int = 0
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds_left(self) -> float | None:
+        if not self.done:
+            return None
+        return (time.monotonic() - self.started) * (self.total - self.done) / self.done
+
+
+class Activity(Progress):
+    """Keeps the current task of each thread, by the thread's name. Notes are passed on."""
+
+    def __init__(self, listener: Progress) -> None:
+        self._listener = listener
+        self.tasks: dict[str, Task] = {}
+        self.begun = threading.Event()
+        """Set once there is something to show, if only that a long task is under way."""
+        self.stopping = threading.Event()
+
+    def note(self, message: str) -> None:
+        self._listener.note(message)
+
+    def start(self, task: str, total: int) -> None:
+        self.check()
+        self.tasks[threading.current_thread().name] = Task(task, total)
+        self.begun.set()
+
+    def advance(self, steps: int) -> None:
+        self.check()
+        if task := self.tasks.get(threading.current_thread().name):
+            task.done += steps
+
+    def finish(self) -> None:
+        """The calling thread has no task any more."""
+        self.tasks.pop(threading.current_thread().name, None)
+
+    def check(self) -> None:
+        if self.stopping.is_set():
+            raise StoppedError

@@ -1,0 +1,83 @@
+"""For each tag, the few thousand rows that a grid can be filled from.
+
+One pass over the collection makes them, in the background. A grid then costs the same whatever
+the size of the collection.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtag.learn.records import UNKNOWN
+
+SAMPLE = 4000
+EDGE = 1000
+"""Beyond a random sample, so many of the likeliest rows, and as many at the threshold."""
+_TAGS_AT_FULL_LENGTH = 1000
+_SCORES_PER_CHUNK = 1_000_000
+_ROWS_PER_CHUNK = 8192
+
+
+class Scored(NamedTuple):
+    """A chunk of rows, with (rows, tags) probabilities and answers."""
+
+    rows: np.ndarray
+    probabilities: np.ndarray
+    answers: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    rows: np.ndarray
+    probabilities: np.ndarray
+
+
+def make_shortlists(
+    shuffled: np.ndarray, score: Callable[[np.ndarray], Scored], thresholds: np.ndarray
+) -> list[Shortlist]:
+    """Shortlists out of rows in a random order, each of which is scored once."""
+    m = len(thresholds)
+    share = min(1, _TAGS_AT_FULL_LENGTH / m)
+    sample, edge = round(SAMPLE * share), round(EDGE * share)
+    sampled = [score(rows).probabilities for rows in in_chunks(shuffled[:sample], m)]
+    likeliest, nearest = _Best(edge, m), _Best(edge, m)
+    for rows in in_chunks(shuffled[sample:], m):
+        _, probabilities, answers = score(rows)
+        by_tag, answered = np.ascontiguousarray(probabilities.T), (answers != UNKNOWN).T
+        doubt = np.abs(by_tag - thresholds[:, None].astype(np.float32))
+        likeliest.offer(rows, by_tag, np.where(answered, np.inf, -by_tag))
+        nearest.offer(rows, by_tag, np.where(answered, np.inf, doubt))
+    shortlists = []
+    for tag, own in enumerate(np.vstack(sampled).T):
+        rows = np.concatenate([shuffled[:sample], likeliest.rows[tag], nearest.rows[tag]])
+        probabilities = np.hstack([own, likeliest.probabilities[tag], nearest.probabilities[tag]])
+        rows, first = np.unique(rows.astype(np.int32), return_index=True)
+        shortlists.append(Shortlist(rows, probabilities[first]))
+    return shortlists
+
+
+def in_chunks(rows: np.ndarray, tags: int) -> Iterator[np.ndarray]:
+    step = min(_ROWS_PER_CHUNK, _SCORES_PER_CHUNK // tags)
+    return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+class _Best:
+    """For each tag, the rows of least cost among those offered so far."""
+
+    def __init__(self, size: int, tags: int) -> None:
+        self._size = size
+        self.rows = np.empty((tags, 0), np.int32)
+        self.probabilities = self._costs = np.empty((tags, 0), np.float32)
+
+    def offer(self, rows: np.ndarray, probabilities: np.ndarray, costs: np.ndarray) -> None:
+        parts = [
+            np.hstack([self.rows, np.broadcast_to(rows.astype(np.int32), costs.shape)]),
+            np.hstack([self.probabilities, probabilities]),
+            np.hstack([self._costs, costs]),
+        ]
+        if parts[2].shape[1] > self._size:
+            kept = np.argpartition(parts[2], self._size, axis=1)[:, : self._size]
+            parts = [np.take_along_axis(part, kept, axis=1) for part in parts]
+        self.rows, self.probabilities, self._costs = parts

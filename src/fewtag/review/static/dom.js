@@ -1,0 +1,84 @@
+// Building elements. Strings only ever become text nodes, so no name can turn into markup.
+
+/** `h("a.big", {href, onclick}, ...children)`. False and null are left out. */
+export function h(selector, attributes = {}, ...children) {
+  const [name, ...classes] = selector.split(".");
+  const element = document.createElement(name);
+  element.classList.add(...classes);
+  for (const [key, value] of Object.entries(attributes)) {
+    if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(key, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(9).filter((child) => child != null && child !== false));
+  return element;
+}
+
+export function styled(element, properties) {
+  for (const [name, value] of Object.entries(properties)) element.style.setProperty(name, value);
+  return element;
+}
+
+const RING = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18";
+const ICONS = {
+  yes: "M5 12.5l4.5 4.5L19 7.5",
+  no: "M6.5 6.5l11 11m0-11l-11 11",
+  unsure: "M8.5 9a3.5 3.5 0 1 1 5.5 2.9c-1.2.8-2 1.3-2 2.6m0 4v.1",
+  mixed: "M6 12h12",
+  plus: "M12 5v14M5 12h14",
+  images: "M4 4h7v7H4zm9 0h7v7h-7zM4 13h7v7H4zm9 0h7v7h-7z",
+  overview: "M5 20v-8m7 8V4m7 16V9",
+  random: "M4 7a3 3 0 0 1 3-3h10a3 3 0 0 1 3 3v10a3 3 0 0 1-3 3H7a3 3 0 0 1-3-3zm4.5 1.5h.1m3.4 3.5h.1m3.4 3.5h.1",
+  search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14m5 12l4.5 4.5",
+  enlarge: "M14 4h6v6m0-6l-6 6m-4 10H4v-6m0 6l6-6",
+  stack: "M4 9h12v11H4zm4-4h12v11",
+  undo: "M9 5L4 10l5 5m-5-5h10a5 5 0 0 1 0 10h-3",
+  history: `${RING}m0 4.5V12l3 2`,
+  download: "M12 4v11m-5-4.5l5 5 5-5M5 20h14",
+  help: `${RING}M9.5 9.7a2.5 2.5 0 1 1 3.9 2.1c-.9.6-1.4.9-1.4 1.8m0 3v.1`,
+  theme: `${RING}v18m0-14l5.5 0M12 11h8.5M12 15h8`,
+  edit: "M4 20l1-4.5L16.5 4 20 7.5 8.5 19z",
+  merge: "M6 4v3c0 5 6 4 6 9v4m6-16v3c0 5-6 4-6 9",
+  delete: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
+  threshold: "M4 8h9m4 0h3M4 16h3m4 0h9M15 5v6m-6 2v6",
+  left: "M15 5l-7 7 7 7",
+  right: "M9 5l7 7-7 7",
+  attention: "M12 4l9 16H3zm0 6v4m0 3v.1",
+};
+
+export function icon(name) {
+  const space = "http://www.w3.org/2000/svg";
+  const [svg, path] = ["svg", "path"].map((kind) => document.createElementNS(space, kind));
+  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.setAttribute("aria-hidden", "true");
+  path.setAttribute("d", ICONS[name]);
+  return fill(svg, path);
+}
+
+export function button(label, onclick, { kind = "plain", key, symbol } = {}) {
+  const hint = key && h("kbd", { "aria-hidden": "true" }, key === "Enter" ? "↵" : key);
+  const attributes = { type: "button", onclick, "aria-keyshortcuts": key };
+  return h(`button.button.${kind}`, attributes, symbol && icon(symbol), h("span", {}, label), hint);
+}
+
+export function iconButton(symbol, label, onclick) {
+  const attributes = { type: "button", title: label, "aria-label": label, onclick };
+  return h("button.icon-button", attributes, icon(symbol));
+}
+
+export function emptyState(title, text, ...actions) {
+  return h("div.empty", {}, h("h2", {}, title), h("p", {}, text), h("div.actions", {}, actions));
+}
+
+export const number = (value) => value.toLocaleString("en");
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const fileName = (card) => card.path.slice(card.path.lastIndexOf("/") + 1);
+
+/** Never 0% or 100% of what is only nearly so. */
+export function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
+}

@@ -1,0 +1,82 @@
+// Starts the page, and shows the view that the address names.
+
+import { get } from "./api.js";
+import { emptyState, fill, h, number } from "./dom.js";
+import { bindKeys } from "./keys.js";
+import { showDownloads, showHelp, showHistory } from "./parts/menus.js";
+import { toast } from "./parts/notices.js";
+import { mountSidebar } from "./parts/sidebar.js";
+import { current, go, linkTo, tagLink } from "./route.js";
+import { redo, sendLeftovers, undo } from "./saving.js";
+import { keepFresh, neediest, on, store } from "./store.js";
+import { imagesView } from "./views/images.js";
+import { overviewView } from "./views/overview.js";
+import { randomView } from "./views/random.js";
+import { tagView } from "./views/tag.js";
+
+const VIEWS = { images: imagesView, overview: overviewView, random: randomView, tag: tagView };
+const main = document.getElementById("main");
+let shown;
+
+function show() {
+  shown?.abort();
+  shown = new AbortController();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  const place = current();
+  const view = Object.hasOwn(VIEWS, place.view) ? VIEWS[place.view] : imagesView;
+  (store.overview ? view : waitingView)(fill(main), place, shown.signal);
+  const title = main.querySelector("h1")?.textContent;
+  document.title = [title, store.collection.name, "fewtag"].filter(Boolean).join(" · ");
+}
+
+function waitingView(root, _place, signal) {
+  const bar = h("progress", { "aria-label": "Progress" });
+  const state = emptyState("Getting the first images ready", "The rest follow while you work.", bar);
+  fill(root, state);
+  on("pulse", () => {
+    if (store.overview) return show();
+    const work = store.pulse.encoding ?? store.pulse.other_work;
+    if (work?.total > 1) {
+      Object.assign(bar, { max: work.total, value: work.done });
+      fill(state.querySelector("p"), `${work.name}: ${number(work.done)} of ${number(work.total)}`);
+    }
+  }, signal);
+}
+
+function stepTag(step) {
+  const place = current();
+  const index = store.tags.findIndex((tag) => tag.name === place.tag);
+  const tag = store.tags.at(index < 0 ? Math.min(step, 0) : (index + step) % store.tags.length);
+  if (tag) go(tagLink(tag.name, place.show));
+}
+
+function nextInNeed() {
+  const tag = neediest(current().tag);
+  if (tag) go(tagLink(tag.name));
+  else toast("No other tag needs attention.");
+}
+
+addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
+store.collection = await get("collection");
+const sidebar = mountSidebar(document.getElementById("sidebar"));
+bindKeys({
+  "?": showHelp,
+  "/": () => go(linkTo({ view: "images", by: "typing" })),
+  "[": () => stepTag(-1),
+  "]": () => stepTag(1),
+  t: sidebar.focusTagBox,
+  i: () => go(linkTo({ view: "images" })),
+  o: () => go(linkTo({ view: "overview" })),
+  r: () => go(linkTo({ view: "random" })),
+  n: nextInNeed,
+  h: showHistory,
+  d: showDownloads,
+  z: undo,
+  "Ctrl+z": undo,
+  "Shift+z": redo,
+  "Ctrl+Shift+z": redo,
+});
+await sendLeftovers().catch((failure) => toast(failure.message));
+await keepFresh();
+addEventListener("hashchange", show);
+show();

@@ -1,0 +1,112 @@
+// The dialogs that can be opened from anywhere: keys, history and downloads.
+
+import { get, request } from "../api.js";
+import { button, count, fill, h, icon } from "../dom.js";
+import { bindKeys } from "../keys.js";
+import { undo } from "../saving.js";
+import { noun, on, store } from "../store.js";
+import { openSheet } from "./dialog.js";
+import { toast } from "./notices.js";
+
+const KEYS = {
+  "A tag’s grid": [
+    ["← ↑ ↓ →", "Move"],
+    ["Space", "Flip between yes and no"],
+    ["X", "Not sure: give no answer"],
+    ["A", "All yes"],
+    ["Shift+A", "All no"],
+    ["Enter", "Confirm the page"],
+    ["K", "Skip the page"],
+    ["V", "Enlarge"],
+    ["S", "Open a burst"],
+    ["1–6", "Change the view"],
+    ["− +", "Smaller or larger pictures"],
+  ],
+  "One image": [
+    ["← →", "Previous or next"],
+    ["1–9", "Yes to that tag"],
+    ["Shift+1–9", "No to that tag"],
+    ["T", "Type a tag"],
+    ["Enter", "Confirm, and go on"],
+    ["F", "Find images like it"],
+    ["W", "A region’s whole photo"],
+  ],
+  "Search results": [
+    ["Space", "Select"],
+    ["A", "Select all"],
+    ["T", "Tag the selection"],
+    ["Enter", "Enlarge"],
+  ],
+  Anywhere: [
+    ["T", "Find or add a tag"],
+    ["[ ]", "Previous or next tag"],
+    ["N", "The tag most in need"],
+    ["/", "Search"],
+    ["I", "Images"],
+    ["O", "Overview"],
+    ["R", "Label at random"],
+    ["Z", "Undo"],
+    ["Shift+Z", "Redo"],
+    ["H", "History"],
+    ["D", "Download"],
+    ["Esc", "Close"],
+  ],
+};
+
+const DOWNLOADS = [
+  ["tags", "tags.csv", "Each image with its tags. Your answers override the model."],
+  ["scores", "scores.csv", "The model’s probability for every image and tag."],
+  ["labels", "labels.csv", "Only what people answered. A backup that --labels reads."],
+  ["csv", "tags-long.csv", "A row for each tag given, with its confidence and who gave it."],
+  ["jsonl", "tags.jsonl", "The same as JSON Lines."],
+  ["coco", "tags-coco.json", "COCO annotations."],
+  ["labelstudio", "tags-labelstudio.json", "Tasks for Label Studio."],
+];
+
+export function showHelp() {
+  const groups = Object.entries(KEYS).map(([title, keys]) =>
+    h("section", {}, h("h3", {}, title), h("dl", {}, keys.map(([names, meaning]) =>
+      h("div", {}, h("dt", {}, names.split(" ").map((name) => h("kbd", {}, name))), h("dd", {}, meaning)),
+    ))),
+  );
+  const { dialog, signal } = openSheet("help", "Keys", h("div.columns", {}, groups));
+  bindKeys({ "?": () => dialog.close() }, signal, dialog);
+}
+
+export function showHistory() {
+  const list = h("ol.rows");
+  const { content, signal } = openSheet("medium", "History", list);
+  async function draw() {
+    const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+    const saves = (await get("history")).map((saved) => h("li", {},
+      h("div", {}, h("bdi", {}, saved.note || "Answers from a program"), h("small", {}, when.format(1000 * saved.time))),
+      button("Undo", () => undo(saved)),
+    ));
+    fill(list, saves.length ? saves : h("li.hint", {}, "Nothing has been answered here yet."));
+    content.focus();
+  }
+  on("reversed", draw, signal);
+  return draw();
+}
+
+export function showDownloads() {
+  const rows = DOWNLOADS.map(([format, name, text]) =>
+    h("li", {}, h("button.row", { onclick: () => download(format, name) },
+      h("div", {}, h("b", {}, name), h("small", {}, text)), icon("download"))),
+  );
+  const partial = `Encoding is still going on, so tags cover only the ${count(store.pulse.items, noun())} so far.`;
+  const { dialog } = openSheet("medium", "Download",
+    store.pulse.encoding && h("p.warning", {}, partial),
+    h("ul.rows", {}, rows),
+    h("p.hint", {}, "For keywords in Lightroom, digiKam or darktable, run ", h("code", {}, "fewtag export FOLDER --format xmp"), "."),
+  );
+  dialog.querySelector(".row").focus();
+}
+
+async function download(format, name) {
+  toast(`Preparing ${name}, with your latest answers…`);
+  const href = URL.createObjectURL(await (await request(`download/${format}`)).blob());
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+  toast(`Downloaded ${name}.`);
+}

@@ -1,0 +1,31 @@
+// Messages: a passing toast, an alarm that stays until its cause is gone, and words to be spoken.
+
+import { fill, h, icon } from "../dom.js";
+
+const TOAST_MS = 5000;
+const [notices, alarmBox, toastBox, spoken] = ["notices", "alarm", "toast", "spoken"].map((id) =>
+  document.getElementById(id),
+);
+const alarms = { save: null, server: null };
+let timer;
+
+export function toast(message, action) {
+  fill(toastBox, h("span", {}, message), action);
+  clearTimeout(timer);
+  timer = setTimeout(() => fill(toastBox), TOAST_MS);
+}
+
+/** Set or clear the alarm of a cause. An unsaved answer matters most, so it hides the others. */
+export function alarm(cause, message, action) {
+  if ((alarms[cause]?.message ?? null) === (message || null) && !action) return;
+  alarms[cause] = message ? { message, action } : null;
+  const first = Object.values(alarms).find(Boolean);
+  fill(alarmBox, first && [icon("attention"), h("span", {}, first.message), first.action]);
+}
+
+export const speak = (message) => fill(spoken, message);
+
+/** Everything outside a modal dialog is inert, so the notices move into the topmost. */
+export function raiseNotices() {
+  ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(notices);
+}

@@ -1,0 +1,113 @@
+// A wall of tiles, with one tab stop and arrow keys that follow the rows.
+
+import { pictureOf } from "../api.js";
+import { fill, h, styled } from "../dom.js";
+import { aspectOf, fit, flow } from "./layout.js";
+
+const HEIGHTS = [110, 140, 175, 225, 300];
+const SIZE = "fewtag:size";
+const size = () => Number(localStorage.getItem(SIZE) ?? 2);
+
+/** The height of a row, as the person likes it. */
+export const rowHeight = () => HEIGHTS[size()];
+
+export function changeRowHeight(step) {
+  localStorage.setItem(SIZE, Math.min(Math.max(size() + step, 0), HEIGHTS.length - 1));
+}
+
+/** `settled` resolves to whether the picture could be shown. */
+export function thumbnail(card, lazy = false) {
+  const image = h("img", { alt: "", draggable: "false", loading: lazy && "lazy" });
+  const settled = new Promise((resolve) => {
+    image.onload = () => (image.classList.add("loaded"), resolve(true));
+    image.onerror = () => (image.replaceWith(h("span.broken", {}, "Cannot be shown")), resolve(false));
+  });
+  image.src = pictureOf(card);
+  return { image, settled };
+}
+
+/** A tile has a `card`, an `element`, and within that the `control` that takes the focus. */
+export class Wall {
+  tiles = [];
+  #boxes = [];
+  #cursor = 0;
+
+  constructor(label, { scrolls = false } = {}) {
+    this.scrolls = scrolls;
+    this.element = h(scrolls ? "div.wall" : "div.wall.fitted", { role: "group", "aria-label": label });
+    this.element.addEventListener("focusin", ({ target }) => {
+      this.#point(this.tiles.findIndex((tile) => tile.element.contains(target)));
+    });
+    new ResizeObserver(() => requestAnimationFrame(() => this.arrange())).observe(this.element);
+  }
+
+  get current() {
+    return this.tiles[this.#cursor];
+  }
+
+  get keys() {
+    return {
+      ArrowLeft: () => this.focus(this.#cursor - 1),
+      ArrowRight: () => this.focus(this.#cursor + 1),
+      ArrowUp: () => this.#moveRows(-1),
+      ArrowDown: () => this.#moveRows(1),
+      Home: () => this.focus(0),
+      End: () => this.focus(this.tiles.length - 1),
+    };
+  }
+
+  show(tiles) {
+    this.tiles = [];
+    this.#cursor = 0;
+    fill(this.element);
+    this.add(tiles);
+  }
+
+  add(tiles) {
+    this.tiles.push(...tiles);
+    this.element.append(...tiles.map((tile) => tile.element));
+    this.#point(this.#cursor);
+    this.arrange();
+  }
+
+  focus(index = this.#cursor) {
+    this.tiles[index]?.control.focus();
+  }
+
+  /** The tiles from the one at the cursor to this one. */
+  reach(tile) {
+    const ends = [this.#cursor, this.tiles.indexOf(tile)];
+    return this.tiles.slice(Math.min(...ends), Math.max(...ends) + 1);
+  }
+
+  /** How these cards would lie. */
+  layOut(cards) {
+    const { clientWidth: width, clientHeight: height } = this.element;
+    const aspects = cards.map(aspectOf);
+    return this.scrolls ? flow(aspects, width, rowHeight()) : fit(aspects, width, height, 2 * rowHeight());
+  }
+
+  arrange() {
+    if (!this.element.clientWidth) return;
+    const { boxes, height } = this.layOut(this.tiles.map((tile) => tile.card));
+    this.#boxes = boxes;
+    if (this.scrolls) this.element.style.height = `${this.tiles.length ? height : 0}px`;
+    boxes.forEach(({ x, y, width, height }, index) => {
+      const edges = Object.entries({ left: x, top: y, width, height });
+      styled(this.tiles[index].element, Object.fromEntries(edges.map(([k, v]) => [k, `${Math.round(v)}px`])));
+    });
+  }
+
+  #point(index) {
+    this.#cursor = Math.max(index, 0);
+    this.tiles.forEach((tile, at) => (tile.control.tabIndex = at === this.#cursor ? 0 : -1));
+  }
+
+  #moveRows(step) {
+    const from = this.#boxes[this.#cursor];
+    if (!from) return;
+    const away = (box) => Math.abs(box.x + box.width / 2 - from.x - from.width / 2);
+    const [nearest] = this.#boxes.filter((box) => box.row === from.row + step).sort((a, b) => away(a) - away(b));
+    this.focus(nearest ? this.#boxes.indexOf(nearest) : this.#cursor);
+  }
+}

@@ -1,0 +1,57 @@
+// What every view shares: the server's pulse, the tags, and news of saves.
+
+import { get } from "./api.js";
+import { alarm } from "./parts/notices.js";
+
+const BUSY_MS = 400;
+const IDLE_MS = 1200;
+
+export const store = { collection: null, pulse: null, overview: null, tags: [] };
+const news = new EventTarget();
+const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+let shownVersion;
+let queue = Promise.resolve();
+
+export const emit = (name, detail) => news.dispatchEvent(new CustomEvent(name, { detail }));
+
+/** Listen until `signal` aborts. */
+export function on(name, listener, signal) {
+  news.addEventListener(name, (event) => listener(event.detail), { signal });
+}
+
+export const tagNamed = (name) => store.tags.find((tag) => tag.name === name);
+export const noun = () => (store.pulse.regions ? "region" : "image");
+
+/** The tag most in need of attention, other than the one in hand. */
+export function neediest(except) {
+  return store.overview?.tags.find((tag) => tag.needs_attention && tag.name !== except);
+}
+
+/** Catch up with the server. Calls take turns, so that an old reply never wins. */
+export function refresh() {
+  queue = queue.then(fetchNews);
+  return queue;
+}
+
+export async function keepFresh() {
+  await refresh();
+  setTimeout(keepFresh, store.pulse?.idle || document.hidden ? IDLE_MS : BUSY_MS);
+}
+
+async function fetchNews() {
+  try {
+    const pulse = await get("pulse");
+    const changed = pulse.items > 0 && pulse.version !== shownVersion;
+    if (changed) {
+      store.overview = await get("overview");
+      store.tags = store.overview.tags.toSorted((a, b) => byName(a.name, b.name));
+      shownVersion = pulse.version;
+    }
+    store.pulse = pulse;
+    alarm("server", pulse.problem && `Work in the background stopped: ${pulse.problem}.`);
+    emit("pulse");
+    if (changed) emit("tags");
+  } catch (failure) {
+    alarm("server", failure.message);
+  }
+}

@@ -1,0 +1,139 @@
+// How good the tags are, and what to do next.
+
+import { button, count, emptyState, fill, h, icon, number, percent, styled } from "../dom.js";
+import { showDownloads } from "../parts/menus.js";
+import { tagTools } from "../parts/tagging.js";
+import { go, linkTo, tagLink } from "../route.js";
+import { neediest, noun, on, store } from "../store.js";
+import { RANDOM_GOAL } from "./random.js";
+
+const FIRST_ROWS = 300;
+const rate = (interval) => interval?.value ?? 2;
+
+/** Heading, what it means, and how to sort by it. The tags arrive sorted by their need. */
+const COLUMNS = [
+  ["Tag", "", (a, b) => a.name.localeCompare(b.name)],
+  ["Tagged", "By people or by the model", (a, b) => b.given - a.given],
+  ["Yes", "Answers", (a, b) => b.yes - a.yes],
+  ["No", "Answers", (a, b) => b.no - a.no],
+  ["Precision", "How many of the images given the tag deserve it", (a, b) => rate(a.precision) - rate(b.precision)],
+  ["Recall", "How many of the images that deserve the tag get it", (a, b) => rate(a.recall) - rate(b.recall)],
+  ["Threshold", "The probability from which the tag is given", (a, b) => b.threshold - a.threshold],
+  ["State", "Most in need of attention first", () => 0],
+];
+
+export function overviewView(root, _place, signal) {
+  const download = button("Download", showDownloads, { key: "D", symbol: "download" });
+  const title = h("div.title", {}, h("h1", {}, "Overview"), h("p.figures", {}, "How far each tag can be trusted"));
+  const [cards, table, skipped] = [summary(), tagTable(), h("details.skipped")];
+  const body = h("div.body.scrolling.overview", { tabindex: -1 }, cards.element, table.element, skipped);
+  fill(root, h("header.bar", {}, title, download), body);
+  function draw() {
+    const { skipped: files, skipped_count } = store.overview;
+    cards.draw();
+    table.draw();
+    skipped.hidden = !skipped_count;
+    fill(skipped,
+      h("summary", {}, `${count(skipped_count, "file")} left out`),
+      h("ul", {}, files.map(([path, reason]) => h("li", {}, h("bdi", {}, path), h("small", {}, reason)))),
+    );
+  }
+  draw();
+  on("tags", draw, signal);
+  body.focus();
+}
+
+function summary() {
+  const parts = [0, 1, 2].map(() => h("div"));
+  const onward = button("Review it", () => go(tagLink(neediest().name)), { kind: "primary", key: "N" });
+  const random = button("Label at random", () => go(linkTo({ view: "random" })), { key: "R" });
+  const card = (label, ...content) => h("section.card", {}, h("h2", {}, label), content);
+  const element = h("div.cards", {},
+    card("Collection", parts[0]),
+    card("Estimated quality", parts[1], random),
+    card("Needs attention next", parts[2], onward),
+  );
+  function draw() {
+    const { labelled, random: drawn, estimate, basis } = store.overview;
+    const next = neediest();
+    fill(parts[0],
+      h("p.big", {}, number(store.pulse.items), h("small", {}, `${noun()}s`)),
+      h("p", {}, `${count(store.tags.length, "tag")}. ${number(labelled)} ${noun()}s have an answer, ${number(drawn)} of them drawn at random.`),
+    );
+    fill(parts[1],
+      estimate
+        ? h("p.big", {}, percent(estimate.value), h("small", {}, `micro F1, likely ${percent(estimate.low)} to ${percent(estimate.high)}`))
+        : h("p.big", {}, "Not known yet"),
+      h("p", {}, basis.replace(/^No estimate: (.)/, (_, first) => first.toUpperCase())),
+    );
+    fill(parts[2],
+      h("p.big", { dir: "auto" }, next?.name ?? "Nothing"),
+      h("p", {}, next ? `${next.advice}: ${number(next.yes)} yes and ${number(next.no)} no so far.` : "No tag is known to be weak."),
+    );
+    onward.hidden = !next;
+    random.hidden = !store.tags.length;
+    random.classList.toggle("primary", !next && drawn < RANDOM_GOAL);
+  }
+  return { element, draw };
+}
+
+function tagTable() {
+  const rows = new Map();
+  const body = h("tbody");
+  let sorting = COLUMNS.length - 1;
+  let limit = FIRST_ROWS;
+  const headings = COLUMNS.map(([label, title], column) => {
+    const onclick = () => ((sorting = column), fill(body), draw());
+    return h("th", { scope: "col" }, h("button", { title, onclick }, label));
+  });
+  const more = button("Show all tags", () => ((limit = Infinity), draw()));
+  const table = h("table", {}, h("thead", {}, h("tr", {}, headings, h("th", { "aria-label": "Actions" }))), body);
+  const none = emptyState("No tags yet", "Press T, and type what you want to find.");
+
+  // Rows keep their places through a refit: they are sorted only when the person asks.
+  function draw() {
+    const tags = store.overview.tags.toSorted(COLUMNS[sorting][2]);
+    const names = new Set(tags.map((tag) => tag.name));
+    headings.forEach((heading, column) => (heading.ariaSort = column === sorting ? "other" : null));
+    for (const [name, row] of rows) if (!names.has(name)) row.remove();
+    for (const tag of tags) {
+      if (!rows.get(tag.name)?.parentNode) {
+        if (body.children.length >= limit) continue;
+        rows.set(tag.name, body.appendChild(newRow(tag.name)));
+      }
+      fillRow(rows.get(tag.name), tag);
+    }
+    [table.hidden, none.hidden, more.hidden] = [!tags.length, tags.length > 0, tags.length <= limit];
+  }
+  return { element: h("div", {}, table, none, more), draw };
+}
+
+function newRow(name) {
+  return h("tr", {},
+    h("th", { scope: "row" }, h("a", { href: tagLink(name), dir: "auto" }, name)),
+    [0, 1, 2, 3, 4].map(() => h("td")),
+    h("td", {}, h("a", { href: tagLink(name, "threshold"), title: `Set the threshold of ${name}` })),
+    h("td"),
+    h("td", {}, h("div.tools", {}, tagTools(name))),
+  );
+}
+
+function fillRow(row, tag) {
+  const [, given, yes, no, precision, recall, threshold, state] = row.cells;
+  fill(given, tag.given == null ? "–" : number(tag.given));
+  fill(yes, number(tag.yes));
+  fill(no, number(tag.no));
+  fill(precision, range(tag.precision));
+  fill(recall, range(tag.recall));
+  fill(threshold.firstChild, tag.own_threshold && icon("edit"), tag.threshold == null ? "–" : percent(tag.threshold));
+  const symbol = tag.needs_attention ? "attention" : tag.advice === "Good" ? "yes" : "mixed";
+  fill(state, h(`span.advice.${symbol}`, {}, icon(symbol), tag.advice));
+}
+
+function range(interval) {
+  if (!interval) return h("span.unknown", { title: "Too few fair answers to say" }, "–");
+  const { value, low, high } = interval;
+  const bounds = `likely ${percent(low)} to ${percent(high)}`;
+  const bar = styled(h("span.range", { role: "img", "aria-label": bounds }), { "--value": value, "--low": low, "--high": high });
+  return h("span.rate", { title: bounds }, h("span", {}, percent(value)), bar);
+}

@@ -1,0 +1,235 @@
+// One tag: a page of guesses to correct and confirm.
+
+import { post } from "../api.js";
+import { button, count, emptyState, fill, h, number } from "../dom.js";
+import { bindKeys } from "../keys.js";
+import { Ballot, asFrame } from "../parts/ballot.js";
+import { speak, toast } from "../parts/notices.js";
+import { tagTools } from "../parts/tagging.js";
+import { changeRowHeight, rowHeight } from "../parts/wall.js";
+import { go, linkTo, tagLink } from "../route.js";
+import { save } from "../saving.js";
+import { neediest, noun, on, store, tagNamed } from "../store.js";
+import { thresholdView } from "./threshold.js";
+import { openViewer } from "./viewer.js";
+
+const FLIP = "Flip the wrong ones, then confirm.";
+const ALL_ANSWERED = ["Nothing left to ask", "Every image has an answer for this tag, or was skipped."];
+const SHOWS = {
+  teach: ["Teach", `These answers would teach the most. ${FLIP}`, ALL_ANSWERED],
+  confident: ["Most confident", `The model is surest of these. ${FLIP}`, ALL_ANSWERED],
+  borderline: ["Borderline", `These lie nearest the threshold. ${FLIP}`, ALL_ANSWERED],
+  answered: [
+    "Answered",
+    "Answers given so far, yeses first. Only what you change is saved.",
+    ["No more answers", "The images that have a yes or a no for this tag are shown here."],
+  ],
+  mistakes: [
+    "Likely mistakes",
+    "The other answers speak against these. Flip those that are wrong; confirming settles the rest.",
+    ["No likely mistakes", "No answer stands out from the others. This is checked again after each refit."],
+  ],
+  threshold: ["Threshold"],
+};
+const BASES = {
+  name: `Best guesses from the name alone. ${FLIP}`,
+  nothing: "No guesses yet. Pick the images that show it, then confirm; one is enough to start.",
+  waiting: "Guesses will come once the images have been related. You can pick some already.",
+};
+const SPARE = 1.2;
+
+/** The page behind each save of this visit, so that undoing it brings the page back. */
+const confirmed = new Map();
+
+export function tagView(root, { tag, show }, signal) {
+  if (!tagNamed(tag)) {
+    const back = button("Overview", () => go(linkTo({ view: "overview" })), { kind: "primary" });
+    return fill(root, emptyState("There is no such tag", "It may have been renamed, merged or deleted.", back));
+  }
+  if (!Object.hasOwn(SHOWS, show)) show = "teach";
+  root.append(header(tag, show, signal));
+  bindKeys(Object.fromEntries(Object.keys(SHOWS).map((one, at) => [at + 1, () => go(tagLink(tag, one))])), signal);
+  if (show === "threshold") thresholdView(root, tag, signal);
+  else new TagPage(root, tag, show, signal).load();
+}
+
+function header(tag, show, signal) {
+  const figures = h("p.figures");
+  function draw() {
+    const { given, yes, no } = tagNamed(tag) ?? {};
+    if (yes == null) return;
+    const answers = `${number(yes)} yes and ${number(no)} no answered`;
+    fill(figures, given == null ? answers : `On ${count(given, noun())} · ${answers}`);
+  }
+  draw();
+  on("tags", draw, signal);
+  const tabs = Object.entries(SHOWS).map(([one, [label]], at) =>
+    h("a", { href: tagLink(tag, one), "aria-current": one === show && "page", title: `Key ${at + 1}` }, label),
+  );
+  return h("header.bar", {},
+    h("div.title", {}, h("h1", { dir: "auto" }, tag), figures),
+    h("nav.tabs", { "aria-label": "Views of this tag" }, tabs),
+    h("div.tools", {}, tagTools(tag)),
+  );
+}
+
+class TagPage {
+  /** Images that were passed over, and should not come back during this visit. */
+  skipped = new Set();
+  turn = 0;
+
+  constructor(root, tag, show, signal) {
+    Object.assign(this, { tag, show, signal });
+    this.ballot = new Ballot(tag, {
+      onchange: () => this.drawTally(),
+      onenlarge: (frames, index) => openViewer(frames, index, { pinned: tag }),
+    });
+    this.hint = h("p.hint");
+    this.tally = h("p.tally");
+    this.notice = h("div.cover");
+    this.skipButton = button("Skip", () => this.skip(), { key: "K" });
+    this.confirmButton = button("Confirm", () => this.confirm(), { kind: "primary", key: "Enter" });
+    this.body = h("div.body", {}, this.ballot.wall.element, this.notice);
+    root.append(this.body, h("footer.bar", {}, this.hint, this.tally, this.skipButton, this.confirmButton));
+    const resize = (step) => () => {
+      changeRowHeight(step);
+      if (this.ready && this.ballot.frames.every((frame) => frame.state === frame.offered)) this.load();
+      else toast("The size changes with the next page.");
+    };
+    bindKeys({
+      ...this.ballot.keys,
+      Enter: () => this.confirm(),
+      k: () => this.skip(),
+      "-": resize(-1),
+      "+": resize(1),
+      "=": resize(1),
+    }, signal);
+    on("saved", (answers) => this.follow(answers), signal);
+    on("reversed", (action) => this.reversed(action), signal);
+    on("tags", () => !this.busy && !this.ballot.frames.length && this.load(), signal);
+  }
+
+  get ready() {
+    return !this.busy && this.ballot.frames.length > 0;
+  }
+
+  setBusy(busy) {
+    this.busy = busy;
+    this.body.ariaBusy = busy;
+    this.confirmButton.disabled = this.skipButton.disabled = !this.ready;
+  }
+
+  async load() {
+    const turn = ++this.turn;
+    const { clientWidth, clientHeight } = this.ballot.wall.element;
+    const rows = Math.max(Math.round(clientHeight / rowHeight()), 1);
+    const usual = Math.max((rows * rows * clientWidth) / (clientHeight * store.pulse.aspect), 2);
+    const n = Math.min(Math.ceil(usual * SPARE), 200);
+    this.ballot.locked = true;
+    this.setBusy(true);
+    try {
+      const grid = await post("grid", { tag: this.tag, view: this.show, n, skip: [...this.skipped] });
+      if (turn !== this.turn || this.signal.aborted) return;
+      const stacks = grid.stacks.map((cards) => cards.map(asFrame));
+      await this.present({ basis: grid.basis, stacks: this.bestFit(stacks, Math.floor(usual / SPARE)) });
+    } catch (failure) {
+      if (turn !== this.turn) return;
+      this.ballot.show([]);
+      fill(this.notice, emptyState("This page could not be loaded", failure.message, button("Try again", () => this.load())));
+      this.setBusy(false);
+    }
+  }
+
+  /** So many of the first stacks as fill the screen best, with the yeses first. */
+  bestFit(stacks, fewest) {
+    const order = ([a], [b]) => (b.state === "yes") - (a.state === "yes") || b.probability - a.probability;
+    const first = (n) => stacks.slice(0, n).sort(order);
+    const covered = (some) => this.ballot.wall.layOut(some.map(([card]) => card)).covered;
+    let best = first(stacks.length);
+    if (stacks.length < fewest * SPARE) return best;
+    for (let n = stacks.length - 1; n >= Math.max(fewest, 1); n--) {
+      if (covered(first(n)) > covered(best)) best = first(n);
+    }
+    return best;
+  }
+
+  async present(page) {
+    const turn = ++this.turn;
+    const [, purpose, empty] = SHOWS[this.show];
+    const isReview = ["answered", "mistakes"].includes(this.show);
+    const next = neediest(this.tag);
+    this.page = page;
+    fill(this.hint, page.stacks.length > 0 && ((!isReview && BASES[page.basis]) || purpose));
+    fill(this.notice, !page.stacks.length && emptyState(...empty,
+      this.skipped.size > 0 && button("Start over", () => (this.skipped.clear(), this.load())),
+      next && button(`Go on with ${next.name}`, () => go(tagLink(next.name)), { kind: "primary", key: "N" }),
+    ));
+    this.ballot.locked = false;
+    this.body.classList.add("fresh");
+    const shown = this.ballot.show(page.stacks);
+    if (!document.activeElement.closest("input:not(:placeholder-shown), dialog")) this.ballot.wall.focus();
+    this.setBusy(true);
+    await shown;
+    if (turn !== this.turn) return;
+    this.body.classList.remove("fresh");
+    this.setBusy(false);
+    speak(page.stacks.length ? `${this.tally.textContent}. ${this.hint.textContent}` : empty[0]);
+  }
+
+  drawTally() {
+    const { frames } = this.ballot;
+    const parts = Object.entries({ yes: "yes", no: "no", unsure: "not sure" }).flatMap(([state, word]) => {
+      const total = frames.filter((frame) => frame.state === state).length;
+      return total ? `${total} ${word}` : [];
+    });
+    fill(this.tally, parts.join(" · "));
+  }
+
+  async confirm() {
+    if (!this.ready) return;
+    const { frames } = this.ballot;
+    const value = (frame) => ({ yes: true, no: false, unsure: null })[frame.state];
+    const isNews = (frame) => this.show === "mistakes" || value(frame) !== frame.answer;
+    const answers = frames.filter((frame) => !frame.unseen && isNews(frame));
+    this.ballot.locked = true;
+    this.setBusy(true);
+    try {
+      if (answers.length) {
+        const entries = answers.map((frame) => [frame.id, { [this.tag]: value(frame) }]);
+        const before = structuredClone(this.page);
+        const action = await save(Object.fromEntries(entries), this.show === "mistakes" ? "second look" : "chosen");
+        confirmed.set(action, { link: tagLink(this.tag, this.show), page: before });
+      }
+      const seen = frames.filter((frame) => frame.state === "unsure" || frame.answer != null);
+      for (const { id } of seen) this.skipped.add(id);
+    } catch (failure) {
+      this.ballot.locked = false;
+      this.setBusy(false);
+      throw failure;
+    }
+    if (!this.signal.aborted) await this.load();
+  }
+
+  skip() {
+    if (!this.ready) return;
+    for (const { id } of this.ballot.frames) this.skipped.add(id);
+    return this.load();
+  }
+
+  /** An answer given in the large view must not be overwritten by the guess still on its tile. */
+  follow(answers) {
+    if (this.ballot.locked) return;
+    for (const frame of this.ballot.frames) {
+      if (!Object.hasOwn(answers[frame.id] ?? {}, this.tag)) continue;
+      Object.assign(frame, asFrame({ ...frame, answer: answers[frame.id][this.tag] }));
+    }
+    this.ballot.redraw();
+  }
+
+  reversed(action) {
+    const { link, page } = confirmed.get(action) ?? {};
+    if (link !== tagLink(this.tag, this.show)) return this.load();
+    for (const { id } of page.stacks.flat()) this.skipped.delete(id);
+    return this.present(structuredClone(page));
+  }
+}

@@ -1,0 +1,100 @@
+// A tag's threshold, with the pictures on either side of it.
+
+import { post } from "../api.js";
+import { button, count, emptyState, fileName, fill, h, icon, percent } from "../dom.js";
+import { bindKeys } from "../keys.js";
+import { toast } from "../parts/notices.js";
+import { Wall, thumbnail } from "../parts/wall.js";
+import { noun, refresh, tagNamed } from "../store.js";
+import { openViewer } from "./viewer.js";
+
+const EACH_SIDE = 12;
+const SETTLE_MS = 80;
+
+const precise = (share) => `${Number((100 * share).toPrecision(share < 0.99 ? 2 : 3))}%`;
+
+export async function thresholdView(root, tag, signal) {
+  const sides = { no: side("no", "Just below: not tagged", tag), yes: side("yes", "Just above: tagged", tag) };
+  const slider = h("input", { type: "range", min: 0, "aria-label": "Threshold", oninput: slide });
+  const reading = h("output.reading");
+  const automatic = button("Use automatic", () => keep(null));
+  const apply = button("Set threshold", () => keep(cut.steps[slider.value]), { kind: "primary", key: "Enter" });
+  const hint = h("p.hint");
+  const body = h("div.body.cut", {},
+    h("div.slider", {}, reading, h("small", {}, "More images"), slider, h("small", {}, "Fewer mistakes")),
+    sides.no.element,
+    sides.yes.element,
+  );
+  root.append(body, h("footer.bar", {}, hint, automatic, apply));
+  bindKeys({ Enter: () => apply.click() }, signal);
+  let cut, timer, asked;
+
+  async function load(threshold) {
+    const turn = (asked = {});
+    const reply = await post("cut", { tag, threshold, n: EACH_SIDE });
+    if (turn !== asked) return;
+    cut = reply;
+    sides.no.show(cut.below);
+    sides.yes.show(cut.above);
+  }
+
+  function read(threshold, given) {
+    fill(reading, h("b", {}, precise(threshold)), ` gives it to ${count(given, noun())}`);
+    slider.ariaValueText = reading.textContent;
+  }
+
+  function slide() {
+    read(cut.steps[slider.value], cut.given_at_steps[slider.value]);
+    apply.disabled = false;
+    clearTimeout(timer);
+    timer = setTimeout(load, SETTLE_MS, cut.steps[slider.value]);
+  }
+
+  async function showKept() {
+    clearTimeout(timer);
+    apply.disabled = automatic.disabled = slider.disabled = true;
+    await load(null);
+    const above = cut.steps.findIndex((step) => step >= cut.threshold);
+    Object.assign(slider, { disabled: false, max: cut.steps.length - 1 });
+    slider.value = above < 0 ? slider.max : above;
+    read(cut.threshold, cut.given);
+    const isOwn = tagNamed(tag).own_threshold;
+    automatic.disabled = !isOwn;
+    fill(hint, isOwn
+      ? `You set this threshold. The automatic one is ${precise(cut.automatic)}.`
+      : "This threshold is automatic, and follows each refit. One that you set stays.");
+    slider.focus();
+  }
+
+  async function keep(threshold) {
+    await post("tags/threshold", { tag, threshold });
+    toast(`The threshold of ${tag} is now ${threshold == null ? "automatic" : precise(threshold)}.`);
+    await refresh();
+    await showKept();
+  }
+
+  await showKept().catch((failure) => {
+    body.className = "body";
+    fill(body, emptyState("No threshold yet", failure.message));
+  });
+}
+
+function side(state, title, tag) {
+  const wall = new Wall(title);
+  const none = h("div.cover");
+  const element = h("section.side", {}, h("h2", {}, icon(state), title), h("div.body", {}, wall.element, none));
+  element.addEventListener("keydown", (event) => {
+    if (Object.hasOwn(wall.keys, event.key)) event.preventDefault(), wall.keys[event.key]();
+  });
+  function show(cards) {
+    fill(none, !cards.length && h("p.hint", {}, "Nothing unanswered lies on this side."));
+    wall.show(cards.map((card, index) => {
+      const label = `${fileName(card)}, ${percent(card.probability)} likely`;
+      const onclick = () => openViewer(cards, index, { pinned: tag });
+      const control = h("button.face", { "aria-label": label, title: card.path, onclick },
+        thumbnail(card).image, h("span.badge", {}, h("b", {}, precise(card.probability))));
+      return { card, control, element: h("div.tile", { "data-id": card.id }, control) };
+    }));
+  }
+  return { element, show };
+}
