@@ -4,26 +4,27 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import expit
 
+from fewtag.learn.calibration import IDENTITY, Link
 from fewtag.learn.space import Space, chunks
 
 
 @dataclass(frozen=True)
 class LinearScorer:
-    """probability = sigmoid(space(vector) @ weights + intercept), for (d, m) weights."""
+    """probability = link(space(vector) @ weights + intercept), for (d, m) weights."""
 
     kind: ClassVar[str] = "linear"
 
     space: Space
     weights: np.ndarray
     intercept: np.ndarray
+    link: Link = IDENTITY
 
     def probabilities(self, vectors: np.ndarray) -> np.ndarray:
         """(n, d) encoder vectors to (n, m) float32 probabilities."""
         result = np.empty((len(vectors), len(self.intercept)), np.float32)
         for rows in chunks(len(vectors)):
-            result[rows] = expit(self.space(vectors[rows]) @ self.weights + self.intercept)
+            result[rows] = self.link(self.space(vectors[rows]) @ self.weights + self.intercept)
         return result
 
     def column(self, tag: int) -> Self:
@@ -34,11 +35,15 @@ class LinearScorer:
         arrays = {
             "mean": self.space.mean,
             "scale": self.space.scale,
+            "spherical": np.array([self.space.spherical]),
             "weights": self.weights,
             "intercept": self.intercept,
+            "link": np.array([self.link.scores, self.link.log_odds]),
         }
         return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        return cls(Space(arrays["mean"], arrays["scale"]), arrays["weights"], arrays["intercept"])
+        space = Space(arrays["mean"], arrays["scale"], bool(arrays["spherical"][0]))
+        link = Link(*map(tuple, arrays["link"].tolist()))
+        return cls(space, arrays["weights"], arrays["intercept"], link)

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Loss(Protocol):
-    """A convex function of the (n, m) scores."""
+    """A smooth function of the (n, m) scores."""
 
     def __call__(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """The value and its gradient, in the scores' number type."""
@@ -76,6 +76,26 @@ class Logistic:
         known = self.weights.sum(0)
         rate = ((self.weights * self.targets).sum(0) + 1) / (known + 2)
         return 0.5 * rate * (1 - rate) * known / max(len(self.weights), 1)
+
+
+class YesesAlone(Logistic):
+    """The logistic loss where a `silent` entry is a no, or a yes that nobody wrote down.
+
+    If a true tag is written down with chance `coverage`, silence has likelihood 1 - coverage * p
+    (Elkan and Noto 2008). The loss of a silent entry levels off, so it is not quite convex.
+    """
+
+    def __init__(
+        self, targets: np.ndarray, weights: np.ndarray, silent: np.ndarray, coverage: float
+    ) -> None:
+        super().__init__(targets, weights)
+        self._unwritten = Logistic(np.zeros((), targets.dtype), weights * silent)
+        self._shift = float(np.log1p(-coverage))
+
+    def __call__(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = super().__call__(scores)
+        relief, slope = self._unwritten(scores + self._shift)
+        return value - relief, gradient - slope
 
 
 LOSSES = {"hinge": SmoothedHinge, "logistic": Logistic.of}

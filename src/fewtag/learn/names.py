@@ -1,7 +1,8 @@
-"""What the tags' names say about the images."""
+"""The tags' names as vectors among the images."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -9,19 +10,34 @@ from fewtag.core.records import Tag
 from fewtag.core.tags import leaf
 from fewtag.learn.space import unit_rows
 
-_BACKGROUND = ("an object", "a place", "an animal", "a person", "a scene", "a thing", "a texture")
+_PROMPTS = ("{}", "a photo with {} in it.", "this is a photo of {}.")
+
+# They show what any text has in common with any image, however few the user's own tags are.
+_EVERYDAY_WORDS = """
+animal bird fish insect dog horse wildlife plant flower forest fruit meal drink kitchen person
+child family crowd portrait hand wedding party concert sport game worker soldier doctor house
+room office shop street city bridge factory ruin farm garden mountain river beach sky snow car
+bicycle boat aircraft machine tool computer furniture clothing jewellery toy book bottle
+instrument painting drawing cartoon sculpture poster logo map chart document screenshot pattern
+texture microscopy x-ray night fire rain shadow red green blue blur close-up aerial indoors
+outdoors old modern love fear fun travel nature science history business damage something
+"""
 
 
 @dataclass(frozen=True)
 class Names:
-    """Unit text vectors: (m, d) for the tags, and (b, d) for texts that say little."""
+    """Text vectors: (m, d) for the tags, and (b, d) for everyday words to compare them with."""
 
     vectors: np.ndarray
     background: np.ndarray
 
 
 def describe_names(tags: Sequence[Tag], embed: Callable[[Sequence[str]], np.ndarray]) -> Names:
-    """Place each tag among the images. `embed` is the text encoder."""
-    texts = [tag.description or f"a photo of {leaf(tag.name)}." for tag in tags]
-    vectors = unit_rows(embed([*texts, *(f"a photo of {word}." for word in _BACKGROUND)]))
-    return Names(vectors[: len(tags)], vectors[len(tags) :])
+    """The mean of a few prompts for each tag. `embed` is the text encoder."""
+    subjects = [tag.description.rstrip(".") or leaf(tag.name).replace("_", " ") for tag in tags]
+    own = [prompt.format(subject.lower()) for subject in subjects for prompt in _PROMPTS]
+    everyday = [
+        prompt.format(word) for prompt, word in zip(cycle(_PROMPTS), _EVERYDAY_WORDS.split())
+    ]
+    vectors, background = np.split(unit_rows(embed(own + everyday)), [len(own)])
+    return Names(vectors.reshape(len(tags), len(_PROMPTS), background.shape[1]).mean(1), background)

@@ -1,7 +1,8 @@
-"""The coordinates in which models are fitted: centred on the collection, of unit length."""
+"""The coordinates in which models are fitted: centred on the collection."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -23,10 +24,11 @@ def chunks(count: int) -> Iterator[slice]:
 
 @dataclass(frozen=True)
 class Space:
-    """Maps encoder vectors v to unit((unit(v) - mean) * scale)."""
+    """Maps encoder vectors v to (unit(v) - mean) * scale, and if `spherical` to length 1."""
 
     mean: np.ndarray
     scale: np.ndarray
+    spherical: bool = True
 
     @classmethod
     def of(cls, vectors: np.ndarray, *, standardise: bool = False) -> Self:
@@ -48,4 +50,35 @@ class Space:
         centred = unit_rows(vectors)
         centred -= self.mean
         centred *= self.scale
-        return unit_rows(centred)
+        return unit_rows(centred) if self.spherical else centred
+
+
+@dataclass(frozen=True)
+class FlatSample:
+    """Some of a collection's `rows`, in a `space` that is not spherical: variances sum to 1."""
+
+    space: Space
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, like: Space) -> Self:
+        rows = Space(like.mean, like.scale, spherical=False)(vectors)
+        # A handful of images can lie close together by chance: they start from a usual spread.
+        variance = (np.square(rows).sum() + 5 * 0.3) / (len(rows) + 5)
+        factor = np.float32(variance**-0.5)
+        return cls(Space(like.mean, like.scale * factor, spherical=False), rows * factor)
+
+    def regress(self, targets: np.ndarray) -> np.ndarray:
+        """(d, m) ridge weights for (n, m) targets."""
+        return self._inverse_gram @ (self.rows.T @ (targets - targets.mean(0)))
+
+    @cached_property
+    def _inverse_gram(self) -> np.ndarray:
+        return np.linalg.inv(self.rows.T @ self.rows + 2 * np.eye(self.rows.shape[1], dtype="f"))
+
+
+def relative_power(matrix: np.ndarray, power: float, *, floor: float) -> np.ndarray:
+    """(matrix / its mean eigenvalue + floor * I) ** power, for a positive semidefinite matrix."""
+    values, axes = np.linalg.eigh(matrix)
+    values = np.maximum(values, 0) + 1e-20
+    return (axes * (values / values.mean() + floor) ** power) @ axes.T

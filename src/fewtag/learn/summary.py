@@ -1,6 +1,7 @@
 """All that a fit needs to know about the unlabelled images, in a size that does not grow."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,12 +9,16 @@ from scipy import sparse
 
 from fewtag.learn.graphs.knn import knn_graph
 from fewtag.learn.graphs.laplacian import normalised_laplacian
-from fewtag.learn.space import Space, chunks
+from fewtag.learn.space import FlatSample, Space, chunks, relative_power
 
 NEIGHBOURS = 10
 SAMPLE_ROWS = 6_000
 GRAPH_ROWS = 100_000
 """A larger collection is represented by this many random rows: plenty for a d x d average."""
+
+_PRIOR_ROWS = 200
+_WITHIN_FLOOR = 0.3
+_STRETCH = 0.2
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class Summary:
 
     count: int
     space: Space
+    covariance: np.ndarray
+    """(d, d) X'X per row."""
     smoothness: np.ndarray
     """(d, d) X'LX per row, for the normalised Laplacian L of the kNN graph."""
     sample: np.ndarray
@@ -32,6 +39,7 @@ class Summary:
             "count": np.array([self.count]),
             "mean": self.space.mean,
             "scale": self.space.scale,
+            "covariance": self.covariance,
             "smoothness": self.smoothness,
             "sample": self.sample,
         }
@@ -39,7 +47,30 @@ class Summary:
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         space = Space(arrays["mean"], arrays["scale"])
-        return cls(int(arrays["count"][0]), space, arrays["smoothness"], arrays["sample"])
+        count = int(arrays["count"][0])
+        return cls(count, space, arrays["covariance"], arrays["smoothness"], arrays["sample"])
+
+    @cached_property
+    def flat(self) -> FlatSample:
+        """The sample in coordinates that keep similarities linear, as the names need."""
+        return FlatSample.of(self.sample, self.space)
+
+    @cached_property
+    def smooth_root(self) -> np.ndarray:
+        """(d, d) R such that X @ R stretches the directions along which neighbours agree.
+
+        A ridge penalty on X @ R is a manifold penalty on X. It takes w'Gw, as in Loeff et al., and
+        also favours the directions that tell the whole collection apart: discriminant analysis,
+        with each neighbourhood as a class. X @ R has the same total variance as X.
+        """
+        # Few images say little about d x d matrices, so both are drawn towards the identity.
+        doubt = _PRIOR_ROWS / self.count
+        within = relative_power(self.smoothness, -0.5, floor=_WITHIN_FLOOR + doubt)
+        stretch = relative_power(within @ self.covariance @ within, _STRETCH, floor=doubt)
+        root = within @ stretch
+        root = relative_power(root @ root.T, 0.5, floor=0)
+        before, after = np.trace(self.covariance), np.vdot(root, self.covariance @ root)
+        return root * np.sqrt((before + 1e-12) / (after + 1e-12))
 
 
 def summarise(vectors: np.ndarray, *, seed: int, standardise: bool = False) -> Summary:
@@ -55,7 +86,7 @@ def summarise(vectors: np.ndarray, *, seed: int, standardise: bool = False) -> S
         rows[part] = space(vectors[drawn[part]])
     graph = knn_graph(rows, NEIGHBOURS, random_state=seed)
     sample = np.ascontiguousarray(vectors[np.sort(shuffled[:SAMPLE_ROWS])])
-    return Summary(len(vectors), space, smoothness(rows, graph), sample)
+    return Summary(len(vectors), space, rows.T @ rows / len(rows), smoothness(rows, graph), sample)
 
 
 def smoothness(rows: np.ndarray, graph: sparse.sparray) -> np.ndarray:
