@@ -18,6 +18,7 @@ BURST = 0.8
 COPY_CONTRAST = 0.5
 """A copy's distance, as a share of the distance to the edge of the row's neighbourhood."""
 NEIGHBOURHOOD = 32
+"""In rows, and at most a quarter of them all. A set of inexact copies is smaller than that."""
 BURST_COSINE = 0.9
 """Frames this alike need no typical distance, which a set of one burst does not have."""
 
@@ -40,8 +41,8 @@ def group_near_copies(vectors: np.ndarray, taken_at: np.ndarray) -> np.ndarray:
     times = _credible_times(taken_at)
     groups = _Groups(times)
 
-    indices, distances = nearest_neighbours(points, neighbourhood(len(points)))
-    radii = copy_radius(distances[:, -1], spread)
+    indices, distances = nearest_neighbours(points, min(max(len(points) // 4, 4), NEIGHBOURHOOD))
+    radii = np.clip(COPY_CONTRAST * distances[:, -1], SAME_PICTURE * spread, COPY * spread)
     rows, places = np.nonzero(distances <= np.minimum(radii[:, None], radii[indices]))
     order = np.argsort(distances[rows, places], kind="stable")
     for row, place in zip(rows[order], places[order], strict=True):
@@ -72,16 +73,6 @@ def comparable(vectors: np.ndarray) -> np.ndarray:
 def typical_distance(points: np.ndarray) -> float:
     """The root mean square distance between two rows; never so small that rounding matters."""
     return max(float(np.sqrt(2 * points.var(axis=0).sum())), 0.1)
-
-
-def neighbourhood(n: int) -> int:
-    """How many of n rows surround each one. A set of copies is smaller than that."""
-    return min(int(np.clip(n // 4, 4, NEIGHBOURHOOD)), n - 1)
-
-
-def copy_radius(edge: np.ndarray, spread: float) -> np.ndarray:
-    """How near a row's copies lie, given the distance to the last row of its neighbourhood."""
-    return np.clip(COPY_CONTRAST * edge, SAME_PICTURE * spread, COPY * spread)
 
 
 def _distance(points: np.ndarray, a: int, b: int) -> float:
