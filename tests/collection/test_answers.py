@@ -136,3 +136,13 @@ def test_merging_keeps_a_yes_to_either_tag(collection, take):
 def test_a_row_that_matches_no_image_is_listed_with_the_nearest(take):
     ((path, reason),) = take("a.csv", [("000.png", "cat"), ("0011.png", "dog")])
     assert path == "0011.png" and "row 3" in reason and ".png" in reason
+
+
+def test_a_known_source_whose_images_are_all_renamed_keeps_its_answers(collection, take, photos):
+    take("a.csv", [("000.png", "cat")])
+    collection.encode()
+    (photos / "000.png").rename(photos / "whiskers.png")
+    collection.scan()
+    assert len(take("a.csv", [("000.png", "cat")])) == 1
+    collection.encode()
+    assert answers(collection, "whiskers.png") == {"cat": True}

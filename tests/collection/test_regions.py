@@ -3,6 +3,7 @@ import json
 import pytest
 from PIL import Image
 
+from fewtag import Collection
 from tests.support import picture, read_csv, true_tags, write_csv
 
 BOX = ("xmin", "ymin", "xmax", "ymax")
@@ -69,3 +70,13 @@ def test_a_stated_size_that_disagrees_is_reported(cli, tmp_path, sheets):
     (tmp_path / "coco.json").write_text(json.dumps(coco))
     said = cli("tag", sheets[0], "--labels", "coco.json", "--encoder", "picsom").err
     assert "says 128 x 192, but upright it is 192 x 128" in said
+
+
+def test_regions_are_set_and_unset_from_python(tmp_path, sheets, reads):
+    folder, rows = sheets
+    collection = Collection(folder, encoder="picsom")
+    boxes = write_csv(tmp_path / "boxes.csv", [row[:5] for row in rows[:3]], ("path", *BOX))
+    assert collection.set_regions(boxes) == []
+    assert set(collection.vectors()[0]) == {(row[0], row[1:5]) for row in rows[:3]}
+    collection.set_regions(None)
+    assert collection.vectors()[0] == [(f"{sheet}.png", None) for sheet in range(6)]

@@ -70,6 +70,8 @@ def export(
             + ", ".join(result.withheld),
             "yellow",
         )
+    if result.sidecars and application == "lightroom":
+        say("Lightroom is reported to read sidecars for RAW files only, not for JPEGs.", "yellow")
     if result.sidecars:
         _show_sidecars(result.sidecars, dry_run)
     else:

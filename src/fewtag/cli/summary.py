@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fewtag.cli.terminal import SHOWN, count, list_problems, say
-from fewtag.core.records import Problem
 
 if TYPE_CHECKING:
     from fewtag.collection.run import Outcome
@@ -19,14 +18,7 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
     list_problems("Skipped", outcome.skipped, _ALL_IN_JSON)
     list_problems("Label rows not used", outcome.unmatched, _ALL_IN_JSON)
     list_problems("To check", outcome.warnings, _ALL_IN_JSON)
-    disputes = [
-        Problem(
-            c.path,
-            f"'{c.tag}' is yes in {Path(c.yes_from).name} and no in {Path(c.no_from).name}; "
-            f"the {'yes' if c.kept else 'no'} stands",
-        )
-        for c in outcome.conflicts
-    ]
+    disputes = [conflict.problem for conflict in outcome.conflicts]
     list_problems("Conflicts between sources", disputes, _ALL_IN_JSON)
 
     what = count(outcome.images, "image")

@@ -5,12 +5,13 @@ Review answers beat imports, explicit answers beat implied ones, and then the ne
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fewtag.collection.workspace import Workspace
-from fewtag.core.records import Answer, Draw, Item
+from fewtag.core.records import Answer, Draw, Item, Problem
 from fewtag.core.tags import ancestors, tag_key
 from fewtag.learn.records import UNKNOWN
 from fewtag.store.log import REVIEW, Action, Listing
@@ -26,6 +27,11 @@ class Conflict(NamedTuple):
     yes_from: str
     no_from: str
     kept: bool
+
+    @property
+    def problem(self) -> Problem:
+        said = f"yes in {Path(self.yes_from).name} and no in {Path(self.no_from).name}"
+        return Problem(self.path, f"'{self.tag}' is {said}; {'yes' if self.kept else 'no'} stands")
 
 
 @dataclass(frozen=True)

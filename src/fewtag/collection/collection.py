@@ -67,9 +67,9 @@ class Collection:
             device=device,
             progress=progress or Progress(),
         )
-        weights = model_folder and str(Path(model_folder).resolve())
+        self._weights = str(Path(model_folder).resolve()) if model_folder else None
         given = {"encoder": encoder, "method": method, "dtype": dtype, "seed": seed}
-        given["model_folder"] = weights
+        given["model_folder"] = self._weights
         self.workspace.choose(**{name: value for name, value in given.items() if value is not None})
         self._scanned = False
         self._table: ItemTable | None = None
@@ -133,10 +133,22 @@ class Collection:
         self._table = None
         return imported.unmatched
 
+    def set_regions(self, source: PathLike | None) -> list[Problem]:
+        """Describe the boxes in a file from now on, or with None whole images again."""
+        self._need_scan()
+        boxes = None if source is None else importing.read_boxes(self.workspace, Path(source))
+        importing.store_regions(self.workspace, boxes)
+        self.workspace.choose(regions=boxes is not None)
+        self.workspace.remember()
+        self._table = None
+        return boxes.unmatched if boxes else []
+
     def answer(self, path: str, tags: Mapping[str, bool | None], *, box: Box | None = None) -> int:
         """Say yes, no or None (unknown) to tags of one image. Gives an id for `undo`."""
         self._need_scan()
         item = Item(answering.find_photo(self.workspace, path), box and Box(*box))
+        if box and not self.workspace.options.regions:
+            raise InputError("the collection describes whole images: call set_regions first")
         if self._table and item not in self._table.row_of:
             self._table = None
         return answering.save_answers(self.workspace, {item: tags})
@@ -147,6 +159,7 @@ class Collection:
 
     def forget(self, source: PathLike) -> str:
         """Withdraw all the answers that came from a source, and give its full name."""
+        self._table = None
         return importing.forget_source(self.workspace, source)
 
     def labels(self) -> Iterator[Answer]:
@@ -278,7 +291,7 @@ class Collection:
         return self._table
 
     def adopt(self, model: Model) -> None:
-        fitting.adopt_model(self.workspace, model)
+        fitting.adopt_model(self.workspace, model, self._weights)
         self._table = self._trained = None
 
     def model(self) -> Model:

@@ -27,6 +27,8 @@ from fewtag.store.arrays import read_arrays, write_arrays
 
 REBUILD_SHARE = 0.1
 """The summary of the unlabelled images is kept until this share of them has come or gone."""
+ALWAYS_REBUILD_BELOW = 2_000
+"""For so few images it is quick to make, and then no result depends on earlier runs."""
 _SUMMARY_VERSION = 1
 
 
@@ -147,10 +149,10 @@ def train(workspace: Workspace, table: ItemTable, previous: Trained | None = Non
     return Trained(model, fit, labelled, summary, names)
 
 
-def adopt_model(workspace: Workspace, model: Model) -> None:
+def adopt_model(workspace: Workspace, model: Model, weights: str | None) -> None:
     """Make a model from elsewhere the collection's own, with its encoder and vocabulary."""
     workspace.choose(encoder=model.encoder, dtype=model.dtype, method=model.method)
-    workspace.choose(fixed_model=True)
+    workspace.choose(fixed_model=True, model_folder=weights or workspace.options.model_folder)
     keep_codebook(workspace, model.codebook)
     with workspace.database.transaction():
         ids = workspace.vocabulary.add(model.tags, declared=True)
@@ -187,14 +189,15 @@ def with_own_thresholds(workspace: Workspace, model: Model) -> Model:
 def load_summary(workspace: Workspace, table: ItemTable) -> Summary:
     """The collection's statistics and graph summary. New answers never rebuild them."""
     path, seed = workspace.state / "summary.safetensors", workspace.options.seed
-    made_with = [workspace.encoder.key, seed]
+    made_with = [_SUMMARY_VERSION, workspace.encoder.key, seed]
     with suppress(InputError):
         _, description, arrays = read_arrays(path, "summary", _SUMMARY_VERSION)
         members = arrays.pop("members")
         changed = 0
         if not np.array_equal(members, table.fingerprints):
             changed = len(np.setxor1d(members, table.fingerprints, assume_unique=True))
-        if description == made_with and changed <= REBUILD_SHARE * len(members):
+        allowed = REBUILD_SHARE * len(members) if len(members) >= ALWAYS_REBUILD_BELOW else 0
+        if description == made_with and changed <= allowed:
             return Summary.from_arrays(arrays)
     workspace.progress.start("Relating the images", 1)
     hand_made = isinstance(workspace.encoder, CodebookEncoder) or (

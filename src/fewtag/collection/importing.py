@@ -87,12 +87,14 @@ def match_rows(workspace: Workspace, source: Path, labels: LabelSet, paths: list
             misses.append(Problem(result.path, f"{place}: {result.reason}"))
         else:
             matched.append((result, row))
-    if misses and not matched:
+    name = source_name(workspace, source)
+    # A source that is known already may just be out of date: its images can have been renamed.
+    if misses and not matched and all(known.name != name for known in workspace.log.sources()):
         raise InputError(
             f"no row of {source} matches an image in {workspace.folder} "
             f"('{misses[0].path}', {misses[0].reason})"
         )
-    return Imported(source_name(workspace, source), labels, matched, [*labels.problems, *misses])
+    return Imported(name, labels, matched, [*labels.problems, *misses])
 
 
 def store_source(
@@ -144,6 +146,9 @@ def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:
         parents = (p for tag in vocabulary.active() if tag.id in used for p in ancestors(tag.name))
         used.update(filter(None, map(vocabulary.find, parents)))
         vocabulary.keep_only(used, spare_declared=True)
+        if not any(item.box for item in [*workspace.log.items(), *workspace.catalogue.regions()]):
+            workspace.choose(regions=False)
+            workspace.remember()
     return named[0]
 
 

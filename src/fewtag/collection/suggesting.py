@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewtag.collection.answers import answer_at, clipped_item, resolve
+from fewtag.collection.copies import copy_check
 from fewtag.collection.destinations import check_destinations
 from fewtag.collection.fitting import Trained, gather_labelled
 from fewtag.collection.importing import read_source, source_name
@@ -41,6 +42,8 @@ def suggest(
         n,
         scorer=model.scorer if model else None,
         evidence=labelled.evidence,
+        labelled_rows=labelled.rows,
+        are_copies=copy_check(workspace.folder, table),
         seed=workspace.options.seed + len(labelled.rows),
     )
     picks = list(zip(rows.tolist(), random.tolist(), strict=True))

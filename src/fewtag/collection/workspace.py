@@ -13,7 +13,7 @@ from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.files import cache_folder
 from fewtag.core.progress import Progress
 from fewtag.encode.protocol import Encoder, TextEncoder
-from fewtag.encode.registry import open_encoder
+from fewtag.encode.registry import ANY_MODEL, open_encoder
 from fewtag.store.catalogue import Catalogue
 from fewtag.store.database import Database
 from fewtag.store.location import default_state
@@ -54,8 +54,12 @@ class Workspace:
 
     def choose(self, **options: Any) -> None:
         """Change options for this process; `remember` keeps them."""
+        _, prefix, source = options.get("encoder", "").partition(ANY_MODEL)
+        if prefix and source and Path(source).is_dir():
+            # The next command may run in another directory.
+            options["encoder"] = f"{ANY_MODEL}{Path(source).resolve()}"
         if options.get("encoder", self.options.encoder) != self.options.encoder:
-            options.setdefault("model_folder", None)
+            options = {"model_folder": None, "fixed_model": False, **options}
         self.options = replace(self.options, **options)
 
     def remember(self) -> None:
