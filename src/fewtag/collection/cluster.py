@@ -1,21 +1,19 @@
 """Workers on an existing Dask cluster. They read the folder; only the client writes anything."""
 
-import platform
-import threading
 import time
 import uuid
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
 import cloudpickle
 
 from fewtag.collection.reading import FileResult, FileTask, Job
-from fewtag.collection.worker import Worker
+from fewtag.collection.remote import Batch, Run, check_worker, end_run, read_and_encode
 from fewtag.core.errors import FewtagError, InputError, needs_extra
 
 CONNECT_SECONDS = 10.0
@@ -23,18 +21,6 @@ FIRST_WORKER_SECONDS = 20.0
 # Long enough for a batch system to replace workers that it has pre-empted.
 NO_WORKER_SECONDS = 300.0
 _RECOUNT_SECONDS = 1.0
-_ABANDONED_SECONDS = 60.0
-
-
-@dataclass(frozen=True)
-class _Run:
-    """What travels with each task, so that a worker can join at any time."""
-
-    name: str
-    version: str
-    landmark: Path
-    """A file that the client sees. An empty mount point would pass for the folder itself."""
-    job: bytes
 
 
 class ClusterWorkers:
@@ -47,7 +33,7 @@ class ClusterWorkers:
         # SQLite is not safe across machines, so the workers do not look in the cache.
         job = replace(job, folder=job.folder.absolute(), cache=None)
         version = metadata.version("fewtag")
-        self._run = _Run(uuid.uuid4().hex, version, landmark.absolute(), cloudpickle.dumps(job))
+        self._run = Run(uuid.uuid4().hex, version, landmark.absolute(), cloudpickle.dumps(job))
         try:
             with warnings.catch_warnings(action="ignore"):
                 self._client = distributed.Client(
@@ -82,7 +68,7 @@ class ClusterWorkers:
 
     def submit(self, tasks: Sequence[FileTask]) -> Future[list[FileResult]]:
         with self._speaking():
-            return self._executor.submit(_read_and_encode, self._run, _Opaque(tasks))
+            return self._executor.submit(read_and_encode, Batch(self._run, tasks))
 
     def collect(self, future: Future[list[FileResult]]) -> list[FileResult]:
         with self._speaking():
@@ -91,7 +77,7 @@ class ClusterWorkers:
     def close(self) -> None:
         if self._client.status == "running":
             with suppress(FewtagError), self._speaking():
-                self._client.run(_end_run, self._run.name, on_error="ignore")
+                self._client.run(end_run, self._run.name, on_error="ignore")
         self._client.close()
 
     def _check_cluster(self) -> None:
@@ -105,13 +91,13 @@ class ClusterWorkers:
         # These call only the standard library, so they work wherever fewtag is missing.
         versions = self._client.run(metadata.version, "fewtag", on_error="return")
         for address, version in versions.items():
-            _check_version(f"worker {address}", version, self._run)
+            self._run.check_version(f"worker {address}", version)
         try:
             version = self._client.run_on_scheduler(metadata.version, "fewtag")
         except metadata.PackageNotFoundError:
             version = None
-        _check_version("scheduler", version, self._run)
-        self._client.run(_check_worker, self._run)
+        self._run.check_version("scheduler", version)
+        self._client.run(check_worker, self._run)
 
     @contextmanager
     def _speaking(self) -> Iterator[None]:
@@ -129,63 +115,3 @@ class ClusterWorkers:
             raise FewtagError(
                 f"lost the Dask cluster at {self._address}; run again to resume"
             ) from error
-
-
-class _Opaque:
-    """Dask would search a list of tuples for keys of other tasks."""
-
-    def __init__(self, tasks: Sequence[FileTask]) -> None:
-        self.tasks = tasks
-
-
-def _check_version(who: str, version: object, run: _Run) -> None:
-    if version != run.version:
-        found = f"fewtag {version}" if isinstance(version, str) else "no fewtag"
-        raise FewtagError(f"Dask {who} has {found}: install fewtag {run.version} there, as here")
-
-
-# What follows runs in the Dask workers.
-
-_idle: list[tuple[str, float, Worker]] = []
-_idle_lock = threading.Lock()
-
-
-def _check_worker(run: _Run) -> None:
-    who = f"worker on {platform.node()}"
-    _check_version(who, metadata.version("fewtag"), run)
-    try:
-        run.landmark.stat()
-    except OSError as error:
-        raise FewtagError(
-            f"Dask {who} cannot see {run.landmark} ({error.strerror}): "
-            "the folder must be at the same path on every worker"
-        ) from None
-
-
-def _read_and_encode(run: _Run, batch: _Opaque) -> list[FileResult]:
-    """Each of a Dask worker's threads borrows a `Worker`, which keeps its model between tasks."""
-    with _idle_lock:
-        waiting = [entry for entry in _idle if entry[0] == run.name][-1:]
-        for entry in waiting:
-            _idle.remove(entry)
-    if waiting:
-        worker = waiting[0][2]
-    else:
-        _end_run(None)
-        _check_worker(run)
-        worker = Worker(cloudpickle.loads(run.job))
-    try:
-        return worker.process(batch.tasks)
-    finally:
-        with _idle_lock:
-            _idle.append((run.name, time.monotonic(), worker))
-
-
-def _end_run(name: str | None) -> None:
-    """Free the models of the run `name`, and those left behind by clients that were killed."""
-    with _idle_lock:
-        for entry in list(_idle):
-            run, since, worker = entry
-            if run == name or time.monotonic() - since > _ABANDONED_SECONDS:
-                _idle.remove(entry)
-                worker.close()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL.Image import Resampling
 
+from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.encode.builtin import BuiltInEncoder
 from fewtag.encode.hub import Published
@@ -122,7 +123,11 @@ def _build_text(graph: Graph, weights: Weights, ranges: Ranges) -> str:
 def _tokenizer(folder: Path) -> Tokenizer:
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    path = folder / "tokenizer.json"
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:  # The library raises nothing narrower.
+        raise InputError(f"{path} is damaged: {error}") from error
     tokenizer.enable_truncation(TEXT_LENGTH)
     tokenizer.enable_padding(length=TEXT_LENGTH)
     return tokenizer

@@ -9,11 +9,10 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile
 
 import numpy as np
 from filelock import FileLock
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
 
 from fewtag.core.errors import FewtagError
 from fewtag.core.files import cache_folder, replacing
@@ -49,7 +48,7 @@ class CompiledTower:
     def fastest_faithful(self, progress: Progress) -> NumberType:
         """The first number type that agrees with float32 on this machine."""
         with self._lock:
-            if _machine() not in self._record("int8").get("agreement", {}):
+            if _machine() not in self._record("int8")["agreement"]:
                 progress.note(f"Preparing {self.tower.name} for this machine. This happens once.")
             for number_type in QUANTISED:
                 if self.agreement(number_type) >= LEAST_AGREEMENT:
@@ -60,7 +59,7 @@ class CompiledTower:
     def agreement(self, number_type: NumberType) -> float:
         """The mean cosine between this graph's vectors and float32's; measured once a machine."""
         with self._lock:
-            if _machine() not in self._record(number_type).get("agreement", {}):
+            if _machine() not in self._record(number_type)["agreement"]:
                 session = self._open(number_type)
                 found = np.stack([session.vector(x) for x in self.tower.samples(self.weights)])
                 record = self._record(number_type)
@@ -83,7 +82,7 @@ class CompiledTower:
         path = self.folder / f"{number_type}.onnx"
         with self._lock:
             checksum = _checksum(path)
-            if checksum is None or checksum != self._record(number_type).get("checksum"):
+            if checksum is None or checksum != self._record(number_type)["checksum"]:
                 self._compile(path, number_type)
         return Session(path)
 
@@ -93,18 +92,20 @@ class CompiledTower:
         ranges = {} if number_type == "float32" else self._calibration()
         graph = Graph(path, number_type)
         graph.save(self.tower.build(graph, self.weights, ranges))
-        agreement = self._record(number_type).get("agreement", {})
+        agreement = self._record(number_type)["agreement"]
         self._write_record(number_type, {"checksum": _checksum(path), "agreement": agreement})
 
     def _calibration(self) -> dict[str, np.ndarray]:
         """The samples' float32 vectors, and the range of each watched value over them."""
-        path = self.folder / "calibration.safetensors"
+        # A zip file, for its checksums.
+        path = self.folder / "calibration.npz"
         try:
-            return load(path.read_bytes())
-        except (FileNotFoundError, SafetensorError):
+            with path.open("rb") as file:
+                return dict(np.load(file))
+        except (OSError, EOFError, ValueError, BadZipFile):
             arrays = self._calibrate(self.folder / "calibration.onnx")
-        with replacing(path) as draft:
-            draft.write_bytes(save(arrays))
+        with replacing(path) as draft, draft.open("wb") as output:
+            np.savez(output, **arrays)
         return arrays
 
     def _calibrate(self, path: Path) -> dict[str, np.ndarray]:
@@ -132,9 +133,10 @@ class CompiledTower:
 
     def _record(self, number_type: NumberType) -> dict[str, Any]:
         try:
-            return json.loads((self.folder / f"{number_type}.json").read_bytes())
-        except (FileNotFoundError, ValueError):
-            return {}
+            record = json.loads((self.folder / f"{number_type}.json").read_bytes())
+            return {"checksum": record["checksum"], "agreement": record["agreement"]}
+        except (FileNotFoundError, ValueError, KeyError):
+            return {"checksum": None, "agreement": {}}
 
     def _write_record(self, number_type: NumberType, record: dict[str, Any]) -> None:
         with replacing(self.folder / f"{number_type}.json") as draft:

@@ -1,0 +1,71 @@
+"""Encoders that load at once and misbehave on demand. Workers import them from here."""
+
+import os
+import time
+
+import numpy as np
+
+from fewtag.collection import reading
+from fewtag.collection.reading import FileTask
+from fewtag.core.errors import FewtagError
+
+
+def tasks_in(folder):
+    return [FileTask(path.name, (None,)) for path in sorted(folder.iterdir())]
+
+
+class MeanColour:
+    """A vector is the mean colour, and then which process worked it out."""
+
+    key, side, gives_counts = "mean-colour", 32, False
+
+    def __init__(self, seconds=0.0):
+        self.seconds = seconds
+
+    def encode(self, images):
+        print("a library that prints")
+        time.sleep(self.seconds)
+        return np.array([[*np.mean(image, axis=(0, 1)), os.getpid() % 2048] for image in images])
+
+
+class CrashingDecoder(MeanColour):
+    """In a worker, decoding one of `names` ends the process; with `marker`, only the first time."""
+
+    def __init__(self, *names, marker=None):
+        super().__init__()
+        self.names, self.marker = names, marker
+
+    def __setstate__(self, state):
+        vars(self).update(state)
+        decode = reading.decode
+
+        def crash(data, name, *more):
+            if name in self.names and not (self.marker and self.marker.exists()):
+                if self.marker:
+                    self.marker.touch()
+                os._exit(139)
+            return decode(data, name, *more)
+
+        reading.decode = crash
+
+
+class CrashingModel(MeanColour):
+    def encode(self, images):
+        os._exit(132)
+
+
+class Refusing(MeanColour):
+    def encode(self, images):
+        raise FewtagError("no weights here")
+
+
+class OnGpu(MeanColour):
+    """A vector says which process prepared the image, and which one finished it."""
+
+    device = "cuda"
+
+    def prepare(self, image):
+        return self.encode([image])[0]
+
+    def encode_prepared(self, prepared):
+        return np.array([[*row, os.getpid() % 2048] for row in prepared])

@@ -1,0 +1,104 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from fewtag.core.errors import FewtagError
+from fewtag.encode.runtime import compiled
+from fewtag.encode.runtime.graph import Graph
+
+pytestmark = pytest.mark.usefixtures("own_cache")
+
+
+def spoil(monkeypatch, *number_types):
+    """Stand in for a CPU on which these number types give wrong products."""
+    quantise = Graph._quantise
+
+    def wrongly(self, weight):
+        integers, scales = quantise(self, weight)
+        return (-integers if self.number_type in number_types else integers), scales
+
+    monkeypatch.setattr(Graph, "_quantise", wrongly)
+
+
+@pytest.mark.parametrize(("spoiled", "chosen"), [(["int8"], "int7"), (["int8", "int7"], "float32")])
+def test_an_inaccurate_number_type_is_passed_over(open_tiny, monkeypatch, heard, spoiled, chosen):
+    spoil(monkeypatch, *spoiled)
+    assert open_tiny().key.endswith(chosen)
+    assert ("runs in float32" in heard.notes[-1]) == (chosen == "float32")
+
+
+def test_a_worker_that_cannot_keep_the_number_type_refuses(
+    open_tiny, monkeypatch, tmp_path, pictures
+):
+    sent = pickle.dumps(open_tiny())
+    monkeypatch.setenv("FEWTAG_CACHE", str(tmp_path / "the worker's cache"))
+    spoil(monkeypatch, "int8")
+    with pytest.raises(FewtagError, match=r"not accurate in int8.*--dtype float32"):
+        pickle.loads(sent).encode(pictures)
+
+
+def test_each_machine_checks_once_and_shares_the_graph(open_tiny, own_cache, monkeypatch, heard):
+    open_tiny()
+    (graph,) = own_cache.glob("encoders/*/*.onnx")
+    written = graph.stat().st_mtime_ns
+    open_tiny()
+    assert len(heard.notes) == 1
+    monkeypatch.setattr(compiled, "_machine", lambda: "another machine")
+    open_tiny()
+    assert len(heard.notes) == 2
+    assert graph.stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize("damage", ["flipped", "cut", "gone"])
+@pytest.mark.parametrize("files", ["int8.onnx", "int8.weights", "int8.json", "*.*"])
+def test_a_damaged_graph_is_compiled_again(open_tiny, own_cache, pictures, files, damage):
+    expected = open_tiny().encode(pictures[:1])
+    for file in own_cache.glob(f"encoders/siglip2-*/{files}"):
+        content = bytearray(file.read_bytes())
+        content[len(content) * 3 // 4] ^= 0x40
+        file.write_bytes(content if damage == "flipped" else content[: len(content) // 2])
+        if damage == "gone":
+            file.unlink()
+    assert np.array_equal(open_tiny().encode(pictures[:1]), expected)
+
+
+def test_two_processes_can_compile_at_once(tiny_siglip, own_cache):
+    script = f"""
+import sys
+from pathlib import Path
+from PIL import Image
+from fewtag.core.progress import Progress
+from fewtag.encode.registry import open_encoder
+from fewtag.encode.runtime import graph, session
+
+class Printer(Progress):
+    note = staticmethod(print)
+
+print("ready", flush=True)
+sys.stdin.readline()
+folder = Path({str(tiny_siglip)!r})
+encoder = open_encoder("siglip2", device="cpu", model_folder=folder, progress=Printer())
+print(encoder.encode([Image.new("RGB", (9, 9))]).tolist())
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    both = [subprocess.Popen([sys.executable, "-c", script], **pipes) for _ in range(2)]
+    assert [process.stdout.readline() for process in both] == ["ready\n"] * 2
+    for process in both:
+        print(file=process.stdin, flush=True)
+    first, second = (process.communicate()[0].splitlines() for process in both)
+    assert [process.returncode for process in both] == [0, 0]
+    assert first[-1] == second[-1]
+    assert sum("Preparing" in line for line in first + second) == 1
+
+
+@pytest.mark.parametrize(("number_type", "error"), [("int8", 0.02), ("int7", 0.04)])
+def test_neighbouring_weights_cannot_overflow_sixteen_bits(tmp_path, number_type, error):
+    weight = np.random.default_rng(0).uniform(-1, 1, (200, 64)).astype(np.float32)
+    weight[0], weight[1] = 0, -3
+    integers, scales = Graph(tmp_path / "graph.onnx", number_type)._quantise(weight)
+    for side in (np.maximum(integers, 0), np.minimum(integers, 0)):
+        assert 255 * np.abs(side[::2].astype(int) + side[1::2]).max() < 2**15
+    assert np.abs((integers * scales).T - weight)[2:].max() < error
