@@ -6,12 +6,13 @@ from dataclasses import asdict, fields, replace
 import numpy as np
 
 from fewtag.learn.calibration import USUAL_LINK
+from fewtag.learn.folds import make_splits
 from fewtag.learn.learner import Learner, Settings
 from fewtag.learn.linear import LinearScorer
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence, Fit
 from fewtag.learn.summary import Summary, summarise
-from fewtag.learn.tuning import Validation, make_splits, tune
+from fewtag.learn.tuning import Validation, tune, tune_spreading
 
 
 def fit_auto(
@@ -33,8 +34,9 @@ def fit_auto(
     """
     fixed = dict(fixed or {})
     if not unlabelled:
-        summary, fixed["manifold"] = summarise(evidence.vectors, seed=seed), 0.0
-    learner = Learner(evidence, summary, names, self_train=unlabelled)
+        summary = summarise(evidence.vectors, seed=seed)
+        fixed |= {"manifold": 0.0, "spreading": 0.0}
+    learner = Learner(evidence, summary, names)
     settings, link, held_out = replace(Settings(), **fixed), USUAL_LINK, None
 
     if previous is not None:
@@ -44,7 +46,12 @@ def fit_auto(
     elif validate and (splits := make_splits(evidence.groups, seed)):
         settings = tune(learner, splits, settings, fixed, seed)
         validation = Validation(learner, splits)
-        scores = validation.scores(settings)
+        validation.solve(settings)
+        if "spreading" in fixed:
+            scores = validation.scores(settings.spreading)
+        else:
+            share, scores = tune_spreading(validation, settings.spreading)
+            settings = replace(settings, spreading=share)
         link = validation.calibrate(scores).link
         held_out = link(scores[np.argsort(validation.rows)])
 

@@ -7,12 +7,10 @@ import numpy as np
 
 from fewtag.learn.names import Names
 from fewtag.learn.penalties import SlopePrior
-from fewtag.learn.space import FlatSample
+from fewtag.learn.space import Sample
 
 _TEXT_WHITENING = 0.35
 _TEXT_FLOOR = 3.0
-_SELF_TRAINING = 0.3
-_PEAK = 1.5
 _PRIOR_ROWS = 20
 
 # Log odds from names alone, by logistic regression over the training rows of the benchmarks.
@@ -21,7 +19,7 @@ _COMMONNESS = -1.5, 2.05, 3.15
 
 _PRIORS = {
     "intercept": [_BASE, 4.0, 2.0],
-    "match": [_PER_MATCH, 1.0, 0.2],
+    "match": [_PER_MATCH, 1.0, 0.1],
     "commonness": [1.0, 0.25, 0.01],
 }
 """Each slope's mean, its variance shared by all tags, and a tag's own variance."""
@@ -46,7 +44,7 @@ class NameCues:
     commonness: np.ndarray
 
     @classmethod
-    def of(cls, names: Names, sample: FlatSample, *, self_train: bool = True) -> Self:
+    def of(cls, names: Names, sample: Sample) -> Self:
         m, rows = len(names.vectors), sample.rows
         texts = np.vstack([names.vectors, names.background]).astype(np.float32)
         everyday = slice(m if len(names.background) else 0, None)
@@ -62,12 +60,6 @@ class NameCues:
         commonness = _COMMONNESS[0] + _COMMONNESS[1] * level[:m] + _COMMONNESS[2] * (spread - 1)
 
         directions = _standardised(sharp[:m].T, rows)
-        if self_train:
-            # The images that match a name best show what else they have in common.
-            peaks = np.square(np.maximum(rows @ directions - _PEAK, 0))
-            learned = _standardised(sample.regress(peaks), rows)
-            weight = _SELF_TRAINING * len(rows) / (len(rows) + 10 * _PRIOR_ROWS)
-            directions = _standardised(directions + weight * learned, rows)
         return cls(directions, -rows.mean(0) @ directions, commonness.astype(np.float32))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
@@ -88,7 +80,7 @@ def _decorrelate(texts: np.ndarray) -> np.ndarray:
     return (left * sizes * (relative + _TEXT_FLOOR) ** -_TEXT_WHITENING) @ right
 
 
-def _moments(texts: np.ndarray, sample: FlatSample, unit: slice) -> tuple[np.ndarray, np.ndarray]:
+def _moments(texts: np.ndarray, sample: Sample, unit: slice) -> tuple[np.ndarray, np.ndarray]:
     """The mean and deviation of each text's similarity to the images, over the size of some."""
     means = texts @ sample.space.mean
     deviations = (sample.rows @ (texts / sample.space.scale).T).std(0)

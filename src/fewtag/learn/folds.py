@@ -2,6 +2,13 @@
 
 import numpy as np
 
+Split = tuple[np.ndarray, np.ndarray]
+"""Training rows and test rows."""
+
+_FOLDS = 5
+_MANY_ROWS, _FOLDS_FOR_MANY = 10_000, 3
+_ENOUGH_HELD_OUT = 800
+
 
 def group_folds(groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
     """Each row's fold, from 0. Folds are about equal in size, and fewer if the groups are."""
@@ -12,3 +19,16 @@ def group_folds(groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
         folds[group] = emptiest = filled.index(min(filled))
         filled[emptiest] += sizes[group]
     return folds[members]
+
+
+def make_splits(groups: np.ndarray, seed: int) -> list[Split]:
+    """The default model's folds. There are none if a single group holds every row."""
+    folds = group_folds(groups, _FOLDS if len(groups) < _MANY_ROWS else _FOLDS_FOR_MANY, seed)
+    splits = [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
+    return splits if len(splits) > 1 else []
+
+
+def with_enough_held_out(splits: list[Split]) -> list[Split]:
+    """The first few splits: as many as a comparison of two models needs."""
+    held_out = np.cumsum([len(test) for _, test in splits])
+    return splits[: 1 + np.searchsorted(held_out, _ENOUGH_HELD_OUT)]

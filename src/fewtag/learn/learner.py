@@ -10,9 +10,10 @@ from fewtag.learn.cues import NameCues, slope_prior
 from fewtag.learn.linear import LinearScorer
 from fewtag.learn.losses import Logistic, YesesAlone
 from fewtag.learn.names import Names
-from fewtag.learn.objective import Objective, principal_axes, scores
+from fewtag.learn.objective import Objective, principal_axes
 from fewtag.learn.penalties import frobenius, trace_norm
 from fewtag.learn.records import UNKNOWN, Evidence
+from fewtag.learn.spreading import spread
 from fewtag.learn.summary import Summary
 from fewtag.learn.trust import trust_in_names
 
@@ -31,10 +32,12 @@ class Settings:
 
     ridge: float = 0.05
     """The weight of the penalty, for rows whose variances sum to 1."""
-    manifold: float = 0.7
+    manifold: float = 0.0
     """From 0, all directions alike, to 1, the collection's `smooth_root`."""
     trace: float = 0.0
     """The share of the penalty that is the trace norm."""
+    spreading: float = 0.4
+    """The share of the final model that is self-trained on the unlabelled images."""
     coverage: float = 0.5
     """The share of the true tags that a source of yeses alone writes down."""
 
@@ -51,17 +54,15 @@ class Solved:
 class Learner:
     """Holds the labelled rows, and after them unlabelled ones for the tags that have no "no"."""
 
-    def __init__(
-        self, evidence: Evidence, summary: Summary, names: Names | None, *, self_train: bool = True
-    ) -> None:
+    def __init__(self, evidence: Evidence, summary: Summary, names: Names | None) -> None:
         self.answers = evidence.answers
         self.silent = evidence.partial[:, None] & (evidence.answers == UNKNOWN)
         self._summary = summary
-        self._space = summary.space if names is None else summary.flat.space
-        self._names = names and NameCues.of(names, summary.flat, self_train=self_train)
+        self._sample = summary.spherical if names is None else summary.flat
+        self._names = names and NameCues.of(names, summary.flat)
 
         contrast, contrast_weights = _contrast(self.answers, self.silent, summary.sample)
-        self._rows = self._space(np.vstack([evidence.vectors, contrast]))
+        self._rows = self._sample.space(np.vstack([evidence.vectors, contrast]))
         # A tag that a source never uses may be missing from its vocabulary, not from its images.
         silence = np.where((self.answers == 1).any(0), 1, _UNUSED_TAG_WEIGHT)
         weights = np.where(self.silent, np.float32(silence), self.answers != UNKNOWN)
@@ -94,20 +95,31 @@ class Learner:
         )
         return Solved(settings, objective.solve(start, tol=_TOLERANCE).point, trust)
 
-    def scores(self, solved: Solved, rows: np.ndarray) -> np.ndarray:
+    def scores(self, solved: Solved, rows: np.ndarray, spreading: float) -> np.ndarray:
         """The log odds of some labelled rows, before calibration."""
-        features, _ = self._features(solved.settings.manifold)
-        return scores(solved.point, features[rows], self._trusted_cues(rows, solved.trust))
+        weights, intercept = self._linear(solved, spreading)
+        return self._rows[rows] @ weights + intercept
 
     def scorer(self, solved: Solved, link: Link) -> LinearScorer:
         """The same model, for any encoder vectors."""
+        linear = self._linear(solved, solved.settings.spreading)
+        return LinearScorer(self._sample.space, *linear, link)
+
+    def _linear(self, solved: Solved, spreading: float) -> tuple[np.ndarray, np.ndarray]:
         _, axes = self._features(solved.settings.manifold)
         weights, slopes = axes @ solved.point[: axes.shape[1]], solved.point[axes.shape[1] :].copy()
-        if self._names is None:
-            return LinearScorer(self._space, weights, slopes[0], link)
-        slopes[1:] *= solved.trust
-        from_names, intercepts = self._names.linear(slopes)
-        return LinearScorer(self._space, weights + from_names, intercepts, link)
+        intercept = slopes[0]
+        if self._names:
+            slopes[1:] *= solved.trust
+            from_names, intercept = self._names.linear(slopes)
+            weights += from_names
+        if spreading:
+            learned, its_intercept = spread(
+                weights, intercept, self._sample, self._summary.averaging
+            )
+            weights += spreading * (learned - weights)
+            intercept += spreading * (its_intercept - intercept)
+        return weights, intercept
 
     def _features(self, manifold: float) -> tuple[np.ndarray, np.ndarray]:
         """The rows where the penalty is plain and the solver quick, and the (d, r) map there."""

@@ -54,14 +54,15 @@ class Space:
 
 
 @dataclass(frozen=True)
-class FlatSample:
-    """Some of a collection's `rows`, in a `space` that is not spherical: variances sum to 1."""
+class Sample:
+    """Some of a collection's `rows`, in `space`."""
 
     space: Space
     rows: np.ndarray
 
     @classmethod
-    def of(cls, vectors: np.ndarray, like: Space) -> Self:
+    def flat(cls, vectors: np.ndarray, like: Space) -> Self:
+        """In a space that keeps similarities linear: not spherical, with variances summing to 1."""
         rows = Space(like.mean, like.scale, spherical=False)(vectors)
         # A handful of images can lie close together by chance: they start from a usual spread.
         variance = (np.square(rows).sum() + 5 * 0.3) / (len(rows) + 5)

@@ -9,16 +9,17 @@ from scipy import sparse
 
 from fewtag.learn.graphs.knn import knn_graph
 from fewtag.learn.graphs.laplacian import normalised_laplacian
-from fewtag.learn.space import FlatSample, Space, chunks, relative_power
+from fewtag.learn.space import Sample, Space, chunks, relative_power
 
 NEIGHBOURS = 10
 SAMPLE_ROWS = 6_000
+SAMPLE_NEIGHBOURS = 5
 GRAPH_ROWS = 100_000
 """A larger collection is represented by this many random rows: plenty for a d x d average."""
 
 _PRIOR_ROWS = 200
-_WITHIN_FLOOR = 0.3
-_STRETCH = 0.2
+_WITHIN_FLOOR = 0.6
+_STRETCH = 0.27
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Summary:
     """(d, d) X'LX per row, for the normalised Laplacian L of the kNN graph."""
     sample: np.ndarray
     """Encoder vectors drawn at random, in their first order; all of them if they are few."""
+    edges: np.ndarray
+    """(2, e) row numbers: the kNN graph of the sample, each edge in both directions."""
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {
@@ -42,18 +45,31 @@ class Summary:
             "covariance": self.covariance,
             "smoothness": self.smoothness,
             "sample": self.sample,
+            "edges": self.edges,
         }
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         space = Space(arrays["mean"], arrays["scale"])
-        count = int(arrays["count"][0])
-        return cls(count, space, arrays["covariance"], arrays["smoothness"], arrays["sample"])
+        rest = (arrays[name] for name in ("covariance", "smoothness", "sample", "edges"))
+        return cls(int(arrays["count"][0]), space, *rest)
 
     @cached_property
-    def flat(self) -> FlatSample:
-        """The sample in coordinates that keep similarities linear, as the names need."""
-        return FlatSample.of(self.sample, self.space)
+    def spherical(self) -> Sample:
+        """The sample in `space`."""
+        return Sample(self.space, self.space(self.sample))
+
+    @cached_property
+    def flat(self) -> Sample:
+        """The sample in the coordinates that names need."""
+        return Sample.flat(self.sample, self.space)
+
+    @cached_property
+    def averaging(self) -> sparse.csr_array:
+        """The matrix that gives each row of the sample the mean of its neighbours' values."""
+        starts, ends = self.edges
+        shares = 1 / np.bincount(starts)[starts]
+        return sparse.csr_array((shares, (starts, ends)), (len(self.sample),) * 2, dtype=np.float32)
 
     @cached_property
     def smooth_root(self) -> np.ndarray:
@@ -86,7 +102,9 @@ def summarise(vectors: np.ndarray, *, seed: int, standardise: bool = False) -> S
         rows[part] = space(vectors[drawn[part]])
     graph = knn_graph(rows, NEIGHBOURS, random_state=seed)
     sample = np.ascontiguousarray(vectors[np.sort(shuffled[:SAMPLE_ROWS])])
-    return Summary(len(vectors), space, rows.T @ rows / len(rows), smoothness(rows, graph), sample)
+    edges = np.array(knn_graph(space(sample), SAMPLE_NEIGHBOURS).nonzero(), np.int32)
+    covariance = rows.T @ rows / len(rows)
+    return Summary(len(vectors), space, covariance, smoothness(rows, graph), sample, edges)
 
 
 def smoothness(rows: np.ndarray, graph: sparse.sparray) -> np.ndarray:

@@ -7,12 +7,9 @@ import numpy as np
 from scipy.special import softmax
 
 from fewtag.learn.calibration import Calibration, calibrate
-from fewtag.learn.folds import group_folds
+from fewtag.learn.folds import Split, with_enough_held_out
 from fewtag.learn.learner import Learner, Settings, Solved
 
-_FOLDS = 5
-_MANY_ROWS, _FOLDS_FOR_MANY = 10_000, 3
-_ENOUGH_HELD_OUT = 800
 _SEARCH_ROWS = 5000
 
 _RIDGE_STEP = 3.0
@@ -21,24 +18,37 @@ _RIDGE_DEVIATION = 1.0
 """Of the prior on the ridge, in steps."""
 _EVIDENCE_WEIGHT = 0.5
 """Held-out losses share their training rows, so they count for less than independent ones."""
+_SPREADING_DEVIATION = 0.3
+_ALTERNATIVES = {"trace": (0.7, 1.0), "manifold": (1.0, 0.3)}
+"""The value tried beside zero, and the log odds against it before any label."""
+_NEGLIGIBLE = 0.1
+"""A smaller share is not worth the time that it costs."""
 _MAX_TAGS_FOR_TRACE = 600
 
 
 class Validation:
     """Folds over a learner's rows. A fold's fits start from its own last one, never another's."""
 
-    def __init__(self, learner: Learner, splits: list[tuple[np.ndarray, np.ndarray]]) -> None:
+    def __init__(self, learner: Learner, splits: list[Split]) -> None:
         self._learner, self._splits = learner, splits
-        self._last: list[Solved | None] = [None] * len(splits)
+        self._solved: list[Solved] = []
         self.rows = np.concatenate([test for _, test in splits])
 
-    def scores(self, settings: Settings) -> np.ndarray:
-        """The held-out log odds of `rows`."""
-        parts = []
-        for fold, (train, test) in enumerate(self._splits):
-            self._last[fold] = solved = self._learner.solve(train, settings, self._last[fold])
-            parts.append(self._learner.scores(solved, test))
-        return np.vstack(parts)
+    def solve(self, settings: Settings) -> None:
+        """Fit every fold."""
+        self._solved = [
+            self._learner.solve(train, settings, self._solved[fold] if self._solved else None)
+            for fold, (train, _) in enumerate(self._splits)
+        ]
+
+    def scores(self, spreading: float = 0.0) -> np.ndarray:
+        """The held-out log odds of `rows`, from the last `solve`."""
+        folds = zip(self._solved, self._splits, strict=True)
+        return np.vstack([self._learner.scores(fit, test, spreading) for fit, (_, test) in folds])
+
+    def cost(self, scores: np.ndarray) -> float:
+        """How badly those scores fit once calibrated, as a negative log likelihood."""
+        return _EVIDENCE_WEIGHT * self.calibrate(scores, adapt=3).loss
 
     def calibrate(self, scores: np.ndarray, adapt: float = 1.0) -> Calibration:
         """The link that fits those scores best."""
@@ -46,16 +56,9 @@ class Validation:
         return calibrate(scores, answers, silent, adapt=adapt)
 
 
-def make_splits(groups: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Training and test rows. There are none if a single group holds every row."""
-    folds = group_folds(groups, _FOLDS if len(groups) < _MANY_ROWS else _FOLDS_FOR_MANY, seed)
-    splits = [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
-    return splits if len(splits) > 1 else []
-
-
 def tune(
     learner: Learner,
-    splits: list[tuple[np.ndarray, np.ndarray]],
+    splits: list[Split],
     settings: Settings,
     fixed: Collection[str],
     seed: int,
@@ -68,11 +71,12 @@ def tune(
     validation = Validation(learner, _affordable(splits, seed))
 
     def loss(candidate: Settings) -> float:
-        return _EVIDENCE_WEIGHT * validation.calibrate(validation.scores(candidate), 3).loss
+        validation.solve(candidate)
+        return validation.cost(validation.scores())
 
     if learner.silent.any():
-        coverage = validation.calibrate(validation.scores(settings)).coverage
-        settings = replace(settings, coverage=coverage)
+        validation.solve(settings)
+        settings = replace(settings, coverage=validation.calibrate(validation.scores()).coverage)
     usual = loss(settings)
 
     if "ridge" not in fixed:
@@ -89,24 +93,37 @@ def tune(
         usual = loss(settings)
 
     changes = {}
-    if "trace" not in fixed and 1 < learner.answers.shape[1] <= _MAX_TAGS_FOR_TRACE:
-        costs = {0.0: usual, 0.7: loss(replace(settings, trace=0.7)) + 1}
-        share = _posterior_mean(costs)
-        changes["trace"] = share if share > 0.1 else 0.0  # A trace of it is not worth its time.
-    if "manifold" not in fixed:
-        others = {weight: loss(replace(settings, manifold=weight)) + 1 for weight in (0.0, 1.0)}
-        changes["manifold"] = _posterior_mean({settings.manifold: usual, **others})
+    for name, worth_trying in {
+        "trace": 1 < learner.answers.shape[1] <= _MAX_TAGS_FOR_TRACE,
+        "manifold": True,
+    }.items():
+        if worth_trying and name not in fixed:
+            value, prior_cost = _ALTERNATIVES[name]
+            cost = loss(replace(settings, **{name: value})) + prior_cost
+            mean = _posterior_mean({0.0: usual, value: cost})
+            changes[name] = mean if mean > _NEGLIGIBLE else 0.0
     return replace(settings, **changes)
 
 
-def _affordable(
-    splits: list[tuple[np.ndarray, np.ndarray]], seed: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
+def tune_spreading(validation: Validation, usual: float) -> tuple[float, np.ndarray]:
+    """The posterior mean of the self-trained model's share, and the held-out scores with it."""
+    plain = validation.scores()
+    change = validation.scores(spreading=1) - plain
+    costs = {
+        share: validation.cost(plain + share * change)
+        + ((share - usual) / _SPREADING_DEVIATION) ** 2 / 2
+        for share in (0, 0.2, 0.4, 0.6, 0.8, 1)
+    }
+    share = _posterior_mean(costs)
+    return share, plain + share * change
+
+
+def _affordable(splits: list[Split], seed: int) -> list[Split]:
     """With many labels, one fold and a share of the rows are enough to choose by."""
     rng = np.random.default_rng(seed)
-    needed = 1 + np.searchsorted(np.cumsum([len(test) for _, test in splits]), _ENOUGH_HELD_OUT)
     return [
-        (np.sort(rng.permutation(train)[:_SEARCH_ROWS]), test) for train, test in splits[:needed]
+        (np.sort(rng.permutation(train)[:_SEARCH_ROWS]), test)
+        for train, test in with_enough_held_out(splits)
     ]
 
 
