@@ -1,0 +1,67 @@
+"""What more labels, the unlabelled images and the names each added, on the user's own labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewtag.learn.folds import Split, make_splits, with_enough_held_out
+from fewtag.learn.learner import Learner, Settings
+from fewtag.learn.names import Names
+from fewtag.learn.records import UNKNOWN, Evidence
+from fewtag.learn.summary import Summary, summarise
+from fewtag.learn.validation import mean_average_precision
+
+_ENOUGH_GROUPS = 10
+_SHARES = (1 / 8, 1 / 4, 1 / 2)
+_FEWEST_ON_CURVE = 4
+_CENTRING_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Mean average precision, from 0 to 1, on labelled images that the model did not see."""
+
+    curve: list[tuple[int, float]]
+    """By the number of labelled images fitted to, rising. With names it starts at none."""
+    steps: list[tuple[str, float]]
+    """Each step adds one kind of evidence. The last is the end of the curve."""
+
+
+def explain(
+    evidence: Evidence, summary: Summary, names: Names | None, *, seed: int
+) -> Explanation | None:
+    """Cross-validate the default model at its usual settings. None means too few labels to say."""
+    if len(np.unique(evidence.groups)) < _ENOUGH_GROUPS:
+        return None
+    splits = with_enough_held_out(make_splits(evidence.groups, seed))
+    answers = np.where(evidence.partial[:, None], evidence.answers == 1, evidence.answers)
+    answers = answers[np.concatenate([test for _, test in splits])]
+    telling = (answers == 1).any(0) & (answers == 0).any(0)
+    if not telling.any():
+        return None
+    answers[:, ~telling] = UNKNOWN
+
+    def quality(learner: Learner, settings: Settings, folds: list[Split]) -> float:
+        scores = [
+            learner.scores(learner.solve(train, settings), test, settings.spreading)
+            for train, test in folds
+        ]
+        return mean_average_precision(answers, np.vstack(scores))
+
+    own = summarise(evidence.vectors[:: 1 + len(evidence.vectors) // _CENTRING_ROWS], seed=seed)
+    alone = quality(Learner(evidence, own, None), Settings(manifold=0, spreading=0), splits)
+    learner, usual = Learner(evidence, summary, None), Settings()
+    steps = [("Labels alone", alone), ("Plus unlabelled images", quality(learner, usual, splits))]
+    if names is not None:
+        learner = Learner(evidence, summary, names)
+        steps.append(("Plus tag names", quality(learner, usual, splits)))
+
+    most = round(np.mean([len(train) for train, _ in splits]))
+    sizes = [round(share * most) for share in _SHARES if share * most >= _FEWEST_ON_CURVE]
+    rng = np.random.default_rng(seed)
+    shuffled = [(rng.permutation(train), test) for train, test in splits]
+    curve = [
+        (size, quality(learner, usual, [(train[:size], test) for train, test in shuffled]))
+        for size in ([0, *sizes] if names else sizes)
+    ]
+    return Explanation([*curve, (most, steps[-1][1])], steps)
