@@ -48,7 +48,7 @@ class Classifiers:
 
     @property
     def learned(self) -> np.ndarray:
-        return self.weights.any(0)
+        return np.count_nonzero(self.weights, axis=0) > 0
 
     def cues(self, rows: np.ndarray) -> np.ndarray:
         """(4, n, m), in the order of the prior."""

@@ -1,0 +1,59 @@
+"""Tables 1 to 3 of Loeff, Farhadi, Endres and Forsyth 2009, beside the printed figures.
+
+python -m benchmarks.loeff [--encoders picsom siglip2] [--draws 5]
+python -m benchmarks.loeff --apascal ATTRIBUTE_DATA VOC2008_IMAGES
+"""
+
+import argparse
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from benchmarks.common import RESULTS, load
+from benchmarks.loeff_apascal import load_apascal
+from benchmarks.loeff_protocol import Result, run_protocol
+from benchmarks.loeff_report import TABLE_2, TABLE_3, plot, table_1, table_by_share
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--encoders", nargs="+", help="default: the paper's features, then siglip2")
+    parser.add_argument("--draws", type=int, default=5, help="draws of the labelled images")
+    parser.add_argument(
+        "--apascal",
+        nargs=2,
+        type=Path,
+        metavar=("ATTRIBUTE_DATA", "IMAGES"),
+        help="give Table 3, from aPascal's attribute_data and VOC 2008's JPEGImages folders",
+    )
+    parser.add_argument("--output", type=Path, default=RESULTS, help="where the results go")
+    options = parser.parse_args(arguments)
+    if options.draws < 1:
+        parser.error("--draws must be at least 1")
+    options.output.mkdir(parents=True, exist_ok=True)
+    name, number, printed = ("apascal", 3, TABLE_3) if options.apascal else ("corel5k", 2, TABLE_2)
+    papers_features = "attributes" if options.apascal else "picsom"
+
+    results: dict[str, list[Result]] = {}
+    for encoder in options.encoders or [papers_features, "siglip2"]:
+        if options.apascal:
+            vectors, truth, is_test = load_apascal(*options.apascal, encoder)
+        else:
+            data = load("corel5k", encoder, truth="truth_374.csv")
+            vectors, truth, is_test = data.vectors, data.truth, data.is_test
+        standardise = encoder in ("picsom", "attributes", "sift")
+        results[encoder] = run_protocol(vectors, truth, is_test, options.draws, standardise)
+        print(f"Table {number}, {encoder}\n\n{table_by_share(results[encoder], printed)}\n")
+    if not options.apascal:
+        print(f"Table 1\n\n{table_1(results)}\n")
+
+    stem = options.output / f"loeff-{name}"
+    plain = {encoder: [asdict(result) for result in rows] for encoder, rows in results.items()}
+    stem.with_suffix(".json").write_text(json.dumps(plain, indent=1), encoding="utf-8")
+    plot(results, printed, stem.with_suffix(".png"))
+    print(f"Every draw and its weights: {stem}.json. The plot: {stem}.png")
+
+
+if __name__ == "__main__":
+    main()
