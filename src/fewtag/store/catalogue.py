@@ -8,6 +8,9 @@ from fewtag.core.records import Box, FoundFile, Item, Problem
 from fewtag.store.database import Database, box_text, text_box
 
 _UNREAD = "digest = NULL, pixels = NULL, width = NULL, height = NULL, taken_at = NULL"
+_SAME_SIZED = """SELECT photo, digest, pixels, width, height, taken_at FROM files
+    WHERE size = (SELECT size FROM files WHERE path = ?) AND digest NOT NULL LIMIT 16"""
+"""Only a few: uncompressed files can all have one size, and each would be compared with all."""
 
 
 class Identity(NamedTuple):
@@ -54,11 +57,11 @@ class Catalogue:
                 "SELECT photo, earlier_photo, pixels FROM files WHERE path = ?", [path]
             ).fetchone()
             (owner,) = sql.execute(
-                """SELECT coalesce(
-                    (SELECT photo FROM files
-                     WHERE size = (SELECT size FROM files WHERE path = ?) AND digest = ?),
+                f"""SELECT coalesce(
+                    (SELECT photo FROM files WHERE path = ? AND digest = ?),
+                    (SELECT photo FROM ({_SAME_SIZED}) WHERE digest = ?),
                     (SELECT photo FROM pixels WHERE digest = ?))""",
-                [path, identity.digest, identity.pixels],
+                [path, identity.digest, path, identity.digest, identity.pixels],
             ).fetchone()
             if old_pixels is not None and owner != photo:
                 # It changed since the scan, or without changing its size or time.
@@ -147,9 +150,7 @@ class Catalogue:
     def same_sized(self, path: str) -> list[Identity]:
         """Files that this one may be a copy of, or a new name for."""
         rows = self._database.query(
-            """SELECT digest, pixels, width, height, taken_at FROM files
-               WHERE size = (SELECT size FROM files WHERE path = ?) AND digest NOT NULL LIMIT 16""",
-            [path],
+            f"SELECT digest, pixels, width, height, taken_at FROM ({_SAME_SIZED})", [path]
         )
         return list(map(Identity._make, rows))
 

@@ -45,20 +45,23 @@ class VectorCache:
 
     def get(self, keys: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
         """Which of the keys are here, and their vectors in the same order."""
-        found = np.zeros(len(keys), bool)
-        vectors, count = np.empty((0, 0), np.float16), 0
+        found, vectors = np.zeros(len(keys), bool), np.empty((0, 0), np.float16)
         with self._open() as sql:
-            for start in range(0, len(keys), _KEYS_PER_QUERY):
-                chunk = keys[start : start + _KEYS_PER_QUERY]
-                blobs = _read(sql, chunk)
-                found[start : start + len(chunk)] = [key in blobs for key in chunk]
-                if present := [blobs[key] for key in chunk if key in blobs]:
-                    block = np.frombuffer(b"".join(present), "<f2").reshape(len(present), -1)
-                    if not count:
-                        vectors = np.empty((len(keys) - start, block.shape[1]), np.float16)
-                    vectors[count : count + len(block)] = block
-                    count += len(block)
-            return found, vectors[:count]
+            sql.execute("BEGIN")
+            rowids = _locate(sql, keys)
+            listed = rowids > 0
+            slots = np.cumsum(listed) - 1
+            # In the order of the file: by key, a large cache would cost a seek for every vector.
+            in_order = np.flatnonzero(listed)[np.argsort(rowids[listed])]
+            for start in range(0, len(in_order), _KEYS_PER_QUERY):
+                places = in_order[start : start + _KEYS_PER_QUERY]
+                blobs = _read(sql, rowids[places].tolist())
+                if whole := [place for place in places.tolist() if keys[place] in blobs]:
+                    block = np.frombuffer(b"".join(blobs[keys[place]] for place in whole), "<f2")
+                    if not len(vectors):
+                        vectors = np.empty((len(in_order), len(block) // len(whole)), np.float16)
+                    vectors[slots[whole]], found[whole] = block.reshape(len(whole), -1), True
+            return found, vectors if found.sum() == len(vectors) else vectors[found[listed]]
         return np.zeros(len(keys), bool), vectors[:0]
 
     @contextmanager
@@ -97,11 +100,23 @@ class VectorCache:
             Path(f"{self.path}{ending}").unlink(missing_ok=True)
 
 
-def _read(sql: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-    marks = ",".join("?" * len(keys))
-    rows = sql.execute(f"SELECT key, crc, vector FROM vectors WHERE key IN ({marks})", keys)
+def _locate(sql: sqlite3.Connection, keys: Sequence[bytes]) -> np.ndarray:
+    """Each key's rowid, or 0. Only the index is read."""
+    rowids = np.zeros(len(keys), np.int64)
+    for start in range(0, len(keys), _KEYS_PER_QUERY):
+        chunk = keys[start : start + _KEYS_PER_QUERY]
+        marks = ",".join("?" * len(chunk))
+        known = dict(sql.execute(f"SELECT key, rowid FROM vectors WHERE key IN ({marks})", chunk))
+        rowids[start : start + len(chunk)] = [known.get(key, 0) for key in chunk]
+    return rowids
+
+
+def _read(sql: sqlite3.Connection, rowids: Sequence[int]) -> dict[bytes, bytes]:
+    """The vectors of these rows that are undamaged, by key."""
+    marks = ",".join("?" * len(rowids))
+    rows = sql.execute(f"SELECT key, crc, vector FROM vectors WHERE rowid IN ({marks})", rowids)
     return {
         key: blob
         for key, crc, blob in rows
-        if isinstance(blob, bytes) and zlib.crc32(key + blob) == crc
+        if isinstance(key, bytes) and isinstance(blob, bytes) and zlib.crc32(key + blob) == crc
     }
