@@ -71,6 +71,14 @@ def test_no_estimate_from_biased_labels_but_skill_shows(flag, reason):
     assert quality.tags == [TagQuality(None, None, True)] * 3
 
 
+def test_a_few_random_rows_among_yeses_alone_ask_for_more_random_ones():
+    evidence, held_out = sample(200)
+    random = np.arange(200) < 12
+    evidence.answers[(evidence.answers == 0) & ~random[:, None]] = -1
+    basis = estimate(replace(evidence, random=random, partial=~random), held_out).basis
+    assert "too few images were drawn at random" in basis and "at least 8 more" in basis
+
+
 @pytest.mark.parametrize("n", [0, 1, 10])
 def test_too_few_labels(n):
     evidence, held_out = sample(n)

@@ -68,10 +68,10 @@ def _representative_rows(evidence: Evidence, groups: np.ndarray) -> tuple[np.nda
             f"Cross-validated on {unbiased.sum():,} labelled images, "
             "assuming that they are typical of the collection."
         )
-    if evidence.partial.any():
+    if evidence.partial.any() and not (evidence.answers == 0).any():
         reason = "the labels give yeses alone, so wrong tags cannot be counted"
-    elif (evidence.chosen & ~evidence.random).any():
-        reason = "images picked by the model are a biased sample"
+    elif not unbiased.all():
+        reason = "too few images were drawn at random, and the other labels are a biased sample"
     else:
         reason = "too few labels to say"
     needed = ENOUGH_IMAGES - n_random

@@ -33,8 +33,8 @@ def suggest(
     scorer: Scorer | None,
     evidence: Evidence,
     seed: int,
-    labelled_rows: np.ndarray | None = None,
-    are_copies: Callable[[int, int], bool] | None = None,
+    labelled_rows: np.ndarray,
+    are_copies: Callable[[int, int], bool],
 ) -> tuple[np.ndarray, np.ndarray]:
     """n candidate rows to label for all tags, and which of them were drawn at random.
 
@@ -47,8 +47,6 @@ def suggest(
     """
     rng = np.random.default_rng(seed)
     waiting = rng.permutation(candidates)
-    labelled_rows = np.zeros(0, int) if labelled_rows is None else labelled_rows
-    are_copies = are_copies or (lambda a, b: np.array_equal(vectors[a], vectors[b]))
     drawn: list[int] = []
     chosen: list[int] = []
     while (wanted := min(n - len(drawn) - len(chosen), PICKS_PER_POOL)) > 0 and len(waiting):
@@ -137,7 +135,7 @@ class _Pool:
     ) -> None:
         self._rows, self._are_copies = np.concatenate([rows, taken]), are_copies
         self._points = comparable(vectors[self._rows])
-        self._taken = list(range(len(rows), len(self._rows)))
+        self._taken = np.arange(len(self._rows)) >= len(rows)
         self._tried = np.zeros(len(self._rows), bool)
         # In a set of one scene the typical distance is itself that of a copy.
         self._least_cosine = 1 - (POSSIBLE_COPY * max(typical_distance(self._points), 0.5)) ** 2 / 2
@@ -154,7 +152,7 @@ class _Pool:
         rows: list[int] = []
         for place in places if n else ():
             if not self._tried[place] and not self._is_copy(place):
-                self._taken.append(place)
+                self._taken[place] = True
                 self.coverage.add(place)
                 rows.append(int(self._rows[place]))
             self._tried[place] = True
@@ -163,9 +161,7 @@ class _Pool:
         return rows
 
     def _is_copy(self, place: int) -> bool:
-        cosines = self._points[self._taken] @ self._points[place]
-        return any(
-            self._are_copies(int(self._rows[place]), int(self._rows[self._taken[other]]))
-            for other in np.argsort(-cosines)[:COPIES_CHECKED]
-            if cosines[other] >= self._least_cosine
-        )
+        cosines = self._points @ self._points[place]
+        alike = np.flatnonzero(self._taken & (cosines >= self._least_cosine))
+        nearest = alike[np.argsort(-cosines[alike])[:COPIES_CHECKED]]
+        return any(self._are_copies(int(self._rows[place]), int(r)) for r in self._rows[nearest])
