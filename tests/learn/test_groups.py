@@ -83,3 +83,8 @@ def test_an_unset_clock_makes_no_burst(rng):
 @pytest.mark.parametrize("n", [0, 1, 2, 3])
 def test_few_unlike_rows(rng, n):
     assert untimed(rng.normal(size=(n, D))).tolist() == list(range(n))
+
+
+def test_shared_keys_join_groups_through_one_another():
+    joined = join_groups(np.array([0, 1, 1, 2, 3, 4]), np.array([70, 70, 5, 5, 9, 8]))
+    assert joined.tolist() == [0, 0, 0, 0, 1, 2]

@@ -1,11 +1,11 @@
 """From vectors and answers to a model, by the chosen method."""
 
 import hashlib
-import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import joblib
 import numpy as np
 
 from fewtag.collection.answers import AnswerTable, resolve
@@ -17,7 +17,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import Tag
 from fewtag.encode.protocol import CodebookEncoder
 from fewtag.learn.auto import fit_auto
-from fewtag.learn.groups import group_near_copies
+from fewtag.learn.groups import group_near_copies, join_groups
 from fewtag.learn.names import Names, describe_names
 from fewtag.learn.quality import estimate_quality
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
@@ -70,11 +70,7 @@ def gather_labelled(table: ItemTable, answers: AnswerTable) -> Labelled:
     groups = group_near_copies(vectors, taken_at)
     if any(table.items[row].box for row in rows):
         # Boxes of one photo share their light and background, so they share a fold too.
-        first: dict[int, int] = {}
-        for place, row in enumerate(rows):
-            groups[groups == groups[place]] = groups[
-                first.setdefault(table.items[row].photo, place)
-            ]
+        groups = join_groups(groups, np.array([table.items[row].photo for row in rows]))
     evidence = Evidence(
         vectors,
         answers.values[kept],
@@ -226,7 +222,7 @@ def _fit(
     if workspace.options.method == "rsslda":
         from fewtag.learn.topic_tagger import fit_topic_tagger
 
-        jobs = workspace.jobs or os.cpu_count() or 1
+        jobs = workspace.jobs or joblib.cpu_count()
         return fit_topic_tagger(evidence, table.vectors, labelled.rows, seed=seed, jobs=jobs)
     return fit_auto(
         evidence, summary, names, seed=seed, previous=previous.fit if previous else None

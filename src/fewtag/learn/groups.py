@@ -8,6 +8,8 @@ camera or a class of look-alikes, whose members are all about equally near.
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from fewtag.learn.neighbours import nearest_neighbours
 
@@ -58,6 +60,14 @@ def group_near_copies(vectors: np.ndarray, taken_at: np.ndarray) -> np.ndarray:
         if groups.could_be_one_shot(a, b):
             groups.join(a, b)
     return np.unique([groups.leader(row) for row in range(len(points))], return_inverse=True)[1]
+
+
+def join_groups(groups: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Groups, numbered from 0, in which rows that have the same key are together too."""
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    shape = (groups.max() + 1,) * 2
+    links = sparse.coo_array((np.ones(len(groups)), (groups, groups[first][which])), shape)
+    return connected_components(links, directed=False)[1][groups]
 
 
 def comparable(vectors: np.ndarray) -> np.ndarray:
