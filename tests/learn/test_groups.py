@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fewtag.learn.groups import LARGEST_BURST, group_near_copies
+from fewtag.learn.groups import LARGEST_BURST, group_near_copies, join_groups
 
 D = 64
 
