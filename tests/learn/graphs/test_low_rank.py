@@ -132,6 +132,16 @@ def test_blocks_overlap_into_one_graph_whatever_the_number_of_jobs():
     assert abs(weights - low_rank_graph(sparse.csr_array(rows), block_size=64)).max() < 1e-4
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
+def test_empty_rows_do_not_crowd_the_others_out_of_their_blocks(container):
+    """Each of the 40 rows shares a little with one other, and is nearer still to zero."""
+    pairs = np.hstack([np.eye(40), 0.8 * np.tile(np.eye(20), (2, 1))])
+    rows = np.vstack([pairs, np.zeros((20, 60))])
+    weights = l1_graph(container(rows), block_size=16).toarray()
+    assert np.diagonal(weights, 20)[:20].all()
+    assert not weights[40:].any()
+
+
 def test_warns_when_not_converged():
     with pytest.warns(ConvergenceWarning, match="raise max_iter"):
         low_rank_graph(subspaces(3, 6)[0], max_iter=2)

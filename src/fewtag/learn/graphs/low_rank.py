@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_array, check_scalar
-from sklearn.utils.extmath import safe_sparse_dot
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 from sklearn.utils.parallel import Parallel, delayed
 
 from fewtag.learn.graphs.admm import Solution, solve_representation
@@ -79,7 +79,7 @@ def represent(
         β. The default is the paper's.
     error_weight : float
         λ. The default is the paper's. `numpy.inf` gives the noise-free problem 2, which has a
-        solution only if every row lies in the span of the others.
+        solution only if every row lies in the span of the others in its block.
     block_size : int, optional
         More rows than this are solved in overlapping blocks of this size, in linear time: each
         row is then rebuilt from rows near it. By default, up to 1,000 rows are solved whole,
@@ -111,7 +111,7 @@ def represent(
         blocks, n_jobs = [Block(np.arange(n), n)], 1
     else:
         core_size = block_size // _BLOCK_TO_CORE
-        neighbours, _ = nearest_neighbours(X, core_size, seed=random_state)
+        neighbours, _ = nearest_neighbours(_on_sphere(X), core_size, seed=random_state)
         blocks = list(grow_blocks(neighbours, core_size, block_size))
     solve = partial(
         solve_representation,
@@ -148,6 +148,14 @@ def low_rank_graph(X: Rows, *, n_edges: int | None = None, **options: Any) -> sp
 def l1_graph(X: Rows, *, n_edges: int | None = None, **options: Any) -> sparse.csr_array:
     """As `low_rank_graph`, without the nuclear norm: each row is rebuilt from few others."""
     return represent(X, low_rank=False, **options).graph(n_edges)
+
+
+def _on_sphere(X: Rows) -> Rows:
+    """Give rows of zeros a direction of their own: at the centre they would be near every row."""
+    empty = (row_norms(X) == 0)[:, None].astype(X.dtype)
+    if not empty.any():
+        return X
+    return sparse.hstack([X, empty], format="csr") if sparse.issparse(X) else np.hstack([X, empty])
 
 
 def _solve_rows(solve: Callable[[np.ndarray], Solution], rows: Rows) -> Solution:
