@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from fewtag.learn.graphs.admm import shrink_columns, shrink_entries
-from fewtag.learn.topics.em import STEPS_A_ROUND, WORD_PRIOR
+from fewtag.learn.topics.em import ROUNDS_A_REGRESSION, STEPS_A_ROUND, WORD_PRIOR
 
 
 def algorithm_1(rows, *, sparsity=0.3, error_weight=2.0, largest_mu=10.0, max_iter=20_000):
@@ -93,7 +93,7 @@ def fit_full_bound(counts, one_hot, start, rounds, penalty):
         value, gradient = bound.value_and_gradient(phi, flat.reshape(coef.shape))
         return penalty / 2 * flat @ flat - value, penalty * flat - gradient.ravel()
 
-    for _ in range(rounds):
+    for done in range(rounds):
         of_words = np.log(topics.T)[words]
         for _ in range(STEPS_A_ROUND):
             gamma = start.alpha + bound.counts[:, None] @ phi
@@ -101,8 +101,9 @@ def fit_full_bound(counts, one_hot, start, rounds, penalty):
         topics = np.full(topics.shape, WORD_PRIOR)
         np.add.at(topics.T, words, phi * bound.counts[..., None])
         topics /= topics.sum(axis=1, keepdims=True)
-        result = optimize.minimize(
-            loss, coef.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 10}
-        )
-        coef = result.x.reshape(coef.shape)
+        if done % ROUNDS_A_REGRESSION == 0 or done == rounds - 1:
+            result = optimize.minimize(
+                loss, coef.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 30}
+            )
+            coef = result.x.reshape(coef.shape)
     return topics, coef

@@ -50,6 +50,14 @@ def test_sparse_counts_take_the_sparse_path_to_the_same_model(planted, monkeypat
     assert model.predict_proba(sparse.csr_array(X)) == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.coo_array])
+def test_sparse_counts_get_the_same_guesses(planted, container):
+    X, y = planted[0][:40], np.where(np.arange(40) < 10, planted[1][:40], -1)
+    model = SemiSupervisedLDA(4, max_iter=5)
+    expected = model.fit(X, y).transduction_
+    assert np.array_equal(model.fit(container(X), y).transduction_, expected)
+
+
 @both
 @pytest.mark.filterwarnings("error")
 def test_empty_documents_and_unseen_words_get_defined_results(planted, estimator):

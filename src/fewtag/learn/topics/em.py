@@ -20,8 +20,10 @@ from fewtag.learn.topics.responses import Response
 
 WORD_PRIOR = 0.01
 STEPS_A_ROUND = 5
+ROUNDS_A_REGRESSION = 5
+"""η moves slowly, and refitting it after every round would take half of a small fit."""
 _STEPS_TO_INFER = 40
-_REGRESSION_STEPS = 5
+_REGRESSION_STEPS = 10
 _LOWEST_EXPONENT = -40.0
 """Keeps float32 clear of subnormal numbers, which are very slow."""
 
@@ -66,7 +68,7 @@ def fit_topics(
     topics = np.asfortranarray(start.topics, corpus.dtype)
     tokens = _spread_evenly(corpus, len(topics))
     coef = None
-    for _ in range(rounds):
+    for done in range(rounds):
         usage = np.zeros_like(topics)
         for rows, counts in corpus.batches():
             for _ in range(STEPS_A_ROUND):
@@ -80,7 +82,7 @@ def fit_topics(
             usage += mixtures.T @ ratios
         topics = topics * usage + WORD_PRIOR
         topics /= topics.sum(axis=1, keepdims=True)
-        if response is not None:
+        if response is not None and done % ROUNDS_A_REGRESSION == 0:
             coef = response.regress(_as_shares(tokens), penalty, coef, _REGRESSION_STEPS)
             coef = coef.astype(corpus.dtype)
     return TopicModel(np.ascontiguousarray(topics), start.alpha)
