@@ -29,15 +29,18 @@ class Images:
     classes: np.ndarray
     is_test: np.ndarray
 
+    def every(self, step: int) -> "Images":
+        return Images(self.paths[::step], self.classes[::step], self.is_test[::step])
+
     def counts(self, *, keypoints: bool) -> np.ndarray:
-        """SIFT words, from a codebook of the training images alone."""
+        """SIFT words, from a codebook of every other training image."""
         encoder = SiftEncoder(keypoints)
 
         def pictures(paths):
             return (decode(read_file(path), path.name, encoder.side).image for path in paths)
 
         training = [path for path, test in zip(self.paths, self.is_test, strict=True) if not test]
-        encoder.codebook = encoder.learn_codebook(pictures(training), seed=0)
+        encoder.codebook = encoder.learn_codebook(pictures(training[::2]), seed=0)
         return np.vstack([encoder.encode([picture]) for picture in pictures(self.paths)])
 
 
