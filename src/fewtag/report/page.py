@@ -1,0 +1,69 @@
+"""Writing the report: one HTML file that needs nothing else."""
+
+import base64
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+import fewtag
+from fewtag.collection.collection import Collection
+from fewtag.collection.reporting import Story, tell
+from fewtag.collection.run import Outcome
+from fewtag.collection.workspace import Workspace
+from fewtag.core.errors import UnreadableImageError
+from fewtag.core.files import replacing
+from fewtag.core.records import Box
+from fewtag.images.thumbnails import thumbnail
+
+_SIDE = 144
+_MOST_PROBLEMS = 500
+
+
+def write_report(collection: Collection, outcome: Outcome, path: Path) -> None:
+    workspace = collection.workspace
+    workspace.progress.start("Preparing the report", 1)
+    story = tell(collection)
+    templates = Environment(
+        loader=PackageLoader("fewtag.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(percent="{:.0%}".format, number="{:,}".format)
+    page = templates.get_template("report.html").stream(
+        folder=workspace.folder.name,
+        today=date.today().isoformat(),
+        version=fewtag.__version__,
+        options=workspace.options,
+        outcome=outcome,
+        story=story,
+        tags=sorted(story.tags, key=lambda tag: -outcome.given[tag.name]),
+        pictures=_pictures(workspace, story),
+        most_problems=_MOST_PROBLEMS,
+    )
+    workspace.require_folder()
+    with replacing(path) as draft:
+        page.dump(str(draft), "utf-8", "backslashreplace")
+
+
+def _pictures(workspace: Workspace, story: Story) -> dict[tuple[str, Box | None], str]:
+    """Base64 JPEGs; empty for a file that can no longer be read."""
+    rows = [row for tag in story.tags for row in (tag.examples, tag.best, tag.borderline)]
+    wanted = {(shown.path, shown.box) for row in [*rows, *story.topics] for shown in row}
+
+    def small(key: tuple[str, Box | None]) -> str:
+        try:
+            return base64.b64encode(thumbnail(workspace.folder / key[0], _SIDE, key[1])).decode()
+        except UnreadableImageError:
+            return ""
+
+    pictures = {}
+    workspace.progress.start("Making the report's pictures", len(wanted))
+    with ThreadPoolExecutor(workspace.jobs or 4) as threads:
+        for key, picture in zip(wanted, threads.map(small, wanted), strict=True):
+            pictures[key] = picture
+            workspace.progress.advance(1)
+    return pictures

@@ -1,0 +1,34 @@
+from lxml import html
+
+from tests.support import make_photos, write_labels
+
+
+def report(cli, tmp_path, *flags):
+    cli("tag", tmp_path / "photos", "--labels", "labels.csv", "--report", "report.html", *flags)
+    return html.parse(tmp_path / "report.html", html.HTMLParser(encoding="utf-8")).getroot()
+
+
+def test_the_report_is_complete_self_contained_and_keeps_names_as_text(cli, tmp_path):
+    photos = make_photos(tmp_path / "photos", 120)
+    (photos / "broken.jpg").write_bytes(b"no picture")
+    labels = write_labels(tmp_path / "labels.csv", range(75))
+    text = labels.read_text().replace("green", "<script>grün</script>")
+    labels.write_text(text.replace("000.png,red", "000.png,red;rare"), encoding="utf-8")
+    page = report(cli, tmp_path, "--encoder", "picsom")
+
+    assert not page.xpath("//script | //link")
+    assert all(link.startswith(("data:image/jpeg", "#")) for *_, link, _ in page.iterlinks())
+    sections = {s.findtext("h3"): s for s in page.xpath("//section")}
+    assert set(sections) == {"red", "<script>grün</script>", "blue", "striped", "rare"}
+    assert "too few labels to say" in sections["rare"].text_content()
+    assert "too few labels to say" not in sections["red"].text_content()
+    best = [int(name[:3]) for name in sections["red"].xpath(".//div[h4='Best finds']//img/@alt")]
+    assert len(best) == 8 and all(number >= 75 and number % 3 == 0 for number in best)
+    assert sections["red"].xpath(".//div[h4='Borderline']//img")
+    assert page.xpath("//polyline") and "broken.jpg" in page.text_content()
+
+
+def test_the_report_shows_the_topics_of_rsslda(cli, photos, tmp_path):
+    write_labels(tmp_path / "labels.csv", range(12))
+    page = report(cli, tmp_path, "--encoder", "sift", "--method", "rsslda")
+    assert len(page.xpath("//div[h4='Topic 1']//img")) == 8
