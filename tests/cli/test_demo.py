@@ -14,7 +14,7 @@ def test_the_demo_tags_real_photographs_and_a_second_run_encodes_nothing(tmp_pat
             return {row["path"]: set(row["tags"].split(";")) for row in csv.DictReader(file)}
 
     first = demo()
-    assert (first["images"], first["encoded"], first["labelled"]) == (96, 96, 24)
+    assert (first["images"], first["labelled"], first["skipped"]) == (96, 24, [])
     truth, given = tags("truth.csv"), tags("tags.csv")
     assert sum(given[path] == truth[path] for path in truth) >= 85
     second = demo()

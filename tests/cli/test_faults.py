@@ -1,0 +1,201 @@
+"""Real processes, killed or hindered: the next run must end as an undisturbed one does."""
+
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from lxml import etree
+
+from fewtag import Collection
+from tests.support import (
+    command,
+    make_photos,
+    name_of,
+    picture,
+    read_csv,
+    read_given,
+    run_process,
+    write_labels,
+)
+
+IMAGES = 160
+TAG = ("tag", "photos", "--labels", "labels.csv", "--encoder", "picsom", "--scores", "scores.csv")
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+# Runs a command, and kills it outright at the nth call of a function, wherever that call leads.
+KILLED_AT = """
+import os, pkgutil, sys
+from fewtag.cli import main
+owner, name, calls = pkgutil.resolve_name(sys.argv[1]), sys.argv[2], int(sys.argv[3])
+del sys.argv[1:4]
+original = getattr(owner, name)
+def fatal(*arguments, **options):
+    global calls
+    calls -= 1
+    if not calls:
+        os.kill(os.getpid(), 9)
+    return original(*arguments, **options)
+setattr(owner, name, fatal)
+main()
+"""
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    place = tmp_path_factory.mktemp("undisturbed")
+    make_photos(place / "photos", IMAGES)
+    write_labels(place / "labels.csv", range(30))
+    environment = {**os.environ, "FEWTAG_CACHE": str(place / "cache")}
+    run_process(*TAG, cwd=place, env=environment, check=True)
+    return place
+
+
+@pytest.fixture
+def place(undisturbed, tmp_path, monkeypatch, own_cache):
+    """The same inputs, with no state, cache or output."""
+    shutil.copytree(undisturbed / "photos", tmp_path / "photos", ignore=lambda *_: [".fewtag"])
+    shutil.copy(undisturbed / "labels.csv", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def finish(place, undisturbed):
+    def finish(*flags):
+        result = run_process(*TAG, "--json", *flags)
+        assert result.returncode == 0, result.stderr
+        for output in ("tags.csv", "scores.csv"):
+            assert (place / output).read_bytes() == (undisturbed / output).read_bytes()
+        return json.loads(result.stdout)
+
+    return finish
+
+
+def kill_at(owner, name, call, *arguments):
+    result = subprocess.run([sys.executable, "-c", KILLED_AT, owner, name, str(call), *arguments])
+    assert result.returncode in (-9, 9)
+
+
+def start_encoding(place, *flags):
+    """A run that has stored its first vectors, and has most still to do."""
+    process = psutil.Popen(command(*TAG, "--jobs", 1, *flags), stderr=subprocess.PIPE, text=True)
+    state = place / (flags[-1] if flags else "photos/.fewtag")
+    with Collection(place / "photos", state) as watcher:
+        while not watcher.status().encoded:
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.02)
+    return process
+
+
+def test_kills_while_scanning_importing_encoding_and_writing_lose_nothing(place, finish):
+    lot = random.Random(0)
+    kill_at("fewtag.store.catalogue", "_record_file", lot.randrange(2, IMAGES), *TAG)
+    kill_at("fewtag.store.log", "box_text", lot.randrange(2, 30), *TAG)
+    with Collection("photos") as collection:
+        assert list(collection.labels()) == []
+    stored = lot.randrange(60, 120)
+    kill_at("fewtag.store.catalogue:Catalogue", "identify", stored, *TAG)
+    with Collection("photos") as collection:
+        status = collection.status()
+    assert status.labelled == 30 and status.encoded >= stored - 16 * os.cpu_count()
+    kill_at("fewtag.collection.predicting", "TaggedItem", lot.randrange(2, IMAGES), *TAG)
+    assert not (place / "tags.csv").exists()
+    assert finish()["encoded"] == 0
+
+
+def test_a_kill_from_outside_leaves_no_worker_behind(place, finish):
+    process = start_encoding(place)
+    workers = process.children(recursive=True)
+    process.kill()
+    process.communicate(timeout=60)
+    psutil.wait_procs(workers, timeout=30, callback=None)
+    assert workers and all(not w.is_running() or w.status() == "zombie" for w in workers)
+    assert finish()["cached"] > 0
+
+
+@posix_only
+def test_ctrl_c_ends_in_one_line_and_the_next_run_goes_on(place, finish):
+    process = start_encoding(place)
+    process.send_signal(signal.SIGINT)
+    _, said = process.communicate(timeout=60)
+    assert (process.returncode, len(said.splitlines())) == (1, 1) and "interrupted" in said
+    assert finish()["cached"] > 0
+
+
+def test_a_kill_during_an_export_leaves_whole_sidecars(place, undisturbed, finish):
+    finish()
+    export = ("export", "photos", "--format", "xmp")
+    kill_at("os", "fsync", random.Random(1).randrange(20, 120), *export)
+    written = list((place / "photos").glob("*.xmp"))
+    assert 0 < len(written) < IMAGES
+    for sidecar in written:
+        etree.parse(sidecar)
+    run_process(*export, check=True)
+    given = read_given(place / "tags.csv")
+    assert len(list((place / "photos").glob("*.xmp"))) == sum(map(bool, given.values()))
+    assert "Would change 0 sidecars" in run_process(*export, "--dry-run").stderr
+
+
+@posix_only
+@pytest.mark.parametrize("room", [20_000, 300_000])
+def test_a_full_disk_is_one_line_and_spares_earlier_outputs(place, finish, room):
+    import resource
+
+    (place / "tags.csv").write_text("earlier")
+    result = run_process(
+        *TAG, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+    )
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
+    assert (place / "tags.csv").read_text() == "earlier"
+    finish()
+
+
+def test_two_commands_at_once(place, undisturbed, finish):
+    runs = [subprocess.Popen(command(*TAG, "-o", f"{name}.csv")) for name in "ab"]
+    assert [run.wait(timeout=300) for run in runs] == [0, 0]
+    expected = (undisturbed / "tags.csv").read_bytes()
+    assert (place / "a.csv").read_bytes() == (place / "b.csv").read_bytes() == expected
+    assert finish()["labelled"] == 30
+
+
+def test_a_damaged_cache_and_model_cost_only_time(place, own_cache, finish):
+    finish()
+    for file in [*own_cache.rglob("*.sqlite"), *place.glob("photos/.fewtag/*.safetensors")]:
+        data = file.read_bytes()
+        file.write_bytes(data[: len(data) // 2] + random.Random(2).randbytes(len(data) // 2))
+    assert finish()["encoded"] > 0
+
+
+@posix_only
+def test_files_that_change_during_a_run_are_put_right_by_the_next(place, undisturbed, finish):
+    process = start_encoding(place)
+    process.suspend()
+    for number in range(100, 110):
+        picture(number + 1000).save(place / "photos" / name_of(number))
+    (place / "photos" / name_of(120)).unlink()
+    process.resume()
+    _, said = process.communicate(timeout=300)
+    assert process.returncode == 0, said
+    assert len(read_csv(place / "tags.csv")) >= IMAGES - 1
+    for number in [*range(100, 110), 120]:
+        shutil.copy(undisturbed / "photos" / name_of(number), place / "photos")
+    finish()
+
+
+@posix_only
+def test_a_drive_that_goes_away_fails_the_run_and_spares_earlier_outputs(place, finish):
+    (place / "tags.csv").write_text("earlier")
+    process = start_encoding(place, "--state", "state")
+    (place / "photos").rename(place / "unplugged")
+    _, said = process.communicate(timeout=60)
+    assert process.returncode == 1 and "went away" in said
+    assert (place / "tags.csv").read_text() == "earlier"
+    (place / "unplugged").rename(place / "photos")
+    assert finish("--state", "state")["skipped"] == []
