@@ -37,6 +37,7 @@ def matcher():
     [
         ("north/IMG_1.JPG", "north/IMG_1.JPG"),
         ("./north//img_1.jpg", "north/IMG_1.JPG"),
+        ("Käse\u00a0am\u202fSee.jpg", "south/Ka\u0308se am See.jpg"),
         ("south\\IMG_1.JPG", "south/IMG_1.JPG"),
         ("south/IMG_1", "south/IMG_1.JPG"),
         ("photos/top.jpg", "top.jpg"),

@@ -7,8 +7,8 @@ MAX_TAGS = 20_000
 
 
 def clean_tag(text: str) -> str:
-    """The spelling that is shown: composed Unicode, single spaces, no empty level."""
-    levels = unicodedata.normalize("NFC", text).split(LEVEL_SEPARATOR)
+    """The spelling that is shown: composed Unicode, single spaces, no NUL, no empty level."""
+    levels = unicodedata.normalize("NFC", text.replace("\0", " ")).split(LEVEL_SEPARATOR)
     return LEVEL_SEPARATOR.join(filter(None, (" ".join(level.split()) for level in levels)))
 
 

@@ -78,11 +78,9 @@ class Gatherer:
                 none_apply = False
                 reason = "one row gives it tags and another says that it has none; the tags count"
                 self.leave_out(row.path, row.place, reason)
-            self._rows[key] = replace(
-                earlier,
-                answers=answers,
-                none_apply=none_apply,
-                random=earlier.random or row.random,
+            random = earlier.random or row.random
+            self._rows[key] = LabelRow(
+                row.path, answers, row.box, earlier.place, earlier.size, none_apply, random
             )
 
     def add_unlabelled(self, row: LabelRow) -> None:

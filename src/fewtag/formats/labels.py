@@ -9,6 +9,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import LabelSet, Problem
 from fewtag.formats import camtrap
 from fewtag.formats.apascal import is_apascal, read_apascal
+from fewtag.formats.bulk import collector_paused
 from fewtag.formats.gathering import Gatherer
 from fewtag.formats.grids import grid_from_text
 from fewtag.formats.json_labels import read_json
@@ -59,6 +60,7 @@ class _Reading:
     encoding: str | None
     separator: str | None
 
+    @collector_paused()
     def read(self, source: Path) -> LabelSet:
         package = source.parent if source.name == camtrap.DESCRIPTOR else source
         if (package / camtrap.OBSERVATIONS).is_file():

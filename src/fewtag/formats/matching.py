@@ -5,7 +5,6 @@ import posixpath
 import re
 import unicodedata
 from bisect import bisect
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import takewhile
@@ -13,11 +12,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from fewtag.core.records import Problem
+from fewtag.formats.bulk import collector_paused
 from fewtag.images.find import raw_companions
 from fewtag.images.kinds import without_extension
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://[^/]*([^?#]*)", re.I)
 _ABSOLUTE = re.compile(r"/|~/|[a-z]:/")
+_SPACE = re.compile(r"\s")
 _NEIGHBOURS = 2
 
 
@@ -39,19 +40,22 @@ class PathMatcher:
         """The image's path, or a Problem that names the candidates or the nearest match."""
         return self._locate(text)[0]
 
+    @collector_paused()
     def match_all(self, texts: Iterable[str]) -> list[str | Problem]:
         """`match` for all the rows of a source, which shows what one row cannot.
 
         `D:/north/1.jpg` and `D:/south/1.jpg` each fit `1.jpg`, but they are not both that image.
         """
         located = [(text, *self._locate(text)) for text in texts]
-        roots = defaultdict(set)
-        for _, found, root in located:
-            if root is not None:
-                roots[found].add(root)
+        roots: dict[str | Problem, str] = {}
+        contested = {
+            found
+            for _, found, root in located
+            if root is not None and roots.setdefault(found, root) != root
+        }
         return [
             Problem(text, f"paths in different folders fit {found}; make them relative")
-            if root and len(roots[found]) > 1 and not self._is_the_folder(root)
+            if root and found in contested and not self._is_the_folder(root)
             else found
             for text, found, root in located
         ]
@@ -153,7 +157,8 @@ def _spelling(text: str) -> str:
 
 def _key(text: str) -> str:
     # Uploading a file, as to Label Studio, turns the spaces in its name into underscores.
-    return _spelling(text).casefold().replace(" ", "_")
+    # macOS puts a no-break space in a screenshot's name, where people type a plain one.
+    return _SPACE.sub("_", _spelling(text).casefold())
 
 
 def _around(keys: list[str], key: str) -> list[str]:
