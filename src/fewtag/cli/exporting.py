@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fewtag.formats.sidecars import SidecarReport
 
 SIDECARS = "Sidecars"
+_ONLY_RECORD = "the same keywords, with their fields or fewtag's record brought up to date"
 _DEFAULT_FILES = {
     "csv": "export.csv",
     "jsonl": "export.jsonl",
@@ -83,7 +84,7 @@ def _show_sidecars(report: "SidecarReport", dry_run: bool) -> None:
     if dry_run:
         for sidecar, added, removed in report.changes:
             changes = [*(f"+{tag}" for tag in added), *(f"-{tag}" for tag in removed)]
-            echo(printable(f"{sidecar}: {', '.join(changes)}"))
+            echo(printable(f"{sidecar}: {', '.join(changes) or _ONLY_RECORD}"))
     list_problems("Left alone", report.problems, shown=len(report.problems))
     added_count = sum(len(change.added) for change in report.changes)
     removed_count = sum(len(change.removed) for change in report.changes)

@@ -12,7 +12,7 @@ from typer import Option
 
 from fewtag.cli import flags
 from fewtag.cli.flags import opened
-from fewtag.cli.terminal import count, say
+from fewtag.cli.terminal import command_line, count, say
 from fewtag.core.errors import InputError
 
 
@@ -48,7 +48,7 @@ def suggest(
     drawn = sum(pick.random for pick in picks)
     say(f"Wrote {count(len(picks), 'image')} to {output}; {drawn:,} are drawn at random.", "bold")
     say("Fill in each one's tags, joined by ';', or (none). Then run:")
-    say(f"  fewtag tag {folder} --labels {output}" + (f" --tags {tags}" if tags else ""))
+    say(f"  {command_line('tag', folder, labels=output, tags=tags, state=state)}")
 
 
 def labels(

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from fewtag.cli import flags
 from fewtag.cli.flags import RUNNING, opened
 from fewtag.cli.summary import outcome_json, show_outcome
-from fewtag.cli.terminal import print_json, say
+from fewtag.cli.terminal import command_line, print_json, say
 
 LEARNING, WRITING = "Learning", "Writing"
 
@@ -147,15 +147,14 @@ def demo(
     make_demo(folder)
     photos, labels = folder / "photos", folder / "labels.csv"
     say(f"Made {photos}, and labelled a quarter of it in {labels}. Now running:")
-    say(
-        f"  fewtag tag {photos} --labels {labels} --encoder dinov2 -o {folder / 'tags.csv'}", "bold"
-    )
+    flags_used = {"labels": labels, "encoder": "dinov2", "output": folder / "tags.csv"}
+    say(f"  {command_line('tag', photos, **flags_used, state=state)}", "bold")
     tag(
         photos,
         labels=[str(labels)],
         state=state,
         encoder="dinov2",
         output=folder / "tags.csv",
-        scores=folder / "scores.csv",
         as_json=as_json,
     )
+    say(f"To look at the tags and correct them: {command_line('review', photos, state=state)}")

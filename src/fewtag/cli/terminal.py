@@ -1,7 +1,10 @@
 """Messages and progress bars on stderr, and JSON on stdout."""
 
 import json
+import os
 import re
+import shlex
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -33,6 +36,14 @@ def say(message: str = "", style: str = "") -> None:
 
 def print_json(value: Any) -> None:
     typer.echo(json.dumps(value, indent=2))
+
+
+def command_line(command: str, folder: object, **flags: object) -> str:
+    """A command to paste into a shell, without the flags that are None."""
+    words = ["fewtag", command, str(folder)]
+    for flag, value in flags.items():
+        words += [] if value is None else [f"--{flag}", str(value)]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def count(number: int, noun: str) -> str:
