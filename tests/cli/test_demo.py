@@ -3,6 +3,14 @@ import json
 import subprocess
 import sys
 
+from tests.support import write_labels
+
+
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "fewtag", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.splitlines()}
+
 
 def test_the_demo_tags_real_photographs_and_a_second_run_encodes_nothing(tmp_path):
     def demo():
@@ -21,9 +29,14 @@ def test_the_demo_tags_real_photographs_and_a_second_run_encodes_nothing(tmp_pat
     assert (second["encoded"], second["cached"]) == (0, 96)
 
 
+def test_a_run_with_a_kept_summary_does_not_wait_for_scikit_learn(cli, photos, tmp_path):
+    cli(
+        "tag", photos, "--labels", write_labels(tmp_path / "l.csv", range(9)), "--encoder", "picsom"
+    )
+    assert not imported_by("tag", photos) & {"sklearn", "pandas", "torch", "faiss"}
+
+
 def test_help_imports_no_numerical_library():
-    command = [sys.executable, "-X", "importtime", "-m", "fewtag", "--help"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.splitlines()}
+    imported = imported_by("--help")
     assert "typer" in imported
     assert not imported & {"numpy", "scipy", "sklearn", "onnxruntime", "PIL", "torch"}

@@ -8,7 +8,6 @@ import heapq
 from collections.abc import Iterator
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from fewtag.learn.space import chunks, unit_rows
 
@@ -24,6 +23,8 @@ def centred(points: np.ndarray) -> np.ndarray:
 
 def half_whitened(points: np.ndarray, sample: np.ndarray, seed: int) -> np.ndarray:
     """Centred unit rows in which the few broad contrasts of `sample` no longer drown the fine."""
+    from sklearn.utils.extmath import randomized_svd  # Slow to load, and seldom needed.
+
     mean = sample.mean(axis=0)
     _, spreads, axes = randomized_svd(sample - mean, AXES, n_iter=2, random_state=seed)
     projection = axes.T / np.sqrt(spreads + 1e-2 * spreads[0] + 1e-6)

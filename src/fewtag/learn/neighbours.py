@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import row_norms, safe_sparse_dot
 from threadpoolctl import threadpool_limits
 
 Rows = np.ndarray | sparse.sparray | sparse.spmatrix
@@ -46,11 +45,12 @@ def exact_neighbours(X: Rows, k: int) -> tuple[np.ndarray, np.ndarray]:
         return indices, squared
     # Centring keeps the expansion |a|^2 - 2ab + |b|^2 accurate far from the origin.
     X = sparse.csr_array(X, dtype=dtype) if sparse.issparse(X) else X - X.mean(0, dtype=dtype)
-    half_norms = row_norms(X, squared=True) / 2
+    half_norms = (X * X).sum(axis=1) / 2
     step = max(1, BLOCK_ENTRIES // n)
     for start in range(0, n, step):
         rows = np.arange(start, min(start + step, n))
-        gaps = safe_sparse_dot(X[start : start + step], X.T, dense_output=True)
+        products = X[start : start + step] @ X.T
+        gaps = products.toarray() if sparse.issparse(products) else products
         np.subtract(half_norms, gaps, out=gaps)
         gaps[rows - start, rows] = np.inf
         indices[rows], nearest = _smallest(gaps, k)

@@ -7,8 +7,6 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from fewtag.learn.graphs.knn import knn_graph
-from fewtag.learn.graphs.laplacian import normalised_laplacian
 from fewtag.learn.space import Sample, Space, chunks, relative_power
 
 NEIGHBOURS = 10
@@ -94,6 +92,9 @@ def summarise(vectors: np.ndarray, *, seed: int, standardise: bool = False) -> S
 
     `standardise` is for hand-made features, whose columns have unlike scales.
     """
+    # The graphs load scikit-learn, which a run with a kept summary need not wait for.
+    from fewtag.learn.graphs.knn import knn_graph
+
     space = Space.of(vectors, standardise=standardise)
     shuffled = np.random.default_rng(seed).permutation(len(vectors))
     drawn = np.sort(shuffled[:GRAPH_ROWS])
@@ -109,6 +110,8 @@ def summarise(vectors: np.ndarray, *, seed: int, standardise: bool = False) -> S
 
 def smoothness(rows: np.ndarray, graph: sparse.sparray) -> np.ndarray:
     """G = X'LX / N, so that w'Gw is how much the scores Xw differ between neighbours."""
+    from fewtag.learn.graphs.laplacian import normalised_laplacian
+
     laplacian = normalised_laplacian(graph).astype(rows.dtype)
     total = np.zeros((rows.shape[1], rows.shape[1]), rows.dtype)
     for part in chunks(len(rows)):
