@@ -81,7 +81,7 @@ def fit_alone(
         answers.partial[places],
     )
     names = describe_names([tag], workspace.embed) if workspace.uses_names else None
-    fit = fit_auto(evidence, summary, names, seed=options.seed)
+    fit = fit_auto(evidence, summary, names, seed=options.seed, validate=False)
     thresholds = choose_thresholds(
         fit, evidence, summary.sample, min_precision=options.min_precision
     )

@@ -22,7 +22,7 @@ from fewtag.store.vocabulary import TagEntry
 SETTLED_ANSWERS = 1000
 """With so many answers, one more page changes a tag too little to be worth waiting for."""
 _WAIT_SECONDS = 0.05
-_STOP_SECONDS = 10
+_STOP_SECONDS = 3
 
 
 class NotReadyError(FewtagError):
@@ -68,6 +68,7 @@ class Session:
 
     def __exit__(self, *_exception: object) -> None:
         self.activity.stopping.set()
+        # A fit cannot be interrupted, and nothing is lost by leaving one behind.
         for thread in (self.feeder, self.learner):
             thread.join(_STOP_SECONDS)
 

@@ -1,6 +1,6 @@
 // Starts the page, and shows the view that the address names.
 
-import { get } from "./api.js";
+import { Failure, get } from "./api.js";
 import { emptyState, fill, h, number } from "./dom.js";
 import { bindKeys } from "./keys.js";
 import { showDownloads, showHelp, showHistory } from "./parts/menus.js";
@@ -56,7 +56,11 @@ function nextInNeed() {
   else toast("No other tag needs attention.");
 }
 
-addEventListener("unhandledrejection", ({ reason }) => toast(reason.message));
+addEventListener("unhandledrejection", (event) => {
+  toast(event.reason.message);
+  // A request that fails is now dealt with. Anything else is a bug, and belongs in the console too.
+  if (event.reason instanceof Failure) event.preventDefault();
+});
 store.collection = await get("collection");
 const sidebar = mountSidebar(document.getElementById("sidebar"));
 bindKeys({

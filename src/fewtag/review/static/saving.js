@@ -35,7 +35,7 @@ function send(body) {
       const saved = await persist(body);
       ownSaves.push(saved);
       toast(`Saved. ${saved.note}`, button("Undo", () => undo(saved), { key: "Z" }));
-      emit("saved", body.answers);
+      emit("saved", { action: saved.action, answers: body.answers });
       refresh();
       return saved.action;
     } finally {

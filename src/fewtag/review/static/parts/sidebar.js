@@ -68,17 +68,20 @@ function tagList() {
     if (wanted !== listed) {
       listed = wanted;
       fill(list,
-        isNew && h("button.entry.add", { onclick: () => addTags(clear()) }, h("span.name", {}, `Add “${text}”`)),
         tags.map(({ name }) => h("a.entry", { href: tagLink(name), title: name, onclick: clear },
           h("bdi.name", {}, name), h("span.figures"))),
+        isNew && h("button.entry.add", { onclick: () => addTags(clear()) }, h("span.name", {}, `Add “${text}”`)),
         !text && !tags.length && h("p.hint", {}, "Your tags will be listed here."),
         tags.length === LISTED && h("p.hint", {}, "Type to find the others."),
       );
     }
     const { tag: open } = current();
+    // The list is one stop for Tab, however long it is. The arrows move within it.
+    const stop = Math.max(tags.findIndex((tag) => tag.name === open), 0);
     list.querySelectorAll("a").forEach((link, index) => {
       const { name, given, needs_attention, advice } = tags[index];
       link.ariaCurrent = name === open ? "page" : null;
+      link.tabIndex = index === stop ? 0 : -1;
       fill(link.lastChild,
         needs_attention && h("i.dot", { role: "img", "aria-label": advice, title: advice }),
         h("span", {}, given == null ? "–" : number(given)),
@@ -89,6 +92,7 @@ function tagList() {
   function clear() {
     const text = input.value;
     input.value = "";
+    input.blur();
     setTimeout(draw);
     return text;
   }
@@ -99,7 +103,7 @@ function tagList() {
       if (first.href) go(first.hash), clear();
       else first.click();
     } else if (event.key === "ArrowDown") list.querySelector(".entry")?.focus();
-    else if (event.key === "Escape") clear(), input.blur();
+    else if (event.key === "Escape") clear();
     else return;
     event.preventDefault();
   }

@@ -26,6 +26,11 @@ export function thumbnail(card, lazy = false) {
   return { image, settled };
 }
 
+/** Bring a thumbnail into the browser's cache. */
+export async function fetchAhead(card) {
+  await (await fetch(pictureOf(card), { priority: "low" })).blob();
+}
+
 /** A tile has a `card`, an `element`, and within that the `control` that takes the focus. */
 export class Wall {
   tiles = [];

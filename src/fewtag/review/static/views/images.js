@@ -106,7 +106,7 @@ class ImagesPage {
       "=": resize(1),
     }, signal);
     signal.addEventListener("abort", () => this.selecting?.abort());
-    on("saved", (answers) => this.follow(answers), signal);
+    on("saved", ({ answers }) => this.follow(answers), signal);
     on("reversed", () => this.recaption(), signal);
     // While encoding goes on, the end of the grid is not the end of the collection.
     if (by === "varied") on("tags", () => ((this.exhausted = false), this.fillScreen()), signal);

@@ -6,7 +6,7 @@ import { bindKeys } from "../keys.js";
 import { Ballot, asFrame } from "../parts/ballot.js";
 import { speak, toast } from "../parts/notices.js";
 import { tagTools } from "../parts/tagging.js";
-import { changeRowHeight, rowHeight } from "../parts/wall.js";
+import { changeRowHeight, fetchAhead, rowHeight } from "../parts/wall.js";
 import { go, linkTo, tagLink } from "../route.js";
 import { save } from "../saving.js";
 import { neediest, noun, on, store, tagNamed } from "../store.js";
@@ -36,10 +36,13 @@ const BASES = {
   nothing: "No guesses yet. Pick the images that show it, then confirm; one is enough to start.",
   waiting: "Guesses will come once the images have been related. You can pick some already.",
 };
+const GUESSES_READY = "There are guesses now. Confirm or skip this page to see them.";
 const SPARE = 1.2;
+const MOST_ASKED = 200;
+const PAGES_AHEAD = 2;
 
-/** The page behind each save of this visit, so that undoing it brings the page back. */
-const confirmed = new Map();
+/** The page before each save of this visit, so that undoing it brings the page back. */
+const pageBefore = new Map();
 
 export function tagView(root, { tag, show }, signal) {
   if (!tagNamed(tag)) {
@@ -104,9 +107,16 @@ class TagPage {
       "+": resize(1),
       "=": resize(1),
     }, signal);
-    on("saved", (answers) => this.follow(answers), signal);
+    on("saved", (saved) => this.follow(saved), signal);
     on("reversed", (action) => this.reversed(action), signal);
-    on("tags", () => !this.busy && !this.ballot.frames.length && this.load(), signal);
+    on("tags", () => this.refitted(), signal);
+  }
+
+  /** Pictures that are on the screen stay where they are. */
+  refitted() {
+    if (this.busy) return;
+    if (!this.ballot.frames.length) return this.load();
+    if (this.page.basis === "waiting" && tagNamed(this.tag)?.given != null) fill(this.hint, GUESSES_READY);
   }
 
   get ready() {
@@ -124,11 +134,11 @@ class TagPage {
     const { clientWidth, clientHeight } = this.ballot.wall.element;
     const rows = Math.max(Math.round(clientHeight / rowHeight()), 1);
     const usual = Math.max((rows * rows * clientWidth) / (clientHeight * store.pulse.aspect), 2);
-    const n = Math.min(Math.ceil(usual * SPARE), 200);
+    const n = Math.min(Math.ceil(usual * SPARE), MOST_ASKED);
     this.ballot.locked = true;
     this.setBusy(true);
     try {
-      const grid = await post("grid", { tag: this.tag, view: this.show, n, skip: [...this.skipped] });
+      const grid = await this.ask(n);
       if (turn !== this.turn || this.signal.aborted) return;
       const stacks = grid.stacks.map((cards) => cards.map(asFrame));
       await this.present({ basis: grid.basis, stacks: this.bestFit(stacks, Math.floor(usual / SPARE)) });
@@ -137,6 +147,21 @@ class TagPage {
       this.ballot.show([]);
       fill(this.notice, emptyState("This page could not be loaded", failure.message, button("Try again", () => this.load())));
       this.setBusy(false);
+    }
+  }
+
+  ask(n, shown = []) {
+    const skip = [...this.skipped, ...shown.map((frame) => frame.id)];
+    return post("grid", { tag: this.tag, view: this.show, n, skip });
+  }
+
+  /** While the person looks at this page, have the pictures made that are likely on the next. */
+  async lookAhead(turn) {
+    const { frames, wall } = this.ballot;
+    const { stacks } = await this.ask(Math.min(PAGES_AHEAD * wall.tiles.length, MOST_ASKED), frames);
+    for (const [card] of stacks) {
+      if (turn !== this.turn || this.busy || this.signal.aborted) return;
+      await fetchAhead(card);
     }
   }
 
@@ -167,13 +192,16 @@ class TagPage {
     this.ballot.locked = false;
     this.body.classList.add("fresh");
     const shown = this.ballot.show(page.stacks);
-    if (!document.activeElement.closest("input:not(:placeholder-shown), dialog")) this.ballot.wall.focus();
+    // Someone about to type must keep the focus, or their letters would be taken for shortcuts.
+    if (!document.activeElement.closest("input, dialog")) this.ballot.wall.focus();
     this.setBusy(true);
     await shown;
     if (turn !== this.turn) return;
     this.body.classList.remove("fresh");
     this.setBusy(false);
     speak(page.stacks.length ? `${this.tally.textContent}. ${this.hint.textContent}` : empty[0]);
+    // If it fails, the next page only takes longer.
+    if (page.stacks.length) this.lookAhead(turn).catch(() => {});
   }
 
   drawTally() {
@@ -198,7 +226,7 @@ class TagPage {
         const entries = answers.map((frame) => [frame.id, { [this.tag]: value(frame) }]);
         const before = structuredClone(this.page);
         const action = await save(Object.fromEntries(entries), this.show === "mistakes" ? "second look" : "chosen");
-        confirmed.set(action, { link: tagLink(this.tag, this.show), page: before });
+        pageBefore.set(action, { link: tagLink(this.tag, this.show), page: before });
       }
       const seen = frames.filter((frame) => frame.state === "unsure" || frame.answer != null);
       for (const { id } of seen) this.skipped.add(id);
@@ -217,8 +245,9 @@ class TagPage {
   }
 
   /** An answer given in the large view must not be overwritten by the guess still on its tile. */
-  follow(answers) {
+  follow({ action, answers }) {
     if (this.ballot.locked) return;
+    pageBefore.set(action, { link: tagLink(this.tag, this.show), page: structuredClone(this.page) });
     for (const frame of this.ballot.frames) {
       if (!Object.hasOwn(answers[frame.id] ?? {}, this.tag)) continue;
       Object.assign(frame, asFrame({ ...frame, answer: answers[frame.id][this.tag] }));
@@ -227,7 +256,7 @@ class TagPage {
   }
 
   reversed(action) {
-    const { link, page } = confirmed.get(action) ?? {};
+    const { link, page } = pageBefore.get(action) ?? {};
     if (link !== tagLink(this.tag, this.show)) return this.load();
     for (const { id } of page.stacks.flat()) this.skipped.delete(id);
     return this.present(structuredClone(page));

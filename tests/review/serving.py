@@ -1,0 +1,112 @@
+"""A served page to test against, and an encoder that is quick and reads three words."""
+
+import secrets
+import threading
+import time
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+import uvicorn
+
+from fewtag import Collection
+from fewtag.collection.live.session import Session
+from fewtag.review.app import make_app
+from fewtag.review.server import listen
+from tests.support import COLOURS, true_tags
+
+PATIENCE = 120
+
+
+class Colours:
+    """Mean colour, stripes, and blotches that tell the pictures apart."""
+
+    key, side, gives_counts = "test-colours", 64, False
+
+    def encode(self, images):
+        return np.stack([self._vector(image) for image in images])
+
+    @staticmethod
+    def _vector(image):
+        pixels = np.asarray(image, np.float32) / 255
+        colour = pixels.mean(axis=(0, 1))
+        stripes = np.abs(np.diff(pixels.mean(axis=(1, 2)))).mean()
+        blotches = np.asarray(image.resize((4, 3)), np.float32) / 255 - colour
+        return np.hstack([colour / colour.sum(), 8 * stripes, 1.2 * blotches.ravel()])
+
+
+class NamedColours(Colours):
+    def encode_texts(self, texts):
+        vectors = np.full((len(texts), 40), 0.01, np.float32)
+        vectors[:, :3] += [[name in text for name in COLOURS] for text in texts]
+        return vectors
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def shows(path, tag):
+    return tag in true_tags(int(path[:3]))
+
+
+class Client:
+    def __init__(self, url):
+        self.url = url
+        self.root, _, self.token = url.partition("?token=")
+        options = {"params": {"token": self.token}, "timeout": PATIENCE, "trust_env": False}
+        self.http = httpx.Client(base_url=f"{self.root}api", **options)
+
+    def get(self, path):
+        return self.http.get(path).raise_for_status().json()
+
+    def post(self, path, status=200, **body):
+        reply = self.http.post(path, json=body)
+        assert reply.status_code == status, reply.text
+        return reply.json()
+
+    def settle(self):
+        def idle():
+            pulse = self.get("pulse")
+            assert pulse["problem"] is None
+            return pulse["idle"]
+
+        wait_for(idle)
+
+    def cards(self, tag, view="teach", **query):
+        stacks = self.post("grid", tag=tag, view=view, **query)["stacks"]
+        return [card for stack in stacks for card in stack]
+
+    def ids(self):
+        found = self.post("search", by="path", query=".", n=200)
+        return {one["card"]["path"]: one["card"]["id"] for one in found}
+
+    def save(self, answers, **body):
+        return self.post("answers", **{"token": secrets.token_hex(8), "answers": answers, **body})
+
+    def answer_truly(self, tag, cards):
+        return self.save({card["id"]: {tag: shows(card["path"], tag)} for card in cards})
+
+    def tag(self, name):
+        return next(tag for tag in self.get("overview")["tags"] if tag["name"] == name)
+
+
+@contextmanager
+def served(folder, **options):
+    with Collection(folder, **options) as collection, Session(collection) as session:
+        listener, token = listen(0), secrets.token_hex(8)
+        config = uvicorn.Config(make_app(session, token), lifespan="off", log_level="error")
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")
+        try:
+            yield client
+        finally:
+            client.http.close()
+            server.should_exit = True
+            thread.join()

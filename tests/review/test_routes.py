@@ -1,0 +1,273 @@
+"""The routes, over real HTTP."""
+
+import io
+import json
+import shutil
+import threading
+
+import httpx
+import pytest
+from PIL import ExifTags, Image
+
+from fewtag import Collection
+from fewtag.collection import encoding
+from fewtag.core.errors import InputError
+from fewtag.review import pictures
+from tests.review.serving import Colours, served, shows, wait_for
+from tests.support import name_of, picture, true_tags, write_csv, write_labels
+
+
+def download(api, format):
+    return api.http.get(f"download/{format}").raise_for_status().content.decode("utf-8-sig")
+
+
+def test_only_the_page_itself_gets_in(api):
+    image = f"images/{api.ids()['000.png']}/small.jpg"
+    with httpx.Client(base_url=api.root, trust_env=False) as bare:
+        for path in ("", "api/pulse", f"api/{image}", "api/download/labels", "docs"):
+            assert bare.get(path).status_code == 403
+            assert bare.get(path, params={"token": "é" + api.token[1:]}).status_code == 403
+        assert bare.post("api/tags/add", json={"names": ["red"]}).status_code == 403
+        assert bare.get("static/%2e%2e/guard.py").status_code == 404
+        page = bare.get(api.url)
+    assert "default-src 'self'" in page.headers["content-security-policy"]
+    for headers in ({"host": "example.test"}, {"host": "localhost.test"}, {"origin": "null"}):
+        assert api.http.post("tags/add", json={"names": ["x"]}, headers=headers).status_code == 403
+    assert api.get("overview")["tags"] == []
+    assert api.http.get(image, headers={"origin": api.root.rstrip("/")}).status_code == 200
+
+
+def test_bad_requests_are_told_why_and_store_nothing(api):
+    first = api.ids()["000.png"]
+    assert api.http.get("images/000.png/small.jpg").status_code == 400
+    assert "no tag 'red'" in api.post("grid", 400, tag="red")["error"]
+    assert "needs a name" in api.post("tags/add", 400, names=["red", " | "])["error"]
+    assert "empty" in api.post("search", 400, by="text", query=" ")["error"]
+    for answers in ({}, {first: {"red": "no"}}, {first: {"red": True}, "9999": {"red": True}}):
+        assert api.save(answers, status=400)["error"]
+    assert "no tags" in api.http.get("download/tags").json()["error"]
+    assert api.get("history") == api.get("overview")["tags"] == []
+
+
+def test_a_new_tag_has_guesses_before_any_refit(photos, use_encoder, monkeypatch):
+    with served(photos) as api:
+        api.settle()
+        monkeypatch.setattr("fewtag.collection.live.learner.PAUSE_SECONDS", 3600)
+        assert api.post("tags/add", names=[" Dark  green", "dark green"]) == ["Dark green"] * 2
+        cards = api.cards("Dark green", n=10)
+        assert api.tag("Dark green")["given"] is None
+        assert all(shows(card["path"], "green") for card in cards)
+
+        api.save({card["id"]: {"Dark green": False} for card in cards})
+        again = api.cards("Dark green", "answered", n=10)
+        assert max(c["probability"] for c in again) < min(c["probability"] for c in cards)
+
+
+def test_an_encoder_without_text_learns_from_picked_examples(photos, use_encoder):
+    use_encoder(Colours())
+    with served(photos) as api:
+        api.post("tags/add", names=["striped"])
+        api.settle()
+        assert api.post("grid", tag="striped")["basis"] == "nothing"
+        for _ in range(2):
+            api.answer_truly("striped", api.cards("striped", n=12))
+        api.settle()
+        assert all(
+            shows(card["path"], "striped") for card in api.cards("striped", "confident", n=8)
+        )
+        assert "reads no text" in api.post("search", 400, by="text", query="red")["error"]
+
+
+def test_views_leave_out_what_is_answered_or_skipped(api):
+    api.post("tags/add", names=["red"])
+    answered = api.cards("red", n=20)
+    api.answer_truly("red", answered)
+    skipped = [card["id"] for card in api.cards("red", n=5)]
+    for view in ("teach", "confident", "borderline"):
+        ids = [card["id"] for card in api.cards("red", view, n=200, skip=skipped)]
+        assert len(ids) == len(set(ids)) == 90 - len(answered) - len(skipped)
+        assert not {*ids} & {*skipped, *(card["id"] for card in answered)}
+    shown = {card["path"]: card["answer"] for card in api.cards("red", "answered", n=200)}
+    assert shown == {card["path"]: shows(card["path"], "red") for card in answered}
+
+
+def test_a_retried_save_counts_once_and_can_be_undone_and_redone(api):
+    answers = {api.ids()["000.png"]: {"red": True}}
+    saved = api.save(answers, token="same token")
+    assert api.save(answers, token="same token") == saved
+    assert [entry["note"] for entry in api.get("history")] == ["000.png: red, yes"]
+    for _ in range(2):
+        api.post("undo", action=saved["action"])
+    assert api.tag("red")["yes"] == 0
+    api.post("redo", action=saved["action"])
+    assert api.tag("red")["yes"] == 1
+
+
+def test_only_random_images_give_an_estimate(api, photos):
+    api.post("tags/add", names=["red", "striped"])
+    api.answer_truly("red", api.cards("red", n=40))
+    api.settle()
+    assert api.get("overview")["estimate"] is None
+    drawn = [found["card"] for found in api.post("search", by="random", n=50)]
+    tags = ("red", "striped")
+    api.save({c["id"]: {t: shows(c["path"], t) for t in tags} for c in drawn}, occasion="random")
+    api.settle()
+    overview = api.get("overview")
+    assert overview["random"] == 50 and overview["estimate"]["value"] > 0.8
+    with Collection(photos) as other:
+        assert {a.path for a in other.labels() if a.random} == {card["path"] for card in drawn}
+    assert api.post("search", by="random", n=1)[0]["card"] not in drawn
+    api.post("tags/add", names=["blue"])
+    assert api.post("search", by="random", n=1)[0]["card"] == drawn[0]
+    assert api.get("overview")["tags"][0]["name"] == "blue"
+
+
+def test_a_mistake_is_shown_until_it_has_had_a_second_look(api):
+    ids = api.ids()
+    api.save({id: {"red": shows(path, "red") != (path == "007.png")} for path, id in ids.items()})
+    api.settle()
+    assert api.cards("red", "mistakes")[0]["path"] == "007.png"
+    api.save({ids["007.png"]: {"red": True}}, occasion="second look")
+    api.settle()
+    assert "007.png" not in [card["path"] for card in api.cards("red", "mistakes")]
+
+
+def test_a_threshold_is_previewed_then_counted_and_downloaded(api):
+    api.post("tags/add", names=["red"])
+    api.answer_truly("red", api.cards("red", "borderline", n=8))
+    api.settle()
+    chances = sorted(card["probability"] for card in api.cards("red", n=200))
+    threshold = (chances[9] + chances[10]) / 2
+    cut = api.post("cut", tag="red", threshold=threshold, n=3)
+    assert [card["probability"] for card in cut["below"]] == pytest.approx(chances[9:6:-1], 1e-4)
+    assert [card["probability"] for card in cut["above"]] == pytest.approx(chances[10:13], 1e-4)
+    assert api.tag("red")["given"] != cut["given"]
+    api.post("tags/threshold", tag="red", threshold=threshold)
+    api.settle()
+    assert api.tag("red")["given"] == cut["given"] == download(api, "tags").count(",red")
+
+
+def test_renaming_merging_and_deleting_keep_the_answers(api):
+    ids = api.ids()
+    api.save({ids["000.png"]: {"red": True, "ruby": False}, ids["003.png"]: {"ruby": True}})
+    assert "already" in api.post("tags/edit", 400, tag="red", name="Ruby", description="x")["error"]
+    assert api.tag("red")["description"] == ""
+    assert api.post("tags/edit", tag="red", name="warm|red") == "warm|red"
+    api.post("tags/merge", tag="ruby", into="warm|red")
+    api.post("tags/delete", tag="warm")
+    assert api.get("overview")["tags"] == []
+    api.post("tags/add", names=["warm|red"])
+    assert (api.tag("warm|red")["yes"], api.tag("warm")["yes"]) == (2, 2)
+
+
+def test_search_and_the_images_most_alike(api):
+    ids = api.ids()
+
+    def paths(by, query):
+        return [found["card"]["path"] for found in api.post("search", by=by, query=query, n=10)]
+
+    assert all(shows(path, "blue") for path in paths("text", "blue"))
+    assert paths("path", "042.PNG") == ["042.png"]
+    assert {(*true_tags(int(p[:3])),) for p in paths("example", ids["001.png"])[:5]} == {
+        ("green", "striped")
+    }
+    api.save({ids[name_of(n)]: dict.fromkeys(true_tags(n), True) for n in range(6)})
+    detail = api.get(f"images/{ids['007.png']}")
+    assert detail["alike"][0]["card"]["path"] == "001.png"
+    assert detail["alike"][0]["yes"] == ["green", "striped"]
+
+
+def test_downloads_hold_the_latest_answer_and_match_the_library(api, photos):
+    api.post("tags/add", names=["red", "=1+1"])
+    api.settle()
+    api.save({api.ids()["001.png"]: {"red": True}})
+    lines = map(json.loads, download(api, "jsonl").splitlines())
+    given = {line["path"]: {tag["name"] for tag in line["tags"]} for line in lines}
+    assert "red" in given["001.png"]
+    with Collection(photos) as other:
+        assert given == {item.path: {tag.name for tag in item.tags} for item in other.predict()}
+    assert "001.png,red,yes" in download(api, "labels")
+    assert len(download(api, "scores").splitlines()) == 91
+
+
+def test_a_run_beside_the_page_is_noticed(api, photos, tmp_path, monkeypatch):
+    monkeypatch.setattr("fewtag.collection.live.feeder._OTHERS_SECONDS", 0)
+    api.save({api.ids()["000.png"]: {"mine": True}})
+    picture(90).save(photos / name_of(90))
+    with Collection(photos) as other:
+        other.import_labels(write_labels(tmp_path / "labels.csv", range(1, 13)))
+        other.fit()
+    assert (api.tag("red")["yes"], api.tag("mine")["yes"]) == (4, 1)
+    wait_for(lambda: api.get("pulse")["items"] == 91)
+
+
+def test_the_page_works_while_the_rest_is_encoded(photos, use_encoder, monkeypatch):
+    with Collection(photos) as earlier:
+        earlier.encode(limit=5)
+    go_on, run_tasks = threading.Event(), encoding.run_tasks
+
+    def held_up(*arguments, **options):
+        for done, results in enumerate(run_tasks(*arguments, **options)):
+            if done == 40:
+                go_on.wait()
+            yield results
+
+    monkeypatch.setattr(encoding, "run_tasks", held_up)
+    with served(photos) as api:
+        try:
+            wait_for(lambda: api.get("pulse")["items"] > 32)
+            api.post("tags/add", names=["red"])
+            cards = api.cards("red", n=10)
+            api.answer_truly("red", cards)
+            pulse = api.get("pulse")
+            assert pulse["items"] <= 45 and pulse["encoding"]["total"] == 85
+        finally:
+            go_on.set()
+        api.settle()
+        assert api.get("pulse")["items"] == 90
+        assert api.get("overview")["labelled"] == len(cards)
+
+
+def test_a_burst_is_one_stack_but_for_a_frame_that_is_answered(photos, use_encoder):
+    for frame in range(4):
+        image, exif = picture(300), Image.Exif()
+        image.putpixel((frame, 0), (0, 0, 0))
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = (
+            f"2020:01:01 10:00:0{frame}"
+        )
+        image.save(photos / f"burst-{frame}.jpg", quality=100, exif=exif)
+    with served(photos) as api:
+        api.settle()
+        api.save({api.ids()["burst-2.jpg"]: {"red": True}})
+        stacks = api.post("grid", tag="red", view="confident", n=200)["stacks"]
+    bursts = [sorted(c["path"] for c in s) for s in stacks if s[0]["path"].startswith("burst")]
+    assert bursts == [["burst-0.jpg", "burst-1.jpg", "burst-3.jpg"]]
+
+
+def test_regions_are_shown_as_crops_and_answered_by_box(photos, use_encoder, tmp_path):
+    rows = [(name_of(n), 10, 4, 40, 64, true_tags(n)[0]) for n in range(9)]
+    header = ("path", "xmin", "ymin", "xmax", "ymax", "tags")
+    with Collection(photos) as collection:
+        collection.import_labels(write_csv(tmp_path / "boxes.csv", rows, header))
+    with served(photos) as api:
+        api.settle()
+        region = api.ids()["001.png"]
+        replies = [api.http.get(f"images/{region}/{size}.jpg") for size in ("small", "whole")]
+        api.save({region: {"new": True}})
+        assert "001.png,10,4,40,64,new,yes" in download(api, "labels")
+    assert [Image.open(io.BytesIO(reply.content)).size for reply in replies] == [(30, 60), (96, 64)]
+
+
+def test_thumbnails_are_made_once_and_a_lost_file_is_said_so(api, photos, monkeypatch):
+    ids = api.ids()
+    first = api.http.get(f"images/{ids['000.png']}/small.jpg").raise_for_status()
+    monkeypatch.delattr(pictures, "thumbnail")
+    assert api.http.get(f"images/{ids['000.png']}/small.jpg").content == first.content
+    shutil.move(photos / "001.png", photos.parent)
+    lost = api.http.get(f"images/{ids['001.png']}/small.jpg")
+    assert (lost.status_code, lost.headers["cache-control"]) == (404, "no-store")
+
+
+def test_an_unknown_encoder_fails_before_anything_is_served(photos):
+    with pytest.raises(InputError, match="no encoder called"), served(photos, encoder="nothing"):
+        pass
