@@ -32,6 +32,17 @@ def test_the_loop_through_suggest_and_back(cli, tagged, tmp_path):
     assert "not a list of suggestions" in cli("suggest", tagged, "-o", "labels.csv", status=2).err
 
 
+def test_random_suggestions_are_what_the_estimate_rests_on(cli, tmp_path):
+    photos = make_photos(tmp_path / "many", 60)
+    write_labels(tmp_path / "yeses.csv", range(9))
+    first = cli("tag", photos, "--labels", "yeses.csv", "--partial", "--encoder", "picsom")
+    assert "suggest --random" in first.err
+    cli("suggest", photos, "-n", 40, "--random")
+    numbers = [int(row["path"][:3]) for row in read_csv(tmp_path / "next.csv")]
+    write_labels(tmp_path / "next.csv", numbers)
+    assert "on 40 images drawn at random" in cli("tag", photos, "--labels", "next.csv").err
+
+
 def test_suggest_needs_neither_labels_nor_tags_and_skips_copies(cli, photos, tmp_path):
     for number in range(36):
         shutil.copy(photos / name_of(number), photos / f"{number:03} copy.png")

@@ -9,7 +9,7 @@ from typer import Argument, Option, echo
 from fewtag.cli import flags
 from fewtag.cli.flags import opened
 from fewtag.cli.summary import estimate_json, show_estimate, show_labelled, show_line
-from fewtag.cli.terminal import SHOWN, count, list_problems, print_json, printable, say
+from fewtag.cli.terminal import count, first_few, list_problems, print_json, printable, say
 
 
 def status(folder: flags.Folder, state: flags.State = None, as_json: flags.Json = False) -> None:
@@ -37,8 +37,7 @@ def status(folder: flags.Folder, state: flags.State = None, as_json: flags.Json 
         if found.missing:
             show_line("Missing", f"{found.missing:,}, whose answers are kept")
         show_labelled(found.labelled, found.sources)
-        more = ", ..." if len(found.tags) > SHOWN else ""
-        show_line("Tags", ", ".join(found.tags[:SHOWN]) + more or "none")
+        show_line("Tags", first_few(found.tags) or "none")
         show_line("Method", found.method)
         show_estimate(found.estimate, found.basis)
         list_problems("Skipped", found.skipped, "; --json lists them all")

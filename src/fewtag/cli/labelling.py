@@ -23,6 +23,9 @@ def suggest(
     output: Annotated[
         Path, Option("-o", "--output", metavar="FILE", help="The table to fill in.")
     ] = Path("next.csv"),
+    random: Annotated[
+        bool, Option("--random", help="Draw them all at random, to measure the quality.")
+    ] = False,
     encoding: flags.Encoding = None,
     encoder: flags.Encoder = None,
     state: flags.State = None,
@@ -39,7 +42,7 @@ def suggest(
         collection.scan()
         check_suggestion_file(collection.workspace, output, [tags] if tags else [])
         collection.add_tags(vocabulary)
-        picks = collection.suggest(n)
+        picks = collection.suggest(n, random=random)
         regions = collection.workspace.options.regions
         write_suggestions(output, [(pick.path, pick.box) for pick in picks], regions=regions)
     if not picks:

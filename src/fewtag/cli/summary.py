@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fewtag.cli.terminal import SHOWN, count, list_problems, say
+from fewtag.cli.terminal import count, first_few, list_problems, say
 
 if TYPE_CHECKING:
     from fewtag.collection.run import Outcome
@@ -31,8 +31,9 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
     show_line("Encoded", f"{outcome.encoded:,} new, {outcome.cached:,} from the cache")
     show_labelled(outcome.labelled, outcome.sources)
     commonest = sorted(outcome.given.items(), key=lambda pair: -pair[1])
-    given = [f"{name} {number:,}" for name, number in commonest[:SHOWN]]
-    show_line("Given", ", ".join(given) + (", ..." if len(commonest) > SHOWN else ""))
+    show_line("Given", first_few([f"{name} {number:,}" for name, number in commonest]))
+    if outcome.no_skill:
+        show_line("No skill", f"{first_few(outcome.no_skill)}: no better than chance in validation")
     if outcome.untagged:
         show_line("No tag", f"{outcome.untagged:,}")
     show_estimate(outcome.quality.micro_f1, outcome.quality.basis)
@@ -76,6 +77,7 @@ def outcome_json(outcome: "Outcome") -> dict[str, Any]:
         "estimate": estimate_json(outcome.quality.micro_f1, outcome.quality.basis),
         **{name: [entry._asdict() for entry in getattr(outcome, name)] for name in lists},
         "given": outcome.given,
+        "no_skill": outcome.no_skill,
     }
 
 

@@ -50,6 +50,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def first_few(words: Sequence[str]) -> str:
+    return ", ".join([*words[:SHOWN], *(["..."] if len(words) > SHOWN else [])])
+
+
 def list_problems(
     title: str, problems: Sequence[Problem], rest: str = "", shown: int = SHOWN
 ) -> None:

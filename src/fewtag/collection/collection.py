@@ -199,12 +199,16 @@ class Collection:
         """Chunks of (path, box) pairs, with the model's probabilities in the order of `tags`."""
         return self.predictions().scores()
 
-    def suggest(self, n: int) -> list[Suggestion]:
-        """Up to n images whose labels would teach most. It needs neither labels nor tags."""
+    def suggest(self, n: int, *, random: bool = False) -> list[Suggestion]:
+        """Up to n images whose labels would teach most. It needs neither labels nor tags.
+
+        With `random`, all are drawn at random: they teach less, and measure the quality.
+        """
         table, workspace = self.table, self.workspace
         answered = len(fitting.match_answers(table, resolve(workspace))[0]) > 0
         can_fit = workspace.options.fixed_model or answered or (self.tags and workspace.uses_names)
-        return suggesting.suggest(workspace, table, self.model() if can_fit else None, n)
+        model = self.model() if can_fit and not random else None
+        return suggesting.suggest(workspace, table, model, n, all_random=random)
 
     def suspects(self, n: int | None = None) -> list[Suspect]:
         """People's answers, or the first n of them, with the likeliest mistakes first."""

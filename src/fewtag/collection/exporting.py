@@ -54,13 +54,8 @@ def export_keywords(
     dry_run: bool,
 ) -> Exported:
     """Write sidecars. Guesses at a tag that pixels do not show are left out, unless included."""
-    model = predictions.model
     wanted = {tag_key(workspace.vocabulary.family(name)[0].name) for name in include}
-    withheld = [
-        name
-        for name, quality in zip(model.names, model.quality.tags, strict=True)
-        if quality.has_skill is False and tag_key(name) not in wanted
-    ]
+    withheld = [name for name in predictions.model.no_skill if tag_key(name) not in wanted]
     unseen = set(withheld)
     items = (
         item._replace(tags=tuple(t for t in item.tags if t.by_person or t.name not in unseen))

@@ -40,6 +40,12 @@ class Model:
     def names(self) -> list[str]:
         return [tag.name for tag in self.tags]
 
+    @property
+    def no_skill(self) -> list[str]:
+        """The tags that validation finds no better than chance, such as years."""
+        tags = zip(self.names, self.quality.tags, strict=True)
+        return [name for name, quality in tags if quality.has_skill is False]
+
     @cached_property
     def lines(self) -> list[tuple[int, int]]:
         """(child, parent) columns, deepest child first."""

@@ -66,6 +66,7 @@ class Outcome:
     given: dict[str, int]
     """For every tag, the lines of the output that have it."""
     untagged: int
+    no_skill: list[str]
     sources: list[Source]
     skipped: list[Problem]
     unmatched: list[Problem]
@@ -116,6 +117,7 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
         labelled=len(match_answers(predictions.table, predictions.answers)[0]),
         given={name: counts[name] for name in predictions.model.names},
         untagged=counts[None],
+        no_skill=predictions.model.no_skill,
         sources=workspace.log.sources(),
         skipped=sorted([*scanned.skipped, *encoded.skipped]),
         unmatched=list(dict.fromkeys(problem for x in read for problem in x.unmatched)),

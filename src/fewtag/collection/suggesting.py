@@ -32,7 +32,7 @@ class Suspect(NamedTuple):
 
 
 def suggest(
-    workspace: Workspace, table: ItemTable, model: Model | None, n: int
+    workspace: Workspace, table: ItemTable, model: Model | None, n: int, *, all_random: bool
 ) -> list[Suggestion]:
     """Up to n unlabelled items. How each was picked is kept, for when its label comes back."""
     labelled = gather_labelled(table, resolve(workspace, model.names if model else None))
@@ -45,6 +45,7 @@ def suggest(
         labelled_rows=labelled.rows,
         are_copies=copy_check(workspace.folder, table),
         seed=workspace.options.seed + len(labelled.rows),
+        random_share=1 if all_random else selection.RANDOM_SHARE,
     )
     picks = list(zip(rows.tolist(), random.tolist(), strict=True))
     workspace.log.record_suggestions(

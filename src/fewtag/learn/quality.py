@@ -75,7 +75,7 @@ def _representative_rows(evidence: Evidence, groups: np.ndarray) -> tuple[np.nda
     else:
         reason = "too few labels to say"
     needed = ENOUGH_IMAGES - n_random
-    advice = f"Label at least {needed} more drawn at random, for all tags."
+    advice = f"Label at least {needed} more drawn at random: see fewtag suggest --random."
     return np.zeros_like(random), f"No estimate: {reason}. {advice}"
 
 

@@ -35,6 +35,7 @@ def suggest(
     seed: int,
     labelled_rows: np.ndarray,
     are_copies: Callable[[int, int], bool],
+    random_share: float = RANDOM_SHARE,
 ) -> tuple[np.ndarray, np.ndarray]:
     """n candidate rows to label for all tags, and which of them were drawn at random.
 
@@ -50,7 +51,7 @@ def suggest(
     drawn: list[int] = []
     chosen: list[int] = []
     while (wanted := min(n - len(drawn) - len(chosen), PICKS_PER_POOL)) > 0 and len(waiting):
-        n_random = round(RANDOM_SHARE * wanted)
+        n_random = round(random_share * wanted)
         screened = waiting[:SCREENED]
         worth = _worth(vectors, screened, scorer, evidence)
         kept = _thin(worth, 2 * n_random, rng)
