@@ -1,15 +1,15 @@
 """What more labels, the unlabelled images and the names each added, on the user's own labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fewtag.learn.folds import Split, make_splits, with_enough_held_out
-from fewtag.learn.learner import Learner, Settings
+from fewtag.learn.learner import Learner, Settings, usual_settings
 from fewtag.learn.names import Names
+from fewtag.learn.ranking import mean_average_precision
 from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.summary import Summary, summarise
-from fewtag.learn.validation import mean_average_precision
 
 _ENOUGH_GROUPS = 10
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
@@ -43,17 +43,16 @@ def explain(
 
     def quality(learner: Learner, settings: Settings, folds: list[Split]) -> float:
         scores = [
-            learner.scores(learner.solve(train, settings), test, settings.spreading)
-            for train, test in folds
+            learner.scores(learner.solve(train, settings), test, settings) for train, test in folds
         ]
         return mean_average_precision(answers, np.vstack(scores))
 
     own = summarise(evidence.vectors[:: 1 + len(evidence.vectors) // _CENTRING_ROWS], seed=seed)
-    alone = quality(Learner(evidence, own, None), Settings(manifold=0, spreading=0), splits)
-    learner, usual = Learner(evidence, summary, None), Settings()
+    learner, usual = Learner(evidence, summary, None), usual_settings(named=False)
+    alone = quality(Learner(evidence, own, None), replace(usual, spreading=0), splits)
     steps = [("Labels alone", alone), ("Plus unlabelled images", quality(learner, usual, splits))]
     if names is not None:
-        learner = Learner(evidence, summary, names)
+        learner, usual = Learner(evidence, summary, names), usual_settings(named=True)
         steps.append(("Plus tag names", quality(learner, usual, splits)))
 
     most = round(np.mean([len(train) for train, _ in splits]))

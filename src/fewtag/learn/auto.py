@@ -7,12 +7,12 @@ import numpy as np
 
 from fewtag.learn.calibration import USUAL_LINK
 from fewtag.learn.folds import make_splits
-from fewtag.learn.learner import Learner, Settings
+from fewtag.learn.learner import Learner, Settings, usual_settings
 from fewtag.learn.linear import LinearScorer
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence, Fit
 from fewtag.learn.summary import Summary, summarise
-from fewtag.learn.tuning import Validation, tune, tune_spreading
+from fewtag.learn.tuning import Validation, tune
 
 
 def fit_auto(
@@ -37,24 +37,20 @@ def fit_auto(
         summary = summarise(evidence.vectors, seed=seed)
         fixed |= {"manifold": 0.0, "spreading": 0.0}
     learner = Learner(evidence, summary, names)
-    settings, link, held_out = replace(Settings(), **fixed), USUAL_LINK, None
+    settings = replace(usual_settings(named=names is not None), **fixed)
+    link, held_out = USUAL_LINK, None
 
     if previous is not None:
         kept = {field.name for field in fields(Settings)} & previous.settings.keys()
         settings = replace(settings, **{name: previous.settings[name] for name in kept})
         link = previous.scorer.link if isinstance(previous.scorer, LinearScorer) else link
     elif validate and (splits := make_splits(evidence.groups, seed)):
-        settings = tune(learner, splits, settings, fixed, seed)
         validation = Validation(learner, splits)
-        validation.solve(settings)
-        if "spreading" in fixed:
-            scores = validation.scores(settings.spreading)
-        else:
-            share, scores = tune_spreading(validation, settings.spreading)
-            settings = replace(settings, spreading=share)
+        settings = tune(validation.affordable(seed), settings, fixed)
+        scores = validation.scores(settings)
         link = validation.calibrate(scores).link
         held_out = link(scores[np.argsort(validation.rows)])
 
     solved = learner.solve(np.arange(len(evidence.answers)), settings)
     chosen = {**asdict(settings), "trust": float(solved.trust.mean())}
-    return Fit(learner.scorer(solved, link), held_out, chosen)
+    return Fit(replace(learner.scorer(solved, settings), link=link), held_out, chosen)

@@ -1,6 +1,6 @@
 """What each tag's name says about an image, before any label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,8 @@ _PRIOR_ROWS = 20
 # Log odds from names alone, by logistic regression over the training rows of the benchmarks.
 _BASE, _PER_MATCH = -4.5, 1.6
 _COMMONNESS = -1.5, 2.05, 3.15
+_COMMONNESS_RANGE = -4.5, 3.5
+"""What those rows spanned. Beyond it the fit is a guess."""
 
 _PRIORS = {
     "intercept": [_BASE, 4.0, 2.0],
@@ -58,6 +60,7 @@ class NameCues:
         level, _ = _moments(plain, sample, everyday)
         spread = np.sqrt((len(rows) * spread[:m] ** 2 + _PRIOR_ROWS) / (len(rows) + _PRIOR_ROWS))
         commonness = _COMMONNESS[0] + _COMMONNESS[1] * level[:m] + _COMMONNESS[2] * (spread - 1)
+        commonness = np.clip(commonness, *_COMMONNESS_RANGE)
 
         directions = _standardised(sharp[:m].T, rows)
         return cls(directions, -rows.mean(0) @ directions, commonness.astype(np.float32))
@@ -66,6 +69,14 @@ class NameCues:
         """(3, n, m) cues, in the order of `slope_prior`."""
         match = rows @ self.directions + self.offsets
         return np.stack(np.broadcast_arrays(np.float32(1), match, self.commonness))
+
+    def scaled(self, trust: np.ndarray) -> Self:
+        """Each name's cues times its weight."""
+        return type(self)(self.directions * trust, self.offsets * trust, self.commonness * trust)
+
+    def even(self) -> Self:
+        """For two classes, of which an average image is as likely to be one as the other."""
+        return replace(self, commonness=np.full_like(self.commonness, -_BASE))
 
     def linear(self, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cues times their (3, m) slopes, as (d, m) weights and (m,) intercepts."""

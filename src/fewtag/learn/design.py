@@ -1,15 +1,18 @@
 """The estimators' inputs, prepared once for any number of weights and folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from fewtag.learn.cues import NameCues
 from fewtag.learn.graphs.laplacian import normalised_laplacian
+from fewtag.learn.losses import Logistic
 from fewtag.learn.neighbours import Rows
 from fewtag.learn.objective import Matrix, principal_axes
 from fewtag.learn.summary import smoothness
+from fewtag.learn.trust import trust_in_names
 
 _MAX_SQUARE = 2500
 """The largest side of a square matrix that is worth building and decomposing."""
@@ -22,6 +25,9 @@ class Design:
     features: Matrix
     smoothness: Matrix
     axes: np.ndarray | None
+    names: NameCues | None = None
+    cues: np.ndarray | None = None
+    """What the `names` say about the labelled rows."""
 
     @classmethod
     def of(
@@ -38,6 +44,17 @@ class Design:
         axes = principal_axes(rows, complete=graph is not None)
         rotated = None if graph is None else axes.T @ smoothness(X, graph) @ axes
         return cls(rows @ axes, rotated, axes)
+
+    def named(self, names: NameCues, labelled_rows: np.ndarray) -> Self:
+        return replace(self, names=names, cues=names(labelled_rows))
+
+    def trusting(self, answers: np.ndarray) -> Self:
+        """With each name turned down as far as these answers speak against it."""
+        if self.names is None or self.cues is None:
+            return self
+        trust = trust_in_names(self.cues[1], Logistic.of(answers))
+        cues = np.concatenate([self.cues[:1], self.cues[1:] * trust])
+        return replace(self, names=self.names.scaled(trust), cues=cues)
 
     def weights(self, point: np.ndarray) -> np.ndarray:
         """A solver's point as weights on the columns of X."""

@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from fewtag.learn.calibration import Link
 from fewtag.learn.cues import NameCues, slope_prior
 from fewtag.learn.linear import LinearScorer
 from fewtag.learn.losses import Logistic, YesesAlone
 from fewtag.learn.names import Names
 from fewtag.learn.objective import Objective, principal_axes
-from fewtag.learn.penalties import frobenius, trace_norm
+from fewtag.learn.penalties import Penalty, frobenius, trace_norm
 from fewtag.learn.records import UNKNOWN, Evidence
-from fewtag.learn.spreading import spread
+from fewtag.learn.rivalry import contested, offsets_for
+from fewtag.learn.spreading import SelfTraining
 from fewtag.learn.summary import Summary
 from fewtag.learn.trust import trust_in_names
 
@@ -36,19 +36,27 @@ class Settings:
     """From 0, all directions alike, to 1, the collection's `smooth_root`."""
     trace: float = 0.0
     """The share of the penalty that is the trace norm."""
-    spreading: float = 0.4
-    """The share of the final model that is self-trained on the unlabelled images."""
+    spreading: float = 1.1
+    """The number of rounds of self-training on the unlabelled images."""
+    rivalry: float = 0.25
+    """From 0, independent tags, to 1, tags that exclude each other."""
     coverage: float = 0.5
     """The share of the true tags that a source of yeses alone writes down."""
 
 
+def usual_settings(*, named: bool) -> Settings:
+    """Without names the first model is rougher, and gains from more self-training."""
+    return Settings() if named else Settings(ridge=0.04, spreading=2.5)
+
+
 @dataclass(frozen=True)
 class Solved:
-    """The optimum for some rows, and the (m,) trust in the names that those rows gave."""
+    """The optimum for some rows, the (m,) trust in the names that they gave, and what follows."""
 
     settings: Settings
     point: np.ndarray
     trust: np.ndarray
+    models: SelfTraining
 
 
 class Learner:
@@ -80,12 +88,14 @@ class Learner:
         trust = earlier.trust if earlier else self._trust(rows)
         features, _ = self._features(settings.manifold)
         targets, weights, silent = self._targets[rows], self._weights[rows], self._silent[rows]
+        blended = settings.trace and features.size
+        penalty = partial(_blend, settings.trace) if blended else frobenius
         objective = Objective(
             features[rows],
             YesesAlone(targets, weights, silent, settings.coverage)
             if silent.any()
             else Logistic(targets, weights),
-            partial(_blend, settings.trace) if settings.trace and features.size else frobenius,
+            partial(_per_tag, penalty, _firmness(targets)),
             settings.ridge,
             cues=self._trusted_cues(rows, trust),
             slope_prior=slope_prior(named=self._names is not None),
@@ -93,33 +103,37 @@ class Learner:
         start = (
             earlier.point if earlier and earlier.settings.manifold == settings.manifold else None
         )
-        return Solved(settings, objective.solve(start, tol=_TOLERANCE).point, trust)
+        point = objective.solve(start, tol=_TOLERANCE).point
+        first = self._linear(point, trust, settings.manifold)
+        models = SelfTraining(first, self._sample, self._summary.averaging)
+        return Solved(settings, point, trust, models)
 
-    def scores(self, solved: Solved, rows: np.ndarray, spreading: float) -> np.ndarray:
-        """The log odds of some labelled rows, before calibration."""
-        weights, intercept = self._linear(solved, spreading)
-        return self._rows[rows] @ weights + intercept
+    def scorer(self, solved: Solved, settings: Settings) -> LinearScorer:
+        """The model before calibration, at the `spreading` and `rivalry` of these settings.
 
-    def scorer(self, solved: Solved, link: Link) -> LinearScorer:
-        """The same model, for any encoder vectors."""
-        linear = self._linear(solved, solved.settings.spreading)
-        return LinearScorer(self._sample.space, *linear, link)
+        Those two reorder the images. How common each tag is stays as the labels said.
+        """
+        models, rivalry = solved.models, settings.rivalry
+        model = models.after(settings.spreading)
+        offsets = offsets_for(contested(models.scores(model), rivalry), models.counts)
+        space = self._sample.space
+        return LinearScorer(space, model[:-1], model[-1], rivalry=rivalry, offsets=offsets)
 
-    def _linear(self, solved: Solved, spreading: float) -> tuple[np.ndarray, np.ndarray]:
-        _, axes = self._features(solved.settings.manifold)
-        weights, slopes = axes @ solved.point[: axes.shape[1]], solved.point[axes.shape[1] :].copy()
-        intercept = slopes[0]
-        if self._names:
-            slopes[1:] *= solved.trust
-            from_names, intercept = self._names.linear(slopes)
-            weights += from_names
-        if spreading:
-            learned, its_intercept = spread(
-                weights, intercept, self._sample, self._summary.averaging
-            )
-            weights += spreading * (learned - weights)
-            intercept += spreading * (its_intercept - intercept)
-        return weights, intercept
+    def scores(self, solved: Solved, rows: np.ndarray, settings: Settings) -> np.ndarray:
+        """That model's log odds for some labelled rows."""
+        if settings.spreading or settings.rivalry:
+            return self.scorer(solved, settings).scores(self._rows[rows])
+        model = solved.models.after(0)
+        return self._rows[rows] @ model[:-1] + model[-1]
+
+    def _linear(self, point: np.ndarray, trust: np.ndarray, manifold: float) -> np.ndarray:
+        """A solver's point as weights in the sample's space, with the intercepts below."""
+        _, axes = self._features(manifold)
+        weights, slopes = axes @ point[: axes.shape[1]], point[axes.shape[1] :]
+        if self._names is None:
+            return np.vstack([weights, slopes])
+        from_names, intercepts = self._names.scaled(trust).linear(slopes)
+        return np.vstack([weights + from_names, intercepts], dtype=np.float32)
 
     def _features(self, manifold: float) -> tuple[np.ndarray, np.ndarray]:
         """The rows where the penalty is plain and the solver quick, and the (d, r) map there."""
@@ -147,6 +161,22 @@ class Learner:
         cues = self._cues.take(rows, axis=1)
         cues[1:] *= trust
         return cues
+
+
+def _firmness(targets: np.ndarray) -> np.ndarray:
+    """(m,) factors on the weights inside the penalty, which so grows with the root of the yeses.
+
+    Common tags would otherwise pick a penalty under which a rare tag learns nothing.
+    """
+    firmness = (targets.sum(0) + 1) ** 0.25
+    return firmness / np.median(firmness)
+
+
+def _per_tag(
+    penalty: Penalty, factors: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    value, pull = penalty(weights * factors)
+    return value, pull * factors
 
 
 def _blend(share: float, weights: np.ndarray) -> tuple[float, np.ndarray]:

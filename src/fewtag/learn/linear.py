@@ -1,35 +1,45 @@
 """The fitted model of the linear methods."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from fewtag.learn.calibration import IDENTITY, Link
+from fewtag.learn.rivalry import contested
 from fewtag.learn.space import Space, chunks
 
 
 @dataclass(frozen=True)
 class LinearScorer:
-    """probability = link(space(vector) @ weights + intercept), for (d, m) weights."""
+    """probability = link(contested(space(vector) @ weights + intercept, rivalry) + offsets)."""
 
     kind: ClassVar[str] = "linear"
 
     space: Space
     weights: np.ndarray
+    """(d, m)."""
     intercept: np.ndarray
     link: Link = IDENTITY
+    rivalry: float = 0.0
+    offsets: np.ndarray | float = 0.0
+    shown: slice = field(default_factory=lambda: slice(None))
+    """The tags whose probabilities are given. The others still compete."""
 
     def probabilities(self, vectors: np.ndarray) -> np.ndarray:
         """(n, d) encoder vectors to (n, m) float32 probabilities."""
-        result = np.empty((len(vectors), len(self.intercept)), np.float32)
+        result = np.empty((len(vectors), len(self.intercept[self.shown])), np.float32)
         for rows in chunks(len(vectors)):
-            result[rows] = self.link(self.space(vectors[rows]) @ self.weights + self.intercept)
+            result[rows] = self.link(self.scores(self.space(vectors[rows]))[:, self.shown])
         return result
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        """The log odds of rows that are in `space` already, before the link."""
+        return contested(rows @ self.weights + self.intercept, self.rivalry) + self.offsets
 
     def column(self, tag: int) -> Self:
         """The model of one tag alone."""
-        return replace(self, weights=self.weights[:, [tag]], intercept=self.intercept[[tag]])
+        return replace(self, shown=slice(tag, tag + 1))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {
@@ -39,6 +49,8 @@ class LinearScorer:
             "weights": self.weights,
             "intercept": self.intercept,
             "link": np.array([self.link.scores, self.link.log_odds]),
+            "rivalry": np.array([self.rivalry]),
+            "offsets": np.broadcast_to(self.offsets, self.intercept.shape),
         }
         return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
 
@@ -46,4 +58,5 @@ class LinearScorer:
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         space = Space(arrays["mean"], arrays["scale"], bool(arrays["spherical"][0]))
         link = Link(*map(tuple, arrays["link"].tolist()))
-        return cls(space, arrays["weights"], arrays["intercept"], link)
+        rivalry = float(arrays["rivalry"][0])
+        return cls(space, arrays["weights"], arrays["intercept"], link, rivalry, arrays["offsets"])

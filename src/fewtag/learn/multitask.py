@@ -10,18 +10,21 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_consistent_length, check_scalar
+from sklearn.utils import Tags, check_array, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fewtag.learn.cues import NameCues, slope_prior
 from fewtag.learn.design import Design
 from fewtag.learn.graphs import Graph, resolve_graph
 from fewtag.learn.losses import LOSSES
+from fewtag.learn.names import Names
 from fewtag.learn.neighbours import Rows
 from fewtag.learn.objective import Objective
 from fewtag.learn.parameters import check_choice, check_weight
 from fewtag.learn.penalties import PENALTIES, frobenius, trace_norm
 from fewtag.learn.records import UNKNOWN
 from fewtag.learn.solver import Solution
+from fewtag.learn.space import Sample, Space, unit_rows
 from fewtag.learn.targets import class_vector, is_tag_matrix, tag_matrix
 from fewtag.learn.validation import masked_scorer
 
@@ -35,6 +38,7 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
     penalty: str
     graph: Graph
     fit_intercept: bool
+    name_vectors: ArrayLike | None
     smoothing: float
     tol: float
     max_iter: int
@@ -42,7 +46,7 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Scores of shape (n_samples, n_tags), or (n_samples,) for two classes. Above 0 is yes."""
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **_INPUT)
+        X = self._rows(X, reset=False)
         scores = X @ self.coef_.T + self.intercept_
         return scores[:, 0] if not self.multilabel_ and len(self.classes_) == 2 else scores
 
@@ -80,12 +84,34 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
     ) -> tuple[Design, np.ndarray, np.ndarray]:
         """The design, the answers of the labelled rows, and which rows those are."""
         self._check_parameters()
-        X = validate_data(self, X, **_INPUT)
+        X = self._rows(X, reset=True)
         answers = self._answers(X, y)
         labelled = (answers != UNKNOWN).any(1)
         graph = resolve_graph(self.graph, X) if with_graph else None
-        design = Design.of(X, labelled, graph, intercept=self.fit_intercept)
+        if self.name_vectors is None:
+            design = Design.of(X, labelled, graph, intercept=self.fit_intercept)
+        else:
+            sample = Sample.flat(X, Space.of(X))
+            self._space = sample.space
+            design = Design.of(sample.rows, labelled, graph, intercept=False)
+            design = design.named(self._name_cues(sample), sample.rows[labelled])
         return design, answers[labelled], labelled
+
+    def _rows(self, X: Any, *, reset: bool) -> Rows:
+        if self.name_vectors is None:
+            return validate_data(self, X, reset=reset, **_INPUT)
+        return unit_rows(validate_data(self, X, reset=reset))
+
+    def _name_cues(self, sample: Sample) -> NameCues:
+        vectors = unit_rows(check_array(self.name_vectors, input_name="name_vectors"))
+        if vectors.shape != (shape := (len(self.classes_), self.n_features_in_)):
+            raise ValueError(
+                f"name_vectors needs a row per tag or class and a column per feature, "
+                f"{shape}, not {vectors.shape}"
+            )
+        if not self.multilabel_ and len(vectors) == 2:
+            return NameCues.of(Names(vectors[1:], vectors[:1]), sample).even()
+        return NameCues.of(Names(vectors, vectors[:0]), sample)
 
     def _check_parameters(self) -> None:
         check_choice(self.loss, "loss", LOSSES)
@@ -110,7 +136,7 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
             answers = np.full((len(known), len(columns)), UNKNOWN, np.int8)
             answers[known] = codes[:, None] == columns
         check_consistent_length(X, answers)
-        if (answers == UNKNOWN).all():
+        if (answers == UNKNOWN).all() and (self.name_vectors is None or not self.multilabel_):
             raise ValueError("no row is labelled: every entry of y is -1 (unknown)")
         return answers
 
@@ -126,7 +152,10 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         penalty = (
             partial(trace_norm, width=self.smoothing) if self.penalty == "trace" else frobenius
         )
-        objective = Objective(design.features, loss, penalty, alpha, manifold, design.smoothness)
+        prior = None if design.names is None else slope_prior(named=True)
+        objective = Objective(
+            design.features, loss, penalty, alpha, manifold, design.smoothness, design.cues, prior
+        )
         return objective.solve(start, tol=self.tol, max_iter=self.max_iter)
 
     def _keep(self, design: Design, solution: Solution) -> Self:
@@ -136,8 +165,13 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
             message = f"no convergence in {self.max_iter} steps: raise max_iter, or scale X"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         weights = design.weights(solution.point)
-        self.coef_ = weights[: self.n_features_in_].T
-        self.intercept_ = weights[-1] if self.fit_intercept else np.zeros_like(weights[-1])
+        if design.names is None:
+            self.coef_ = weights[: self.n_features_in_].T
+            self.intercept_ = weights[-1] if self.fit_intercept else np.zeros_like(weights[-1])
+        else:
+            from_names, intercept = design.names.linear(solution.point[design.features.shape[1] :])
+            self.coef_ = (weights + from_names).T * self._space.scale
+            self.intercept_ = intercept - self.coef_ @ self._space.mean
         self.n_iter_ = solution.iterations
         self.objective_ = solution.history[-1]
         _, self.singular_values_, basis = np.linalg.svd(self.coef_, full_matrices=False)
@@ -176,6 +210,11 @@ class MultiTaskTagger(BaseTagger):
         A name from `fewtag.graphs`, a function from X to weights, or the weights.
     fit_intercept : bool
         Append a constant 1 to each row. As in the paper, it is penalised like any feature.
+    name_vectors : array of shape (n_tags, n_features), or None
+        A text vector for each tag or class, from the encoder that made X, which must be dense.
+        Rows are then scaled to unit length and centred, there is always an intercept, and each
+        score gains a term for the name's match, as far as the labels bear the name out. A tag needs
+        no label. With the logistic loss this is the model of `fewtag tag`, at given weights.
     smoothing : float
         Singular values below this are penalised quadratically, and count as zero in `rank_`. The
         paper uses 1, which is quicker to solve and further from the trace norm.
@@ -210,6 +249,7 @@ class MultiTaskTagger(BaseTagger):
         graph: Graph = "knn",
         fit_intercept: bool = True,
         *,
+        name_vectors: ArrayLike | None = None,
         smoothing: float = 0.05,
         tol: float = 1e-7,
         max_iter: int = 2000,
@@ -220,6 +260,7 @@ class MultiTaskTagger(BaseTagger):
         self.manifold = manifold
         self.graph = graph
         self.fit_intercept = fit_intercept
+        self.name_vectors = name_vectors
         self.smoothing = smoothing
         self.tol = tol
         self.max_iter = max_iter
@@ -233,4 +274,5 @@ class MultiTaskTagger(BaseTagger):
         check_weight(self.alpha, "alpha")
         check_weight(self.manifold, "manifold")
         design, answers, _ = self._prepare(X, y, with_graph=self.manifold > 0)
+        design = design.trusting(answers)
         return self._keep(design, self._solve(design, answers, self.alpha, self.manifold))

@@ -15,8 +15,8 @@ from fewtag.learn.losses import LOSSES
 from fewtag.learn.multitask import BaseTagger
 from fewtag.learn.objective import scores
 from fewtag.learn.parameters import check_weight
+from fewtag.learn.ranking import mean_average_precision
 from fewtag.learn.records import UNKNOWN
-from fewtag.learn.validation import mean_average_precision
 
 _RELATIVE_ALPHAS = np.array([3, 1, 0.3, 0.1, 0.03, 0.01, 0.003])
 
@@ -38,7 +38,7 @@ class MultiTaskTaggerCV(BaseTagger):
         scikit-learn splitter or iterable of (train, test) row numbers.
     random_state : int, RandomState or None
         Shuffles the folds.
-    loss, penalty, graph, fit_intercept, smoothing, tol, max_iter
+    loss, penalty, graph, fit_intercept, name_vectors, smoothing, tol, max_iter
         As for `MultiTaskTagger`.
 
     Attributes
@@ -61,6 +61,7 @@ class MultiTaskTaggerCV(BaseTagger):
         graph: Graph = "knn",
         fit_intercept: bool = True,
         *,
+        name_vectors: ArrayLike | None = None,
         cv: Any = 3,
         smoothing: float = 0.05,
         tol: float = 1e-5,
@@ -73,6 +74,7 @@ class MultiTaskTaggerCV(BaseTagger):
         self.manifolds = manifolds
         self.graph = graph
         self.fit_intercept = fit_intercept
+        self.name_vectors = name_vectors
         self.cv = cv
         self.smoothing = smoothing
         self.tol = tol
@@ -92,9 +94,12 @@ class MultiTaskTaggerCV(BaseTagger):
             best = np.lexsort((losses.ravel(), -self.cv_scores_.ravel()))[0]
             row, column = divmod(int(best), len(self.alphas_))
         self.manifold_, self.alpha_ = float(self.manifolds_[row]), float(self.alphas_[column])
+        design = design.trusting(answers)
         return self._keep(design, self._solve(design, answers, self.alpha_, self.manifold_))
 
     def _default_alphas(self, design: Design) -> np.ndarray:
+        if not design.features.shape[0]:
+            return _RELATIVE_ALPHAS
         mean = np.asarray(design.features.mean(0)).ravel()
         energy = row_norms(design.features, squared=True).mean()
         spread = max(energy - mean @ mean, 1e-4 * energy) or 1.0
@@ -123,14 +128,15 @@ class MultiTaskTaggerCV(BaseTagger):
         truth = np.vstack([answers[test] for _, test in splits])
         loss = LOSSES[self.loss](truth, design.features.dtype)
         losses = np.zeros_like(self.cv_scores_)
+        seen = [np.where(train[:, None], answers, UNKNOWN) for train, _ in splits]
+        designs = [design.trusting(fold) for fold in seen]
         for row, manifold in enumerate(self.manifolds_):
             points: list[Any] = [None] * len(splits)
             for column, alpha in enumerate(self.alphas_):
                 parts = []
-                for fold, (train, test) in enumerate(splits):
-                    seen = np.where(train[:, None], answers, UNKNOWN)
-                    points[fold] = self._solve(design, seen, alpha, manifold, points[fold]).point
-                    parts.append(scores(points[fold], design.features)[test])
+                for fold, (its, (_, test)) in enumerate(zip(designs, splits, strict=True)):
+                    points[fold] = self._solve(its, seen[fold], alpha, manifold, points[fold]).point
+                    parts.append(scores(points[fold], its.features, its.cues)[test])
                 held_out = np.vstack(parts)
                 self.cv_scores_[row, column] = self._held_out_score(truth, held_out)
                 losses[row, column] = loss(held_out)[0]

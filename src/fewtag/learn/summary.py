@@ -11,7 +11,7 @@ from fewtag.learn.space import Sample, Space, chunks, relative_power
 
 NEIGHBOURS = 10
 SAMPLE_ROWS = 6_000
-SAMPLE_NEIGHBOURS = 5
+SAMPLE_NEIGHBOURS = 6
 GRAPH_ROWS = 100_000
 """A larger collection is represented by this many random rows: plenty for a d x d average."""
 

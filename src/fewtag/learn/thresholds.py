@@ -2,20 +2,58 @@
 
 import numpy as np
 
-from fewtag.learn.records import Evidence, Fit
+from fewtag.learn.records import UNKNOWN, Evidence, Fit
+
+_LOWEST_CUT = 0.1
+_LEAST_GAIN = 1.02
+"""Over giving the tag to everything. With less, the model tells nothing apart."""
+_STRICTNESS = np.linspace(1, 0.1, 10)
+"""Shares of the allowed mistakes that are planned for, the most lenient first."""
+_IMAGINED_ANSWERS = 5
+"""How many held-out answers the probabilities count for, when one tag's precision is judged."""
 
 
 def choose_thresholds(
     fit: Fit, evidence: Evidence, sample: np.ndarray, *, min_precision: float | None = None
 ) -> np.ndarray:
-    """(m,) cuts at the best expected F1 over `sample`, or the lowest with that expected precision.
+    """(m,) cuts at the best expected F1 over `sample`, or the lowest with `min_precision`.
 
     A tag is given where its probability is at least its cut.
     """
-    ranked = -np.sort(-fit.scorer.probabilities(sample), axis=0)
-    hits, given = ranked.cumsum(0), np.arange(1, len(ranked) + 1)[:, None]
-    tags = np.arange(ranked.shape[1])
+    ranked = np.sort(np.ascontiguousarray(fit.scorer.probabilities(sample).T))[:, ::-1]
+    hits, given = ranked.cumsum(1), np.arange(1, len(sample) + 1, dtype=np.float32)
     if min_precision is None:
-        return np.maximum(ranked[(hits / (given + hits[-1])).argmax(0), tags], 0.1).astype(float)
-    kept = (hits / given >= min_precision).sum(0)
-    return np.where(kept > 0, ranked[kept - 1, tags], min_precision).astype(float)
+        # The cut with the best F1 is half that F1, which rests on no single image.
+        halves = hits / (given + hits[:, -1:])
+        best = halves.max(1).astype(float)
+        return np.where(best > _LEAST_GAIN * halves[:, -1], np.maximum(best, _LOWEST_CUT), 0.5)
+    aims = 1 - (1 - min_precision) * _STRICTNESS
+    cuts = np.array([_precise_cuts(ranked, hits / given, aim) for aim in aims])
+    if fit.held_out is None:
+        return cuts[len(cuts) // 2]
+    return _first_confirmed(cuts, aims, fit.held_out, evidence, min_precision)
+
+
+def _precise_cuts(ranked: np.ndarray, precisions: np.ndarray, aim: float) -> np.ndarray:
+    """Midway between the last probability that keeps the expected precision, and the next."""
+    kept, tags = (precisions >= aim).sum(1), np.arange(len(ranked))
+    last, following = ranked[tags, kept - 1], ranked[tags, np.minimum(kept, ranked.shape[1] - 1)]
+    middle = (last.astype(float) + np.where(kept < ranked.shape[1], following, 0)) / 2
+    # Sure images could carry any number of hopeless ones along.
+    return np.where(kept > 0, np.maximum(middle, aim / 2), aim)
+
+
+def _first_confirmed(
+    cuts: np.ndarray, aims: np.ndarray, held_out: np.ndarray, evidence: Evidence, wanted: float
+) -> np.ndarray:
+    """Each tag's most lenient cut that the held-out answers bear out, for it and for all tags."""
+    known = (evidence.answers != UNKNOWN) & ~evidence.partial[:, None]
+    given = np.array([((held_out >= cut) & known).sum(0) for cut in cuts])
+    hits = np.array([((held_out >= cut) & known & (evidence.answers == 1)).sum(0) for cut in cuts])
+    imagined = _IMAGINED_ANSWERS * aims
+    own = (hits + imagined[:, None]) / (given + _IMAGINED_ANSWERS)
+    count = given.sum(1) + _IMAGINED_ANSWERS
+    overall = (hits.sum(1) + imagined) / count - np.sqrt(wanted * (1 - wanted) / count)
+    confirmed = (own >= wanted) & (overall >= wanted)[:, None]
+    confirmed[-1] = True
+    return cuts[confirmed.argmax(0), np.arange(cuts.shape[1])]

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from fewtag.learn.calibration import Calibration, calibrate
 from fewtag.learn.folds import Split, with_enough_held_out
 from fewtag.learn.learner import Learner, Settings, Solved
+from fewtag.learn.ranking import mean_average_precision
 
 _SEARCH_ROWS = 5000
 
@@ -18,9 +19,12 @@ _RIDGE_DEVIATION = 1.0
 """Of the prior on the ridge, in steps."""
 _EVIDENCE_WEIGHT = 0.5
 """Held-out losses share their training rows, so they count for less than independent ones."""
-_SPREADING_DEVIATION = 0.3
-_ALTERNATIVES = {"trace": (0.7, 1.0), "manifold": (1.0, 0.3)}
+_ALTERNATIVES = {"trace": (0.7, 1.0), "manifold": (1.0, 1.0)}
 """The value tried beside zero, and the log odds against it before any label."""
+_ROUNDS, _ROUNDS_DEVIATION = (0, 0.5, 1, 2, 3), 0.8
+_RIVALRIES, _RIVALRY_DEVIATION = (0, 0.25, 0.5, 0.8), 0.25
+_RANKING_WEIGHT = 10
+"""The log odds that a whole unit of mAP is worth, for each root of the number of yeses."""
 _NEGLIGIBLE = 0.1
 """A smaller share is not worth the time that it costs."""
 _MAX_TAGS_FOR_TRACE = 600
@@ -30,101 +34,99 @@ class Validation:
     """Folds over a learner's rows. A fold's fits start from its own last one, never another's."""
 
     def __init__(self, learner: Learner, splits: list[Split]) -> None:
-        self._learner, self._splits = learner, splits
+        self.learner, self._splits = learner, splits
         self._solved: list[Solved] = []
         self.rows = np.concatenate([test for _, test in splits])
 
-    def solve(self, settings: Settings) -> None:
-        """Fit every fold."""
-        self._solved = [
-            self._learner.solve(train, settings, self._solved[fold] if self._solved else None)
-            for fold, (train, _) in enumerate(self._splits)
-        ]
+    def affordable(self, seed: int) -> "Validation":
+        """With many labels, one fold and a share of the rows are enough to choose by."""
+        splits, rng = with_enough_held_out(self._splits), np.random.default_rng(seed)
+        if len(splits) == len(self._splits):
+            return self
+        fewer = [(np.sort(rng.permutation(train)[:_SEARCH_ROWS]), test) for train, test in splits]
+        return Validation(self.learner, fewer)
 
-    def scores(self, spreading: float = 0.0) -> np.ndarray:
-        """The held-out log odds of `rows`, from the last `solve`."""
+    def scores(self, settings: Settings) -> np.ndarray:
+        """The held-out log odds of `rows`."""
+        plain = _unfinished(settings)
+        if not self._solved or self._solved[0].settings != plain:
+            self._solved = [
+                self.learner.solve(train, plain, self._solved[fold] if self._solved else None)
+                for fold, (train, _) in enumerate(self._splits)
+            ]
         folds = zip(self._solved, self._splits, strict=True)
-        return np.vstack([self._learner.scores(fit, test, spreading) for fit, (_, test) in folds])
+        return np.vstack([self.learner.scores(fit, test, settings) for fit, (_, test) in folds])
 
-    def cost(self, scores: np.ndarray) -> float:
-        """How badly those scores fit once calibrated, as a negative log likelihood."""
-        return _EVIDENCE_WEIGHT * self.calibrate(scores, adapt=3).loss
+    def cost(self, settings: Settings) -> float:
+        """How badly the held-out scores fit once calibrated, as a negative log likelihood."""
+        return _EVIDENCE_WEIGHT * self.calibrate(self.scores(settings), adapt=3).loss
+
+    def ranking_cost(self, settings: Settings) -> float:
+        """The held-out mean average precision, on the scale of `cost`."""
+        answers = np.where(self.learner.silent, 0, self.learner.answers)[self.rows]
+        quality = mean_average_precision(answers, self.scores(settings))
+        return -_RANKING_WEIGHT * np.sqrt((answers == 1).sum()) * quality
 
     def calibrate(self, scores: np.ndarray, adapt: float = 1.0) -> Calibration:
         """The link that fits those scores best."""
-        answers, silent = self._learner.answers[self.rows], self._learner.silent[self.rows]
+        answers, silent = self.learner.answers[self.rows], self.learner.silent[self.rows]
         return calibrate(scores, answers, silent, adapt=adapt)
 
 
-def tune(
-    learner: Learner,
-    splits: list[Split],
-    settings: Settings,
-    fixed: Collection[str],
-    seed: int,
-) -> Settings:
+def tune(validation: Validation, settings: Settings, fixed: Collection[str]) -> Settings:
     """Move each of the `settings` that is not `fixed` to its posterior mean, one after another.
 
     Candidates are weighed by a prior and by their held-out log loss after calibration. Few labels
     leave the prior in charge, and many overrule it, with no switch between the two.
     """
-    validation = Validation(learner, _affordable(splits, seed))
-
-    def loss(candidate: Settings) -> float:
-        validation.solve(candidate)
-        return validation.cost(validation.scores())
-
-    if learner.silent.any():
-        validation.solve(settings)
-        settings = replace(settings, coverage=validation.calibrate(validation.scores()).coverage)
-    usual = loss(settings)
-
+    if validation.learner.silent.any():
+        scores = validation.scores(_unfinished(settings))
+        settings = replace(settings, coverage=validation.calibrate(scores).coverage)
     if "ridge" not in fixed:
-        costs = {0: usual}
-        for _ in range(2 * _RIDGE_STEPS):
-            best = min(costs, key=costs.__getitem__)
-            untried = [s for s in (best - 1, best + 1) if s not in costs and abs(s) <= _RIDGE_STEPS]
-            if not untried:
-                break
-            step = untried[0]
-            candidate = replace(settings, ridge=settings.ridge * _RIDGE_STEP**step)
-            costs[step] = loss(candidate) + (step / _RIDGE_DEVIATION) ** 2 / 2
-        settings = replace(settings, ridge=settings.ridge * _RIDGE_STEP ** _lowest_point(costs))
-        usual = loss(settings)
+        settings = replace(settings, ridge=_best_ridge(validation, _unfinished(settings)))
+    settings = replace(settings, **_other_penalties(validation, _unfinished(settings), fixed))
+    for name, values, deviation, measure in (
+        # Self-training mends the top of a ranking and blurs its tail, which the log loss dwells on.
+        ("spreading", _ROUNDS, _ROUNDS_DEVIATION, validation.ranking_cost),
+        ("rivalry", _RIVALRIES, _RIVALRY_DEVIATION, validation.cost),
+    ):
+        if name not in fixed:
+            gaps = {value: (value - getattr(settings, name)) / deviation for value in values}
+            costs = {
+                value: measure(replace(settings, **{name: value})) + gap**2 / 2
+                for value, gap in gaps.items()
+                if abs(gap) < 2.5
+            }
+            settings = replace(settings, **{name: _posterior_mean(costs)})
+    return settings
 
-    changes = {}
-    for name, worth_trying in {
-        "trace": 1 < learner.answers.shape[1] <= _MAX_TAGS_FOR_TRACE,
-        "manifold": True,
-    }.items():
-        if worth_trying and name not in fixed:
-            value, prior_cost = _ALTERNATIVES[name]
-            cost = loss(replace(settings, **{name: value})) + prior_cost
+
+def _unfinished(settings: Settings) -> Settings:
+    return replace(settings, spreading=0, rivalry=0)
+
+
+def _best_ridge(validation: Validation, settings: Settings) -> float:
+    costs, untried = {}, [0]
+    while untried:
+        step = untried[0]
+        candidate = replace(settings, ridge=settings.ridge * _RIDGE_STEP**step)
+        costs[step] = validation.cost(candidate) + (step / _RIDGE_DEVIATION) ** 2 / 2
+        best = min(costs, key=costs.__getitem__)
+        untried = [s for s in (best + 1, best - 1) if s not in costs and abs(s) <= _RIDGE_STEPS]
+    return settings.ridge * _RIDGE_STEP ** _lowest_point(costs)
+
+
+def _other_penalties(
+    validation: Validation, settings: Settings, fixed: Collection[str]
+) -> dict[str, float]:
+    usual, shares = validation.cost(settings), {}
+    few_tags = 1 < validation.learner.answers.shape[1] <= _MAX_TAGS_FOR_TRACE
+    for name, (value, prior_cost) in _ALTERNATIVES.items():
+        if name not in fixed and (few_tags or name != "trace"):
+            cost = validation.cost(replace(settings, **{name: value})) + prior_cost
             mean = _posterior_mean({0.0: usual, value: cost})
-            changes[name] = mean if mean > _NEGLIGIBLE else 0.0
-    return replace(settings, **changes)
-
-
-def tune_spreading(validation: Validation, usual: float) -> tuple[float, np.ndarray]:
-    """The posterior mean of the self-trained model's share, and the held-out scores with it."""
-    plain = validation.scores()
-    change = validation.scores(spreading=1) - plain
-    costs = {
-        share: validation.cost(plain + share * change)
-        + ((share - usual) / _SPREADING_DEVIATION) ** 2 / 2
-        for share in (0, 0.2, 0.4, 0.6, 0.8, 1)
-    }
-    share = _posterior_mean(costs)
-    return share, plain + share * change
-
-
-def _affordable(splits: list[Split], seed: int) -> list[Split]:
-    """With many labels, one fold and a share of the rows are enough to choose by."""
-    rng = np.random.default_rng(seed)
-    return [
-        (np.sort(rng.permutation(train)[:_SEARCH_ROWS]), test)
-        for train, test in with_enough_held_out(splits)
-    ]
+            shares[name] = mean if mean > _NEGLIGIBLE else 0.0
+    return shares
 
 
 def _posterior_mean(costs: dict[float, float]) -> float:

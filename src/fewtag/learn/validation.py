@@ -9,7 +9,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state
 
 from fewtag.learn.folds import group_folds
-from fewtag.learn.records import UNKNOWN
+from fewtag.learn.ranking import mean_average_precision
 from fewtag.learn.targets import class_vector, is_tag_matrix, labelled_rows, tag_matrix
 
 
@@ -27,29 +27,6 @@ def masked_scorer(estimator: Any, X: Any, y: Any) -> float:
         return float(np.mean(estimator.predict(X)[known] == classes))
     method = getattr(estimator, "decision_function", None) or estimator.predict_proba
     return mean_average_precision(tag_matrix(y), np.asarray(method(X)))
-
-
-def mean_average_precision(answers: np.ndarray, scores: np.ndarray) -> float:
-    """The mean of `average_precisions` over the tags that have a yes, or 0 if none has."""
-    if answers.shape != scores.shape:
-        raise ValueError(f"the labels have shape {answers.shape} but the scores {scores.shape}")
-    seen = (answers == 1).any(0)
-    return (
-        float(average_precisions(answers[:, seen], scores[:, seen]).mean()) if seen.any() else 0.0
-    )
-
-
-def average_precisions(answers: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Each column's average precision over its known entries, with ties as in scikit-learn."""
-    keys = np.where(answers == UNKNOWN, np.inf, -scores).T
-    order = np.argsort(keys, axis=1)
-    keys, yes = np.take_along_axis(keys, order, 1), np.take_along_axis(answers.T, order, 1) == 1
-    places = np.arange(len(answers))
-    ends_tie = np.ones(keys.shape, bool)
-    ends_tie[:, :-1] = keys[:, :-1] != keys[:, 1:]
-    tie_end = np.minimum.accumulate(np.where(ends_tie, places, len(places))[:, ::-1], 1)[:, ::-1]
-    precision = np.take_along_axis(yes.cumsum(1) / (places + 1), tie_end, 1)
-    return (precision * yes).sum(1) / np.maximum(yes.sum(1), 1)
 
 
 class LabelledKFold(BaseCrossValidator):

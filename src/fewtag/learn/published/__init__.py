@@ -10,9 +10,9 @@ from fewtag.learn.folds import group_folds
 from fewtag.learn.linear import LinearScorer
 from fewtag.learn.published.calibration import Classifiers, fit_slopes
 from fewtag.learn.published.problem import Problem, margins
+from fewtag.learn.ranking import average_precisions
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
 from fewtag.learn.summary import Summary
-from fewtag.learn.validation import average_precisions
 
 
 class Setting(NamedTuple):
@@ -34,7 +34,8 @@ CANDIDATES = (
     Setting(0.1, 10),
 )
 _FOLDS = 3
-_ENOUGH_ANSWERS = 200_000  # beyond this, one fold is enough to choose the weights by
+_ENOUGH_ANSWERS = 100_000  # beyond this, one fold is enough to choose the weights by
+_ROUGH = 5e-4  # the tolerance of fits that are only compared, or calibrated on
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,10 @@ def fit_published(evidence: Evidence, summary: Summary, *, seed: int) -> Fit:
     ]
     setting = _choose(folds[:1] if answers.size > _ENOUGH_ANSWERS else folds, rows, answers)
 
-    partial_fits = [
-        (fold.held, Classifiers.of(fold.problem.solve(*setting), answers[~fold.held], sample))
-        for fold in folds
-    ]
+    partial_fits = []
+    for fold in folds:
+        weights = fold.problem.solve(*setting, tol=_ROUGH)
+        partial_fits.append((fold.held, Classifiers.of(weights, answers[~fold.held], sample)))
     slopes, held_out = _calibrate(partial_fits, rows, answers)
     weights = Problem(rows, answers, summary.smoothness).solve(*setting)
     weights = Classifiers.of(weights, answers, sample).calibrated(slopes)
@@ -83,7 +84,8 @@ def _choose(folds: list[_Fold], rows: np.ndarray, answers: np.ndarray) -> Settin
         truth = answers[fold.held]
         tags = fold.problem.learnable & (truth == 1).any(0) & (truth == 0).any(0)
         if tags.any():
-            outputs = (margins(rows[fold.held], fold.problem.solve(*c)) for c in CANDIDATES)
+            fits = (fold.problem.solve(*setting, tol=_ROUGH) for setting in CANDIDATES)
+            outputs = (margins(rows[fold.held], weights) for weights in fits)
             parts.append(
                 np.array([average_precisions(truth[:, tags], o[:, tags]) for o in outputs])
             )
