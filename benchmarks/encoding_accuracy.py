@@ -1,64 +1,116 @@
-"""What int8 costs: fewtag's vectors and tagging against transformers' float32, on Corel5k.
+"""What speed costs: fewtag's vectors and tagging against transformers' float32, on Corel5k.
 
-    python -m benchmarks.encoding_accuracy
+    python -m benchmarks.encoding_accuracy [--encoders NAME...]
 
-It uses the first draw of 450 labels and the 499 test images, since float32 is slow.
+Float32 is slow, so only the three draws of 45 labels and the 499 test images are encoded, and
+only the commonest words' names. The default method runs at its usual settings, untuned.
 """
 
+import argparse
 import hashlib
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.common import RESULTS, load
-from benchmarks.encoding_peer import Peer, cosines
+from fewtag.core.progress import Progress
 from fewtag.core.records import Tag
+from fewtag.encode.registry import open_encoder
+from fewtag.images.decode import decode
 from fewtag.learn.auto import fit_auto
 from fewtag.learn.metrics import measure
-from fewtag.learn.names import describe_names
+from fewtag.learn.names import Names, describe_names
 from fewtag.learn.records import Evidence
+from fewtag.learn.space import unit_rows
 from fewtag.learn.summary import summarise
 
+COMMON_WORDS = 50
 
-def kept(compute, inputs):
-    """The peer's vectors take minutes, so they are kept for the next run."""
+
+class Trial(NamedTuple):
+    """Which rows are labelled in each draw, which words count, and their names if any."""
+
+    draws: list[np.ndarray]
+    words: np.ndarray
+    names: Names | None
+
+
+def kept(what, compute, inputs):
+    """These vectors take minutes, so they are kept for the next run."""
     digest = hashlib.sha256("\n".join(map(str, inputs)).encode()).hexdigest()[:12]
-    path = RESULTS / f"encoding-float32-{digest}.npy"
+    path = RESULTS / f"encoding-{what}-{digest}.npy"
     if not path.exists():
         np.save(path, compute(inputs))
     return np.load(path)
 
 
-def mean_average_precision(vectors, truth, n_labelled, names):
-    """Of the default method, given the first rows' labels, on the other rows."""
-    yes, no = np.ones(n_labelled, bool), np.zeros(n_labelled, bool)
-    labelled, answers = vectors[:n_labelled].astype(np.float32), truth[:n_labelled].astype(np.int8)
-    evidence = Evidence(labelled, answers, np.arange(n_labelled), yes, no, no)
-    fit = fit_auto(evidence, summarise(vectors, seed=0), names, seed=0)
-    probabilities = fit.scorer.probabilities(vectors[n_labelled:])
-    return 100 * measure(truth[n_labelled:].astype(np.int8), probabilities, probabilities > 0.5).map
+@cache
+def peer():
+    from benchmarks.encoding_peer import Peer
+
+    return Peer("siglip2")
+
+
+def vectors_of(name, files):
+    encoder = open_encoder(name, device="cpu", progress=Progress())
+
+    def encode(files):
+        pictures = (decode(file.read_bytes(), file.name, encoder.side) for file in files)
+        return np.concatenate([encoder.encode([picture.image]) for picture in pictures])
+
+    return kept(encoder.key, encode, files).astype(np.float16)
+
+
+def print_cosines(what, a, b):
+    found = (unit_rows(a) * unit_rows(b)).sum(axis=1)
+    print(f"{what}, {len(found)}: mean cosine {found.mean():.4f}, lowest {found.min():.4f}")
+
+
+def mean_average_precisions(vectors, summary, truth, is_test, trial):
+    truth, scores = truth[:, trial.words].astype(np.int8), []
+    for rows in trial.draws:
+        yes, no = np.ones(len(rows), bool), np.zeros(len(rows), bool)
+        labelled = vectors[rows].astype(np.float32)
+        evidence = Evidence(labelled, truth[rows], np.arange(len(rows)), yes, no, no)
+        scorer = fit_auto(evidence, summary, trial.names, seed=0, validate=False).scorer
+        probabilities = scorer.probabilities(vectors[is_test])
+        scores.append(100 * measure(truth[is_test], probabilities, probabilities > 0.5).map)
+    return np.array(scores)
 
 
 def main():
-    corel, peer = load("corel5k"), Peer("siglip2")
-    labelled = corel.draws(450)[0]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--encoders", nargs="*", default=[], help="others to compare")
+    others, corel = parser.parse_args().encoders, load("corel5k")
+    labelled = np.unique(corel.draws(45))
     rows = np.concatenate([labelled, np.flatnonzero(corel.is_test)])
-    tags = [Tag(name) for name in corel.tags]
+    draws = [np.searchsorted(labelled, draw) for draw in corel.draws(45)]
     files = [corel.folder / "images" / corel.paths[row] for row in rows]
-    exact = kept(peer.encode, files), describe_names(tags, lambda x: kept(peer.encode_texts, x))
-    quick = corel.vectors[rows], describe_names(tags, corel.embed)
+    words = np.argsort(-corel.truth[~corel.is_test].sum(axis=0), kind="stable")
+    common = words[:COMMON_WORDS]
 
-    for what, a, b in (
-        ("images", exact[0], quick[0]),
-        ("tag names", exact[1].vectors, quick[1].vectors),
-    ):
-        found = cosines(a, b)
-        print(f"{len(found)} {what}: mean cosine {found.mean():.4f}, lowest {found.min():.4f}")
-    for who, (vectors, names) in ("transformers float32", exact), ("fewtag int8", quick):
-        scores = [
-            mean_average_precision(vectors, corel.truth[rows], len(labelled), given)
-            for given in (names, None)
-        ]
-        print(f"{who}: mAP {scores[0]:.2f} with names, {scores[1]:.2f} without")
+    def names_of(chosen, embed):
+        return describe_names([Tag(corel.tags[word]) for word in chosen], embed)
+
+    all_names, common_names = names_of(words, corel.embed), names_of(common, corel.embed)
+    exact_names = names_of(common, lambda x: kept("float32", lambda x: peer().encode_texts(x), x))
+    exact = kept("float32", lambda files: peer().encode(files), files)
+    print_cosines("names", exact_names.vectors, common_names.vectors)
+
+    contenders = {"transformers": exact, "siglip2": corel.vectors[rows]}
+    for who, vectors in (contenders | {name: vectors_of(name, files) for name in others}).items():
+        print_cosines(f"\n{who}", vectors, exact)
+        own_names = exact_names if vectors is exact else common_names
+        trials = {
+            f"{COMMON_WORDS} words, own names": Trial(draws, common, own_names),
+            f"{len(words)} words, int8 names": Trial(draws, words, all_names),
+            f"no names, {len(labelled)} labels": Trial([np.arange(len(labelled))], words, None),
+        }
+        known = vectors, summarise(vectors, seed=0), corel.truth[rows], corel.is_test[rows]
+        for title, trial in trials.items():
+            scores = mean_average_precisions(*known, trial)
+            print(f"  {title:24} mAP {scores.mean():.2f}, by draw {scores.round(2)}")
 
 
 if __name__ == "__main__":

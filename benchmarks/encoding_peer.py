@@ -6,8 +6,11 @@ import numpy as np
 import torch
 import transformers
 from PIL import Image
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
+from benchmarks.common import RESULTS
 from fewtag.encode import dinov2, siglip2
 from fewtag.encode.devices import quiet_transformers
 
@@ -40,7 +43,8 @@ class Peer:
         batches = torch.utils.data.DataLoader(
             files, batch_size, num_workers=loaders, collate_fn=partial(_load, self.processor)
         )
-        return np.concatenate([self._vectors(self.model(x.to(self.device))) for x in batches])
+        outputs = (self.model(x.to(self.device, self.model.dtype)) for x in batches)
+        return np.concatenate([self._vectors(output) for output in outputs])
 
     @torch.no_grad()
     def encode_texts(self, texts):
@@ -57,6 +61,22 @@ class Peer:
         tokens = output.last_hidden_state
         both = torch.stack([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
         return torch.nn.functional.normalize(both, dim=2).flatten(1).cpu().numpy()
+
+
+def random_siglip():
+    """A folder with SigLIP 2's image architecture and untrained weights: good for timing only."""
+    folder = RESULTS / "encoding-random-siglip"
+    if not folder.is_dir():
+        torch.manual_seed(0)
+        with quiet_transformers():
+            transformers.SiglipModel(transformers.SiglipConfig()).save_pretrained(folder)
+            transformers.SiglipImageProcessor(resample=Image.BILINEAR).save_pretrained(folder)
+            words = Tokenizer(WordLevel({"<pad>": 0}, "<pad>"))
+            tokenizer = transformers.PreTrainedTokenizerFast(
+                tokenizer_object=words, pad_token="<pad>"
+            )
+            tokenizer.save_pretrained(folder)
+    return folder
 
 
 def cosines(a, b):

@@ -18,7 +18,7 @@ from fewtag.encode.runtime.graph import Graph
 from fewtag.encode.runtime.session import Session, onnxruntime
 from fewtag.encode.weights import Weights
 
-ROUNDS = 30
+ROUNDS = 11
 TOKENS, WIDTH, LAYERS = 196, 768, 12
 # Multiply-adds in the four quantised layers of each block.
 MODEL_PRODUCTS = LAYERS * TOKENS * 12 * WIDTH**2

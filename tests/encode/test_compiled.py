@@ -65,6 +65,27 @@ def test_a_damaged_graph_is_compiled_again(open_tiny, own_cache, pictures, files
     assert np.array_equal(open_tiny().encode(pictures[:1]), expected)
 
 
+def test_a_kill_while_compiling_costs_only_time(open_tiny, tiny_siglip, own_cache, pictures):
+    expected = open_tiny().encode(pictures[:1])
+    (weights,) = own_cache.glob("encoders/*/int8.weights")
+    whole = weights.stat().st_size
+    weights.unlink()
+    script = f"""
+import psutil
+from pathlib import Path
+from fewtag.core.progress import Progress
+from fewtag.encode.registry import open_encoder
+from fewtag.encode.runtime.graph import Graph
+
+Graph.linear_after_gelu = lambda *_: psutil.Process().kill()
+folder = Path({str(tiny_siglip)!r})
+open_encoder("siglip2", device="cpu", model_folder=folder, progress=Progress())._session
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode != 0
+    assert 0 < weights.stat().st_size < whole
+    assert np.array_equal(open_tiny().encode(pictures[:1]), expected)
+
+
 def test_two_processes_can_compile_at_once(tiny_siglip, own_cache):
     script = f"""
 import sys

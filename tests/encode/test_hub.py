@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import os
+import subprocess
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,6 +13,7 @@ import pytest
 from huggingface_hub import constants, hf_api
 
 from fewtag.core.errors import FewtagError, InputError
+from fewtag.core.progress import Progress
 from fewtag.encode.hub import Published, fetch
 from fewtag.encode.snapshots import find_model
 
@@ -50,6 +54,7 @@ class Hub(BaseHTTPRequestHandler):
         self.wfile.write(content[: self.server.cut_at])
         if len(content) > self.server.cut_at:
             self.server.cut_at = 0
+            self.server.when_cut()
 
     def log_message(self, *_):
         pass
@@ -59,6 +64,7 @@ class Hub(BaseHTTPRequestHandler):
 def hub(tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.files, server.requests, server.cut_at = dict(FILES), [], 10**9
+    server.when_cut = lambda: None
     url = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setattr(constants, "ENDPOINT", url)
     monkeypatch.setattr(hf_api.api, "endpoint", url)
@@ -100,6 +106,33 @@ def test_a_download_that_breaks_off_succeeds_next_time(hub, heard):
         fetch(MODEL, heard)
     hub.cut_at = 10**9
     assert (fetch(MODEL, heard) / "model.safetensors").read_bytes() == WEIGHTS
+
+
+def test_a_download_killed_halfway_succeeds_next_time(hub, heard, tmp_path):
+    halfway, killed = threading.Event(), threading.Event()
+    hub.cut_at, hub.when_cut = len(WEIGHTS) // 2, lambda: (halfway.set(), killed.wait(60))
+    script = f"from fewtag.encode.hub import *; fetch({MODEL!r}, Progress())"
+    settings = {
+        "HF_ENDPOINT": constants.ENDPOINT,
+        "HF_HOME": str(tmp_path),
+        "HF_HUB_CACHE": constants.HF_HUB_CACHE,
+        "HF_HUB_OFFLINE": "0",
+        "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
+    }
+    with subprocess.Popen([sys.executable, "-c", script], env=os.environ | settings) as process:
+        reached = halfway.wait(60)
+        process.kill()
+    killed.set()
+    hub.cut_at = 10**9
+    assert reached
+    assert list(tmp_path.rglob("*.incomplete"))
+    assert (fetch(MODEL, heard) / "model.safetensors").read_bytes() == WEIGHTS
+
+
+def test_a_file_that_another_process_fetched_meanwhile_is_kept(hub, heard):
+    heard.note = lambda _: fetch(MODEL, Progress())
+    fetch(MODEL, heard)
+    assert sum(request.startswith("GET /someone") for request in hub.requests) == 1
 
 
 def test_other_bytes_than_the_published_are_refused(hub, heard):

@@ -32,6 +32,7 @@ class BuiltInEncoder(ABC):
     transformers_class: ClassVar[str]
     side = SIDE
     gives_counts = False
+    runs_on_gpu = True
 
     def __init__(self, folder: Path | None, device: str, exact: bool, progress: Progress) -> None:
         """Unless `exact`, the numbers are int8 on the CPU and float16 on a GPU."""

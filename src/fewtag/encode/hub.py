@@ -39,8 +39,9 @@ def fetch(model: Published, progress: Progress) -> Path:
             model.repository, sum(model.files[n][0] for n in missing), progress
         ) as bar:
             for name in missing:
-                if damaged := _cached(model, name):
-                    damaged.resolve().unlink()
+                # Checked again: a process that started with this one may have fetched it by now.
+                if (found := _cached(model, name)) and not _intact(model, name):
+                    found.resolve().unlink(missing_ok=True)
                 hf_hub_download(model.repository, name, revision=model.revision, tqdm_class=bar)
     for name in model.files:
         if not (path := _intact(model, name)):

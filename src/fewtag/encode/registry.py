@@ -9,7 +9,11 @@ from fewtag.core.progress import Progress
 from fewtag.encode.devices import DEVICES, choose_device
 from fewtag.encode.protocol import Encoder
 
-NEURAL = {"siglip2": ("siglip2", "Siglip2Encoder"), "dinov2": ("dinov2", "Dinov2Encoder")}
+NEURAL = {
+    "siglip2": ("siglip2", "Siglip2Encoder"),
+    "siglip2-fast": ("siglip2", "FastSiglip2Encoder"),
+    "dinov2": ("dinov2", "Dinov2Encoder"),
+}
 CLASSICAL: dict[str, tuple[str, str, dict[str, Any]]] = {
     "picsom": ("picsom", "PicsomEncoder", {}),
     "attributes": ("attributes", "AttributesEncoder", {}),
@@ -50,8 +54,12 @@ def open_encoder(
             raise InputError(f"the {name} encoder has no weights, so it takes no model folder")
         module, kind, options = CLASSICAL[name]
         return _load(module, kind)(**options)
-    folder = model_folder and model_folder.resolve()
-    return _load(*NEURAL[name])(folder, choose_device(device), exact, progress)
+    neural = _load(*NEURAL[name])
+    if not neural.runs_on_gpu:
+        if device not in ("auto", "cpu"):
+            raise InputError(f"{name} runs only on the CPU: on a GPU, use siglip2")
+        device = "cpu"
+    return neural(model_folder and model_folder.resolve(), choose_device(device), exact, progress)
 
 
 def _check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:

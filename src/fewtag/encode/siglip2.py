@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from fewtag.core.progress import Progress
 from fewtag.encode.builtin import BuiltInEncoder
 from fewtag.encode.hub import Published
 from fewtag.encode.runtime.compiled import CompiledTower
+from fewtag.encode.runtime.merging import Merger
 from fewtag.encode.runtime.pixels import Pixels
 from fewtag.encode.runtime.tower import Ranges, Tower
 from fewtag.encode.runtime.transformer import (
@@ -51,6 +52,8 @@ PUBLISHED = Published(
     },
 )
 PIXELS = Pixels(16, Resampling.BILINEAR, np.full(3, 0.5, np.float32), np.full(3, 0.5, np.float32))
+# In each of twelve blocks, which leaves 52 of the 196 tokens.
+MERGED_PAIRS = 12
 TEXT_LENGTH = 64
 TEXT_THREADS = 8
 SAMPLE_TEXTS = (
@@ -76,19 +79,21 @@ def _block(weights: Weights, name: str) -> Block:
     )
 
 
-def _build_image(graph: Graph, weights: Weights, ranges: Ranges) -> str:
+def _build_image(graph: Graph, weights: Weights, ranges: Ranges, merged: int = 0) -> str:
+    merger = Merger(graph, PIXELS.grid**2, merged) if merged else None
     x = PIXELS.embed(graph, weights.layer("vision_model.embeddings.patch_embedding"))
     x = graph.op("Add", x, weights["vision_model.embeddings.position_embedding.weight"])
     for index in range(weights.count_layers("vision_model.encoder.layers")):
-        x = add_block(graph, x, _block(weights, f"vision_model.encoder.layers.{index}"), ranges)
-    x = _pool(graph, norm(graph, x, weights.layer("vision_model.post_layernorm")), weights)
+        block = _block(weights, f"vision_model.encoder.layers.{index}")
+        x = add_block(graph, x, block, ranges, merger=merger)
+    x = _pool(graph, norm(graph, x, weights.layer("vision_model.post_layernorm")), weights, merger)
     hidden = norm(graph, x, weights.layer("vision_model.head.layernorm"))
     hidden = graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc1"))
     hidden = graph.fused("FastGelu", hidden)
     return graph.op("Add", x, graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc2")))
 
 
-def _pool(graph: Graph, x: str, weights: Weights) -> str:
+def _pool(graph: Graph, x: str, weights: Weights, merger: Merger | None) -> str:
     """Attention with one learned query.
 
     The query is constant, so it is folded into the keys' weights; and the tokens are averaged
@@ -102,6 +107,8 @@ def _pool(graph: Graph, x: str, weights: Weights) -> str:
     probe = (query.weight * weights["vision_model.head.probe"].ravel()).sum(axis=1) + query.bias
     scorers = (key.weight * probe[:, None]).reshape(by_head).sum(axis=1) / HEAD_WIDTH**0.5
     scores = graph.op("Transpose", graph.op("MatMul", x, scorers.T), perm=[0, 2, 1])
+    if merger:
+        scores = graph.op("Add", scores, merger.log_sizes())
     averages = graph.reshape(graph.op("MatMul", graph.op("Softmax", scores), x), -1, 1, width)
     values = graph.op("MatMul", averages, value.weight.reshape(by_head).swapaxes(1, 2))
     values = graph.op("Add", graph.reshape(values, 1, width), value.bias)
@@ -169,3 +176,12 @@ class Siglip2Encoder(BuiltInEncoder):
     def _text_session(self) -> Session:
         compiled = CompiledTower(TEXT_TOWER, self._weights)
         return compiled.load("float32" if self.exact else compiled.fastest_faithful(Progress()))
+
+
+class FastSiglip2Encoder(Siglip2Encoder):
+    """Trades accuracy for speed on the CPU, by merging like tokens."""
+
+    tower = Tower(
+        "siglip2-fast", partial(_build_image, merged=MERGED_PAIRS), lambda _: PIXELS.samples()
+    )
+    runs_on_gpu = False

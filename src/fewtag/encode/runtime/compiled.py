@@ -9,7 +9,6 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zipfile import BadZipFile
 
 import numpy as np
 from filelock import FileLock
@@ -102,7 +101,7 @@ class CompiledTower:
         try:
             with path.open("rb") as file:
                 return dict(np.load(file))
-        except (OSError, EOFError, ValueError, BadZipFile):
+        except Exception:  # Damage to its headers gives errors of many types.
             arrays = self._calibrate(self.folder / "calibration.onnx")
         with replacing(path) as draft, draft.open("wb") as output:
             np.savez(output, **arrays)
@@ -135,7 +134,7 @@ class CompiledTower:
         try:
             record = json.loads((self.folder / f"{number_type}.json").read_bytes())
             return {"checksum": record["checksum"], "agreement": record["agreement"]}
-        except (FileNotFoundError, ValueError, KeyError):
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
             return {"checksum": None, "agreement": {}}
 
     def _write_record(self, number_type: NumberType, record: dict[str, Any]) -> None:

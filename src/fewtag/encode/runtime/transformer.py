@@ -11,6 +11,7 @@ from fewtag.encode.runtime.tower import Ranges
 
 if TYPE_CHECKING:
     from fewtag.encode.runtime.graph import Graph
+    from fewtag.encode.runtime.merging import Merger
 
 HEAD_WIDTH = 64
 NORM_EPSILON = 1e-6
@@ -54,8 +55,18 @@ def norm(graph: Graph, x: str, layer: Affine) -> str:
     return graph.op("LayerNormalization", x, *layer, epsilon=NORM_EPSILON)
 
 
-def add_block(graph: Graph, x: str, block: Block, ranges: Ranges, only: int | None = None) -> str:
-    """Apply `block` to tokens of shape (1, tokens, width); with `only`, give just that token."""
+def add_block(
+    graph: Graph,
+    x: str,
+    block: Block,
+    ranges: Ranges,
+    only: int | None = None,
+    merger: Merger | None = None,
+) -> str:
+    """Apply `block` to tokens of shape (1, tokens, width); with `only`, give just that token.
+
+    A `merger` leaves fewer tokens after the attention.
+    """
     if ranges:
         block = _evened_out(block, ranges)
     heads = len(block.attention_norm.bias) // HEAD_WIDTH
@@ -64,9 +75,12 @@ def add_block(graph: Graph, x: str, block: Block, ranges: Ranges, only: int | No
     query, key, value = graph.ops("Split", 3, together, axis=2, num_outputs=3)
     if only is not None:
         x, query = graph.tokens(x, only, only + 1), graph.tokens(query, only, only + 1)
-    mixed = graph.fused("MultiHeadAttention", query, key, value, num_heads=heads)
+    bias = ("", "", merger.attention_bias()) if merger else ()
+    mixed = graph.fused("MultiHeadAttention", query, key, value, *bias, num_heads=heads)
     graph.watch(f"{block.name}.mixed", mixed)
     x = graph.op("Add", x, graph.linear(mixed, *block.attention_output))
+    if merger:
+        x = merger.merge(x, key, heads)
 
     normed = graph.watch(f"{block.name}.mlp", norm(graph, x, block.mlp_norm))
     hidden = graph.fused(

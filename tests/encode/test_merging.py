@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from fewtag.core.errors import InputError
+from fewtag.encode import devices
+from fewtag.encode.runtime.graph import Graph
+from fewtag.encode.runtime.merging import Merger
+from fewtag.encode.runtime.session import Session
+from fewtag.encode.runtime.transformer import Affine, Block, add_block
+from tests.encode.tiny_models import cosines
+
+
+def test_the_closest_pairs_become_their_mean_by_size(tmp_path):
+    graph = Graph(tmp_path / "graph.onnx", "float32")
+    merger, x = Merger(graph, 4, 1), graph.input(np.float32, [1, 4, 2])
+    once = merger.merge(x, x, heads=1)
+    graph.save(once, merger.merge(once, once, heads=1), merger.log_sizes())
+    tokens = np.array([[[1, 1], [2, 0], [4, 0], [-1, 3]]], np.float32)
+    once, twice, log_sizes = Session(graph.path).outputs(tokens)
+    assert once[0] == pytest.approx(np.array([[1, 1], [3, 0], [-1, 3]]))
+    assert twice[0] == pytest.approx(np.array([[-1, 3], [7 / 3, 1 / 3]]))
+    assert np.exp(log_sizes) == pytest.approx([1, 3])
+
+
+def test_merging_equal_tokens_changes_nothing_for_the_others(tmp_path):
+    random = np.random.default_rng(0)
+
+    def layer(*shape):
+        return Affine(*(random.normal(0, 0.3, s).astype(np.float32) for s in (shape, shape[0])))
+
+    shapes = [(64,), (192, 64), (64, 64), (64,), (64, 64), (64, 64)]
+    block = Block("block", *(layer(*shape) for shape in shapes), exact_gelu=True)
+    graph = Graph(tmp_path / "graph.onnx", "float32")
+    merger = Merger(graph, 6, 1)
+    plain = merged = graph.input(np.float32, [1, 6, 64])
+    for _ in range(2):
+        plain = add_block(graph, plain, block, {})
+        merged = add_block(graph, merged, block, {}, merger=merger)
+    graph.save(plain, merged)
+    tokens = random.normal(size=(4, 64)).astype(np.float32)[None, [0, 0, 1, 0, 2, 3]]
+    # The twins 0 and 1 merge in the first block; then those and token 3 are neighbours.
+    plain, merged = (x[0] for x in Session(graph.path).outputs(tokens))
+    assert len(merged) == 4
+    assert np.abs(plain[:, None] - merged).max(axis=2).min(axis=1) == pytest.approx(0, abs=1e-3)
+
+
+def test_the_fast_encoder_has_its_own_vectors_near_the_default_ones(open_tiny, pictures):
+    fast, usual = open_tiny("siglip2-fast"), open_tiny()
+    assert fast.key.endswith("int8")
+    assert fast.key != usual.key
+    assert not np.array_equal(fast.encode(pictures), usual.encode(pictures))
+    assert cosines(fast.encode(pictures), usual.encode(pictures)).min() > 0.99
+    assert np.array_equal(fast.encode_texts(["heron"]), usual.encode_texts(["heron"]))
+
+
+def test_the_fast_encoder_stays_on_the_cpu(open_tiny, monkeypatch):
+    monkeypatch.setattr(devices.shutil, "which", lambda name: name)
+    monkeypatch.setattr(devices, "_available", lambda _: True)
+    assert open_tiny("siglip2-fast", device="auto").device == "cpu"
+    with pytest.raises(InputError, match="only on the CPU"):
+        open_tiny("siglip2-fast", device="cuda")
