@@ -75,6 +75,7 @@ export function emptyState(title, text, ...actions) {
 
 export const number = (value) => value.toLocaleString("en");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const answered = ({ yes, no }) => (yes + no ? `Answered ${number(yes)} yes, ${number(no)} no` : "No answers so far");
 export const fileName = (card) => card.path.slice(card.path.lastIndexOf("/") + 1);
 
 /** Never 0% or 100% of what is only nearly so. */

@@ -1,6 +1,6 @@
 // Justified rows: every picture keeps its shape, and every row is as wide as the next.
 
-const GAP = 6;
+const GAP = 8;
 const NARROWEST = 0.5;
 const WIDEST = 2.4;
 

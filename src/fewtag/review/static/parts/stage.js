@@ -3,6 +3,10 @@
 import { pictureOf } from "../api.js";
 import { fill, h, styled } from "../dom.js";
 
+// A tiny picture blown up to the whole screen is harder to recognise.
+const MOST_ENLARGED = 3;
+const SMALLEST_SHOWN = 480;
+
 export class Stage {
   element = h("div.stage");
 
@@ -10,7 +14,7 @@ export class Stage {
   show(card) {
     this.card = card;
     this.whole = false;
-    return this.#draw(card.width / card.height, pictureOf(card, "large"), h("img", { src: pictureOf(card), alt: "" }));
+    return this.#draw(card, pictureOf(card, "large"), h("img", { src: pictureOf(card), alt: "" }));
   }
 
   /** `size` is the photo's width and height. */
@@ -24,12 +28,15 @@ export class Stage {
       width: `${(100 * this.card.width) / width}%`,
       height: `${(100 * this.card.height) / height}%`,
     });
-    return this.#draw(width / height, pictureOf(this.card, "whole"), outline);
+    return this.#draw({ width, height }, pictureOf(this.card, "whole"), outline);
   }
 
-  #draw(aspect, src, extra) {
+  #draw({ width, height }, src, extra) {
     const image = h("img.large", { src, alt: this.card.path });
-    const frame = styled(h("div.frame", {}, extra, image), { "--aspect": aspect });
+    const frame = styled(h("div.frame", {}, extra, image), {
+      "--aspect": width / height,
+      "--widest": `${Math.max(MOST_ENLARGED * width, SMALLEST_SHOWN)}px`,
+    });
     fill(this.element, frame);
     return image.decode().then(
       () => true,

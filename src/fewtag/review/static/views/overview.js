@@ -1,6 +1,6 @@
 // How good the tags are, and what to do next.
 
-import { button, count, emptyState, fill, h, icon, number, percent, styled } from "../dom.js";
+import { answered, button, count, emptyState, fill, h, icon, number, percent, styled } from "../dom.js";
 import { showDownloads } from "../parts/menus.js";
 import { tagTools } from "../parts/tagging.js";
 import { go, linkTo, tagLink } from "../route.js";
@@ -8,6 +8,7 @@ import { neediest, noun, on, store } from "../store.js";
 import { RANDOM_GOAL } from "./random.js";
 
 const FIRST_ROWS = 300;
+const NO_ESTIMATE = "Images that the model picks are no fair sample. Label 20 to 50 at random to get an estimate.";
 const rate = (interval) => interval?.value ?? 2;
 
 /** Heading, what it means, and how to sort by it. The tags arrive sorted by their need. */
@@ -64,11 +65,11 @@ function summary() {
       estimate
         ? h("p.big", {}, percent(estimate.value), h("small", {}, `micro F1, likely ${percent(estimate.low)} to ${percent(estimate.high)}`))
         : h("p.big", {}, "Not known yet"),
-      h("p", {}, basis.replace(/^No estimate: (.)/, (_, first) => first.toUpperCase())),
+      h("p", {}, estimate ? basis : NO_ESTIMATE),
     );
     fill(parts[2],
       h("p.big", { dir: "auto" }, next?.name ?? "Nothing"),
-      h("p", {}, next ? `${next.advice}: ${number(next.yes)} yes and ${number(next.no)} no so far.` : "No tag is known to be weak."),
+      h("p", {}, next ? `${next.advice}. ${answered(next)}.` : "No tag is known to be weak."),
     );
     onward.hidden = !next;
     random.hidden = !store.tags.length;

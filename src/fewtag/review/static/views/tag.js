@@ -1,7 +1,7 @@
 // One tag: a page of guesses to correct and confirm.
 
 import { post } from "../api.js";
-import { button, count, emptyState, fill, h, number } from "../dom.js";
+import { answered, button, count, emptyState, fill, h } from "../dom.js";
 import { bindKeys } from "../keys.js";
 import { Ballot, asFrame } from "../parts/ballot.js";
 import { speak, toast } from "../parts/notices.js";
@@ -59,10 +59,8 @@ export function tagView(root, { tag, show }, signal) {
 function header(tag, show, signal) {
   const figures = h("p.figures");
   function draw() {
-    const { given, yes, no } = tagNamed(tag) ?? {};
-    if (yes == null) return;
-    const answers = `${number(yes)} yes and ${number(no)} no answered`;
-    fill(figures, given == null ? answers : `On ${count(given, noun())} · ${answers}`);
+    const known = tagNamed(tag);
+    if (known) fill(figures, known.given != null && `On ${count(known.given, noun())} · `, answered(known));
   }
   draw();
   on("tags", draw, signal);

@@ -98,6 +98,9 @@ class Viewer {
     const { card } = this;
     const detail = await get(`images/${card.id}`);
     if (card !== this.card || (turn !== this.turn && this.detail)) return;
+    // A grid's guess can be newer than the model of all the tags, and the two should agree.
+    const own = detail.tags.find((tag) => tag.name === this.pinned);
+    if (own && card.probability != null) Object.assign(own, { probability: card.probability, guess: card.guess });
     // A refit must not change, under the person's eyes, the guesses that Enter would confirm.
     const before = new Map(this.detail?.tags.map((tag) => [tag.name, tag]));
     detail.tags = detail.tags.map((tag) => ({ ...(before.get(tag.name) ?? tag), answer: tag.answer }));
