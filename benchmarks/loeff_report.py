@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.loeff_protocol import FULL_MODEL, MODELS, PRODUCT, SHARES, TUNED, ZERO, Result
+from benchmarks.loeff_protocol import DRAWS, PRODUCT, Result
+from benchmarks.loeff_tuning import FULL_MODEL, MODELS, TUNED, ZERO
 
 Printed = dict[str, tuple[float, ...]]
 
+SHARES = tuple(DRAWS)
 TABLE_1 = {
     "Independent SVMs": (0.22, 0.25, 0.23),
     "MBRM": (0.24, 0.25, 0.25),
@@ -36,7 +38,7 @@ def table_1(results: dict[str, list[Result]]) -> str:
     rows = [[f"{name}, printed", *(f"{x:.2f}" for x in xs)] for name, xs in TABLE_1.items()]
     rows += [
         [f"fewtag, {encoder}, {_THRESHOLDS[r.threshold]}"]
-        + [f"{x:.3f}" for x in (r.precision, r.recall, r.f1)]
+        + [f"{x:.3f}" for x in (r.figures.precision, r.figures.recall, r.figures.f1)]
         for encoder, its_results in results.items()
         for r in its_results
         if r.share == 1 and r.model == FULL_MODEL
@@ -54,8 +56,7 @@ def table_by_share(results: list[Result], printed: Printed) -> str:
         ("mAP", "map", TUNED, [*MODELS, PRODUCT]),
     ):
         for model in models:
-            cells = zip(*_by_share(results, model, threshold, figure), strict=True)
-            texts = [f"{mean:.3f}" + (f" ± {sd:.3f}" if sd else "") for mean, sd in cells]
+            texts = map(_cell, _by_share(results, model, threshold, figure))
             rows.append([title, f"`{model}`" if model == PRODUCT else model, *texts])
     return _markdown(["Figure", "Model", *(f"{share:.0%}" for share in SHARES)], rows)
 
@@ -69,7 +70,8 @@ def plot(results: dict[str, list[Result]], printed: Printed, path: Path) -> None
     for row, (encoder, its_results) in zip(grid, results.items(), strict=True):
         for axes, (threshold, title) in zip(row, _THRESHOLDS.items(), strict=True):
             for number, model in enumerate(MODELS):
-                means, deviations = _by_share(its_results, model, threshold, "f1")
+                draws = _by_share(its_results, model, threshold, "f1")
+                means, deviations = list(map(np.mean, draws)), list(map(_deviation, draws))
                 colour = f"C{number}"
                 axes.errorbar(SHARES, means, deviations, color=colour, capsize=3, label=model)
                 axes.plot(SHARES, printed[model], ":o", color=colour, ms=4, mfc="white")
@@ -83,12 +85,18 @@ def plot(results: dict[str, list[Result]], printed: Printed, path: Path) -> None
     figure.savefig(path)
 
 
-def _by_share(
-    results: list[Result], model: str, threshold: str, figure: str
-) -> tuple[list[float], list[float]]:
+def _by_share(results: list[Result], model: str, threshold: str, figure: str) -> list[list[float]]:
     own = [r for r in results if (r.model, r.threshold) == (model, threshold)]
-    draws = [[getattr(r, figure) for r in own if r.share == share] for share in SHARES]
-    return [np.mean(d) for d in draws], [np.std(d, ddof=1) if len(d) > 1 else 0 for d in draws]
+    return [[getattr(r.figures, figure) for r in own if r.share == share] for share in SHARES]
+
+
+def _deviation(draws: list[float]) -> float:
+    return np.std(draws, ddof=1) if len(draws) > 1 else 0.0
+
+
+def _cell(draws: list[float]) -> str:
+    spread = f" ± {_deviation(draws):.3f}" if len(draws) > 1 else ""
+    return f"{np.mean(draws):.3f}{spread}" if draws else ""
 
 
 def _markdown(header: list[str], rows: list[list[str]]) -> str:

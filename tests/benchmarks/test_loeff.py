@@ -4,15 +4,19 @@ import json
 
 import numpy as np
 import pytest
+from joblib import Memory
 from PIL import Image
 from scipy.optimize import check_grad
 
 from benchmarks import loeff
 from benchmarks.loeff_apascal import load_apascal
-from benchmarks.loeff_protocol import FULL_MODEL, run_protocol
+from benchmarks.loeff_protocol import run_protocol
 from benchmarks.loeff_solver import Transcription
+from benchmarks.loeff_tuning import FULL_MODEL, Choice, climb, thresholds
 from fewtag import MultiTaskTagger
 from fewtag.graphs import knn_graph
+from fewtag.learn.published.problem import margins
+from fewtag.learn.summary import summarise
 
 ATTRIBUTES = ["Red", "Striped", "Bright top"]
 SIDE, ACROSS = 40, 4
@@ -66,8 +70,9 @@ def test_table_3_comes_from_the_boxes(apascal, boxes, tmp_path, capsys, monkeypa
     loeff.main(["--apascal", *map(str, apascal), *options])
     assert "| F1, printed | trace norm, manifold | 0.337 | 0.329 |" in capsys.readouterr().out
     results = json.loads((tmp_path / "loeff-apascal.json").read_text())["attributes"]
-    assert len(results) == 7 * (1 + 3 * 2)
-    assert max(r["f1"] for r in results if (r["model"], r["share"]) == (FULL_MODEL, 1)) > 0.95
+    assert len(results) == 6 * (1 + 3 * 2) + 2 * 2
+    full = [r for r in results if (r["model"], r["share"]) == (FULL_MODEL, 1)]
+    assert max(r["figures"]["f1"] for r in full) > 0.95
     assert (tmp_path / "loeff-apascal.png").stat().st_size > 0
 
 
@@ -75,11 +80,30 @@ def test_the_test_rows_do_not_reach_the_tuning():
     random = np.random.default_rng(0)
     vectors = random.normal(size=(120, 6)).astype(np.float32)
     truth, is_test = vectors[:, :3] + random.normal(size=(120, 3)) > 1, np.arange(120) >= 100
-    first = run_protocol(vectors, truth, is_test, 1, standardise=True)
+    options = {"draws": {0.1: 1}, "standardise": True, "memory": Memory(None)}
+    first = run_protocol(vectors, truth, is_test, **options)
     vectors[is_test], truth[is_test] = 5 + vectors[is_test], ~truth[is_test]
-    second = run_protocol(vectors, truth, is_test, 1, standardise=True)
+    second = run_protocol(vectors, truth, is_test, **options)
     assert [r.settings for r in first] == [r.settings for r in second]
-    assert [r.f1 for r in first] != [r.f1 for r in second]
+    assert [r.figures for r in first] != [r.figures for r in second]
+
+
+def test_the_climb_ends_on_the_peak_and_leaves_a_manifold_weight_of_zero_alone():
+    def score(choice):
+        return -abs(np.log2(choice.alpha) + 5) - abs(choice.manifold - 64)
+
+    assert climb(score, Choice(1, 4)) == Choice(2**-5, 64)
+    assert climb(score, Choice(2**-8, 0)) == Choice(2**-5, 0)
+
+
+def test_a_cut_counts_deviations_of_the_training_margins():
+    random = np.random.default_rng(0)
+    vectors, weights = random.exponential(size=(50, 4)), random.normal(size=(5, 3))
+    summary = summarise(vectors, seed=0)
+    scores = margins(summary.space(vectors), weights)
+    zero, two = thresholds(weights, summary, [None, 2])
+    assert not zero.any()
+    assert two == pytest.approx(scores.mean(0) + 2 * scores.std(0), abs=1e-4)
 
 
 def test_the_transcription_is_the_estimators_objective():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,10 +12,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fewtag.learn import design
+from fewtag.learn.calibration import IDENTITY
 from fewtag.learn.graphs import knn_graph
 from fewtag.learn.multitask import MultiTaskTagger
 from fewtag.learn.multitask_cv import MultiTaskTaggerCV
-from fewtag.learn.validation import LabelledKFold, average_precisions, masked_scorer
+from fewtag.learn.names import Names
+from fewtag.learn.ranking import average_precisions
+from fewtag.learn.validation import LabelledKFold, masked_scorer
+from tests.learn.worlds import make_world
 
 
 def quick_cv(**parameters):
@@ -192,3 +198,33 @@ def test_average_precision_is_scikit_learns_on_the_known_entries():
         for a, s in zip(answers.T, scores.T, strict=True)
     ]
     np.testing.assert_allclose(average_precisions(answers, scores), expected)
+
+
+def test_with_name_vectors_it_is_the_default_model():
+    world = make_world(400, one_each=True)
+    y = np.where(np.arange(len(world.truth))[:, None] < 40, world.truth, -1)
+    tagger = MultiTaskTagger("logistic", "frobenius", 0.1, 0, name_vectors=world.names.vectors)
+    names = Names(world.names.vectors, world.names.background[:0])
+    fixed = {"ridge": 0.1, "manifold": 0, "spreading": 0, "rivalry": 0}
+    default = world.fit(world.labels(40), names, validate=False, fixed=fixed).scorer
+    expected = replace(default, link=IDENTITY).probabilities(world.vectors)
+    assert np.abs(tagger.fit(world.vectors, y).predict_proba(world.vectors) - expected).max() < 0.03
+
+
+@both
+@pytest.mark.parametrize("labelled", [0, 12])
+def test_name_vectors_stand_in_for_labels(make, labelled):
+    world = make_world()
+    y = np.where(np.arange(len(world.truth))[:, None] < labelled, world.truth, -1)
+    tagger = make(loss="logistic", name_vectors=world.names.vectors).fit(world.vectors, y)
+    assert tagger.score(world.vectors, world.truth) > 0.8
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_name_vectors_for_classes(classes):
+    world = make_world(90, classes, one_each=True)
+    y = np.where(np.arange(90) < classes, world.truth.argmax(1), -1)
+    tagger = MultiTaskTagger("logistic", name_vectors=world.names.vectors)
+    assert tagger.fit(world.vectors, y).score(world.vectors, world.truth.argmax(1)) > 0.9
+    with pytest.raises(ValueError, match="a row per tag or class"):
+        tagger.set_params(name_vectors=world.names.background).fit(world.vectors, y)

@@ -1,0 +1,61 @@
+"""A made-up encoder's view of a collection, for the default model's tests."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from fewtag.learn.auto import fit_auto
+from fewtag.learn.names import Names
+from fewtag.learn.ranking import mean_average_precision
+from fewtag.learn.records import Evidence
+from fewtag.learn.space import unit_rows
+from fewtag.learn.summary import Summary, summarise
+
+DIMENSIONS = 64
+
+
+@dataclass(frozen=True)
+class World:
+    """Labels come from the first rows, and the second half is for testing."""
+
+    vectors: np.ndarray
+    truth: np.ndarray
+    names: Names
+    summary: Summary
+
+    @property
+    def test(self):
+        return slice(len(self.truth) // 2, None)
+
+    def labels(self, n):
+        no = np.zeros(n, bool)
+        return Evidence(self.vectors[:n], self.truth[:n].astype(np.int8), np.arange(n), no, no, no)
+
+    def fit(self, evidence, names, **options):
+        return fit_auto(evidence, self.summary, names, seed=0, **options)
+
+    def probabilities(self, fit):
+        return fit.scorer.probabilities(self.vectors[self.test])
+
+    def quality(self, evidence, names, **options):
+        probabilities = self.probabilities(self.fit(evidence, names, **options))
+        return mean_average_precision(self.truth[self.test].astype(int), probabilities)
+
+
+@cache
+def make_world(images=1000, tags=8, *, rate=0.12, noise=0.3, one_each=False):
+    """An image is the sum of its tags' concepts, and a name is its concept seen askew."""
+    rng = np.random.default_rng(0)
+
+    def directions(count):
+        return unit_rows(rng.normal(size=(count, DIMENSIONS)))
+
+    concepts, (of_images, of_texts) = directions(tags), directions(2)
+    truth = rng.random((images, tags)) < rate
+    if one_each:
+        truth = np.arange(images)[:, None] % tags == np.arange(tags)
+    vectors = truth @ concepts + rng.normal(0, noise, (images, DIMENSIONS)) + 2 * of_images
+    texts = np.vstack([unit_rows(concepts + 0.6 * directions(tags)), directions(40)])
+    names = Names(*np.split(unit_rows(texts + of_texts), [tags]))
+    return World(vectors.astype(np.float32), truth, names, summarise(vectors, seed=0))
