@@ -25,7 +25,7 @@ from tests.support import (
     write_labels,
 )
 
-IMAGES = 160
+IMAGES = 96
 TAG = ("tag", "photos", "--labels", "labels.csv", "--encoder", "picsom", "--scores", "scores.csv")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -67,13 +67,14 @@ def place(undisturbed, tmp_path, monkeypatch, own_cache):
 
 
 @pytest.fixture
-def finish(place, undisturbed):
+def finish(place, undisturbed, cli):
+    """The run after the fault, which is quicker in this process."""
+
     def finish(*flags):
-        result = run_process(*TAG, "--json", *flags)
-        assert result.returncode == 0, result.stderr
+        result = cli(*TAG, "--json", *flags)
         for output in ("tags.csv", "scores.csv"):
             assert (place / output).read_bytes() == (undisturbed / output).read_bytes()
-        return json.loads(result.stdout)
+        return json.loads(result.out)
 
     return finish
 
@@ -100,7 +101,7 @@ def test_kills_while_scanning_importing_encoding_and_writing_lose_nothing(place,
     kill_at("fewtag.store.log", "box_text", lot.randrange(2, 30), *TAG)
     with Collection("photos") as collection:
         assert list(collection.labels()) == []
-    stored = lot.randrange(60, 120)
+    stored = lot.randrange(50, 90)
     kill_at("fewtag.store.catalogue:Catalogue", "identify", stored, *TAG)
     with Collection("photos") as collection:
         status = collection.status()
@@ -129,22 +130,22 @@ def test_ctrl_c_ends_in_one_line_and_the_next_run_goes_on(place, finish):
     assert finish()["cached"] > 0
 
 
-def test_a_kill_during_an_export_leaves_whole_sidecars(place, undisturbed, finish):
+def test_a_kill_during_an_export_leaves_whole_sidecars(place, finish, cli):
     finish()
     export = ("export", "photos", "--format", "xmp")
-    kill_at("os", "fsync", random.Random(1).randrange(20, 120), *export)
+    kill_at("os", "fsync", random.Random(1).randrange(20, 80), *export)
     written = list((place / "photos").glob("*.xmp"))
     assert 0 < len(written) < IMAGES
     for sidecar in written:
         etree.parse(sidecar)
-    run_process(*export, check=True)
+    cli(*export)
     given = read_given(place / "tags.csv")
     assert len(list((place / "photos").glob("*.xmp"))) == sum(map(bool, given.values()))
-    assert "Would change 0 sidecars" in run_process(*export, "--dry-run").stderr
+    assert "Would change 0 sidecars" in cli(*export, "--dry-run").err
 
 
 @posix_only
-@pytest.mark.parametrize("room", [20_000, 300_000])
+@pytest.mark.parametrize("room", [20_000, 200_000])
 def test_a_full_disk_is_one_line_and_spares_earlier_outputs(place, finish, room):
     import resource
 
@@ -177,14 +178,14 @@ def test_a_damaged_cache_and_model_cost_only_time(place, own_cache, finish):
 def test_files_that_change_during_a_run_are_put_right_by_the_next(place, undisturbed, finish):
     process = start_encoding(place)
     process.suspend()
-    for number in range(100, 110):
+    for number in range(60, 70):
         picture(number + 1000).save(place / "photos" / name_of(number))
-    (place / "photos" / name_of(120)).unlink()
+    (place / "photos" / name_of(80)).unlink()
     process.resume()
     _, said = process.communicate(timeout=300)
     assert process.returncode == 0, said
     assert len(read_csv(place / "tags.csv")) >= IMAGES - 1
-    for number in [*range(100, 110), 120]:
+    for number in [*range(60, 70), 80]:
         shutil.copy(undisturbed / "photos" / name_of(number), place / "photos")
     finish()
 

@@ -95,7 +95,7 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
 
     def counted() -> Iterator[TaggedItem]:
         for item in predictions.tagged():
-            counts.update([tag.name for tag in item.tags] or [None])
+            counts.update([tag.name for tag in item.tags] if item.tags else [None])
             yield item
 
     workspace.require_folder()

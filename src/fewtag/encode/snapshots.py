@@ -57,7 +57,7 @@ def _download(repository: str, progress: Progress) -> Path:
         raise InputError(f"{repository} is not a transformers image model: it has no {lacking}")
     with asking_the_hub(repository):
         plan = [hf_hub_download(repository, name, dry_run=True) for name in names]
-    size = sum(file.file_size for file in plan if file.will_download)
+    size = sum(file.file_size or 0 for file in plan if file.will_download)
     with downloading(repository, size, progress) if size else asking_the_hub(repository) as bar:
         paths = [hf_hub_download(repository, name, tqdm_class=bar) for name in names]
     return Path(paths[-1]).parent

@@ -1,6 +1,7 @@
 """The one way in which users' XML is parsed."""
 
 import io
+from typing import Any
 
 from lxml import etree
 
@@ -21,7 +22,7 @@ def parse_xml(data: bytes) -> etree._Element:
     except OSError:  # How lxml reports bytes that are not in the declared encoding.
         raise InputError("not well-formed XML: its bytes do not fit its encoding") from None
     # libxml2 would expand these in attribute values, whatever the parser's settings.
-    declarations = tree.docinfo.internalDTD
+    declarations: Any = tree.docinfo.internalDTD
     if declarations is not None and declarations.entities():
         raise InputError("the XML declares entities, which fewtag does not expand")
     return tree.getroot()

@@ -69,7 +69,7 @@ class _Smoothness:
         self._X = X
         self._laplacian = (normalised_laplacian(graph) / X.shape[0]).astype(X.dtype)
         differences = self._laplacian @ X
-        products = X.multiply(differences) if sparse.issparse(X) else X * differences
+        products = X * differences if isinstance(X, np.ndarray) else X.multiply(differences)
         self._diagonal = np.asarray(products.sum(0)).ravel()
 
     def __matmul__(self, weights: np.ndarray) -> np.ndarray:

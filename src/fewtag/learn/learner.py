@@ -67,7 +67,7 @@ class Learner:
         self.silent = evidence.partial[:, None] & (evidence.answers == UNKNOWN)
         self._summary = summary
         self._sample = summary.spherical if names is None else summary.flat
-        self._names = names and NameCues.of(names, summary.flat)
+        self._names = None if names is None else NameCues.of(names, summary.flat)
 
         contrast, contrast_weights = _contrast(self.answers, self.silent, summary.sample)
         self._rows = self._sample.space(np.vstack([evidence.vectors, contrast]))

@@ -1,5 +1,6 @@
 """Losses over the known entries of an answer matrix, summed."""
 
+from collections.abc import Callable
 from typing import Protocol, Self
 
 import numpy as np
@@ -98,7 +99,7 @@ class YesesAlone(Logistic):
         return value - relief, gradient - slope
 
 
-LOSSES = {"hinge": SmoothedHinge, "logistic": Logistic.of}
+LOSSES: dict[str, Callable[..., Loss]] = {"hinge": SmoothedHinge, "logistic": Logistic.of}
 
 
 def _total(values: np.ndarray) -> float:

@@ -114,7 +114,8 @@ class MultiTaskTaggerCV(BaseTagger):
         if isinstance(self.cv, int | np.integer):
             check_scalar(self.cv, "cv", (int, np.integer), min_val=2)
             seed = check_random_state(self.random_state).randint(2**31 - 1)
-            folds = group_folds(rows if groups is None else np.asarray(groups)[rows], self.cv, seed)
+            members = rows if groups is None else np.asarray(groups)[rows]
+            folds = group_folds(members, int(self.cv), seed)
             masks = [(folds != fold, folds == fold) for fold in np.unique(folds)]
         else:
             pairs = self.cv.split(X, y, groups) if hasattr(self.cv, "split") else self.cv

@@ -1,12 +1,13 @@
 """Each row's nearest other rows: exact while that is cheap, approximate beyond."""
 
 from collections import Counter
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-Rows = np.ndarray | sparse.sparray | sparse.spmatrix
+Rows: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix
 
 BLOCK_ENTRIES = 4_000_000
 """How many distances, or entries of X, are held at once."""

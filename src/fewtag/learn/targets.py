@@ -27,13 +27,14 @@ def tag_matrix(y: Any) -> np.ndarray:
 
 def class_vector(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Which rows have a class, and their classes."""
-    y = column_or_1d(y, warn=True)
-    assert_all_finite(y, input_name="y")
+    classes = column_or_1d(y, warn=True)
+    assert_all_finite(classes, input_name="y")
     # numpy makes text of the -1 in a list of class names.
-    known = y.astype(str) != str(UNKNOWN) if y.dtype.kind in "OU" else y != UNKNOWN
+    is_text = classes.dtype.kind in "OU"
+    known = classes.astype(str) != str(UNKNOWN) if is_text else classes != UNKNOWN
     if known.any():
-        check_classification_targets(y[known])
-    return known, y[known]
+        check_classification_targets(classes[known])
+    return known, classes[known]
 
 
 def labelled_rows(y: Any) -> np.ndarray:

@@ -102,7 +102,7 @@ def drawn_and_answered(view: View) -> np.ndarray:
 def detail(session: Session, item: Item) -> Detail:
     view = session.view()
     table, row = view.shelf.table, view.shelf.row(item)
-    guesses: dict[str, tuple[float, bool]] = {}
+    guesses: dict[str, tuple[float | None, bool]] = {}
     if model := view.snapshot.model:
         model = with_own_thresholds(session.workspace, model)
         chances = model.probabilities(table.vectors[[row]])

@@ -102,7 +102,7 @@ class CompiledTower:
             with path.open("rb") as file:
                 return dict(np.load(file))
         except Exception:  # Damage to its headers gives errors of many types.
-            arrays = self._calibrate(self.folder / "calibration.onnx")
+            arrays: dict[str, Any] = self._calibrate(self.folder / "calibration.onnx")
         with replacing(path) as draft, draft.open("wb") as output:
             np.savez(output, **arrays)
         return arrays

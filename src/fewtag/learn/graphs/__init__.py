@@ -1,6 +1,7 @@
 """Graphs over the rows of a matrix: rows in, symmetric sparse weights out."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,7 @@ from fewtag.learn.parameters import check_choice
 
 __all__ = ["knn_graph", "l1_graph", "lle_graph", "low_rank_graph"]
 
-Graph = str | Callable[[Rows], Rows] | Rows
+Graph: TypeAlias = str | Callable[[Rows], Rows] | Rows
 """A graph's name, a function from rows to weights, or the weights themselves."""
 
 _BY_NAME: dict[str, Callable[[Rows], Rows]] = {

@@ -12,6 +12,7 @@ for any penalties. The step in Z is exact.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -116,7 +117,7 @@ def solve_representation(
     scales, basis = _row_space(gram)
     if np.isinf(error_weight):
         _require_exact_solution(basis)
-    dtype = np.float32 if tol >= _FLOAT32_TOLERANCE else np.float64
+    dtype: Any = np.float32 if tol >= _FLOAT32_TOLERANCE else np.float64
     scales, basis = scales.astype(dtype)[:, None], basis.astype(dtype)
     # A rotation of X that drops its null space leaves the problem as it was.
     data = np.ascontiguousarray(scales * basis.T)

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from fewtag.learn.class_mass import normalise_mass
@@ -19,7 +18,7 @@ from fewtag.learn.topics.supervised import SupervisedLDA
 
 def graph_features(counts: Rows) -> Rows:
     """Roots of word shares: rows of unit length, in which no frequent word drowns the others."""
-    return normalize(counts.sqrt() if sparse.issparse(counts) else np.sqrt(counts))
+    return normalize(np.sqrt(counts) if isinstance(counts, np.ndarray) else counts.sqrt())
 
 
 class SemiSupervisedLDA(SupervisedLDA):

@@ -1,0 +1,123 @@
+"""The manual's examples run, its links lead somewhere, and it leaves no command out."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+import fewtag
+from fewtag.cli.app import app
+from fewtag.collection.demo import make_demo
+from tests.formats.photos import xmp
+from tests.support import read_csv, read_given, write_csv
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+COMMANDS = get_command(app).commands
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
+
+
+def calls(block):
+    lines = (shlex.split(line, comments=True) for line in block.replace("\\\n", " ").splitlines())
+    return [words[1:] for words in lines if words and Path(words[0]).name == "fewtag"]
+
+
+def demo_photos():
+    make_demo(Path("demo"))
+    given = read_given(Path("demo/truth.csv"))
+    return [(Path("demo/photos", name), tags) for name, tags in given.items()]
+
+
+def make_archive():
+    """Pictures, of which a third have keywords."""
+    Path("Pictures").mkdir()
+    Path("tags.txt").write_text("cat\nperson\noutdoors\n")
+    for number, (photo, tags) in enumerate(demo_photos()):
+        shutil.copy(photo, "Pictures")
+        if number % 3 == 0:
+            Path("Pictures", f"{photo.name}.xmp").write_bytes(xmp(subject=sorted(tags)))
+
+
+def make_traps():
+    """Two cameras, and a spreadsheet for a third of their frames."""
+    lines = ["File;RelativePath;Species;Count"]
+    for number, (photo, tags) in enumerate(demo_photos()):
+        camera = Path("traps", "north" if number % 2 else "south")
+        camera.mkdir(parents=True, exist_ok=True)
+        shutil.copy(photo, camera)
+        if number % 3 == 0:
+            lines.append(f"{photo.name};{camera.name};{', '.join(sorted(tags))};1")
+    Path("survey.csv").write_text("\n".join(lines))
+
+
+def fill_in_suggestions():
+    truth = {photo.name: ";".join(sorted(tags)) for photo, tags in demo_photos()}
+    paths = [row["path"] for row in read_csv(Path("next.csv"))]
+    write_csv(Path("next.csv"), [(path, truth[Path(path).name]) for path in paths])
+
+
+READERS_OWN_FILES = {"photo-archive.md": make_archive, "camera-traps.md": make_traps}
+
+
+def is_runnable(page):
+    """Python always is. Commands are if there are pictures: the demo's, or stand-ins made here."""
+    return page.name in READERS_OWN_FILES or any(
+        kind == "python" or ["demo"] in calls(block) for kind, block in blocks(page)
+    )
+
+
+@pytest.fixture
+def own_cache():
+    """The pages share one cache, so that the demo is encoded once."""
+
+
+@pytest.mark.parametrize("page", filter(is_runnable, PAGES), ids=lambda page: page.name)
+def test_the_examples_run(page, cli):
+    names = {}
+    if prepare := READERS_OWN_FILES.get(page.name):
+        prepare()
+    for kind, block in blocks(page):
+        if kind == "python":
+            exec(compile(block, page.name, "exec"), names)
+        else:
+            for arguments in calls(block):
+                cli(*arguments)
+                if prepare and arguments[0] == "suggest":
+                    fill_in_suggestions()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_commands_parse_and_links_lead_somewhere(page):
+    for kind, block in blocks(page):
+        for name, *arguments in calls(block) if kind == "sh" else []:
+            COMMANDS[name].make_context(name, arguments)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text(linked).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_flag_is_documented(name):
+    introduction, *sections = text(ROOT / "docs" / "commands.md").split("\n## ")
+    (section,) = [section for section in sections if section.startswith(f"{name}\n")]
+    for parameter in COMMANDS[name].params:
+        flags = [flag for flag in parameter.opts if flag.startswith("-")]
+        assert not flags or any(f"`{flag}" in introduction + section for flag in flags), flags
+
+
+def test_every_public_name_is_documented():
+    page = text(ROOT / "docs" / "python-api.md")
+    assert [name for name in fewtag.__all__ if f"`{name}`" not in page] == []
