@@ -81,7 +81,7 @@ def own_cache():
     """The pages share one cache, so that the demo is encoded once."""
 
 
-@pytest.mark.parametrize("page", filter(is_runnable, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(is_runnable, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, cli):
     names = {}
     if prepare := READERS_OWN_FILES.get(page.name):

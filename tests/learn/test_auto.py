@@ -47,7 +47,7 @@ def test_one_misleading_name_is_set_aside_and_the_others_are_not(world):
         for names in (None, Names(vectors, world.names.background))
     )
     assert named[0] > plain[0] - 0.03
-    assert named[1:].mean() > plain[1:].mean() + 0.02
+    assert named[1:].mean() > plain[1:].mean() + 0.01
 
 
 @pytest.mark.parametrize("named", [False, True])

@@ -19,6 +19,7 @@ from fewtag.learn.multitask_cv import MultiTaskTaggerCV
 from fewtag.learn.names import Names
 from fewtag.learn.ranking import average_precisions
 from fewtag.learn.validation import LabelledKFold, masked_scorer
+from fewtag.learn.space import unit_rows
 from tests.learn.worlds import make_world
 
 
@@ -217,7 +218,9 @@ def test_name_vectors_stand_in_for_labels(make, labelled):
     world = make_world()
     y = np.where(np.arange(len(world.truth))[:, None] < labelled, world.truth, -1)
     tagger = make(loss="logistic", name_vectors=world.names.vectors).fit(world.vectors, y)
-    assert tagger.score(world.vectors, world.truth) > 0.8
+    cosines = unit_rows(world.vectors) @ world.names.vectors.T
+    by_cosine = average_precisions(world.truth.astype(int), cosines).mean()
+    assert tagger.score(world.vectors, world.truth) > by_cosine - 0.01
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -30,7 +30,7 @@ Encoder = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="siglip2, dinov2, picsom, attributes, sift, sift-keypoints or hf:MODEL.",
+        help="siglip2, siglip2-fast, dinov2, picsom, attributes, sift, sift-keypoints or hf:MODEL.",
         show_default="the last one used, or siglip2",
     ),
 ]

@@ -37,7 +37,7 @@ def fit_auto(
         summary = summarise(evidence.vectors, seed=seed)
         fixed |= {"manifold": 0.0, "spreading": 0.0}
     learner = Learner(evidence, summary, names)
-    settings = replace(usual_settings(named=names is not None), **fixed)
+    settings = replace(usual_settings(named=previous is None and learner.names_help()), **fixed)
     link, held_out = USUAL_LINK, None
 
     if previous is not None:

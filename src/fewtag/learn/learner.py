@@ -82,6 +82,10 @@ class Learner:
         self._cues = self._names(self._rows) if self._names else np.ones_like(self._weights)[None]
         self._rotated: dict[float, tuple[np.ndarray, np.ndarray]] = {}
 
+    def names_help(self) -> bool:
+        """Whether the labels leave most names standing. Codes are as good as no names."""
+        return bool(self._trust(np.arange(len(self._rows))).mean() > 0.5)
+
     def solve(self, rows: np.ndarray, settings: Settings, earlier: Solved | None = None) -> Solved:
         """Fit to these labelled rows. `earlier` must have been fitted to the same ones."""
         rows = np.concatenate([rows, np.arange(len(self.answers), len(self._rows))])
