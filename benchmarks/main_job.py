@@ -17,6 +17,7 @@ import numpy as np
 import psutil
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
+from threadpoolctl import threadpool_limits
 
 from benchmarks.common import DATA, Dataset, load
 
@@ -34,7 +35,7 @@ def tag(place: Path) -> tuple[dict[str, int], float, float]:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.05)
+            time.sleep(0.25)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     seconds = time.perf_counter() - start
@@ -55,6 +56,8 @@ def read_scores(data: Dataset, path: Path) -> np.ndarray:
     return np.array([by_path[name] for name in data.paths], float)
 
 
+# The probe is quickest on one thread.
+@threadpool_limits.wrap(1)
 def seconds_to_fit_probe(data: Dataset) -> float:
     rows = data.draws(450)[0]
     vectors = data.vectors[rows].astype(float)

@@ -18,8 +18,8 @@ from fewtag.learn.multitask import MultiTaskTagger
 from fewtag.learn.multitask_cv import MultiTaskTaggerCV
 from fewtag.learn.names import Names
 from fewtag.learn.ranking import average_precisions
-from fewtag.learn.validation import LabelledKFold, masked_scorer
 from fewtag.learn.space import unit_rows
+from fewtag.learn.validation import LabelledKFold, masked_scorer
 from tests.learn.worlds import make_world
 
 

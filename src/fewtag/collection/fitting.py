@@ -7,6 +7,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fewtag.collection.answers import AnswerTable, resolve
 from fewtag.collection.codebooks import keep_codebook
@@ -30,6 +31,8 @@ REBUILD_SHARE = 0.1
 ALWAYS_REBUILD_BELOW = 2_000
 """For so few images it is quick to make, and then no result depends on earlier runs."""
 _SUMMARY_VERSION = 1
+_THREADS_FROM_LABELS = 3_000
+"""Smaller products gain little from threads, and lose much when the cores are busy encoding."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,8 @@ def train(workspace: Workspace, table: ItemTable, previous: Trained | None = Non
     summary = load_summary(workspace, table)
 
     workspace.progress.start("Learning", 1)
-    fit = _fit(workspace, table, labelled, summary, names, previous)
+    with threadpool_limits(1 if len(labelled.rows) < _THREADS_FROM_LABELS else None):
+        fit = _fit(workspace, table, labelled, summary, names, previous)
     thresholds = choose_thresholds(
         fit, evidence, summary.sample, min_precision=options.min_precision
     )

@@ -21,10 +21,10 @@ _DIMENSIONS = 128
 
 _DENSE_LONGER_SIDE = 240
 _GRID_STEP = 6
-_PATCH_SIDE = 16
+_PATCH_SIDE = 36
 _KEY_POINT_LONGER_SIDE = 640
 _MOST_KEY_POINTS = 2048
-"""Vectors are stored as float16, which counts exactly up to here. The grid has at most 1,444."""
+"""Vectors are stored as float16, which counts exactly up to here. The grid has at most 1,225."""
 
 
 @dataclass

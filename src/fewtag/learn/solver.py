@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import get_blas_funcs
 
 Function = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
@@ -81,32 +80,32 @@ def _line_search(
 
 
 class _InverseHessian:
-    """The two-loop recursion (Nocedal and Wright, algorithm 7.4) over a scaled diagonal."""
+    """The two-loop recursion (Nocedal and Wright, algorithm 7.4) over a scaled diagonal.
+
+    scipy's `axpy` would save a pass, but its BLAS threads and numpy's would fight for the cores.
+    """
 
     def __init__(self, diagonal: np.ndarray) -> None:
         self._diagonal = diagonal.ravel()
         self._scale = 1.0
         self._pairs: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
-        self._axpy, self._dot = get_blas_funcs(("axpy", "dot"), (self._diagonal,))
 
     def remember(self, move: np.ndarray, change: np.ndarray) -> None:
         move, change = move.ravel(), change.ravel()
-        product = self._dot(move, change)
-        size = self._dot(change, change * self._diagonal)
+        product = float(move @ change)
+        size = float(change @ (change * self._diagonal))
         if product > 0 and size > 0:
             self._pairs.append((move, change, product))
             self._scale = product / size
 
     def descent(self, gradient: np.ndarray) -> np.ndarray:
         direction = -gradient.ravel()
-        shares = []
+        shares, scaled = [], np.empty_like(direction)
         for move, change, product in reversed(self._pairs):
-            shares.append(self._dot(move, direction) / product)
-            direction = self._axpy(change, direction, a=-shares[-1])
+            shares.append(float(move @ direction) / product)
+            direction -= np.multiply(change, shares[-1], out=scaled)
         direction *= self._diagonal
         direction *= self._scale
         for (move, change, product), share in zip(self._pairs, reversed(shares), strict=True):
-            direction = self._axpy(
-                move, direction, a=share - self._dot(change, direction) / product
-            )
+            direction += np.multiply(move, share - float(change @ direction) / product, out=scaled)
         return direction.reshape(gradient.shape)
