@@ -8,6 +8,8 @@ from shutil import copytree
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+from threadpoolctl import threadpool_limits
+
 from benchmarks.accuracy_cases import case_of, print_header, print_row, probe
 from benchmarks.common import RESULTS
 from fewtag import Collection
@@ -20,7 +22,8 @@ def speed() -> None:
     case = case_of("corel5k")
     data, labels = case.data, case.labels(450)[0]
     assert case.names  # Their vectors are now cached, like the images'.
-    times = {"The probe, at C = 10": _seconds(lambda: probe(labels, data.vectors, 10))}
+    with threadpool_limits(1):  # The probe is quickest on one thread.
+        times = {"The probe, at C = 10": _seconds(lambda: probe(labels, data.vectors, 10))}
     with TemporaryDirectory() as scratch:
         state = copytree(RESULTS / "states" / "corel5k-siglip2", Path(scratch) / "state")
         command = [
