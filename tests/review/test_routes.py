@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 
 from fewtag import Collection
 from fewtag.collection import encoding
+from fewtag.collection.live.feeder import Feeder
 from fewtag.core.errors import InputError
 from fewtag.review import pictures
 from tests.review.serving import Colours, served, shows, wait_for
@@ -205,14 +206,18 @@ def test_the_page_works_while_the_rest_is_encoded(photos, use_encoder, monkeypat
     with Collection(photos) as earlier:
         earlier.encode(limit=5)
     go_on, run_tasks = threading.Event(), encoding.run_tasks
+    held, newer_table = threading.Event(), Feeder.newer_table
 
     def held_up(*arguments, **options):
         for done, results in enumerate(run_tasks(*arguments, **options)):
             if done == 40:
+                held.set()
                 go_on.wait()
             yield results
 
     monkeypatch.setattr(encoding, "run_tasks", held_up)
+    # The worst order: the first five images are taken up only when 40 more are done.
+    monkeypatch.setattr(Feeder, "newer_table", lambda self: held.is_set() and newer_table(self))
     with served(photos) as api:
         try:
             wait_for(lambda: api.get("pulse")["items"] > 32)

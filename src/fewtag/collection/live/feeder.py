@@ -60,7 +60,8 @@ class Feeder(threading.Thread):
         task = self.task if self._encoder_ready.is_set() else None
         steps, (steps_before, size) = task.done if task else 0, self._taken_at
         if self._handed:
-            table = self._handed.pop(0)
+            # Unless it is the last, it was read before the first step, however late it is taken.
+            table, steps = self._handed.pop(0), 0
         elif steps - steps_before >= max(FIRST_IMAGES, GROWTH * size) or self._others_encoded():
             table = load_items(self._workspace, find_scope(self._workspace))
         else:
