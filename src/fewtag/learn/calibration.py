@@ -51,7 +51,8 @@ def calibrate(
     partial = silent.any(1, keepdims=True)
     bins = np.rint((np.clip(scores, -30, 30) + 30) * _BINS_PER_UNIT).astype(np.intp)
     size = 60 * _BINS_PER_UNIT + 1
-    kinds = answers == 1, answers == 0, silent
+    # Yeses with nothing beside them would lift every tag's probabilities.
+    kinds = (answers == 1) & ((answers == 0) | silent).any(0), answers == 0, silent
     counts = np.array([np.bincount(bins[kind], minlength=size) for kind in kinds])
     sums = np.array([np.bincount(bins[kind], scores[kind], size) for kind in kinds])
     used = counts.any(0)

@@ -1,14 +1,16 @@
 """The default model on one user's labels, ready to be fitted to any subset at any settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from fewtag.learn import contrast
 from fewtag.learn.cues import NameCues, slope_prior
 from fewtag.learn.linear import LinearScorer
-from fewtag.learn.losses import Logistic, YesesAlone
+from fewtag.learn.losses import Logistic, Loss, YesesAlone
 from fewtag.learn.names import Names
+from fewtag.learn.nearby import Nearby
 from fewtag.learn.objective import Objective, principal_axes
 from fewtag.learn.penalties import Penalty, frobenius, trace_norm
 from fewtag.learn.records import UNKNOWN, Evidence
@@ -19,8 +21,6 @@ from fewtag.learn.trust import trust_in_names
 
 _TOLERANCE = 2e-4
 _TRACE_SCALE = 8.0
-_CONTRAST_ROWS = 200
-_CONTRAST_PER_YES = 2
 _UNUSED_TAG_WEIGHT = 0.3
 _CHOSEN_WEIGHT = 0.25
 _TRUST_ROWS = 3000
@@ -40,6 +40,8 @@ class Settings:
     """The number of rounds of self-training on the unlabelled images."""
     rivalry: float = 0.25
     """From 0, independent tags, to 1, tags that exclude each other."""
+    nearby: float = 7.0
+    """The log odds that a whole mistake on a labelled image is worth to its look-alikes."""
     coverage: float = 0.5
     """The share of the true tags that a source of yeses alone writes down."""
 
@@ -53,6 +55,7 @@ def usual_settings(*, named: bool) -> Settings:
 class Solved:
     """The optimum for some rows, the (m,) trust in the names that they gave, and what follows."""
 
+    rows: np.ndarray
     settings: Settings
     point: np.ndarray
     trust: np.ndarray
@@ -60,7 +63,7 @@ class Solved:
 
 
 class Learner:
-    """Holds the labelled rows, and after them unlabelled ones for the tags that have no "no"."""
+    """Holds the labelled rows, and after them unlabelled ones for the tags with too few noes."""
 
     def __init__(self, evidence: Evidence, summary: Summary, names: Names | None) -> None:
         self.answers = evidence.answers
@@ -69,18 +72,21 @@ class Learner:
         self._sample = summary.spherical if names is None else summary.flat
         self._names = None if names is None else NameCues.of(names, summary.flat)
 
-        contrast, contrast_weights = _contrast(self.answers, self.silent, summary.sample)
-        self._rows = self._sample.space(np.vstack([evidence.vectors, contrast]))
+        unlabelled, against_lone, against_chosen = self._contrast(evidence)
+        self._rows = np.vstack([self._sample.space(evidence.vectors), unlabelled])
         # A tag that a source never uses may be missing from its vocabulary, not from its images.
         silence = np.where((self.answers == 1).any(0), 1, _UNUSED_TAG_WEIGHT)
         weights = np.where(self.silent, np.float32(silence), self.answers != UNKNOWN)
-        self._weights = np.vstack([weights, contrast_weights])
-        below = (0, len(contrast)), (0, 0)
+        self._weights = np.vstack([weights, against_lone + against_chosen])
+        # Rows that were picked by a name cannot speak for it.
+        self._trust_weights = np.vstack([weights, against_lone])
+        below = (0, len(unlabelled)), (0, 0)
         self._targets = np.pad(self.answers == 1, below).astype(np.float32)
         self._silent = np.pad(self.silent, below, constant_values=True)
         self._chosen = np.pad(evidence.chosen, below[0])
         self._cues = self._names(self._rows) if self._names else np.ones_like(self._weights)[None]
         self._rotated: dict[float, tuple[np.ndarray, np.ndarray]] = {}
+        self._trusts: dict[bytes, np.ndarray] = {}
 
     def names_help(self) -> bool:
         """Whether the labels leave most names standing. Codes are as good as no names."""
@@ -88,18 +94,16 @@ class Learner:
 
     def solve(self, rows: np.ndarray, settings: Settings, earlier: Solved | None = None) -> Solved:
         """Fit to these labelled rows. `earlier` must have been fitted to the same ones."""
-        rows = np.concatenate([rows, np.arange(len(self.answers), len(self._rows))])
-        trust = earlier.trust if earlier else self._trust(rows)
+        labelled = rows
+        rows = np.concatenate([labelled, np.arange(len(self.answers), len(self._rows))])
+        trust = self._trust(rows)
         features, _ = self._features(settings.manifold)
-        targets, weights, silent = self._targets[rows], self._weights[rows], self._silent[rows]
         blended = settings.trace and features.size
         penalty = partial(_blend, settings.trace) if blended else frobenius
         objective = Objective(
             features[rows],
-            YesesAlone(targets, weights, silent, settings.coverage)
-            if silent.any()
-            else Logistic(targets, weights),
-            partial(_per_tag, penalty, _firmness(targets)),
+            self._loss(rows, settings.coverage),
+            partial(_per_tag, penalty, _firmness(self._targets[rows])),
             settings.ridge,
             cues=self._trusted_cues(rows, trust),
             slope_prior=slope_prior(named=self._names is not None),
@@ -110,25 +114,48 @@ class Learner:
         point = objective.solve(start, tol=_TOLERANCE).point
         first = self._linear(point, trust, settings.manifold)
         models = SelfTraining(first, self._sample, self._summary.averaging)
-        return Solved(settings, point, trust, models)
+        return Solved(labelled, settings, point, trust, models)
 
     def scorer(self, solved: Solved, settings: Settings) -> LinearScorer:
-        """The model before calibration, at the `spreading` and `rivalry` of these settings.
+        """The model before calibration, at these settings' `spreading`, `rivalry` and `nearby`.
 
-        Those two reorder the images. How common each tag is stays as the labels said.
+        The first two reorder the images. How common each tag is stays as the labels said.
         """
         models, rivalry = solved.models, settings.rivalry
         model = models.after(settings.spreading)
         offsets = offsets_for(contested(models.scores(model), rivalry), models.counts)
         space = self._sample.space
-        return LinearScorer(space, model[:-1], model[-1], rivalry=rivalry, offsets=offsets)
+        scorer = LinearScorer(space, model[:-1], model[-1], rivalry=rivalry, offsets=offsets)
+        if not settings.nearby or not len(solved.rows):
+            return scorer
+        rows = self._rows[solved.rows]
+        _, errors = self._loss(solved.rows, settings.coverage)(scorer.scores(rows))
+        nearby = Nearby.fit(rows, -errors, self._summary.likeness_axes)
+        return replace(scorer, nearby=nearby.times(settings.nearby))
 
     def scores(self, solved: Solved, rows: np.ndarray, settings: Settings) -> np.ndarray:
         """That model's log odds for some labelled rows."""
-        if settings.spreading or settings.rivalry:
+        if settings.spreading or settings.rivalry or settings.nearby:
             return self.scorer(solved, settings).scores(self._rows[rows])
         model = solved.models.after(0)
         return self._rows[rows] @ model[:-1] + model[-1]
+
+    def _contrast(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Unlabelled rows and their two kinds of weight; no rows if no tag needs them."""
+        sample = self._sample.rows
+        rows = sample[np.linspace(0, len(sample) - 1, min(len(sample), contrast.ROWS)).astype(int)]
+        lone = contrast.against_lone_yeses(evidence, len(rows), named=self._names is not None)
+        chosen = np.zeros_like(lone)
+        if self._names:
+            chosen = contrast.against_chosen_yeses(evidence, self._names(rows)[1])
+        kept = slice(None if lone.any() or chosen.any() else 0)
+        return rows[kept], lone[kept], chosen[kept]
+
+    def _loss(self, rows: np.ndarray, coverage: float) -> Loss:
+        targets, weights, silent = self._targets[rows], self._weights[rows], self._silent[rows]
+        if silent.any():
+            return YesesAlone(targets, weights, silent, coverage)
+        return Logistic(targets, weights)
 
     def _linear(self, point: np.ndarray, trust: np.ndarray, manifold: float) -> np.ndarray:
         """A solver's point as weights in the sample's space, with the intercepts below."""
@@ -156,10 +183,12 @@ class Learner:
         if self._names is None:
             return np.zeros(self.answers.shape[1], np.float32)
         rows = rows[:: 1 + len(rows) // _TRUST_ROWS]
-        # Rows picked for being uncertain are those where even a good name tells little.
-        emphasis = np.where(self._chosen[rows, None], np.float32(_CHOSEN_WEIGHT), 1)
-        answers = Logistic(self._targets[rows], self._weights[rows] * emphasis)
-        return trust_in_names(self._cues[1, rows], answers)
+        if (key := rows.tobytes()) not in self._trusts:
+            # Rows picked for being uncertain are those where even a good name tells little.
+            emphasis = np.where(self._chosen[rows, None], np.float32(_CHOSEN_WEIGHT), 1)
+            answers = Logistic(self._targets[rows], self._trust_weights[rows] * emphasis)
+            self._trusts[key] = trust_in_names(self._cues[1, rows], answers)
+        return self._trusts[key]
 
     def _trusted_cues(self, rows: np.ndarray, trust: np.ndarray) -> np.ndarray:
         cues = self._cues.take(rows, axis=1)
@@ -187,15 +216,3 @@ def _blend(share: float, weights: np.ndarray) -> tuple[float, np.ndarray]:
     (plain, plain_pull), (shared, shared_pull) = frobenius(weights), trace_norm(weights)
     a, b = 1 - share, share * _TRACE_SCALE
     return a * plain + b * shared, a * plain_pull + b * shared_pull
-
-
-def _contrast(
-    answers: np.ndarray, silent: np.ndarray, sample: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Unlabelled vectors and their weights: what a tag with yeses alone is told apart from."""
-    yeses = (answers == 1).sum(0)
-    lacking = ~(answers == 0).any(0) & (silent.sum(0) < yeses)
-    count = min(len(sample), _CONTRAST_ROWS) if lacking.any() else 0
-    vectors = sample[np.linspace(0, len(sample) - 1, count).astype(int)]
-    weights = lacking * _CONTRAST_PER_YES * yeses / max(count, 1)
-    return vectors, np.tile(weights.astype(np.float32), (count, 1))

@@ -1,18 +1,22 @@
 """The fitted model of the linear methods."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from fewtag.learn.calibration import IDENTITY, Link
+from fewtag.learn.nearby import Nearby
 from fewtag.learn.rivalry import contested
 from fewtag.learn.space import Space, chunks
 
 
 @dataclass(frozen=True)
 class LinearScorer:
-    """probability = link(contested(space(vector) @ weights + intercept, rivalry) + offsets)."""
+    """For x = space(vector), the probabilities are
+
+    link(contested(x @ weights + intercept, rivalry) + offsets + nearby(x))
+    """
 
     kind: ClassVar[str] = "linear"
 
@@ -23,6 +27,7 @@ class LinearScorer:
     link: Link = IDENTITY
     rivalry: float = 0.0
     offsets: np.ndarray | float = 0.0
+    nearby: Nearby | None = None
     shown: slice = field(default_factory=lambda: slice(None))
     """The tags whose probabilities are given. The others still compete."""
 
@@ -35,7 +40,8 @@ class LinearScorer:
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """The log odds of rows that are in `space` already, before the link."""
-        return contested(rows @ self.weights + self.intercept, self.rivalry) + self.offsets
+        scores = contested(rows @ self.weights + self.intercept, self.rivalry) + self.offsets
+        return scores + self.nearby(rows) if self.nearby else scores
 
     def column(self, tag: int) -> Self:
         """The model of one tag alone."""
@@ -52,6 +58,8 @@ class LinearScorer:
             "rivalry": np.array([self.rivalry]),
             "offsets": np.broadcast_to(self.offsets, self.intercept.shape),
         }
+        if self.nearby:
+            arrays |= {f"nearby.{name}": array for name, array in vars(self.nearby).items()}
         return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
 
     @classmethod
@@ -59,4 +67,8 @@ class LinearScorer:
         space = Space(arrays["mean"], arrays["scale"], bool(arrays["spherical"][0]))
         link = Link(*map(tuple, arrays["link"].tolist()))
         rivalry = float(arrays["rivalry"][0])
-        return cls(space, arrays["weights"], arrays["intercept"], link, rivalry, arrays["offsets"])
+        nearby = None
+        if "nearby.weights" in arrays:
+            nearby = Nearby(*(arrays[f"nearby.{part.name}"] for part in fields(Nearby)))
+        weights, intercept = arrays["weights"], arrays["intercept"]
+        return cls(space, weights, intercept, link, rivalry, arrays["offsets"], nearby)

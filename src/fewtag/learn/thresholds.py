@@ -1,7 +1,10 @@
 """Where each tag's probability is cut."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from fewtag.learn.linear import LinearScorer
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
 
 _LOWEST_CUT = 0.1
@@ -20,7 +23,11 @@ def choose_thresholds(
 
     A tag is given where its probability is at least its cut.
     """
-    ranked = np.sort(np.ascontiguousarray(fit.scorer.probabilities(sample).T))[:, ::-1]
+    scorer = fit.scorer
+    if isinstance(scorer, LinearScorer):
+        # The sample holds labelled images too, of which that correction makes the model too sure.
+        scorer = replace(scorer, nearby=None)
+    ranked = np.sort(np.ascontiguousarray(scorer.probabilities(sample).T))[:, ::-1]
     hits, given = ranked.cumsum(1), np.arange(1, len(sample) + 1, dtype=np.float32)
     if min_precision is None:
         # The cut with the best F1 is half that F1, which rests on no single image.

@@ -23,6 +23,7 @@ _ALTERNATIVES = {"trace": (0.7, 1.0), "manifold": (1.0, 1.0)}
 """The value tried beside zero, and the log odds against it before any label."""
 _ROUNDS, _ROUNDS_DEVIATION = (0, 0.5, 1, 2, 3), 0.8
 _RIVALRIES, _RIVALRY_DEVIATION = (0, 0.25, 0.5, 0.8), 0.25
+_NEARBY, _NEARBY_DEVIATION = (0, 7, 14), 5
 _RANKING_WEIGHT = 10
 """The log odds that a whole unit of mAP is worth, for each root of the number of yeses."""
 _NEGLIGIBLE = 0.1
@@ -85,24 +86,28 @@ def tune(validation: Validation, settings: Settings, fixed: Collection[str]) -> 
     if "ridge" not in fixed:
         settings = replace(settings, ridge=_best_ridge(validation, _unfinished(settings)))
     settings = replace(settings, **_other_penalties(validation, _unfinished(settings), fixed))
+    usual, settings = settings, replace(settings, nearby=0)
     for name, values, deviation, measure in (
         # Self-training mends the top of a ranking and blurs its tail, which the log loss dwells on.
         ("spreading", _ROUNDS, _ROUNDS_DEVIATION, validation.ranking_cost),
         ("rivalry", _RIVALRIES, _RIVALRY_DEVIATION, validation.cost),
+        ("nearby", _NEARBY, _NEARBY_DEVIATION, validation.cost),
     ):
+        best = getattr(usual, name)
         if name not in fixed:
-            gaps = {value: (value - getattr(settings, name)) / deviation for value in values}
+            gaps = {value: (value - best) / deviation for value in values}
             costs = {
                 value: measure(replace(settings, **{name: value})) + gap**2 / 2
                 for value, gap in gaps.items()
                 if abs(gap) < 2.5
             }
-            settings = replace(settings, **{name: _posterior_mean(costs)})
+            best = _posterior_mean(costs)
+        settings = replace(settings, **{name: best})
     return settings
 
 
 def _unfinished(settings: Settings) -> Settings:
-    return replace(settings, spreading=0, rivalry=0)
+    return replace(settings, spreading=0, rivalry=0, nearby=0)
 
 
 def _best_ridge(validation: Validation, settings: Settings) -> float:
