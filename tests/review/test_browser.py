@@ -249,6 +249,7 @@ def test_random_labelling_the_threshold_and_the_overview(page, api, photos):
     page.get_by_role("button", name="Delete red").click()
     page.get_by_role("button", name="Delete", exact=True).click()
     expect(page.get_by_text("No tags yet")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_have_count(0)
     page.keyboard.press("?")
     expect(page.get_by_role("dialog", name="Keys")).to_contain_text("Confirm the page")
 
@@ -272,6 +273,90 @@ def test_a_page_that_arrives_takes_no_letters_from_someone_typing(page, api):
     page.keyboard.type("str\n")
     expect(page.get_by_role("heading", level=1)).to_have_text("striped")
     expect(page.get_by_role("checkbox").first).to_be_focused()
+
+
+def enlarge(page):
+    page.keyboard.press("v")
+    viewer = page.get_by_role("dialog")
+    expect(viewer.get_by_role("button", name="Confirm the guesses")).to_be_enabled()
+    return viewer, viewer.locator("img.large").get_attribute("alt")
+
+
+def test_enter_in_the_large_view_confirms_what_the_person_set(page, api, photos):
+    api.post("tags/add", names=["blue", "green"])
+    open_tag(page, api, "red")
+    api.settle()
+    page.keyboard.press("Home")
+    page.keyboard.press("Space")
+    viewer, path = enlarge(page)
+    assert shows(path, "red")
+    expect(viewer).to_contain_text("marked no")
+    held = []
+    page.route("**/api/answers?*", lambda route: held.append(route), times=1)
+    viewer.get_by_role("button", name="blue: yes").click()
+    page.keyboard.press("Enter")
+    wait_for(lambda: page.evaluate("1") and held)[0].continue_()
+    expect(viewer.locator("img.large")).not_to_have_attribute("alt", path)
+    assert stored(photos) == {(path, "red"): False, (path, "blue"): True, (path, "green"): False}
+    following = viewer.locator("img.large").get_attribute("alt")
+    page.keyboard.press("Escape")
+    expect(page.get_by_title(following)).to_be_focused()
+
+
+def test_flips_outlast_another_view_and_are_undone_before_any_save(page, api, photos):
+    api.save({api.ids()["000.png"]: {"red": True}})
+    open_tag(page, api, "red")
+    offered = tiles(page)
+    page.keyboard.press("Space")
+    flipped = tiles(page)
+    page.keyboard.press("o")
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+    page.go_back()
+    ready(page)
+    assert tiles(page) == flipped != offered
+    page.keyboard.press("z")
+    assert tiles(page) == offered
+    assert stored(photos) == {("000.png", "red"): True}
+    api.post("tags/delete", tag="red")
+    expect(page.get_by_text("There is no such tag")).to_be_visible()
+
+
+def test_a_completion_waits_for_yes_or_no_and_a_comma_can_be_part_of_a_name(page, api, photos):
+    page.goto(api.url)
+    page.get_by_label("Find or add a tag").fill("Smith, John")
+    page.get_by_role("button", name="Add “Smith, John”").click()
+    ready(page)
+    page.keyboard.press("i")
+    expect(page.get_by_text("A varied selection")).to_be_visible()
+    expect(page.get_by_role("checkbox").first).to_be_focused()
+    page.keyboard.type(" tsmi")
+    page.get_by_role("option", name="Smith, John").click()
+    with page.expect_response("**/api/answers?*"):
+        page.get_by_role("button", name="No", exact=True).click()
+    assert stored(photos) == {(next(iter(tiles(page))), "Smith, John"): False}
+
+
+def test_random_labelling_recovers_from_a_failed_request(page, api):
+    open_tag(page, api, "red")
+    page.route("**/api/search?*", lambda route: route.abort(), times=1)
+    page.keyboard.press("r")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.get_by_role("button", name="None of them")).to_be_enabled()
+
+
+def test_keys_work_on_other_layouts(page, api):
+    def press(**event):
+        page.locator("body").dispatch_event("keydown", event)
+
+    open_tag(page, api, "red")
+    press(key="2", code="Digit2", shiftKey=True)
+    expect(page.get_by_role("link", name="Most confident")).to_have_attribute(
+        "aria-current", "page"
+    )
+    press(key="щ", code="KeyO")
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+    press(key="/", code="Digit7", shiftKey=True)
+    expect(page.get_by_role("searchbox")).to_be_focused()
 
 
 def test_a_port_in_use_is_named(cli, photos):

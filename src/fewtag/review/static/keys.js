@@ -9,26 +9,33 @@ export function bindKeys(bindings, signal, dialog = null) {
   signal?.addEventListener("abort", () => sets.splice(sets.indexOf(set), 1));
 }
 
-function nameOf(event) {
-  // Digits go by their place, since some layouts need Shift for them and Shift+1 is never "1".
-  const digit = /^(?:Digit|Numpad)([1-9])$/.exec(event.code)?.[1];
-  const key = event.key === " " ? "Space" : event.key;
-  const isLetter = /^\p{L}$/u.test(key);
-  if (!digit && !isLetter && key.length === 1) return key;
-  const modifiers = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + (event.shiftKey ? "Shift+" : "");
-  return modifiers + (digit ?? (isLetter ? key.toLowerCase() : key));
+/** What a key press can mean, the likeliest first. */
+function namesOf({ key, code, ctrlKey, metaKey, shiftKey }) {
+  const control = ctrlKey || metaKey ? "Ctrl+" : "";
+  const held = control + (shiftKey ? "Shift+" : "");
+  if (key.length > 1 || key === " ") return [held + (key === " " ? "Space" : key)];
+  if (/[a-z]/i.test(key)) return [held + key.toLowerCase()];
+  // Other alphabets go by a key's place. So do digits, since Shift+1 is seldom "1".
+  const place = /^(?:Digit|Numpad|Key)(\w)$/.exec(code)?.[1].toLowerCase();
+  const byPlace = place && (/\d/.test(place) || /\p{L}/u.test(key)) ? [held + place] : [];
+  return /\d/.test(key) ? [...byPlace, control + key] : [control + key, ...byPlace];
+}
+
+/** A click leaves the focus where it is, so that Enter does not press that button again. */
+export function keepFocusOnClicks(element) {
+  element.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
 }
 
 document.addEventListener("keydown", (event) => {
   if (event.defaultPrevented || event.altKey || !event.key) return;
-  const name = nameOf(event);
-  if ((event.ctrlKey || event.metaKey) && !name.startsWith("Ctrl+")) return;
+  const names = namesOf(event);
   if (event.target.matches("input:not([type=range]), select")) return;
-  if (["Enter", "Space"].includes(name) && event.target.matches("button, a, summary")) return;
+  if (["Enter", "Space"].includes(names[0]) && event.target.matches("button, a, summary")) return;
   const dialog = [...document.querySelectorAll("dialog[open]")].at(-1) ?? null;
-  const set = sets.find((one) => one.dialog === dialog && Object.hasOwn(one.bindings, name));
-  if (!set) return;
+  const setOf = (name) => sets.find((set) => set.dialog === dialog && Object.hasOwn(set.bindings, name));
+  const name = names.find(setOf);
+  if (!name) return;
   event.preventDefault();
   // A held Enter would confirm pages that nobody has seen.
-  if (!event.repeat || name.startsWith("Arrow")) set.bindings[name]();
+  if (!event.repeat || name.startsWith("Arrow")) setOf(name).bindings[name]();
 });

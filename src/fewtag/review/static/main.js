@@ -14,6 +14,7 @@ import { overviewView } from "./views/overview.js";
 import { randomView } from "./views/random.js";
 import { tagView } from "./views/tag.js";
 
+const LEFTOVERS_MS = 2000;
 const VIEWS = { images: imagesView, overview: overviewView, random: randomView, tag: tagView };
 const main = document.getElementById("main");
 let shown;
@@ -80,7 +81,9 @@ bindKeys({
   "Shift+z": redo,
   "Ctrl+Shift+z": redo,
 });
-await sendLeftovers().catch((failure) => toast(failure.message));
+// The first page should know of them, but a save that keeps failing must not keep it away.
+const leftovers = sendLeftovers().catch((failure) => toast(failure.message));
+await Promise.race([leftovers, new Promise((resolve) => setTimeout(resolve, LEFTOVERS_MS))]);
 await keepFresh();
 addEventListener("hashchange", show);
 show();

@@ -31,6 +31,10 @@ export class Ballot {
     return this.wall.tiles.flatMap((tile) => tile.frames);
   }
 
+  get hasFlips() {
+    return this.frames.some((frame) => frame.state !== frame.offered);
+  }
+
   get keys() {
     const atCursor = (action) => () => this.wall.current && action(this.wall.current);
     return {
@@ -56,6 +60,11 @@ export class Ballot {
     for (const frame of tiles.flatMap((tile) => tile.frames)) frame.state = frame.unseen ? "unsure" : state;
     this.redraw();
     if (tiles.length > 1) speak(`${count(tiles.length, "tile")}: ${WORDS[state]}`);
+  }
+
+  takeBackFlips() {
+    for (const frame of this.frames) frame.state = frame.offered;
+    this.redraw();
   }
 
   redraw() {
@@ -118,7 +127,7 @@ export class Ballot {
   }
 
   #enlarge(tile) {
-    this.onenlarge(this.frames, this.frames.indexOf(tile.card));
+    this.onenlarge(this.frames, this.frames.indexOf(tile.card), (card) => this.wall.focusCard(card));
   }
 
   #openStack({ frames }) {

@@ -17,7 +17,8 @@ export function matching(text) {
     .sort((a, b) => rank(keyOf(a.name)) - rank(keyOf(b.name)));
 }
 
-/** `onpick` gets a known or a new name. `onempty` is for Enter in an empty box. */
+/** `onpick` gets a known or a new name. `onempty` is for Enter in an empty box.
+ * With `keep`, the name stays in the box, and a click on a completion only puts it there. */
 export function tagBox({ label, onpick, onempty, keep = false }) {
   const id = `completions-${++boxes}`;
   const list = h("ul.completions", { id, role: "listbox", "aria-label": "Tags", hidden: true });
@@ -34,7 +35,7 @@ export function tagBox({ label, onpick, onempty, keep = false }) {
     const known = names.length;
     if (text && keyOf(names[0] ?? "") !== keyOf(text)) names.push(text);
     fill(list, names.map((name, index) => {
-      const onmousedown = (event) => (event.preventDefault(), pick(name));
+      const onmousedown = (event) => (event.preventDefault(), keep ? complete(name) : pick(name));
       const option = { id: `${id}-${index}`, role: "option", onmousedown };
       return h("li", option, h("bdi", {}, name), index >= known && h("small", {}, "new tag"));
     }));
@@ -49,9 +50,15 @@ export function tagBox({ label, onpick, onempty, keep = false }) {
     input.setAttribute("aria-activedescendant", list.children[index]?.id ?? "");
   }
 
-  function pick(name) {
-    input.value = keep ? name : "";
+  const chosen = () => names[active] ?? input.value.trim();
+
+  function complete(name) {
+    input.value = name;
     offer("");
+  }
+
+  function pick(name) {
+    complete(keep ? name : "");
     onpick(name);
   }
 
@@ -59,7 +66,7 @@ export function tagBox({ label, onpick, onempty, keep = false }) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.isComposing) return;
     if (step && names.length) activate((active + step + names.length) % names.length);
-    else if (event.key === "Enter" && input.value.trim()) pick(names[active] ?? input.value.trim());
+    else if (event.key === "Enter" && input.value.trim()) pick(chosen());
     else if (event.key === "Enter") event.repeat || onempty?.();
     else if (event.key === "Escape" && names.length) offer("");
     else if (event.key === "Escape") input.closest("[tabindex]").focus();
@@ -67,5 +74,5 @@ export function tagBox({ label, onpick, onempty, keep = false }) {
     event.preventDefault();
   }
 
-  return { element: h("div.tag-box", {}, input, list), input };
+  return { element: h("div.tag-box", {}, input, list), input, chosen };
 }

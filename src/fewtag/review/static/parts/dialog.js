@@ -6,10 +6,13 @@ import { raiseNotices } from "./notices.js";
 /** Show an empty dialog. `signal` aborts when it closes. */
 export function openDialog(kind, label) {
   const dialog = h(`dialog.${kind}`, { "aria-label": label });
+  const opener = document.activeElement;
   const closed = new AbortController();
   dialog.addEventListener("close", () => {
     dialog.remove();
     raiseNotices();
+    // What had the focus may be gone, as a row is once its tag is merged.
+    if (!opener.isConnected) document.querySelector("main .body[tabindex]")?.focus();
     closed.abort();
   });
   dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());

@@ -6,7 +6,7 @@ import { undo } from "../saving.js";
 import { noun, on, store } from "../store.js";
 import { keyOf, matching } from "./complete.js";
 import { showDownloads, showHelp, showHistory } from "./menus.js";
-import { addTags } from "./tagging.js";
+import { addTags, namesIn } from "./tagging.js";
 
 const LISTED = 500;
 const THEME = "fewtag:theme";
@@ -63,6 +63,7 @@ function tagList() {
     const text = input.value.trim();
     const tags = (text ? matching(text) : store.tags).slice(0, LISTED);
     const isNew = text && keyOf(tags[0]?.name ?? "") !== keyOf(text);
+    const names = namesIn(text);
     // Links stay while only their figures change, so that a refit never takes away the focus.
     const wanted = JSON.stringify([text, tags.map((tag) => tag.name)]);
     if (wanted !== listed) {
@@ -70,7 +71,8 @@ function tagList() {
       fill(list,
         tags.map(({ name }) => h("a.entry", { href: tagLink(name), title: name, onclick: clear },
           h("bdi.name", {}, name), h("span.figures"))),
-        isNew && h("button.entry.add", { onclick: () => addTags(clear()) }, h("span.name", {}, `Add “${text}”`)),
+        isNew && names.length > 1 && adding(names, `Add ${count(names.length, "tag")}`),
+        isNew && names.length > 0 && adding(names.length > 1 ? [text] : names, `Add “${text}”`),
         !text && !tags.length && h("p.hint", {}, "Your tags will be listed here."),
         tags.length === LISTED && h("p.hint", {}, "Type to find the others."),
       );
@@ -89,19 +91,21 @@ function tagList() {
     });
   }
 
+  function adding(names, label) {
+    return h("button.entry.add", { onclick: () => (clear(), addTags(names)) }, h("span.name", {}, label));
+  }
+
   function clear() {
-    const text = input.value;
     input.value = "";
     input.blur();
     setTimeout(draw);
-    return text;
   }
 
   function onkeydown(event) {
     if (event.key === "Enter" && !event.isComposing && input.value.trim()) {
       const first = list.firstChild;
-      if (first.href) go(first.hash), clear();
-      else first.click();
+      if (first?.href) go(first.hash), clear();
+      else first?.click();
     } else if (event.key === "ArrowDown") list.querySelector(".entry")?.focus();
     else if (event.key === "Escape") clear();
     else return;

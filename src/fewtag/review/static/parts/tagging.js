@@ -4,16 +4,20 @@ import { post } from "../api.js";
 import { count, h, iconButton } from "../dom.js";
 import { current, go, linkTo, tagLink } from "../route.js";
 import { refresh, store, tagNamed } from "../store.js";
+import { keyOf } from "./complete.js";
 import { ask } from "./dialog.js";
 import { toast } from "./notices.js";
 
-/** Add what was typed, one tag or a list, and open the first. */
-export async function addTags(text) {
-  const typed = text.split(/[,;]/).filter((name) => name.trim());
+export const namesIn = (text) => text.split(/[,;]/).filter((name) => name.trim());
+
+/** Add these tags, and open the first. */
+export async function addTags(typed) {
   if (!typed.length) return;
   const [first] = await post("tags/add", { names: typed });
   await refresh();
   go(tagLink(first));
+  const bare = (name) => keyOf(name).replaceAll(" ", "");
+  if (bare(first) !== bare(typed[0])) toast(`${typed[0].trim()} is now called ${first}.`);
 }
 
 export function tagTools(name) {
@@ -58,7 +62,7 @@ function merge(name) {
   const select = h("select", {}, others.map((tag) => h("option", { value: tag.name }, tag.name)));
   ask({
     title: `Merge ${name}`,
-    fields: field("Into", select, "Its answers move there, and a yes to either stays a yes. This cannot be undone."),
+    fields: field("Into", select, "Its answers move there, but not its noes to a tag above it. A yes to either stays a yes. This cannot be undone."),
     action: "Merge",
     async submit() {
       const into = await post("tags/merge", { tag: name, into: select.value });

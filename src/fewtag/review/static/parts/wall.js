@@ -79,6 +79,11 @@ export class Wall {
     this.tiles[index]?.control.focus();
   }
 
+  /** Go to the tile that holds this card, alone or in a burst. */
+  focusCard(card) {
+    this.focus(this.tiles.findIndex((tile) => (tile.frames ?? [tile.card]).includes(card)));
+  }
+
   /** The tiles from the one at the cursor to this one. */
   reach(tile) {
     const ends = [this.#cursor, this.tiles.indexOf(tile)];

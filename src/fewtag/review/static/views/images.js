@@ -2,9 +2,9 @@
 
 import { pictureOf, post } from "../api.js";
 import { button, count, emptyState, fileName, fill, h, icon } from "../dom.js";
-import { bindKeys } from "../keys.js";
+import { bindKeys, keepFocusOnClicks } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
-import { addTags } from "../parts/tagging.js";
+import { addTags, namesIn } from "../parts/tagging.js";
 import { Wall, changeRowHeight, thumbnail } from "../parts/wall.js";
 import { go, linkTo } from "../route.js";
 import { save } from "../saving.js";
@@ -50,7 +50,7 @@ function searchForm(by, query) {
 
 function welcome() {
   const input = h("input", { placeholder: "beach, birthday cake, red car", "aria-label": "Tags to add", dir: "auto" });
-  const onsubmit = (event) => (event.preventDefault(), addTags(input.value));
+  const onsubmit = (event) => (event.preventDefault(), addTags(namesIn(input.value)));
   leaveOnEscape(input);
   return h("section.welcome", {},
     h("h2", {}, "What do you want to find?"),
@@ -70,7 +70,7 @@ class ImagesPage {
     Object.assign(this, { by, query, signal });
     const [title, subtitle] = TITLES[by](query);
     this.box = tagBox({ label: "Tag them as…", keep: true, onpick: (name) => this.tag(name, true) });
-    const withTyped = (value) => () => this.tag(this.box.input.value.trim(), value);
+    const withTyped = (value) => () => this.tag(this.box.chosen(), value);
     this.bar = h("footer.bar.bulk", { hidden: true, tabindex: -1 },
       this.tally,
       button("Select all", () => this.select(this.wall.tiles, true), { kind: "quiet", key: "A" }),
@@ -79,6 +79,7 @@ class ImagesPage {
       button("No", withTyped(false), { symbol: "no" }),
       button("Yes", withTyped(true), { kind: "primary", symbol: "yes" }),
     );
+    keepFocusOnClicks(this.bar);
     this.scroller = h("div.body.scrolling", { onscroll: () => this.fillScreen() },
       by === "varied" && !store.tags.length && welcome(), this.wall.element, this.end);
     fill(root,
@@ -176,7 +177,8 @@ class ImagesPage {
   }
 
   enlarge(tile) {
-    return openViewer(this.wall.tiles.map(({ card }) => card), this.wall.tiles.indexOf(tile));
+    const { wall } = this;
+    return openViewer(wall.tiles.map(({ card }) => card), wall.tiles.indexOf(tile), { onclose: (card) => wall.focusCard(card) });
   }
 
   select(tiles, selected) {

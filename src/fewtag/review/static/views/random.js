@@ -1,8 +1,8 @@
 // Images drawn at random, each answered for every tag. The estimate of quality rests on them.
 
-import { get, post } from "../api.js";
+import { Failure, get, post } from "../api.js";
 import { button, count, emptyState, fileName, fill, h, icon, number, percent } from "../dom.js";
-import { bindKeys } from "../keys.js";
+import { bindKeys, keepFocusOnClicks } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { speak } from "../parts/notices.js";
 import { Stage, preload } from "../parts/stage.js";
@@ -27,6 +27,8 @@ class RandomPage {
   progress = h("div.goal");
   note = h("p.hint");
   skipped = [];
+  /** The ticks of each image that was saved here, for when an undo brings it back. */
+  saved = new Map();
   busy = true;
 
   constructor(root, signal) {
@@ -41,6 +43,7 @@ class RandomPage {
         h("footer", {}, button("Skip", () => this.skip(), { key: "K" }), this.saveButton),
       ),
     );
+    keepFocusOnClicks(this.body);
     const title = h("div.title", {}, h("h1", {}, "Label at random"), h("p.figures", {}, "A fair sample is what tells how good the tags are"));
     fill(root, h("header.bar", {}, title, this.progress), this.body);
     const keys = {
@@ -68,6 +71,18 @@ class RandomPage {
 
   async next() {
     this.setBusy(true);
+    try {
+      await this.load();
+    } catch (failure) {
+      if (!(failure instanceof Failure)) throw failure;
+      const again = button("Try again", () => go(location.hash));
+      this.body.className = "body";
+      this.body.ariaBusy = false;
+      fill(this.body, emptyState("The next image could not be loaded", failure.message, again));
+    }
+  }
+
+  async load() {
     const [first, second] = await post("search", { by: "random", n: 2, skip: this.skipped });
     if (!first) {
       const onward = button("Overview", () => go(linkTo({ view: "overview" })), { kind: "primary", key: "O" });
@@ -79,9 +94,9 @@ class RandomPage {
     this.detail = await get(`images/${first.card.id}`);
     const { card, tags } = this.detail;
     // Guesses are never ticked beforehand: people go along with them, and flatter the estimate.
-    this.ticked = new Set(first.yes);
+    this.ticked = new Set(this.saved.get(card.id) ?? first.yes);
     const offered = tags.length <= ALL_LISTED ? store.tags : tags.slice(0, LIKELIEST);
-    this.listed = new Set([...offered.map((tag) => tag.name), ...first.yes]);
+    this.listed = new Set([...offered.map((tag) => tag.name), ...this.ticked]);
     this.draw();
     const seen = await this.stage.show(card);
     this.setBusy(false);
@@ -127,6 +142,7 @@ class RandomPage {
     const names = [...this.detail.tags.map((tag) => tag.name), ...this.ticked];
     const tags = Object.fromEntries(names.map((name) => [name, applies(name)]));
     this.setBusy(true);
+    this.saved.set(this.detail.card.id, this.ticked);
     await save({ [this.detail.card.id]: tags }, "random").finally(() => this.next());
   }
 

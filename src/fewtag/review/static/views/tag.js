@@ -8,7 +8,7 @@ import { speak, toast } from "../parts/notices.js";
 import { tagTools } from "../parts/tagging.js";
 import { changeRowHeight, fetchAhead, rowHeight } from "../parts/wall.js";
 import { go, linkTo, tagLink } from "../route.js";
-import { save } from "../saving.js";
+import { save, undo } from "../saving.js";
 import { neediest, noun, on, store, tagNamed } from "../store.js";
 import { thresholdView } from "./threshold.js";
 import { openViewer } from "./viewer.js";
@@ -43,6 +43,9 @@ const PAGES_AHEAD = 2;
 
 /** The page before each save of this visit, so that undoing it brings the page back. */
 const pageBefore = new Map();
+/** Pages that were left with unsaved flips, by tag and then by view. An answer to the tag outdates them. */
+const drafts = new Map();
+on("saved", ({ answers }) => Object.values(answers).flatMap(Object.keys).forEach((tag) => drafts.delete(tag)));
 
 export function tagView(root, { tag, show }, signal) {
   if (!tagNamed(tag)) {
@@ -51,9 +54,11 @@ export function tagView(root, { tag, show }, signal) {
   }
   if (!Object.hasOwn(SHOWS, show)) show = "teach";
   root.append(header(tag, show, signal));
+  // If another tab renames or deletes it, confirming would bring it back.
+  on("tags", () => tagNamed(tag) || go(location.hash), signal);
   bindKeys(Object.fromEntries(Object.keys(SHOWS).map((one, at) => [at + 1, () => go(tagLink(tag, one))])), signal);
   if (show === "threshold") thresholdView(root, tag, signal);
-  else new TagPage(root, tag, show, signal).load();
+  else new TagPage(root, tag, show, signal).start();
 }
 
 function header(tag, show, signal) {
@@ -83,7 +88,7 @@ class TagPage {
     Object.assign(this, { tag, show, signal });
     this.ballot = new Ballot(tag, {
       onchange: () => this.drawTally(),
-      onenlarge: (frames, index) => openViewer(frames, index, { pinned: tag }),
+      onenlarge: (frames, index, onclose) => openViewer(frames, index, { pinned: tag, onclose }),
     });
     this.hint = h("p.hint");
     this.tally = h("p.tally");
@@ -94,13 +99,15 @@ class TagPage {
     root.append(this.body, h("footer.bar", {}, this.hint, this.tally, this.skipButton, this.confirmButton));
     const resize = (step) => () => {
       changeRowHeight(step);
-      if (this.ready && this.ballot.frames.every((frame) => frame.state === frame.offered)) this.load();
+      if (this.ready && !this.ballot.hasFlips) this.load();
       else toast("The size changes with the next page.");
     };
     bindKeys({
       ...this.ballot.keys,
       Enter: () => this.confirm(),
       k: () => this.skip(),
+      z: () => this.undo(),
+      "Ctrl+z": () => this.undo(),
       "-": resize(-1),
       "+": resize(1),
       "=": resize(1),
@@ -108,11 +115,32 @@ class TagPage {
     on("saved", (saved) => this.follow(saved), signal);
     on("reversed", (action) => this.reversed(action), signal);
     on("tags", () => this.refitted(), signal);
+    signal.addEventListener("abort", () => this.keepDraft());
+  }
+
+  start() {
+    const { [this.show]: draft, ...others } = drafts.get(this.tag) ?? {};
+    drafts.set(this.tag, others);
+    return draft ? this.present(draft) : this.load();
+  }
+
+  keepDraft() {
+    if (this.ballot.locked || !this.ballot.hasFlips) return;
+    drafts.set(this.tag, { ...drafts.get(this.tag), [this.show]: this.page });
+  }
+
+  /** Unsaved flips go first. Those of a page that an undo brought back were saved once, and do not count. */
+  undo() {
+    const states = (page) => page.stacks.flat().map((frame) => frame.state).join();
+    const isUntouched = this.restored && states(this.restored) === states(this.page);
+    if (!this.ready || !this.ballot.hasFlips || isUntouched) return undo();
+    this.ballot.takeBackFlips();
+    toast("Your flips on this page are taken back.");
   }
 
   /** Pictures that are on the screen stay where they are. */
   refitted() {
-    if (this.busy) return;
+    if (this.busy || this.signal.aborted) return;
     if (!this.ballot.frames.length) return this.load();
     if (this.page.basis === "waiting" && tagNamed(this.tag)?.given != null) fill(this.hint, GUESSES_READY);
   }
@@ -257,6 +285,7 @@ class TagPage {
     const { link, page } = pageBefore.get(action) ?? {};
     if (link !== tagLink(this.tag, this.show)) return this.load();
     for (const { id } of page.stacks.flat()) this.skipped.delete(id);
+    this.restored = page;
     return this.present(structuredClone(page));
   }
 }

@@ -2,9 +2,10 @@
 
 import { get } from "../api.js";
 import { button, fileName, fill, h, icon, iconButton, number, percent, styled } from "../dom.js";
-import { bindKeys } from "../keys.js";
+import { bindKeys, keepFocusOnClicks } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { openDialog } from "../parts/dialog.js";
+import { showHelp } from "../parts/menus.js";
 import { speak } from "../parts/notices.js";
 import { Stage, preload } from "../parts/stage.js";
 import { thumbnail } from "../parts/wall.js";
@@ -15,9 +16,9 @@ import { on } from "../store.js";
 const FEWEST_ROWS = 8;
 const KEYED_ROWS = 9;
 
-/** Show `cards[index]`. A `pinned` tag is listed first, however unlikely. */
-export function openViewer(cards, index, { pinned } = {}) {
-  return new Viewer(cards, pinned).open(index);
+/** Show `cards[index]`. A `pinned` tag is listed first, however unlikely. `onclose` gets the last card shown. */
+export function openViewer(cards, index, { pinned, onclose }) {
+  return new Viewer(cards, pinned, onclose).open(index);
 }
 
 class Viewer {
@@ -27,10 +28,13 @@ class Viewer {
   alike = h("section.alike");
   /** The names that are listed. They keep their places while one image is shown. */
   listed = [];
+  turn = 0;
 
-  constructor(cards, pinned) {
+  constructor(cards, pinned, onclose) {
     const { dialog, content, signal } = openDialog("viewer", "One image");
     Object.assign(this, { cards, pinned, content });
+    keepFocusOnClicks(content);
+    signal.addEventListener("abort", () => onclose(cards[this.index]));
     const box = tagBox({ label: "Add a tag", onpick: (name) => this.answer({ [name]: true }) });
     const similar = () => go(linkTo({ view: "images", by: "example", query: this.card.id }));
     this.confirmButton = button("Confirm the guesses", () => this.confirm(), { kind: "primary", key: "Enter" });
@@ -56,6 +60,7 @@ class Viewer {
       v: () => dialog.close(),
       w: () => this.toggleWhole(),
       f: similar,
+      "?": showHelp,
       z: undo,
       "Ctrl+z": undo,
       "Shift+z": redo,
@@ -82,8 +87,8 @@ class Viewer {
   }
 
   async show(card) {
-    Object.assign(this, { card, listed: [], detail: null });
-    this.stage.show(card);
+    Object.assign(this, { card, listed: [], detail: null, drawn: null, seen: false, saving: new Map() });
+    const shown = this.stage.show(card);
     this.wholeButton.hidden = !card.box;
     this.confirmButton.disabled = true;
     this.content.focus();
@@ -91,16 +96,24 @@ class Viewer {
     if (this.card !== card) return;
     this.drawAlike();
     speak(fileName(card));
+    const seen = await shown;
+    if (this.card !== card || !this.detail) return;
+    this.seen = seen;
+    this.draw();
   }
 
   async load() {
-    const turn = (this.turn = {});
+    const turn = ++this.turn;
     const { card } = this;
     const detail = await get(`images/${card.id}`);
-    if (card !== this.card || (turn !== this.turn && this.detail)) return;
+    if (card !== this.card || (turn < this.loaded && this.detail)) return;
+    this.loaded = turn;
     // A grid's guess can be newer than the model of all the tags, and the two should agree.
     const own = detail.tags.find((tag) => tag.name === this.pinned);
     if (own && card.probability != null) Object.assign(own, { probability: card.probability, guess: card.guess });
+    for (const tag of detail.tags) if (tag.probability == null) tag.guess = null;
+    // What the person has set on the tile is what Enter confirms.
+    if (own && card.state !== card.offered) Object.assign(own, { guess: { yes: true, no: false }[card.state], marked: true });
     // A refit must not change, under the person's eyes, the guesses that Enter would confirm.
     const before = new Map(this.detail?.tags.map((tag) => [tag.name, tag]));
     detail.tags = detail.tags.map((tag) => ({ ...(before.get(tag.name) ?? tag), answer: tag.answer }));
@@ -115,11 +128,22 @@ class Viewer {
     return this.detail?.tags.find((tag) => tag.name === name);
   }
 
-  get unanswered() {
-    return this.listed.map((name) => this.tagNamed(name)).filter((tag) => tag.answer == null);
+  /** With the answers that are still on their way to the disk. */
+  answerTo(tag) {
+    return this.saving.has(tag.name) ? this.saving.get(tag.name).value : tag.answer;
+  }
+
+  get toConfirm() {
+    const tags = this.seen ? this.listed.map((name) => this.tagNamed(name)) : [];
+    return tags.filter((tag) => tag.guess != null && this.answerTo(tag) == null);
   }
 
   draw() {
+    this.confirmButton.disabled = !this.toConfirm.length;
+    // A button that is replaced while it is pressed loses the click.
+    const wanted = JSON.stringify(this.listed.map((name) => this.tagNamed(name)));
+    if (wanted === this.drawn) return;
+    this.drawn = wanted;
     const { card, taken_at, size } = this.detail;
     const clock = { dateStyle: "medium", timeStyle: "short", timeZone: "UTC" };
     const facts = [
@@ -134,16 +158,16 @@ class Viewer {
       !this.listed.length && h("li.hint", {}, "There are no tags yet. Type one above."),
     );
     this.rows.querySelectorAll("button")[focused]?.focus();
-    this.confirmButton.disabled = !this.unanswered.length;
   }
 
-  row({ name, probability, guess, answer }, row) {
+  row({ name, probability, guess, answer, marked }, row) {
     const choice = (value, word) => {
       const state = { "aria-pressed": `${answer === value}`, "data-guessed": answer == null && guess === value };
       const onclick = () => this.toggle(name, value);
       return h(`button.choice.${word}`, { ...state, "aria-label": `${name}: ${word}`, title: word, onclick }, icon(word));
     };
-    const source = answer != null ? `answered ${answer ? "yes" : "no"}` : `guessed ${guess ? "yes" : "no"}`;
+    const [how, value] = answer != null ? ["answered", answer] : [marked ? "marked" : "guessed", guess];
+    const source = value != null ? `${how} ${value ? "yes" : "no"}` : marked ? "not sure" : "no guess";
     return h("li", { "data-given": answer ?? guess },
       h("kbd", { "aria-hidden": "true" }, row < KEYED_ROWS && `${row + 1}`),
       h("div.verdict", {},
@@ -174,18 +198,25 @@ class Viewer {
   /** Giving the same answer again takes it away. */
   toggle(name, value) {
     const tag = this.tagNamed(name);
-    if (tag) return this.answer({ [name]: tag.answer === value ? null : value });
+    if (tag) return this.answer({ [name]: this.answerTo(tag) === value ? null : value });
   }
 
   async answer(tags) {
-    await save({ [this.card.id]: tags });
-    await this.load();
+    const { saving } = this;
+    const entries = Object.entries(tags).map(([name, value]) => [name, { value }]);
+    for (const entry of entries) saving.set(...entry);
+    try {
+      await save({ [this.card.id]: tags });
+      await this.load();
+    } finally {
+      for (const [name, entry] of entries) if (saving.get(name) === entry) saving.delete(name);
+    }
   }
 
   async confirm() {
-    if (!this.detail) return;
-    const { card, unanswered } = this;
-    if (unanswered.length) await this.answer(Object.fromEntries(unanswered.map((tag) => [tag.name, tag.guess])));
+    if (!this.seen) return;
+    const { card, toConfirm } = this;
+    if (toConfirm.length) await this.answer(Object.fromEntries(toConfirm.map((tag) => [tag.name, tag.guess])));
     if (card === this.card) await this.step(1);
   }
 }
