@@ -10,6 +10,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.core.tags import clean_tag, tag_key
 from fewtag.formats.sidecars import SidecarChange, export_sidecars, undo_sidecars
+from fewtag.formats.xmp.packet import Packet
 from tests.formats.photos import (
     FIELDS,
     canonical,
@@ -226,6 +227,41 @@ def test_a_keyword_of_ours_that_a_person_removed_stays_away(tmp_path, sidecar):
     assert fields_of(sidecar) == everywhere("mine", "heron")
 
 
+def test_a_removal_outlasts_exports_that_do_not_give_the_tag(tmp_path, sidecar):
+    export(tmp_path, ["heron"])
+    edit(sidecar, remove={"subject": ["heron"], "hierarchy": ["heron"]})
+    for tags in (["lake"], [], ["heron"]):
+        export(tmp_path, tags)
+    assert fields_of(sidecar) == everywhere("mine")
+
+
+@pytest.mark.parametrize("later", [["lake"], [], None], ids=["export", "withdrawal", "undo"])
+def test_the_last_copy_of_a_persons_keyword_is_kept(tmp_path, sidecar, later):
+    export(tmp_path, ["heron"])
+    photo(tmp_path / "a.jpg")
+    if later is not None:
+        export(tmp_path, later)
+    undo(tmp_path)
+    assert fields_of(sidecar) == everywhere("mine")
+
+
+def test_our_own_sidecar_follows_the_images_rating_until_somebody_edits_it(tmp_path, sidecar):
+    def rate(stars):
+        photo(tmp_path / "a.jpg", xmp=xmp(f'xmp:Rating="{stars}"', subject=["mine"]))
+        export(tmp_path, ["heron"])
+        return Packet(sidecar.read_bytes()).values("xmp:Rating")
+
+    assert (rate(3), rate(5)) == (["3"], ["5"])
+    edit(sidecar, add={"subject": ["theirs"]})
+    assert rate(1) == ["5"]
+
+
+def test_no_new_sidecar_hides_embedded_xmp_that_does_not_parse(tmp_path):
+    photo(tmp_path / "a.jpg", xmp=xmp(subject=["R and D"]).replace(b" and ", b" & "))
+    report = export(tmp_path, ["heron"])
+    assert report.changes == [] and "could hide" in dict(report.problems)["a.jpg"]
+
+
 def test_our_copy_does_not_bring_back_a_keyword_that_its_owner_removed(tmp_path, sidecar):
     sidecar.write_bytes(xmp(subject=["typo"], hierarchy=["typo"]))
     export(tmp_path, ["heron"])
@@ -278,6 +314,8 @@ def test_different_photos_never_share_a_sidecar(tmp_path):
     assert report.changes == []
     assert "fits a.jpg and a.png" in dict(report.problems)["a.png"]
     (tmp_path / "a.xmp").write_bytes(xmp(subject=["whose"]))
+    assert "could hide a.xmp" in dict(export(tmp_path, tags).problems)["a.png"]
+    (tmp_path / "a.xmp").rename(tmp_path / "a.jpg.xmp")
     assert [c.sidecar for c in export(tmp_path, tags).changes] == ["a.jpg.xmp", "a.png.xmp"]
     assert fields_of(tmp_path / "a.png.xmp") == everywhere("lake")
 

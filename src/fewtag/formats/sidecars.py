@@ -129,6 +129,10 @@ class _Run:
                     sidecars[name] = read_sidecar(listing.folder / name)
                 else:
                     inside[name] = read_inside(listing.folder / name)
+                    if inside[name].damage and self._application and not listing.sidecars(name):
+                        raise InputError(
+                            f"a new sidecar could hide its XMP ({inside[name].damage})"
+                        )
             except InputError as error:
                 self.note(prefix + name, f"left as it is: {error}")
                 unreadable.add(name)
@@ -165,6 +169,11 @@ class _Run:
                 owners = listing.would_own(name)
                 targets[kinds.without_extension(owners[0]) + ".xmp"] = owners
         elif has_tags and not targets:
+            if unowned := [name for name in listing.fitting(image) if not listing.owners[name]]:
+                raise InputError(
+                    f"a new sidecar could hide {unowned[0]}, whose name fits "
+                    f"{listing.rivals(unowned[0])}: rename that after one"
+                )
             targets[image + ".xmp"] = [image]
         self._report.unchanged += not targets
         return targets
@@ -177,20 +186,26 @@ class _Run:
         views: Sequence[tuple[list[Inside], list[Sidecar]]],
         tags: Sequence[str],
     ) -> None:
-        sidecar = existing or Sidecar.seeded(
-            [each.packet for _, sidecars in views for each in sidecars]
-            + [packet for inside, _ in views for each in inside for packet in each.packets]
-        )
+        old_bytes = existing and existing.packet.to_bytes()
+        seeds = [each.packet for _, sidecars in views for each in sidecars if each is not existing]
+        seeds += [packet for inside, _ in views for each in inside for packet in each.packets]
+        sidecar = existing or Sidecar.seeded(seeds)
         sorted_out = [sort_out(*view) for view in views] or [sort_out([], [sidecar])]
         people = fields.joined([entries for entries, _ in sorted_out])
+        if any(inside for inside, _ in views) and not any(people.values()):
+            people = sidecar.keep_last_copies()
+        if existing and self._application:
+            sidecar.seed_again(seeds)
         recorded = fields.keys(sidecar.record.keywords)
         strays = [tag for _, found in sorted_out for tag in found if fields.key(tag) in recorded]
-        old_bytes, old_tags = existing and existing.packet.to_bytes(), sidecar.given()
-        is_kept = sidecar.update(tags, people, strays)
+        old_tags = sidecar.given()
+        is_kept = sidecar.update(tags, people, strays, undoing=self._application is None)
         new_bytes, new_tags = (
             (sidecar.packet.to_bytes(), sidecar.given()) if is_kept else (None, [])
         )
-        self._report.declined += len(Record.read(sidecar.packet).declined) if tags else 0
+        self._report.declined += len(
+            fields.keys(Record.read(sidecar.packet).declined) & fields.keys(tags)
+        )
         if new_bytes == old_bytes:
             self._report.unchanged += 1
             return

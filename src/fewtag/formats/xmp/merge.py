@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fewtag.core.tags import ancestors
 from fewtag.formats.xmp import fields
@@ -29,11 +30,24 @@ class Sidecar:
     def seeded(cls, sources: Sequence[Packet]) -> "Sidecar":
         """A new sidecar with the rating, colour label and captions of the first that has each."""
         packet = Packet()
-        for name in _SEEDED:
-            holders = [source for source in sources if source.values(name)]
-            if holders:
-                packet.copy_from(min(holders, key=lambda each: each.values(name) == ["0"]), name)
+        _seed(packet, sources)
         return cls(packet, is_new=True)
+
+    def seed_again(self, sources: Sequence[Packet]) -> None:
+        """Follow a new rating or caption in the image, while this file is fewtag's alone."""
+        if self._is_ours and self.record.digest == self._digest():
+            _seed(self.packet, sources)
+            self.record = replace(self.record, digest=self._digest())
+
+    def keep_last_copies(self) -> Entries:
+        """Hand over our copies of people's keywords, and give them: the originals have gone."""
+        rest = fields.without(
+            self.entries, self.record.keywords, fields.spell(self.record.keywords)
+        )
+        # A keyword that was taken out of one field was meant to go.
+        if all(rest.values()):
+            self.theirs = rest
+        return self.theirs
 
     def given(self) -> list[str]:
         """fewtag's tags that the packet holds now, in any field."""
@@ -44,7 +58,9 @@ class Sidecar:
             if any(key(fields.spell([tag])[name][0]) in present[name] for name in present)
         ]
 
-    def update(self, tags: Sequence[str], people: Entries, strays: Sequence[str]) -> bool:
+    def update(
+        self, tags: Sequence[str], people: Entries, strays: Sequence[str], *, undoing: bool
+    ) -> bool:
         """Make `tags` fewtag's keywords here. False if the file is then better gone.
 
         `people` holds all of people's keywords for the image. `strays` are fewtag's tags that an
@@ -54,10 +70,12 @@ class Sidecar:
         covered = keys(known) | fields.level_keys(known)
         covered |= keys(above for tag in known for above in ancestors(tag))
         new = [tag for tag in fields.distinct(tags) if key(tag) not in covered]
-        removed = keys(self.record.declined) | keys(self._removed_since())
-        given = [tag for tag in new if key(tag) not in removed]
-        declined = [tag for tag in new if key(tag) in removed]
-        if not (new or strays):
+        removed = (
+            [] if undoing else fields.distinct([*self.record.declined, *self._removed_since()])
+        )
+        declined = [tag for tag in removed if key(tag) not in covered]
+        given = [tag for tag in new if key(tag) not in keys(declined)]
+        if not (given or declined or strays):
             return self._restore(people)
         created = self.record.created + [n for n in (*FIELDS, *FRAME) if not self.packet.has(n)]
         record = Record(
@@ -121,3 +139,13 @@ class Sidecar:
         keywords = [sorted({text.strip() for text in self.theirs[name]}) for name in FIELDS]
         rest = self.packet.texts_outside(FIELDS + PROPERTIES) if self._is_ours else []
         return hashlib.sha256(json.dumps([keywords, rest]).encode()).hexdigest()[:32]
+
+
+def _seed(packet: Packet, sources: Sequence[Packet]) -> None:
+    for name in _SEEDED:
+        holders = [source for source in sources if source.values(name)]
+        if holders:
+            source = min(holders, key=lambda each: each.values(name) == ["0"])
+            if source.values(name) != packet.values(name):
+                packet.remove(name)
+                packet.copy_from(source, name)
