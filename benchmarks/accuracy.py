@@ -5,7 +5,7 @@ With no argument: the table, and a plot of mAP against labels in benchmarks/resu
 
 import argparse
 
-from benchmarks import accuracy_checks, accuracy_speed
+from benchmarks import accuracy_checks
 from benchmarks.accuracy_cases import (
     Size,
     case_of,
@@ -64,7 +64,6 @@ PARTS = {
     "vocabularies": accuracy_checks.vocabularies,
     "partial": accuracy_checks.yeses_alone,
     "precision": accuracy_checks.precision,
-    "speed": accuracy_speed.speed,
 }
 
 

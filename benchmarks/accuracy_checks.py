@@ -31,10 +31,11 @@ MIN_PRECISION = 0.9
 def ablation() -> None:
     """mAP at 45 labels. What a row does not name is left to validation, as in a real run."""
     steps = {
-        "labelled images only": {"unlabelled": False},
-        "centred on the collection": {"fixed": {"manifold": 0, "spreading": 0}},
-        "plus the manifold term": {"fixed": {"spreading": 0}},
-        "plus self-training: the default": {},
+        "labelled images only": {"unlabelled": False, "fixed": {"nearby": 0}},
+        "centred on the collection": {"fixed": {"manifold": 0, "spreading": 0, "nearby": 0}},
+        "plus the manifold term": {"fixed": {"spreading": 0, "nearby": 0}},
+        "plus self-training": {"fixed": {"nearby": 0}},
+        "plus look-alikes: the default": {},
         "the default, with no trace norm": {"fixed": {"trace": 0}},
     }
     cases = [case_of("corel5k"), case_of("posters")]

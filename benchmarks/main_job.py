@@ -1,51 +1,49 @@
-"""`fewtag tag` on Corel5k with 450 labels, as a user runs it: accuracy, memory, and a second run.
+"""`fewtag tag` on Corel5k with 450 labels, as a user runs it, against fitting the probe once.
 
 python -m benchmarks.main_job
 
-The memory is that of encoding only if the vectors are not cached: set FEWTAG_CACHE to a new folder.
+The first run encodes only if the vectors are not cached: set FEWTAG_CACHE to a new folder.
 """
 
 import json
 import subprocess
 import sys
-import tempfile
-import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter, sleep
 
 import numpy as np
 import psutil
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import DATA, Dataset, load
+from benchmarks.accuracy_cases import case_of, print_header, print_row, probe
+from benchmarks.common import DATA, Dataset
+from fewtag import Collection
+from fewtag.collection.fitting import train
+
+NEW_ANSWERS = 5
 
 
-def tag(place: Path) -> tuple[dict[str, int], float, float]:
-    """Its JSON summary, its seconds, and the peak GB of its processes together."""
+def tag(place: Path) -> tuple[int, float, float]:
+    """The images that it encoded, its seconds, and the peak GB of its processes together."""
     corel = DATA / "corel5k"
     inputs = ["--labels", corel / "labels" / "450-0.csv", "--tags", corel / "vocabulary.txt"]
     outputs = ["--state", place, "-o", place / "tags.csv", "--scores", place / "scores.csv"]
     command = [sys.executable, "-m", "fewtag", "tag", corel / "images", *inputs, *outputs, "--json"]
-    start, peak = time.perf_counter(), 0
+    start, peak = perf_counter(), 0
     with (place / "summary.json").open("w") as summary:
         process = psutil.Popen(command, stdout=summary)
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.25)
+            sleep(0.1)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    seconds = time.perf_counter() - start
-    return json.loads((place / "summary.json").read_text()), seconds, peak / 1e9
-
-
-def mean_average_precision(data: Dataset, scores: np.ndarray) -> float:
-    truth = data.truth[data.is_test]
-    seen = truth.any(0)
-    return 100 * average_precision_score(truth[:, seen], scores[data.is_test][:, seen])
+    seconds = perf_counter() - start
+    return json.loads((place / "summary.json").read_text())["encoded"], seconds, peak / 1e9
 
 
 def read_scores(data: Dataset, path: Path) -> np.ndarray:
@@ -56,32 +54,37 @@ def read_scores(data: Dataset, path: Path) -> np.ndarray:
     return np.array([by_path[name] for name in data.paths], float)
 
 
-# The probe is quickest on one thread.
-@threadpool_limits.wrap(1)
-def seconds_to_fit_probe(data: Dataset) -> float:
-    rows = data.draws(450)[0]
-    vectors = data.vectors[rows].astype(float)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    start = time.perf_counter()
-    for answers in data.truth[rows].T:
-        if answers.any():
-            LogisticRegression(C=10, class_weight="balanced", max_iter=1000).fit(vectors, answers)
-    return time.perf_counter() - start
+def seconds_to_refit(data: Dataset, state: Path) -> float:
+    with Collection(data.folder / "images", state) as collection:
+        earlier = collection.trained()
+        for row in range(NEW_ANSWERS):
+            answers = dict(zip(data.tags, data.truth[row].tolist(), strict=True))
+            collection.answer(data.paths[row], answers)
+        return seconds_of(lambda: train(collection.workspace, collection.table, earlier))
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    start = perf_counter()
+    work()
+    return perf_counter() - start
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        first, seconds, peak = tag(Path(folder))
-        print(f"First run: encoded {first['encoded']:,} in {seconds:.0f} s, peak {peak:.2f} GB")
-        second, seconds, peak = tag(Path(folder))
-        data = load("corel5k")
-        probe = seconds_to_fit_probe(data)
-        print(
-            f"Second run: encoded {second['encoded']:,} in {seconds:.1f} s, peak {peak:.2f} GB; "
-            f"{seconds / probe:.1f} times the probe's {probe:.1f} s"
-        )
-        scores = read_scores(data, Path(folder, "scores.csv"))
-        print(f"mAP on the test images: {mean_average_precision(data, scores):.1f}")
+    with TemporaryDirectory() as first, TemporaryDirectory() as second:
+        runs = {"The first run": tag(Path(first))}
+        runs["The same again"] = tag(Path(first))
+        runs["A new state, with the vectors cached"] = tag(Path(second))
+        case = case_of("corel5k")
+        scores = read_scores(case.data, Path(first, "scores.csv"))[case.data.is_test]
+        refit = seconds_to_refit(case.data, Path(first))
+    with threadpool_limits(1):  # The probe is quickest on one thread.
+        peer = seconds_of(lambda: probe(case.labels(450)[0], case.test_vectors, 10))
+    print_header("What", "Images encoded", "Seconds", "Times the probe", "Peak GB")
+    print_row("Fitting the probe once", "", peer, 1, "")
+    for what, (encoded, seconds, peak) in runs.items():
+        print_row(what, f"{encoded:,}", seconds, seconds / peer, f"{peak:.2f}")
+    print_row(f"A refit after {NEW_ANSWERS} more images", "", refit, f"{refit / peer:.2f}", "")
+    print(f"\nmAP of its scores on the test images: {case.score(scores, scores > 0.5).map:.1f}")
 
 
 if __name__ == "__main__":
