@@ -8,7 +8,15 @@ import pytest
 
 from fewtag import Collection
 from fewtag.collection.answers import resolve
-from tests.support import make_photos, name_of, read_csv, true_tags, write_csv, write_labels
+from tests.support import (
+    make_photos,
+    name_of,
+    picture,
+    read_csv,
+    true_tags,
+    write_csv,
+    write_labels,
+)
 
 
 @pytest.fixture
@@ -141,3 +149,64 @@ def test_a_tag_that_pixels_do_not_show_is_not_guessed_into_sidecars(cli, tmp_pat
     assert all("+20" in line for line in lines[:120]) and not any("+20" in x for x in lines[120:])
     included = cli("export", photos, "--format", "xmp", "--dry-run", "--include", "2019").out
     assert any("+2019" in line for line in included.splitlines()[120:])
+
+
+def test_a_parent_alone_learns_from_its_children_and_labels_keeps_them_all(cli, photos, tmp_path):
+    names = {0: "warm|red", 1: "cool|green", 2: "cool|blue"}
+    for file, numbers in ("labels.csv", range(18)), ("truth.csv", range(18, 36)):
+        write_csv(tmp_path / file, [(name_of(n), names[n % 3]) for n in numbers])
+    (tmp_path / "only.txt").write_text("cool")
+    cli("tag", photos, "--labels", "labels.csv", "--encoder", "picsom")
+    before = cli("labels", photos).out
+    summary = json.loads(cli("tag", photos, "--tags", "only.txt", "--only-tags", "--json").out)
+    assert summary["given"] == {"cool": 24}
+    assert cli("labels", photos).out == before
+    scored = json.loads(cli("evaluate", photos, "--truth", "truth.csv", "--json").out)
+    assert scored["tags"]["cool"]["true"] == 12
+
+
+def test_searching_with_another_encoder_leaves_the_choice_of_encoder(cli, tagged):
+    cli("search", tagged, "--like", name_of(0), "--encoder", "attributes")
+    assert json.loads(cli("status", tagged, "--json").out)["encoder"] == "picsom"
+
+
+def test_a_saved_model_claims_no_estimate_and_names_the_tags_it_lacks(cli, photos, tmp_path):
+    write_labels(tmp_path / "labels.csv", range(30))
+    cli("tag", photos, "--labels", "labels.csv", "--encoder", "picsom", "--save-model", "m")
+    other = make_photos(tmp_path / "other", 3)
+    write_csv(tmp_path / "own.csv", [(name_of(0), "mine")])
+    result = cli("tag", other, "--model", "m", "--labels", "own.csv", "--json")
+    assert json.loads(result.out)["estimate"] is None
+    assert "no tag mine" in result.err and "Where it was fitted" in result.err
+    assert "mine" in cli("labels", other).out
+
+
+def test_a_trial_finds_labelled_images_that_have_moved(cli, tagged):
+    (tagged / "moved").mkdir()
+    for file in tagged.glob("*.png"):
+        file.rename(tagged / "moved" / file.name)
+    assert json.loads(cli("tag", tagged, "--limit", 20, "--json").out)["labelled"] == 18
+
+
+def test_rows_for_excluded_and_replaced_files_say_so(cli, tagged):
+    picture(100).save(tagged / name_of(0))
+    flags = "--labels", "labels.csv", "--exclude", "017.*", "--json"
+    summary = json.loads(cli("tag", tagged, *flags).out)
+    assert [row["reason"][-21:] for row in summary["unmatched"]] == ["left out by --exclude"]
+    assert "labels.csv labels those" in summary["warnings"][0]["reason"]
+
+
+def test_a_backup_of_yeses_alone_teaches_the_same_model(cli, photos, tmp_path):
+    write_labels(tmp_path / "yeses.csv", range(18))
+    cli("tag", photos, "--labels", "yeses.csv", "--partial", "--encoder", "picsom", "--scores", "a")
+    cli("labels", photos, "-o", "backup.csv")
+    flags = "--state", "restored", "--encoder", "picsom", "--scores", "b"
+    cli("tag", photos, "--labels", "backup.csv", *flags)
+    first, second = ([float(row["red"]) for row in read_csv(tmp_path / name)] for name in "ab")
+    assert second == pytest.approx(first, abs=0.01)
+
+
+def test_an_earlier_runs_list_of_tags_is_never_replaced(cli, tagged, tmp_path):
+    (tmp_path / "words.txt").write_text("red")
+    cli("tag", tagged, "--tags", "words.txt")
+    assert "is an input" in cli("labels", tagged, "-o", "words.txt", status=2).err

@@ -7,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -43,6 +42,20 @@ def fatal(*arguments, **options):
         os.kill(os.getpid(), 9)
     return original(*arguments, **options)
 setattr(owner, name, fatal)
+main()
+"""
+# Runs a command, which stops once its first vectors are stored, says so, and waits for a line.
+HELD = """
+import sys
+from fewtag.cli import main
+from fewtag.collection import encoding
+store = encoding._store
+def held(*arguments):
+    store(*arguments)
+    encoding._store = store
+    print("held", flush=True)
+    sys.stdin.readline()
+encoding._store = held
 main()
 """
 
@@ -84,15 +97,20 @@ def kill_at(owner, name, call, *arguments):
     assert result.returncode in (-9, 9)
 
 
-def start_encoding(place, *flags):
-    """A run that has stored its first vectors, and has most still to do."""
-    process = psutil.Popen(command(*TAG, "--jobs", 1, *flags), stderr=subprocess.PIPE, text=True)
-    state = place / (flags[-1] if flags else "photos/.fewtag")
-    with Collection(place / "photos", state) as watcher:
-        while not watcher.status().encoded:
-            assert process.poll() is None, process.stderr.read()
-            time.sleep(0.02)
+def start_encoding(*flags):
+    """A run that has stored its first vectors. It does the rest on `communicate`."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    arguments = [sys.executable, "-c", HELD, *TAG, "--jobs", "1", *flags]
+    process = psutil.Popen(arguments, text=True, **pipes)
+    assert process.stdout.readline() == "held\n", process.stderr.read()
     return process
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_kills_while_scanning_importing_encoding_and_writing_lose_nothing(place, finish):
@@ -112,18 +130,18 @@ def test_kills_while_scanning_importing_encoding_and_writing_lose_nothing(place,
 
 
 def test_a_kill_from_outside_leaves_no_worker_behind(place, finish):
-    process = start_encoding(place)
+    process = start_encoding()
     workers = process.children(recursive=True)
     process.kill()
     process.communicate(timeout=60)
     psutil.wait_procs(workers, timeout=30, callback=None)
-    assert workers and all(not w.is_running() or w.status() == "zombie" for w in workers)
+    assert workers and all(map(has_ended, workers))
     assert finish()["cached"] > 0
 
 
 @posix_only
 def test_ctrl_c_ends_in_one_line_and_the_next_run_goes_on(place, finish):
-    process = start_encoding(place)
+    process = start_encoding()
     process.send_signal(signal.SIGINT)
     _, said = process.communicate(timeout=60)
     assert (process.returncode, len(said.splitlines())) == (1, 1) and "interrupted" in said
@@ -176,12 +194,11 @@ def test_a_damaged_cache_and_model_cost_only_time(place, own_cache, finish):
 
 @posix_only
 def test_files_that_change_during_a_run_are_put_right_by_the_next(place, undisturbed, finish):
-    process = start_encoding(place)
-    process.suspend()
+    process = start_encoding()
     for number in range(60, 70):
-        picture(number + 1000).save(place / "photos" / name_of(number))
+        picture(number + 1000).save(place / "edited.png")
+        (place / "edited.png").replace(place / "photos" / name_of(number))
     (place / "photos" / name_of(80)).unlink()
-    process.resume()
     _, said = process.communicate(timeout=300)
     assert process.returncode == 0, said
     assert len(read_csv(place / "tags.csv")) >= IMAGES - 1
@@ -193,7 +210,7 @@ def test_files_that_change_during_a_run_are_put_right_by_the_next(place, undistu
 @posix_only
 def test_a_drive_that_goes_away_fails_the_run_and_spares_earlier_outputs(place, finish):
     (place / "tags.csv").write_text("earlier")
-    process = start_encoding(place, "--state", "state")
+    process = start_encoding("--state", "state")
     (place / "photos").rename(place / "unplugged")
     _, said = process.communicate(timeout=60)
     assert process.returncode == 1 and "went away" in said

@@ -14,6 +14,11 @@ def tasks_in(folder):
     return [FileTask(path.name, (None,)) for path in sorted(folder.iterdir())]
 
 
+def process_mark():
+    """This process's id, in two numbers that float16 holds exactly."""
+    return divmod(os.getpid(), 2048)
+
+
 class MeanColour:
     """A vector is the mean colour, and then which process worked it out."""
 
@@ -25,7 +30,7 @@ class MeanColour:
     def encode(self, images):
         print("a library that prints")
         time.sleep(self.seconds)
-        return np.array([[*np.mean(image, axis=(0, 1)), os.getpid() % 2048] for image in images])
+        return np.array([[*np.mean(image, axis=(0, 1)), *process_mark()] for image in images])
 
 
 class CrashingDecoder(MeanColour):
@@ -68,4 +73,4 @@ class OnGpu(MeanColour):
         return self.encode([image])[0]
 
     def encode_prepared(self, prepared):
-        return np.array([[*row, os.getpid() % 2048] for row in prepared])
+        return np.array([[*row, *process_mark()] for row in prepared])

@@ -5,6 +5,7 @@ import pytest
 from fewtag import InputError
 from fewtag.collection.answering import merge_tags, save_answers
 from fewtag.core.records import Item
+from tests.formats.photos import xmp
 from tests.support import write_csv
 
 
@@ -111,8 +112,7 @@ def test_forgetting_a_source_withdraws_its_answers_and_its_own_tags(collection, 
 def test_tags_that_are_set_aside_keep_their_answers(collection, take):
     take("a.csv", [("000.png", "cat;dog")])
     collection.add_tags(["dog"], only=True)
-    assert answers(collection) == {"dog": True}
-    collection.add_tags(["cat"])
+    assert collection.tags == ["dog"]
     assert answers(collection) == {"cat": True, "dog": True}
 
 
@@ -146,3 +146,29 @@ def test_a_known_source_whose_images_are_all_renamed_keeps_its_answers(collectio
     assert len(take("a.csv", [("000.png", "cat")])) == 1
     collection.encode()
     assert answers(collection, "whiskers.png") == {"cat": True}
+
+
+def test_a_corrected_typo_goes_out_of_use_but_last_rounds_tags_stay(collection, take):
+    take("a.csv", [("000.png", "plant|tress"), ("001.png", "dog"), ("002.png", "owl")])
+    take("a.csv", [("000.png", "trees"), ("001.png", "dog")])
+    assert collection.tags == ["dog", "owl", "trees"]
+
+
+def test_a_photo_whose_last_keyword_is_removed_is_unlabelled(collection, photos):
+    for name in ("000", "001", "002"):
+        (photos / f"{name}.png.xmp").write_bytes(xmp(subject=["cat"]))
+    collection.import_labels("keywords")
+    (photos / "000.png.xmp").unlink()
+    (photos / "001.png.xmp").write_text("<cut off")
+    collection.import_labels("keywords")
+    assert [answer.path for answer in collection.labels()] == ["001.png", "002.png"]
+
+
+def test_a_merge_gives_a_parent_no_noes_and_its_kept_yeses_are_not_undone(collection):
+    collection.answer("000.png", {"animal|cat": False})
+    collection.answer("001.png", {"heron": True})
+    last = collection.answer("001.png", {"bird": False})
+    merge_tags(collection.workspace, "animal|cat", "animal")
+    merge_tags(collection.workspace, "heron", "bird")
+    assert collection.undo() == last
+    assert (answers(collection), answers(collection, "001.png")) == ({}, {"bird": True})

@@ -167,7 +167,7 @@ def test_a_worker_killed_midway_loses_nothing(dask, tmp_path):
     kill(dask.processes[2])
     results += [result for batch in batches for result in batch]
     assert sorted(r.path for r in results if r.vectors) == [name_of(n) for n in range(96)]
-    processes = {vector[3] for result in results for vector in result.vectors.values()}
+    processes = {(*vector[3:],) for result in results for vector in result.vectors.values()}
     assert len(processes) <= 2, "a worker should load the model once"
 
 

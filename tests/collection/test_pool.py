@@ -1,4 +1,3 @@
-import os
 from contextlib import closing
 
 import numpy as np
@@ -32,7 +31,7 @@ def test_each_file_gets_its_own_vector_from_one_of_the_workers(photos, capfd):
     (photos / "notes.png").write_text("not a picture")
     *results, broken = run(photos, fake.MeanColour(), jobs=2)
     assert vectors_of(results)[:, :3] == mean_colours(range(36))
-    assert len(set(vectors_of(results)[:, 3])) == 2
+    assert len(np.unique(vectors_of(results)[:, 3:], axis=0)) == 2
     assert (broken.path, broken.identity, bool(broken.problem)) == ("notes.png", None, True)
     assert capfd.readouterr().out == ""
 
@@ -77,7 +76,8 @@ def test_with_a_gpu_the_workers_prepare_and_this_process_encodes(photos):
     results = run(photos, fake.OnGpu())
     vectors = vectors_of(results)
     assert vectors[:, :3] == mean_colours(range(36))
-    assert set(vectors[:, 4]) == {os.getpid() % 2048} != set(vectors[:, 3])
+    assert (vectors[:, 5:] == fake.process_mark()).all()
+    assert (vectors[:, 3:5] != fake.process_mark()).any(axis=1).all()
     assert not any(result.prepared for result in results)
 
 

@@ -80,3 +80,11 @@ def test_regions_are_set_and_unset_from_python(tmp_path, sheets, reads):
     assert set(collection.vectors()[0]) == {(row[0], row[1:5]) for row in rows[:3]}
     collection.set_regions(None)
     assert collection.vectors()[0] == [(f"{sheet}.png", None) for sheet in range(6)]
+
+
+def test_labelling_suggested_boxes_keeps_the_other_boxes(cli, tmp_path, sheets):
+    folder, rows = sheets
+    tag(cli, tmp_path, folder, rows[:12], rows)
+    for answered in ([], rows[12:14]):
+        write_csv(tmp_path / "next.csv", [*answered, (*rows[20][:5], "")], ("path", *BOX, "tags"))
+        assert json.loads(cli("tag", folder, "--labels", "next.csv", "--json").out)["regions"] == 24

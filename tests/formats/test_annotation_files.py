@@ -316,3 +316,21 @@ def test_camtrap_sample(samples, name):
     assert len(labels.rows) == len({key for key, kind in kinds if key and kind != "unknown"})
     assert sum(row.none_apply for row in labels.rows) == 112
     assert not {"blank", "unknown", "unclassified"} & set(labels.tags)
+
+
+def test_voc_files_that_state_the_same_image_go_by_where_they_lie(tmp_path):
+    for place, tag in {"north/0": "fox", "south/0": "owl", "south/renamed": "elk"}.items():
+        (tmp_path / place).parent.mkdir(exist_ok=True)
+        (tmp_path / f"{place}.xml").write_text(voc("0.jpg", tag, "images"))
+    expected = {"north/0": ["fox"], "south/0": ["owl"], "south/renamed": ["elk"]}
+    assert yeses(read_labels(tmp_path)) == expected
+
+
+def test_a_flat_record_is_read_as_a_tables_row(read):
+    box = {"x1": 1, "y1": 2, "x2": 30, "y2": 40}
+    records = [
+        {"path": "a.jpg", "tag": "fox", "answer": "no", **box},
+        {"path": "b.jpg", "tag": "fox", "given_by": "model"},
+    ]
+    (row,) = read(records).rows
+    assert (row.path, row.answers, row.box) == ("a.jpg", {"fox": False}, (1, 2, 30, 40))

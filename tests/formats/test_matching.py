@@ -94,3 +94,9 @@ def test_paths_from_two_folders_do_not_land_on_one_image(matcher):
 
 def test_an_empty_folder():
     assert PathMatcher([], Folder("/a")).match("b.jpg") == Problem("b.jpg", "no such image")
+
+
+def test_another_cameras_file_of_the_same_name_is_not_ours():
+    matcher = PathMatcher(["1.jpg", "8.jpg"], Folder("/home/me/cam1"))
+    own, other = matcher.match_all([r"D:\Traps\cam1\1.jpg", r"D:\Traps\cam2\8.jpg"])
+    assert (own, other.reason) == ("1.jpg", "lies outside the folder")

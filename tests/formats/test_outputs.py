@@ -73,18 +73,18 @@ def test_tags_read_back(out, collection):
     assert_no_formula(out)
 
 
-@given(collections(), TEXT, st.booleans())
-def test_answers_read_back_without_loss(out, collection, source, random):
+@given(collections(), TEXT, st.booleans(), st.booleans())
+def test_answers_read_back_without_loss(out, collection, source, random, partial):
     tags, items, regions = collection
     answers = [
-        Answer(item.path, item.box, tag.name, tag.by_person, source, random)
+        Answer(item.path, item.box, tag.name, tag.by_person, source, random, partial)
         for item in items
         for tag in item.tags
     ]
     outputs.write_answers(out, iter(answers), regions=regions)
     labels = read_labels(out, tag_names=tags)
     assert triples(labels) == {answer[:3]: answer.value for answer in answers}
-    assert all(row.random == random for row in labels.rows)
+    assert all((row.random, row.partial) == (random, partial) for row in labels.rows)
     assert not labels.implies_no
     assert labels.problems == []
     assert_no_formula(out)

@@ -362,3 +362,39 @@ def test_the_size_limit_counts_an_xlsx_unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "MAX_FILE_BYTES", 10_000)
     with pytest.raises(InputError, match="larger than the limit"):
         read_labels(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Datei;Art;Anzahl\na.jpg;fox;1\nb.jpg;deer;1\nc.jpg;deer;3\n",
+        "file,fox,deer\na.jpg,X,-\nb.jpg,-,X\nc.jpg,-,X\n",
+        "path,tags,fox,deer\na.jpg,,x,\nb.jpg,,,x\nc.jpg,,,x\nd.jpg,(none),,\n",
+        "file,species,seen\na.jpg,fox,yes\nb.jpg,fox,no\nb.jpg,deer,yes\nc.jpg,deer,yes\n",
+    ],
+    ids=["a count beside names", "dashes", "marks added to suggestions", "seen or not"],
+)
+def test_columns_that_could_be_mistaken_for_one_another(read, table):
+    labels = read(table)
+    yeses = {(row.path, tag) for row in labels.rows for tag, yes in row.answers.items() if yes}
+    assert yeses == {("a.jpg", "fox"), ("b.jpg", "deer"), ("c.jpg", "deer")}
+    assert labels.remarks == labels.problems == []
+
+
+@pytest.mark.parametrize(
+    ("table", "left_out"),
+    [
+        ("file,fox,deer,notes\na.jpg,1,3,dusk\nb.jpg,0,2,\n", "'deer'"),
+        ("path,category,fox,deer\na.jpg,day,1,0\nb.jpg,night,0,1\n", "'fox', 'deer'"),
+        ("path,tag,correct\na.jpg,fox,no\n", "'correct'"),
+    ],
+)
+def test_a_column_that_may_have_been_meant_as_labels_is_named(read, table, left_out):
+    (remark,) = read(table).remarks
+    assert f"not from {left_out}. " in remark
+
+
+def test_a_row_with_an_empty_answer_is_listed(read):
+    assert reasons(read("file,species,value\na.jpg,fox,\nb.jpg,fox,1\n")) == [
+        "row 2: its answer is empty"
+    ]

@@ -46,7 +46,8 @@ def suggest(
         regions = collection.workspace.options.regions
         write_suggestions(output, [(pick.path, pick.box) for pick in picks], regions=regions)
     if not picks:
-        say(f"Every image is labelled, or a copy of one that is; {output} is empty.")
+        within = " within the last --limit" if collection.workspace.options.limit else ""
+        say(f"Every image{within} is labelled, or a copy of one that is; {output} is empty.")
         return
     drawn = sum(pick.random for pick in picks)
     say(f"Wrote {count(len(picks), 'image')} to {output}; {drawn:,} are drawn at random.", "bold")

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fewtag.collection.answers import resolve
+from fewtag.collection.answers import family_lines, resolve
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Draw, Item, Problem, Tag
 from fewtag.formats.matching import PathMatcher
 from fewtag.learn.records import UNKNOWN
-from fewtag.store.log import Listing
+from fewtag.store.log import MERGING, Listing
 
 
 def save_answers(
@@ -55,15 +55,23 @@ def undo(workspace: Workspace, action: int | None = None) -> int | None:
 
 
 def merge_tags(workspace: Workspace, name: str, into: str) -> None:
-    """Make two tags one. An item with a yes to either keeps it, despite a no to the other."""
+    """Make two tags one. An item with a yes to either keeps it, despite a no to the other.
+
+    A no to a child says nothing of its parent, which keeps its own answers.
+    """
     with workspace.database.transaction():
         before = resolve(workspace, [name, into])
         workspace.vocabulary.merge(name, into)
-        after = resolve(workspace, [into])
-        lost = (before.values == 1).any(axis=1) & (after.values[:, 0] != 1)
-        if lost.any():
-            yeses = {before.items[row]: {into: True} for row in np.flatnonzero(lost)}
-            save_answers(workspace, yeses, note=f"Yeses kept in merging {name} into {into}")
+        after = resolve(workspace, [into]).values[:, 0]
+        wanted = np.where((before.values == 1).any(axis=1), 1, after)
+        if (0, 1) in family_lines(before.tags):
+            wanted = before.values[:, 1]
+        kept = {
+            before.items[row]: {into: None if wanted[row] == UNKNOWN else bool(wanted[row])}
+            for row in np.flatnonzero(wanted != after)
+        }
+        if kept:
+            save_answers(workspace, kept, note=f"{MERGING}{name} into {into}")
 
 
 def find_photo(workspace: Workspace, path: str) -> int:

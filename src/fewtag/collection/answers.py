@@ -3,8 +3,8 @@
 Review answers beat imports, explicit answers beat implied ones, and then the newest wins.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Answer, Draw, Item, Problem
-from fewtag.core.tags import ancestors, tag_key
+from fewtag.core.tags import LEVEL_SEPARATOR, ancestors, tag_key
 from fewtag.learn.records import UNKNOWN
 from fewtag.store.log import REVIEW, Action, Listing
 
@@ -61,10 +61,15 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
         if tags is None:
             tags = [tag.name for tag in workspace.vocabulary.active()]
         columns = {workspace.vocabulary.find(name): column for column, name in enumerate(tags)}
+        wanted, tags = len(tags), list(tags)
+        # A yes to a child that is out of use is still a yes to its parent.
+        for child, parent in _children_out_of_use(workspace, columns):
+            columns[child] = len(tags)
+            tags.append(f"{tags[parent]}{LEVEL_SEPARATOR}{child}")
         for former, current in workspace.vocabulary.merged().items():
             if current in columns:
                 columns[former] = columns[current]
-        standing = _without_superseded(workspace, workspace.log.standing())
+        standing = without_superseded(workspace, workspace.log.standing())
 
     rows: dict[Item, int] = {}
     for _, listings in standing:
@@ -73,7 +78,7 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
     n, shape = len(rows), (len(rows), len(tags))
     table = AnswerTable(
         items=list(rows),
-        tags=list(tags),
+        tags=tags,
         values=np.full(shape, UNKNOWN, np.int8),
         random=np.zeros(n, bool),
         chosen=np.ones(n, bool),
@@ -85,13 +90,22 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
     for place, (_, listings) in enumerate(standing):
         _apply(table, place, listings, rows, columns)
     _follow_hierarchy(table)
+    table = replace(
+        table,
+        tags=tags[:wanted],
+        values=table.values[:, :wanted],
+        strength=table.strength[:, :wanted],
+        overruled=[entry for entry in table.overruled if entry[1] < wanted],
+    )
     table.partial[:] &= (table.values == UNKNOWN).any(axis=1)
     return table
 
 
 def each_answer(workspace: Workspace) -> Iterator[Answer]:
-    """Every yes and no that stands, for missing photos too, by path."""
-    table = resolve(workspace)
+    """Every yes and no that stands, for missing photos and tags set aside too, by path."""
+    vocabulary = workspace.vocabulary
+    tags = sorted([*vocabulary.active(), *vocabulary.out_of_use(deleted=False)])
+    table = resolve(workspace, [tag.name for tag in tags if vocabulary.find(tag.name) == tag.id])
     paths = [workspace.catalogue.path_of(item.photo) for item in table.items]
     for row in sorted(range(len(paths)), key=lambda row: (paths[row], table.items[row].box or ())):
         for column in np.flatnonzero(table.values[row] != UNKNOWN).tolist():
@@ -101,7 +115,7 @@ def each_answer(workspace: Workspace) -> Iterator[Answer]:
 def answer_at(table: AnswerTable, row: int, column: int, path: str) -> Answer:
     value, source = bool(table.values[row, column]), table.source_of(row, column)
     box, random = table.items[row].box, bool(table.random[row])
-    return Answer(path, box, table.tags[column], value, source, random)
+    return Answer(path, box, table.tags[column], value, source, random, bool(table.partial[row]))
 
 
 def conflicts(workspace: Workspace, table: AnswerTable) -> list[Conflict]:
@@ -134,7 +148,24 @@ def clipped_item(workspace: Workspace, item: Item) -> Item:
     return item
 
 
-def _without_superseded(
+def nearest_column(
+    workspace: Workspace, names: Sequence[str], columns: Mapping[int | None, int]
+) -> int | None:
+    """The column of the last of these names that has one. `columns` is by tag id."""
+    found = (columns.get(workspace.vocabulary.find(name)) for name in reversed(names))
+    return next((column for column in found if column is not None), None)
+
+
+def _children_out_of_use(
+    workspace: Workspace, columns: Mapping[int | None, int]
+) -> list[tuple[int, int]]:
+    """Each one's id, and the column of the nearest tag above it."""
+    tags = (t for t in workspace.vocabulary.out_of_use(deleted=True) if t.id not in columns)
+    pairs = ((tag.id, nearest_column(workspace, ancestors(tag.name), columns)) for tag in tags)
+    return [(child, parent) for child, parent in pairs if parent is not None]
+
+
+def without_superseded(
     workspace: Workspace, standing: list[tuple[Action, list[Listing]]]
 ) -> list[tuple[Action, list[Listing]]]:
     """Of each imported source, keep for an item only the last import that lists it."""
@@ -166,10 +197,11 @@ def _apply(
     values = np.full((len(local), len(table.tags)), UNKNOWN, np.int8)
     kind = np.zeros(values.shape, np.int8)
     implied: dict[frozenset[int], list[int]] = {}
-    for item, answers, implied_no, draw in listings:
+    for item, answers, implied_no, draw, partial in listings:
         row = local[item]
         implied.setdefault(implied_no, []).append(row)
         table.random[where[row]] |= draw == Draw.RANDOM
+        table.partial[where[row]] |= partial
         table.chosen[where[row]] &= draw == Draw.CHOSEN
         for tag, value in answers.items():
             if (column := columns.get(tag)) is not None:

@@ -1,5 +1,6 @@
 """Workers on an existing Dask cluster. They read the folder; only the client writes anything."""
 
+import logging
 import time
 import uuid
 import warnings
@@ -30,6 +31,8 @@ class ClusterWorkers:
         except ImportError:
             raise InputError(needs_extra("--scheduler", "cluster")) from None
         self._address = address
+        # It would print tracebacks of what `_speaking` says in a line.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         # SQLite is not safe across machines, so the workers do not look in the cache.
         job = replace(job, folder=job.folder.absolute(), cache=None)
         version = metadata.version("fewtag")
@@ -111,7 +114,11 @@ class ClusterWorkers:
             raise FewtagError(
                 f"the workers of {self._address} keep dying: see their logs; run again to resume"
             ) from None
-        except (CancelledError, ClosedClientError, OSError) as error:
+        except Exception as error:
+            # A client that has given up on its scheduler fails with errors of any type.
+            lost = isinstance(error, CancelledError | ClosedClientError | OSError)
+            if not lost and self._client.status == "running":
+                raise
             raise FewtagError(
                 f"lost the Dask cluster at {self._address}; run again to resume"
             ) from error

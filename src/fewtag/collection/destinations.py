@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
+from fewtag.formats import camtrap
 from fewtag.images.kinds import IMAGES, extension
 
 _STATE_FILES = ("state.", "summary.safetensors", "codebook-")
@@ -20,12 +21,13 @@ def check_destinations(
 ) -> None:
     """Refuse an output that cannot be written, or that would replace something of the user's.
 
-    Files that earlier runs took labels from count as inputs, except `reusable`.
+    Files that earlier runs took labels, tags or regions from count as inputs, except `reusable`.
     """
     protected = list(inputs)
     if workspace.exists:
         sources = (workspace.folder / source.name for source in workspace.log.sources())
         protected += [path for path in sources if not reusable or path != reusable.resolve()]
+        protected += map(Path, workspace.database.setting("inputs", []))
     for place, output in enumerate(outputs):
         target = output.resolve()
         if any(target == other.resolve() for other in outputs[:place]):
@@ -48,7 +50,16 @@ def check_destinations(
             raise InputError(f"{output} is part of the state, and is never replaced")
 
 
+def remember_inputs(workspace: Workspace, paths: Iterable[Path]) -> None:
+    """Protect these files from later outputs, as sources of labels are."""
+    known = {*workspace.database.setting("inputs", []), *(str(path.resolve()) for path in paths)}
+    workspace.database.remember("inputs", sorted(known))
+
+
 def _holds(source: Path, target: Path) -> bool:
+    package = source.parent if source.name in camtrap.FILES else source
+    if target.name in camtrap.FILES and target.parent == package.resolve():
+        return True
     if source.is_dir():
-        return target.parent == source.resolve() and target.suffix.lower() == ".xml"
+        return target.is_relative_to(source.resolve()) and target.suffix.lower() == ".xml"
     return source.exists() and source.samefile(target)

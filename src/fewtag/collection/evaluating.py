@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewtag.collection.answers import clipped_item, family_lines
+from fewtag.collection.answers import clipped_item, family_lines, nearest_column
 from fewtag.collection.importing import Imported
 from fewtag.collection.predicting import Predictions
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Item, Problem
+from fewtag.core.tags import ancestors
 from fewtag.learn.metrics import Measures, measure
 from fewtag.learn.records import UNKNOWN
 
@@ -30,7 +31,8 @@ def evaluate(workspace: Workspace, predictions: Predictions, truth: Imported) ->
     model, table, find = predictions.model, predictions.table, workspace.vocabulary.find
     column_of = {find(name): column for column, name in enumerate(model.names)}
     columns = {name: column_of.get(find(name)) for name in truth.labels.tags}
-    covered = sorted({column for column in columns.values() if column is not None})
+    parents = {name: nearest_column(workspace, ancestors(name), column_of) for name in columns}
+    covered = sorted(c for c in {*columns.values(), *parents.values()} if c is not None)
     if not covered:
         raise InputError(f"{truth.source} has none of the model's tags")
 
@@ -46,6 +48,8 @@ def evaluate(workspace: Workspace, predictions: Predictions, truth: Imported) ->
         for name, value in row.answers.items():
             if (column := columns.get(name)) is not None:
                 values[column] = UNKNOWN if value is None else value
+        above = (parents.get(name) for name, value in row.answers.items() if value)
+        values[[column for column in above if column is not None]] = 1
         place = table.row_of[item]
         answers[place] = np.maximum(values, answers.get(place, values))
     if not answers:

@@ -154,10 +154,14 @@ def adopt_model(workspace: Workspace, model: Model, weights: str | None) -> None
     workspace.choose(encoder=model.encoder, dtype=model.dtype, method=model.method)
     workspace.choose(fixed_model=True, model_folder=weights or workspace.options.model_folder)
     keep_codebook(workspace, model.codebook)
+    basis = "No estimate: the model came from a file."
+    if at_home := model.quality.micro_f1:
+        basis += f" Where it was fitted, micro F1 was about {at_home.value:.0%}."
+    quality = replace(model.quality, micro_f1=None, basis=basis)
     with workspace.database.transaction():
         ids = workspace.vocabulary.add(model.tags, declared=True)
         workspace.vocabulary.keep_only(ids.values())
-        write_model(replace(model, stamp=""), model_path(workspace))
+        write_model(replace(model, stamp="", quality=quality), model_path(workspace))
         workspace.remember()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fewtag.collection.answers import without_superseded
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Draw, Item, LabelRow, LabelSet, Problem, Tag
@@ -14,6 +15,8 @@ from fewtag.formats.folders import labels_from_folders
 from fewtag.formats.keywords import read_keywords
 from fewtag.formats.labels import read_labels, read_regions
 from fewtag.formats.matching import PathMatcher
+from fewtag.formats.xmp.names import shot
+from fewtag.images.find import excluder
 from fewtag.learn.records import UNKNOWN
 from fewtag.store.log import REVIEW, Listing
 
@@ -61,7 +64,8 @@ def read_source(
             if source == KEYWORDS
             else labels_from_folders(paths)
         )
-        return Imported(str(source), labels, [(r.path, r) for r in labels.rows], labels.problems)
+        rows = labels.rows + (_emptied(workspace, labels) if source == KEYWORDS else [])
+        return Imported(str(source), labels, [(row.path, row) for row in rows], labels.problems)
     labels = read_labels(
         Path(source),
         regions=regions,
@@ -69,6 +73,8 @@ def read_source(
         separator=separator,
         tag_names=[tag.name for tag in tags],
     )
+    for remark in labels.remarks:
+        workspace.progress.note(f"In {Path(source).name}, {remark}.")
     return match_rows(workspace, Path(source), labels, paths)
 
 
@@ -80,11 +86,12 @@ def read_boxes(workspace: Workspace, source: Path, *, encoding: str | None = Non
 
 def match_rows(workspace: Workspace, source: Path, labels: LabelSet, paths: list[str]) -> Imported:
     results = PathMatcher(paths, workspace.folder).match_all([row.path for row in labels.rows])
-    matched, misses = [], []
+    matched, misses, is_excluded = [], [], excluder(workspace.options.exclude)
     for row, result in zip(labels.rows, results, strict=True):
         if isinstance(result, Problem):
             place = f"{source.name}, {row.place}" if row.place else source.name
-            misses.append(Problem(result.path, f"{place}: {result.reason}"))
+            reason = "left out by --exclude" if is_excluded(row.path) else result.reason
+            misses.append(Problem(result.path, f"{place}: {reason}"))
         else:
             matched.append((result, row))
     name = source_name(workspace, source)
@@ -114,12 +121,15 @@ def store_source(
             item = Item(workspace.catalogue.photo_at(path), row.box)
             answers = _answers_by_id(row, ids)
             implied_no = everything if row.none_apply else covered
+            if imported.source == KEYWORDS and not answers:
+                implied_no = frozenset()
             draw = Draw.RANDOM if row.random else Draw.UNKNOWN
-            listings.append(Listing(item, answers, implied_no, draw))
-            digest.update(repr((item, answers, len(implied_no), row.random)).encode())
+            listings.append(Listing(item, answers, implied_no, draw, row.partial))
+            digest.update(repr((item, answers, len(implied_no), row.random, row.partial)).encode())
         workspace.log.record_import(
             imported.source, listings, token=digest.hexdigest(), partial=partial
         )
+        _set_aside_dropped(workspace, imported.source, set(ids.values()))
 
 
 def store_regions(workspace: Workspace, boxes: Imported | None) -> None:
@@ -141,11 +151,7 @@ def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:
         used: set[int] = set()
         for _, listings in workspace.log.standing():
             used.update(*(x.answers for x in listings), *{x.implied_no for x in listings})
-        merged, vocabulary = workspace.vocabulary.merged(), workspace.vocabulary
-        used = {merged.get(tag, tag) for tag in used}
-        parents = (p for tag in vocabulary.active() if tag.id in used for p in ancestors(tag.name))
-        used.update(filter(None, map(vocabulary.find, parents)))
-        vocabulary.keep_only(used, spare_declared=True)
+        workspace.vocabulary.keep_only(_with_parents(workspace, used), spare_declared=True)
         if not any(item.box for item in [*workspace.log.items(), *workspace.catalogue.regions()]):
             workspace.choose(regions=False)
             workspace.remember()
@@ -161,6 +167,45 @@ def size_mismatches(workspace: Workspace, imported: Imported) -> list[Problem]:
             name = Path(imported.source).name
             problems[path] = Problem(path, f"{name} says {stated}, but upright it is {real}")
     return list(problems.values())
+
+
+def _emptied(workspace: Workspace, labels: LabelSet) -> list[LabelRow]:
+    """Rows without answers for the photos that had keywords, and now have none."""
+    had, earlier = workspace.log.photos_of(KEYWORDS), workspace.catalogue.earlier_photos()
+    files = workspace.catalogue.files() if had else []
+    listed = {row.path for row in labels.rows}
+    # Keywords that cannot be read are not gone, nor are those of another file of the photo.
+    unread = {shot(problem.path.removesuffix(".xmp")) for problem in labels.problems}
+    spared = {file.photo for file in files if file.path in listed or shot(file.path) in unread}
+    return [
+        LabelRow(file.path, {})
+        for file in files
+        if file.photo not in spared and (file.photo in had or earlier.get(file.path) in had)
+    ]
+
+
+def _set_aside_dropped(workspace: Workspace, source: str, covered: set[int]) -> None:
+    """A tag that only an earlier version of this source gave, such as a typo, goes out of use."""
+    standing = workspace.log.standing()
+    earlier = [listings for action, listings in standing if action.source == source][:-1]
+    if not earlier:
+        return
+    current = (listings for _, listings in without_superseded(workspace, standing))
+    before, now = (
+        _with_parents(workspace, {tag for listings in each for x in listings for tag in x.answers})
+        for each in (earlier, current)
+    )
+    dropped = before - now - _with_parents(workspace, covered)
+    kept = {tag.id for tag in workspace.vocabulary.active()} - dropped
+    workspace.vocabulary.keep_only(_with_parents(workspace, kept), spare_declared=True)
+
+
+def _with_parents(workspace: Workspace, ids: set[int]) -> set[int]:
+    """The tags that these ids stand for now, and all above them."""
+    merged, vocabulary = workspace.vocabulary.merged(), workspace.vocabulary
+    ids = {merged.get(tag, tag) for tag in ids}
+    parents = (p for tag in vocabulary.active() if tag.id in ids for p in ancestors(tag.name))
+    return ids.union(filter(None, map(vocabulary.find, parents)))
 
 
 def _answers_by_id(row: LabelRow, ids: dict[str, int]) -> dict[int, int]:

@@ -69,6 +69,7 @@ def find_scope(workspace: Workspace) -> Scope:
     answered = workspace.log.items()
     photos, earlier = {item.photo for item in answered}, workspace.catalogue.earlier_photos()
     labelled = {f.path for f in files if f.photo in photos or earlier.get(f.path) in photos}
+    labelled |= workspace.catalogue.perhaps_answered()
     named = workspace.catalogue.regions() if options.regions else []
     wanted: dict[int, dict[Box | None, None]] = {}
     if options.regions:

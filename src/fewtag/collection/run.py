@@ -9,7 +9,7 @@ from pathlib import Path
 from fewtag.collection import importing
 from fewtag.collection.answers import Conflict, conflicts
 from fewtag.collection.collection import Collection
-from fewtag.collection.destinations import check_destinations
+from fewtag.collection.destinations import check_destinations, remember_inputs
 from fewtag.collection.fitting import check_can_fit, match_answers
 from fewtag.collection.importing import FOLDERS, KEYWORDS, Imported
 from fewtag.collection.model import Model, read_model
@@ -85,7 +85,7 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
     scanned = collection.scan(request.exclude)
     imports, boxes = _take_labels(collection, request, tags)
     if model:
-        collection.adopt(model)
+        _adopt(collection, model)
     encoded = collection.encode(limit=request.limit, scheduler=request.scheduler)
     if not model:
         collection.fit(names=request.names, min_precision=request.min_precision)
@@ -121,7 +121,7 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
         sources=workspace.log.sources(),
         skipped=sorted([*scanned.skipped, *encoded.skipped]),
         unmatched=list(dict.fromkeys(problem for x in read for problem in x.unmatched)),
-        warnings=list(dict.fromkeys([*encoded.replaced, *mismatches])),
+        warnings=list(dict.fromkeys([*_replaced(encoded.replaced, imports), *mismatches])),
         conflicts=conflicts(workspace, predictions.answers),
         quality=predictions.model.quality,
         seconds=time.perf_counter() - started,
@@ -131,6 +131,8 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
 def _read_vocabulary(collection: Collection, request: Request) -> list[Tag]:
     if request.only_tags and not request.tags:
         raise InputError("--only-tags needs --tags")
+    if request.partial is not None and not request.labels:
+        collection.workspace.progress.note("--partial changes nothing without --labels.")
     if not (request.labels or request.tags or request.model or collection.workspace.exists):
         check_can_fit(collection.workspace, has_tags=False, has_labels=False)
     return read_tags(request.tags, encoding=request.encoding) if request.tags else []
@@ -155,6 +157,25 @@ def _read_model(request: Request) -> Model | None:
     return model
 
 
+def _adopt(collection: Collection, model: Model) -> None:
+    own = collection.tags
+    collection.adopt(model)
+    if aside := sorted(set(own) - set(collection.tags)):
+        more = f" and {len(aside) - 3:,} more" if len(aside) > 3 else ""
+        collection.workspace.progress.note(
+            f"The model has no tag {', '.join(aside[:3])}{more}: set aside, with the answers kept."
+        )
+
+
+def _replaced(problems: list[Problem], imports: list[Imported]) -> Iterator[Problem]:
+    """Labels name paths, so those that were read in this run speak of the new pictures."""
+    source_of = {path: x.source for x in imports for path, _ in x.matched} if problems else {}
+    for path, reason in problems:
+        if path in source_of:
+            reason = f"now holds other pixels, and {Path(source_of[path]).name} labels those"
+        yield Problem(path, reason)
+
+
 def _take_labels(
     collection: Collection, request: Request, tags: list[Tag]
 ) -> tuple[list[Imported], Imported | None]:
@@ -176,7 +197,8 @@ def _take_labels(
         boxes = importing.read_boxes(workspace, request.regions, encoding=request.encoding)
     for imported in imports:
         if not imported.matched:
-            workspace.progress.note(f"No image is labelled in {imported.source}.")
+            why = " ({}: {})".format(*imported.unmatched[0]) if imported.unmatched else ""
+            workspace.progress.note(f"No image is labelled in {imported.source}{why}.")
     if not request.model:
         check_can_fit(
             workspace,
@@ -185,11 +207,15 @@ def _take_labels(
         )
     with workspace.database.transaction():
         collection.add_tags(tags)
+        remember_inputs(workspace, filter(None, (request.tags, request.regions)))
         for imported in imports:
             importing.store_source(workspace, imported, tags=tags, partial=request.partial)
         if request.only_tags:
             collection.add_tags(tags, only=True)
-        if boxes or imports:
-            importing.store_regions(workspace, boxes)
-            workspace.choose(regions=bool(boxes) or any(x.has_boxes for x in imports))
+        regions = bool(boxes) or any(x.has_boxes for x in imports)
+        if regions or any(x.matched for x in imports):
+            workspace.choose(regions=regions)
+            # More labelled boxes, as from `suggest`, leave the boxes to describe as they are.
+            if boxes or not regions:
+                importing.store_regions(workspace, boxes)
     return imports, boxes

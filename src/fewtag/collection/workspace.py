@@ -45,6 +45,8 @@ class Workspace:
         self.vocabulary = Vocabulary(self.database)
         self.log = AnswerLog(self.database)
         self.options = Options(**(self.database.setting("options", {}) if self.exists else {}))
+        self.remembers = True
+        """Whether this process's options are kept for later commands."""
         self._encoders: dict[tuple[str, str, str | None], Encoder] = {}
 
     @property
@@ -63,7 +65,8 @@ class Workspace:
         self.options = replace(self.options, **options)
 
     def remember(self) -> None:
-        self.database.remember("options", asdict(self.options))
+        if self.remembers:
+            self.database.remember("options", asdict(self.options))
 
     @property
     def encoder(self) -> Encoder:

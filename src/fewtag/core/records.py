@@ -76,6 +76,8 @@ class LabelRow:
     """The row says `(none)`: no to every tag of the vocabulary."""
     random: bool = False
     """The source knows that the image was drawn at random."""
+    partial: bool = False
+    """Someone wrote down yeses alone: a tag without an answer is more often a no."""
 
 
 @dataclass
@@ -89,6 +91,8 @@ class LabelSet:
     """Rows that could not be used."""
     implies_no: bool = True
     """Whether listing an image says no to the tags that its row leaves out."""
+    remarks: list[str] = field(default_factory=list)
+    """How it was read, where a person may have meant otherwise."""
 
 
 class Answer(NamedTuple):
@@ -100,6 +104,8 @@ class Answer(NamedTuple):
     value: bool
     source: str
     random: bool
+    partial: bool = False
+    """The item is listed by a source of yeses alone."""
 
 
 class GivenTag(NamedTuple):

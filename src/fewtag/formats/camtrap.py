@@ -15,7 +15,7 @@ from fewtag.formats.headings import heading
 from fewtag.formats.refusals import RowError, naming, quoted
 from fewtag.formats.text import decode_text, read_bytes
 
-OBSERVATIONS, MEDIA, DESCRIPTOR = "observations.csv", "media.csv", "datapackage.json"
+FILES = OBSERVATIONS, MEDIA, DESCRIPTOR = "observations.csv", "media.csv", "datapackage.json"
 
 Fields = defaultdict[str, str]
 

@@ -18,6 +18,9 @@ ANSWER_WORDS: dict[str, bool | None] = {
     **dict.fromkeys(["", "?", "-1", "unknown", "na", "n/a", "#n/a", "nan", "null"], None),
 }
 
+_DASHES = ("-", "–", "—")
+"""People type these for a cell that they leave empty."""
+
 # Apostrophes count too, so that text which looks guarded already reads back unchanged.
 _FORMULA = re.compile(r"'*[=+\-@\s]")
 _ZERO_DECIMALS = re.compile(r"(?<=\d)([.,]0+)?(e\+?0+)?$")
@@ -42,7 +45,8 @@ def answer_word(cell: str) -> str:
     """The form in which a cell is looked up in ANSWER_WORDS."""
     if cell in ANSWER_WORDS:
         return cell
-    return _ZERO_DECIMALS.sub("", unicodedata.normalize("NFKC", unguard(cell)).casefold())
+    word = _ZERO_DECIMALS.sub("", unicodedata.normalize("NFKC", unguard(cell)).casefold())
+    return "" if word in _DASHES else word
 
 
 def join_tags(tags: Iterable[str]) -> str:

@@ -23,7 +23,7 @@ def read_coco(document: Record, gatherer: Gatherer, *, regions: bool) -> None:
     gatherer.close_vocabulary()
     info = document.get("info")
     if isinstance(info, dict) and info.get("partial") is True:
-        gatherer.implies_no = False
+        gatherer.take_yeses_alone()
     try:
         categories = _categories(document, gatherer)
         images = _images(document, gatherer)

@@ -9,7 +9,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import Box
 from fewtag.core.tags import tag_key
 from fewtag.formats import headings
-from fewtag.formats.cells import ANSWER_WORDS, answer_word, unguard
+from fewtag.formats.cells import ANSWER_WORDS, NONE_OF_THE_TAGS, answer_word, unguard
 from fewtag.formats.grids import Grid, no_header_error
 from fewtag.formats.refusals import quoted
 
@@ -44,6 +44,9 @@ class Columns:
     nothing_in_it: int | None = None
     given_by: int | None = None
     random: int | None = None
+    partial: int | None = None
+    doubtful: list[int] = field(default_factory=list)
+    """Columns that are left out, and that a person may have meant as labels."""
 
 
 def find_columns(grid: Grid, known_keys: Container[str]) -> Columns:
@@ -57,15 +60,32 @@ def find_columns(grid: Grid, known_keys: Container[str]) -> Columns:
     if columns.lists:
         columns.answer = survey.take(headings.ANSWER, holding_answers=True)
         columns.given_by = survey.take([headings.GIVEN_BY])
-        columns.random = survey.take([headings.RANDOM]) if columns.answer is not None else None
-        columns.per_tag = survey.take_tag_columns(only_known=True)
+        if columns.answer is not None:
+            columns.random = survey.take([headings.RANDOM])
+            columns.partial = survey.take([headings.PARTIAL], holding_answers=True)
+        columns.per_tag = survey.take_tag_columns(only_known=not survey.lists_no_tag(columns.lists))
         columns.nothing_in_it = survey.take(headings.NOTHING_IN_IT, holding_answers=True)
     else:
+        survey.drop_count_of_names()
         columns.per_tag = survey.take_tag_columns(only_known=False)
         if not columns.per_tag:
             columns.lists = survey.take_only_other_column()
     columns.overflow = bool(columns.lists) and not any(survey.names[columns.lists[-1] + 1 :])
+    columns.doubtful = survey.doubtful(columns)
     return columns
+
+
+def doubt(grid: Grid, columns: Columns) -> str:
+    used = sorted([*columns.lists, *(column.index for column in columns.per_tag)])
+
+    def titles(indexes: list[int]) -> str:
+        more = f" and {len(indexes) - 3:,} more" if len(indexes) > 3 else ""
+        return ", ".join(quoted(grid.header.cells[index]) for index in indexes[:3]) + more
+
+    return (
+        f"the tags come from {titles(used)}, and not from {titles(columns.doubtful)}. To use a "
+        "column, call it 'tags' or 'answer' or, if it is one tag's own, name that tag in --tags"
+    )
 
 
 def no_tags_error(grid: Grid) -> InputError:
@@ -141,11 +161,8 @@ class _Survey:
     def take_lists(self) -> list[int]:
         usual = [i for i in self._free if headings.unnumbered(self.names[i]) in headings.TAGS]
         found = usual or self._named(headings.VAGUE_TAGS)[:1]
-        others = (
-            i
-            for i in self._free
-            if i not in found and self._may_be_a_tag(i) and self.names[i] not in headings.ANSWER
-        )
+        of_long_form = self._named([*headings.ANSWER, headings.PARTIAL])
+        others = (i for i in self._free if i not in found + of_long_form and self._may_be_a_tag(i))
         # Among columns of yes and no, one more that is called "label" is a tag of that name.
         # An empty column of lists is left over, as when such columns were added to next.csv.
         if any(map(self._holds_answers, others)) and all(
@@ -174,6 +191,26 @@ class _Survey:
                 found.append(TagColumn(index, self._titles[index], only_yeses, self._known[index]))
         self._take([column.index for column in found])
         return found
+
+    def lists_no_tag(self, lists: list[int]) -> bool:
+        """As when columns for each tag were added to next.csv, and its own has only `(none)`."""
+        cells = (row[i] for _, row in self._grid.rows() for i in lists if i < len(row))
+        return all(cell.strip().casefold() in ("", NONE_OF_THE_TAGS) for cell in cells)
+
+    def drop_count_of_names(self) -> None:
+        """Beside one column of names, a number on every row, never 0, counts what is named."""
+        others = [i for i in self._free if self._may_be_a_tag(i) and self._samples[i]]
+        counts = [i for i in others if not self._known[i] and self._is_count(i)]
+        names = [i for i in others if i not in counts]
+        if len(counts) == len(names) == 1 and not self._holds_answers(names[0]):
+            self._take(counts)
+
+    def doubtful(self, columns: Columns) -> list[int]:
+        """Beside lists, other columns of yes and no, or of tags. Beside those, any other."""
+        left = [i for i in self._free if self._samples[i] and not self._is_bookkeeping(i)]
+        if not columns.lists:
+            return left if columns.per_tag else []
+        return [i for i in left if self._holds_answers(i) or self.names[i] in headings.VAGUE_TAGS]
 
     def take_only_other_column(self) -> list[int]:
         """Whatever its name, the one column beside the paths holds the tags, unless numbers."""
@@ -209,6 +246,10 @@ class _Survey:
 
     def _holds_answers(self, index: int) -> bool:
         return _mostly_answers(Counter(map(answer_word, self._samples[index])))
+
+    def _is_count(self, index: int) -> bool:
+        cells = (row[index] if index < len(row) else "" for _, row in self._grid.rows())
+        return all(word.isdecimal() and word.strip("0") for word in map(answer_word, cells))
 
     def _is_empty(self, index: int) -> bool:
         return not any(index < len(row) and row[index].strip() for _, row in self._grid.rows())

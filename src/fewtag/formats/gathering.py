@@ -47,13 +47,14 @@ class Gatherer:
         self.tag_names = tag_names
         self.known_keys = {tag_key(name) for name in tag_names}
         self.implies_no = True
+        self.remarks: list[str] = []
         self.keep_unlabelled = keep_unlabelled
         self._spellings = Spellings()
         self._rows: dict[str | tuple[str, Box], LabelRow] = {}
         self._problems: list[Problem] = []
         self._disputed: set[tuple[str, Box | None, str]] = set()
         self._predictions = 0
-        self._closed = False
+        self._closed = self._yeses_alone = False
 
     def cover(self, text: str, place: str) -> str:
         """Count a tag among those that the source covers; returns its spelling, or ""."""
@@ -67,6 +68,10 @@ class Gatherer:
         """The source says nothing of tags that it does not cover, even those of `tag_names`."""
         self._closed = True
 
+    def take_yeses_alone(self) -> None:
+        """The source lists tags that apply, and perhaps not all of them."""
+        self.implies_no, self._yeses_alone = False, True
+
     def add(self, row: LabelRow) -> None:
         """Take a row whose tags come from `cover`. Rows about the same item are merged."""
         key = row.path if row.box is None else (row.path, row.box)
@@ -78,9 +83,9 @@ class Gatherer:
                 none_apply = False
                 reason = "one row gives it tags and another says that it has none; the tags count"
                 self.leave_out(row.path, row.place, reason)
-            random = earlier.random or row.random
+            random, partial = earlier.random or row.random, earlier.partial or row.partial
             self._rows[key] = LabelRow(
-                row.path, answers, row.box, earlier.place, earlier.size, none_apply, random
+                row.path, answers, row.box, earlier.place, earlier.size, none_apply, random, partial
             )
 
     def add_unlabelled(self, row: LabelRow) -> None:
@@ -101,6 +106,8 @@ class Gatherer:
         rows = list(self._rows.values())
         if not (self.implies_no or self.keep_unlabelled):
             rows = [row for row in rows if row.answers or row.none_apply]
+        if self._yeses_alone:
+            rows = [replace(row, partial=True) for row in rows]
         covered = self._spellings.by_key
         uncovered = [tag for tag in self.tag_names if tag_key(tag) not in covered]
         if self._closed and self.implies_no and uncovered:
@@ -109,7 +116,7 @@ class Gatherer:
         if self._predictions and not self.keep_unlabelled:
             reason = f"predictions are not read as labels ({self._predictions:,} left out)"
             self._problems.append(Problem(name, reason))
-        return LabelSet(rows, list(covered.values()), self._problems, self.implies_no)
+        return LabelSet(rows, list(covered.values()), self._problems, self.implies_no, self.remarks)
 
     def _merged_answers(self, earlier: LabelRow, row: LabelRow) -> Mapping[str, bool | None]:
         # Rows never share their answers, so the earlier ones can grow in place.

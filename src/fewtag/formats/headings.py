@@ -19,11 +19,12 @@ VAGUE_TAGS = (
     *("hierarchicalsubject", "subject", "class", "classes", "classname", "labelname", "category"),
     *("categories", "commonname", "scientificname", "speciesname", "attributes", "genres", "genre"),
 )
-ANSWER = ("answer", "present", "presence", "value", "applies")
+ANSWER = ("answer", "present", "presence", "value", "applies", "seen", "detected")
 NOTHING_IN_IT = ("empty", "blank")
 CORNERS = (Box._fields, ("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom"))
 GIVEN_BY = "givenby"
 RANDOM = "random"
+PARTIAL = "partial"
 # These can hold only ones and zeros, or be the only other column, and still be no tags.
 BOOKKEEPING = frozenset(
     (

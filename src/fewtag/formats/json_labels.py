@@ -85,9 +85,15 @@ class _RecordReader:
         box = _box(fields)
         self._recognised |= box is not None or any(key in fields for key in keys)
         if fields.get("partial") is True:
-            self._gatherer.implies_no = False
+            self._gatherer.take_yeses_alone()
         tags = _first(fields, keys)
+        if fields.get(headings.GIVEN_BY) == MODEL:
+            self._gatherer.skip_predictions()
+            tags = None
         answers, none_apply = self._answers(tags, place)
+        if answers and (key := next((k for k in headings.ANSWER if k in fields), None)):
+            self._gatherer.implies_no = False
+            answers = {tag: _answer(fields[key], tag) for tag in answers}
         size = stated_size(fields["width"], fields.get("height")) if "width" in fields else None
         row = LabelRow(path, answers, box, place, size, none_apply)
         if none_apply or tags == [] or any(value is not None for value in answers.values()):
@@ -119,8 +125,11 @@ def _first(fields: Record, keys: Iterable[str]) -> object:
 
 
 def _box(fields: Record) -> Box | None:
-    corners = [fields.get(key) for key in Box._fields]
-    return None if corners == [None] * 4 else box_from_corners(corners)
+    for names in headings.CORNERS:
+        corners = [fields.get(name) for name in names]
+        if None not in corners or (names == Box._fields and corners != [None] * 4):
+            return box_from_corners(corners)
+    return None
 
 
 def _answer(value: object, tag: str) -> bool | None:

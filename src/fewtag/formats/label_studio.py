@@ -43,7 +43,7 @@ def read_task(task: Record, path: str, place: str, gatherer: Gatherer, *, region
     done = [each for each in annotations if not each.get("was_cancelled")]
     done = [each for each in done if each.get("ground_truth")] or done
     if any(each.get("partial") is True for each in done):
-        gatherer.implies_no = False
+        gatherer.take_yeses_alone()
     opinions = [_objects(each, place) for each in done]
     size = _size([result for each in done for result in _results(each)])
     image = LabelRow(path, {}, None, place, size)

@@ -7,7 +7,7 @@ import unicodedata
 from bisect import bisect
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import takewhile
+from itertools import starmap, takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -53,12 +53,20 @@ class PathMatcher:
             for _, found, root in located
             if root is not None and roots.setdefault(found, root) != root
         }
-        return [
-            Problem(text, f"paths in different folders fit {found}; make them relative")
-            if root and found in contested and not self._is_the_folder(root)
-            else found
-            for text, found, root in located
-        ]
+        # Cameras reuse file names: what lies beside the folder's own rows is another camera's.
+        parents = {
+            posixpath.dirname(r) for r in {x[2] for x in located} if r and self._is_the_folder(r)
+        }
+
+        def checked(text: str, found: str | Problem, root: str | None) -> str | Problem:
+            if not root or self._is_the_folder(root):
+                return found
+            if found in contested:
+                return Problem(text, f"paths in different folders fit {found}; make them relative")
+            is_beside = posixpath.dirname(root) in parents
+            return Problem(text, "lies outside the folder") if is_beside else found
+
+        return list(starmap(checked, located))
 
     def _locate(self, text: str) -> tuple[str | Problem, str | None]:
         """The match, and the leading part of the text that stands for the folder, if known."""

@@ -49,10 +49,14 @@ def write_suggestions(
 def write_answers(path: Path, answers: Iterable[Answer], *, regions: bool) -> None:
     """One row for each yes and each no, which `read_labels` reads back as just those answers."""
     rows = (
-        (answer.path, answer.box, [*_answer_cells(answer), _yes_or_no(answer.random)])
+        (
+            answer.path,
+            answer.box,
+            [*_answer_cells(answer), *map(_yes_or_no, (answer.random, answer.partial))],
+        )
         for answer in answers
     )
-    write_table(path, ["tag", "answer", "source", "random"], rows, regions=regions)
+    write_table(path, ["tag", "answer", "source", "random", "partial"], rows, regions=regions)
 
 
 def write_suspects(path: Path, rows: Iterable[tuple[Answer, float]], *, regions: bool) -> None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from fewtag.core.records import Box, LabelRow
 from fewtag.formats.boxes import box_from_corners
 from fewtag.formats.cells import ANSWER_WORDS, MODEL, TagSplitter, answer_word, unguard
-from fewtag.formats.columns import find_columns, no_tags_error
+from fewtag.formats.columns import doubt, find_columns, no_tags_error
 from fewtag.formats.gathering import Gatherer
 from fewtag.formats.grids import Grid
 from fewtag.formats.headings import is_image_name_and_more
@@ -36,8 +36,12 @@ class _TableReader:
 
     def read(self) -> None:
         columns, gatherer = self._columns, self._gatherer
-        if columns.answer is not None or columns.given_by is not None:
+        if columns.answer is not None:
             gatherer.implies_no = False
+        elif columns.given_by is not None:
+            gatherer.take_yeses_alone()
+        if columns.doubtful:
+            gatherer.remarks.append(doubt(self._grid, columns))
         for column in columns.per_tag:
             column.tag = gatherer.cover(column.tag, "the header")
         for number, cells in self._grid.rows():
@@ -64,8 +68,8 @@ class _TableReader:
         labelled = none_apply or bool(answers)
         if columns.per_tag:
             labelled |= self._add_marks(answers, cells, path, place)
-        random = _says_yes(cells, columns.random)
-        row = LabelRow(path, answers, box, place, None, none_apply, random)
+        random, partial = _says_yes(cells, columns.random), _says_yes(cells, columns.partial)
+        row = LabelRow(path, answers, box, place, None, none_apply, random, partial)
         if labelled:
             self._gatherer.add(row)
         elif is_image_name_and_more(path):
@@ -105,6 +109,8 @@ class _TableReader:
             word = answer_word(cells[columns.answer])
             if word not in ANSWER_WORDS:
                 raise RowError(f"{quoted(cells[columns.answer])} is neither yes nor no")
+            if not word:
+                raise RowError("its answer is empty")
             value = ANSWER_WORDS[word]
             answers = {} if value is None else dict.fromkeys(answers, value)
         return answers, none_apply

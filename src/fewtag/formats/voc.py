@@ -48,9 +48,13 @@ def read_voc_folder(folder: Path, gatherer: Gatherer, *, regions: bool) -> None:
 def _add(annotations: list[_Annotation], gatherer: Gatherer, regions: bool) -> None:
     gatherer.close_vocabulary()
     names = Counter(annotation.name for annotation in annotations)
+    stated = Counter((annotation.folder, annotation.name) for annotation in annotations)
     for folder, name, place, size, objects in annotations:
         # <folder> is mostly the data set's name or stale, so it counts only to tell images apart.
         path = f"{folder}/{name}" if folder and names[name] > 1 else name
+        if stated[folder, name] > 1:
+            # Images were moved or renamed with their files, which still state what they were.
+            path = place.rpartition(".")[0]
         add_objects(gatherer, LabelRow(path, {}, None, place, size), objects, regions=regions)
 
 

@@ -7,7 +7,8 @@ import re
 import stat
 import unicodedata
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from fewtag.core.errors import InputError
@@ -54,6 +55,18 @@ def raw_companions(paths: Iterable[str]) -> dict[str, str]:
         if kinds.extension(path) in kind
     }
     return {raw: developed[_shot(raw)] for raw in raws if _shot(raw) in developed}
+
+
+def excluder(globs: Sequence[str]) -> Callable[[str], bool]:
+    """Tells whether a path, or a folder on its way, is one that these patterns leave out."""
+    if (pattern := _compile_globs(globs)) is None:
+        return lambda _: False
+
+    def is_excluded(path: str) -> bool:
+        parts = unicodedata.normalize("NFC", path).replace("\\", "/").split("/")
+        return any(map(pattern.match, accumulate(parts, "{}/{}".format)))
+
+    return is_excluded
 
 
 def _shot(path: str) -> tuple[str, str]:

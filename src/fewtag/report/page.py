@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 
+import joblib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import fewtag
@@ -62,7 +63,7 @@ def _pictures(workspace: Workspace, story: Story) -> dict[tuple[str, Box | None]
 
     pictures = {}
     workspace.progress.start("Making the report's pictures", len(wanted))
-    with ThreadPoolExecutor(workspace.jobs or 4) as threads:
+    with ThreadPoolExecutor(workspace.jobs or joblib.cpu_count()) as threads:
         for key, picture in zip(wanted, threads.map(small, wanted), strict=True):
             pictures[key] = picture
             workspace.progress.advance(1)

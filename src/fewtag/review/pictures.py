@@ -1,11 +1,12 @@
 """Pictures for the page, by catalogue id. Small ones are kept in the cache folder."""
 
 import hashlib
-import os
 import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
+
+import joblib
 
 from fewtag.collection.live.shelf import Shelf
 from fewtag.core.errors import UnreadableImageError
@@ -17,7 +18,7 @@ Size = Literal["small", "large", "whole"]
 """`whole` is the large picture of the photo that a region is cut from."""
 
 SMALL_SIDE, LARGE_SIDE = 512, 2048
-_decoding = threading.Semaphore(os.cpu_count() or 1)
+_decoding = threading.Semaphore(joblib.cpu_count())
 
 
 def picture(folder: Path, shelf: Shelf, item: Item, size: Size) -> bytes:

@@ -147,6 +147,14 @@ class Catalogue:
             )
         )
 
+    def perhaps_answered(self) -> set[str]:
+        """Unread files of the size of a missing one that has answers: it may have moved there."""
+        rows = self._database.query(
+            """SELECT path FROM files WHERE present AND pixels IS NULL AND size IN (SELECT size
+               FROM files WHERE NOT present AND photo IN (SELECT photo FROM listings))"""
+        )
+        return {path for (path,) in rows}
+
     def same_sized(self, path: str) -> list[Identity]:
         """Files that this one may be a copy of, or a new name for."""
         rows = self._database.query(

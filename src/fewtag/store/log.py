@@ -10,6 +10,8 @@ from fewtag.core.records import Draw, Item
 from fewtag.store.database import Database, box_text, text_box
 
 REVIEW = "review"
+MERGING = "Kept in merging "
+"""Starts the note of the answers that a merge writes. Like the merge, they cannot be undone."""
 
 
 class Listing(NamedTuple):
@@ -19,6 +21,8 @@ class Listing(NamedTuple):
     answers: Mapping[int, int]
     implied_no: frozenset[int] = frozenset()
     draw: Draw = Draw.UNKNOWN
+    partial: bool = False
+    """It gives yeses alone, whatever its source does."""
 
 
 class Action(NamedTuple):
@@ -100,13 +104,15 @@ class AnswerLog:
     def review_history(self, limit: int) -> list[Action]:
         """The latest direct saves that still stand, newest first."""
         rows = self._database.query(
-            f"{_ACTIONS} WHERE name = ? AND NOT undone ORDER BY rank DESC LIMIT ?", [REVIEW, limit]
+            f"""{_ACTIONS} WHERE name = ? AND NOT undone AND instr(note, ?) != 1
+                ORDER BY rank DESC LIMIT ?""",
+            [REVIEW, MERGING, limit],
         )
         return list(map(Action._make, rows))
 
     def sources(self) -> list[Source]:
         rows = self._database.query(
-            """SELECT name, count(DISTINCT photo || ':' || box), partial FROM listings
+            """SELECT name, count(DISTINCT photo || ':' || box), sources.partial FROM listings
                JOIN actions ON actions.id = action JOIN sources ON sources.id = source
                WHERE NOT undone GROUP BY source ORDER BY source"""
         )
@@ -119,6 +125,15 @@ class AnswerLog:
                WHERE NOT undone"""
         )
         return [Item(photo, text_box(box)) for photo, box in rows]
+
+    def photos_of(self, source: str) -> set[int]:
+        """The photos that a source has listed, and not withdrawn."""
+        rows = self._database.query(
+            """SELECT DISTINCT photo FROM listings JOIN actions ON actions.id = action
+               JOIN sources ON sources.id = source WHERE NOT undone AND name = ?""",
+            [source],
+        )
+        return {photo for (photo,) in rows}
 
     def standing(self) -> list[tuple[Action, list[Listing]]]:
         """The actions that are not undone, oldest first."""
@@ -134,10 +149,12 @@ class AnswerLog:
             answers: dict[int, dict[int, int]] = {}
             for listing, tag, value in sql.execute("SELECT listing, tag, value FROM answers"):
                 answers.setdefault(listing, {})[tag] = value
-            for key, action, photo, box, implied_no, draw in sql.execute("SELECT * FROM listings"):
+            listings = sql.execute("SELECT * FROM listings")
+            for key, action, photo, box, implied_no, draw, partial in listings:
                 if action in actions:
                     item, noes = Item(photo, text_box(box)), tag_sets.get(implied_no, frozenset())
-                    actions[action][1].append(Listing(item, answers.get(key, {}), noes, Draw(draw)))
+                    listing = Listing(item, answers.get(key, {}), noes, Draw(draw), bool(partial))
+                    actions[action][1].append(listing)
             return list(actions.values())
 
     def record_suggestions(self, suggestions: Iterable[tuple[Item, Draw]]) -> None:
@@ -174,21 +191,23 @@ class AnswerLog:
             [source_id, time.time(), token, note],
         ).lastrowid
         tag_sets: dict[frozenset[int], int | None] = {frozenset(): None}
-        for item, answers, implied_no, draw in listings:
+        for item, answers, implied_no, draw, partial in listings:
             if implied_no not in tag_sets:
                 tag_sets[implied_no] = _tag_set_id(sql, implied_no)
             # The photo may have been merged, by another process, since the caller saw it.
             listing = sql.execute(
-                """INSERT INTO listings (action, photo, box, implied_no, draw) VALUES (
+                """INSERT INTO listings (action, photo, box, implied_no, draw, partial) VALUES (
                      :action, (SELECT coalesce(merged_into, id) FROM photos WHERE id = :photo),
                      :box, :implied_no, coalesce(nullif(:draw, 0),
-                     (SELECT draw FROM suggestions WHERE photo = :photo AND box = :box), 0))""",
+                     (SELECT draw FROM suggestions WHERE photo = :photo AND box = :box), 0),
+                     :partial)""",
                 {
                     "action": action,
                     "photo": item.photo,
                     "box": box_text(item.box),
                     "implied_no": tag_sets[implied_no],
                     "draw": int(draw),
+                    "partial": partial,
                 },
             ).lastrowid
             sql.executemany(

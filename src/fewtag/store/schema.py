@@ -77,7 +77,8 @@ CREATE TABLE listings (
     photo INTEGER NOT NULL,
     box TEXT NOT NULL,
     implied_no INTEGER REFERENCES tag_sets,
-    draw INTEGER NOT NULL                  -- 0 not known, 1 at random, 2 chosen by the model
+    draw INTEGER NOT NULL,                 -- 0 not known, 1 at random, 2 chosen by the model
+    partial INTEGER NOT NULL               -- it gives yeses alone, whatever its source does
 );
 CREATE INDEX listings_by_photo ON listings (photo);
 CREATE INDEX listings_by_action ON listings (action);

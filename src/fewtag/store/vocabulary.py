@@ -29,6 +29,15 @@ class Vocabulary:
         )
         return list(map(TagEntry._make, rows))
 
+    def out_of_use(self, *, deleted: bool) -> list[TagEntry]:
+        """The tags that are set aside and, if asked for, the deleted ones."""
+        rows = self._database.query(
+            """SELECT id, name, description, threshold FROM tags
+               WHERE (state = 'aside' OR state = 'deleted' AND ?) AND merged_into IS NULL""",
+            [deleted],
+        )
+        return list(map(TagEntry._make, rows))
+
     def merged(self) -> dict[int, int]:
         """The tag that each merged or former name now stands for."""
         return dict(
