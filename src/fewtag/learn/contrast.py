@@ -36,4 +36,4 @@ def against_chosen_yeses(evidence: Evidence, match: np.ndarray) -> np.ndarray:
     fair_answers = ((answers != UNKNOWN) & ~chosen).sum(0)
     unlike = match < np.median(match, axis=0)
     each = _ANCHOR_WEIGHT * lopsided / (1 + fair_answers) / np.maximum(unlike.sum(0), 1)
-    return np.float32(unlike * each)
+    return (unlike * each).astype(np.float32)
