@@ -368,17 +368,18 @@ def test_the_size_limit_counts_an_xlsx_unpacked(tmp_path, monkeypatch):
     "table",
     [
         "Datei;Art;Anzahl\na.jpg;fox;1\nb.jpg;deer;1\nc.jpg;deer;3\n",
+        "file,animal,how many\na.jpg,fox,1\nb.jpg,deer,\nc.jpg,deer,2\nd.jpg,(none),0\n",
         "file,fox,deer\na.jpg,X,-\nb.jpg,-,X\nc.jpg,-,X\n",
         "path,tags,fox,deer\na.jpg,,x,\nb.jpg,,,x\nc.jpg,,,x\nd.jpg,(none),,\n",
         "file,species,seen\na.jpg,fox,yes\nb.jpg,fox,no\nb.jpg,deer,yes\nc.jpg,deer,yes\n",
     ],
-    ids=["a count beside names", "dashes", "marks added to suggestions", "seen or not"],
+    ids=["counts", "counts with gaps", "dashes", "marks added to suggestions", "seen or not"],
 )
 def test_columns_that_could_be_mistaken_for_one_another(read, table):
     labels = read(table)
     yeses = {(row.path, tag) for row in labels.rows for tag, yes in row.answers.items() if yes}
     assert yeses == {("a.jpg", "fox"), ("b.jpg", "deer"), ("c.jpg", "deer")}
-    assert labels.remarks == labels.problems == []
+    assert labels.problems == []
 
 
 @pytest.mark.parametrize(
@@ -386,6 +387,7 @@ def test_columns_that_could_be_mistaken_for_one_another(read, table):
     [
         ("file,fox,deer,notes\na.jpg,1,3,dusk\nb.jpg,0,2,\n", "'deer'"),
         ("path,category,fox,deer\na.jpg,day,1,0\nb.jpg,night,0,1\n", "'fox', 'deer'"),
+        ("file,camera,fox\na.jpg,north,0\nb.jpg,south,2\n", "'fox'"),
         ("path,tag,correct\na.jpg,fox,no\n", "'correct'"),
     ],
 )

@@ -66,12 +66,12 @@ def find_columns(grid: Grid, known_keys: Container[str]) -> Columns:
         columns.per_tag = survey.take_tag_columns(only_known=not survey.lists_no_tag(columns.lists))
         columns.nothing_in_it = survey.take(headings.NOTHING_IN_IT, holding_answers=True)
     else:
-        survey.drop_count_of_names()
+        columns.doubtful = survey.take_count_of_names()
         columns.per_tag = survey.take_tag_columns(only_known=False)
         if not columns.per_tag:
             columns.lists = survey.take_only_other_column()
     columns.overflow = bool(columns.lists) and not any(survey.names[columns.lists[-1] + 1 :])
-    columns.doubtful = survey.doubtful(columns)
+    columns.doubtful += survey.doubtful(columns)
     return columns
 
 
@@ -197,13 +197,14 @@ class _Survey:
         cells = (row[i] for _, row in self._grid.rows() for i in lists if i < len(row))
         return all(cell.strip().casefold() in ("", NONE_OF_THE_TAGS) for cell in cells)
 
-    def drop_count_of_names(self) -> None:
-        """Beside one column of names, a number on every row, never 0, counts what is named."""
+    def take_count_of_names(self) -> list[int]:
+        """Beside one column of names, one of numbers that are no marks counts what is named."""
         others = [i for i in self._free if self._may_be_a_tag(i) and self._samples[i]]
         counts = [i for i in others if not self._known[i] and self._is_count(i)]
         names = [i for i in others if i not in counts]
         if len(counts) == len(names) == 1 and not self._holds_answers(names[0]):
-            self._take(counts)
+            return self._take(counts)
+        return []
 
     def doubtful(self, columns: Columns) -> list[int]:
         """Beside lists, other columns of yes and no, or of tags. Beside those, any other."""
@@ -249,7 +250,10 @@ class _Survey:
 
     def _is_count(self, index: int) -> bool:
         cells = (row[index] if index < len(row) else "" for _, row in self._grid.rows())
-        return all(word.isdecimal() and word.strip("0") for word in map(answer_word, cells))
+        words = Counter(map(answer_word, cells))
+        several = sum(n for word, n in words.items() if word.isdecimal() and word not in ("0", "1"))
+        # Marks that are all 1 tell nothing, and one 11 among many marks is a slip of the finger.
+        return words.keys() == {"1"} or several > (words["0"] + words["1"]) / 20
 
     def _is_empty(self, index: int) -> bool:
         return not any(index < len(row) and row[index].strip() for _, row in self._grid.rows())
