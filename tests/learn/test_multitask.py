@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -206,7 +207,7 @@ def test_with_name_vectors_it_is_the_default_model():
     y = np.where(np.arange(len(world.truth))[:, None] < 40, world.truth, -1)
     tagger = MultiTaskTagger("logistic", "frobenius", 0.1, 0, name_vectors=world.names.vectors)
     names = Names(world.names.vectors, world.names.background[:0])
-    fixed = {"ridge": 0.1, "manifold": 0, "spreading": 0, "rivalry": 0}
+    fixed = {"ridge": 0.1, "manifold": 0, "spreading": 0, "rivalry": 0, "nearby": 0}
     default = world.fit(world.labels(40), names, validate=False, fixed=fixed).scorer
     expected = replace(default, link=IDENTITY).probabilities(world.vectors)
     assert np.abs(tagger.fit(world.vectors, y).predict_proba(world.vectors) - expected).max() < 0.03
@@ -231,3 +232,40 @@ def test_name_vectors_for_classes(classes):
     assert tagger.fit(world.vectors, y).score(world.vectors, world.truth.argmax(1)) > 0.9
     with pytest.raises(ValueError, match="a row per tag or class"):
         tagger.set_params(name_vectors=world.names.background).fit(world.vectors, y)
+
+
+@both
+def test_a_tag_with_no_answer_is_predicted_nowhere(problem, make):
+    X, y, _ = problem
+    y[:, 2] = -1
+    assert not make().fit(X, y).decision_function(X)[:, 2].any()
+
+
+@both
+def test_float32_features_far_from_the_origin(problem, make):
+    X, y, truth = problem
+    X = np.float32(X + 1e4)
+    assert make().fit(X, y).score(X, truth) > 0.8
+
+
+def test_a_huge_column_does_not_stall_the_others(problem):
+    X, y, _ = problem
+    times = 1.7e9 + 3e7 * np.random.default_rng(1).random(len(X))
+    tagger = MultiTaskTagger("logistic", "frobenius", manifold=0)
+    assert tagger.fit(np.c_[X, times], y).objective_ < 1.001 * tagger.fit(X, y).objective_
+
+
+def test_a_basis_that_is_lost_under_the_smoothing_gets_a_warning(problem):
+    X, y, _ = problem
+    with pytest.warns(UserWarning, match="below smoothing"):
+        MultiTaskTagger(alpha=1000, manifold=0).fit(X * 1000, y)
+
+
+def test_the_scorer_takes_other_estimators_one_tag_and_weights(problem):
+    X, y, truth = problem
+    neighbours = KNeighborsClassifier(1).fit(X, np.c_[truth, np.zeros(len(X), int)])
+    assert masked_scorer(neighbours, X, np.c_[y, np.zeros(len(X), int)]) == 1
+    assert MultiTaskTagger().fit(X, y[:, :1]).score(X, truth[:, 0]) > 0.9
+    tagger, weights = MultiTaskTagger(alpha=30).fit(X, y), np.arange(len(X)) % 4 / 4
+    expected = average_precision_score(truth, tagger.decision_function(X), sample_weight=weights)
+    assert tagger.score(X, truth, weights) == pytest.approx(expected)

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import check_consistent_length
 
 from fewtag.learn.targets import class_vector
+from fewtag.learn.validation import masked_scorer
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,4 @@ class PartlyLabelledClassifier(ClassifierMixin):
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on the rows whose class is known."""
-        known, labels = class_vector(y)
-        check_consistent_length(X, known, sample_weight)
-        if not known.any():
-            raise ValueError("no label is known, so there is nothing to score")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(np.average(self.predict(X)[known] == labels, weights=weights))
+        return masked_scorer(self, X, y, sample_weight)

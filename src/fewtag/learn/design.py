@@ -42,8 +42,9 @@ class Design:
         if sparse.issparse(X) or (min(rows.shape) if graph is None else d) > _MAX_SQUARE:
             return cls(rows, None if graph is None else _Smoothness(X, graph), None)
         axes = principal_axes(rows, complete=graph is not None)
-        rotated = None if graph is None else axes.T @ smoothness(X, graph) @ axes
-        return cls(rows @ axes, rotated, axes)
+        # Rotated first: in float32, a large mean would drown the other directions of X'LX.
+        X = X @ axes
+        return cls(X[labelled], None if graph is None else smoothness(X, graph), axes)
 
     def named(self, names: NameCues, labelled_rows: np.ndarray) -> Self:
         return replace(self, names=names, cues=names(labelled_rows))

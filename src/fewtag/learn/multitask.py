@@ -69,9 +69,9 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
             return expit(np.column_stack([-scores, scores]))
         return softmax(log_expit(scores), axis=1)
 
-    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Mean average precision for tags, or accuracy for classes, over the known labels."""
-        return masked_scorer(self, X, y)
+        return masked_scorer(self, X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -156,10 +156,13 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         objective = Objective(
             design.features, loss, penalty, alpha, manifold, design.smoothness, design.cues, prior
         )
-        return objective.solve(start, tol=self.tol, max_iter=self.max_iter)
+        solution = objective.solve(start, tol=self.tol, max_iter=self.max_iter)
+        # The trace norm leaves rounding errors there, whose signs would be predictions.
+        solution.point[: design.features.shape[1], (answers == UNKNOWN).all(0)] = 0
+        return solution
 
     def _keep(self, design: Design, solution: Solution) -> Self:
-        if not np.isfinite(solution.history[-1]) or not np.isfinite(solution.point).all():
+        if not -1 < solution.history[-1] < np.inf or not np.isfinite(solution.point).all():
             raise ValueError("the objective overflowed: scale the features down")
         if not solution.converged:
             message = f"no convergence in {self.max_iter} steps: raise max_iter, or scale X"
@@ -179,6 +182,11 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         floor = max(noise, self.smoothing) if self.penalty == "trace" else noise
         self.rank_ = int((self.singular_values_ > floor).sum())
         self.components_ = basis[: self.rank_]
+        if not self.rank_ and design.names is None:
+            scores = design.features @ solution.point
+            if np.ptp(scores, axis=0).max() > 2:
+                message = "rank_ is 0, as all singular values are below smoothing: lower it"
+                warnings.warn(message, stacklevel=3)
         return self
 
 

@@ -77,7 +77,8 @@ class Objective:
         if self.cues is not None and self.slope_prior is not None:
             energy = np.einsum("knm,knm->km", self.cues, self.cues)
             curvature = np.vstack([curvature, energy * per_entry + 1 / self.slope_prior.own])
-        return np.maximum(curvature, 1e-10 * curvature.max(initial=0) + 1e-20)
+        # Without a penalty, a direction that the rows do not span has no curvature at all.
+        return np.maximum(curvature, 0 if self.alpha else 1e-10 * curvature.max(initial=0)) + 1e-20
 
 
 def scores(point: np.ndarray, features: Matrix, cues: np.ndarray | None = None) -> np.ndarray:

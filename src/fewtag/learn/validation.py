@@ -6,27 +6,37 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 
 from fewtag.learn.folds import group_folds
 from fewtag.learn.ranking import mean_average_precision
 from fewtag.learn.targets import class_vector, is_tag_matrix, labelled_rows, tag_matrix
 
 
-def masked_scorer(estimator: Any, X: Any, y: Any) -> float:
+def masked_scorer(estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
     """Score any classifier or pipeline on the known labels alone: pass it as `scoring`.
 
     For a tag matrix this is the mean average precision over the tags that have a yes, and for a
     class vector the accuracy. -1 marks what is unknown.
     """
-    check_consistent_length(X, y)
+    check_consistent_length(X, y, sample_weight)
+    weights = None if sample_weight is None else np.asarray(sample_weight)
     if not labelled_rows(y).any():
         raise ValueError("no label is known, so there is nothing to score: see LabelledKFold")
     if not is_tag_matrix(y):
         known, classes = class_vector(y)
-        return float(np.mean(estimator.predict(X)[known] == classes))
-    method = getattr(estimator, "decision_function", None) or estimator.predict_proba
-    return mean_average_precision(tag_matrix(y), np.asarray(method(X)))
+        right = column_or_1d(estimator.predict(X))[known] == classes
+        return float(np.average(right, weights=None if weights is None else weights[known]))
+    return mean_average_precision(tag_matrix(y), _tag_scores(estimator, X), weights)
+
+
+def _tag_scores(estimator: Any, X: Any) -> np.ndarray:
+    scores = (getattr(estimator, "decision_function", None) or estimator.predict_proba)(X)
+    if isinstance(scores, list):
+        # Forests and neighbours give each tag a table of its own classes.
+        tables = zip(scores, estimator.classes_, strict=True)
+        return np.column_stack([table @ (classes == 1) for table, classes in tables])
+    return np.asarray(scores)
 
 
 class LabelledKFold(BaseCrossValidator):
