@@ -1,5 +1,8 @@
 """Which answer stands, when sources accumulate and disagree."""
 
+from pathlib import Path
+
+import numpy as np
 import pytest
 
 from fewtag import InputError
@@ -172,3 +175,44 @@ def test_a_merge_gives_a_parent_no_noes_and_its_kept_yeses_are_not_undone(collec
     merge_tags(collection.workspace, "heron", "bird")
     assert collection.undo() == last
     assert (answers(collection), answers(collection, "001.png")) == ({}, {"bird": True})
+
+
+def test_python_callers_may_pass_paths_and_numpy_values(collection):
+    collection.answer(Path("000.png"), {"cat": np.True_, "dog": np.int64(0)})
+    assert answers(collection) == {"cat": True, "dog": False}
+    for value in 0.7, 2, np.nan, "yes":
+        with pytest.raises(InputError, match="True, False or None"):
+            collection.answer("000.png", {"cat": value})
+    with pytest.raises(InputError, match="not one string"):
+        collection.scan(exclude="2*.png")
+    collection.encode(limit=np.int64(5))
+    assert len(collection.vectors()[0]) == 5
+
+
+def test_merging_a_child_upwards_leaves_its_parent_and_siblings_as_they_were(collection, take):
+    take("a.csv", [("000.png", "animal|cat"), ("001.png", "animal|bird")])
+    collection.answer("000.png", {"animal|bird": False})
+    collection.answer("002.png", {"animal|bird": False})
+    merge_tags(collection.workspace, "animal|bird", "animal")
+    take("b.csv", [("002.png", "animal")])
+    assert answers(collection) == {"animal": True, "animal|cat": True}
+    assert answers(collection, "001.png")["animal"] and answers(collection, "002.png")["animal"]
+
+
+def test_a_child_that_is_set_aside_follows_its_parents_new_name(collection, take):
+    take("a.csv", [("000.png", "animal|cat")])
+    collection.add_tags(["animal"], only=True)
+    collection.workspace.vocabulary.rename("animal", "fauna")
+    assert answers(collection) == {"fauna": True, "fauna|cat": True}
+
+
+def test_keywords_in_a_sidecar_that_a_renamed_image_left_behind_stand(collection, photos):
+    for name in ("000", "001"):
+        (photos / f"{name}.png.xmp").write_bytes(xmp(subject=["cat"]))
+    collection.import_labels("keywords")
+    collection.encode()
+    (photos / "000.png").rename(photos / "new.png")
+    collection.scan()
+    collection.encode()
+    collection.import_labels("keywords")
+    assert answers(collection, "new.png") == {"cat": True}

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -88,3 +89,11 @@ def test_labelling_suggested_boxes_keeps_the_other_boxes(cli, tmp_path, sheets):
     for answered in ([], rows[12:14]):
         write_csv(tmp_path / "next.csv", [*answered, (*rows[20][:5], "")], ("path", *BOX, "tags"))
         assert json.loads(cli("tag", folder, "--labels", "next.csv", "--json").out)["regions"] == 24
+
+
+def test_a_detectors_box_is_rounded_to_whole_pixels(tmp_path, sheets):
+    folder, rows = sheets
+    with Collection(folder, encoder="picsom") as collection:
+        collection.set_regions(write_csv(tmp_path / "b.csv", [rows[0][:5]], ("path", *BOX)))
+        collection.answer("0.png", {"red": True}, box=np.float32([0.2, 0, 95.8, 64]))
+        assert [answer.box for answer in collection.labels()] == [(0, 0, 96, 64)]

@@ -7,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewtag.core.errors import InputError
+from fewtag.core.progress import Progress
 from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.core.tags import clean_tag, tag_key
+from fewtag.formats.keywords import read_keywords
 from fewtag.formats.sidecars import SidecarChange, export_sidecars, undo_sidecars
 from fewtag.formats.xmp.packet import Packet
 from tests.formats.photos import (
@@ -469,3 +471,14 @@ def test_sample_sidecars_lose_nothing(samples, tmp_path):
         assert canonical(sidecar.read_bytes()) == canonical(
             source.read_bytes().replace(b"<?xpacket?>", b"")
         )
+
+
+def test_a_last_copy_stays_beside_a_new_keyword_and_is_no_label(tmp_path, sidecar):
+    export(tmp_path, ["heron"])
+    edit(sidecar, add={"subject": ["new"], "hierarchy": ["new"]})
+    photo(tmp_path / "a.jpg")
+    export(tmp_path, ["lake"])
+    assert fields_of(sidecar) == everywhere("mine", "new", "lake")
+    assert [row.answers for row in read_keywords(tmp_path, ["a.jpg"], Progress()).rows] == [
+        {"new": True}
+    ]

@@ -388,6 +388,7 @@ def test_columns_that_could_be_mistaken_for_one_another(read, table):
         ("file,fox,deer,notes\na.jpg,1,3,dusk\nb.jpg,0,2,\n", "'deer'"),
         ("path,category,fox,deer\na.jpg,day,1,0\nb.jpg,night,0,1\n", "'fox', 'deer'"),
         ("file,camera,fox\na.jpg,north,0\nb.jpg,south,2\n", "'fox'"),
+        ("file,camera,fox\na.jpg,north,0\nb.jpg,north,2\nc.jpg,north,1\n", "'camera'"),
         ("path,tag,correct\na.jpg,fox,no\n", "'correct'"),
     ],
 )
@@ -400,3 +401,24 @@ def test_a_row_with_an_empty_answer_is_listed(read):
     assert reasons(read("file,species,value\na.jpg,fox,\nb.jpg,fox,1\n")) == [
         "row 2: its answer is empty"
     ]
+
+
+def test_a_column_that_is_taken_for_answers_is_named(read):
+    (remark,) = read("path,tags,Seen\na.jpg,fox,x\n").remarks
+    assert remark.startswith("'Seen' is read as a yes or no")
+    assert read("path,tag,Answer\na.jpg,fox,yes\n").remarks == []
+
+
+@pytest.mark.parametrize(
+    ("record", "answers"),
+    [
+        ('"tag": "fox", "answer": false', {"fox": False}),
+        ('"tags": {"fox": true, "deer": false}, "seen": true', {"fox": True, "deer": False}),
+        ('"tags": ["cup"], "value": 0', {"cup": True}),
+        ('"tag": "fox", "value": null', {"fox": True}),
+        ('"tag": "fox", "detected": "2024-05-01"', {"fox": True}),
+    ],
+)
+def test_only_a_record_for_one_tag_has_an_answer_beside_it(read, record, answers):
+    (row,) = read(f'{{"path": "a.jpg", {record}}}\n').rows
+    assert row.answers == answers

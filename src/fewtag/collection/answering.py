@@ -1,14 +1,17 @@
 """Answers that are given directly, by a program or on the review page."""
 
 from collections.abc import Mapping
+from numbers import Real
 
 import numpy as np
 
-from fewtag.collection.answers import family_lines, resolve
+from fewtag.collection.answers import resolve
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
-from fewtag.core.records import Draw, Item, Problem, Tag
+from fewtag.core.records import Box, Draw, Item, Problem, Tag
+from fewtag.formats.boxes import box_from_corners
 from fewtag.formats.matching import PathMatcher
+from fewtag.formats.refusals import RowError
 from fewtag.learn.records import UNKNOWN
 from fewtag.store.log import MERGING, Listing
 
@@ -31,10 +34,7 @@ def save_answers(
         listings = [
             Listing(
                 item,
-                {
-                    ids[name]: UNKNOWN if value is None else int(value)
-                    for name, value in tags.items()
-                },
+                {ids[name]: _stored(name, value) for name, value in tags.items()},
                 draw=(draws or {}).get(item, Draw.UNKNOWN),
             )
             for item, tags in answers.items()
@@ -55,23 +55,40 @@ def undo(workspace: Workspace, action: int | None = None) -> int | None:
 
 
 def merge_tags(workspace: Workspace, name: str, into: str) -> None:
-    """Make two tags one. An item with a yes to either keeps it, despite a no to the other.
+    """Make two tags one. An item with a yes to either keeps it, despite a no to the other."""
+    vocabulary = workspace.vocabulary
 
-    A no to a child says nothing of its parent, which keeps its own answers.
-    """
+    def yeses(*names: str) -> set[Item]:
+        table, ids = resolve(workspace), set(map(vocabulary.find, names))
+        columns = [column for column, tag in enumerate(table.tags) if vocabulary.find(tag) in ids]
+        return {table.items[row] for row in np.flatnonzero((table.values[:, columns] == 1).any(1))}
+
     with workspace.database.transaction():
-        before = resolve(workspace, [name, into])
-        workspace.vocabulary.merge(name, into)
-        after = resolve(workspace, [into]).values[:, 0]
-        wanted = np.where((before.values == 1).any(axis=1), 1, after)
-        if (0, 1) in family_lines(before.tags):
-            wanted = before.values[:, 1]
-        kept = {
-            before.items[row]: {into: None if wanted[row] == UNKNOWN else bool(wanted[row])}
-            for row in np.flatnonzero(wanted != after)
-        }
-        if kept:
+        before = yeses(name, into)
+        vocabulary.merge(name, into)
+        if lost := before - yeses(into):
+            kept = {item: {into: True} for item in lost}
             save_answers(workspace, kept, note=f"{MERGING}{name} into {into}")
+
+
+def find_item(workspace: Workspace, path: str, box: Box | None) -> Item:
+    photo = find_photo(workspace, path)
+    if box is None:
+        return Item(photo)
+    if not workspace.options.regions:
+        raise InputError("the collection describes whole images: call set_regions first")
+    try:
+        return Item(photo, box_from_corners(list(box)))
+    except RowError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _stored(tag: str, answer: bool | None) -> int:
+    if answer is None:
+        return UNKNOWN
+    if not isinstance(answer, Real | np.bool_) or answer not in (0, 1, UNKNOWN):
+        raise InputError(f"the answer for {tag} must be True, False or None, not {answer!r}")
+    return int(answer)
 
 
 def find_photo(workspace: Workspace, path: str) -> int:

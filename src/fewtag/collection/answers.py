@@ -62,12 +62,19 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
             tags = [tag.name for tag in workspace.vocabulary.active()]
         columns = {workspace.vocabulary.find(name): column for column, name in enumerate(tags)}
         wanted, tags = len(tags), list(tags)
-        # A yes to a child that is out of use is still a yes to its parent.
-        for child, parent in _children_out_of_use(workspace, columns):
+
+        def add_child(child: int, parent: int) -> None:
+            """Its yeses are still its parent's, and its noes are not."""
             columns[child] = len(tags)
             tags.append(f"{tags[parent]}{LEVEL_SEPARATOR}{child}")
+
+        for child, parent in _children_out_of_use(workspace, columns):
+            add_child(child, parent)
+        upwards = workspace.vocabulary.merged_upwards()
         for former, current in workspace.vocabulary.merged().items():
-            if current in columns:
+            if current in columns and former in upwards:
+                add_child(former, columns[current])
+            elif current in columns:
                 columns[former] = columns[current]
         standing = without_superseded(workspace, workspace.log.standing())
 

@@ -31,7 +31,7 @@ from fewtag.collection.suggesting import Suggestion, Suspect
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
-from fewtag.core.records import Answer, Box, Item, Problem, Tag, TaggedItem
+from fewtag.core.records import Answer, Box, Problem, Tag, TaggedItem
 from fewtag.formats.sidecars import SidecarReport, undo_sidecars
 from fewtag.images.find import find_images
 from fewtag.learn.records import Quality
@@ -143,12 +143,12 @@ class Collection:
         self._table = None
         return boxes.unmatched if boxes else []
 
-    def answer(self, path: str, tags: Mapping[str, bool | None], *, box: Box | None = None) -> int:
+    def answer(
+        self, path: PathLike, tags: Mapping[str, bool | None], *, box: Box | None = None
+    ) -> int:
         """Say yes, no or None (unknown) to tags of one image. Gives an id for `undo`."""
         self._need_scan()
-        item = Item(answering.find_photo(self.workspace, path), box and Box(*box))
-        if box and not self.workspace.options.regions:
-            raise InputError("the collection describes whole images: call set_regions first")
+        item = answering.find_item(self.workspace, Path(path).as_posix(), box)
         if self._table and item not in self._table.row_of:
             self._table = None
         return answering.save_answers(self.workspace, {item: tags})

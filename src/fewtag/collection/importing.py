@@ -17,6 +17,7 @@ from fewtag.formats.labels import read_labels, read_regions
 from fewtag.formats.matching import PathMatcher
 from fewtag.formats.xmp.names import shot
 from fewtag.images.find import excluder
+from fewtag.images.kinds import without_extension
 from fewtag.learn.records import UNKNOWN
 from fewtag.store.log import REVIEW, Listing
 
@@ -175,8 +176,13 @@ def _emptied(workspace: Workspace, labels: LabelSet) -> list[LabelRow]:
     files = workspace.catalogue.files() if had else []
     listed = {row.path for row in labels.rows}
     # Keywords that cannot be read are not gone, nor are those of another file of the photo.
-    unread = {shot(problem.path.removesuffix(".xmp")) for problem in labels.problems}
+    unread = {shot(problem.path.casefold().removesuffix(".xmp")) for problem in labels.problems}
     spared = {file.photo for file in files if file.path in listed or shot(file.path) in unread}
+    # Nor are those in a sidecar that stayed behind when its image was renamed.
+    for photo, path in workspace.catalogue.former_paths():
+        stems = (path, without_extension(path)) if photo in had else ()
+        if any((workspace.folder / f"{stem}.xmp").exists() for stem in stems):
+            spared.add(photo)
     return [
         LabelRow(file.path, {})
         for file in files

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fewtag.core.errors import InputError
 
 METHODS = ("auto", "multitask", "rsslda")
+_PLAIN_TYPES = {"names": bool, "min_precision": float, "seed": int, "exclude": tuple, "limit": int}
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,12 @@ class Options:
     """The model came from a file: new answers override its tags, but do not refit it."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "exclude", tuple(self.exclude))
+        if isinstance(self.exclude, str):
+            raise InputError("give a list of patterns to exclude, not one string")
+        # They are stored as JSON, which takes none of numpy's types.
+        for name, plain in _PLAIN_TYPES.items():
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, plain(value))
         if self.method not in METHODS:
             raise InputError(f"there is no method '{self.method}': use {', '.join(METHODS)}")
         if self.min_precision is not None and not 0 < self.min_precision < 1:

@@ -202,9 +202,14 @@ class _Survey:
         others = [i for i in self._free if self._may_be_a_tag(i) and self._samples[i]]
         counts = [i for i in others if not self._known[i] and self._is_count(i)]
         names = [i for i in others if i not in counts]
-        if len(counts) == len(names) == 1 and not self._holds_answers(names[0]):
-            return self._take(counts)
-        return []
+        if not len(counts) == len(names) == 1 or self._holds_answers(names[0]):
+            return []
+        # Only names such as "empty" count 0. If any name can, these are sites or cameras.
+        named: dict[bool, set[str]] = {False: set(), True: set()}
+        for _, row in self._grid.rows():
+            if max(*counts, *names) < len(row):
+                named[answer_word(row[counts[0]]) == "0"].add(tag_key(row[names[0]]))
+        return [] if (named[False] & named[True]) - {""} else self._take(counts)
 
     def doubtful(self, columns: Columns) -> list[int]:
         """Beside lists, other columns of yes and no, or of tags. Beside those, any other."""

@@ -72,6 +72,15 @@ class Gatherer:
         """The source lists tags that apply, and perhaps not all of them."""
         self.implies_no, self._yeses_alone = False, True
 
+    def take_answers_from(self, field: str) -> None:
+        """That column or key says yes or no to each row's tag."""
+        if self.implies_no and tag_key(field) != "answer":
+            self.remarks.append(
+                f"{quoted(field)} is read as a yes or no to each row's tag, and no other noes are "
+                "implied. If it means something else, rename it"
+            )
+        self.implies_no = False
+
     def add(self, row: LabelRow) -> None:
         """Take a row whose tags come from `cover`. Rows about the same item are merged."""
         key = row.path if row.box is None else (row.path, row.box)

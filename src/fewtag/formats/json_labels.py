@@ -91,9 +91,11 @@ class _RecordReader:
             self._gatherer.skip_predictions()
             tags = None
         answers, none_apply = self._answers(tags, place)
-        if answers and (key := next((k for k in headings.ANSWER if k in fields), None)):
-            self._gatherer.implies_no = False
+        if answers and isinstance(tags, str) and (key := _answer_key(fields)):
+            if fields[key] in (None, ""):
+                raise RowError("its answer is empty")
             answers = {tag: _answer(fields[key], tag) for tag in answers}
+            self._gatherer.take_answers_from(key)
         size = stated_size(fields["width"], fields.get("height")) if "width" in fields else None
         row = LabelRow(path, answers, box, place, size, none_apply)
         if none_apply or tags == [] or any(value is not None for value in answers.values()):
@@ -122,6 +124,14 @@ class _RecordReader:
 
 def _first(fields: Record, keys: Iterable[str]) -> object:
     return next((fields[key] for key in keys if fields.get(key) is not None), None)
+
+
+def _answer_key(fields: Record) -> str | None:
+    """As in a table with a row for each tag. Under the vaguer names it must say yes or no."""
+    keys = (key for key in headings.ANSWER if key in fields)
+    return next(
+        (k for k in keys if k == "answer" or answer_word(str(fields[k])) in ANSWER_WORDS), None
+    )
 
 
 def _box(fields: Record) -> Box | None:

@@ -187,13 +187,16 @@ class _Run:
         tags: Sequence[str],
     ) -> None:
         old_bytes = existing and existing.packet.to_bytes()
-        seeds = [each.packet for _, sidecars in views for each in sidecars if each is not existing]
-        seeds += [packet for inside, _ in views for each in inside for packet in each.packets]
+        images = [each for inside, _ in views for each in inside]
+        others = [each for _, sidecars in views for each in sidecars if each is not existing]
+        seeds = [each.packet for each in others if not each.is_ours_alone()]
+        seeds += [packet for each in images for packet in each.packets]
+        seeds += [each.packet for each in others]
         sidecar = existing or Sidecar.seeded(seeds)
         sorted_out = [sort_out(*view) for view in views] or [sort_out([], [sidecar])]
         people = fields.joined([entries for entries, _ in sorted_out])
-        if any(inside for inside, _ in views) and not any(people.values()):
-            people = sidecar.keep_last_copies()
+        if images and not any(sort_out(images, others)[0].values()):
+            people = fields.joined([people, sidecar.keep_last_copies()])
         if existing and self._application:
             sidecar.seed_again(seeds)
         recorded = fields.keys(sidecar.record.keywords)

@@ -37,7 +37,7 @@ class _TableReader:
     def read(self) -> None:
         columns, gatherer = self._columns, self._gatherer
         if columns.answer is not None:
-            gatherer.implies_no = False
+            gatherer.take_answers_from(self._grid.header.cells[columns.answer])
         elif columns.given_by is not None:
             gatherer.take_yeses_alone()
         if columns.doubtful:

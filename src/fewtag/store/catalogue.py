@@ -147,6 +147,10 @@ class Catalogue:
             )
         )
 
+    def former_paths(self) -> list[tuple[int, str]]:
+        """Each photo's files that have gone."""
+        return self._database.query("SELECT photo, path FROM files WHERE NOT present")
+
     def perhaps_answered(self) -> set[str]:
         """Unread files of the size of a missing one that has answers: it may have moved there."""
         rows = self._database.query(

@@ -44,6 +44,13 @@ class Vocabulary:
             self._database.query("SELECT id, merged_into FROM tags WHERE merged_into NOT NULL")
         )
 
+    def merged_upwards(self) -> set[int]:
+        """The tags that were merged into one above them."""
+        rows = self._database.query(
+            "SELECT id, name, merged_into FROM tags WHERE merged_into NOT NULL"
+        )
+        return {tag for tag, name, into in rows if into in map(self.find, ancestors(name))}
+
     def find(self, name: str) -> int | None:
         rows = self._database.query(
             "SELECT coalesce(merged_into, id) FROM tags WHERE key = ?", [tag_key(name)]
@@ -99,9 +106,15 @@ class Vocabulary:
                 raise InputError(f"'{name}' cannot become a child of itself")
             depth = len(ancestors(family[0].name)) + 1
             in_use = {tag.id for tag in self.active()}
+            prefix = tag_key(family[0].name) + LEVEL_SEPARATOR
+            family += [
+                t for t in self.out_of_use(deleted=True) if tag_key(t.name).startswith(prefix)
+            ]
             for tag in family:
                 renamed = LEVEL_SEPARATOR.join([new_name, *tag.name.split(LEVEL_SEPARATOR)[depth:]])
                 if self.find(renamed) in in_use - {tag.id}:
+                    if tag.id not in in_use:
+                        continue
                     raise InputError(f"there already is a tag '{renamed}': merge the two instead")
                 # A tag that is out of use gives up its name, and keeps its answers.
                 sql.execute(

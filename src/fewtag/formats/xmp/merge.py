@@ -25,6 +25,7 @@ class Sidecar:
         self.theirs = fields.without(self.entries, self.record.keywords, self.record.added)
         """The entries that fewtag did not put there."""
         self._is_ours = is_new or WHOLE_FILE in self.record.created
+        self._last_copies = fields.spell([])
 
     @classmethod
     def seeded(cls, sources: Sequence[Packet]) -> "Sidecar":
@@ -33,21 +34,31 @@ class Sidecar:
         _seed(packet, sources)
         return cls(packet, is_new=True)
 
+    def is_ours_alone(self) -> bool:
+        """Whether fewtag created the file, and nobody has edited it."""
+        return self._is_ours and self.record.digest == self._digest()
+
     def seed_again(self, sources: Sequence[Packet]) -> None:
         """Follow a new rating or caption in the image, while this file is fewtag's alone."""
-        if self._is_ours and self.record.digest == self._digest():
+        if self.is_ours_alone():
             _seed(self.packet, sources)
             self.record = replace(self.record, digest=self._digest())
 
     def keep_last_copies(self) -> Entries:
-        """Hand over our copies of people's keywords, and give them: the originals have gone."""
-        rest = fields.without(
-            self.entries, self.record.keywords, fields.spell(self.record.keywords)
-        )
-        # A keyword that was taken out of one field was meant to go.
-        if all(rest.values()):
-            self.theirs = rest
-        return self.theirs
+        """Our copies of keywords from the image's other files, which have lost them all.
+
+        They stay on record as copies, and so are no labels, for as long as there is a record.
+        """
+        ours = {name: keys(self.record.added[name]) & keys(self.entries[name]) for name in FIELDS}
+        own = keys(self.record.keywords)
+        copies = [
+            text
+            for text in self.record.added[HIERARCHY]
+            if key(text) not in own
+            and all(key(texts[0]) in ours[name] for name, texts in fields.spell([text]).items())
+        ]
+        self._last_copies = fields.spell(copies)
+        return self._last_copies
 
     def given(self) -> list[str]:
         """fewtag's tags that the packet holds now, in any field."""
@@ -114,6 +125,7 @@ class Sidecar:
         return added
 
     def _restore(self, people: Entries) -> bool:
+        self.theirs = fields.joined([self.theirs, self._last_copies])
         is_edited = self.record.digest not in ("", self._digest())
         if self._is_ours and not is_edited:
             return False
