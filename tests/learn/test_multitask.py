@@ -255,10 +255,11 @@ def test_a_huge_column_does_not_stall_the_others(problem):
     assert tagger.fit(np.c_[X, times], y).objective_ < 1.001 * tagger.fit(X, y).objective_
 
 
-def test_a_basis_that_is_lost_under_the_smoothing_gets_a_warning(problem):
+def test_large_features_keep_their_basis(problem):
     X, y, _ = problem
-    with pytest.warns(UserWarning, match="below smoothing"):
-        MultiTaskTagger(alpha=1000, manifold=0).fit(X * 1000, y)
+    tagger = MultiTaskTagger(alpha=1e4, manifold=0).fit(X * 1000, y)
+    assert tagger.singular_values_[0] < tagger.smoothing
+    assert np.linalg.norm(tagger.components_[:2, :2], axis=1).min() > 0.9
 
 
 def test_the_scorer_takes_other_estimators_one_tag_and_weights(problem):

@@ -178,16 +178,21 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         self.n_iter_ = solution.iterations
         self.objective_ = solution.history[-1]
         _, self.singular_values_, basis = np.linalg.svd(self.coef_, full_matrices=False)
-        noise = np.finfo(basis.dtype).eps * max(self.coef_.shape) * self.singular_values_[0]
-        floor = max(noise, self.smoothing) if self.penalty == "trace" else noise
-        self.rank_ = int((self.singular_values_ > floor).sum())
+        self.rank_ = int((self.singular_values_ > self._rank_floor(design, solution)).sum())
         self.components_ = basis[: self.rank_]
-        if not self.rank_ and design.names is None:
-            scores = design.features @ solution.point
-            if np.ptp(scores, axis=0).max() > 2:
-                message = "rank_ is 0, as all singular values are below smoothing: lower it"
-                warnings.warn(message, stacklevel=3)
         return self
+
+    def _rank_floor(self, design: Design, solution: Solution) -> float:
+        largest = self.singular_values_[0]
+        noise = np.finfo(largest.dtype).eps * max(self.coef_.shape) * largest
+        if self.penalty != "trace":
+            return noise
+        if largest <= self.smoothing:
+            # Large features need only small weights, which are no rounding error of a zero model.
+            scores = design.features @ solution.point[: design.features.shape[1]]
+            if scores.size and np.ptp(scores, axis=0).max() > 1:
+                return largest / 10
+        return max(noise, self.smoothing)
 
 
 class MultiTaskTagger(BaseTagger):
@@ -224,8 +229,9 @@ class MultiTaskTagger(BaseTagger):
         score gains a term for the name's match, as far as the labels bear the name out. A tag needs
         no label. With the logistic loss this is the model of `fewtag tag`, at given weights.
     smoothing : float
-        Singular values below this are penalised quadratically, and count as zero in `rank_`. The
-        paper uses 1, which is quicker to solve and further from the trace norm.
+        Singular values below this are penalised quadratically, and count as zero in `rank_`. If
+        all are below it in a model that tells the rows apart, the cut is a tenth of the largest.
+        The paper uses 1, which is quicker to solve and further from the trace norm.
     tol : float
         Stop when a step gains less than this share of the objective.
     max_iter : int
