@@ -14,7 +14,7 @@ from fewtag.learn.quality import estimate_quality
 from fewtag.learn.records import Evidence, Fit, Quality
 from fewtag.learn.space import unit_rows
 from fewtag.learn.suspects import rank_suspects
-from fewtag.learn.thresholds import choose_thresholds
+from fewtag.learn.thresholds import choose_thresholds, held_out_thresholds
 
 COLLECTIONS = ("corel5k", "scenes", "posters")
 FLIPPED = 0.05
@@ -42,7 +42,8 @@ def estimate_and_truth(
         measure(case.data.truth[kept], probabilities[kept], probabilities[kept] >= thresholds)
         for kept in (~np.isin(np.arange(len(probabilities)), rows), case.data.is_test)
     )
-    return estimate_quality(evidence, fit.held_out, thresholds, seed=0), on_rest, on_test
+    cuts = held_out_thresholds(fit, evidence, case.summary.sample, thresholds)
+    return estimate_quality(evidence, fit.held_out, cuts, seed=0), on_rest, on_test
 
 
 def check_estimates(case: Case, n: int, names: Names | None, seeds: int) -> list:
@@ -108,7 +109,7 @@ def check_suspects(case: Case, n: int | None, seeds: int) -> list:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["estimates", "suspects"])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=10)
     arguments = parser.parse_args()
     if arguments.only != "suspects":
         errors = "Error, unlabelled (worst)", "Error, test (worst)"

@@ -1,12 +1,15 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.metrics import f1_score
 
+from fewtag.learn.calibration import IDENTITY
+from fewtag.learn.learner import Settings
 from fewtag.learn.records import Evidence, Fit
-from fewtag.learn.thresholds import choose_thresholds
+from fewtag.learn.thresholds import choose_thresholds, held_out_thresholds
+from tests.learn.worlds import make_world
 
 
 class Given:
@@ -61,3 +64,20 @@ def test_the_least_precision_holds_even_if_the_model_boasts(log_odds, boast):
     hits = (given & truth)[2000:].sum()
     assert hits / given[2000:].sum() >= 0.9
     assert hits / truth[2000:].sum() > 0.3
+
+
+def test_an_images_own_answers_do_not_move_its_held_out_thresholds():
+    world = make_world(rate=0.04)
+    labels = world.labels(40)
+    fixed = {**asdict(Settings()), "spreading": 0}
+    flipped = replace(labels, answers=labels.answers.copy())
+    flipped.answers[0, 0] ^= 1
+    final, held_out = [], []
+    for each in labels, flipped:
+        fit, sample = world.fit(each, None, fixed=fixed), world.summary.sample
+        # The link is fitted to all the answers.
+        folds = tuple((rows, replace(scorer, link=IDENTITY)) for rows, scorer in fit.folds)
+        final.append(choose_thresholds(fit, each, sample))
+        held_out.append(held_out_thresholds(replace(fit, folds=folds), each, sample, final[-1]))
+    assert abs(final[0][0] - final[1][0]) > 0.005
+    np.testing.assert_allclose(held_out[0][0], held_out[1][0], atol=1e-4)

@@ -23,7 +23,7 @@ from fewtag.learn.names import Names, describe_names
 from fewtag.learn.quality import estimate_quality
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
 from fewtag.learn.summary import Summary, summarise
-from fewtag.learn.thresholds import choose_thresholds
+from fewtag.learn.thresholds import choose_thresholds, held_out_thresholds
 from fewtag.store.arrays import read_arrays, write_arrays
 
 REBUILD_SHARE = 0.1
@@ -129,7 +129,10 @@ def train(workspace: Workspace, table: ItemTable, previous: Trained | None = Non
     if previous and fit.held_out is None:
         quality = previous.model.quality
     else:
-        quality = estimate_quality(evidence, fit.held_out, thresholds, seed=options.seed)
+        cuts = thresholds
+        if options.min_precision is None:
+            cuts = held_out_thresholds(fit, evidence, summary.sample, thresholds)
+        quality = estimate_quality(evidence, fit.held_out, cuts, seed=options.seed)
     encoder = workspace.encoder
     model = Model(
         encoder=options.encoder,

@@ -38,7 +38,7 @@ def fit_auto(
         fixed |= {"manifold": 0.0, "spreading": 0.0}
     learner = Learner(evidence, summary, names)
     settings = replace(usual_settings(named=previous is None and learner.names_help()), **fixed)
-    link, held_out = USUAL_LINK, None
+    link, held_out, folds = USUAL_LINK, None, []
 
     if previous is not None:
         kept = {field.name for field in fields(Settings)} & previous.settings.keys()
@@ -50,7 +50,10 @@ def fit_auto(
         scores = validation.scores(settings)
         link = validation.calibrate(scores).link
         held_out = link(scores[np.argsort(validation.rows)])
+        # They serve for thresholds, which leave the look-alikes out.
+        folds = validation.scorers(replace(settings, nearby=0))
 
     solved = learner.solve(np.arange(len(evidence.answers)), settings)
     chosen = {**asdict(settings), "trust": float(solved.trust.mean())}
-    return Fit(replace(learner.scorer(solved, settings), link=link), held_out, chosen)
+    calibrated = tuple((rows, replace(scorer, link=link)) for rows, scorer in folds)
+    return Fit(replace(learner.scorer(solved, settings), link=link), held_out, chosen, calibrated)

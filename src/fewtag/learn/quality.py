@@ -25,7 +25,10 @@ LEAST_USEFUL_AUC = 0.6
 def estimate_quality(
     evidence: Evidence, held_out: np.ndarray | None, thresholds: np.ndarray, *, seed: int
 ) -> Quality:
-    """Estimate the overall micro F1, and each tag's precision, recall and skill."""
+    """Estimate the overall micro F1, and each tag's precision, recall and skill.
+
+    `thresholds` is (m,), or (n, m) with a row for each item.
+    """
     n, m = evidence.answers.shape
     if held_out is None or n == 0:
         reason = "too few labels to validate the model" if n else "there are no labels"
@@ -37,7 +40,7 @@ def estimate_quality(
     # Where a tag has no no, as when people only ever add it, false alarms cannot show.
     counted = (answers != UNKNOWN) & (answers == 0).any(axis=0)
     counted &= [_count_groups(groups[rows][column]) >= ENOUGH_IMAGES for column in counted.T]
-    yes, given = (answers == 1) & counted, (held_out[rows] >= thresholds) & counted
+    yes, given = (answers == 1) & counted, (held_out >= thresholds)[rows] & counted
     tags = [
         TagQuality(
             precision=_rate(yes[given[:, tag], tag], groups[rows][given[:, tag]]),

@@ -50,6 +50,8 @@ class Fit:
     """(n, m) probabilities of the labelled items, each from a model that did not see it."""
     settings: dict[str, float] = field(default_factory=dict)
     """The weights that the method chose."""
+    folds: tuple[tuple[np.ndarray, Scorer], ...] = ()
+    """If the method keeps them: the rows of each fold, and the model that did not see those."""
 
 
 @dataclass(frozen=True)

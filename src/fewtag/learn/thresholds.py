@@ -10,6 +10,7 @@ from fewtag.learn.records import UNKNOWN, Evidence, Fit
 _LOWEST_CUT = 0.1
 _LEAST_GAIN = 1.02
 """Over giving the tag to everything. With less, the model tells nothing apart."""
+_FOLD_SAMPLE_ROWS = 4000
 _STRICTNESS = np.linspace(1, 0.1, 10)
 """Shares of the allowed mistakes that are planned for, the most lenient first."""
 _IMAGINED_ANSWERS = 5
@@ -39,6 +40,20 @@ def choose_thresholds(
     if fit.held_out is None:
         return cuts[len(cuts) // 2]
     return _first_confirmed(cuts, aims, fit.held_out, evidence, min_precision)
+
+
+def held_out_thresholds(
+    fit: Fit, evidence: Evidence, sample: np.ndarray, thresholds: np.ndarray
+) -> np.ndarray:
+    """(n, m) cuts at the best F1 for `fit.held_out`: its fold's own, or else `thresholds`.
+
+    An image's yes raises its tag's final cut, which its held-out probability would then miss.
+    """
+    cuts = np.tile(thresholds, (len(evidence.answers), 1))
+    sample = sample[:: 1 + len(sample) // _FOLD_SAMPLE_ROWS]
+    for rows, scorer in fit.folds:
+        cuts[rows] = choose_thresholds(Fit(scorer, None), evidence, sample)
+    return cuts
 
 
 def _precise_cuts(ranked: np.ndarray, precisions: np.ndarray, aim: float) -> np.ndarray:

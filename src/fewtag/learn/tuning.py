@@ -9,6 +9,7 @@ from scipy.special import softmax
 from fewtag.learn.calibration import Calibration, calibrate
 from fewtag.learn.folds import Split, with_enough_held_out
 from fewtag.learn.learner import Learner, Settings, Solved
+from fewtag.learn.linear import LinearScorer
 from fewtag.learn.ranking import mean_average_precision
 
 _SEARCH_ROWS = 5000
@@ -57,6 +58,11 @@ class Validation:
             ]
         folds = zip(self._solved, self._splits, strict=True)
         return np.vstack([self.learner.scores(fit, test, settings) for fit, (_, test) in folds])
+
+    def scorers(self, settings: Settings) -> list[tuple[np.ndarray, LinearScorer]]:
+        """Each fold's held-out rows, and its model. `scores` must have been called last."""
+        folds = zip(self._solved, self._splits, strict=True)
+        return [(test, self.learner.scorer(fit, settings)) for fit, (_, test) in folds]
 
     def cost(self, settings: Settings) -> float:
         """How badly the held-out scores fit once calibrated, as a negative log likelihood."""
