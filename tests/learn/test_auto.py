@@ -175,3 +175,9 @@ def test_a_description_or_the_leaf_is_what_the_encoder_reads():
     describe_names([Tag("animal|bird|Grey_heron"), Tag("sp_017", "A red fox.")], embed)
     assert {"grey heron", "a red fox"} <= set(read)
     assert not any("sp_017" in text or "|" in text for text in read)
+
+
+def test_threads_change_nothing(world):
+    alone, together = (world.fit(world.labels(60), world.names, threads=n) for n in (1, 3))
+    assert alone.settings == together.settings
+    np.testing.assert_array_equal(alone.held_out, together.held_out)

@@ -32,7 +32,8 @@ ALWAYS_REBUILD_BELOW = 2_000
 """For so few images it is quick to make, and then no result depends on earlier runs."""
 _SUMMARY_VERSION = 1
 _THREADS_FROM_LABELS = 3_000
-"""Smaller products gain little from threads, and lose much when the cores are busy encoding."""
+"""With fewer, the folds run side by side instead: small products gain little from BLAS's threads,
+and lose much when the cores are busy encoding."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,9 @@ def check_can_fit(workspace: Workspace, *, has_tags: bool, has_labels: bool) -> 
         raise InputError(f"no image is labelled, and {cause}: give --labels")
 
 
-def train(workspace: Workspace, table: ItemTable, previous: Trained | None = None) -> Trained:
+def train(
+    workspace: Workspace, table: ItemTable, previous: Trained | None = None, *, spare_cores: int = 0
+) -> Trained:
     """Fit and keep a model. Given a `previous` one, keep its settings and skip the validation."""
     options = workspace.options
     with workspace.database.transaction(write=False):
@@ -121,8 +124,9 @@ def train(workspace: Workspace, table: ItemTable, previous: Trained | None = Non
     summary = load_summary(workspace, table)
 
     workspace.progress.start("Learning", 1)
+    jobs = max((workspace.jobs or joblib.cpu_count()) - spare_cores, 1)
     with threadpool_limits(1 if len(labelled.rows) < _THREADS_FROM_LABELS else None):
-        fit = _fit(workspace, table, labelled, summary, names, previous)
+        fit = _fit(workspace, table, labelled, summary, names, previous, jobs)
     thresholds = choose_thresholds(
         fit, evidence, summary.sample, min_precision=options.min_precision
     )
@@ -224,6 +228,7 @@ def _fit(
     summary: Summary,
     names: Names | None,
     previous: Trained | None,
+    jobs: int,
 ) -> Fit:
     evidence, seed = labelled.evidence, workspace.options.seed
     if workspace.options.method == "multitask":
@@ -233,11 +238,10 @@ def _fit(
     if workspace.options.method == "rsslda":
         from fewtag.learn.topic_tagger import fit_topic_tagger
 
-        jobs = workspace.jobs or joblib.cpu_count()
         return fit_topic_tagger(evidence, table.vectors, labelled.rows, seed=seed, jobs=jobs)
-    return fit_auto(
-        evidence, summary, names, seed=seed, previous=previous.fit if previous else None
-    )
+    threads = jobs if len(labelled.rows) < _THREADS_FROM_LABELS else 1
+    earlier = previous.fit if previous else None
+    return fit_auto(evidence, summary, names, seed=seed, previous=earlier, threads=threads)
 
 
 def _stamp(workspace: Workspace, table: ItemTable) -> str:

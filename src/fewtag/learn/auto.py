@@ -25,12 +25,14 @@ def fit_auto(
     validate: bool = True,
     unlabelled: bool = True,
     fixed: Mapping[str, float] | None = None,
+    threads: int = 1,
 ) -> Fit:
     """Fit every tag from its answers, its name, or both.
 
     With `previous`, its settings and calibration are kept, and without `validate` the usual ones
     are: either is one solve, and gives no `held_out`. For ablations, `unlabelled=False` looks at
-    the labelled images only, and `fixed` pins some of the `Settings`.
+    the labelled images only, and `fixed` pins some of the `Settings`. `threads` fit folds side by
+    side, to the same result.
     """
     fixed = dict(fixed or {})
     if not unlabelled:
@@ -45,7 +47,7 @@ def fit_auto(
         settings = replace(settings, **{name: previous.settings[name] for name in kept})
         link = previous.scorer.link if isinstance(previous.scorer, LinearScorer) else link
     elif validate and (splits := make_splits(evidence.groups, seed)):
-        validation = Validation(learner, splits)
+        validation = Validation(learner, splits, threads)
         settings = tune(validation.affordable(seed), settings, fixed)
         scores = validation.scores(settings)
         link = validation.calibrate(scores).link

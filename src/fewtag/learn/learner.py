@@ -1,6 +1,6 @@
 """The default model on one user's labels, ready to be fitted to any subset at any settings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -60,6 +60,8 @@ class Solved:
     point: np.ndarray
     trust: np.ndarray
     models: SelfTraining
+    reordered: dict[tuple[float, float], LinearScorer] = field(default_factory=dict)
+    """The latest, by `spreading` and `rivalry`."""
 
 
 class Learner:
@@ -121,11 +123,10 @@ class Learner:
 
         The first two reorder the images. How common each tag is stays as the labels said.
         """
-        models, rivalry = solved.models, settings.rivalry
-        model = models.after(settings.spreading)
-        offsets = offsets_for(contested(models.scores(model), rivalry), models.counts)
-        space = self._sample.space
-        scorer = LinearScorer(space, model[:-1], model[-1], rivalry=rivalry, offsets=offsets)
+        if (key := (settings.spreading, settings.rivalry)) not in solved.reordered:
+            solved.reordered.clear()
+            solved.reordered[key] = self._reordered(solved.models, *key)
+        scorer = solved.reordered[key]
         if not settings.nearby or not len(solved.rows):
             return scorer
         rows = self._rows[solved.rows]
@@ -139,6 +140,11 @@ class Learner:
             return self.scorer(solved, settings).scores(self._rows[rows])
         model = solved.models.after(0)
         return self._rows[rows] @ model[:-1] + model[-1]
+
+    def _reordered(self, models: SelfTraining, spreading: float, rivalry: float) -> LinearScorer:
+        model, space = models.after(spreading), self._sample.space
+        offsets = offsets_for(contested(models.scores(model), rivalry), models.counts)
+        return LinearScorer(space, model[:-1], model[-1], rivalry=rivalry, offsets=offsets)
 
     def _contrast(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Unlabelled rows and their two kinds of weight; no rows if no tag needs them."""

@@ -1,6 +1,7 @@
 """Choosing the default model's settings by validation, and trusting it only as far as it goes."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -30,14 +31,17 @@ _RANKING_WEIGHT = 10
 _NEGLIGIBLE = 0.1
 """A smaller share is not worth the time that it costs."""
 _MAX_TAGS_FOR_TRACE = 600
+_TAGS_AT_ONCE = 4000
+"""Over all threads, each of which holds several tables of the sample's scores."""
 
 
 class Validation:
     """Folds over a learner's rows. A fold's fits start from its own last one, never another's."""
 
-    def __init__(self, learner: Learner, splits: list[Split]) -> None:
+    def __init__(self, learner: Learner, splits: list[Split], threads: int = 1) -> None:
         self.learner, self._splits = learner, splits
-        self._solved: list[Solved] = []
+        self._threads = min(threads, 1 + _TAGS_AT_ONCE // learner.answers.shape[1])
+        self._solved: dict[int, Solved] = {}
         self.rows = np.concatenate([test for _, test in splits])
 
     def affordable(self, seed: int) -> "Validation":
@@ -46,23 +50,25 @@ class Validation:
         if len(splits) == len(self._splits):
             return self
         fewer = [(np.sort(rng.permutation(train)[:_SEARCH_ROWS]), test) for train, test in splits]
-        return Validation(self.learner, fewer)
+        return Validation(self.learner, fewer, self._threads)
 
     def scores(self, settings: Settings) -> np.ndarray:
         """The held-out log odds of `rows`."""
         plain = _unfinished(settings)
-        if not self._solved or self._solved[0].settings != plain:
-            self._solved = [
-                self.learner.solve(train, plain, self._solved[fold] if self._solved else None)
-                for fold, (train, _) in enumerate(self._splits)
-            ]
-        folds = zip(self._solved, self._splits, strict=True)
-        return np.vstack([self.learner.scores(fit, test, settings) for fit, (_, test) in folds])
+
+        def score(fold: int) -> np.ndarray:
+            (train, test), solved = self._splits[fold], self._solved.get(fold)
+            if solved is None or solved.settings != plain:
+                solved = self._solved[fold] = self.learner.solve(train, plain, solved)
+            return self.learner.scores(solved, test, settings)
+
+        with ThreadPoolExecutor(self._threads) as threads:
+            return np.vstack(list(threads.map(score, range(len(self._splits)))))
 
     def scorers(self, settings: Settings) -> list[tuple[np.ndarray, LinearScorer]]:
         """Each fold's held-out rows, and its model. `scores` must have been called last."""
-        folds = zip(self._solved, self._splits, strict=True)
-        return [(test, self.learner.scorer(fit, settings)) for fit, (_, test) in folds]
+        folds = enumerate(self._splits)
+        return [(test, self.learner.scorer(self._solved[f], settings)) for f, (_, test) in folds]
 
     def cost(self, settings: Settings) -> float:
         """How badly the held-out scores fit once calibrated, as a negative log likelihood."""

@@ -128,7 +128,7 @@ class Learner(threading.Thread):
         if model is None or validate or not is_current:
             self._feeder.text_ready.wait()
             previous = None if validate else self._trained
-            trained = self._trained = fitting.train(workspace, table, previous)
+            trained = self._trained = fitting.train(workspace, table, previous, spare_cores=1)
             model, standing = trained.model, Standing.of(table, trained.labelled.answers)
             validated = validate or trained.fit.held_out is not None
             suspects = _suspects(trained, table) if validated else snapshot.suspects
