@@ -11,8 +11,10 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter, sleep
+from timeit import repeat
 
 import numpy as np
 import psutil
@@ -24,6 +26,7 @@ from fewtag import Collection
 from fewtag.collection.fitting import train
 
 NEW_ANSWERS = 5
+REPEATS = 5
 
 
 def tag(place: Path) -> tuple[int, float, float]:
@@ -64,9 +67,7 @@ def seconds_to_refit(data: Dataset, state: Path) -> float:
 
 
 def seconds_of(work: Callable[[], object]) -> float:
-    start = perf_counter()
-    work()
-    return perf_counter() - start
+    return median(repeat(work, number=1, repeat=REPEATS))
 
 
 def main() -> None:

@@ -122,6 +122,8 @@ def train(
         previous = None
     names = describe_names(tags, workspace.embed) if workspace.uses_names else None
     summary = load_summary(workspace, table)
+    if previous and previous.summary.equals(summary):
+        summary = previous.summary  # What it has worked out already is half the cost of a refit.
 
     workspace.progress.start("Learning", 1)
     jobs = max((workspace.jobs or joblib.cpu_count()) - spare_cores, 1)

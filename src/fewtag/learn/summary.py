@@ -53,6 +53,9 @@ class Summary:
         rest = (arrays[name] for name in ("covariance", "smoothness", "sample", "edges"))
         return cls(int(arrays["count"][0]), space, *rest)
 
+    def equals(self, other: Self) -> bool:
+        return all(map(np.array_equal, self.to_arrays().values(), other.to_arrays().values()))
+
     @cached_property
     def spherical(self) -> Sample:
         """The sample in `space`."""
