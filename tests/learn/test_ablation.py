@@ -23,6 +23,12 @@ def test_without_names_the_curve_starts_low():
     assert explanation.curve[0][1] < explanation.curve[-1][1] - 0.2
 
 
+def test_rare_tags_do_not_make_labels_look_harmful():
+    world = make_world(tags=60, rate=0.02, noise=0.25)
+    curve = explain(world.labels(60), world.summary, world.names, seed=0).curve
+    assert curve[-1][1] > curve[0][1]
+
+
 def test_copies_are_not_mistaken_for_skill():
     world, rows = make_world(), np.repeat(np.arange(40), 5)
     meaningless = (np.random.default_rng(0).random((40, 8)) < 0.3).astype(np.int8)[rows]

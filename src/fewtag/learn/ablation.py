@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from fewtag.learn.folds import Split, make_splits, with_enough_held_out
 from fewtag.learn.learner import Learner, Settings, usual_settings
+from fewtag.learn.linear import LinearScorer
 from fewtag.learn.names import Names
 from fewtag.learn.ranking import mean_average_precision
 from fewtag.learn.records import UNKNOWN, Evidence
@@ -15,6 +17,7 @@ _ENOUGH_GROUPS = 10
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 _FEWEST_ON_CURVE = 4
 _CENTRING_ROWS = 2000
+_COMPARED_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,14 @@ def explain(
     if not telling.any():
         return None
     answers[:, ~telling] = UNKNOWN
+    others = summary.sample[:: 1 + len(summary.sample) // _COMPARED_ROWS]
 
     def quality(learner: Learner, settings: Settings, folds: list[Split]) -> float:
-        scores = [
-            learner.scores(learner.solve(train, settings), test, settings) for train, test in folds
-        ]
-        return mean_average_precision(answers, np.vstack(scores))
+        places = []
+        for train, test in folds:
+            model = learner.scorer(learner.solve(train, settings), settings)
+            places.append(_places(model, evidence.vectors[test], others))
+        return mean_average_precision(answers, np.vstack(places))
 
     own = summarise(evidence.vectors[:: 1 + len(evidence.vectors) // _CENTRING_ROWS], seed=seed)
     learner, usual = Learner(evidence, summary, None), usual_settings(named=False)
@@ -64,3 +69,15 @@ def explain(
         for size in ([0, *sizes] if names else sizes)
     ]
     return Explanation([*curve, (most, steps[-1][1])], steps)
+
+
+def _places(model: LinearScorer, vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each tag, how many of the `others` each vector outranks.
+
+    The folds' own scores cannot be ranked together: the fold that holds a rare tag's yeses was
+    fitted without them, and scores everything lower.
+    """
+    scores = model.scores(model.space(vectors))
+    rivals = np.sort(model.scores(model.space(others)), axis=0)
+    below = np.array(list(map(np.searchsorted, rivals.T, scores.T))).T
+    return below + expit(scores, dtype=float) / 2  # Those in one place keep their order.
