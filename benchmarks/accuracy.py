@@ -39,7 +39,7 @@ def table() -> None:
 def plot(cosines: dict[str, float]) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure((10, 3.2), dpi=100, layout="constrained")
+    figure = Figure((10, 3.5), dpi=100, layout="constrained")
     for axes, (name, sizes) in zip(figure.subplots(1, len(TARGETS)), TARGETS.items(), strict=True):
         counts = [len(case_of(name).labels(size)[0].answers) for size in sizes]
         axes.plot(counts, [default_figures(name, size).map for size in sizes], "-o", label="fewtag")
@@ -47,12 +47,13 @@ def plot(cosines: dict[str, float]) -> None:
         axes.plot(counts[1:], probes, "-s", label="logistic probe")
         axes.axhline(cosines[name], color="grey", linestyle="--", label="cosine to the name")
         axes.set_xscale("symlog", linthresh=counts[1], linscale=0.7)
+        axes.set_xlim(-0.15 * counts[1], 1.4 * counts[-1])
         axes.set_xticks(counts, [f"{count:,}" for count in counts])
         axes.minorticks_off()
         axes.set(title=name, xlabel="labelled images")
         axes.grid(alpha=0.3)
     figure.axes[0].set(ylabel="mAP")
-    figure.axes[0].legend(loc="lower right")
+    figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(RESULTS / "accuracy.png")
     print(f"\nThe plot is {RESULTS / 'accuracy.png'}")
 
