@@ -11,6 +11,7 @@ from fewtag.learn.linear import LinearScorer
 from fewtag.learn.names import Names
 from fewtag.learn.ranking import mean_average_precision
 from fewtag.learn.records import UNKNOWN, Evidence
+from fewtag.learn.space import thinned
 from fewtag.learn.summary import Summary, summarise
 
 _ENOUGH_GROUPS = 10
@@ -43,7 +44,7 @@ def explain(
     if not telling.any():
         return None
     answers[:, ~telling] = UNKNOWN
-    others = summary.sample[:: 1 + len(summary.sample) // _COMPARED_ROWS]
+    others = thinned(summary.sample, _COMPARED_ROWS)
 
     def quality(learner: Learner, settings: Settings, folds: list[Split]) -> float:
         places = []
@@ -52,7 +53,7 @@ def explain(
             places.append(_places(model, evidence.vectors[test], others))
         return mean_average_precision(answers, np.vstack(places))
 
-    own = summarise(evidence.vectors[:: 1 + len(evidence.vectors) // _CENTRING_ROWS], seed=seed)
+    own = summarise(thinned(evidence.vectors, _CENTRING_ROWS), seed=seed)
     learner, usual = Learner(evidence, summary, None), usual_settings(named=False)
     alone = quality(Learner(evidence, own, None), replace(usual, spreading=0), splits)
     steps = [("Labels alone", alone), ("Plus unlabelled images", quality(learner, usual, splits))]

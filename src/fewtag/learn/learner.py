@@ -15,6 +15,7 @@ from fewtag.learn.objective import Objective, principal_axes
 from fewtag.learn.penalties import Penalty, frobenius, trace_norm
 from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.rivalry import contested, offsets_for
+from fewtag.learn.space import thinned
 from fewtag.learn.spreading import SelfTraining
 from fewtag.learn.summary import Summary
 from fewtag.learn.trust import trust_in_names
@@ -188,7 +189,7 @@ class Learner:
     def _trust(self, rows: np.ndarray) -> np.ndarray:
         if self._names is None:
             return np.zeros(self.answers.shape[1], np.float32)
-        rows = rows[:: 1 + len(rows) // _TRUST_ROWS]
+        rows = thinned(rows, _TRUST_ROWS)
         if (key := rows.tobytes()) not in self._trusts:
             # Rows picked for being uncertain are those where even a good name tells little.
             emphasis = np.where(self._chosen[rows, None], np.float32(_CHOSEN_WEIGHT), 1)

@@ -17,6 +17,11 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(lengths, 1e-6)[..., None]
 
 
+def thinned(rows: np.ndarray, at_most: int) -> np.ndarray:
+    """Evenly spaced rows, as a view."""
+    return rows[:: 1 + len(rows) // at_most]
+
+
 def chunks(count: int) -> Iterator[slice]:
     """Slices over `count` rows, small enough for a float32 copy of each."""
     return (slice(start, start + _CHUNK_ROWS) for start in range(0, count, _CHUNK_ROWS))

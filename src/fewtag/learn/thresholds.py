@@ -6,6 +6,7 @@ import numpy as np
 
 from fewtag.learn.linear import LinearScorer
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
+from fewtag.learn.space import thinned
 
 _LOWEST_CUT = 0.1
 _LEAST_GAIN = 1.02
@@ -50,7 +51,7 @@ def held_out_thresholds(
     An image's yes raises its tag's final cut, which its held-out probability would then miss.
     """
     cuts = np.tile(thresholds, (len(evidence.answers), 1))
-    sample = sample[:: 1 + len(sample) // _FOLD_SAMPLE_ROWS]
+    sample = thinned(sample, _FOLD_SAMPLE_ROWS)
     for rows, scorer in fit.folds:
         cuts[rows] = choose_thresholds(Fit(scorer, None), evidence, sample)
     return cuts
