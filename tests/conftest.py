@@ -47,8 +47,8 @@ def photos(tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """Run the workers' code in this process, which is quicker, and list the files it is given."""
-    from fewtag.collection import encoding
-    from fewtag.collection.reading import process_files
+    from fewtag.collection.indexing import encoding
+    from fewtag.collection.indexing.reading import process_files
 
     paths = []
 

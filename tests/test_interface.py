@@ -14,8 +14,8 @@ from typer.main import get_command
 
 import fewtag
 from fewtag.cli.app import app
-from fewtag.collection.live.session import Session
-from fewtag.review.app import make_app
+from fewtag.review.live.session import Session
+from fewtag.review.web.app import make_app
 from tests.support import make_photos
 
 PINNED = Path(__file__).with_name("interface.json")

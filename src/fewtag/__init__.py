@@ -10,16 +10,16 @@ _HOMES = {
     "Box": "fewtag.core.records",
     "Collection": "fewtag.collection.collection",
     "FewtagError": "fewtag.core.errors",
-    "GraphPropagation": "fewtag.learn.propagation",
+    "GraphPropagation": "fewtag.learn.zhuang.propagation",
     "InputError": "fewtag.core.errors",
-    "LabelledKFold": "fewtag.learn.validation",
-    "MultiTaskTagger": "fewtag.learn.multitask",
-    "MultiTaskTaggerCV": "fewtag.learn.multitask_cv",
+    "LabelledKFold": "fewtag.learn.evaluation.validation",
+    "MultiTaskTagger": "fewtag.learn.loeff.multitask",
+    "MultiTaskTaggerCV": "fewtag.learn.loeff.multitask_cv",
     "Progress": "fewtag.core.progress",
-    "SemiSupervisedLDA": "fewtag.learn.topics.semi_supervised",
-    "SupervisedLDA": "fewtag.learn.topics.supervised",
+    "SemiSupervisedLDA": "fewtag.learn.zhuang.topics.semi_supervised",
+    "SupervisedLDA": "fewtag.learn.zhuang.topics.supervised",
     "Tag": "fewtag.core.records",
-    "masked_scorer": "fewtag.learn.validation",
+    "masked_scorer": "fewtag.learn.evaluation.validation",
 }
 
 __all__ = [*_HOMES, "graphs"]

@@ -8,14 +8,14 @@ from joblib import Memory
 from PIL import Image
 from scipy.optimize import check_grad
 
-from benchmarks import loeff
-from benchmarks.loeff_apascal import load_apascal
-from benchmarks.loeff_protocol import run_protocol
-from benchmarks.loeff_solver import Transcription
-from benchmarks.loeff_tuning import FULL_MODEL, Choice, climb, thresholds
+from benchmarks.loeff import experiment
+from benchmarks.loeff.apascal import load_apascal
+from benchmarks.loeff.protocol import run_protocol
+from benchmarks.loeff.solver import Transcription
+from benchmarks.loeff.tuning import FULL_MODEL, Choice, climb, thresholds
 from fewtag import MultiTaskTagger
 from fewtag.graphs import knn_graph
-from fewtag.learn.published.problem import margins
+from fewtag.learn.loeff.published.problem import margins
 from fewtag.learn.summary import summarise
 
 ATTRIBUTES = ["Red", "Striped", "Bright top"]
@@ -65,9 +65,9 @@ def test_table_3_comes_from_the_boxes(apascal, boxes, tmp_path, capsys, monkeypa
     # A random projection, because hundreds of fits in 1,371 dimensions take a minute.
     narrow = vectors @ np.random.default_rng(0).normal(size=(1371, 48))
     loaded = {(*apascal, "attributes"): (narrow, truth, is_test)}
-    monkeypatch.setattr(loeff, "load_apascal", lambda *arguments: loaded[arguments])
+    monkeypatch.setattr(experiment, "load_apascal", lambda *arguments: loaded[arguments])
     options = ["--encoders=attributes", "--draws=2", f"--output={tmp_path}"]
-    loeff.main(["--apascal", *map(str, apascal), *options])
+    experiment.main(["--apascal", *map(str, apascal), *options])
     assert "| F1, printed | trace norm, manifold | 0.337 | 0.329 |" in capsys.readouterr().out
     results = json.loads((tmp_path / "loeff-apascal.json").read_text())["attributes"]
     assert len(results) == 6 * (1 + 3 * 2) + 2 * 2

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.zhuang import TRUTH, draw_task
-from benchmarks.zhuang_data import CALTECH_256, Images, draw_caltech_256
-from benchmarks.zhuang_report import FIGURES, GRAPH_NAMES, PRINTED, report
+from benchmarks.zhuang.data import CALTECH_256, Images, draw_caltech_256
+from benchmarks.zhuang.experiment import TRUTH, draw_task
+from benchmarks.zhuang.report import FIGURES, GRAPH_NAMES, PRINTED, report
 
 
 def test_caltech_256_gives_100_training_and_100_test_images_a_class(tmp_path):

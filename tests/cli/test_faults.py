@@ -124,7 +124,7 @@ def test_kills_while_scanning_importing_encoding_and_writing_lose_nothing(place,
     with Collection("photos") as collection:
         status = collection.status()
     assert status.labelled == 30 and status.encoded >= stored - 16 * os.cpu_count()
-    kill_at("fewtag.collection.predicting", "TaggedItem", lot.randrange(2, IMAGES), *TAG)
+    kill_at("fewtag.collection.modelling.predicting", "TaggedItem", lot.randrange(2, IMAGES), *TAG)
     assert not (place / "tags.csv").exists()
     assert finish()["encoded"] == 0
 

@@ -5,8 +5,8 @@ import time
 
 import numpy as np
 
-from fewtag.collection import reading
-from fewtag.collection.reading import FileTask
+from fewtag.collection.indexing import reading
+from fewtag.collection.indexing.reading import FileTask
 from fewtag.core.errors import FewtagError
 
 

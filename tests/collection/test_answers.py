@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fewtag import InputError
-from fewtag.collection.answering import merge_tags, save_answers
+from fewtag.collection.labels.answering import merge_tags, save_answers
 from fewtag.core.records import Item
 from tests.formats.photos import xmp
 from tests.support import write_csv

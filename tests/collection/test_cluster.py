@@ -16,9 +16,9 @@ import psutil
 import pytest
 
 from fewtag import Collection
-from fewtag.collection import cluster
-from fewtag.collection.pool import run_tasks
-from fewtag.collection.reading import Job
+from fewtag.collection.indexing import cluster
+from fewtag.collection.indexing.pool import run_tasks
+from fewtag.collection.indexing.reading import Job
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.progress import Progress
 from tests.collection import fake_encoders as fake

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image, ImageDraw
 from skimage import data as photographs
 
-from fewtag.collection.copies import copy_check
+from fewtag.collection.indexing.copies import copy_check
 from fewtag.core.records import Box
 
 

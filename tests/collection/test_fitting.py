@@ -1,4 +1,4 @@
-from fewtag.collection.fitting import train
+from fewtag.collection.modelling.fitting import train
 from tests.support import make_photos, write_labels
 
 

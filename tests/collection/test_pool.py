@@ -4,9 +4,9 @@ import numpy as np
 import psutil
 import pytest
 
-from fewtag.collection import local, reading
-from fewtag.collection.pool import BATCH_SIZE, run_tasks
-from fewtag.collection.reading import FileTask, Job, process_files
+from fewtag.collection.indexing import local, reading
+from fewtag.collection.indexing.pool import BATCH_SIZE, run_tasks
+from fewtag.collection.indexing.reading import FileTask, Job, process_files
 from fewtag.core.errors import FewtagError
 from fewtag.core.records import Box
 from fewtag.store.vectors import VectorCache

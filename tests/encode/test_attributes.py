@@ -6,8 +6,8 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from fewtag.core.errors import FewtagError
-from fewtag.encode.attributes import AttributesEncoder, hog, textons
-from fewtag.encode.attributes.canny import edge_bins
+from fewtag.encode.classical.attributes import AttributesEncoder, hog, textons
+from fewtag.encode.classical.attributes.canny import edge_bins
 from fewtag.encode.protocol import CodebookEncoder
 
 ROWS, COLUMNS = np.mgrid[:96, :96]

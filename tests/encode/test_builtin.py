@@ -10,9 +10,9 @@ from PIL import Image
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
+from fewtag.encode.neural.runtime.samples import sample_pictures
 from fewtag.encode.protocol import TextEncoder
 from fewtag.encode.registry import open_encoder
-from fewtag.encode.runtime.samples import sample_pictures
 from tests.encode.tiny_models import cosines, write_tiny_siglip
 
 TEXTS = ["A photo of a HERON.", "winter", "a " * 500, ""]
@@ -96,7 +96,7 @@ class Watcher:
 
 os.environ.pop("ORT_DISABLE_TELEMETRY", None)
 sys.meta_path.insert(0, Watcher())
-import fewtag.encode.runtime.session
+import fewtag.encode.neural.runtime.session
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()) == (0, ["1"]), done.stderr

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from fewtag.core.errors import FewtagError
-from fewtag.encode.codebook import (
+from fewtag.encode.classical.codebook import (
     DescriptorSample,
     codebook_digest,
     learn_words,

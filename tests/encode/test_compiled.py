@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from fewtag.core.errors import FewtagError
-from fewtag.encode.runtime import compiled
-from fewtag.encode.runtime.graph import Graph
+from fewtag.encode.neural.runtime import compiled
+from fewtag.encode.neural.runtime.graph import Graph
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -75,7 +75,7 @@ import psutil
 from pathlib import Path
 from fewtag.core.progress import Progress
 from fewtag.encode.registry import open_encoder
-from fewtag.encode.runtime.graph import Graph
+from fewtag.encode.neural.runtime.graph import Graph
 
 Graph.linear_after_gelu = lambda *_: psutil.Process().kill()
 folder = Path({str(tiny_siglip)!r})
@@ -93,7 +93,7 @@ from pathlib import Path
 from PIL import Image
 from fewtag.core.progress import Progress
 from fewtag.encode.registry import open_encoder
-from fewtag.encode.runtime import graph, session
+from fewtag.encode.neural.runtime import graph, session
 
 class Printer(Progress):
     note = staticmethod(print)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from fewtag.core.errors import InputError
-from fewtag.encode import devices
-from fewtag.encode.runtime.graph import Graph
-from fewtag.encode.runtime.merging import Merger
-from fewtag.encode.runtime.session import Session
-from fewtag.encode.runtime.transformer import Affine, Block, add_block
+from fewtag.encode.neural import devices
+from fewtag.encode.neural.runtime.graph import Graph
+from fewtag.encode.neural.runtime.merging import Merger
+from fewtag.encode.neural.runtime.session import OnnxSession
+from fewtag.encode.neural.runtime.transformer import Affine, Block, add_block
 from tests.encode.tiny_models import cosines
 
 
@@ -16,7 +16,7 @@ def test_the_closest_pairs_become_their_mean_by_size(tmp_path):
     once = merger.merge(x, x, heads=1)
     graph.save(once, merger.merge(once, once, heads=1), merger.log_sizes())
     tokens = np.array([[[1, 1], [2, 0], [4, 0], [-1, 3]]], np.float32)
-    once, twice, log_sizes = Session(graph.path).outputs(tokens)
+    once, twice, log_sizes = OnnxSession(graph.path).outputs(tokens)
     assert once[0] == pytest.approx(np.array([[1, 1], [3, 0], [-1, 3]]))
     assert twice[0] == pytest.approx(np.array([[-1, 3], [7 / 3, 1 / 3]]))
     assert np.exp(log_sizes) == pytest.approx([1, 3])
@@ -39,7 +39,7 @@ def test_merging_equal_tokens_changes_nothing_for_the_others(tmp_path):
     graph.save(plain, merged)
     tokens = random.normal(size=(4, 64)).astype(np.float32)[None, [0, 0, 1, 0, 2, 3]]
     # The twins 0 and 1 merge in the first block; then those and token 3 are neighbours.
-    plain, merged = (x[0] for x in Session(graph.path).outputs(tokens))
+    plain, merged = (x[0] for x in OnnxSession(graph.path).outputs(tokens))
     assert len(merged) == 4
     assert np.abs(plain[:, None] - merged).max(axis=2).min(axis=1) == pytest.approx(0, abs=1e-3)
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fewtag.encode.picsom import DESCRIPTORS, PicsomEncoder, colour, edges
-from fewtag.encode.picsom.zones import BOTTOM, CENTRE, LEFT, RIGHT, TOP, zone_map
-from fewtag.encode.planes import Planes
+from fewtag.encode.classical.picsom import DESCRIPTORS, PicsomEncoder, colour, edges
+from fewtag.encode.classical.picsom.zones import BOTTOM, CENTRE, LEFT, RIGHT, TOP, zone_map
+from fewtag.encode.classical.planes import Planes
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 RED_LAB, BLUE_LAB = (53.24, 80.09, 67.20), (32.30, 79.19, -107.86)

@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 from fewtag.core.errors import InputError
-from fewtag.encode import devices
+from fewtag.encode.neural import devices
 from fewtag.encode.protocol import TextEncoder
 from tests.encode.tiny_models import cosines, write_tiny_siglip
 

@@ -6,7 +6,7 @@ from PIL import Image
 from scipy import ndimage
 
 from fewtag.core.errors import FewtagError
-from fewtag.encode.sift import SiftEncoder
+from fewtag.encode.classical.sift import SiftEncoder
 
 
 def texture(seed, blur, shape=(120, 160)):

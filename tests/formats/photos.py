@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 from fewtag.core.progress import Progress
-from fewtag.formats.keywords import read_keywords
+from fewtag.formats.xmp.keywords import read_keywords
 from fewtag.images.find import find_images
 from tests.images.made import quarters, saved
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Box
-from fewtag.formats.labels import read_labels, read_regions
+from fewtag.formats.read.labels import read_labels, read_regions
 
 
 @pytest.fixture(scope="module")

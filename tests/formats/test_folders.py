@@ -1,4 +1,4 @@
-from fewtag.formats.folders import labels_from_folders
+from fewtag.formats.read.folders import labels_from_folders
 
 
 def test_the_folder_is_the_tag():

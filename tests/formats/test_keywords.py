@@ -10,8 +10,8 @@ from PIL.PngImagePlugin import PngInfo
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
-from fewtag.formats import keywords as module
-from fewtag.formats.keywords import read_keywords
+from fewtag.formats.xmp import keywords as module
+from fewtag.formats.xmp.keywords import read_keywords
 from fewtag.images.blocks import find_blocks
 from fewtag.images.metadata import read_embedded
 from tests.formats.photos import exiftool, keywords, labels, needs_exiftool, photo, xmp

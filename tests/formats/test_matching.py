@@ -3,7 +3,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from fewtag.core.records import Problem
-from fewtag.formats.matching import PathMatcher
+from fewtag.formats.read.matching import PathMatcher
 
 PATHS = [
     "top.jpg",

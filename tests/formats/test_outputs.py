@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from fewtag.core.errors import InputError
 from fewtag.core.records import Answer, Box, GivenTag, TaggedItem
 from fewtag.core.tags import clean_tag, tag_key
-from fewtag.formats import outputs
-from fewtag.formats.exports import FORMATS, write_export
-from fewtag.formats.labels import read_labels, read_regions
+from fewtag.formats.read.labels import read_labels, read_regions
+from fewtag.formats.write import outputs
+from fewtag.formats.write.exports import FORMATS, write_export
 
 AWKWARD = ["(none)", "['a']", "[]", "path", "tags", "x", "1", "no", "=A1", "'=A1", "a.jpg", "total"]
 TEXT = st.text("=+-@'\";,\\|([]) \t\n\raé%?#", max_size=6) | st.text(

@@ -10,9 +10,9 @@ from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.core.tags import clean_tag, tag_key
-from fewtag.formats.keywords import read_keywords
-from fewtag.formats.sidecars import SidecarChange, export_sidecars, undo_sidecars
+from fewtag.formats.xmp.keywords import read_keywords
 from fewtag.formats.xmp.packet import Packet
+from fewtag.formats.xmp.sidecars import SidecarChange, export_sidecars, undo_sidecars
 from tests.formats.photos import (
     FIELDS,
     canonical,

@@ -7,8 +7,8 @@ import pytest
 from fewtag.core.errors import InputError
 from fewtag.core.records import Box
 from fewtag.core.tags import MAX_TAGS
-from fewtag.formats import text
-from fewtag.formats.labels import read_labels, read_regions
+from fewtag.formats.read import text
+from fewtag.formats.read.labels import read_labels, read_regions
 
 CLEAN = {"a.jpg": {"fox": True, "deer": True}, "b.jpg": {"Rötelmaus": True}}
 

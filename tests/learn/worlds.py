@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from fewtag.learn.auto import fit_auto
+from fewtag.learn.default.fitting import fit_auto
+from fewtag.learn.evaluation.ranking import mean_average_precision
 from fewtag.learn.names import Names
-from fewtag.learn.ranking import mean_average_precision
 from fewtag.learn.records import Evidence
 from fewtag.learn.space import unit_rows
 from fewtag.learn.summary import Summary, summarise

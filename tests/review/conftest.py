@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from fewtag.collection import workspace
-from fewtag.collection.live import learner
+from fewtag.review.live import background_fitter
 from tests.review.serving import PATIENCE, NamedColours, served
 from tests.support import make_photos
 
@@ -17,8 +17,8 @@ def photos(tmp_path):
 @pytest.fixture
 def use_encoder(monkeypatch, reads, own_cache):
     """Sessions in this process get this encoder, and refit without pausing."""
-    monkeypatch.setattr(learner, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(learner, "VALIDATE_SECONDS", 0)
+    monkeypatch.setattr(background_fitter, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(background_fitter, "VALIDATE_SECONDS", 0)
 
     def use(encoder):
         monkeypatch.setattr(workspace, "open_encoder", lambda *_, **__: encoder)

@@ -10,9 +10,9 @@ import numpy as np
 import uvicorn
 
 from fewtag import Collection
-from fewtag.collection.live.session import Session
-from fewtag.review.app import make_app
-from fewtag.review.server import listen
+from fewtag.review.live.session import Session
+from fewtag.review.web.app import make_app
+from fewtag.review.web.server import listen
 from tests.support import COLOURS, true_tags
 
 PATIENCE = 120

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from fewtag import Collection
-from fewtag.review.server import listen
+from fewtag.review.web.server import listen
 from tests.review.serving import Client, served, shows, wait_for
 from tests.support import command, picture, read_given
 

@@ -10,10 +10,10 @@ import pytest
 from PIL import ExifTags, Image
 
 from fewtag import Collection
-from fewtag.collection import encoding
-from fewtag.collection.live.feeder import Feeder
+from fewtag.collection.indexing import encoding
 from fewtag.core.errors import InputError
-from fewtag.review import pictures
+from fewtag.review.live.background_encoder import BackgroundEncoder
+from fewtag.review.web import pictures
 from tests.review.serving import Colours, served, shows, wait_for
 from tests.support import name_of, picture, true_tags, write_csv, write_labels
 
@@ -53,7 +53,7 @@ def test_bad_requests_are_told_why_and_store_nothing(api):
 def test_a_new_tag_has_guesses_before_any_refit(photos, use_encoder, monkeypatch):
     with served(photos) as api:
         api.settle()
-        monkeypatch.setattr("fewtag.collection.live.learner.PAUSE_SECONDS", 3600)
+        monkeypatch.setattr("fewtag.review.live.background_fitter.PAUSE_SECONDS", 3600)
         assert api.post("tags/add", names=[" Dark  green", "dark green"]) == ["Dark green"] * 2
         cards = api.cards("Dark green", n=10)
         assert api.tag("Dark green")["given"] is None
@@ -192,7 +192,7 @@ def test_downloads_hold_the_latest_answer_and_match_the_library(api, photos):
 
 
 def test_a_run_beside_the_page_is_noticed(api, photos, tmp_path, monkeypatch):
-    monkeypatch.setattr("fewtag.collection.live.feeder._OTHERS_SECONDS", 0)
+    monkeypatch.setattr("fewtag.review.live.background_encoder._OTHERS_SECONDS", 0)
     api.save({api.ids()["000.png"]: {"mine": True}})
     picture(90).save(photos / name_of(90))
     with Collection(photos) as other:
@@ -206,7 +206,7 @@ def test_the_page_works_while_the_rest_is_encoded(photos, use_encoder, monkeypat
     with Collection(photos) as earlier:
         earlier.encode(limit=5)
     go_on, run_tasks = threading.Event(), encoding.run_tasks
-    held, newer_table = threading.Event(), Feeder.newer_table
+    held, newer_table = threading.Event(), BackgroundEncoder.newer_table
 
     def held_up(*arguments, **options):
         for done, results in enumerate(run_tasks(*arguments, **options)):
@@ -217,7 +217,9 @@ def test_the_page_works_while_the_rest_is_encoded(photos, use_encoder, monkeypat
 
     monkeypatch.setattr(encoding, "run_tasks", held_up)
     # The worst order: the first five images are taken up only when 40 more are done.
-    monkeypatch.setattr(Feeder, "newer_table", lambda self: held.is_set() and newer_table(self))
+    monkeypatch.setattr(
+        BackgroundEncoder, "newer_table", lambda self: held.is_set() and newer_table(self)
+    )
     with served(photos) as api:
         try:
             wait_for(lambda: api.get("pulse")["items"] > 32)

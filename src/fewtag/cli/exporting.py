@@ -11,7 +11,7 @@ from fewtag.cli.terminal import count, list_problems, printable, say
 from fewtag.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fewtag.formats.sidecars import SidecarReport
+    from fewtag.formats.xmp.sidecars import SidecarReport
 
 SIDECARS = "Sidecars"
 _ONLY_RECORD = "the same keywords, with their fields or fewtag's record brought up to date"

@@ -34,9 +34,9 @@ def suggest(
 ) -> None:
     """Choose the images whose labels would teach most."""
     with opened(folder, state, encoder=encoder, device=device, jobs=jobs) as collection:
-        from fewtag.collection.suggesting import check_suggestion_file
-        from fewtag.formats.outputs import write_suggestions
-        from fewtag.formats.vocabulary import read_tags
+        from fewtag.collection.modelling.suggesting import check_suggestion_file
+        from fewtag.formats.read.vocabulary import read_tags
+        from fewtag.formats.write.outputs import write_suggestions
 
         vocabulary = read_tags(tags, encoding=encoding) if tags else []
         collection.scan()
@@ -76,8 +76,8 @@ def labels(
     if n and not suspect:
         raise InputError("-n goes with --suspect")
     with opened(folder, state) as collection:
-        from fewtag.collection.destinations import check_destinations
-        from fewtag.formats.outputs import write_answers, write_suspects
+        from fewtag.collection.outputs.destinations import check_destinations
+        from fewtag.formats.write.outputs import write_answers, write_suspects
 
         workspace = collection.workspace
         if not workspace.exists:

@@ -28,9 +28,9 @@ def review(
     jobs: flags.Jobs = None,
 ) -> None:
     """Label, correct and download the tags on a page in your browser."""
-    from fewtag.collection.live.session import Session
-    from fewtag.formats.vocabulary import read_tags
-    from fewtag.review.server import listen, serve
+    from fewtag.formats.read.vocabulary import read_tags
+    from fewtag.review.live.session import Session
+    from fewtag.review.web.server import listen, serve
 
     def announce(url: str) -> None:
         typer.echo(url)

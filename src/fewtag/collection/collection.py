@@ -7,32 +7,27 @@ from typing import Self
 
 import numpy as np
 
-from fewtag.collection import (
-    answering,
-    encoding,
-    exporting,
-    fitting,
-    importing,
-    searching,
-    suggesting,
-)
-from fewtag.collection.answers import Conflict, conflicts, each_answer, resolve
-from fewtag.collection.destinations import check_destinations
-from fewtag.collection.encoding import Encoded, Scanned
-from fewtag.collection.evaluating import Evaluation, evaluate
-from fewtag.collection.exporting import Exported
-from fewtag.collection.fitting import Trained
-from fewtag.collection.items import ItemTable
-from fewtag.collection.model import Model, read_model, write_model
-from fewtag.collection.predicting import Predictions
-from fewtag.collection.searching import Match
+from fewtag.collection.indexing import encoding
+from fewtag.collection.indexing.encoding import Encoded, Scanned
+from fewtag.collection.indexing.items import ItemTable
+from fewtag.collection.labels import answering, importing
+from fewtag.collection.labels.answers import Conflict, conflicts, each_answer, resolve
+from fewtag.collection.modelling import fitting, searching, suggesting
+from fewtag.collection.modelling.evaluating import Evaluation, evaluate
+from fewtag.collection.modelling.fitting import Trained
+from fewtag.collection.modelling.model import Model, read_model, write_model
+from fewtag.collection.modelling.predicting import Predictions
+from fewtag.collection.modelling.searching import Match
+from fewtag.collection.modelling.suggesting import Suggestion, Suspect
+from fewtag.collection.outputs import exporting
+from fewtag.collection.outputs.destinations import check_destinations
+from fewtag.collection.outputs.exporting import Exported
 from fewtag.collection.status import Status, describe
-from fewtag.collection.suggesting import Suggestion, Suspect
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.core.records import Answer, Box, Problem, Tag, TaggedItem
-from fewtag.formats.sidecars import SidecarReport, undo_sidecars
+from fewtag.formats.xmp.sidecars import SidecarReport, undo_sidecars
 from fewtag.images.find import find_images
 from fewtag.learn.records import Quality
 

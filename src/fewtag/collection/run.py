@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fewtag.collection import importing
-from fewtag.collection.answers import Conflict, conflicts
 from fewtag.collection.collection import Collection
-from fewtag.collection.destinations import check_destinations, remember_inputs
-from fewtag.collection.fitting import check_can_fit, match_answers
-from fewtag.collection.importing import FOLDERS, KEYWORDS, Imported
-from fewtag.collection.model import Model, read_model
+from fewtag.collection.labels import importing
+from fewtag.collection.labels.answers import Conflict, conflicts
+from fewtag.collection.labels.importing import FOLDERS, KEYWORDS, Imported
+from fewtag.collection.modelling.fitting import check_can_fit, match_answers
+from fewtag.collection.modelling.model import Model, read_model
+from fewtag.collection.outputs.destinations import check_destinations, remember_inputs
 from fewtag.core.errors import InputError
 from fewtag.core.records import Problem, Tag, TaggedItem
-from fewtag.formats.outputs import write_scores, write_tags
-from fewtag.formats.vocabulary import read_tags
+from fewtag.formats.read.vocabulary import read_tags
+from fewtag.formats.write.outputs import write_scores, write_tags
 from fewtag.learn.records import Quality
 from fewtag.store.log import Source
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from fewtag.collection.answers import resolve
-from fewtag.collection.fitting import kept_model
+from fewtag.collection.labels.answers import resolve
+from fewtag.collection.modelling.fitting import kept_model
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Problem
 from fewtag.learn.records import UNKNOWN, Interval

@@ -6,19 +6,19 @@ from typing import Any
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
-from fewtag.encode.devices import DEVICES, choose_device
+from fewtag.encode.neural.devices import DEVICES, choose_device
 from fewtag.encode.protocol import Encoder
 
 NEURAL = {
-    "siglip2": ("siglip2", "Siglip2Encoder"),
-    "siglip2-fast": ("siglip2", "FastSiglip2Encoder"),
-    "dinov2": ("dinov2", "Dinov2Encoder"),
+    "siglip2": ("neural.siglip2", "Siglip2Encoder"),
+    "siglip2-fast": ("neural.siglip2", "FastSiglip2Encoder"),
+    "dinov2": ("neural.dinov2", "Dinov2Encoder"),
 }
 CLASSICAL: dict[str, tuple[str, str, dict[str, Any]]] = {
-    "picsom": ("picsom", "PicsomEncoder", {}),
-    "attributes": ("attributes", "AttributesEncoder", {}),
-    "sift": ("sift", "SiftEncoder", {}),
-    "sift-keypoints": ("sift", "SiftEncoder", {"keypoints": True}),
+    "picsom": ("classical.picsom", "PicsomEncoder", {}),
+    "attributes": ("classical.attributes", "AttributesEncoder", {}),
+    "sift": ("classical.sift", "SiftEncoder", {}),
+    "sift-keypoints": ("classical.sift", "SiftEncoder", {"keypoints": True}),
 }
 DTYPES = ("auto", "float32")
 ANY_MODEL = "hf:"
@@ -45,7 +45,7 @@ def open_encoder(
         source = str(model_folder or name.removeprefix(ANY_MODEL))
         if not source:
             raise InputError("hf: needs a model's name or folder, as in hf:facebook/dinov2-base")
-        return _load("pretrained", "open_pretrained")(
+        return _load("neural.pretrained", "open_pretrained")(
             source, choose_device(device), exact, progress
         )
     _check_choice("encoder", name, (*NEURAL, *CLASSICAL, f"{ANY_MODEL}MODEL"))

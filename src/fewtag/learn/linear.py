@@ -5,9 +5,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from fewtag.learn.calibration import IDENTITY, Link
-from fewtag.learn.nearby import Nearby
-from fewtag.learn.rivalry import contested
+from fewtag.learn.default.calibration import IDENTITY, Link
+from fewtag.learn.default.competition import with_competition
+from fewtag.learn.default.kernel_residual import KernelResidual
 from fewtag.learn.space import Space, chunks
 
 
@@ -15,7 +15,7 @@ from fewtag.learn.space import Space, chunks
 class LinearScorer:
     """For x = space(vector), the probabilities are
 
-    link(contested(x @ weights + intercept, rivalry) + offsets + nearby(x))
+    link(with_competition(x @ weights + intercept, competition) + offsets + kernel_residual(x))
     """
 
     kind: ClassVar[str] = "linear"
@@ -25,9 +25,9 @@ class LinearScorer:
     """(d, m)."""
     intercept: np.ndarray
     link: Link = IDENTITY
-    rivalry: float = 0.0
+    competition: float = 0.0
     offsets: np.ndarray | float = 0.0
-    nearby: Nearby | None = None
+    kernel_residual: KernelResidual | None = None
     shown: slice = field(default_factory=lambda: slice(None))
     """The tags whose probabilities are given. The others still compete."""
 
@@ -40,8 +40,10 @@ class LinearScorer:
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """The log odds of rows that are in `space` already, before the link."""
-        scores = contested(rows @ self.weights + self.intercept, self.rivalry) + self.offsets
-        return scores + self.nearby(rows) if self.nearby else scores
+        scores = (
+            with_competition(rows @ self.weights + self.intercept, self.competition) + self.offsets
+        )
+        return scores + self.kernel_residual(rows) if self.kernel_residual else scores
 
     def column(self, tag: int) -> Self:
         """The model of one tag alone."""
@@ -55,20 +57,24 @@ class LinearScorer:
             "weights": self.weights,
             "intercept": self.intercept,
             "link": np.array([self.link.scores, self.link.log_odds]),
-            "rivalry": np.array([self.rivalry]),
+            "rivalry": np.array([self.competition]),
             "offsets": np.broadcast_to(self.offsets, self.intercept.shape),
         }
-        if self.nearby:
-            arrays |= {f"nearby.{name}": array for name, array in vars(self.nearby).items()}
+        if self.kernel_residual:
+            arrays |= {
+                f"nearby.{name}": array for name, array in vars(self.kernel_residual).items()
+            }
         return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         space = Space(arrays["mean"], arrays["scale"], bool(arrays["spherical"][0]))
         link = Link(*map(tuple, arrays["link"].tolist()))
-        rivalry = float(arrays["rivalry"][0])
-        nearby = None
+        competition = float(arrays["rivalry"][0])
+        kernel_residual = None
         if "nearby.weights" in arrays:
-            nearby = Nearby(*(arrays[f"nearby.{part.name}"] for part in fields(Nearby)))
+            kernel_residual = KernelResidual(
+                *(arrays[f"nearby.{part.name}"] for part in fields(KernelResidual))
+            )
         weights, intercept = arrays["weights"], arrays["intercept"]
-        return cls(space, weights, intercept, link, rivalry, arrays["offsets"], nearby)
+        return cls(space, weights, intercept, link, competition, arrays["offsets"], kernel_residual)

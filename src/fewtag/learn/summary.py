@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from fewtag.learn.nearby import likeness_axes
+from fewtag.learn.default.kernel_residual import kernel_axes
 from fewtag.learn.space import Sample, Space, chunks, relative_power
 
 NEIGHBOURS = 10
@@ -74,9 +74,9 @@ class Summary:
         return sparse.csr_array((shares, (starts, ends)), (len(self.sample),) * 2, dtype=np.float32)
 
     @cached_property
-    def likeness_axes(self) -> np.ndarray:
+    def kernel_axes(self) -> np.ndarray:
         """(d, k) axes on which images are compared with the labelled ones."""
-        return likeness_axes(self.covariance)
+        return kernel_axes(self.covariance)
 
     @cached_property
     def smooth_root(self) -> np.ndarray:

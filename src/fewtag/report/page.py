@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import fewtag
 from fewtag.collection.collection import Collection
-from fewtag.collection.reporting import Story, tell
+from fewtag.collection.outputs.reporting import Story, tell
 from fewtag.collection.run import Outcome
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import UnreadableImageError

@@ -8,10 +8,10 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
-from benchmarks.zhuang_baselines import algorithm_1, graph_objective
+from benchmarks.zhuang.baselines import algorithm_1, graph_objective
 from fewtag.graphs import l1_graph, low_rank_graph, represent
 from fewtag.learn.graphs.blocks import grow_blocks
-from fewtag.learn.neighbours import nearest_neighbours
+from fewtag.learn.graphs.neighbours import nearest_neighbours
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

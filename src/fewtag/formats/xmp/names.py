@@ -10,7 +10,7 @@ from fewtag.images import kinds
 from fewtag.images.find import raw_companions
 
 
-class Listing:
+class FolderListing:
     """The images and sidecars of one folder, by name."""
 
     def __init__(self, folder: Path, expected: Iterable[str]) -> None:

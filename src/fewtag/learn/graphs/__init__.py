@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from fewtag.learn.graphs.knn import knn_graph
 from fewtag.learn.graphs.lle import lle_graph
 from fewtag.learn.graphs.low_rank import l1_graph, low_rank_graph
-from fewtag.learn.neighbours import Rows
+from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.parameters import check_choice
 
 __all__ = ["knn_graph", "l1_graph", "lle_graph", "low_rank_graph"]

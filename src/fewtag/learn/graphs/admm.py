@@ -26,7 +26,7 @@ _FLOAT32_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
-class Solution:
+class AdmmSolution:
     """The result for n rows."""
 
     coefficients: np.ndarray
@@ -108,7 +108,7 @@ def solve_representation(
     error_weight: float,
     tol: float,
     max_iter: int,
-) -> Solution:
+) -> AdmmSolution:
     """Solve the problem from `gram`, the (n, n) float64 inner products of the samples.
 
     `sparsity` is β and `error_weight` is λ; infinity gives the noise-free problem 2. Without
@@ -150,7 +150,7 @@ def solve_representation(
             errors.balance(_norm(data - errors.value))
             for term in copies:
                 term.balance(size)
-    return Solution(sparse.value.T, np.linalg.norm(errors.value, axis=0), n_iter, converged)
+    return AdmmSolution(sparse.value.T, np.linalg.norm(errors.value, axis=0), n_iter, converged)
 
 
 def _row_space(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,14 +13,14 @@ from scipy import sparse
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     """Row numbers, of which the first `n_core` are the core."""
 
     rows: np.ndarray
     n_core: int
 
 
-def grow_blocks(neighbours: np.ndarray, core_size: int, block_size: int) -> Iterator[Block]:
+def grow_blocks(neighbours: np.ndarray, core_size: int, block_size: int) -> Iterator[RowBlock]:
     """Blocks of at most `block_size` rows, from each row's (n, k) neighbours, nearest first."""
     for core in _grow_cores(neighbours, core_size):
         # A vote falls with rank, so that every row's nearest come before any row's farthest.
@@ -29,7 +29,7 @@ def grow_blocks(neighbours: np.ndarray, core_size: int, block_size: int) -> Iter
         support = np.bincount(voted.ravel(), votes)
         ranked = candidates[np.argsort(-support, kind="stable")]
         border = ranked[~np.isin(ranked, core)][: block_size - len(core)]
-        yield Block(np.concatenate([core, border]), len(core))
+        yield RowBlock(np.concatenate([core, border]), len(core))
 
 
 def _grow_cores(neighbours: np.ndarray, size: int) -> Iterator[np.ndarray]:

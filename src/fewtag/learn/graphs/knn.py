@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from fewtag.learn.neighbours import Rows, nearest_neighbours
+from fewtag.learn.graphs.neighbours import Rows, nearest_neighbours
 
 
 def knn_graph(X: Rows, n_neighbors: int = 10, *, random_state: int = 0) -> sparse.csr_array:

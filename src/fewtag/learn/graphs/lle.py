@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, gen_batches
 
+from fewtag.learn.graphs.neighbours import BLOCK_ENTRIES, Rows, nearest_neighbours
 from fewtag.learn.graphs.weights import symmetric_weights
-from fewtag.learn.neighbours import BLOCK_ENTRIES, Rows, nearest_neighbours
 
 _RIDGE = 1e-3
 """Relative to the local spread. Makes the weights unique when neighbours outnumber features."""

@@ -15,10 +15,10 @@ from sklearn.utils import check_array, check_scalar
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 from sklearn.utils.parallel import Parallel, delayed
 
-from fewtag.learn.graphs.admm import Solution, solve_representation
-from fewtag.learn.graphs.blocks import Block, grow_blocks
+from fewtag.learn.graphs.admm import AdmmSolution, solve_representation
+from fewtag.learn.graphs.blocks import RowBlock, grow_blocks
+from fewtag.learn.graphs.neighbours import Rows, nearest_neighbours
 from fewtag.learn.graphs.weights import strongest_edges, symmetric_weights
-from fewtag.learn.neighbours import Rows, nearest_neighbours
 from fewtag.learn.parameters import check_weight
 
 _LARGEST_WHOLE = 1000
@@ -108,7 +108,7 @@ def represent(
     check_scalar(max_iter, "max_iter", Integral, min_val=1)
 
     if n <= block_size:
-        blocks, n_jobs = [Block(np.arange(n), n)], 1
+        blocks, n_jobs = [RowBlock(np.arange(n), n)], 1
     else:
         core_size = block_size // _BLOCK_TO_CORE
         neighbours, _ = nearest_neighbours(_on_sphere(X), core_size, seed=random_state)
@@ -158,12 +158,12 @@ def _on_sphere(X: Rows) -> Rows:
     return sparse.hstack([X, empty], format="csr") if sparse.issparse(X) else np.hstack([X, empty])
 
 
-def _solve_rows(solve: Callable[[np.ndarray], Solution], rows: Rows) -> Solution:
+def _solve_rows(solve: Callable[[np.ndarray], AdmmSolution], rows: Rows) -> AdmmSolution:
     rows = rows.astype(np.float64)
     return solve(safe_sparse_dot(rows, rows.T, dense_output=True))
 
 
-def _join(blocks: list[Block], solutions: Iterable[Solution], n: int) -> Representation:
+def _join(blocks: list[RowBlock], solutions: Iterable[AdmmSolution], n: int) -> Representation:
     """Take each row's coefficients from the block at whose core it is."""
     parts, corruption, n_iter, converged = [], np.empty(n), 0, True
     for block, solution in zip(blocks, solutions, strict=True):

@@ -1,0 +1,144 @@
+"""Time and memory of a whole run from cached vectors, at growing sizes.
+
+Times are CPU seconds on one thread. The million takes 3 GB of disk and a million inodes.
+"""
+
+import argparse
+import os
+import resource
+import shutil
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.accuracy.cases import print_header, print_row
+from benchmarks.speed.perturbed import BLOCK
+from benchmarks.speed.scale_folders import HOME, TAGS, build, keep_originals, originals, precisions
+from benchmarks.speed.scale_peer import PEER_TAGS, spread_labels
+from fewtag import Collection
+from fewtag.collection.modelling.fitting import train
+
+
+class Run(NamedTuple):
+    seconds: dict[str, float]
+    gigabytes: float
+    files_read: int
+    precisions: np.ndarray
+
+
+def walk_with_stat(folder: Path) -> None:
+    for entry in os.scandir(folder):
+        walk_with_stat(entry.path) if entry.is_dir() else entry.stat()
+
+
+def held_out_precisions(collection: Collection, origins: np.ndarray) -> np.ndarray:
+    """On the vectors that were made from test images. Paths sort as their rows do."""
+    real, table = originals(), collection.table
+    is_test = real["test"][origins]
+    scores = collection.model().probabilities(table.vectors[table.line_rows[is_test]])
+    return precisions(origins[is_test], scores[:, [*map(collection.tags.index, real["tags"])]])
+
+
+def run(size: int) -> Run:
+    home, seconds, opened = HOME / str(size), {}, []
+    images = home / "images"
+
+    def watch(event: str, arguments: tuple) -> None:
+        if event == "open" and str(arguments[0]).startswith(str(images)):
+            opened.append(arguments[0])
+
+    @contextmanager
+    def timed(step: str):
+        start = time.process_time()
+        yield
+        seconds[step] = time.process_time() - start
+
+    shutil.rmtree(home / "state", ignore_errors=True)
+    shutil.copytree(home / "encoded", home / "state")
+    walk_with_stat(images)
+    sys.addaudithook(watch)
+    with Collection(images, home / "state") as collection:
+        with timed("Rescan"):
+            collection.scan()
+        with timed("Import labels"):
+            collection.import_labels(home / "labels.csv", tags=originals()["tags"].tolist())
+        with timed("Load vectors"):
+            encoded = collection.encode()
+        with timed("Summary and tuned fit"):
+            collection.fit()
+        with timed("Score and write tags.csv"):
+            collection.export("csv", home / "tags.csv")
+        seconds["Whole run"] = sum(seconds.values())
+        files_read = len(opened) + encoded.encoded + len(encoded.skipped)
+        found = held_out_precisions(collection, np.load(home / "origins.npy"))
+
+        with timed("Suggest 50"):
+            suggested = collection.suggest(50)
+        previous = collection.trained()
+        collection.answer(suggested[0].path, {collection.tags[0]: False})
+        with timed("Refit, same weights"):
+            train(collection.workspace, collection.table, previous)
+        with timed("Refit, tuned again"):
+            collection.fit()
+    with timed("Bare walk with stat"):
+        walk_with_stat(images)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return Run(seconds, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024), files_read, found)
+
+
+def in_new_process(function, *arguments):
+    """So that its peak memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
+
+
+def print_runs(runs: dict[int, Run]) -> None:
+    print_header("Images", *(f"{size:,}" for size in runs))
+    results = list(runs.values())
+    for step in results[0].seconds:
+        print_row(step, *(f"{result.seconds[step]:.2f}" for result in results))
+    print_row("Peak memory, GB", *(f"{result.gigabytes:.2f}" for result in results))
+    print_row("Image files read", *(result.files_read for result in results))
+    print_row("mAP", *(result.precisions.mean() for result in results))
+
+
+def print_peer(size: int, ours: Run) -> None:
+    peer, whole = in_new_process(spread_labels, size), ours.seconds["Whole run"]
+    fits = TAGS * peer.tag_seconds
+    print_header(f"{size:,} images", "Seconds", "Times fewtag", "mAP of every tenth tag")
+    print_row("fewtag, whole run", whole, 1.0, ours.precisions[PEER_TAGS].mean())
+    for name, searches in ("one fit a tag", TAGS), ("sharing one graph", 1):
+        total = searches * peer.search_seconds + fits
+        print_row(f"LabelSpreading, {name}", total, total / whole, peer.map)
+    print(f"\nRecall of the graph that its mAP is from: {peer.recall:.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--peer-size", type=int, default=100_000, help="0 for no LabelSpreading")
+    arguments = parser.parse_args()
+    if any(size % BLOCK for size in arguments.sizes):
+        parser.error(f"sizes are multiples of {BLOCK}")
+    if not (HOME / "real.npz").exists():
+        in_new_process(keep_originals)
+    os.environ.update(
+        FEWTAG_CACHE=str(HOME / "cache"), OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"
+    )
+    for size in arguments.sizes:
+        if not (HOME / str(size) / "origins.npy").exists():
+            in_new_process(build, size)
+    runs = {size: in_new_process(run, size) for size in arguments.sizes}
+    print_runs(runs)
+    if arguments.peer_size in runs:
+        print_peer(arguments.peer_size, runs[arguments.peer_size])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""Folders of any size, as a first run of fewtag would have left them.
+
+Each has real placeholder files and a real catalogue. Their vectors, perturbed ones of Corel5k, lie
+in a cache of their own. All of it is kept under results/scale for the next run.
+"""
+
+import csv
+import hashlib
+import shutil
+from functools import cache
+
+import numpy as np
+
+from benchmarks.common import RESULTS, load
+from benchmarks.speed.perturbed import BLOCK, Perturbed
+from fewtag import Collection, Tag
+from fewtag.core.files import cache_folder
+from fewtag.learn.evaluation.metrics import average_precision
+from fewtag.learn.names import describe_names
+from fewtag.store.catalogue import Identity
+
+HOME = RESULTS / "scale"
+TAGS, LABELS = 100, 2000
+
+
+def keep_originals() -> None:
+    """Also start the new cache with the compiled encoder and the names, which do not grow."""
+    data = load("corel5k")
+    commonest = np.argsort(-data.truth[~data.is_test].sum(axis=0), kind="stable")[:TAGS]
+    tags, truth = np.array(data.tags)[commonest], data.truth[:, commonest]
+    describe_names([Tag(tag) for tag in tags], data.embed)
+    for part in ("encoders", "vectors"):
+        shutil.copytree(cache_folder() / part, HOME / "cache" / part, dirs_exist_ok=True)
+    np.savez(HOME / "real.npz", vectors=data.vectors, tags=tags, truth=truth, test=data.is_test)
+
+
+@cache
+def originals() -> dict[str, np.ndarray]:
+    return dict(np.load(HOME / "real.npz"))
+
+
+def path_of(row: int) -> str:
+    return f"{row // 1000:04}/{row:07}.jpg"
+
+
+def labelled_rows(origins: np.ndarray) -> np.ndarray:
+    """The same at every size: the first vector of each of some training originals."""
+    firsts = np.sort(np.unique(origins, return_index=True)[1])
+    return firsts[~originals()["test"][origins[firsts]]][:LABELS]
+
+
+def precisions(origins: np.ndarray, scores: np.ndarray, tags: slice = slice(None)) -> np.ndarray:
+    """Each tag's average precision, for the scores of rows made from these originals."""
+    pairs = zip(originals()["truth"][origins].T[tags], scores.T, strict=True)
+    return np.array([100 * average_precision(*pair) for pair in pairs])
+
+
+def build(size: int) -> None:
+    home, real = HOME / str(size), originals()
+    for row in range(size):
+        file = home / f"images/{path_of(row)}"
+        if row % 1000 == 0:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("wb", buffering=0) as placeholder:
+            placeholder.truncate(1000 + row)
+    source, origins = Perturbed(real["vectors"]), []
+    with Collection(home / "images", home / "encoded") as collection:
+        collection.scan()
+        workspace = collection.workspace
+        for start in range(0, size, BLOCK):
+            vectors, block_origins = source.block(start // BLOCK)
+            origins += block_origins.tolist()
+            rows = range(start, start + BLOCK)
+            digests = [hashlib.sha256(b"%d" % row).digest()[:16] for row in rows]
+            workspace.cache.put(dict(zip(digests, vectors, strict=True)))
+            with workspace.database.transaction():
+                for row, digest in zip(rows, digests, strict=True):
+                    identity = Identity(digest, digest, 384, 256, None)
+                    workspace.catalogue.identify(path_of(row), identity)
+    with (home / "labels.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["path", "tags"])
+        for row in labelled_rows(np.array(origins)):
+            tags = real["tags"][real["truth"][origins[row]]]
+            writer.writerow([path_of(row), ";".join(tags) or "(none)"])
+    np.save(home / "origins.npy", origins)

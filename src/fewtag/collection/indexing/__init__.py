@@ -1,0 +1,1 @@
+"""From a folder to a table of vectors: scanning, reading and encoding."""

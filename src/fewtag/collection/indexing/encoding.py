@@ -1,0 +1,108 @@
+"""Scanning the folder, and encoding whatever the cache lacks."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from fewtag.collection.indexing.codebooks import ensure_codebook
+from fewtag.collection.indexing.items import (
+    ItemTable,
+    Scope,
+    find_scope,
+    in_reading_order,
+    load_items,
+)
+from fewtag.collection.indexing.pool import run_tasks
+from fewtag.collection.indexing.reading import FileResult, FileTask, Job
+from fewtag.collection.workspace import Workspace
+from fewtag.core.errors import InputError
+from fewtag.core.records import Problem
+from fewtag.images.find import find_images, raw_companions
+from fewtag.store.catalogue import FileEntry
+
+
+@dataclass
+class Encoded:
+    """What a pass of the encoder did. `encoded` and `cached` count images."""
+
+    encoded: int = 0
+    cached: int = 0
+    skipped: list[Problem] = field(default_factory=list)
+    replaced: list[Problem] = field(default_factory=list)
+    """Paths that now hold other pixels."""
+
+
+@dataclass(frozen=True)
+class Scanned:
+    files: int
+    skipped: list[Problem]
+
+
+def scan(workspace: Workspace) -> Scanned:
+    """Walk the folder and update the catalogue, reading no file."""
+    found, skipped = find_images(workspace.folder, workspace.options.exclude, [workspace.state])
+    if not found:
+        example = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
+        raise InputError(f"there are no images in {workspace.folder}{example}")
+    workspace.catalogue.record_scan(found, raw_companions(file.path for file in found))
+    return Scanned(len(found), skipped)
+
+
+def encode(workspace: Workspace, scheduler: str | None = None) -> tuple[Encoded, ItemTable]:
+    """Encode what is new. Each batch is stored as it arrives, so an interruption costs little."""
+    scope = find_scope(workspace)
+    ensure_codebook(workspace, scope)
+    workspace.remember()
+    if scope.left_out:
+        workspace.progress.note(f"The limit leaves out {scope.left_out:,} images.")
+    outcome, tried = Encoded(), set[tuple[str, int]]()
+    table = load_items(workspace, scope)
+    # Reading a renamed file can reveal boxes of its photo that still need a vector.
+    while pending := [f for f in table.pending if (f.path, f.photo) not in tried]:
+        tried.update((file.path, file.photo) for file in pending)
+        del table  # A million vectors should not be held twice.
+        _read_files(workspace, scope, pending, scheduler, outcome)
+        scope = find_scope(workspace)
+        table = load_items(workspace, scope)
+    outcome.skipped = sorted({*outcome.skipped, *table.empty_boxes})
+    if not table.items:
+        example = " ({}: {})".format(*outcome.skipped[0]) if outcome.skipped else ""
+        raise InputError(f"no image in {workspace.folder} could be read{example}")
+    outcome.encoded = min(outcome.encoded, table.images)
+    outcome.cached = table.images - outcome.encoded
+    return outcome, table
+
+
+def _read_files(
+    workspace: Workspace,
+    scope: Scope,
+    files: list[FileEntry],
+    scheduler: str | None,
+    outcome: Encoded,
+) -> None:
+    def tasks() -> Iterator[FileTask]:
+        for file in in_reading_order(files, scope, workspace.options.seed):
+            lookalikes = workspace.catalogue.same_sized(file.path)
+            yield FileTask(file.path, scope.boxes_of(file.photo), lookalikes)
+
+    job = Job(workspace.folder, workspace.encoder, None if scheduler else workspace.cache)
+    workspace.progress.start("Encoding", len(files))
+    with closing(run_tasks(job, tasks(), jobs=workspace.jobs, scheduler=scheduler)) as batches:
+        for results in batches:
+            _store(workspace, results, outcome)
+            workspace.progress.advance(len(results))
+
+
+def _store(workspace: Workspace, results: list[FileResult], outcome: Encoded) -> None:
+    workspace.require_folder()
+    if vectors := {key: vector for result in results for key, vector in result.vectors.items()}:
+        workspace.cache.put(vectors)
+    with workspace.database.transaction():
+        for result in results:
+            outcome.encoded += bool(result.vectors)
+            if result.identity is None:
+                outcome.skipped.append(Problem(result.path, result.problem or "unreadable"))
+                workspace.catalogue.record_problem(outcome.skipped[-1])
+            elif workspace.catalogue.identify(result.path, result.identity):
+                reason = "now holds other pixels, which inherit no answers"
+                outcome.replaced.append(Problem(result.path, reason))

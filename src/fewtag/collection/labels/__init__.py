@@ -1,0 +1,1 @@
+"""People's answers: importing them, saving them, and working out the current ones."""

@@ -1,0 +1,118 @@
+"""A fitted model, with all that tagging another folder needs, and its file."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewtag.collection.labels.answers import family_lines
+from fewtag.core.errors import InputError
+from fewtag.core.records import Tag
+from fewtag.learn.records import Interval, Quality, Scorer, TagQuality
+from fewtag.store.arrays import read_arrays, write_arrays
+
+MODEL_VERSION = 1
+_SCORERS = {
+    "linear": ("fewtag.learn.linear", "LinearScorer"),
+    "topics": ("fewtag.learn.zhuang.topic_tagger", "TopicScorer"),
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    encoder: str
+    dtype: str
+    dimensions: int
+    codebook: dict[str, np.ndarray]
+    method: str
+    settings: dict[str, float]
+    tags: list[Tag]
+    scorer: Scorer
+    thresholds: np.ndarray
+    quality: Quality
+    stamp: str = ""
+    """Stands for the answers, options and images that it was fitted on."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [tag.name for tag in self.tags]
+
+    @property
+    def no_skill(self) -> list[str]:
+        """The tags that validation finds no better than chance, such as years."""
+        tags = zip(self.names, self.quality.tags, strict=True)
+        return [name for name, quality in tags if quality.has_skill is False]
+
+    @cached_property
+    def lines(self) -> list[tuple[int, int]]:
+        """(child, parent) columns, deepest child first."""
+        return family_lines(self.names)
+
+    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+        """(items, tags). A parent is at least as likely as each of its children."""
+        if vectors.shape[1] != self.dimensions:
+            raise InputError(
+                f"the model takes vectors of {self.dimensions} numbers, "
+                f"but the encoder gives {vectors.shape[1]}"
+            )
+        result = self.scorer.probabilities(vectors)
+        for child, parent in self.lines:
+            np.maximum(result[:, parent], result[:, child], out=result[:, parent])
+        return result
+
+
+def write_model(model: Model, path: Path) -> None:
+    description = {
+        "encoder": model.encoder,
+        "dtype": model.dtype,
+        "dimensions": model.dimensions,
+        "method": model.method,
+        "settings": {name: float(value) for name, value in model.settings.items()},
+        "tags": [tag._asdict() for tag in model.tags],
+        "scorer": model.scorer.kind,
+        "quality": asdict(model.quality),
+        "stamp": model.stamp,
+    }
+    arrays = {
+        "thresholds": model.thresholds,
+        **{f"scorer.{name}": array for name, array in model.scorer.to_arrays().items()},
+        **{f"codebook.{name}": array for name, array in model.codebook.items()},
+    }
+    write_arrays(path, "model", MODEL_VERSION, description, arrays)
+
+
+def read_model(path: Path) -> Model:
+    """Open a model file of this or any earlier version."""
+    _version, description, arrays = read_arrays(path, "model", MODEL_VERSION)
+
+    def part(prefix: str) -> dict[str, np.ndarray]:
+        return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+
+    module, name = _SCORERS[description["scorer"]]
+    return Model(
+        encoder=description["encoder"],
+        dtype=description["dtype"],
+        dimensions=description["dimensions"],
+        codebook=part("codebook."),
+        method=description["method"],
+        settings=description["settings"],
+        tags=[Tag(**tag) for tag in description["tags"]],
+        scorer=getattr(import_module(module), name).from_arrays(part("scorer.")),
+        thresholds=arrays["thresholds"],
+        quality=_quality(description["quality"]),
+        stamp=description["stamp"],
+    )
+
+
+def _quality(saved: dict[str, Any]) -> Quality:
+    def interval(fields: dict[str, float] | None) -> Interval | None:
+        return Interval(**fields) if fields else None
+
+    tags = [
+        TagQuality(interval(tag["precision"]), interval(tag["recall"]), tag["has_skill"])
+        for tag in saved["tags"]
+    ]
+    return Quality(interval(saved["micro_f1"]), saved["basis"], tags)

@@ -1,0 +1,65 @@
+"""Finding images by text or by example."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtag.collection.indexing.items import ItemTable
+from fewtag.collection.labels.answering import find_photo
+from fewtag.collection.workspace import Workspace
+from fewtag.core.errors import InputError, UnreadableImageError
+from fewtag.core.records import Box, Item
+from fewtag.images.decode import decode, read_file
+from fewtag.learn.space import Space, chunks
+
+
+class Match(NamedTuple):
+    """`score` is a cosine: it ranks, and is no probability."""
+
+    path: str
+    box: Box | None
+    score: float
+
+
+def text_scores(workspace: Workspace, table: ItemTable, text: str) -> np.ndarray:
+    """How well each item fits the text."""
+    if not text.strip():
+        raise InputError("the text to search for is empty")
+    (query,) = workspace.embed([f"a photo of {text.strip()}."])
+    query /= np.linalg.norm(query)
+    scores = np.empty(len(table.items), np.float32)
+    for rows in chunks(len(scores)):
+        vectors = table.vectors[rows].astype(np.float32)
+        scores[rows] = vectors @ query / np.linalg.norm(vectors, axis=1)
+    return scores
+
+
+def example_scores(table: ItemTable, space: Space, example: np.ndarray) -> np.ndarray:
+    """How like an encoder vector each item is, once what all the images share is taken away."""
+    (query,) = space(example[None])
+    return np.concatenate([space(table.vectors[rows]) @ query for rows in chunks(len(table.items))])
+
+
+def find_example(
+    workspace: Workspace, table: ItemTable, image: Path
+) -> tuple[np.ndarray, int | None]:
+    """The vector of an image given by any path, or by one within the folder, and its row if any."""
+    if not image.is_file() or image.resolve().is_relative_to(workspace.folder):
+        inside = image.resolve().relative_to(workspace.folder) if image.is_file() else image
+        photo = workspace.catalogue.find(inside.as_posix())
+        if photo is None and not image.is_file():
+            photo = find_photo(workspace, inside.as_posix())
+        if photo is not None and (row := table.row_of.get(Item(photo))) is not None:
+            return table.vectors[row], row
+        image = workspace.folder / (inside if photo is None else workspace.catalogue.path_of(photo))
+    try:
+        picture = decode(read_file(image), image.name, workspace.encoder.side)
+    except UnreadableImageError as error:
+        raise InputError(f"{image}: {error}") from error
+    return workspace.encoder.encode([picture.image])[0], None
+
+
+def best_matches(table: ItemTable, scores: np.ndarray, n: int, without: int | None) -> list[Match]:
+    rows = [row for row in np.argsort(-scores, kind="stable")[: n + 1] if row != without][:n]
+    return [Match(table.files[row].path, table.items[row].box, float(scores[row])) for row in rows]

@@ -1,0 +1,1 @@
+"""What leaves a collection: files, sidecars and the report's content."""

@@ -1,0 +1,141 @@
+"""What the report shows: each tag's telling pictures, and what each kind of evidence added."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewtag.collection.collection import Collection
+from fewtag.collection.indexing.items import ItemTable
+from fewtag.collection.modelling.fitting import match_answers
+from fewtag.collection.modelling.predicting import Predictions
+from fewtag.core.records import Box
+from fewtag.learn.default.ablation import Explanation, explain
+from fewtag.learn.records import TagQuality
+from fewtag.learn.space import chunks
+from fewtag.learn.zhuang.topic_tagger import TopicScorer
+
+PICTURES = 1_800
+"""About as many as a report holds: with many tags, each shows fewer."""
+_MOST_IN_A_ROW, _FEWEST_IN_A_ROW = 8, 2
+
+
+@dataclass(frozen=True)
+class Shown:
+    path: str
+    box: Box | None
+    score: float
+
+
+@dataclass(frozen=True)
+class TagStory:
+    name: str
+    yeses: int
+    noes: int
+    threshold: float
+    quality: TagQuality
+    examples: list[Shown]
+    """Labelled with the tag."""
+    best: list[Shown]
+    borderline: list[Shown]
+    """Unlabelled, and nearest to the threshold on either side."""
+
+
+@dataclass(frozen=True)
+class Story:
+    tags: list[TagStory]
+    topics: list[list[Shown]]
+    """For the method rsslda: the images in which each topic is strongest."""
+    explanation: Explanation | None
+    why_no_explanation: str
+
+
+def tell(collection: Collection) -> Story:
+    predictions = collection.predictions()
+    model, table = predictions.model, predictions.table
+    per_row = int(np.clip(PICTURES // (3 * len(model.tags)), _FEWEST_IN_A_ROW, _MOST_IN_A_ROW))
+    topics = []
+    if isinstance(scorer := model.scorer, TopicScorer):
+        strongest = _top_rows(
+            table, _MOST_IN_A_ROW, lambda at: scorer.topic_shares(table.vectors[at])
+        )
+        for topic, rows in enumerate(strongest):
+            topics.append(_shown(table, rows, scorer.topic_shares(table.vectors[rows])[:, topic]))
+    return Story(_tag_stories(predictions, per_row), topics, *_explanation(collection))
+
+
+def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:
+    model, table, m = predictions.model, predictions.table, len(predictions.model.tags)
+
+    def merits(rows: np.ndarray) -> np.ndarray:
+        """Columns for the best, those just above the threshold, and those just below it."""
+        probabilities = model.probabilities(table.vectors[rows])
+        gap, unanswered = probabilities - model.thresholds, predictions.answers_at(rows) < 0
+        above, below = unanswered & (gap >= 0), unanswered & (gap < 0)
+        kinds = ((above, probabilities), (above, -gap), (below, gap))
+        return np.hstack([np.where(fits, merit, -np.inf) for fits, merit in kinds])
+
+    top = _top_rows(table, per_row, merits)
+    labelled, _ = match_answers(table, predictions.answers)
+    answers, stories = predictions.answers_at(labelled), []
+    for tag, name in enumerate(model.names):
+        best = top[tag]
+        above = top[m + tag][~np.isin(top[m + tag], best)][: per_row // 2]
+        borderline = np.concatenate([above[::-1], top[2 * m + tag]])[:per_row]
+        yeses = labelled[answers[:, tag] == 1]
+        examples, shown_best, shown_borderline = (
+            _shown(table, rows, model.probabilities(table.vectors[rows])[:, tag])
+            if len(rows)
+            else []
+            for rows in (yeses[:per_row], best, borderline)
+        )
+        stories.append(
+            TagStory(
+                name=name,
+                yeses=len(yeses),
+                noes=int((answers[:, tag] == 0).sum()),
+                threshold=float(model.thresholds[tag]),
+                quality=model.quality.tags[tag],
+                examples=examples,
+                best=shown_best,
+                borderline=shown_borderline,
+            )
+        )
+    return stories
+
+
+def _top_rows(
+    table: ItemTable, n: int, merits: Callable[[np.ndarray], np.ndarray]
+) -> list[np.ndarray]:
+    """For each column of `merits`, the n rows with the highest finite value, a chunk at a time."""
+    rows = values = None
+    everything = np.arange(len(table.items))
+    for part in chunks(len(everything)):
+        new_values = merits(everything[part])
+        new_rows = np.broadcast_to(everything[part, None], new_values.shape)
+        if rows is not None and values is not None:
+            new_rows, new_values = np.vstack([rows, new_rows]), np.vstack([values, new_values])
+        order = np.argsort(-new_values, axis=0, kind="stable")[:n]
+        rows, values = (np.take_along_axis(array, order, 0) for array in (new_rows, new_values))
+    assert rows is not None and values is not None
+    return [column[np.isfinite(merit)] for column, merit in zip(rows.T, values.T, strict=True)]
+
+
+def _shown(table: ItemTable, rows: np.ndarray, scores: np.ndarray) -> list[Shown]:
+    return [
+        Shown(table.files[row].path, table.items[row].box, float(score))
+        for row, score in zip(rows, scores, strict=True)
+    ]
+
+
+def _explanation(collection: Collection) -> tuple[Explanation | None, str]:
+    options = collection.workspace.options
+    if options.fixed_model:
+        return None, "The model came from a file, and was not fitted to this folder."
+    if options.method != "auto":
+        return None, f"This is worked out for the method auto, not for {options.method}."
+    trained = collection.trained()
+    explanation = explain(
+        trained.labelled.evidence, trained.summary, trained.names, seed=options.seed
+    )
+    return explanation, "Too few labels to say."

@@ -1,0 +1,1 @@
+"""The hand-made features of the two papers."""

@@ -1,0 +1,91 @@
+"""DINOv2 small (Oquab et al. 2024): a quick encoder of images alone."""
+
+from __future__ import annotations
+
+from math import isqrt
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL.Image import Resampling
+
+from fewtag.encode.neural.builtin import BuiltInEncoder
+from fewtag.encode.neural.hub import Published
+from fewtag.encode.neural.runtime.pixels import Pixels
+from fewtag.encode.neural.runtime.tower import Ranges, Tower
+from fewtag.encode.neural.runtime.transformer import Block, add_block, norm, stack
+from fewtag.encode.neural.weights import Weights
+
+if TYPE_CHECKING:
+    from fewtag.encode.neural.runtime.graph import Graph
+
+PUBLISHED = Published(
+    "facebook/dinov2-small",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    {
+        "config.json": (547, "1809f83e3bdb1609a501a610ad4a742f4fd8ae44d72ca4aa0df52d1f2ac8628d"),
+        "model.safetensors": (
+            88_249_960,
+            "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        ),
+    },
+)
+PIXELS = Pixels(
+    14,
+    Resampling.BICUBIC,
+    mean=np.array([0.485, 0.456, 0.406], np.float32),
+    std=np.array([0.229, 0.224, 0.225], np.float32),
+)
+GRID = PIXELS.grid
+
+
+def _block(weights: Weights, name: str) -> Block:
+    parts = [weights.layer(f"{name}.attention.attention.{x}") for x in ("query", "key", "value")]
+    output = weights.layer(f"{name}.attention.output.dense")
+    contract = weights.layer(f"{name}.mlp.fc2")
+    return Block(
+        name,
+        attention_norm=weights.layer(f"{name}.norm1"),
+        query_key_value=stack(*parts),
+        attention_output=output.then(0, weights[f"{name}.layer_scale1.lambda1"]),
+        mlp_norm=weights.layer(f"{name}.norm2"),
+        expand=weights.layer(f"{name}.mlp.fc1"),
+        contract=contract.then(0, weights[f"{name}.layer_scale2.lambda1"]),
+        exact_gelu=True,
+    )
+
+
+def _patch_positions(graph: Graph, learned: np.ndarray) -> str:
+    """The positions were learned on a finer grid. The runtime resamples them once, on loading."""
+    grid, width = isqrt(len(learned)), learned.shape[1]
+    planes = learned.T.reshape(1, width, grid, grid)
+    resized = graph.op("Resize", planes, "", "", np.array([1, width, GRID, GRID]), mode="cubic")
+    return graph.op("Transpose", graph.reshape(resized, width, -1))
+
+
+def _build(graph: Graph, weights: Weights, ranges: Ranges) -> str:
+    positions = weights["embeddings.position_embeddings"][0]
+    x = PIXELS.embed(graph, weights.layer("embeddings.patch_embeddings.projection"))
+    x = graph.op("Add", x, _patch_positions(graph, positions[1:]))
+    x = graph.op("Concat", weights["embeddings.cls_token"] + positions[0], x, axis=1)
+    for index in range(weights.count_layers("encoder.layer")):
+        x = add_block(graph, x, _block(weights, f"encoder.layer.{index}"), ranges)
+    x = norm(graph, x, weights.layer("layernorm"))
+    mean_patch = graph.op("ReduceMean", graph.tokens(x, 1, 1 + GRID**2), np.array([1]))
+    both = graph.op("Concat", graph.tokens(x, 0, 1), mean_patch, axis=1)
+    return graph.op("LpNormalization", both)
+
+
+class Dinov2Encoder(BuiltInEncoder):
+    """A vector is the class token, then the mean patch token, each at unit length."""
+
+    published = PUBLISHED
+    pixels = PIXELS
+    tower = Tower("dinov2", _build, lambda _: PIXELS.samples())
+    transformers_class = "Dinov2Model"
+
+    def torch_vectors(self, output: Any) -> Any:
+        import torch
+
+        tokens = output.last_hidden_state.float()
+        both = torch.stack([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
+        return torch.nn.functional.normalize(both, dim=2).flatten(1)

@@ -1,0 +1,164 @@
+"""Compiles a tower into the cache, checks it against float32, and loads it."""
+
+from __future__ import annotations
+
+import json
+import platform
+import zlib
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from filelock import FileLock
+
+from fewtag.core.errors import FewtagError
+from fewtag.core.files import cache_folder, replacing
+from fewtag.core.progress import Progress
+from fewtag.encode.neural.runtime.tower import NumberType, Tower
+from fewtag.encode.neural.weights import Weights
+
+if TYPE_CHECKING:
+    from fewtag.encode.neural.runtime.session import OnnxSession
+
+# Raise it with any change to the graphs or the preprocessing: it is part of each encoder's key.
+RECIPE = 2
+# The mean cosine to float32, on the samples, that a quantised graph must reach.
+LEAST_AGREEMENT = 0.99
+QUANTISED: tuple[NumberType, ...] = ("int8", "int7")
+EXPECTED = "expected"
+
+
+class CompiledTower:
+    """A tower's folder in the cache.
+
+    For each number type it holds a graph, its weights and a record, which is written last. The
+    record has the files' checksum and, since machines may share a cache, each one's agreement.
+    """
+
+    def __init__(self, tower: Tower, weights: Weights) -> None:
+        self.tower = tower
+        self.weights = weights
+        self.folder = cache_folder() / "encoders" / f"{tower.name}-{weights.identity}-{RECIPE}"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(self.folder / "lock")
+
+    def fastest_faithful(self, progress: Progress) -> NumberType:
+        """The first number type that agrees with float32 on this machine."""
+        with self._lock:
+            if _machine() not in self._record("int8")["agreement"]:
+                progress.note(f"Preparing {self.tower.name} for this machine. This happens once.")
+            for number_type in QUANTISED:
+                if self.agreement(number_type) >= LEAST_AGREEMENT:
+                    return number_type
+        progress.note(f"{self.tower.name} runs in float32: int8 is not accurate on this CPU.")
+        return "float32"
+
+    def agreement(self, number_type: NumberType) -> float:
+        """The mean cosine between this graph's vectors and float32's; measured once a machine."""
+        with self._lock:
+            if _machine() not in self._record(number_type)["agreement"]:
+                session = self._open(number_type)
+                found = np.stack([session.vector(x) for x in self.tower.samples(self.weights)])
+                record = self._record(number_type)
+                record["agreement"][_machine()] = _mean_cosine(found, self._calibration()[EXPECTED])
+                self._write_record(number_type, record)
+            return self._record(number_type)["agreement"][_machine()]
+
+    def load(self, number_type: NumberType) -> OnnxSession:
+        """The graph in a number type that may have been chosen on another machine."""
+        if number_type != "float32" and not self.agreement(number_type) >= LEAST_AGREEMENT:
+            raise FewtagError(
+                f"{self.tower.name} is not accurate in {number_type} on {platform.node()}: "
+                "run fewtag itself on a machine of that kind, or pass --dtype float32"
+            )
+        return self._open(number_type)
+
+    def _open(self, number_type: NumberType) -> OnnxSession:
+        from fewtag.encode.neural.runtime.session import OnnxSession
+
+        path = self.folder / f"{number_type}.onnx"
+        with self._lock:
+            checksum = _checksum(path)
+            if checksum is None or checksum != self._record(number_type)["checksum"]:
+                self._compile(path, number_type)
+        return OnnxSession(path)
+
+    def _compile(self, path: Path, number_type: NumberType) -> None:
+        from fewtag.encode.neural.runtime.graph import Graph
+
+        ranges = {} if number_type == "float32" else self._calibration()
+        graph = Graph(path, number_type)
+        graph.save(self.tower.build(graph, self.weights, ranges))
+        agreement = self._record(number_type)["agreement"]
+        self._write_record(number_type, {"checksum": _checksum(path), "agreement": agreement})
+
+    def _calibration(self) -> dict[str, np.ndarray]:
+        """The samples' float32 vectors, and the range of each watched value over them."""
+        # A zip file, for its checksums.
+        path = self.folder / "calibration.npz"
+        try:
+            with path.open("rb") as file:
+                return dict(np.load(file))
+        except Exception:  # Damage to its headers gives errors of many types.
+            arrays: dict[str, Any] = self._calibrate(self.folder / "calibration.onnx")
+        with replacing(path) as draft, draft.open("wb") as output:
+            np.savez(output, **arrays)
+        return arrays
+
+    def _calibrate(self, path: Path) -> dict[str, np.ndarray]:
+        from fewtag.encode.neural.runtime.graph import Graph
+        from fewtag.encode.neural.runtime.session import OnnxSession
+
+        graph = Graph(path, "float32")
+        graph.save(self.tower.build(graph, self.weights, {}), *graph.watched.values())
+        session = OnnxSession(path)
+        vectors, summaries = [], []
+        for sample in self.tower.samples(self.weights):
+            vector, *watched = session.outputs(sample)
+            vectors.append(vector.ravel())
+            summaries.append([(x[0].mean(0), x[0].min(0), x[0].max(0)) for x in watched])
+        del session
+        path.unlink()
+        path.with_suffix(".weights").unlink()
+
+        arrays = {EXPECTED: np.stack(vectors)}
+        for name, *per_sample in zip(graph.watched, *summaries, strict=True):
+            means, lows, highs = np.stack(per_sample, axis=1)
+            mean = means.mean(axis=0)
+            arrays[name] = np.stack([mean, np.maximum(highs - mean, mean - lows).max(axis=0)])
+        return arrays
+
+    def _record(self, number_type: NumberType) -> dict[str, Any]:
+        try:
+            record = json.loads((self.folder / f"{number_type}.json").read_bytes())
+            return {"checksum": record["checksum"], "agreement": record["agreement"]}
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return {"checksum": None, "agreement": {}}
+
+    def _write_record(self, number_type: NumberType, record: dict[str, Any]) -> None:
+        with replacing(self.folder / f"{number_type}.json") as draft:
+            draft.write_text(json.dumps(record), encoding="utf-8")
+
+
+@cache
+def _machine() -> str:
+    return f"{platform.node()} {platform.machine()} onnxruntime {version('onnxruntime')}"
+
+
+def _checksum(graph: Path) -> int | None:
+    checksum = 0
+    try:
+        for path in (graph, graph.with_suffix(".weights")):
+            with path.open("rb") as file:
+                while chunk := file.read(1 << 20):
+                    checksum = zlib.crc32(chunk, checksum)
+    except FileNotFoundError:
+        return None
+    return checksum
+
+
+def _mean_cosine(a: np.ndarray, b: np.ndarray) -> float:
+    lengths = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
+    return float(np.mean((a * b).sum(axis=1) / lengths))

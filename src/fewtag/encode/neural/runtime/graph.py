@@ -1,0 +1,140 @@
+"""Writes an ONNX graph operation by operation, with linear layers in float32 or int8."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from fewtag.encode.neural.runtime.tower import NumberType
+
+# Pinned, because the newest that onnx can write may be too new for ONNX Runtime.
+OPSET = 20
+IR_VERSION = 9
+FUSED = "com.microsoft"
+
+GELU_MINIMUM = -0.17
+GELU_ZERO_POINT = 16
+# Smaller arrays stay inside the graph, where shape inference can read them.
+INLINE_BYTES = 1024
+ALIGNMENT = 64
+
+
+class Graph:
+    """A graph under construction. Values are passed around by name.
+
+    Weights go straight to a file beside `path`, so that only one layer is in memory at a time.
+    """
+
+    def __init__(self, path: Path, number_type: NumberType) -> None:
+        self.path = path
+        self.number_type = number_type
+        self.watched: dict[str, str] = {}
+        self._weights = path.with_suffix(".weights")
+        # Unlinked, not truncated: another process may have the old file mapped.
+        self._weights.unlink(missing_ok=True)
+        self._weights.touch()
+        self._inputs: list[onnx.ValueInfoProto] = []
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def input(self, dtype: type, shape: list[int]) -> str:
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._inputs.append(helper.make_tensor_value_info("input", element, shape))
+        return "input"
+
+    def op(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
+        """Add an operation on named values and arrays, and return the name of its result."""
+        return self.ops(kind, 1, *inputs, **attributes)[0]
+
+    def ops(
+        self, kind: str, results: int, *inputs: str | np.ndarray | np.generic, **attributes: Any
+    ) -> list[str]:
+        """The same for an operation with several results."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        outputs = [f"{kind}_{len(self._nodes)}_{index}" for index in range(results)]
+        self._nodes.append(helper.make_node(kind, names, outputs, outputs[0], **attributes))
+        return outputs
+
+    def fused(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
+        """Add one of ONNX Runtime's own operations."""
+        return self.op(kind, *inputs, domain=FUSED, **attributes)
+
+    def watch(self, name: str, x: str) -> str:
+        """Mark `x` as a value whose range calibration should measure."""
+        self.watched[name] = x
+        return x
+
+    def reshape(self, x: str, *shape: int) -> str:
+        return self.op("Reshape", x, np.array(shape))
+
+    def tokens(self, x: str, start: int, stop: int) -> str:
+        """x[:, start:stop]"""
+        return self.op("Slice", x, np.array([start]), np.array([stop]), np.array([1]))
+
+    def exact_linear(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
+        """x W' + b in float32, whatever the graph's number type."""
+        return self.op("Add", self.op("MatMul", x, weight.T), bias)
+
+    def linear(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
+        """x W' + b. In int8, x has one scale, which is why a graph takes one image at a time."""
+        if self.number_type == "float32":
+            return self.exact_linear(x, weight, bias)
+        return self.fused("DynamicQuantizeMatMul", x, *self._quantise(weight), "", bias)
+
+    def linear_after_gelu(
+        self, x: str, weight: np.ndarray, bias: np.ndarray, mean: np.ndarray | None
+    ) -> str:
+        """The same with a scale per token: a few tokens have values here that dwarf the rest.
+
+        `mean` is the usual x. The error that rounding the weights makes on it is taken back.
+        """
+        if self.number_type == "float32":
+            return self.exact_linear(x, weight, bias)
+        integers, scales = self._quantise(weight)
+        if mean is not None:
+            bias = bias + ((weight - (integers * scales).T) * mean).sum(axis=1)
+        zero = np.uint8(GELU_ZERO_POINT)
+        step = self.op("Mul", self.op("ReduceMax", x, np.array([-1])), np.float32(1 / (255 - zero)))
+        step = self.op("Max", step, np.float32(-GELU_MINIMUM / zero))
+        steps = self.reshape(step, -1)
+        zeros = self.op("Expand", zero, self.op("Shape", steps))
+        x = self.op("QuantizeLinear", x, steps, zeros, axis=1)
+        x = self.fused("MatMulIntegerToFloat", x, integers, np.float32(1), scales, zero)
+        return self.op("Add", self.op("Mul", x, step), bias)
+
+    def save(self, *outputs: str) -> None:
+        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
+        graph = helper.make_graph(self._nodes, "fewtag", self._inputs, results, self._constants)
+        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+        self.path.write_bytes(model.SerializeToString())
+
+    def _quantise(self, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Integers of shape (inputs, outputs), and a scale per output.
+
+        An x86 CPU without VNNI adds the products of two neighbouring weights in 16 bits. So that
+        it cannot overflow, the sum of each such pair is kept within range too.
+        """
+        pairs = weight[:, ::2] + weight[:, 1::2]
+        largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))
+        scales = np.maximum(largest, 1e-12) / (127 if self.number_type == "int8" else 63)
+        return np.rint(weight / scales[:, None]).astype(np.int8).T, scales
+
+    def _constant(self, value: np.ndarray | np.generic) -> str:
+        array = np.asarray(value, order="C")
+        name = f"constant_{len(self._constants)}"
+        if array.nbytes < INLINE_BYTES:
+            tensor = numpy_helper.from_array(array, name)
+        else:
+            tensor = TensorProto(name=name, dims=array.shape, data_location=TensorProto.EXTERNAL)
+            tensor.data_type = helper.np_dtype_to_tensor_dtype(array.dtype)
+            with self._weights.open("ab") as file:
+                file.write(bytes(-file.tell() % ALIGNMENT))
+                place = {"location": self._weights.name, "offset": file.tell()}
+                place["length"] = file.write(array.data)
+            for key, setting in place.items():
+                tensor.external_data.add(key=key, value=str(setting))
+        self._constants.append(tensor)
+        return name

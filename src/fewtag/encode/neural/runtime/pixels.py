@@ -1,0 +1,51 @@
+"""From an image to a vision transformer's first tokens."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL.Image import Image, Resampling
+
+from fewtag.encode.neural.runtime.samples import sample_pictures
+from fewtag.encode.neural.runtime.transformer import Affine
+
+if TYPE_CHECKING:
+    from fewtag.encode.neural.runtime.graph import Graph
+
+SIDE = 224
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """How a model was shown images in training. `mean` and `std` are per channel, out of 1."""
+
+    patch: int
+    resampling: Resampling
+    mean: np.ndarray
+    std: np.ndarray
+
+    @property
+    def grid(self) -> int:
+        return SIDE // self.patch
+
+    def square(self, image: Image) -> np.ndarray:
+        """The whole image as (SIDE, SIDE, 3) bytes. Nothing is cropped, so the edges are seen."""
+        return np.asarray(image.resize((SIDE, SIDE), self.resampling))
+
+    def patches(self, square: np.ndarray) -> np.ndarray:
+        """The graph's input: a row of bytes for each patch."""
+        blocks = square.reshape(self.grid, self.patch, self.grid, -1).swapaxes(1, 2)
+        return blocks.reshape(1, self.grid**2, -1)
+
+    def samples(self) -> list[np.ndarray]:
+        return [self.patches(self.square(picture)) for picture in sample_pictures()]
+
+    def embed(self, graph: Graph, kernel: Affine) -> str:
+        """The graph's input as tokens. Normalising is folded into the kernel."""
+        weight = kernel.weight.transpose(0, 2, 3, 1) / self.std
+        bias = kernel.bias - (weight * self.mean).sum(axis=(1, 2, 3))
+        patches = graph.input(np.uint8, [1, self.grid**2, weight[0].size])
+        floats = graph.op("CastLike", patches, np.float32(0))
+        return graph.exact_linear(floats, weight.reshape(len(weight), -1) / 255, bias)

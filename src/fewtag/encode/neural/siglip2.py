@@ -1,0 +1,187 @@
+"""SigLIP 2 (Tschannen et al. 2025): images and texts in one space of 768 dimensions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL.Image import Resampling
+
+from fewtag.core.errors import InputError
+from fewtag.core.progress import Progress
+from fewtag.encode.neural.builtin import BuiltInEncoder
+from fewtag.encode.neural.hub import Published
+from fewtag.encode.neural.runtime.compiled import CompiledTower
+from fewtag.encode.neural.runtime.merging import Merger
+from fewtag.encode.neural.runtime.pixels import Pixels
+from fewtag.encode.neural.runtime.tower import Ranges, Tower
+from fewtag.encode.neural.runtime.transformer import (
+    HEAD_WIDTH,
+    Affine,
+    Block,
+    add_block,
+    norm,
+    split,
+    stack,
+)
+from fewtag.encode.neural.weights import Weights
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+    from fewtag.encode.neural.runtime.graph import Graph
+    from fewtag.encode.neural.runtime.session import OnnxSession
+
+PUBLISHED = Published(
+    "google/siglip2-base-patch16-224",
+    "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    {
+        "config.json": (253, "fe8b5fe6d5734360678fd71c11c21e1ea3364bd8598d34295d9206335973ffd7"),
+        "tokenizer.json": (
+            34_363_039,
+            "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322",
+        ),
+        "model.safetensors": (
+            1_500_800_904,
+            "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+        ),
+    },
+)
+PIXELS = Pixels(16, Resampling.BILINEAR, np.full(3, 0.5, np.float32), np.full(3, 0.5, np.float32))
+# In each of twelve blocks, which leaves 52 of the 196 tokens.
+MERGED_PAIRS = 12
+TEXT_LENGTH = 64
+TEXT_THREADS = 8
+SAMPLE_TEXTS = (
+    "lighthouse",
+    "a photo of a heron.",
+    "a close-up of rusty machinery at night",
+    "ein foto von einem wochenmarkt.",
+    "an old poster that shows two people dancing, with a title in large red letters.",
+    "a picture of winter.",
+)
+
+
+def _block(weights: Weights, name: str) -> Block:
+    return Block(
+        name,
+        attention_norm=weights.layer(f"{name}.layer_norm1"),
+        query_key_value=stack(*(weights.layer(f"{name}.self_attn.{part}_proj") for part in "qkv")),
+        attention_output=weights.layer(f"{name}.self_attn.out_proj"),
+        mlp_norm=weights.layer(f"{name}.layer_norm2"),
+        expand=weights.layer(f"{name}.mlp.fc1"),
+        contract=weights.layer(f"{name}.mlp.fc2"),
+        exact_gelu=False,
+    )
+
+
+def _build_image(graph: Graph, weights: Weights, ranges: Ranges, merged: int = 0) -> str:
+    merger = Merger(graph, PIXELS.grid**2, merged) if merged else None
+    x = PIXELS.embed(graph, weights.layer("vision_model.embeddings.patch_embedding"))
+    x = graph.op("Add", x, weights["vision_model.embeddings.position_embedding.weight"])
+    for index in range(weights.count_layers("vision_model.encoder.layers")):
+        block = _block(weights, f"vision_model.encoder.layers.{index}")
+        x = add_block(graph, x, block, ranges, merger=merger)
+    x = _pool(graph, norm(graph, x, weights.layer("vision_model.post_layernorm")), weights, merger)
+    hidden = norm(graph, x, weights.layer("vision_model.head.layernorm"))
+    hidden = graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc1"))
+    hidden = graph.fused("FastGelu", hidden)
+    return graph.op("Add", x, graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc2")))
+
+
+def _pool(graph: Graph, x: str, weights: Weights, merger: Merger | None) -> str:
+    """Attention with one learned query.
+
+    The query is constant, so it is folded into the keys' weights; and the tokens are averaged
+    before they are turned into values. Neither keys nor values are computed for each token.
+    """
+    name = "vision_model.head.attention"
+    together = Affine(weights[f"{name}.in_proj_weight"], weights[f"{name}.in_proj_bias"])
+    query, key, value = split(together, 3)
+    width = len(query.bias)
+    by_head = (width // HEAD_WIDTH, HEAD_WIDTH, width)
+    probe = (query.weight * weights["vision_model.head.probe"].ravel()).sum(axis=1) + query.bias
+    scorers = (key.weight * probe[:, None]).reshape(by_head).sum(axis=1) / HEAD_WIDTH**0.5
+    scores = graph.op("Transpose", graph.op("MatMul", x, scorers.T), perm=[0, 2, 1])
+    if merger:
+        scores = graph.op("Add", scores, merger.log_sizes())
+    averages = graph.reshape(graph.op("MatMul", graph.op("Softmax", scores), x), -1, 1, width)
+    values = graph.op("MatMul", averages, value.weight.reshape(by_head).swapaxes(1, 2))
+    values = graph.op("Add", graph.reshape(values, 1, width), value.bias)
+    return graph.exact_linear(values, *weights.layer(f"{name}.out_proj"))
+
+
+def _build_text(graph: Graph, weights: Weights, ranges: Ranges) -> str:
+    positions = weights["text_model.embeddings.position_embedding.weight"]
+    x = graph.op("Add", graph.input(np.float32, [1, *positions.shape]), positions)
+    layers = weights.count_layers("text_model.encoder.layers")
+    for index in range(layers):
+        block = _block(weights, f"text_model.encoder.layers.{index}")
+        x = add_block(graph, x, block, ranges, TEXT_LENGTH - 1 if index == layers - 1 else None)
+    x = norm(graph, x, weights.layer("text_model.final_layer_norm"))
+    return graph.exact_linear(x, *weights.layer("text_model.head"))
+
+
+@lru_cache(maxsize=1)
+def _tokenizer(folder: Path) -> Tokenizer:
+    from tokenizers import Tokenizer
+
+    path = folder / "tokenizer.json"
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:  # The library raises nothing narrower.
+        raise InputError(f"{path} is damaged: {error}") from error
+    tokenizer.enable_truncation(TEXT_LENGTH)
+    tokenizer.enable_padding(length=TEXT_LENGTH)
+    return tokenizer
+
+
+def _text_tokens(weights: Weights, text: str) -> np.ndarray:
+    """As in training: lower case, padded to a fixed length, and no attention mask."""
+    ids = _tokenizer(weights.folder).encode(text.lower()).ids
+    distinct, order = np.unique(ids, return_inverse=True)
+    return weights.rows("text_model.embeddings.token_embedding.weight", distinct)[None, order]
+
+
+TEXT_TOWER = Tower(
+    "siglip2-text", _build_text, lambda weights: [_text_tokens(weights, t) for t in SAMPLE_TEXTS]
+)
+
+
+class Siglip2Encoder(BuiltInEncoder):
+    """The default encoder, and the only built-in one that can read tag names."""
+
+    published = PUBLISHED
+    pixels = PIXELS
+    tower = Tower("siglip2", _build_image, lambda _: PIXELS.samples())
+    transformers_class = "SiglipVisionModel"
+
+    def torch_vectors(self, output: Any) -> Any:
+        return output.pooler_output
+
+    def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Always on the CPU: texts are few, and a cluster's client may have no GPU."""
+        session, weights = self._text_session, self._weights
+        _tokenizer(weights.folder)  # Loaded once, before the threads ask for it.
+        with ThreadPoolExecutor(TEXT_THREADS) as pool:
+            return np.stack(
+                list(pool.map(lambda t: session.vector(_text_tokens(weights, t)), texts))
+            )
+
+    @cached_property
+    def _text_session(self) -> OnnxSession:
+        compiled = CompiledTower(TEXT_TOWER, self._weights)
+        return compiled.load("float32" if self.exact else compiled.fastest_faithful(Progress()))
+
+
+class FastSiglip2Encoder(Siglip2Encoder):
+    """Trades accuracy for speed on the CPU, by merging like tokens."""
+
+    tower = Tower(
+        "siglip2-fast", partial(_build_image, merged=MERGED_PAIRS), lambda _: PIXELS.samples()
+    )
+    runs_on_gpu = False

@@ -1,0 +1,1 @@
+"""Label files, tag lists and folder names to records."""

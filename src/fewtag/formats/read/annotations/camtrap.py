@@ -1,0 +1,121 @@
+"""Camtrap DP: observations.csv, joined to the media.csv beside it."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from fewtag.core.errors import InputError
+from fewtag.core.records import LabelRow
+from fewtag.formats.read.builder import LabelSetBuilder
+from fewtag.formats.read.refusals import RowError, naming, quoted
+from fewtag.formats.read.tabular.headings import heading
+from fewtag.formats.read.tabular.sheets import Sheet, grid_from_text
+from fewtag.formats.read.text import decode_text, read_bytes
+
+FILES = OBSERVATIONS, MEDIA, DESCRIPTOR = "observations.csv", "media.csv", "datapackage.json"
+
+Fields = defaultdict[str, str]
+
+
+class _Medium(NamedTuple):
+    path: str
+    deployment: str
+    timestamp: str
+
+
+def is_observations(sheet: Sheet) -> bool:
+    return {"observationtype", "mediaid"} <= set(map(heading, sheet.header.cells))
+
+
+def read_camtrap(
+    sheet: Sheet, folder: Path, builder: LabelSetBuilder, encoding: str | None
+) -> None:
+    """An image takes its own observations or, if it has none, those of its event."""
+    media = _read_media(folder / MEDIA, encoding)
+    shared_paths = {path for path, n in Counter(m.path for m in media.values()).items() if n > 1}
+    observed = {fields["mediaid"] for _, fields in _records(sheet)}
+    timelines = _timelines([medium for key, medium in media.items() if key not in observed])
+    for place, fields in _records(sheet):
+        key = fields["mediaid"]
+        path = media[key].path if key in media else ""
+        try:
+            if key and not path:
+                raise RowError(f"{MEDIA} has no file for its mediaID {quoted(key)}")
+            tags = _tags(fields)
+            paths = [path] if key else _images_of_event(fields, timelines)
+        except RowError as error:
+            builder.leave_out(path or f"event {fields['eventid']}", place, error)
+            continue
+        for path in paths:
+            if path in shared_paths:
+                builder.leave_out(path, place, f"{MEDIA} has several images of this name")
+            else:
+                answers = builder.yeses(tags, place)
+                builder.add(LabelRow(path, answers, place=place, none_apply=not tags))
+
+
+def _read_media(path: Path, encoding: str | None) -> dict[str, _Medium]:
+    if not path.is_file():
+        raise InputError(f"these Camtrap DP observations need their {MEDIA} beside them")
+    with naming(Path(MEDIA)):
+        records = _records(grid_from_text(decode_text(read_bytes(path), encoding)))
+        return {
+            fields["mediaid"]: _Medium(_path(fields), fields["deploymentid"], fields["timestamp"])
+            for _, fields in records
+        }
+
+
+def _path(fields: Fields) -> str:
+    """A file that is published at a URL is looked for under its name."""
+    path = fields["filepath"]
+    return fields["filename"] or path if "://" in path or not path else path
+
+
+def _tags(fields: Fields) -> list[str]:
+    """No tag for a blank image, which is a negative."""
+    kind = fields["observationtype"].casefold()
+    if kind == "blank":
+        return []
+    if kind in ("animal", "human", "vehicle") and fields["scientificname"]:
+        return [fields["scientificname"]]
+    if kind in ("human", "vehicle"):
+        return [kind]
+    raise RowError(f"an observation of type {quoted(kind)} without a species is no label")
+
+
+def _timelines(media: list[_Medium]) -> dict[str, list[tuple[datetime, str]]]:
+    timelines = defaultdict(list)
+    for medium in media:
+        try:
+            timelines[medium.deployment].append((_moment(medium.timestamp), medium.path))
+        except RowError as error:
+            raise InputError(f"{MEDIA}: {medium.path}: {error}") from error
+    return {deployment: sorted(timeline) for deployment, timeline in timelines.items()}
+
+
+def _images_of_event(fields: Fields, timelines: dict[str, list[tuple[datetime, str]]]) -> list[str]:
+    timeline = timelines.get(fields["deploymentid"], [])
+    first = bisect_left(timeline, _moment(fields["eventstart"]), key=lambda entry: entry[0])
+    end = bisect_right(timeline, _moment(fields["eventend"]), key=lambda entry: entry[0])
+    if first >= end:
+        raise RowError("every image of this event has observations of its own, or it has none")
+    return [path for _, path in timeline[first:end]]
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise RowError(f"{quoted(text)} is not an ISO 8601 time") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _records(sheet: Sheet) -> Iterator[tuple[str, Fields]]:
+    names = [heading(cell) for cell in sheet.header.cells]
+    for number, cells in sheet.rows():
+        # R writes NA for an empty cell, and the standard allows it.
+        values = ("" if cell.strip() == "NA" else cell.strip() for cell in cells)
+        yield sheet.place(number), defaultdict(str, zip(names, values, strict=False))

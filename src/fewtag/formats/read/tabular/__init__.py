@@ -1,0 +1,1 @@
+"""Label tables: delimited text and workbooks."""

@@ -1,0 +1,137 @@
+"""From delimited text or a sheet to a header and numbered rows of cells."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from fewtag.core.errors import InputError
+from fewtag.formats.read.tabular import headings
+
+MAX_ROWS_ABOVE_HEADER = 100
+_HEAD_CHARACTERS = 2**21
+_TOTALS = {"total", "totals", "grand total", "sum"}
+_DELIMITERS = ",;\t|"
+_DECLARED_DELIMITER = re.compile(r'"?sep=(.)', re.I)
+_OPENED_AS_ONE_COLUMN = re.compile(r"path,(xmin,ymin,xmax,ymax,)?tags;+[\r\n]")
+
+Rows = Iterator[tuple[int, list[str]]]
+
+
+class Header(NamedTuple):
+    """A row that may be the header; of two, the greater is the likelier."""
+
+    evidence: int
+    """0 for a table without a header, 1 by position, 2 and 3 by the usual names in it."""
+    width: int
+    number: int
+    cells: list[str]
+
+
+class Sheet(NamedTuple):
+    """A table with its header found. Rows are numbered as a spreadsheet shows them."""
+
+    header: Header
+    all_rows: Callable[[], Rows]
+    sheet: str = ""
+
+    def rows(self) -> Rows:
+        """The rows below the header, except empty ones, totals and repeats of the header."""
+        for number, cells in self.all_rows():
+            if number > self.header.number and cells != self.header.cells and _is_data(cells):
+                yield number, cells
+
+    def place(self, number: int) -> str:
+        return f"sheet {self.sheet}, row {number}" if self.sheet else f"row {number}"
+
+
+def grid_from_text(text: str) -> Sheet:
+    """The table in CSV or TSV text, whose delimiter is the one that gives the best header."""
+    if _OPENED_AS_ONE_COLUMN.match(text):
+        _, cells = next(_unfold_first_column(text))
+        return Sheet(Header(3, len(cells), 1, cells), partial(_unfold_first_column, text))
+    declared = _DECLARED_DELIMITER.match(text)
+    options = []
+    for delimiter in declared[1] if declared else _DELIMITERS:
+        if header := find_header(_head(text, delimiter)):
+            options.append((header, delimiter))
+    if not options:
+        raise no_header_error()
+    header, delimiter = max(options, key=lambda option: option[0][:2])
+    return Sheet(header, partial(_parse, text, delimiter, strict=True))
+
+
+def find_header(rows: Iterable[tuple[int, list[str]]]) -> Header | None:
+    """The header, by the names in it or else by lying just above the first image's row."""
+    head = list(islice((row for row in rows if _filled(row[1])), MAX_ROWS_ABOVE_HEADER + 1))
+    best = above = None
+    for number, cells in head:
+        names = {headings.unnumbered(headings.heading(cell)) for cell in cells}
+        width = sum(bool(cell.strip()) for cell in cells)
+        if len(cells) > 1 and any(map(headings.is_image_name, cells)) and (best or width > 1):
+            if best or above:
+                return best or above
+            return Header(0, width, number - 1, _invented_header(cells))
+        if width > 1 or (len(cells) == 2 and cells[1].strip()):  # pandas leaves its index unnamed
+            above = Header(1, width, number, cells)
+            if not names.isdisjoint(headings.PATH + headings.VAGUE_PATH):
+                evidence = 2 + (not names.isdisjoint(headings.TAGS + headings.VAGUE_TAGS))
+                if best is None or (evidence, width) > best[:2]:
+                    best = Header(evidence, width, number, cells)
+    return best
+
+
+def no_header_error() -> InputError:
+    return InputError(
+        "no table of labels found: it needs a header with a column of images "
+        "(path, file, filename or image) and a column of tags (tags, keywords, labels or species)"
+    )
+
+
+def _invented_header(cells: list[str]) -> list[str]:
+    """A table that starts without a header is a path and then its tags."""
+    if not headings.is_image_name(cells[0]):
+        return [""] * len(cells)
+    return ["path", ""]
+
+
+def _unfold_first_column(text: str) -> Rows:
+    """An Excel set to semicolons shows each line of next.csv in column A; people type in B."""
+    for number, cells in _parse(text, ";", strict=True):
+        first = " ".join(cells[0].splitlines()) if cells else ""
+        yield number, next(csv.reader([first])) + cells[1:]
+
+
+def _head(text: str, delimiter: str) -> Rows:
+    """The first rows, as far as they parse with a delimiter that may be the wrong one."""
+    with suppress(InputError):
+        yield from _parse(text[:_HEAD_CHARACTERS], delimiter, strict=False)
+
+
+def _parse(text: str, delimiter: str, *, strict: bool) -> Rows:
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            yield number, cells
+    except csv.Error as error:
+        cause = "a quotation mark is not closed, or has text after it"
+        if "limit" in str(error):
+            cause = f"a cell is longer than {csv.field_size_limit():,} characters, or {cause}"
+        raise InputError(f"row {number + 1}: {cause}") from error
+
+
+def _is_data(cells: list[str]) -> bool:
+    if cells and cells[0].strip(" :").casefold() in _TOTALS:
+        return any(map(headings.is_image_name, cells))
+    return _filled(cells)
+
+
+def _filled(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))

@@ -1,0 +1,1 @@
+"""Tags, scores and answers as files."""

@@ -1,0 +1,167 @@
+"""Tags for other programs, each with its confidence and with who gave it: person or model.
+
+An export lists only the tags that were given. It is marked `partial`, so that reading it back
+never turns what the model left out into a person's no.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import TextIO
+from urllib.parse import quote
+
+from fewtag.core.errors import InputError
+from fewtag.core.records import Box, GivenTag, TaggedItem
+from fewtag.formats.read.annotations.json_values import Record
+from fewtag.formats.read.annotations.label_studio import LOCAL_FILES
+from fewtag.formats.read.tabular.cells import MODEL, PERSON, join_tags
+from fewtag.formats.write.outputs import open_output, write_table
+
+FORMATS = ("csv", "jsonl", "coco", "labelstudio")
+
+_to_json: Callable[[object], str] = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def write_export(
+    format: str, path: Path, items: Iterable[TaggedItem], tags: Sequence[str], *, regions: bool
+) -> None:
+    """Write `items` in one of FORMATS. `tags` is the vocabulary, with every tag that is given."""
+    if format not in FORMATS:
+        raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    if format == "csv":
+        rows = ((item.path, item.box, cells) for item in items for cells in _csv_cells(item))
+        write_table(path, ["tag", "confidence", "given_by"], rows, regions=regions)
+        return
+    with open_output(path) as file:
+        if format == "jsonl":
+            file.writelines(f"{_to_json(_jsonl_record(item))}\n" for item in items)
+        elif format == "coco":
+            _write_coco(file, items, tags)
+        else:
+            _write_list(file, map(_task, _by_image(items)))
+            file.write("\n")
+
+
+def _csv_cells(item: TaggedItem) -> list[list[str]]:
+    rows = [[join_tags([tag.name]), str(_confidence(tag)), _given_by(tag)] for tag in item.tags]
+    return rows or [["", "", ""]]
+
+
+def _jsonl_record(item: TaggedItem) -> Record:
+    box = item.box._asdict() if item.box else {}
+    tags = list(map(_tag_record, item.tags))
+    size = {"width": item.size[0], "height": item.size[1]}
+    return {"path": item.path, **size, **box, "tags": tags, "partial": True}
+
+
+def _write_coco(file: TextIO, items: Iterable[TaggedItem], tags: Sequence[str]) -> None:
+    """A tag of a whole image is an annotation whose box is the whole image."""
+    categories = {tag: number for number, tag in enumerate(tags, 1)}
+    images: dict[str, tuple[int, tuple[int, int]]] = {}
+
+    def annotations() -> Iterator[Record]:
+        for item in items:
+            image, _ = images.setdefault(item.path, (len(images) + 1, item.size))
+            xmin, ymin, xmax, ymax = item.box or Box(0, 0, *item.size)
+            for tag in item.tags:
+                yield {
+                    "image_id": image,
+                    "category_id": categories[tag.name],
+                    "bbox": [xmin, ymin, xmax - xmin, ymax - ymin],
+                    "area": (xmax - xmin) * (ymax - ymin),
+                    "iscrowd": 0,
+                    "score": _confidence(tag),
+                    "given_by": _given_by(tag),
+                }
+
+    file.write('{"info": {"description": "Tags from fewtag", "partial": true},\n"licenses": [],\n')
+    file.write('"categories": ')
+    _write_list(file, ({"id": number, "name": tag} for tag, number in categories.items()))
+    file.write(',\n"annotations": ')
+    _write_list(file, ({"id": number, **rest} for number, rest in enumerate(annotations(), 1)))
+    file.write(',\n"images": ')
+    _write_list(
+        file,
+        (
+            {"id": number, "file_name": name, "width": width, "height": height}
+            for name, (number, (width, height)) in images.items()
+        ),
+    )
+    file.write("}\n")
+
+
+def _by_image(items: Iterable[TaggedItem]) -> Iterator[list[TaggedItem]]:
+    """Whole images at once; an image's regions together, wherever they come."""
+    regions: dict[str, list[TaggedItem]] = {}
+    for item in items:
+        if item.box is None:
+            yield [item]
+        else:
+            regions.setdefault(item.path, []).append(item)
+    yield from regions.values()
+
+
+def _task(items: list[TaggedItem]) -> Record:
+    """People's tags are the task's annotation, and the model's are its prediction."""
+    task: Record = {"data": {"image": LOCAL_FILES + quote(items[0].path)}}
+    if annotated := _results(items, by_person=True):
+        task["annotations"] = [{"result": annotated, "partial": True}]
+    if predicted := _results(items, by_person=False):
+        score = round(fmean(result["score"] for result in predicted), 6)
+        task["predictions"] = [{"model_version": "fewtag", "score": score, "result": predicted}]
+    return task
+
+
+def _results(items: list[TaggedItem], *, by_person: bool) -> list[Record]:
+    results = []
+    for number, item in enumerate(items, 1):
+        tags = {tag.name: _confidence(tag) for tag in item.tags if tag.by_person == by_person}
+        if tags:
+            kind = "rectanglelabels" if item.box else "choices"
+            results.append(
+                {
+                    "id": f"region{number}",
+                    "type": kind,
+                    "from_name": "tags",
+                    "to_name": "image",
+                    "original_width": item.size[0],
+                    "original_height": item.size[1],
+                    "value": {**_percentages(item), kind: list(tags)},
+                    "score": round(fmean(tags.values()), 6),
+                    "confidences": tags,
+                }
+            )
+    return results
+
+
+def _percentages(item: TaggedItem) -> dict[str, float]:
+    if item.box is None:
+        return {}
+    (xmin, ymin, xmax, ymax), (width, height) = item.box, item.size
+    return {
+        "x": 100 * xmin / width,
+        "y": 100 * ymin / height,
+        "width": 100 * (xmax - xmin) / width,
+        "height": 100 * (ymax - ymin) / height,
+        "rotation": 0,
+    }
+
+
+def _write_list(file: TextIO, records: Iterable[Record]) -> None:
+    file.write("[")
+    for number, record in enumerate(records):
+        file.write(f"{',' if number else ''}\n{_to_json(record)}")
+    file.write("\n]")
+
+
+def _tag_record(tag: GivenTag) -> Record:
+    return {"name": tag.name, "confidence": _confidence(tag), "given_by": _given_by(tag)}
+
+
+def _confidence(tag: GivenTag) -> float:
+    return float(f"{tag.confidence:.6g}")
+
+
+def _given_by(tag: GivenTag) -> str:
+    return PERSON if tag.by_person else MODEL

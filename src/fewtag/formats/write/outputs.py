@@ -1,0 +1,121 @@
+"""The CSV files that fewtag writes. Each is streamed, and replaces its path in one step."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from fewtag.core.files import replacing
+from fewtag.core.records import Answer, Box, TaggedItem
+from fewtag.formats.read.tabular.cells import guard, join_tags
+
+
+def write_tags(path: Path, items: Iterable[TaggedItem], *, regions: bool) -> None:
+    """`path,tags`, with the tags joined by `;`."""
+    rows = ((item.path, item.box, [join_tags(tag.name for tag in item.tags)]) for item in items)
+    write_table(path, ["tags"], rows, regions=regions)
+
+
+def write_scores(
+    path: Path,
+    tags: Sequence[str],
+    chunks: Iterable[tuple[Sequence[tuple[str, Box | None]], np.ndarray]],
+    *,
+    regions: bool,
+) -> None:
+    """`path` and a column of probabilities for each tag, from (items, items x tags) chunks."""
+    # Significant digits keep small probabilities in order; one format a row keeps it quick.
+    numbers = ",%.6g" * len(tags) + "\n"
+    with open_output(path) as file:
+        file.write(_line([*_item_header(regions), *map(guard, tags)]) + "\n")
+        for items, scores in chunks:
+            for (name, box), row in zip(items, scores, strict=True):
+                file.write(_line(_item_cells(name, box, regions)) + numbers % tuple(row.tolist()))
+
+
+def write_suggestions(
+    path: Path, items: Sequence[tuple[str, Box | None]], *, regions: bool
+) -> None:
+    """`path,tags` with the tags left empty, to be filled in."""
+    # This file is opened in Excel, which takes UTF-8 for cp1252 unless it starts with a BOM.
+    encoding = "utf-8" if all(name.isascii() for name, _ in items) else "utf-8-sig"
+    rows = ((name, box, [""]) for name, box in items)
+    write_table(path, ["tags"], rows, regions=regions, encoding=encoding)
+
+
+def write_answers(path: Path, answers: Iterable[Answer], *, regions: bool) -> None:
+    """One row for each yes and each no, which `read_labels` reads back as just those answers."""
+    rows = (
+        (
+            answer.path,
+            answer.box,
+            [*_answer_cells(answer), *map(_yes_or_no, (answer.random, answer.partial))],
+        )
+        for answer in answers
+    )
+    write_table(path, ["tag", "answer", "source", "random", "partial"], rows, regions=regions)
+
+
+def write_suspects(path: Path, rows: Iterable[tuple[Answer, float]], *, regions: bool) -> None:
+    """Answers with the chance that each is wrong; once corrected, the file reads as labels."""
+    table = (
+        (answer.path, answer.box, [*_answer_cells(answer), f"{chance:.3g}"])
+        for answer, chance in rows
+    )
+    write_table(path, ["tag", "answer", "source", "chance_wrong"], table, regions=regions)
+
+
+def write_table(
+    path: Path,
+    columns: Sequence[str],
+    rows: Iterable[tuple[str, Box | None, Sequence[str]]],
+    *,
+    regions: bool,
+    encoding: str = "utf-8",
+) -> None:
+    """A table that starts with the item's columns. The other cells come guarded already."""
+    with open_output(path, encoding) as file:
+        file.write(_line([*_item_header(regions), *columns]) + "\n")
+        for name, box, cells in rows:
+            file.write(_line([*_item_cells(name, box, regions), *cells]) + "\n")
+
+
+@contextmanager
+def open_output(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """A text file that becomes `path` when the block succeeds."""
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
+    ):
+        yield file
+
+
+class _Echo:
+    """A file whose `write` hands the text back, so that the csv module formats single lines."""
+
+    def write(self, text: str) -> str:
+        return text
+
+
+def _line(cells: Iterable[object]) -> str:
+    # The csv module quotes only the line ends that it writes itself, so let it write both.
+    return csv.writer(_Echo(), lineterminator="\r\n").writerow(cells)[:-2]
+
+
+def _item_header(regions: bool) -> list[str]:
+    return ["path", *Box._fields] if regions else ["path"]
+
+
+def _item_cells(name: str, box: Box | None, regions: bool) -> list[object]:
+    return [guard(name), *(box or [""] * 4)] if regions else [guard(name)]
+
+
+def _answer_cells(answer: Answer) -> list[str]:
+    return [join_tags([answer.tag]), _yes_or_no(answer.value), guard(answer.source)]
+
+
+def _yes_or_no(value: bool) -> str:
+    return "yes" if value else "no"

@@ -1,0 +1,89 @@
+"""From scores to probabilities that mean what they say."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize
+from scipy.special import expit, log_expit
+
+_KNOTS = np.array([-64.0, -6, -3, -1, 1, 64])
+_ANCHOR = 2
+_BINS_PER_UNIT = 8
+
+# What is expected before any label, as a mean and a deviation. Slopes are logarithms.
+_SHIFT = 0.0, 0.5
+_COMMON_SLOPE = 0.0, 0.3
+_OWN_SLOPES = np.array([0, 0, 0, -0.1, -0.2]), 0.3
+_LABEL_FREQUENCY_LOG_ODDS = 0.0, 1.0
+
+
+@dataclass(frozen=True)
+class Link:
+    """A rising map from scores to probabilities: straight in log odds between the given points."""
+
+    scores: tuple[float, ...]
+    log_odds: tuple[float, ...]
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return expit(np.interp(scores, self.scores, self.log_odds).astype(np.float32))
+
+
+IDENTITY = Link((-128.0, 128.0), (-128.0, 128.0))
+
+
+class Calibration(NamedTuple):
+    """A link, the share of true tags that partial sources write down, and the log loss left."""
+
+    link: Link
+    label_frequency: float
+    loss: float
+
+
+def calibrate(
+    scores: np.ndarray, answers: np.ndarray, silent: np.ndarray, *, adapt: float = 1.0
+) -> Calibration:
+    """Fit one link for all the tags to (n, m) held-out scores.
+
+    `silent` marks where a source of yeses alone says nothing. A larger `adapt` lets the link stray
+    further from the usual one.
+    """
+    partial = silent.any(1, keepdims=True)
+    bins = np.rint((np.clip(scores, -30, 30) + 30) * _BINS_PER_UNIT).astype(np.intp)
+    size = 60 * _BINS_PER_UNIT + 1
+    # Yeses with nothing beside them would lift every tag's probabilities.
+    kinds = (answers == 1) & ((answers == 0) | silent).any(0), answers == 0, silent
+    counts = np.array([np.bincount(bins[kind], minlength=size) for kind in kinds])
+    sums = np.array([np.bincount(bins[kind], scores[kind], size) for kind in kinds])
+    used = counts.any(0)
+    counts, centres = counts[:, used], sums[:, used] / np.maximum(counts[:, used], 1)
+    written = (kinds[0] & partial).sum()
+
+    def surprise(gaps: np.ndarray) -> float:
+        heights, label_frequency = _unpack(gaps, adapt)
+        yes, no, quiet = np.interp(centres, _KNOTS, heights)
+        logs = log_expit(yes), log_expit(-no), np.log1p(-label_frequency * expit(quiet))
+        return gaps @ gaps / 2 - np.vdot(counts, logs) - written * np.log(label_frequency)
+
+    start = np.zeros(2 + len(_KNOTS))
+    best = optimize.minimize(surprise, start, method="L-BFGS-B", bounds=[(-6, 6)] * len(start))
+    heights, label_frequency = _unpack(best.x, adapt)
+    return Calibration(_link(heights), label_frequency, float(best.fun))
+
+
+def _unpack(gaps: np.ndarray, adapt: float) -> tuple[np.ndarray, float]:
+    """The log odds at the knots, and the label_frequency, from standard scores under the prior."""
+    shift = _SHIFT[0] + adapt * _SHIFT[1] * gaps[0]
+    common = _COMMON_SLOPE[0] + adapt * _COMMON_SLOPE[1] * gaps[1]
+    slopes = np.exp(common + _OWN_SLOPES[0] + _OWN_SLOPES[1] * gaps[3:])
+    heights = np.append(0, np.cumsum(slopes * np.diff(_KNOTS)))
+    label_frequency = expit(_LABEL_FREQUENCY_LOG_ODDS[0] + _LABEL_FREQUENCY_LOG_ODDS[1] * gaps[2])
+    return heights - heights[_ANCHOR] + _KNOTS[_ANCHOR] + shift, float(label_frequency)
+
+
+def _link(heights: np.ndarray) -> Link:
+    return Link(tuple(_KNOTS.tolist()), tuple(heights.astype(np.float32).tolist()))
+
+
+USUAL_LINK = _link(_unpack(np.zeros(2 + len(_KNOTS)), 1)[0])
+"""For a model that has not been validated."""

@@ -1,0 +1,61 @@
+"""The default method: logistic loss, the tags' names as a prior, and weights from validation."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
+
+import numpy as np
+
+from fewtag.learn.default.calibration import USUAL_LINK
+from fewtag.learn.default.training import Settings, Trainer, usual_settings
+from fewtag.learn.default.tuning import Validation, tune
+from fewtag.learn.evaluation.folds import make_splits
+from fewtag.learn.linear import LinearScorer
+from fewtag.learn.names import Names
+from fewtag.learn.records import Evidence, Fit
+from fewtag.learn.summary import Summary, summarise
+
+
+def fit_auto(
+    evidence: Evidence,
+    summary: Summary,
+    names: Names | None,
+    *,
+    seed: int,
+    previous: Fit | None = None,
+    validate: bool = True,
+    unlabelled: bool = True,
+    fixed: Mapping[str, float] | None = None,
+    threads: int = 1,
+) -> Fit:
+    """Fit every tag from its answers, its name, or both.
+
+    With `previous`, its settings and calibration are kept, and without `validate` the usual ones
+    are: either is one solve, and gives no `held_out`. For ablations, `unlabelled=False` looks at
+    the labelled images only, and `fixed` pins some of the `Settings`. `threads` fit folds side by
+    side, to the same result.
+    """
+    fixed = dict(fixed or {})
+    if not unlabelled:
+        summary = summarise(evidence.vectors, seed=seed)
+        fixed |= {"manifold": 0.0, "self_training": 0.0}
+    trainer = Trainer(evidence, summary, names)
+    settings = replace(usual_settings(named=previous is None and trainer.names_help()), **fixed)
+    link, held_out, folds = USUAL_LINK, None, []
+
+    if previous is not None:
+        kept = {field.name for field in fields(Settings)} & previous.settings.keys()
+        settings = replace(settings, **{name: previous.settings[name] for name in kept})
+        link = previous.scorer.link if isinstance(previous.scorer, LinearScorer) else link
+    elif validate and (splits := make_splits(evidence.groups, seed)):
+        validation = Validation(trainer, splits, threads)
+        settings = tune(validation.affordable(seed), settings, fixed)
+        scores = validation.scores(settings)
+        link = validation.calibrate(scores).link
+        held_out = link(scores[np.argsort(validation.rows)])
+        # They serve for thresholds, which leave the look-alikes out.
+        folds = validation.scorers(replace(settings, kernel_residual=0))
+
+    solved = trainer.solve(np.arange(len(evidence.answers)), settings)
+    chosen = {**asdict(settings), "trust": float(solved.trust.mean())}
+    calibrated = tuple((rows, replace(scorer, link=link)) for rows, scorer in folds)
+    return Fit(replace(trainer.scorer(solved, settings), link=link), held_out, chosen, calibrated)

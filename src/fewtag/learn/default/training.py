@@ -1,0 +1,233 @@
+"""The default model on one user's labels, ready to be fitted to any subset at any settings."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from fewtag.learn.default import pseudo_negatives
+from fewtag.learn.default.competition import offsets_for, with_competition
+from fewtag.learn.default.kernel_residual import KernelResidual
+from fewtag.learn.default.self_training import SelfTraining
+from fewtag.learn.default.trust import trust_in_names
+from fewtag.learn.default.zero_shot import ZeroShotPrior, slope_prior
+from fewtag.learn.linear import LinearScorer
+from fewtag.learn.names import Names
+from fewtag.learn.optim.losses import Logistic, Loss, PositiveUnlabelled
+from fewtag.learn.optim.objective import Objective, principal_axes
+from fewtag.learn.optim.penalties import Penalty, frobenius, trace_norm
+from fewtag.learn.records import UNKNOWN, Evidence
+from fewtag.learn.space import thinned
+from fewtag.learn.summary import Summary
+
+_TOLERANCE = 2e-4
+_TRACE_SCALE = 8.0
+_UNUSED_TAG_WEIGHT = 0.3
+_CHOSEN_WEIGHT = 0.25
+_TRUST_ROWS = 3000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The weights that validation chooses. The defaults serve when labels are too few."""
+
+    ridge: float = 0.05
+    """The weight of the penalty, for rows whose variances sum to 1."""
+    manifold: float = 0.0
+    """From 0, all directions alike, to 1, the collection's `smooth_root`."""
+    trace: float = 0.0
+    """The share of the penalty that is the trace norm."""
+    self_training: float = 1.1
+    """The number of rounds of self-training on the unlabelled images."""
+    competition: float = 0.25
+    """From 0, independent tags, to 1, tags that exclude each other."""
+    kernel_residual: float = 7.0
+    """The log odds that a whole mistake on a labelled image is worth to its look-alikes."""
+    label_frequency: float = 0.5
+    """The share of the true tags that a source of yeses alone writes down."""
+
+
+def usual_settings(*, named: bool) -> Settings:
+    """Without names the first model is rougher, and gains from more self-training."""
+    return Settings() if named else Settings(ridge=0.04, self_training=2.5)
+
+
+@dataclass(frozen=True)
+class Solved:
+    """The optimum for some rows, the (m,) trust in the names that they gave, and what follows."""
+
+    rows: np.ndarray
+    settings: Settings
+    point: np.ndarray
+    trust: np.ndarray
+    models: SelfTraining
+    reordered: dict[tuple[float, float], LinearScorer] = field(default_factory=dict)
+    """The latest, by `self_training` and `competition`."""
+
+
+class Trainer:
+    """Holds the labelled rows, and after them unlabelled ones for the tags with too few noes."""
+
+    def __init__(self, evidence: Evidence, summary: Summary, names: Names | None) -> None:
+        self.answers = evidence.answers
+        self.silent = evidence.partial[:, None] & (evidence.answers == UNKNOWN)
+        self._summary = summary
+        self._sample = summary.spherical if names is None else summary.flat
+        self._names = None if names is None else ZeroShotPrior.of(names, summary.flat)
+
+        unlabelled, against_lone, against_chosen = self._contrast(evidence)
+        self._rows = np.vstack([self._sample.space(evidence.vectors), unlabelled])
+        # A tag that a source never uses may be missing from its vocabulary, not from its images.
+        silence = np.where((self.answers == 1).any(0), 1, _UNUSED_TAG_WEIGHT)
+        weights = np.where(self.silent, np.float32(silence), self.answers != UNKNOWN)
+        self._weights = np.vstack([weights, against_lone + against_chosen])
+        # Rows that were picked by a name cannot speak for it.
+        self._trust_weights = np.vstack([weights, against_lone])
+        below = (0, len(unlabelled)), (0, 0)
+        self._targets = np.pad(self.answers == 1, below).astype(np.float32)
+        self._silent = np.pad(self.silent, below, constant_values=True)
+        self._chosen = np.pad(evidence.chosen, below[0])
+        self._covariates = (
+            self._names(self._rows) if self._names else np.ones_like(self._weights)[None]
+        )
+        self._rotated: dict[float, tuple[np.ndarray, np.ndarray]] = {}
+        self._trusts: dict[bytes, np.ndarray] = {}
+
+    def names_help(self) -> bool:
+        """Whether the labels leave most names standing. Codes are as good as no names."""
+        return bool(self._trust(np.arange(len(self._rows))).mean() > 0.5)
+
+    def solve(self, rows: np.ndarray, settings: Settings, earlier: Solved | None = None) -> Solved:
+        """Fit to these labelled rows. `earlier` must have been fitted to the same ones."""
+        labelled = rows
+        rows = np.concatenate([labelled, np.arange(len(self.answers), len(self._rows))])
+        trust = self._trust(rows)
+        features, _ = self._features(settings.manifold)
+        blended = settings.trace and features.size
+        penalty = partial(_blend, settings.trace) if blended else frobenius
+        objective = Objective(
+            features[rows],
+            self._loss(rows, settings.label_frequency),
+            partial(_per_tag, penalty, _firmness(self._targets[rows])),
+            settings.ridge,
+            covariates=self._trusted_covariates(rows, trust),
+            slope_prior=slope_prior(named=self._names is not None),
+        )
+        start = (
+            earlier.point if earlier and earlier.settings.manifold == settings.manifold else None
+        )
+        point = objective.solve(start, tol=_TOLERANCE).point
+        first = self._linear(point, trust, settings.manifold)
+        models = SelfTraining(first, self._sample, self._summary.averaging)
+        return Solved(labelled, settings, point, trust, models)
+
+    def scorer(self, solved: Solved, settings: Settings) -> LinearScorer:
+        """The model before calibration, with the steps that follow the linear fit.
+
+        The first two reorder the images. How common each tag is stays as the labels said.
+        """
+        if (key := (settings.self_training, settings.competition)) not in solved.reordered:
+            solved.reordered.clear()
+            solved.reordered[key] = self._reordered(solved.models, *key)
+        scorer = solved.reordered[key]
+        if not settings.kernel_residual or not len(solved.rows):
+            return scorer
+        rows = self._rows[solved.rows]
+        _, errors = self._loss(solved.rows, settings.label_frequency)(scorer.scores(rows))
+        kernel_residual = KernelResidual.fit(rows, -errors, self._summary.kernel_axes)
+        return replace(scorer, kernel_residual=kernel_residual.times(settings.kernel_residual))
+
+    def scores(self, solved: Solved, rows: np.ndarray, settings: Settings) -> np.ndarray:
+        """That model's log odds for some labelled rows."""
+        if settings.self_training or settings.competition or settings.kernel_residual:
+            return self.scorer(solved, settings).scores(self._rows[rows])
+        model = solved.models.after(0)
+        return self._rows[rows] @ model[:-1] + model[-1]
+
+    def _reordered(
+        self, models: SelfTraining, self_training: float, competition: float
+    ) -> LinearScorer:
+        model, space = models.after(self_training), self._sample.space
+        offsets = offsets_for(with_competition(models.scores(model), competition), models.counts)
+        return LinearScorer(space, model[:-1], model[-1], competition=competition, offsets=offsets)
+
+    def _contrast(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Unlabelled rows and their two kinds of weight; no rows if no tag needs them."""
+        sample = self._sample.rows
+        rows = sample[
+            np.linspace(0, len(sample) - 1, min(len(sample), pseudo_negatives.ROWS)).astype(int)
+        ]
+        lone = pseudo_negatives.against_lone_yeses(
+            evidence, len(rows), named=self._names is not None
+        )
+        chosen = np.zeros_like(lone)
+        if self._names:
+            chosen = pseudo_negatives.against_chosen_yeses(evidence, self._names(rows)[1])
+        kept = slice(None if lone.any() or chosen.any() else 0)
+        return rows[kept], lone[kept], chosen[kept]
+
+    def _loss(self, rows: np.ndarray, label_frequency: float) -> Loss:
+        targets, weights, silent = self._targets[rows], self._weights[rows], self._silent[rows]
+        if silent.any():
+            return PositiveUnlabelled(targets, weights, silent, label_frequency)
+        return Logistic(targets, weights)
+
+    def _linear(self, point: np.ndarray, trust: np.ndarray, manifold: float) -> np.ndarray:
+        """A solver's point as weights in the sample's space, with the intercepts below."""
+        _, axes = self._features(manifold)
+        weights, slopes = axes @ point[: axes.shape[1]], point[axes.shape[1] :]
+        if self._names is None:
+            return np.vstack([weights, slopes])
+        from_names, intercepts = self._names.scaled(trust).linear(slopes)
+        return np.vstack([weights + from_names, intercepts], dtype=np.float32)
+
+    def _features(self, manifold: float) -> tuple[np.ndarray, np.ndarray]:
+        """The rows where the penalty is plain and the solver quick, and the (d, r) map there."""
+        if manifold not in self._rotated:
+            shaped = self._shape(self._rows.T, manifold).T
+            axes = principal_axes(shaped)
+            self._rotated[manifold] = shaped @ axes, self._shape(axes, manifold)
+        return self._rotated[manifold]
+
+    def _shape(self, columns: np.ndarray, manifold: float) -> np.ndarray:
+        if not manifold or not columns.size:
+            return columns
+        return (1 - manifold) * columns + manifold * (self._summary.smooth_root @ columns)
+
+    def _trust(self, rows: np.ndarray) -> np.ndarray:
+        if self._names is None:
+            return np.zeros(self.answers.shape[1], np.float32)
+        rows = thinned(rows, _TRUST_ROWS)
+        if (key := rows.tobytes()) not in self._trusts:
+            # Rows picked for being uncertain are those where even a good name tells little.
+            emphasis = np.where(self._chosen[rows, None], np.float32(_CHOSEN_WEIGHT), 1)
+            answers = Logistic(self._targets[rows], self._trust_weights[rows] * emphasis)
+            self._trusts[key] = trust_in_names(self._covariates[1, rows], answers)
+        return self._trusts[key]
+
+    def _trusted_covariates(self, rows: np.ndarray, trust: np.ndarray) -> np.ndarray:
+        covariates = self._covariates.take(rows, axis=1)
+        covariates[1:] *= trust
+        return covariates
+
+
+def _firmness(targets: np.ndarray) -> np.ndarray:
+    """(m,) factors on the weights inside the penalty, which so grows with the root of the yeses.
+
+    Common tags would otherwise pick a penalty under which a rare tag learns nothing.
+    """
+    firmness = (targets.sum(0) + 1) ** 0.25
+    return firmness / np.median(firmness)
+
+
+def _per_tag(
+    penalty: Penalty, factors: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    value, pull = penalty(weights * factors)
+    return value, pull * factors
+
+
+def _blend(share: float, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    (plain, plain_pull), (shared, shared_pull) = frobenius(weights), trace_norm(weights)
+    a, b = 1 - share, share * _TRACE_SCALE
+    return a * plain + b * shared, a * plain_pull + b * shared_pull

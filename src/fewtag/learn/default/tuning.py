@@ -1,0 +1,159 @@
+"""Choosing the default model's settings by validation, and trusting it only as far as it goes."""
+
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from fewtag.learn.default.calibration import Calibration, calibrate
+from fewtag.learn.default.training import Settings, Solved, Trainer
+from fewtag.learn.evaluation.folds import Split, with_enough_held_out
+from fewtag.learn.evaluation.ranking import mean_average_precision
+from fewtag.learn.linear import LinearScorer
+
+_SEARCH_ROWS = 5000
+
+_RIDGE_STEP = 3.0
+_RIDGE_STEPS = 4
+_RIDGE_DEVIATION = 1.0
+"""Of the prior on the ridge, in steps."""
+_EVIDENCE_WEIGHT = 0.5
+"""Held-out losses share their training rows, so they count for less than independent ones."""
+_ALTERNATIVES = {"trace": (0.7, 1.0), "manifold": (1.0, 1.0)}
+"""The value tried beside zero, and the log odds against it before any label."""
+_ROUNDS, _ROUNDS_DEVIATION = (0, 0.5, 1, 2, 3), 0.8
+_COMPETITIONS, _COMPETITION_DEVIATION = (0, 0.25, 0.5, 0.8), 0.25
+_RESIDUAL, _RESIDUAL_DEVIATION = (0, 7, 14), 5
+_RANKING_WEIGHT = 10
+"""The log odds that a whole unit of mAP is worth, for each root of the number of yeses."""
+_NEGLIGIBLE = 0.1
+"""A smaller share is not worth the time that it costs."""
+_MAX_TAGS_FOR_TRACE = 600
+_TAGS_AT_ONCE = 4000
+"""Over all threads, each of which holds several tables of the sample's scores."""
+
+
+class Validation:
+    """Folds over a trainer's rows. A fold's fits start from its own last one, never another's."""
+
+    def __init__(self, trainer: Trainer, splits: list[Split], threads: int = 1) -> None:
+        self.trainer, self._splits = trainer, splits
+        self._threads = min(threads, 1 + _TAGS_AT_ONCE // trainer.answers.shape[1])
+        self._solved: dict[int, Solved] = {}
+        self.rows = np.concatenate([test for _, test in splits])
+
+    def affordable(self, seed: int) -> "Validation":
+        """With many labels, one fold and a share of the rows are enough to choose by."""
+        splits, rng = with_enough_held_out(self._splits), np.random.default_rng(seed)
+        if len(splits) == len(self._splits):
+            return self
+        fewer = [(np.sort(rng.permutation(train)[:_SEARCH_ROWS]), test) for train, test in splits]
+        return Validation(self.trainer, fewer, self._threads)
+
+    def scores(self, settings: Settings) -> np.ndarray:
+        """The held-out log odds of `rows`."""
+        plain = _unfinished(settings)
+
+        def score(fold: int) -> np.ndarray:
+            (train, test), solved = self._splits[fold], self._solved.get(fold)
+            if solved is None or solved.settings != plain:
+                solved = self._solved[fold] = self.trainer.solve(train, plain, solved)
+            return self.trainer.scores(solved, test, settings)
+
+        with ThreadPoolExecutor(self._threads) as threads:
+            return np.vstack(list(threads.map(score, range(len(self._splits)))))
+
+    def scorers(self, settings: Settings) -> list[tuple[np.ndarray, LinearScorer]]:
+        """Each fold's held-out rows, and its model. `scores` must have been called last."""
+        folds = enumerate(self._splits)
+        return [(test, self.trainer.scorer(self._solved[f], settings)) for f, (_, test) in folds]
+
+    def cost(self, settings: Settings) -> float:
+        """How badly the held-out scores fit once calibrated, as a negative log likelihood."""
+        return _EVIDENCE_WEIGHT * self.calibrate(self.scores(settings), adapt=3).loss
+
+    def ranking_cost(self, settings: Settings) -> float:
+        """The held-out mean average precision, on the scale of `cost`."""
+        answers = np.where(self.trainer.silent, 0, self.trainer.answers)[self.rows]
+        quality = mean_average_precision(answers, self.scores(settings))
+        return -_RANKING_WEIGHT * np.sqrt((answers == 1).sum()) * quality
+
+    def calibrate(self, scores: np.ndarray, adapt: float = 1.0) -> Calibration:
+        """The link that fits those scores best."""
+        answers, silent = self.trainer.answers[self.rows], self.trainer.silent[self.rows]
+        return calibrate(scores, answers, silent, adapt=adapt)
+
+
+def tune(validation: Validation, settings: Settings, fixed: Collection[str]) -> Settings:
+    """Move each of the `settings` that is not `fixed` to its posterior mean, one after another.
+
+    Candidates are weighed by a prior and by their held-out log loss after calibration. Few labels
+    leave the prior in charge, and many overrule it, with no switch between the two.
+    """
+    if validation.trainer.silent.any():
+        scores = validation.scores(_unfinished(settings))
+        settings = replace(settings, label_frequency=validation.calibrate(scores).label_frequency)
+    if "ridge" not in fixed:
+        settings = replace(settings, ridge=_best_ridge(validation, _unfinished(settings)))
+    settings = replace(settings, **_other_penalties(validation, _unfinished(settings), fixed))
+    usual, settings = settings, replace(settings, kernel_residual=0)
+    for name, values, deviation, measure in (
+        # Self-training mends the top of a ranking and blurs its tail, which the log loss dwells on.
+        ("self_training", _ROUNDS, _ROUNDS_DEVIATION, validation.ranking_cost),
+        ("competition", _COMPETITIONS, _COMPETITION_DEVIATION, validation.cost),
+        ("kernel_residual", _RESIDUAL, _RESIDUAL_DEVIATION, validation.cost),
+    ):
+        best = getattr(usual, name)
+        if name not in fixed:
+            gaps = {value: (value - best) / deviation for value in values}
+            costs = {
+                value: measure(replace(settings, **{name: value})) + gap**2 / 2
+                for value, gap in gaps.items()
+                if abs(gap) < 2.5
+            }
+            best = _posterior_mean(costs)
+        settings = replace(settings, **{name: best})
+    return settings
+
+
+def _unfinished(settings: Settings) -> Settings:
+    return replace(settings, self_training=0, competition=0, kernel_residual=0)
+
+
+def _best_ridge(validation: Validation, settings: Settings) -> float:
+    costs, untried = {}, [0]
+    while untried:
+        step = untried[0]
+        candidate = replace(settings, ridge=settings.ridge * _RIDGE_STEP**step)
+        costs[step] = validation.cost(candidate) + (step / _RIDGE_DEVIATION) ** 2 / 2
+        best = min(costs, key=costs.__getitem__)
+        untried = [s for s in (best + 1, best - 1) if s not in costs and abs(s) <= _RIDGE_STEPS]
+    return settings.ridge * _RIDGE_STEP ** _lowest_point(costs)
+
+
+def _other_penalties(
+    validation: Validation, settings: Settings, fixed: Collection[str]
+) -> dict[str, float]:
+    usual, shares = validation.cost(settings), {}
+    few_tags = 1 < validation.trainer.answers.shape[1] <= _MAX_TAGS_FOR_TRACE
+    for name, (value, prior_cost) in _ALTERNATIVES.items():
+        if name not in fixed and (few_tags or name != "trace"):
+            cost = validation.cost(replace(settings, **{name: value})) + prior_cost
+            mean = _posterior_mean({0.0: usual, value: cost})
+            shares[name] = mean if mean > _NEGLIGIBLE else 0.0
+    return shares
+
+
+def _posterior_mean(costs: dict[float, float]) -> float:
+    return float(np.dot(list(costs), softmax([-cost for cost in costs.values()])))
+
+
+def _lowest_point(costs: dict[int, float]) -> float:
+    """Where the parabola through the best step and its two neighbours is lowest."""
+    best = min(costs, key=costs.__getitem__)
+    if best - 1 not in costs or best + 1 not in costs:
+        return best
+    before, after = costs[best - 1] - costs[best], costs[best + 1] - costs[best]
+    return best + (before - after) / max(2 * (before + after), 1e-9)

@@ -1,0 +1,82 @@
+"""Where each tag's probability is cut."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewtag.learn.linear import LinearScorer
+from fewtag.learn.records import UNKNOWN, Evidence, Fit
+from fewtag.learn.space import thinned
+
+_LOWEST_CUT = 0.1
+_LEAST_GAIN = 1.02
+"""Over giving the tag to everything. With less, the model tells nothing apart."""
+_FOLD_SAMPLE_ROWS = 4000
+_STRICTNESS = np.linspace(1, 0.1, 10)
+"""Shares of the allowed mistakes that are planned for, the most lenient first."""
+_IMAGINED_ANSWERS = 5
+"""How many held-out answers the probabilities count for, when one tag's precision is judged."""
+
+
+def choose_thresholds(
+    fit: Fit, evidence: Evidence, sample: np.ndarray, *, min_precision: float | None = None
+) -> np.ndarray:
+    """(m,) cuts at the best expected F1 over `sample`, or the lowest with `min_precision`.
+
+    A tag is given where its probability is at least its cut.
+    """
+    scorer = fit.scorer
+    if isinstance(scorer, LinearScorer):
+        # The sample holds labelled images too, of which that correction makes the model too sure.
+        scorer = replace(scorer, kernel_residual=None)
+    ranked = np.sort(np.ascontiguousarray(scorer.probabilities(sample).T))[:, ::-1]
+    hits, given = ranked.cumsum(1), np.arange(1, len(sample) + 1, dtype=np.float32)
+    if min_precision is None:
+        # The cut with the best F1 is half that F1, which rests on no single image.
+        halves = hits / (given + hits[:, -1:])
+        best = halves.max(1).astype(float)
+        return np.where(best > _LEAST_GAIN * halves[:, -1], np.maximum(best, _LOWEST_CUT), 0.5)
+    aims = 1 - (1 - min_precision) * _STRICTNESS
+    cuts = np.array([_precise_cuts(ranked, hits / given, aim) for aim in aims])
+    if fit.held_out is None:
+        return cuts[len(cuts) // 2]
+    return _first_confirmed(cuts, aims, fit.held_out, evidence, min_precision)
+
+
+def held_out_thresholds(
+    fit: Fit, evidence: Evidence, sample: np.ndarray, thresholds: np.ndarray
+) -> np.ndarray:
+    """(n, m) cuts at the best F1 for `fit.held_out`: its fold's own, or else `thresholds`.
+
+    An image's yes raises its tag's final cut, which its held-out probability would then miss.
+    """
+    cuts = np.tile(thresholds, (len(evidence.answers), 1))
+    sample = thinned(sample, _FOLD_SAMPLE_ROWS)
+    for rows, scorer in fit.folds:
+        cuts[rows] = choose_thresholds(Fit(scorer, None), evidence, sample)
+    return cuts
+
+
+def _precise_cuts(ranked: np.ndarray, precisions: np.ndarray, aim: float) -> np.ndarray:
+    """Midway between the last probability that keeps the expected precision, and the next."""
+    kept, tags = (precisions >= aim).sum(1), np.arange(len(ranked))
+    last, following = ranked[tags, kept - 1], ranked[tags, np.minimum(kept, ranked.shape[1] - 1)]
+    middle = (last.astype(float) + np.where(kept < ranked.shape[1], following, 0)) / 2
+    # Sure images could carry any number of hopeless ones along.
+    return np.where(kept > 0, np.maximum(middle, aim / 2), aim)
+
+
+def _first_confirmed(
+    cuts: np.ndarray, aims: np.ndarray, held_out: np.ndarray, evidence: Evidence, wanted: float
+) -> np.ndarray:
+    """Each tag's most lenient cut that the held-out answers bear out, for it and for all tags."""
+    known = (evidence.answers != UNKNOWN) & ~evidence.partial[:, None]
+    given = np.array([((held_out >= cut) & known).sum(0) for cut in cuts])
+    hits = np.array([((held_out >= cut) & known & (evidence.answers == 1)).sum(0) for cut in cuts])
+    imagined = _IMAGINED_ANSWERS * aims
+    own = (hits + imagined[:, None]) / (given + _IMAGINED_ANSWERS)
+    count = given.sum(1) + _IMAGINED_ANSWERS
+    overall = (hits.sum(1) + imagined) / count - np.sqrt(wanted * (1 - wanted) / count)
+    confirmed = (own >= wanted) & (overall >= wanted)[:, None]
+    confirmed[-1] = True
+    return cuts[confirmed.argmax(0), np.arange(cuts.shape[1])]

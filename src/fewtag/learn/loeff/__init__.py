@@ -1,0 +1,1 @@
+"""Loeff, Farhadi, Endres and Forsyth 2009."""

@@ -1,0 +1,1 @@
+"""Zhuang, Gao, Luo and Lin 2013."""

@@ -1,0 +1,64 @@
+"""What the classifiers of Zhuang et al. (2013) share: a class vector in which -1 is unknown."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_consistent_length
+
+from fewtag.learn.evaluation.validation import masked_scorer
+from fewtag.learn.targets import class_vector
+
+
+@dataclass(frozen=True)
+class ClassLabels:
+    """The labels of n rows, of c classes."""
+
+    classes: np.ndarray
+    known: np.ndarray
+    """(n,) booleans."""
+    one_hot: np.ndarray
+    """(n, c), with zeros in the rows that have no label."""
+
+    @classmethod
+    def read(cls, X: Any, y: ArrayLike | None) -> Self:
+        """Check an estimator's `y` against its X."""
+        if y is None:
+            raise ValueError("this estimator requires y to be passed, but the target y is None")
+        known, labels = class_vector(y)
+        check_consistent_length(X, known)
+        classes, codes = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            found = "only one class" if len(classes) else "no label"
+            raise ValueError(f"y has {found}, and two classes are needed (-1 means unknown)")
+        one_hot = np.zeros((len(known), len(classes)))
+        one_hot[known, codes] = 1
+        return cls(classes, known, one_hot)
+
+    def prior(self, given: ArrayLike | None) -> np.ndarray:
+        """The classes' shares: those given, or the labels' own with one more of each class."""
+        shares = self.one_hot.sum(axis=0) + 1 if given is None else np.asarray(given, float)
+        if shares.shape != self.classes.shape or not (np.isfinite(shares) & (shares > 0)).all():
+            raise ValueError(
+                f"class_prior needs a positive share for each of the {len(self.classes)} classes"
+            )
+        return shares / shares.sum()
+
+    def kept_in(self, scores: np.ndarray) -> np.ndarray:
+        """The (n, c) scores, with each given label in place of its row."""
+        return np.where(self.known[:, None], self.one_hot, scores)
+
+
+class PartlyLabelledClassifier(ClassifierMixin):
+    """`predict` and `score`, for a class that has `classes_` and `predict_proba`."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each row."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy on the rows whose class is known."""
+        return masked_scorer(self, X, y, sample_weight)

@@ -1,0 +1,116 @@
+"""The thread that encodes, and the growing table of what it has done."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+
+from fewtag.collection.indexing import encoding
+from fewtag.collection.indexing.codebooks import ensure_codebook
+from fewtag.collection.indexing.items import ItemTable, find_scope, load_items
+from fewtag.collection.workspace import Workspace
+from fewtag.core.errors import FewtagError
+from fewtag.core.records import Problem
+from fewtag.encode.protocol import TextEncoder
+from fewtag.review.live.activity import Activity, StoppedError, Task
+
+FIRST_IMAGES = 32
+GROWTH = 0.5
+"""The table is read again once it would be this much larger: in all, three times the work."""
+_OTHERS_SECONDS = 5
+
+
+class BackgroundEncoder(threading.Thread):
+    def __init__(self, workspace: Workspace, activity: Activity) -> None:
+        super().__init__(name="fewtag-encoding", daemon=True)
+        self._workspace, self._activity = workspace, activity
+        self.error: FewtagError | None = None
+        self.skipped: list[Problem] = []
+        self.text_ready = threading.Event()
+        """Set once the text model is loaded, or is known not to be needed."""
+        self._encoder_ready = threading.Event()
+        self._handed: list[ItemTable] = []
+        self._taken_at = (0, 0)
+        """The steps that were done, and the items that there were, at the last reading."""
+        self._files_read, self._checked_at = 0, 0.0
+
+    @property
+    def task(self) -> Task | None:
+        return self._activity.tasks.get(self.name)
+
+    @property
+    def finished(self) -> bool:
+        """Whether the last table has been taken."""
+        return not self.is_alive() and not self._handed
+
+    def run(self) -> None:
+        try:
+            self._encode()
+        except StoppedError:
+            pass
+        except Exception as error:
+            self.error = explained(error)
+        finally:
+            self._activity.finish()
+            self._activity.begun.set()
+            self._workspace.database.close()
+
+    def newer_table(self) -> ItemTable | None:
+        """A table that is worth moving to, if there is one. For one other thread to call."""
+        task = self.task if self._encoder_ready.is_set() else None
+        steps, (steps_before, size) = task.done if task else 0, self._taken_at
+        if self._handed:
+            # Unless it is the last, it was read before the first step, however late it is taken.
+            table, steps = self._handed.pop(0), 0
+        elif steps - steps_before >= max(FIRST_IMAGES, GROWTH * size) or self._others_encoded():
+            table = load_items(self._workspace, find_scope(self._workspace))
+        else:
+            return None
+        self._taken_at = (steps, len(table.items))
+        return table if table.items else None
+
+    def _encode(self) -> None:
+        workspace = self._workspace
+        scope = find_scope(workspace)
+        ensure_codebook(workspace, scope)
+        workspace.remember()
+        self._activity.finish()
+        self._activity.begun.set()
+        self._encoder_ready.set()
+        threading.Thread(target=self._load_text_model, name="fewtag-text", daemon=True).start()
+        table = load_items(workspace, scope)
+        self._handed.append(table)
+        if table.pending or not table.items:
+            del table  # It would be held for as long as the encoding takes.
+            outcome, table = encoding.encode(workspace)
+            self.skipped = outcome.skipped
+            self._handed.append(table)
+        self._files_read = workspace.catalogue.count_read()
+
+    def _load_text_model(self) -> None:
+        """Before someone waits for it. If it fails, it fails again for whoever needs it."""
+        with suppress(Exception):
+            if isinstance(encoder := self._workspace.encoder, TextEncoder):
+                self._activity.start("Loading the text model", 1)
+                encoder.encode_texts(["a photo"])
+        self._activity.finish()
+        self.text_ready.set()
+
+    def _others_encoded(self) -> bool:
+        """Whether a run beside this one has found or lost images."""
+        if self.is_alive() or not self._encoder_ready.is_set():
+            return False
+        if time.monotonic() < self._checked_at + _OTHERS_SECONDS:
+            return False
+        self._checked_at = time.monotonic()
+        before, self._files_read = self._files_read, self._workspace.catalogue.count_read()
+        return before != self._files_read
+
+
+def explained(error: Exception) -> FewtagError:
+    """A thread's failure as one line to show. What is not foreseen is also logged in full."""
+    if isinstance(error, FewtagError):
+        return error
+    if not isinstance(error, OSError):
+        logging.getLogger("fewtag").error("Work in the background failed.", exc_info=error)
+    return FewtagError(str(error) or type(error).__name__)

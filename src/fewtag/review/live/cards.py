@@ -1,0 +1,42 @@
+"""How an item is named and described to the page."""
+
+import re
+from dataclasses import dataclass
+
+from fewtag.collection.indexing.items import ItemTable
+from fewtag.core.errors import InputError
+from fewtag.core.records import Box, Item
+
+_ID = re.compile(r"[0-9]{1,15}(?:(?:-[0-9]{1,9}){4})?")
+
+
+@dataclass(frozen=True)
+class Card:
+    """An image or a region, with the size of what is shown and, in a grid, one tag's state."""
+
+    id: str
+    path: str
+    box: Box | None
+    width: int
+    height: int
+    probability: float | None = None
+    guess: bool = False
+    answer: bool | None = None
+
+
+def card_at(table: ItemTable, row: int) -> Card:
+    item, file = table.items[row], table.files[row]
+    xmin, ymin, xmax, ymax = item.box or (0, 0, file.width, file.height)
+    return Card(item_id(item), file.path, item.box, xmax - xmin, ymax - ymin)
+
+
+def item_id(item: Item) -> str:
+    """The photo's number in the catalogue, then the box if there is one."""
+    return "-".join(map(str, (item.photo, *(item.box or ()))))
+
+
+def parse_id(text: str) -> Item:
+    if not _ID.fullmatch(text):
+        raise InputError("that is not the id of an image")
+    photo, *box = map(int, text.split("-"))
+    return Item(photo, Box(*box) if box else None)

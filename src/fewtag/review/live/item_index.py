@@ -1,0 +1,60 @@
+"""The items that are encoded so far, arranged so that no request has to walk them all."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from fewtag.collection.indexing.items import ItemTable
+from fewtag.collection.modelling.fitting import load_summary
+from fewtag.collection.workspace import Workspace
+from fewtag.core.errors import InputError
+from fewtag.core.records import Item
+from fewtag.learn.evaluation.groups import group_near_copies
+from fewtag.learn.summary import Summary
+
+_BURST_WINDOW = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class ItemIndex:
+    table: ItemTable
+    row_of: dict[Item, int]
+    shuffled: np.ndarray
+    """All rows, in a random order that restarts and new images do not upset."""
+    summary: Summary | None = None
+    bursts: dict[int, list[int]] = field(default_factory=dict)
+    """For each row in a burst or a set of copies, all its rows as they were taken."""
+
+    @classmethod
+    def of(cls, table: ItemTable) -> Self:
+        """A index to look at. Guessing needs a `related` one."""
+        return cls(table, table.row_of, np.argsort(table.fingerprints))
+
+    def related(self, workspace: Workspace) -> Self:
+        summary = load_summary(workspace, self.table)
+        # Boxes of one photo look like a burst, but show different things.
+        bursts = {} if workspace.options.regions else _find_bursts(workspace, self.table)
+        return replace(self, summary=summary, bursts=bursts)
+
+    def row(self, item: Item) -> int:
+        if item not in self.row_of:
+            raise InputError("that image is not in the collection, or is not encoded yet")
+        return self.row_of[item]
+
+
+def _find_bursts(workspace: Workspace, table: ItemTable) -> dict[int, list[int]]:
+    """Only neighbours in time, or else by path, are compared, so that the cost is linear."""
+    times = np.array([file.taken_at for file in table.files], float)
+    by_path = np.array(sorted(range(len(times)), key=lambda row: table.files[row].path))
+    in_order = by_path[np.argsort(times[by_path], kind="stable")]
+    windows = np.array_split(in_order, max(len(in_order) // _BURST_WINDOW, 1))
+    bursts: dict[int, list[int]] = {}
+    workspace.progress.start("Finding bursts", len(windows))
+    for rows in windows:
+        groups = group_near_copies(table.vectors[rows], times[rows])
+        for group in np.flatnonzero(np.bincount(groups) > 1):
+            members = rows[groups == group].tolist()
+            bursts.update(dict.fromkeys(members, members))
+        workspace.progress.advance(1)
+    return bursts

@@ -1,0 +1,116 @@
+"""How each tag is doing, and which needs attention next."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from fewtag.core.records import Problem
+from fewtag.learn.records import Interval, TagQuality
+from fewtag.review.live.browsing import drawn_and_answered
+from fewtag.review.live.session import Session
+
+FEW_ANSWERS = 5
+SEARCHED_ENOUGH = 48
+GOOD_RATE = 0.7
+_PROBLEMS_SHOWN = 200
+
+
+class Advice(StrEnum):
+    """Most urgent first."""
+
+    NO_YES = "No yes yet"
+    FEW = "Few answers"
+    IMPRECISE = "Often wrong"
+    INCOMPLETE = "Misses many"
+    NO_SKILL = "No better than chance"
+    UNMEASURED = "Not measured"
+    NOT_FOUND = "No example found"
+    GOOD = "Good"
+
+
+_CALM = (Advice.UNMEASURED, Advice.NOT_FOUND, Advice.GOOD)
+
+
+@dataclass(frozen=True)
+class TagRow:
+    name: str
+    description: str
+    given: int | None
+    """Items that have the tag, from a person or the model. None until it has been fitted."""
+    yes: int
+    no: int
+    precision: Interval | None
+    recall: Interval | None
+    threshold: float | None
+    own_threshold: bool
+    advice: Advice
+    needs_attention: bool
+
+
+@dataclass(frozen=True)
+class Overview:
+    tags: list[TagRow]
+    """Most in need of attention first."""
+    labelled: int
+    random: int
+    """Items drawn at random and answered for every tag."""
+    estimate: Interval | None
+    basis: str
+    skipped: list[Problem]
+    skipped_count: int
+
+
+def overview(session: Session) -> Overview:
+    view = session.view()
+    model, values = view.snapshot.model, view.standing.values
+    columns = {name: column for column, name in enumerate(model.names)} if model else {}
+    yeses, noes = ((values == value).sum(axis=0).tolist() for value in (1, 0))
+    rows = []
+    for tag, yes, no in zip(view.tags, yeses, noes, strict=True):
+        quality, threshold = TagQuality(None, None, None), tag.threshold
+        if model and (column := columns.get(tag.name)) is not None:
+            quality = model.quality.tags[column]
+            threshold = float(model.thresholds[column]) if threshold is None else threshold
+        advice = advise(yes, no, quality)
+        rows.append(
+            TagRow(
+                name=tag.name,
+                description=tag.description,
+                given=view.snapshot.given.get(tag.name),
+                yes=yes,
+                no=no,
+                precision=quality.precision,
+                recall=quality.recall,
+                threshold=threshold,
+                own_threshold=tag.threshold is not None,
+                advice=advice,
+                needs_attention=advice not in _CALM,
+            )
+        )
+    urgency = list(Advice).index
+    # Among equals, the tag with the most guesses for each answer has the most to gain.
+    rows.sort(key=lambda row: (urgency(row.advice), -(row.given or 0) / (1 + row.yes + row.no)))
+    skipped = sorted([*session.scanned.skipped, *session.encoder.skipped])
+    return Overview(
+        tags=rows,
+        labelled=len(values),
+        random=len(drawn_and_answered(view)),
+        estimate=model.quality.micro_f1 if model else None,
+        basis=model.quality.basis if model else "No estimate: there are no labels.",
+        skipped=skipped[:_PROBLEMS_SHOWN],
+        skipped_count=len(skipped),
+    )
+
+
+def advise(yes: int, no: int, quality: TagQuality) -> Advice:
+    precision, recall = quality.precision, quality.recall
+    if yes == 0:
+        return Advice.NO_YES if no < SEARCHED_ENOUGH else Advice.NOT_FOUND
+    if min(yes, no) < FEW_ANSWERS:
+        return Advice.FEW
+    if quality.has_skill is False:
+        return Advice.NO_SKILL
+    if precision and precision.value < GOOD_RATE:
+        return Advice.IMPRECISE
+    if recall and recall.value < GOOD_RATE:
+        return Advice.INCOMPLETE
+    return Advice.GOOD if precision and recall else Advice.UNMEASURED

@@ -1,0 +1,65 @@
+"""The little that a page asks for every second, to learn whether anything has changed."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from fewtag.encode.protocol import TextEncoder
+from fewtag.review.live.background_fitter import current_mark
+from fewtag.review.live.cards import card_at
+from fewtag.review.live.item_index import ItemIndex
+from fewtag.review.live.session import Session
+
+_MEASURED = 100
+_WIDEST = 2.4
+
+
+@dataclass(frozen=True)
+class Work:
+    name: str
+    done: int
+    total: int
+    seconds_left: float | None
+
+
+@dataclass(frozen=True)
+class Pulse:
+    version: str
+    """Changes with the answers, the vocabulary, the model and the images."""
+    items: int
+    aspect: float
+    """Their usual width over their height, from which a page knows how many to ask for."""
+    regions: bool
+    reads_text: bool
+    encoding: Work | None
+    other_work: Work | None
+    idle: bool
+    problem: str | None
+    last_save: int | None
+
+
+def pulse(session: Session) -> Pulse:
+    workspace, fitter, encoder = session.workspace, session.fitter, session.encoder
+    idle, version, snapshot = session.is_idle, fitter.version, fitter.snapshot
+    tasks = {
+        thread: Work(task.name, task.done, task.total, task.seconds_left)
+        for thread, task in session.activity.tasks.copy().items()
+    }
+    error, saves = encoder.error or fitter.error, workspace.log.review_history(1)
+    return Pulse(
+        version=f"{version}:{hash(current_mark(workspace))}",
+        items=len(snapshot.index.shuffled) if snapshot else 0,
+        aspect=_usual_aspect(snapshot.index) if snapshot else 1,
+        regions=workspace.options.regions,
+        # Asking for the encoder before it is open would download it a second time.
+        reads_text=snapshot is not None and isinstance(workspace.encoder, TextEncoder),
+        encoding=tasks.pop(encoder.name, None),
+        other_work=next(iter(tasks.values()), None),
+        idle=idle,
+        problem=str(error) if error else None,
+        last_save=saves[0].id if saves else None,
+    )
+
+
+def _usual_aspect(index: ItemIndex) -> float:
+    cards = (card_at(index.table, row) for row in index.shuffled[:_MEASURED].tolist())
+    return fmean(min(card.width / card.height, _WIDEST) for card in cards)

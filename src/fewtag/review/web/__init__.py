@@ -1,0 +1,1 @@
+"""The server: routes, downloads, and the page's own files."""

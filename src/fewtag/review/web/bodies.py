@@ -1,0 +1,71 @@
+"""What the page sends. Names travel in bodies, never in paths: a tag can hold any character."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StrictBool
+
+from fewtag.core.records import Item
+from fewtag.review.live.cards import parse_id
+from fewtag.review.live.grids import Kind
+from fewtag.review.live.saving import Occasion
+
+Count = Annotated[int, Field(ge=1, le=200)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Text = Annotated[str, Field(max_length=1000)]
+
+
+class Paged(BaseModel):
+    n: Count = 24
+    skip: list[str] = []
+
+    @property
+    def skipped(self) -> list[Item]:
+        return list(map(parse_id, self.skip))
+
+
+class Named(BaseModel):
+    tag: Text
+
+
+class GridQuery(Paged, Named):
+    view: Kind = "teach"
+
+
+class Search(Paged):
+    by: Literal["varied", "random", "text", "example", "path"]
+    query: Text = ""
+
+
+class Images(BaseModel):
+    ids: list[str]
+
+
+class Save(BaseModel):
+    token: Annotated[str, Field(min_length=8, max_length=64)]
+    answers: dict[str, dict[Text, StrictBool | None]]
+    occasion: Occasion = "chosen"
+
+
+class Reversal(BaseModel):
+    action: Annotated[int, Field(ge=1, lt=2**63)]
+
+
+class NewTags(BaseModel):
+    names: list[Text]
+
+
+class Edit(Named):
+    name: Text
+    description: Text = ""
+
+
+class Merge(Named):
+    into: Text
+
+
+class Threshold(Named):
+    threshold: Share | None = None
+
+
+class CutQuery(Threshold):
+    n: Count = 12

@@ -1,0 +1,48 @@
+"""Pictures for the page, by catalogue id. Small ones are kept in the cache folder."""
+
+import hashlib
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import joblib
+
+from fewtag.core.errors import UnreadableImageError
+from fewtag.core.files import cache_folder, replacing
+from fewtag.core.records import Item
+from fewtag.images.thumbnails import thumbnail
+from fewtag.review.live.item_index import ItemIndex
+
+Size = Literal["small", "large", "whole"]
+"""`whole` is the large picture of the photo that a region is cut from."""
+
+SMALL_SIDE, LARGE_SIDE = 512, 2048
+_decoding = threading.Semaphore(joblib.cpu_count())
+
+
+def picture(folder: Path, index: ItemIndex, item: Item, size: Size) -> bytes:
+    path = folder / index.table.files[index.row(item)].path
+    if size != "small":
+        with _decoding:
+            return thumbnail(path, LARGE_SIDE, item.box if size == "large" else None)
+    kept = _cache_path(path, item)
+    with suppress(OSError):
+        return kept.read_bytes()
+    with _decoding:
+        jpeg = thumbnail(path, SMALL_SIDE, item.box)
+    with suppress(OSError):  # A full disk costs time here, and no more.
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(kept) as draft:
+            draft.write_bytes(jpeg)
+    return jpeg
+
+
+def _cache_path(path: Path, item: Item) -> Path:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise UnreadableImageError(f"cannot be read: {error.strerror}") from None
+    key = repr((str(path), status.st_size, status.st_mtime_ns, item.box, SMALL_SIDE))
+    name = hashlib.sha256(key.encode()).hexdigest()[:32]
+    return cache_folder() / "thumbnails" / name[:2] / f"{name[2:]}.jpg"
