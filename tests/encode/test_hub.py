@@ -8,13 +8,14 @@ import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import Mock
 
 import pytest
 from huggingface_hub import constants, hf_api
 
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.progress import Progress
-from fewtag.encode.neural.hub import Published, fetch
+from fewtag.encode.neural.hub import Published, download, fetch
 from fewtag.encode.neural.snapshots import find_model
 
 REVISION = "a" * 40
@@ -127,6 +128,34 @@ def test_a_download_killed_halfway_succeeds_next_time(hub, heard, tmp_path):
     assert reached
     assert list(tmp_path.rglob("*.incomplete"))
     assert (fetch(MODEL, heard) / "model.safetensors").read_bytes() == WEIGHTS
+
+
+def test_ctrl_c_does_not_promise_that_the_download_goes_on(hub, heard):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    heard.advance = interrupt
+    with pytest.raises(KeyboardInterrupt, match="download of someone/model will start again"):
+        fetch(MODEL, heard)
+
+
+def test_xet_counts_each_byte_once(heard, monkeypatch):
+    reporting = pytest.importorskip("huggingface_hub.utils._xet_progress_reporting")
+
+    def by_xet(repository, name, revision, tqdm_class):
+        options = {"reconstruction_desc": name, "log_level": 0, "tqdm_class": tqdm_class}
+        with reporting.XetDownloadProgressReporter(total=4_000_000, **options) as reporter:
+            for done in 1_000_000, 4_000_000:
+                report = Mock(total_bytes=4_000_000, total_bytes_completed=done)
+                report.total_transfer_bytes_completed = done
+                report.total_bytes_completion_rate = None
+                report.total_transfer_bytes_completion_rate = None
+                reporter.update_progress(report)
+        return name
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", by_xet)
+    download("someone/model", None, {"model.safetensors": 4_000_000}, heard)
+    assert heard.done == heard.total == 4
 
 
 def test_a_file_that_another_process_fetched_meanwhile_is_kept(hub, heard):

@@ -31,7 +31,7 @@ class Encoder(Protocol):
 
 @runtime_checkable
 class TextEncoder(Protocol):
-    """An encoder that also places texts among the images."""
+    """An encoder that also embeds texts, in the same space as the images."""
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         """Shape (texts, dimensions), float32. The texts are whole prompts."""

@@ -16,7 +16,8 @@ from fewtag.encode.neural.devices import GPU_BATCH, load_model, running_on, to_v
 from fewtag.encode.neural.hub import Published
 from fewtag.encode.neural.runtime.compiled import RECIPE, CompiledTower
 from fewtag.encode.neural.runtime.pixels import SIDE, Pixels
-from fewtag.encode.neural.runtime.tower import NumberType, Tower
+from fewtag.encode.neural.runtime.quantisation import NumberType
+from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.weights import Weights
 
 if TYPE_CHECKING:
@@ -65,8 +66,8 @@ class BuiltInEncoder(ABC):
         model, vectors = self._torch_model, []
         with running_on(self.device):
             mean, std = torch.tensor(np.stack([self.pixels.mean, self.pixels.std])).to(self.device)
-            # Bytes go over, a quarter of the size of floats. Nothing comes back until the end,
-            # so the next batch is stacked while the GPU works on this one.
+            # Pixels are sent as bytes, a quarter of the size of floats. Results are fetched only at
+            # the end, so the next batch is stacked while the GPU works on this one.
             for start in range(0, len(prepared), GPU_BATCH):
                 batch = torch.from_numpy(np.stack(prepared[start : start + GPU_BATCH]))
                 values = (batch.to(self.device) / 255 - mean) / std

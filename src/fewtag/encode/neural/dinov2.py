@@ -11,7 +11,8 @@ from PIL.Image import Resampling
 from fewtag.encode.neural.builtin import BuiltInEncoder
 from fewtag.encode.neural.hub import Published
 from fewtag.encode.neural.runtime.pixels import Pixels
-from fewtag.encode.neural.runtime.tower import Ranges, Tower
+from fewtag.encode.neural.runtime.quantisation import Ranges
+from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.runtime.transformer import Block, add_block, norm, stack
 from fewtag.encode.neural.weights import Weights
 

@@ -31,18 +31,13 @@ class Published:
 
 def fetch(model: Published, progress: Progress) -> Path:
     """The folder that holds the model's files, whole. Uses the network only if it has to."""
-    from huggingface_hub import hf_hub_download
-
-    missing = [name for name in model.files if not _intact(model, name)]
+    missing = {name: size for name, (size, _) in model.files.items() if not _intact(model, name)}
+    for name in missing:
+        # Checked again: another process may have fetched it by now.
+        if (found := _cached(model, name)) and not _intact(model, name):
+            found.resolve().unlink(missing_ok=True)
     if missing:
-        with downloading(
-            model.repository, sum(model.files[n][0] for n in missing), progress
-        ) as bar:
-            for name in missing:
-                # Checked again: a process that started with this one may have fetched it by now.
-                if (found := _cached(model, name)) and not _intact(model, name):
-                    found.resolve().unlink(missing_ok=True)
-                hf_hub_download(model.repository, name, revision=model.revision, tqdm_class=bar)
+        download(model.repository, model.revision, missing, progress)
     for name in model.files:
         if not (path := _intact(model, name)):
             raise FewtagError(f"{name} of {model.repository} was damaged on its way: try again")
@@ -50,13 +45,18 @@ def fetch(model: Published, progress: Progress) -> Path:
     return path.parent
 
 
-@contextmanager
-def downloading(repository: str, size: int, progress: Progress) -> Iterator[Any]:
-    """Announce a download, and yield the class through which the hub client reports on it."""
+def download(
+    repository: str, revision: str | None, sizes: Mapping[str, int], progress: Progress
+) -> Path:
+    """Fetch the files named in `sizes`, which has the bytes to come, and return their folder.
+
+    `snapshot_download` works in threads, so Ctrl-C would wait until the whole file has arrived.
+    """
+    from huggingface_hub import hf_hub_download
     from tqdm import tqdm
 
+    size, received = max(1, sum(sizes.values())), 0
     megabytes = max(1, round(size / MEGABYTE))
-    received = 0
 
     class Bar(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
@@ -67,10 +67,16 @@ def downloading(repository: str, size: int, progress: Progress) -> Iterator[Any]
             before, received = received, received + int(n or 0)
             progress.advance(received * megabytes // size - before * megabytes // size)
 
+        def update_transfer(self, *args: Any, **options: Any) -> None:
+            """Without this method, Xet reports the bytes received to `update` a second time."""
+
+        set_transfer_postfix_str = update_transfer
+
     progress.note(f"Downloading {repository} ({megabytes:,} MB) from the Hugging Face Hub, once.")
     progress.start("Downloading (MB)", megabytes)
     with asking_the_hub(repository):
-        yield Bar
+        paths = [hf_hub_download(repository, n, revision=revision, tqdm_class=Bar) for n in sizes]
+    return Path(paths[-1]).parent
 
 
 @contextmanager
@@ -81,6 +87,9 @@ def asking_the_hub(repository: str) -> Iterator[None]:
     logger.setLevel(logging.CRITICAL)
     try:
         yield
+    except KeyboardInterrupt:
+        # The client does not keep a partly downloaded file.
+        raise KeyboardInterrupt(f"the download of {repository} will start again") from None
     # The client, its HTTP library and its Xet library share no base class for their errors.
     except Exception as error:
         reason = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__

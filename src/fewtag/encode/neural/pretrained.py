@@ -63,7 +63,7 @@ class PretrainedEncoder:
 
         size, vectors = CPU_BATCH if self.device == "cpu" else GPU_BATCH, []
         with running_on(self.device):
-            # Some processors keep an image's proportions, and only like shapes can be stacked.
+            # Some processors keep an image's proportions, and only equal shapes can be stacked.
             for _, group in groupby(prepared, lambda arrays: arrays["pixel_values"].shape):
                 alike = list(group)
                 for start in range(0, len(alike), size):

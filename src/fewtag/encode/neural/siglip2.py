@@ -18,7 +18,8 @@ from fewtag.encode.neural.hub import Published
 from fewtag.encode.neural.runtime.compiled import CompiledTower
 from fewtag.encode.neural.runtime.merging import Merger
 from fewtag.encode.neural.runtime.pixels import Pixels
-from fewtag.encode.neural.runtime.tower import Ranges, Tower
+from fewtag.encode.neural.runtime.quantisation import Ranges
+from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.runtime.transformer import (
     HEAD_WIDTH,
     Affine,
@@ -179,7 +180,7 @@ class Siglip2Encoder(BuiltInEncoder):
 
 
 class FastSiglip2Encoder(Siglip2Encoder):
-    """Trades accuracy for speed on the CPU, by merging like tokens."""
+    """Trades accuracy for speed on the CPU, by merging similar tokens."""
 
     tower = Tower(
         "siglip2-fast", partial(_build_image, merged=MERGED_PAIRS), lambda _: PIXELS.samples()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
-from fewtag.encode.neural.hub import asking_the_hub, downloading
+from fewtag.encode.neural.hub import asking_the_hub, download
 
 CONFIG = "config.json"
 PROCESSOR_CONFIGS = {"preprocessor_config.json", "processor_config.json"}
@@ -57,10 +57,8 @@ def _download(repository: str, progress: Progress) -> Path:
         raise InputError(f"{repository} is not a transformers image model: it has no {lacking}")
     with asking_the_hub(repository):
         plan = [hf_hub_download(repository, name, dry_run=True) for name in names]
-    size = sum(file.file_size or 0 for file in plan if file.will_download)
-    with downloading(repository, size, progress) if size else asking_the_hub(repository) as bar:
-        paths = [hf_hub_download(repository, name, tqdm_class=bar) for name in names]
-    return Path(paths[-1]).parent
+    sizes = {file.filename: (file.file_size or 0) * file.will_download for file in plan}
+    return download(repository, None, sizes, progress)
 
 
 def _needed(names: Iterable[str]) -> list[str]:

@@ -16,7 +16,8 @@ from filelock import FileLock
 from fewtag.core.errors import FewtagError
 from fewtag.core.files import cache_folder, replacing
 from fewtag.core.progress import Progress
-from fewtag.encode.neural.runtime.tower import NumberType, Tower
+from fewtag.encode.neural.runtime.quantisation import NumberType
+from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.weights import Weights
 
 if TYPE_CHECKING:

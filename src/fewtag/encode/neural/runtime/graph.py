@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from fewtag.encode.neural.runtime.tower import NumberType
+from fewtag.encode.neural.runtime.quantisation import NumberType
 
 # Pinned, because the newest that onnx can write may be too new for ONNX Runtime.
 OPSET = 20
@@ -86,9 +86,9 @@ class Graph:
     def linear_after_gelu(
         self, x: str, weight: np.ndarray, bias: np.ndarray, mean: np.ndarray | None
     ) -> str:
-        """The same with a scale per token: a few tokens have values here that dwarf the rest.
+        """The same with a scale per token: a few tokens have very large activations here.
 
-        `mean` is the usual x. The error that rounding the weights makes on it is taken back.
+        `mean` is the mean x. The bias is corrected for the weights' rounding error at that input.
         """
         if self.number_type == "float32":
             return self.exact_linear(x, weight, bias)

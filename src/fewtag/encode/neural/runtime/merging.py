@@ -1,4 +1,4 @@
-"""Token merging (Bolya et al. 2023): each block has fewer tokens to work on than the last."""
+"""Token merging (Bolya et al. 2023): each block merges the most similar tokens."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Merger:
-    """Merges `per_block` pairs of like tokens at a time, and counts the patches in each token."""
+    """Merges `per_block` pairs of similar tokens at a time, and counts each token's patches."""
 
     def __init__(self, graph: Graph, tokens: int, per_block: int) -> None:
         self._graph, self._tokens, self._per_block = graph, tokens, per_block

@@ -19,7 +19,7 @@ SIDE = 224
 
 @dataclass(frozen=True)
 class Pixels:
-    """How a model was shown images in training. `mean` and `std` are per channel, out of 1."""
+    """A model's image preprocessing. `mean` and `std` are per channel, out of 1."""
 
     patch: int
     resampling: Resampling

@@ -1,4 +1,4 @@
-"""Drawn pictures to calibrate on, so that the graph depends on nobody's photographs."""
+"""Synthetic pictures for calibration, so that the graph does not depend on a user's images."""
 
 import numpy as np
 from PIL import Image, ImageDraw

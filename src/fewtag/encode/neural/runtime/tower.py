@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fewtag.encode.neural.runtime.quantisation import Ranges
+from fewtag.encode.neural.weights import Weights
+
 if TYPE_CHECKING:
     from fewtag.encode.neural.runtime.graph import Graph
-    from fewtag.encode.neural.weights import Weights
-
-# int7 is int8 with weights of half the range, for a CPU on which int8 overflows.
-NumberType = Literal["int8", "int7", "float32"]
-
-# For each watched value of a graph: per channel, its mean and its greatest distance from that.
-Ranges = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fewtag.encode.neural.runtime.tower import Ranges
+from fewtag.encode.neural.runtime.quantisation import Ranges
 
 if TYPE_CHECKING:
     from fewtag.encode.neural.runtime.graph import Graph
@@ -68,7 +68,7 @@ def add_block(
     A `merger` leaves fewer tokens after the attention.
     """
     if ranges:
-        block = _evened_out(block, ranges)
+        block = _smooth_quantised(block, ranges)
     heads = len(block.attention_norm.bias) // HEAD_WIDTH
     normed = graph.watch(f"{block.name}.attention", norm(graph, x, block.attention_norm))
     together = graph.linear(normed, *block.query_key_value)
@@ -91,8 +91,8 @@ def add_block(
     return graph.op("Add", x, graph.linear_after_gelu(hidden, *block.contract, mean))
 
 
-def _evened_out(block: Block, ranges: Ranges) -> Block:
-    """The same function, with each quantised input centred and its channels of like size.
+def _smooth_quantised(block: Block, ranges: Ranges) -> Block:
+    """The same function, with each quantised input centred and its channels of similar range.
 
     This is SmoothQuant (Xiao et al. 2023) with a shift. It costs nothing when the graph runs,
     because the change is folded into the layers before and after.
