@@ -1,14 +1,14 @@
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from fewtag.learn.graphs.laplacian import normalised_laplacian
 
 
-def test_equals_scipy_with_an_isolated_row():
+def test_equals_the_formula_with_an_isolated_row():
     weights = np.triu(np.random.default_rng(0).random((7, 7)), 1)
     weights[0] = 0
     weights += weights.T
     laplacian = normalised_laplacian(sparse.csr_array(weights)).toarray()
-    assert np.allclose(laplacian, csgraph.laplacian(weights, normed=True))
+    roots = np.sqrt(weights.sum(0)[1:])
+    assert np.allclose(laplacian[1:, 1:], np.eye(6) - weights[1:, 1:] / np.outer(roots, roots))
     assert not laplacian[0].any()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.metrics import average_precision_score
 
 from fewtag.core.errors import InputError
 from fewtag.learn.records import UNKNOWN
@@ -64,20 +65,12 @@ def measure(truth: np.ndarray, probabilities: np.ndarray, given: np.ndarray) -> 
     )
 
 
-def average_precision(yes: np.ndarray, scores: np.ndarray) -> float:
-    """The mean, over the true items (at least one), of the precision down to each one's score."""
-    true_scores = np.sort(scores[yes])
-    hits = len(true_scores) - np.searchsorted(true_scores, true_scores)
-    taken = len(scores) - np.searchsorted(np.sort(scores), true_scores)
-    return float(np.mean(hits / taken))
-
-
 def _measure_tag(yes: np.ndarray, scores: np.ndarray, given: np.ndarray) -> TagMeasures:
     n_true, n_given, hits = int(yes.sum()), int(given.sum()), int((yes & given).sum())
     return TagMeasures(
         true=n_true,
         given=n_given,
-        average_precision=average_precision(yes, scores) if n_true else None,
+        average_precision=float(average_precision_score(yes, scores)) if n_true else None,
         precision=hits / n_given if n_given else None,
         recall=hits / n_true if n_true else None,
         f1=2 * hits / (n_true + n_given) if n_true else None,

@@ -6,6 +6,7 @@ stand for the collection: those drawn at random or, failing that, those of unkno
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import mannwhitneyu
 
 from fewtag.learn.records import UNKNOWN, Evidence, Interval, Quality, TagQuality
 
@@ -18,7 +19,7 @@ ENOUGH_FOR_A_RATE = 5
 
 RESAMPLES = 1000
 Z_95 = float(ndtri(0.975))
-Z_SKILL = float(ndtri(0.99))
+SKILL_P_VALUE = 0.01
 LEAST_USEFUL_AUC = 0.6
 
 
@@ -37,7 +38,7 @@ def estimate_quality(
     groups = np.unique(evidence.groups, return_inverse=True)[1]
     rows, basis = _representative_rows(evidence, groups)
     answers = evidence.answers[rows]
-    # Where a tag has no no, as when people only ever add it, false alarms cannot show.
+    # False positives cannot be counted for a tag that was never answered no.
     counted = (answers != UNKNOWN) & (answers == 0).any(axis=0)
     counted &= [_count_groups(groups[rows][column]) >= ENOUGH_IMAGES for column in counted.T]
     yes, given = (answers == 1) & counted, (held_out >= thresholds)[rows] & counted
@@ -89,8 +90,8 @@ def _count_groups(groups: np.ndarray) -> int:
 def _micro_f1(
     yes: np.ndarray, given: np.ndarray, counted: np.ndarray, groups: np.ndarray, seed: int
 ) -> Interval:
-    """With an interval from resampling whole groups: an image's tags err together."""
-    # A tag that was answered on fewer images still occurs on all of the collection.
+    """With a Bayesian bootstrap interval over whole groups, since their errors are correlated."""
+    # Each tag is weighted as if it had been answered on every image.
     weights = 1 / np.maximum(counted.sum(axis=0), 1)
     groups = np.unique(groups, return_inverse=True)[1]
     hits = np.bincount(groups, 2 * ((yes & given) @ weights))
@@ -99,7 +100,7 @@ def _micro_f1(
     rng = np.random.default_rng(seed)
     draws = (rng.exponential(size=len(hits)) for _ in range(RESAMPLES))
     low, high = np.quantile([draw @ hits / (draw @ totals) for draw in draws], [0.025, 0.975])
-    # Resampling sees no doubt in a sample without errors; Wilson's interval does.
+    # The bootstrap interval of a sample without errors has no width, unlike Wilson's.
     floor = _wilson(value, (yes | given).sum() * len(hits) / len(groups))
     return Interval(value, min(float(low), floor.low), max(float(high), floor.high))
 
@@ -112,11 +113,12 @@ def _rate(successes: np.ndarray, groups: np.ndarray) -> Interval | None:
 
 
 def _effective_count(groups: np.ndarray) -> float:
-    """Kish's number of independent items that would tell as much."""
+    """Kish's effective sample size."""
     return float(len(groups) ** 2 / np.square(np.bincount(groups)).sum())
 
 
 def _wilson(share: float, count: float) -> Interval:
+    """The Wilson score interval. scipy's takes whole counts, and effective counts are not."""
     pull = Z_95**2 / count
     centre = (share + pull / 2) / (1 + pull)
     reach = float(np.sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull))
@@ -130,15 +132,15 @@ def _has_skill(evidence: Evidence, scores: np.ndarray, tag: int, groups: np.ndar
     yes = answers == 1
     no = (answers == 0) | ((answers == UNKNOWN) & evidence.partial)
     yes_scores = _group_means(scores[yes], groups[yes])
-    no_scores = np.sort(_group_means(scores[no], groups[no]))
-    a, b = len(yes_scores), len(no_scores)
-    if min(a, b) == 0:
+    no_scores = _group_means(scores[no], groups[no])
+    if not (pairs := len(yes_scores) * len(no_scores)):
         return None
-    below = sum(np.searchsorted(no_scores, yes_scores, side).sum() for side in ("left", "right"))
-    auc = below / (2 * a * b)
-    if auc >= max(0.5 + Z_SKILL * np.sqrt((a + b + 1) / (12 * a * b)), LEAST_USEFUL_AUC):
+    test = mannwhitneyu(
+        yes_scores, no_scores, use_continuity=False, alternative="greater", method="asymptotic"
+    )
+    if test.pvalue <= SKILL_P_VALUE and test.statistic / pairs >= LEAST_USEFUL_AUC:
         return True
-    # The model picks the images that it cannot tell apart, so failing on those proves nothing.
+    # Active learning picks the hardest images, so only the others can show a lack of skill.
     fair = evidence.random | ~evidence.chosen
     fewest = min(_count_groups(groups[yes & fair]), _count_groups(groups[no & fair]))
     return False if fewest >= ENOUGH_FOR_A_RATE else None
