@@ -1,4 +1,4 @@
-"""Where each file format keeps its XMP, EXIF and IPTC. The pixels are stepped over, never read."""
+"""Where each file format keeps its XMP, EXIF and IPTC. The pixel data is skipped."""
 
 import re
 import struct
@@ -49,7 +49,7 @@ def find_blocks(file: BinaryIO) -> Iterator[Block]:
 
 
 def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
-    """At most `size` bytes from `offset`; both come from the file, so either may be absurd."""
+    """At most `size` bytes from `offset`; both come from the file, so either may be invalid."""
     file.seek(min(offset, 2**40))
     return file.read(max(0, min(size, MAX_BLOCK_BYTES)))
 

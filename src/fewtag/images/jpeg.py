@@ -24,7 +24,7 @@ def load_jpeg(data: bytes, side: int) -> tuple[JpegImageFile, tuple[int, int]]:
             raise
     # Some cameras and transfers drop only the end marker.
     if not JpegImageFile(io.BytesIO(data)).info.get("progressive"):
-        # The decoder reads a few bytes past the last block. A file cut short still runs dry.
+        # The decoder reads a few bytes past the last block. A truncated file still fails.
         return _load(data + _FILLER, side)
     if not _is_whole_progressive(data):
         raise UnreadableImageError("the file is cut short")
@@ -35,7 +35,7 @@ def _load(data: bytes, side: int) -> tuple[JpegImageFile, tuple[int, int]]:
     image = JpegImageFile(io.BytesIO(data))
     width, height = size = image.size
     if image.info.get("progressive"):
-        check_pixels(size)  # Its coefficients are all held, whatever the reduction.
+        check_pixels(size)  # A progressive JPEG's coefficients are all in memory, at any reduction.
     if width * height > MAX_PIXELS:
         # Reductions go by halves, so the result can be twice as wide as asked.
         side = min(side, int(min(size) * math.sqrt(MAX_PIXELS / (width * height)) / 2))

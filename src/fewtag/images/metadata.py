@@ -12,7 +12,7 @@ from typing import BinaryIO
 from fewtag.images.blocks import find_blocks, read_at
 
 IPTC_KEYWORD_BYTES = 64
-"""Where the standard lets writers cut a keyword off."""
+"""The length at which the IPTC standard lets writers truncate a keyword."""
 
 _XMP, _RATING, _IPTC, _PHOTOSHOP, _XP_KEYWORDS, _RW2_PREVIEW = 700, 18246, 33723, 34377, 40094, 46
 _TIFF_TAGS = {_XMP, _RATING, _IPTC, _PHOTOSHOP, _XP_KEYWORDS, _RW2_PREVIEW}
@@ -55,7 +55,7 @@ def _read_blocks(file: BinaryIO, found: Embedded) -> None:
 
 
 def _read_tiff(file: BinaryIO, found: Embedded) -> None:
-    """The first directory of a TIFF, an EXIF block, or a RAW that is a TIFF but for its magic."""
+    """The first directory of a TIFF, an EXIF block, or a RAW that is a TIFF with other magic bytes."""
     head = read_at(file, 0, 16)
     order = "<" if head.startswith(b"II") else ">"
     is_big = struct.unpack_from(order + "H", head, 2)[0] == 43
@@ -101,7 +101,7 @@ def _iptc_keywords(data: bytes) -> list[str]:
 
 
 def _iptc_text(data: bytes) -> str:
-    """IPTC's own marker of the encoding is mostly missing, so the bytes have to tell."""
+    """IPTC's encoding marker is mostly missing, so the encoding is guessed from the bytes."""
     try:
         return data.decode()
     except UnicodeDecodeError as error:

@@ -23,7 +23,7 @@ class DescriptorSample:
         self._seen = 0
 
     def add(self, descriptors: np.ndarray) -> None:
-        """Offer one image's (n, dimensions) descriptors; a large image gets no larger a say."""
+        """Offer one image's (n, dimensions) descriptors; every image has the same weight."""
         count = min(len(descriptors), self._per_image)
         offered = descriptors[self._random.choice(len(descriptors), count, replace=False)]
         arrivals = self._seen + np.arange(count)

@@ -10,7 +10,7 @@ from fewtag.formats.read.refusals import RowError, quoted
 
 MAX_COORDINATE = 2**31 - 1
 
-# A program that means decimals writes no zero at the end; a spreadsheet's 1.300 is 1300.
+# 1.300 may be 1300 from a spreadsheet, since programs write decimals without trailing zeros.
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9](,\d{3}|\.(?!000)\d\d0)")
 
 

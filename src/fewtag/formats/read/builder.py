@@ -1,4 +1,4 @@
-"""What every reader does with its rows: one spelling a tag, one row an item, nothing dropped."""
+"""Builds a `LabelSet` from any reader's rows: unifies spellings, merges rows, lists problems."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Building millions of small objects in time that grows no faster than their number."""
+"""Pauses garbage collection, so that building millions of small objects takes linear time."""
 
 import gc
 from collections.abc import Iterator

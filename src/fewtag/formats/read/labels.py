@@ -15,9 +15,9 @@ from fewtag.formats.read.annotations.voc import read_voc_file, read_voc_folder
 from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.bulk import collector_paused
 from fewtag.formats.read.refusals import naming
-from fewtag.formats.read.tabular.sheets import grid_from_text
+from fewtag.formats.read.tabular.sheets import sheet_from_text
 from fewtag.formats.read.tabular.tables import read_tables
-from fewtag.formats.read.tabular.workbooks import grids_from_workbook, is_workbook
+from fewtag.formats.read.tabular.workbooks import sheets_from_workbook, is_workbook
 from fewtag.formats.read.text import decode_text, read_bytes
 
 _XML = re.compile(r"\s*<(\?xml|!|annotation)")
@@ -74,7 +74,7 @@ class _Reading:
 
     def _read_file(self, data: bytes, path: Path) -> None:
         if is_workbook(data):
-            read_tables(grids_from_workbook(data), self.builder, self.separator)
+            read_tables(sheets_from_workbook(data), self.builder, self.separator)
             return
         text = decode_text(data, self.encoding)
         if not text or text.isspace():
@@ -85,7 +85,7 @@ class _Reading:
             read_voc_file(data, path, self.builder, regions=self.regions)
         elif is_apascal(text):
             read_apascal(text, self.builder)
-        elif camtrap.is_observations(sheet := grid_from_text(text)):
+        elif camtrap.is_observations(sheet := sheet_from_text(text)):
             camtrap.read_camtrap(sheet, path.parent, self.builder, self.encoding)
         else:
             read_tables([sheet], self.builder, self.separator)

@@ -42,7 +42,7 @@ class PathMatcher:
 
     @collector_paused()
     def match_all(self, texts: Iterable[str]) -> list[str | Problem]:
-        """`match` for all the rows of a source, which shows what one row cannot.
+        """`match` for all the rows of a source, refusing those that conflict with each other.
 
         `D:/north/1.jpg` and `D:/south/1.jpg` each fit `1.jpg`, but they are not both that image.
         """
@@ -53,7 +53,7 @@ class PathMatcher:
             for _, found, root in located
             if root is not None and roots.setdefault(found, root) != root
         }
-        # Cameras reuse file names: what lies beside the folder's own rows is another camera's.
+        # Cameras reuse file names: a path in a sibling of the folder is another camera's image.
         parents = {
             posixpath.dirname(r) for r in {x[2] for x in located} if r and self._is_the_folder(r)
         }

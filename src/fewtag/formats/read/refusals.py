@@ -1,4 +1,4 @@
-"""Two sizes of bad input: one row, which is listed, and a whole file, which is refused."""
+"""Errors in label files: a bad row is listed and skipped, and a bad file is refused."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -31,8 +31,8 @@ def decode_text(data: bytes, encoding: str | None = None) -> str:
     encodings = (
         [re.sub("(?i)[-_]sig$", "", encoding)] if encoding else ["utf_8", "utf_16", "cp1252"]
     )
-    # Paths, ids and symbols look like noise to the library, so its taste in text is not asked:
-    # bytes that are valid in a multi-byte encoding are in it.
+    # The library's plausibility threshold is off, since it rejects paths, ids and symbols.
+    # The shortest decoding wins, which prefers a valid multi-byte encoding.
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False
     )

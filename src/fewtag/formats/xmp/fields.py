@@ -73,7 +73,7 @@ def whole_set(entries: Entries) -> list[str]:
 
 
 def as_tags(entries: Entries) -> list[str]:
-    """The keywords that say something of the picture, each in its fullest form only."""
+    """The keywords that describe the picture, each only with its longest hierarchy."""
     keywords = whole_set(entries)
     lower_levels = level_keys(text.partition(LEVEL_SEPARATOR)[2] for text in keywords)
     return [

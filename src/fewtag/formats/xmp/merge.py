@@ -16,7 +16,7 @@ _SEEDED = ("xmp:Rating", "xmp:Label", "dc:title", "dc:description", "dc:creator"
 
 
 class Sidecar:
-    """A packet, and whose its keywords were when it was read."""
+    """A packet, with its keywords split into fewtag's and people's as they were when read."""
 
     def __init__(self, packet: Packet, *, is_new: bool = False) -> None:
         self.packet = packet
@@ -45,7 +45,7 @@ class Sidecar:
             self.record = replace(self.record, digest=self._digest())
 
     def keep_last_copies(self) -> Entries:
-        """Our copies of keywords from the image's other files, which have lost them all.
+        """Keywords that fewtag copied from the image's other files, which now have none.
 
         They stay on record as copies, and so are no labels, for as long as there is a record.
         """
@@ -72,7 +72,7 @@ class Sidecar:
     def update(
         self, tags: Sequence[str], people: Entries, strays: Sequence[str], *, undoing: bool
     ) -> bool:
-        """Make `tags` fewtag's keywords here. False if the file is then better gone.
+        """Make `tags` fewtag's keywords here. False if the file should then be deleted.
 
         `people` holds all of people's keywords for the image. `strays` are fewtag's tags that an
         application has copied where fewtag cannot take them back; they stay on record as its own.
@@ -109,7 +109,7 @@ class Sidecar:
         ]
 
     def _fill(self, given: Sequence[str], people: Entries) -> Entries:
-        """Write the whole set to each field, and return the entries that are there through us."""
+        """Write the whole set to each field, and return the entries that fewtag added."""
         wanted = fields.joined([fields.spell_whole_set(people), fields.spell(given)])
         added = {}
         for name in FIELDS:

@@ -1,4 +1,4 @@
-"""All that an image file and its sidecars say, with people's keywords told from fewtag's."""
+"""The metadata of an image file and its sidecars, with people's keywords apart from fewtag's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -22,7 +22,7 @@ def centred(points: np.ndarray) -> np.ndarray:
 
 
 def half_whitened(points: np.ndarray, sample: np.ndarray, seed: int) -> np.ndarray:
-    """Centred unit rows in which the few broad contrasts of `sample` no longer drown the fine."""
+    """Centred unit rows, partly whitened so that the top components do not dominate."""
     from sklearn.utils.extmath import randomized_svd  # Slow to load, and seldom needed.
 
     mean = sample.mean(axis=0)
@@ -32,7 +32,7 @@ def half_whitened(points: np.ndarray, sample: np.ndarray, seed: int) -> np.ndarr
 
 
 class FacilityLocation:
-    """The state of the search over unit rows `points`, some of which `known` rows cover."""
+    """Greedy facility location over unit rows `points`, starting with the `known` rows."""
 
     def __init__(self, points: np.ndarray, known: np.ndarray) -> None:
         self._kernel = _similarity(points @ points.T)
@@ -49,7 +49,7 @@ class FacilityLocation:
 
         `worth` scales a row's own gain, and `need` how much covering it counts.
         """
-        # Gains only fall, so an old gain is a bound, and few need working out again.
+        # Lazy greedy: gains only fall, so an old gain is an upper bound.
         heap = [(-np.inf, row) for row in range(len(worth))]
         while heap:
             _, row = heapq.heappop(heap)

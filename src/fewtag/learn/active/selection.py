@@ -39,8 +39,8 @@ def suggest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """n candidate rows to label for all tags, and which of them were drawn at random.
 
-    The others stand for what no label covers yet and, once there are labels, lean to where
-    the model is unsure of a rare tag. The random ones are spread evenly through the list, which
+    The others are chosen by facility location, weighted by the model's uncertainty once
+    there are labels. The random ones are spread evenly through the list, which
     is shorter than n only if nothing but copies is left.
 
     `labelled_rows` is where the evidence lies in `vectors`. Vectors cannot tell a copy from the
@@ -103,7 +103,7 @@ def pick_varied(vectors: np.ndarray, candidates: np.ndarray, n: int, *, seed: in
 def _worth(
     vectors: np.ndarray, rows: np.ndarray, scorer: Scorer | None, evidence: Evidence
 ) -> np.ndarray:
-    """Each row's share of each tag's doubt, summed: a rare tag counts as much as a common one."""
+    """Each row's uncertainty, normalised per tag so that rare tags count too, and summed."""
     if scorer is None or len(evidence.answers) == 0:
         return np.ones(len(rows), np.float32)
 
@@ -117,7 +117,7 @@ def _worth(
 
 
 def _thin(worth: np.ndarray, spared: int, rng: np.random.Generator) -> np.ndarray:
-    """A pool's places: the first `spared`, then a draw in proportion to worth, in their order."""
+    """Sorted positions for a pool: the first `spared`, and a sample weighted by `worth`."""
     lots = rng.exponential(size=len(worth)) / worth
     lots[:spared] = 0
     return np.sort(np.argsort(lots)[:POOL])

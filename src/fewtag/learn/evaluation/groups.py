@@ -1,8 +1,8 @@
 """Copies and bursts: images that are not independent of each other.
 
 Encoders differ in scale, so distances are judged against the rows themselves. A copy is near on
-the scale of the whole set, and also far nearer than the rows around it: that spares a fixed
-camera or a class of look-alikes, whose members are all about equally near.
+the scale of the whole set, and also far nearer than the row's other neighbours. The second test
+keeps apart the images of a fixed camera or a uniform class, which are all about equally near.
 """
 
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ BURST_COSINE = 0.9
 BURST_GAP_SECONDS = 5
 BURST_SPAN_SECONDS = 60
 MOST_FRAMES_A_SECOND = 30
-"""More images with one time than this have a scanner's or an unset clock's."""
+"""A time that more images share than this comes from a scanner or an unset clock."""
 LARGEST_BURST = 60
 
 
@@ -109,7 +109,7 @@ def _successive_frames(
 
 
 class _Groups:
-    """Disjoint sets of rows, each led by its first row, which holds its size and time span."""
+    """Union-find over rows. A set's leader is its first row, and holds its size and time span."""
 
     def __init__(self, times: np.ndarray) -> None:
         self._parents = list(range(len(times)))

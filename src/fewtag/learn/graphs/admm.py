@@ -52,7 +52,7 @@ def shrink_entries(matrix: np.ndarray, threshold: float) -> np.ndarray:
 
 
 def _shrink_singular_values(matrix: np.ndarray, threshold: float) -> np.ndarray:
-    # Twice as quick as an SVD, and the values that squaring blurs are dropped anyway.
+    # Twice as quick as an SVD, and the small values that squaring makes inexact are dropped anyway.
     squares, vectors = linalg.eigh(matrix.T @ matrix, driver="evd", check_finite=False)
     first = np.searchsorted(squares, threshold**2, side="right")
     vectors = vectors[:, first:]
@@ -80,7 +80,7 @@ class _Term:
 
     @property
     def pull(self) -> np.ndarray:
-        """Where this term draws its function of Z."""
+        """This term's target for its function of Z."""
         return self.value - self.multiplier
 
     def follow(self, target: np.ndarray) -> None:
@@ -92,7 +92,7 @@ class _Term:
         self.gap, self.change = _norm(target - self.value), _norm(self.value - previous)
 
     def balance(self, size: float) -> None:
-        """Move the penalty so that the relative primal and dual residuals come level."""
+        """Residual balancing: adapt the penalty to equalise the primal and dual residuals."""
         primal, dual = self.gap * _norm(self.multiplier), self.change * size
         if primal > 0 or dual > 0:
             factor = min(max((primal / dual) ** 0.5, 1 / 3), 3.0) if dual > 0 else 3.0

@@ -1,7 +1,7 @@
 """Overlapping blocks of rows, grown from neighbourhoods.
 
 Each row is at the core of exactly one block. A block is its core and the rows that the core
-most needs as neighbours, so no row is cut off from its own by a block's border.
+most needs as neighbours, so that a block's border separates no core row from its neighbours.
 """
 
 from collections import deque

@@ -100,7 +100,7 @@ def approximate_neighbours(X: Rows, k: int, *, seed: int = 0) -> tuple[np.ndarra
 
 
 def _without_surplus_duplicates(X: Rows, blocks: list[np.ndarray], most: int) -> np.ndarray:
-    """Row numbers. A crowd of equal rows would link only to itself, and trap every search."""
+    """Row numbers. Many equal rows would link only to each other, and trap every search."""
     seen: Counter[int] = Counter()
     kept = []
     for rows in blocks:

@@ -11,7 +11,7 @@ Penalty = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 def frobenius(weights: np.ndarray) -> tuple[float, np.ndarray]:
-    """Half the squared Frobenius norm: each tag on its own."""
+    """Half the squared Frobenius norm, which leaves the tags independent."""
     return inner(weights, weights) / 2, weights
 
 

@@ -78,7 +78,7 @@ def fit_topic_tagger(
         graph_features(counts), n_edges=_DEFAULTS.n_edges, n_jobs=jobs, random_state=seed
     )
     tasks = _Tasks(plain.shares(corpus), normalised_laplacian(graph), evidence.chosen)
-    # A source of yeses alone would leave a tag with no negative to tell its images from.
+    # Positive-only labels have no negatives, so a missing tag counts as a no.
     answers = np.where(evidence.partial[:, None], evidence.answers == 1, evidence.answers)
 
     response = tasks.complete(answers)
@@ -104,7 +104,7 @@ class _Tasks:
     chosen: np.ndarray
 
     def complete(self, answers: np.ndarray) -> Tags:
-        """A chance of every tag for every image: the answers, spread over the graph."""
+        """Every image's probability of every tag, by label propagation from the answers."""
         missing = ((0, len(self.shares) - len(answers)), (0, 0))
         padded = np.pad(answers, missing, constant_values=UNKNOWN)
         yes, known = padded == 1, padded != UNKNOWN
@@ -143,7 +143,7 @@ def _regress(response: Tags, shares: np.ndarray) -> np.ndarray:
 
 
 def _calibration(logits: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """One slope and offset for all tags (Platt scaling), drawn towards 1 and 0."""
+    """One slope and offset for all tags (Platt scaling), shrunk towards 1 and 0."""
     counted = (answers != UNKNOWN) & (answers == 1).any(axis=0)
     inputs = np.column_stack([logits[counted], np.ones(counted.sum())])
     targets, unchanged = answers[counted], np.array([1.0, 0.0])

@@ -12,7 +12,7 @@ from fewtag.core.records import LabelRow
 from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.refusals import RowError, naming, quoted
 from fewtag.formats.read.tabular.headings import heading
-from fewtag.formats.read.tabular.sheets import Sheet, grid_from_text
+from fewtag.formats.read.tabular.sheets import Sheet, sheet_from_text
 from fewtag.formats.read.text import decode_text, read_bytes
 
 FILES = OBSERVATIONS, MEDIA, DESCRIPTOR = "observations.csv", "media.csv", "datapackage.json"
@@ -61,7 +61,7 @@ def _read_media(path: Path, encoding: str | None) -> dict[str, _Medium]:
     if not path.is_file():
         raise InputError(f"these Camtrap DP observations need their {MEDIA} beside them")
     with naming(Path(MEDIA)):
-        records = _records(grid_from_text(decode_text(read_bytes(path), encoding)))
+        records = _records(sheet_from_text(decode_text(read_bytes(path), encoding)))
         return {
             fields["mediaid"]: _Medium(_path(fields), fields["deploymentid"], fields["timestamp"])
             for _, fields in records

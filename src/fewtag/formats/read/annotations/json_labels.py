@@ -51,7 +51,7 @@ def _parsed_lines(text: str, builder: LabelSetBuilder) -> Iterator[tuple[str, ob
 
 class _RecordReader:
     def __init__(self, builder: LabelSetBuilder, regions: bool, separator: str | None) -> None:
-        self._gatherer = builder
+        self._builder = builder
         self._regions = regions
         self._splitter = TagSplitter(separator, builder.known_keys)
         self._recognised = False
@@ -65,7 +65,7 @@ class _RecordReader:
                     self._recognised = True
                     path = label_studio.image_of(record)
                     label_studio.read_task(
-                        record, path, place, self._gatherer, regions=self._regions
+                        record, path, place, self._builder, regions=self._regions
                     )
                 elif headings.is_label_studio_summary(map(_heading, record)):
                     raise InputError("this is Label Studio's JSON-MIN; export as JSON instead")
@@ -75,7 +75,7 @@ class _RecordReader:
                     path = as_text(_first(fields, keys), "its 'path'")
                     self._read_record(fields, path, place)
             except RowError as error:
-                self._gatherer.leave_out(path, place, error)
+                self._builder.leave_out(path, place, error)
         if not self._recognised:
             raise InputError(
                 "JSON, but not COCO, a Label Studio export, or records with 'path' and 'tags'"
@@ -86,41 +86,41 @@ class _RecordReader:
         box = _box(fields)
         self._recognised |= box is not None or any(key in fields for key in keys)
         if fields.get("partial") is True:
-            self._gatherer.take_yeses_alone()
+            self._builder.take_yeses_alone()
         tags = _first(fields, keys)
         if fields.get(headings.GIVEN_BY) == MODEL:
-            self._gatherer.skip_predictions()
+            self._builder.skip_predictions()
             tags = None
         answers, none_apply = self._answers(tags, place)
         if answers and isinstance(tags, str) and (key := _answer_key(fields)):
             if fields[key] in (None, ""):
                 raise RowError("its answer is empty")
             answers = {tag: _answer(fields[key], tag) for tag in answers}
-            self._gatherer.take_answers_from(key)
+            self._builder.take_answers_from(key)
         size = stated_size(fields["width"], fields.get("height")) if "width" in fields else None
         row = LabelRow(path, answers, box, place, size, none_apply)
         if none_apply or tags == [] or any(value is not None for value in answers.values()):
-            self._gatherer.add(row)
+            self._builder.add(row)
         else:
-            self._gatherer.add_unlabelled(row)
+            self._builder.add_unlabelled(row)
 
     def _answers(self, tags: object, place: str) -> tuple[dict[str, bool | None], bool]:
         """From a list, from an object of yes and no, or from text as in a table's cell."""
         if isinstance(tags, dict):
-            spelled = {self._gatherer.cover(as_text(t, "a tag"), place): tags[t] for t in tags}
+            spelled = {self._builder.cover(as_text(t, "a tag"), place): tags[t] for t in tags}
             return {tag: _answer(value, tag) for tag, value in spelled.items() if tag}, False
         if isinstance(tags, str | int | float):
             names, says_none = self._splitter.split(as_text(tags, "'tags'"))
-            return self._gatherer.yeses(names, place), says_none and not names
+            return self._builder.yeses(names, place), says_none and not names
         names = []
         for tag in as_list(tags, "'tags'"):
             if not isinstance(tag, dict):
                 names.append(as_text(tag, "a tag"))
             elif tag.get("given_by") == MODEL:
-                self._gatherer.skip_predictions()
+                self._builder.skip_predictions()
             else:
                 names.append(as_text(tag.get("name"), "a tag's name"))
-        return self._gatherer.yeses(names, place), False
+        return self._builder.yeses(names, place), False
 
 
 def _first(fields: Record, keys: Iterable[str]) -> object:
@@ -128,7 +128,7 @@ def _first(fields: Record, keys: Iterable[str]) -> object:
 
 
 def _answer_key(fields: Record) -> str | None:
-    """As in a table with a row for each tag. Under the vaguer names it must say yes or no."""
+    """The key that answers for the record's tag. A vaguely named one must hold yes or no."""
     keys = (key for key in headings.ANSWER if key in fields)
     return next(
         (k for k in keys if k == "answer" or answer_word(str(fields[k])) in ANSWER_WORDS), None

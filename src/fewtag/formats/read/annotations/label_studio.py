@@ -84,7 +84,7 @@ def _agreed(
 def _pass_over_predictions(
     task: Record, image: LabelRow, builder: LabelSetBuilder, regions: bool
 ) -> None:
-    """Count them; their boxes are still regions to describe. An export can list just their ids."""
+    """Count a task's predictions, which may be mere ids, and keep their boxes as regions."""
     for prediction in as_list(task.get("predictions"), "'predictions'"):
         if isinstance(prediction, dict):
             objects = _objects(prediction, image.place)

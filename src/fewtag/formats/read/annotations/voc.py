@@ -53,7 +53,7 @@ def _add(annotations: list[_Annotation], builder: LabelSetBuilder, regions: bool
         # <folder> is mostly the data set's name or stale, so it counts only to tell images apart.
         path = f"{folder}/{name}" if folder and names[name] > 1 else name
         if stated[folder, name] > 1:
-            # Images were moved or renamed with their files, which still state what they were.
+            # After images are moved or renamed, their XML files still state the old names.
             path = place.rpartition(".")[0]
         add_objects(builder, LabelRow(path, {}, None, place, size), objects, regions=regions)
 

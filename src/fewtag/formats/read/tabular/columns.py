@@ -99,7 +99,7 @@ def no_tags_error(sheet: Sheet) -> InputError:
 
 
 class _Survey:
-    """The columns of a table, from which each role in turn takes its own."""
+    """Assigns roles to a table's columns, one role at a time."""
 
     def __init__(self, sheet: Sheet, known_keys: Container[str]) -> None:
         self._sheet = sheet
@@ -257,7 +257,7 @@ class _Survey:
         cells = (row[index] if index < len(row) else "" for _, row in self._sheet.rows())
         words = Counter(map(answer_word, cells))
         several = sum(n for word, n in words.items() if word.isdecimal() and word not in ("0", "1"))
-        # Marks that are all 1 tell nothing, and one 11 among many marks is a slip of the finger.
+        # A column of ones alone is no evidence of counts, and a single 11 among ones is a typo.
         return words.keys() == {"1"} or several > (words["0"] + words["1"]) / 20
 
     def _is_empty(self, index: int) -> bool:

@@ -49,7 +49,7 @@ class Sheet(NamedTuple):
         return f"sheet {self.sheet}, row {number}" if self.sheet else f"row {number}"
 
 
-def grid_from_text(text: str) -> Sheet:
+def sheet_from_text(text: str) -> Sheet:
     """The table in CSV or TSV text, whose delimiter is the one that gives the best header."""
     if _OPENED_AS_ONE_COLUMN.match(text):
         _, cells = next(_unfold_first_column(text))

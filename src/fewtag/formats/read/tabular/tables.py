@@ -28,14 +28,14 @@ def read_tables(sheets: Sequence[Sheet], builder: LabelSetBuilder, separator: st
 class _TableReader:
     def __init__(self, sheet: Sheet, builder: LabelSetBuilder, separator: str | None) -> None:
         self._sheet = sheet
-        self._gatherer = builder
+        self._builder = builder
         self._columns = find_columns(sheet, builder.known_keys)
         self._width = len(sheet.header.cells)
         self._split = lru_cache(4096)(TagSplitter(separator, builder.known_keys).split)
         self.has_tags = bool(self._columns.lists or self._columns.per_tag)
 
     def read(self) -> None:
-        columns, builder = self._columns, self._gatherer
+        columns, builder = self._columns, self._builder
         if columns.answer is not None:
             builder.take_answers_from(self._sheet.header.cells[columns.answer])
         elif columns.given_by is not None:
@@ -61,8 +61,8 @@ class _TableReader:
             raise RowError("the row has more cells than the header; put quotes round a list")
         box = self._box(cells)
         if columns.given_by is not None and cells[columns.given_by].strip().casefold() == MODEL:
-            self._gatherer.skip_predictions()
-            self._gatherer.add_unlabelled(LabelRow(path, {}, box, place))
+            self._builder.skip_predictions()
+            self._builder.add_unlabelled(LabelRow(path, {}, box, place))
             return
         answers, none_apply = self._listed(cells, place)
         labelled = none_apply or bool(answers)
@@ -71,11 +71,11 @@ class _TableReader:
         random, partial = _says_yes(cells, columns.random), _says_yes(cells, columns.partial)
         row = LabelRow(path, answers, box, place, None, none_apply, random, partial)
         if labelled:
-            self._gatherer.add(row)
+            self._builder.add(row)
         elif is_image_name_and_more(path):
             raise RowError("the path and the tags are in one cell; give each its own")
         else:
-            self._gatherer.add_unlabelled(row)
+            self._builder.add_unlabelled(row)
 
     def _path(self, cells: list[str]) -> str:
         name = unguard(cells[self._columns.path])
@@ -102,7 +102,7 @@ class _TableReader:
         none_apply = _says_yes(cells, columns.nothing_in_it)
         for cell in lists:
             tags, says_none = self._split(cell)
-            answers.update(self._gatherer.yeses(tags, place))
+            answers.update(self._builder.yeses(tags, place))
             none_apply |= says_none
         none_apply &= not answers
         if columns.answer is not None and answers:
@@ -128,7 +128,7 @@ class _TableReader:
                 value = bool(word.strip("0"))
             elif word not in ANSWER_WORDS:
                 reason = f"{quoted(word)} under {quoted(column.tag)} is neither yes nor no"
-                self._gatherer.leave_out(path, place, f"{reason}, so it stays unknown")
+                self._builder.leave_out(path, place, f"{reason}, so it stays unknown")
             if column.tag and answers.get(column.tag) is None:
                 answers[column.tag] = value
             labelled |= value is not None

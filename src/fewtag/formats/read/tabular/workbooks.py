@@ -22,7 +22,7 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((_ZIP, _OLD_EXCEL))
 
 
-def grids_from_workbook(data: bytes) -> list[Sheet]:
+def sheets_from_workbook(data: bytes) -> list[Sheet]:
     """A table for each visible sheet that has one."""
     if data.startswith(_OLD_EXCEL):
         raise InputError("an xls file, or one with a password; save it as plain xlsx or CSV")
@@ -74,7 +74,7 @@ def _area(sheet: bytes) -> int:
 
 def _cells(sheet: CalamineSheet) -> list[list[str]]:
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-    # A cell that is merged down several rows speaks for each of them.
+    # A cell that is merged down several rows applies to each of them.
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
             if column < len(row):

@@ -49,7 +49,7 @@ class Response(ABC):
         observed = (known * self.targets[rows]).T @ shares
         rates = ((known * self.targets[rows]).sum(axis=0) + 0.5) / (known.sum(axis=0) + 1)
         base = self.logits(rates)[:, None]
-        # Topics differ widely in use. L-BFGS works in coordinates that level the curvature.
+        # Topics differ widely in use. L-BFGS is preconditioned by the diagonal curvature.
         root = linalg.cholesky(0.05 * shares.T @ shares + penalty * np.eye(shares.shape[1]))
         inverse = linalg.inv(root)
 

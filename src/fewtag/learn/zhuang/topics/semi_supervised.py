@@ -17,7 +17,7 @@ from fewtag.learn.zhuang.topics.supervised import SupervisedLDA
 
 
 def graph_features(counts: Rows) -> Rows:
-    """Roots of word shares: rows of unit length, in which no frequent word drowns the others."""
+    """The Hellinger map: square roots of word shares, so that frequent words do not dominate."""
     return normalize(np.sqrt(counts) if isinstance(counts, np.ndarray) else counts.sqrt())
 
 
