@@ -1,12 +1,10 @@
 """What the built-in neural encoders share: ONNX Runtime on the CPU, PyTorch on a GPU."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from PIL.Image import Image
@@ -17,11 +15,9 @@ from fewtag.encode.neural.hub import Published
 from fewtag.encode.neural.runtime.compiled import RECIPE, CompiledTower
 from fewtag.encode.neural.runtime.pixels import SIDE, Pixels
 from fewtag.encode.neural.runtime.quantisation import NumberType
+from fewtag.encode.neural.runtime.session import OnnxSession
 from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.weights import Weights
-
-if TYPE_CHECKING:
-    from fewtag.encode.neural.runtime.session import OnnxSession
 
 
 class BuiltInEncoder(ABC):

@@ -1,23 +1,19 @@
 """DINOv2 small (Oquab et al. 2024): a quick encoder of images alone."""
 
-from __future__ import annotations
-
 from math import isqrt
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL.Image import Resampling
 
 from fewtag.encode.neural.builtin import BuiltInEncoder
 from fewtag.encode.neural.hub import Published
+from fewtag.encode.neural.runtime.graph import Graph
 from fewtag.encode.neural.runtime.pixels import Pixels
 from fewtag.encode.neural.runtime.quantisation import Ranges
 from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.runtime.transformer import Block, add_block, norm, stack
 from fewtag.encode.neural.weights import Weights
-
-if TYPE_CHECKING:
-    from fewtag.encode.neural.runtime.graph import Graph
 
 PUBLISHED = Published(
     "facebook/dinov2-small",

@@ -1,12 +1,10 @@
 """SigLIP 2 (Tschannen et al. 2025): images and texts in one space of 768 dimensions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL.Image import Resampling
@@ -16,9 +14,11 @@ from fewtag.core.progress import Progress
 from fewtag.encode.neural.builtin import BuiltInEncoder
 from fewtag.encode.neural.hub import Published
 from fewtag.encode.neural.runtime.compiled import CompiledTower
+from fewtag.encode.neural.runtime.graph import Graph
 from fewtag.encode.neural.runtime.merging import Merger
 from fewtag.encode.neural.runtime.pixels import Pixels
 from fewtag.encode.neural.runtime.quantisation import Ranges
+from fewtag.encode.neural.runtime.session import OnnxSession
 from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.runtime.transformer import (
     HEAD_WIDTH,
@@ -30,12 +30,6 @@ from fewtag.encode.neural.runtime.transformer import (
     stack,
 )
 from fewtag.encode.neural.weights import Weights
-
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
-
-    from fewtag.encode.neural.runtime.graph import Graph
-    from fewtag.encode.neural.runtime.session import OnnxSession
 
 PUBLISHED = Published(
     "google/siglip2-base-patch16-224",
@@ -128,7 +122,7 @@ def _build_text(graph: Graph, weights: Weights, ranges: Ranges) -> str:
 
 
 @lru_cache(maxsize=1)
-def _tokenizer(folder: Path) -> Tokenizer:
+def _tokenizer(folder: Path) -> Any:
     from tokenizers import Tokenizer
 
     path = folder / "tokenizer.json"

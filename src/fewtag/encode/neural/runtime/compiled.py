@@ -1,14 +1,12 @@
 """Compiles a tower into the cache, checks it against float32, and loads it."""
 
-from __future__ import annotations
-
 import json
 import platform
 import zlib
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -16,12 +14,11 @@ from filelock import FileLock
 from fewtag.core.errors import FewtagError
 from fewtag.core.files import cache_folder, replacing
 from fewtag.core.progress import Progress
+from fewtag.encode.neural.runtime.graph import Graph
 from fewtag.encode.neural.runtime.quantisation import NumberType
+from fewtag.encode.neural.runtime.session import OnnxSession
 from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.weights import Weights
-
-if TYPE_CHECKING:
-    from fewtag.encode.neural.runtime.session import OnnxSession
 
 # Raise it with any change to the graphs or the preprocessing: it is part of each encoder's key.
 RECIPE = 2
@@ -77,7 +74,6 @@ class CompiledTower:
         return self._open(number_type)
 
     def _open(self, number_type: NumberType) -> OnnxSession:
-        from fewtag.encode.neural.runtime.session import OnnxSession
 
         path = self.folder / f"{number_type}.onnx"
         with self._lock:
@@ -87,7 +83,6 @@ class CompiledTower:
         return OnnxSession(path)
 
     def _compile(self, path: Path, number_type: NumberType) -> None:
-        from fewtag.encode.neural.runtime.graph import Graph
 
         ranges = {} if number_type == "float32" else self._calibration()
         graph = Graph(path, number_type)
@@ -109,8 +104,6 @@ class CompiledTower:
         return arrays
 
     def _calibrate(self, path: Path) -> dict[str, np.ndarray]:
-        from fewtag.encode.neural.runtime.graph import Graph
-        from fewtag.encode.neural.runtime.session import OnnxSession
 
         graph = Graph(path, "float32")
         graph.save(self.tower.build(graph, self.weights, {}), *graph.watched.values())

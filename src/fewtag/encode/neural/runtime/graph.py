@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
 
 from fewtag.encode.neural.runtime.quantisation import NumberType
 
@@ -25,6 +23,7 @@ class Graph:
     """A graph under construction. Values are passed around by name.
 
     Weights go straight to a file beside `path`, so that only one layer is in memory at a time.
+    The onnx package is imported on first use, since a compiled graph runs without it.
     """
 
     def __init__(self, path: Path, number_type: NumberType) -> None:
@@ -35,13 +34,11 @@ class Graph:
         # Unlinked, not truncated: another process may have the old file mapped.
         self._weights.unlink(missing_ok=True)
         self._weights.touch()
-        self._inputs: list[onnx.ValueInfoProto] = []
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._nodes: list[tuple[str, list[str], list[str], dict[str, Any]]] = []
+        self._constants: list[Any] = []
 
     def input(self, dtype: type, shape: list[int]) -> str:
-        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        self._inputs.append(helper.make_tensor_value_info("input", element, shape))
+        self._input_type, self._input_shape = np.dtype(dtype), shape
         return "input"
 
     def op(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
@@ -54,7 +51,7 @@ class Graph:
         """The same for an operation with several results."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         outputs = [f"{kind}_{len(self._nodes)}_{index}" for index in range(results)]
-        self._nodes.append(helper.make_node(kind, names, outputs, outputs[0], **attributes))
+        self._nodes.append((kind, names, outputs, attributes))
         return outputs
 
     def fused(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
@@ -105,8 +102,15 @@ class Graph:
         return self.op("Add", self.op("Mul", x, step), bias)
 
     def save(self, *outputs: str) -> None:
+        from onnx import TensorProto, helper
+
+        dtype, shape = self._input
+        inputs = [
+            helper.make_tensor_value_info("input", helper.np_dtype_to_tensor_dtype(dtype), shape)
+        ]
+        nodes = [helper.make_node(kind, x, y, y[0], **rest) for kind, x, y, rest in self._nodes]
         results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
-        graph = helper.make_graph(self._nodes, "fewtag", self._inputs, results, self._constants)
+        graph = helper.make_graph(nodes, "fewtag", inputs, results, self._constants)
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
         self.path.write_bytes(model.SerializeToString())
@@ -123,6 +127,8 @@ class Graph:
         return np.rint(weight / scales[:, None]).astype(np.int8).T, scales
 
     def _constant(self, value: np.ndarray | np.generic) -> str:
+        from onnx import TensorProto, helper, numpy_helper
+
         array = np.asarray(value, order="C")
         name = f"constant_{len(self._constants)}"
         if array.nbytes < INLINE_BYTES:

@@ -1,13 +1,8 @@
 """Token merging (Bolya et al. 2023): each block merges the most similar tokens."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from fewtag.encode.neural.runtime.graph import Graph
+from fewtag.encode.neural.runtime.graph import Graph
 
 
 class Merger:

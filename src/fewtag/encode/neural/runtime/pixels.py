@@ -1,18 +1,13 @@
 """From an image to a vision transformer's first tokens."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL.Image import Image, Resampling
 
+from fewtag.encode.neural.runtime.graph import Graph
 from fewtag.encode.neural.runtime.samples import sample_pictures
 from fewtag.encode.neural.runtime.transformer import Affine
-
-if TYPE_CHECKING:
-    from fewtag.encode.neural.runtime.graph import Graph
 
 SIDE = 224
 

@@ -8,10 +8,6 @@ import numpy as np
 # Read when the library loads, so it has to be set first.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-import onnxruntime
-
-onnxruntime.disable_telemetry_events()
-
 ERRORS_ONLY = 3
 
 
@@ -19,6 +15,9 @@ class OnnxSession:
     """A loaded graph. A run uses one core, and several threads may run at once."""
 
     def __init__(self, path: Path) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = ERRORS_ONLY

@@ -1,18 +1,13 @@
 """What the runtime needs to know of a model's image or text half."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fewtag.encode.neural.runtime.graph import Graph
 from fewtag.encode.neural.runtime.quantisation import Ranges
 from fewtag.encode.neural.weights import Weights
-
-if TYPE_CHECKING:
-    from fewtag.encode.neural.runtime.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,13 @@
 """The transformer block that every tower is made of."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from fewtag.encode.neural.runtime.graph import Graph
+from fewtag.encode.neural.runtime.merging import Merger
 from fewtag.encode.neural.runtime.quantisation import Ranges
-
-if TYPE_CHECKING:
-    from fewtag.encode.neural.runtime.graph import Graph
-    from fewtag.encode.neural.runtime.merging import Merger
 
 HEAD_WIDTH = 64
 NORM_EPSILON = 1e-6
@@ -23,7 +19,7 @@ class Affine(NamedTuple):
     weight: np.ndarray
     bias: np.ndarray
 
-    def then(self, shift: np.ndarray | float, scale: np.ndarray) -> Affine:
+    def then(self, shift: np.ndarray | float, scale: np.ndarray) -> "Affine":
         """The layer whose output is (this one's - shift) * scale."""
         return Affine((self.weight.T * scale).T, (self.bias - shift) * scale)
 
