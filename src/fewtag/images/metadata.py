@@ -55,7 +55,7 @@ def _read_blocks(file: BinaryIO, found: Embedded) -> None:
 
 
 def _read_tiff(file: BinaryIO, found: Embedded) -> None:
-    """The first directory of a TIFF, an EXIF block, or a RAW that is a TIFF with other magic bytes."""
+    """The first directory of a TIFF, an EXIF block, or a RAW that is laid out as a TIFF."""
     head = read_at(file, 0, 16)
     order = "<" if head.startswith(b"II") else ">"
     is_big = struct.unpack_from(order + "H", head, 2)[0] == 43

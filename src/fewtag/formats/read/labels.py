@@ -17,7 +17,7 @@ from fewtag.formats.read.bulk import collector_paused
 from fewtag.formats.read.refusals import naming
 from fewtag.formats.read.tabular.sheets import sheet_from_text
 from fewtag.formats.read.tabular.tables import read_tables
-from fewtag.formats.read.tabular.workbooks import sheets_from_workbook, is_workbook
+from fewtag.formats.read.tabular.workbooks import is_workbook, sheets_from_workbook
 from fewtag.formats.read.text import decode_text, read_bytes
 
 _XML = re.compile(r"\s*<(\?xml|!|annotation)")

@@ -257,7 +257,7 @@ class _Survey:
         cells = (row[index] if index < len(row) else "" for _, row in self._sheet.rows())
         words = Counter(map(answer_word, cells))
         several = sum(n for word, n in words.items() if word.isdecimal() and word not in ("0", "1"))
-        # A column of ones alone is no evidence of counts, and a single 11 among ones is a typo.
+        # All ones would be useless as marks, so they are counts. A rare 11 among marks is a typo.
         return words.keys() == {"1"} or several > (words["0"] + words["1"]) / 20
 
     def _is_empty(self, index: int) -> bool:
