@@ -104,10 +104,8 @@ class Graph:
     def save(self, *outputs: str) -> None:
         from onnx import TensorProto, helper
 
-        dtype, shape = self._input
-        inputs = [
-            helper.make_tensor_value_info("input", helper.np_dtype_to_tensor_dtype(dtype), shape)
-        ]
+        element = helper.np_dtype_to_tensor_dtype(self._input_type)
+        inputs = [helper.make_tensor_value_info("input", element, self._input_shape)]
         nodes = [helper.make_node(kind, x, y, y[0], **rest) for kind, x, y, rest in self._nodes]
         results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
         graph = helper.make_graph(nodes, "fewtag", inputs, results, self._constants)
