@@ -6,11 +6,11 @@ Labels come from the training rows, and every figure from the test rows.
 import argparse
 
 import numpy as np
+from sklearn.metrics import average_precision_score
 
 from benchmarks.accuracy.cases import Case, case_of, print_header, print_row
 from benchmarks.accuracy.trust import draw, estimate_and_truth, evidence_of
 from fewtag.learn.active.selection import pick_for_tag, pick_varied, suggest
-from fewtag.learn.evaluation.metrics import average_precision
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence, Fit, Scorer
 
@@ -69,7 +69,9 @@ def paged(case: Case, names: Names | None) -> np.ndarray:
 def mean_precision(case: Case, fit: Fit) -> float:
     scores = fit.scorer.probabilities(case.test_vectors)
     pairs = zip(case.test_truth.T, scores.T, strict=True)
-    return 100 * np.mean([average_precision(yes, column) for yes, column in pairs if yes.any()])
+    return 100 * np.mean(
+        [average_precision_score(yes, column) for yes, column in pairs if yes.any()]
+    )
 
 
 def paired(runs: list[list[float]]) -> tuple[float, float, str]:

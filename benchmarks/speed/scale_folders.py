@@ -10,12 +10,12 @@ import shutil
 from functools import cache
 
 import numpy as np
+from sklearn.metrics import average_precision_score
 
 from benchmarks.common import RESULTS, load
 from benchmarks.speed.perturbed import BLOCK, Perturbed
 from fewtag import Collection, Tag
 from fewtag.core.files import cache_folder
-from fewtag.learn.evaluation.metrics import average_precision
 from fewtag.learn.names import describe_names
 from fewtag.store.catalogue import Identity
 
@@ -52,7 +52,7 @@ def labelled_rows(origins: np.ndarray) -> np.ndarray:
 def precisions(origins: np.ndarray, scores: np.ndarray, tags: slice = slice(None)) -> np.ndarray:
     """Each tag's average precision, for the scores of rows made from these originals."""
     pairs = zip(originals()["truth"][origins].T[tags], scores.T, strict=True)
-    return np.array([100 * average_precision(*pair) for pair in pairs])
+    return np.array([100 * average_precision_score(*pair) for pair in pairs])
 
 
 def build(size: int) -> None:

@@ -122,5 +122,6 @@ def showing_progress() -> Iterator[Progress]:
     try:
         with display:
             yield _Bars(display)
-    except KeyboardInterrupt:
-        raise FewtagError("interrupted; run it again to go on from here") from None
+    except KeyboardInterrupt as interrupt:
+        outlook = str(interrupt) or "run it again to go on from here"
+        raise FewtagError(f"interrupted; {outlook}") from None
