@@ -60,7 +60,6 @@ def plot(cosines: dict[str, float]) -> None:
 
 PARTS = {
     "table": table,
-    "ablation": checks.ablation,
     "names": checks.useless_names,
     "vocabularies": checks.vocabularies,
     "partial": checks.yeses_alone,

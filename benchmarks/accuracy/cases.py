@@ -53,7 +53,7 @@ class Case:
     def labels(self, size: Size) -> list[Evidence]:
         """One for each draw."""
         draws = self.data.draws(size) if size else [np.zeros(0, int)]
-        return [self._evidence(rows) for rows in draws]
+        return [self.evidence(rows) for rows in draws]
 
     def fit(self, evidence: Evidence, names: Names | None, **options) -> Fit:
         return fit_auto(evidence, self.summary, names, seed=0, **options)
@@ -96,16 +96,15 @@ class Case:
     def test_truth(self) -> np.ndarray:
         return self.data.truth[self.data.is_test]
 
-    def _evidence(self, rows: np.ndarray) -> Evidence:
-        vectors, no = self.data.vectors[rows].astype(np.float32), np.zeros(len(rows), bool)
-        answers = self.data.truth[rows].astype(np.int8)
-        return Evidence(vectors, answers, np.arange(len(rows)), no, no, no)
+    def evidence(self, rows: np.ndarray) -> Evidence:
+        vectors, answers = self.data.vectors[rows], self.data.truth[rows].astype(np.int8)
+        return Evidence.plain(vectors.astype(np.float32), answers, np.arange(len(rows)))
 
 
 @cache
 def case_of(name: str, encoder: str = "siglip2") -> Case:
     data = load(name, encoder)
-    return Case(data, summarise(data.vectors, seed=0))
+    return Case(data, summarise(data.vectors, seed=0, standardise=encoder == "picsom"))
 
 
 @cache

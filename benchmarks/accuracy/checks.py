@@ -28,29 +28,6 @@ ABSENT = ["submarine", "giraffe", "wedding", "pizza", "laptop", "violin", "traff
 MIN_PRECISION = 0.9
 
 
-def ablation() -> None:
-    """mAP at 45 labels. What a row does not name is left to validation, as in a real run."""
-    steps = {
-        "labelled images only": {"unlabelled": False, "fixed": {"kernel_residual": 0}},
-        "centred on the collection": {
-            "fixed": {"manifold": 0, "self_training": 0, "kernel_residual": 0}
-        },
-        "plus the manifold term": {"fixed": {"self_training": 0, "kernel_residual": 0}},
-        "plus self-training": {"fixed": {"kernel_residual": 0}},
-        "plus look-alikes: the default": {},
-        "the default, with no trace norm": {"fixed": {"trace": 0}},
-    }
-    cases = [case_of("corel5k"), case_of("posters")]
-    print_header("Names", "Model", "corel5k", "posters", "Mean")
-    for named in False, True:
-        for step, options in steps.items():
-            maps = [
-                case.run(case.labels(45), case.names if named else None, **options).map
-                for case in cases
-            ]
-            print_row("yes" if named else "no", step, *maps, np.mean(maps))
-
-
 def useless_names() -> None:
     print_header("Collection", "Labels", "Probe", "No names", "Codes", "Shuffled names")
     for name, size in MORE.items():

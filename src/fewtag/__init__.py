@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Box": "fewtag.core.records",
     "Collection": "fewtag.collection.collection",
+    "FewShotTagger": "fewtag.learn.default.tagger",
     "FewtagError": "fewtag.core.errors",
     "GraphPropagation": "fewtag.learn.zhuang.propagation",
     "InputError": "fewtag.core.errors",

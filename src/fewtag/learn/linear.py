@@ -35,7 +35,9 @@ class LinearScorer:
         """(n, d) encoder vectors to (n, m) float32 probabilities."""
         result = np.empty((len(vectors), len(self.intercept[self.shown])), np.float32)
         for rows in chunks(len(vectors)):
-            result[rows] = self.link(self.scores(self.space(vectors[rows]))[:, self.shown])
+            # Float64 input keeps its precision, so that a batch's size changes no digit.
+            points = self.space(vectors[rows]).astype(np.result_type(vectors, "f"), copy=False)
+            result[rows] = self.link(self.scores(points)[:, self.shown])
         return result
 
     def scores(self, rows: np.ndarray) -> np.ndarray:

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import cycle
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fewtag.core.records import Tag
 from fewtag.core.tags import leaf
@@ -30,6 +32,17 @@ class Names:
 
     vectors: np.ndarray
     background: np.ndarray
+
+    @classmethod
+    def checked(cls, name_vectors: ArrayLike, shape: tuple[int, int]) -> Self:
+        """From an estimator's argument, with no everyday words."""
+        vectors = np.asarray_chkfinite(name_vectors, np.float32)
+        if vectors.shape != shape:
+            raise ValueError(
+                f"name_vectors needs a row per tag or class and a column per feature, "
+                f"{shape}, not {vectors.shape}"
+            )
+        return cls(unit_rows(vectors), vectors[:0])
 
 
 def describe_names(tags: Sequence[Tag], embed: Callable[[Sequence[str]], np.ndarray]) -> Names:

@@ -25,6 +25,11 @@ class Evidence:
     partial: np.ndarray
     """(n,) booleans: from a source of yeses alone, so that an unknown is more often a no."""
 
+    @classmethod
+    def plain(cls, vectors: np.ndarray, answers: np.ndarray, groups: np.ndarray) -> Self:
+        """Labels of unknown origin, none of them partial."""
+        return cls(vectors, answers, groups, *np.zeros((3, len(vectors)), bool))
+
 
 class Scorer(Protocol):
     """A fitted model. It holds all that it needs: a row's scores depend on no other row."""

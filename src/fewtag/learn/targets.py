@@ -28,6 +28,8 @@ def tag_matrix(y: Any) -> np.ndarray:
 def class_vector(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Which rows have a class, and their classes."""
     classes = column_or_1d(y, warn=True)
+    if classes.dtype == object:
+        classes = np.array([UNKNOWN if _is_missing(c) else c for c in classes], object)
     assert_all_finite(classes, input_name="y")
     # numpy makes text of the -1 in a list of class names.
     is_text = classes.dtype.kind in "OU"
@@ -37,9 +39,34 @@ def class_vector(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return known, classes[known]
 
 
+def read_targets(y: Any, *, named: bool) -> tuple[np.ndarray, np.ndarray, bool]:
+    """(n, m) answers with a column for each tag or class, the classes, and whether y held tags.
+
+    Tags that are `named` need no label.
+    """
+    if y is None:
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
+    if multilabel := is_tag_matrix(y):
+        answers = tag_matrix(y)
+        classes = np.arange(answers.shape[1])
+    else:
+        known, labels = class_vector(y)
+        classes, codes = np.unique(labels, return_inverse=True)
+        answers = np.full((len(known), len(classes)), UNKNOWN, np.int8)
+        answers[known] = codes[:, None] == np.arange(len(classes))
+    if (answers == UNKNOWN).all() and not (named and multilabel):
+        raise ValueError("no row is labelled: every entry of y is -1 (unknown)")
+    return answers, classes, multilabel
+
+
 def labelled_rows(y: Any) -> np.ndarray:
     """(n,) booleans: whether anything is known about the row."""
     return (tag_matrix(y) != UNKNOWN).any(1) if is_tag_matrix(y) else class_vector(y)[0]
+
+
+def _is_missing(label: object) -> bool:
+    """None, NaN and pandas' NA. The last compares equal to nothing, not even to itself."""
+    return label is None or str(label == label) != "True"
 
 
 def _dense(y: Any) -> np.ndarray:

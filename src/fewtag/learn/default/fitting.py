@@ -12,7 +12,7 @@ from fewtag.learn.evaluation.folds import make_splits
 from fewtag.learn.linear import LinearScorer
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence, Fit
-from fewtag.learn.summary import Summary, summarise
+from fewtag.learn.summary import Summary
 
 
 def fit_auto(
@@ -23,7 +23,6 @@ def fit_auto(
     seed: int,
     previous: Fit | None = None,
     validate: bool = True,
-    unlabelled: bool = True,
     fixed: Mapping[str, float] | None = None,
     threads: int = 1,
 ) -> Fit:
@@ -35,9 +34,6 @@ def fit_auto(
     side, to the same result.
     """
     fixed = dict(fixed or {})
-    if not unlabelled:
-        summary = summarise(evidence.vectors, seed=seed)
-        fixed |= {"manifold": 0.0, "self_training": 0.0}
     trainer = Trainer(evidence, summary, names)
     settings = replace(usual_settings(named=previous is None and trainer.names_help()), **fixed)
     link, held_out, folds = USUAL_LINK, None, []

@@ -50,7 +50,7 @@ class KernelResidual:
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """(n, m) changes to the log odds."""
-        points = unit_rows(rows @ self.axes)
+        points = unit_rows(rows @ self.axes).astype(rows.dtype)
         parts = np.array_split(points, 1 + len(points) * len(self.examples) // _PAIRS_AT_ONCE)
         cosines = (np.minimum(part @ self.examples.T, _CLOSEST) for part in parts)
         return np.vstack([_kernel(each) @ self.weights for each in cosines])

@@ -25,6 +25,7 @@ _TRACE_SCALE = 8.0
 _UNUSED_TAG_WEIGHT = 0.3
 _CHOSEN_WEIGHT = 0.25
 _TRUST_ROWS = 3000
+_PENALTY_GROWTH = 0.25
 
 
 @dataclass(frozen=True)
@@ -216,7 +217,7 @@ def _firmness(targets: np.ndarray) -> np.ndarray:
 
     Common tags would otherwise pick a penalty under which a rare tag learns nothing.
     """
-    firmness = (targets.sum(0) + 1) ** 0.25
+    firmness = (targets.sum(0) + 1) ** _PENALTY_GROWTH
     return firmness / np.median(firmness)
 
 
