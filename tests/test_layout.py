@@ -69,3 +69,9 @@ def test_no_import_cycle():
 def test_no_folder_has_over_16_modules():
     sizes = Counter(file.parent for file in SOURCE.rglob("*.py") if file.stem != "__init__")
     assert [folder for folder, size in sizes.items() if size > 16] == []
+
+
+def test_no_class_name_is_defined_twice():
+    nodes = (node for tree in modules().values() for node in ast.walk(tree))
+    counts = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in counts.items() if count > 1] == []

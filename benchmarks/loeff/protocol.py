@@ -14,8 +14,9 @@ from joblib import Memory
 from benchmarks.loeff.tuning import FIRST_GUESS, MODELS, TUNED, Choices, per_word, thresholds, tune
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.evaluation.thresholds import choose_thresholds
+from fewtag.learn.loeff.design import Design
+from fewtag.learn.loeff.path import RegularisationPath, margins
 from fewtag.learn.loeff.published import fit_published
-from fewtag.learn.loeff.published.problem import Problem, margins
 from fewtag.learn.records import Evidence
 from fewtag.learn.summary import Summary, summarise
 
@@ -91,9 +92,8 @@ def run_protocol(
 def _papers_models(
     labelled: _Rows, test: _Rows, summary: Summary, choices: Choices
 ) -> dict[tuple[str, str], Figures]:
-    solve = cache(
-        Problem(summary.space(labelled.vectors), labelled.answers, summary.smoothness).solve
-    )
+    design = Design.padded(summary.space(labelled.vectors), summary.smoothness)
+    solve = cache(RegularisationPath(design, labelled.answers).solve)
     test_rows, figures = summary.space(test.vectors), {}
     for (model, threshold), choice in choices.items():
         weights = solve(choice.alpha, choice.manifold, penalty=MODELS[model])

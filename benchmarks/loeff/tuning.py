@@ -1,12 +1,13 @@
 """The paper's three models, and the choice of their weights and cuts from training rows alone."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from fewtag.learn.loeff.published.problem import Problem, margins
+from fewtag.learn.loeff.design import Design
+from fewtag.learn.loeff.path import RegularisationPath, margins
+from fewtag.learn.loeff.tuning import Setting, climb
 from fewtag.learn.optim.penalties import frobenius, trace_norm
 from fewtag.learn.summary import Summary, summarise
 
@@ -29,8 +30,8 @@ FIRST_GUESS: Choices = {
     for model in MODELS
     for threshold in CUTS
 }
-_ALPHAS = 2**-10, 8
-_MANIFOLDS = 1, 1024
+_ALPHAS = [2.0**power for power in range(-10, 4)]
+_MANIFOLDS = [4**power for power in range(6)]
 _VALIDATION_SETS = 2
 _TUNING_ROWS = 900
 _MOST_REPEATS = 6
@@ -55,14 +56,17 @@ def tune(
     rows = summary.space(vectors)
     repeats = np.clip(min(_TUNING_ROWS, len(pool)) // count, 1, _MOST_REPEATS)
     draws = [pool[start * count :][:count] for start in range(repeats)]
-    problems = [Problem(rows[drawn], answers[drawn], summary.smoothness) for drawn in draws]
+    paths = [
+        RegularisationPath(Design.padded(rows[drawn], summary.smoothness), answers[drawn])
+        for drawn in draws
+    ]
     cuts = CUTS[ZERO] + CUTS[TUNED]
 
     @cache
     def f1_by_cut(model: str, alpha: float, manifold: float) -> dict[float | None, float]:
         f1s = []
-        for problem in problems:
-            weights = problem.solve(alpha, manifold, penalty=MODELS[model], tol=3e-4)
+        for path in paths:
+            weights = path.solve(alpha, manifold, penalty=MODELS[model], tol=3e-4)
             levels = thresholds(weights, summary, cuts)
             for held in sets:
                 scores, truth = margins(rows[held], weights), answers[held] == 1
@@ -70,31 +74,17 @@ def tune(
         return dict(zip(cuts, np.mean(f1s, axis=0), strict=True))
 
     def choose(model: str, threshold: str) -> Choice:
-        def best_cut(choice: Choice) -> tuple[float, Choice]:
-            f1s = f1_by_cut(model, choice.alpha, choice.manifold)
+        def best_cut(setting: Setting) -> tuple[float, float | None]:
+            f1s = f1_by_cut(model, *setting)
             cut = max(CUTS[threshold], key=f1s.__getitem__)
-            return f1s[cut], choice._replace(cut=cut)
+            return f1s[cut], cut
 
-        return best_cut(climb(lambda choice: best_cut(choice)[0], starts[model, threshold]))[1]
+        start = Setting(*starts[model, threshold][:2])
+        manifolds = _MANIFOLDS if model == FULL_MODEL else [0]
+        best = climb(lambda setting: best_cut(setting)[0], start, _ALPHAS, manifolds)
+        return Choice(*best, best_cut(best)[1])
 
     return {key: choose(*key) for key in starts}
-
-
-def climb(score: Callable[[Choice], float], best: Choice) -> Choice:
-    """Step alpha by factors of 2 and the manifold weight by 4, until no step scores higher."""
-    while True:
-        alpha, manifold, _ = best
-        steps = [Choice(a, manifold) for a in _within(_ALPHAS, alpha * 2, alpha / 2)]
-        steps += [Choice(alpha, m) for m in _within(_MANIFOLDS, manifold * 4, manifold / 4)]
-        to_beat = score(best)
-        better = next((step for step in steps if score(step) > to_beat), None)
-        if better is None:
-            return best
-        best = better
-
-
-def _within(bounds: tuple[float, float], *values: float) -> list[float]:
-    return [value for value in values if bounds[0] <= value <= bounds[1]]
 
 
 def thresholds(weights: np.ndarray, summary: Summary, cuts: list[float | None]) -> list[np.ndarray]:

@@ -12,10 +12,10 @@ from benchmarks.loeff import experiment
 from benchmarks.loeff.apascal import load_apascal
 from benchmarks.loeff.protocol import run_protocol
 from benchmarks.loeff.solver import Transcription
-from benchmarks.loeff.tuning import FULL_MODEL, Choice, climb, thresholds
+from benchmarks.loeff.tuning import FULL_MODEL, thresholds
 from fewtag import MultiTaskTagger
 from fewtag.graphs import knn_graph
-from fewtag.learn.loeff.published.problem import margins
+from fewtag.learn.loeff.path import margins
 from fewtag.learn.summary import summarise
 
 ATTRIBUTES = ["Red", "Striped", "Bright top"]
@@ -86,14 +86,6 @@ def test_the_test_rows_do_not_reach_the_tuning():
     second = run_protocol(vectors, truth, is_test, **options)
     assert [r.settings for r in first] == [r.settings for r in second]
     assert [r.figures for r in first] != [r.figures for r in second]
-
-
-def test_the_climb_ends_on_the_peak_and_leaves_a_manifold_weight_of_zero_alone():
-    def score(choice):
-        return -abs(np.log2(choice.alpha) + 5) - abs(choice.manifold - 64)
-
-    assert climb(score, Choice(1, 4)) == Choice(2**-5, 64)
-    assert climb(score, Choice(2**-8, 0)) == Choice(2**-5, 0)
 
 
 def test_a_cut_counts_deviations_of_the_training_margins():

@@ -207,7 +207,13 @@ def test_with_name_vectors_it_is_the_default_model():
     y = np.where(np.arange(len(world.truth))[:, None] < 40, world.truth, -1)
     tagger = MultiTaskTagger("logistic", "frobenius", 0.1, 0, name_vectors=world.names.vectors)
     names = Names(world.names.vectors, world.names.background[:0])
-    fixed = {"ridge": 0.1, "manifold": 0, "spreading": 0, "rivalry": 0, "nearby": 0}
+    fixed = {
+        "ridge": 0.1,
+        "manifold": 0,
+        "self_training": 0,
+        "competition": 0,
+        "kernel_residual": 0,
+    }
     default = world.fit(world.labels(40), names, validate=False, fixed=fixed).scorer
     expected = replace(default, link=IDENTITY).probabilities(world.vectors)
     assert np.abs(tagger.fit(world.vectors, y).predict_proba(world.vectors) - expected).max() < 0.03

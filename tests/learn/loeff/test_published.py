@@ -3,9 +3,12 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from fewtag.learn.linear import LinearScorer
+from fewtag.learn.loeff.design import Design
 from fewtag.learn.loeff.multitask import MultiTaskTagger
-from fewtag.learn.loeff.published import DEFAULT, fit_published
-from fewtag.learn.loeff.published.problem import Problem
+from fewtag.learn.loeff.multitask_cv import MultiTaskTaggerCV
+from fewtag.learn.loeff.path import RegularisationPath
+from fewtag.learn.loeff.published import fit_published
+from fewtag.learn.loeff.tuning import ALPHAS, DEFAULT, MANIFOLDS, Setting, climb
 from fewtag.learn.records import Evidence
 from fewtag.learn.summary import summarise
 
@@ -30,10 +33,11 @@ def evidence_of(vectors, answers, groups=None, partial=False):
     return Evidence(np.float32(vectors), np.int8(answers), groups, ~never, never, never | partial)
 
 
-def test_the_problem_is_the_estimators_with_the_papers_smoothing(collection):
+def test_the_path_is_the_estimators_with_the_papers_smoothing(collection):
     vectors, truth, summary = collection
     rows = summary.space(vectors[:200])
-    weights = Problem(rows, truth[:200], summary.smoothness).solve(0.5, 0, tol=1e-9)
+    path = RegularisationPath(Design.padded(rows, summary.smoothness), truth[:200])
+    weights = path.solve(0.5, 0, tol=1e-9)
     tagger = MultiTaskTagger(alpha=0.5, manifold=0, smoothing=1, tol=1e-9).fit(rows, truth[:200])
     assert weights == pytest.approx(np.vstack([tagger.coef_.T, tagger.intercept_]), abs=0.02)
 
@@ -42,7 +46,8 @@ def test_the_manifold_term_is_the_estimators(collection):
     vectors, truth, summary = collection
     rows, known = summary.space(vectors), truth.copy()
     known[200:] = -1
-    weights = Problem(rows[:200], truth[:200], summary.smoothness).solve(0.5, 10, tol=1e-9)
+    path = RegularisationPath(Design.padded(rows[:200], summary.smoothness), truth[:200])
+    weights = path.solve(0.5, 10, tol=1e-9)
     tagger = MultiTaskTagger(alpha=0.5, manifold=10, smoothing=1, tol=1e-9).fit(rows, known)
     # Only roughly: the estimator's Laplacian also reaches the intercept.
     assert weights[:-1] == pytest.approx(tagger.coef_.T, abs=0.1)
@@ -82,6 +87,33 @@ def test_validation_weakens_a_manifold_term_that_hurts():
     evidence = evidence_of(vectors[:90], faint[:90] > 0)
     fit = fit_published(evidence, summarise(vectors, seed=0), seed=0)
     assert fit.settings["manifold"] < DEFAULT.manifold
+
+
+def test_the_method_and_the_estimator_choose_the_same_weights():
+    """Only the estimator has the intercept in its manifold term, which can tip a near tie."""
+    chosen = set()
+    for seed, strength in enumerate([2, 3, 6, 12, 1], 1):
+        random = np.random.default_rng(seed)
+        centres, kinds = 3 * random.normal(size=(30, 30)), random.integers(0, 30, 600)
+        faint = random.normal(size=(600, 8))
+        vectors = np.column_stack([centres[kinds], strength * faint])
+        truth = (faint if seed % 2 else centres[kinds, :8] + faint) > 0
+        summary = summarise(vectors, seed=0)
+        fit = fit_published(evidence_of(vectors[:90], truth[:90]), summary, seed=seed)
+        known = np.where(np.arange(600)[:, None] < 90, truth, -1)
+        tagger = MultiTaskTaggerCV(smoothing=1, random_state=seed)
+        tagger.fit(summary.space(vectors), known)
+        assert Setting(**fit.settings) == (tagger.alpha_, tagger.manifold_)
+        chosen.add(Setting(**fit.settings))
+    assert len(chosen) >= 3
+
+
+def test_the_climb_ends_on_the_peak_of_its_grid():
+    def score(setting):
+        return -abs(np.log(setting.alpha / 0.01)) - abs(setting.manifold - 64)
+
+    assert climb(score, DEFAULT, ALPHAS, MANIFOLDS) == (0.01, 100)
+    assert climb(score, Setting(0.003, 0), ALPHAS, [0]) == (0.01, 0)
 
 
 def test_tags_with_one_kind_of_answer_or_none_get_one_probability(collection):

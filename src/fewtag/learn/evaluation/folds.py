@@ -24,9 +24,10 @@ def group_folds(groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
     return folds
 
 
-def make_splits(groups: np.ndarray, seed: int) -> list[Split]:
-    """The default model's folds. There are none if a single group holds every row."""
-    folds = group_folds(groups, _FOLDS if len(groups) < _MANY_ROWS else _FOLDS_FOR_MANY, seed)
+def make_splits(groups: np.ndarray, seed: int, n_folds: int | None = None) -> list[Split]:
+    """`group_folds` as splits. There are none if a single group holds every row."""
+    n_folds = n_folds or (_FOLDS if len(groups) < _MANY_ROWS else _FOLDS_FOR_MANY)
+    folds = group_folds(groups, n_folds, seed)
     splits = [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
     return splits if len(splits) > 1 else []
 

@@ -18,6 +18,27 @@ def masked_scorer(estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | Non
 
     For a tag matrix this is the mean average precision over the tags that have a yes, and for a
     class vector the accuracy. -1 marks what is unknown.
+
+    Parameters
+    ----------
+    estimator : fitted classifier or pipeline
+    X : array or sparse matrix of shape (n_samples, n_features)
+    y : array of shape (n_samples, n_tags) or (n_samples,)
+        A matrix of 1, 0 and -1 for unknown, or a vector of classes with -1 for unlabelled.
+    sample_weight : array of shape (n_samples,), optional
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from fewtag import masked_scorer
+    >>> model = LogisticRegression().fit([[0], [10]], [0, 1])
+    >>> masked_scorer(model, [[1], [9], [5]], [0, 1, -1])
+    1.0
     """
     check_consistent_length(X, y, sample_weight)
     weights = None if sample_weight is None else np.asarray(sample_weight)
@@ -50,6 +71,13 @@ class LabelledKFold(BaseCrossValidator):
         At least 2, and at most the number of labelled rows or groups.
     random_state : int, RandomState or None
         Shuffles the rows. With an int, every call gives the same folds.
+
+    Examples
+    --------
+    >>> from fewtag import LabelledKFold
+    >>> X, y = [[0], [1], [2], [3], [4]], [0, 1, 0, 1, -1]
+    >>> [(len(test), 4 in train) for train, test in LabelledKFold(2).split(X, y)]
+    [(2, True), (2, True)]
     """
 
     __metadata_request__split = {"groups": True}  # noqa: RUF012
@@ -59,7 +87,17 @@ class LabelledKFold(BaseCrossValidator):
         self.random_state = random_state
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of folds."""
+        """The number of folds.
+
+        Parameters
+        ----------
+        X, y, groups
+            Ignored.
+
+        Returns
+        -------
+        int
+        """
         return self.n_splits
 
     def _iter_test_indices(

@@ -21,7 +21,16 @@ def knn_graph(X: Rows, n_neighbors: int = 10, *, random_state: int = 0) -> spars
 
     Returns
     -------
-    Symmetric sparse weights of shape (n_samples, n_samples), with an empty diagonal.
+    sparse array of shape (n_samples, n_samples)
+        Symmetric weights, with an empty diagonal.
+
+    Examples
+    --------
+    >>> from fewtag.graphs import knn_graph
+    >>> knn_graph([[0], [1], [5]], n_neighbors=1).toarray()
+    array([[0., 1., 0.],
+           [1., 0., 1.],
+           [0., 1., 0.]])
     """
     X = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32, np.float16])
     indices, _ = nearest_neighbours(X, n_neighbors, seed=random_state)

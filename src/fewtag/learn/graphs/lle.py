@@ -25,7 +25,15 @@ def lle_graph(X: Rows, n_neighbors: int = 10, *, random_state: int = 0) -> spars
 
     Returns
     -------
-    Symmetric sparse weights of shape (n_samples, n_samples), with an empty diagonal.
+    sparse array of shape (n_samples, n_samples)
+        Symmetric weights, with an empty diagonal.
+
+    Examples
+    --------
+    >>> from fewtag.graphs import lle_graph
+    >>> weights = lle_graph([[0], [1], [2], [10], [11], [12]], n_neighbors=2)
+    >>> weights.toarray()[0].nonzero()[0]
+    array([1, 2])
     """
     X = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32])
     neighbours, _ = nearest_neighbours(X, n_neighbors, seed=random_state)

@@ -40,6 +40,13 @@ class Representation:
         that the others rebuild, and near 1 for an outlier.
     n_iter : int
         The solver's iterations; with blocks, those of the slowest.
+
+    Examples
+    --------
+    >>> from fewtag.graphs import represent
+    >>> X = [[1, 0, 0], [2, 0, 0], [0, 1, 0], [0, 3, 0], [0, 0, 1]]
+    >>> represent(X).graph().toarray()[2].round(1)
+    array([0., 0., 0., 1., 0.])
     """
 
     coefficients: sparse.csr_array
@@ -47,7 +54,18 @@ class Representation:
     n_iter: int
 
     def graph(self, n_edges: int | None = None) -> sparse.csr_array:
-        """The weights (|Z| + |Z|') / 2, thinned to the `n_edges` heaviest of each row if given."""
+        """The graph's weights, (|Z| + |Z|') / 2.
+
+        Parameters
+        ----------
+        n_edges : int, optional
+            Keep an edge only if it is among this many heaviest of either end.
+
+        Returns
+        -------
+        sparse array of shape (n_samples, n_samples)
+            Symmetric weights, with an empty diagonal.
+        """
         return strongest_edges(symmetric_weights(self.coefficients), n_edges)
 
 
@@ -93,6 +111,17 @@ def represent(
         Processes that solve blocks, as in scikit-learn. The result does not depend on it.
     random_state : int
         Seeds the approximate search for neighbours that large dense inputs get.
+
+    Returns
+    -------
+    Representation
+
+    Examples
+    --------
+    >>> from fewtag.graphs import represent
+    >>> X = [[1, 0, 0], [2, 0, 0], [0, 1, 0], [0, 3, 0], [0, 0, 1]]
+    >>> represent(X).corruption.round(1)  # no other row rebuilds the last
+    array([0., 0., 0., 0., 1.])
     """
     X = normalize(check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32]))
     n = X.shape[0]
@@ -140,13 +169,42 @@ def low_rank_graph(X: Rows, *, n_edges: int | None = None, **options: Any) -> sp
 
     Returns
     -------
-    Symmetric sparse weights of shape (n_samples, n_samples), with an empty diagonal.
+    sparse array of shape (n_samples, n_samples)
+        Symmetric weights, with an empty diagonal.
+
+    Examples
+    --------
+    >>> from fewtag.graphs import low_rank_graph
+    >>> X = [[1, 0, 0], [2, 0, 0], [0, 1, 0], [0, 3, 0], [0, 0, 1]]
+    >>> low_rank_graph(X).toarray()[0].round(1)
+    array([0., 1., 0., 0., 0.])
     """
     return represent(X, **options).graph(n_edges)
 
 
 def l1_graph(X: Rows, *, n_edges: int | None = None, **options: Any) -> sparse.csr_array:
-    """As `low_rank_graph`, without the nuclear norm: each row is rebuilt from few others."""
+    """As `low_rank_graph`, without the nuclear norm: each row is rebuilt from few others.
+
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n_samples, n_features)
+    n_edges : int, optional
+        Keep an edge only if it is among this many heaviest of either end.
+    **options
+        As for `represent`.
+
+    Returns
+    -------
+    sparse array of shape (n_samples, n_samples)
+        Symmetric weights, with an empty diagonal.
+
+    Examples
+    --------
+    >>> from fewtag.graphs import l1_graph
+    >>> X = [[1, 0, 0], [2, 0, 0], [0, 1, 0], [0, 3, 0], [0, 0, 1]]
+    >>> l1_graph(X).toarray()[0].round(1)
+    array([0., 1., 0., 0., 0.])
+    """
     return represent(X, low_rank=False, **options).graph(n_edges)
 
 

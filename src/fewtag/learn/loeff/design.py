@@ -1,4 +1,4 @@
-"""The estimators' inputs, prepared once for any number of weights and folds."""
+"""The design matrix and manifold term, prepared once for any number of weights and folds."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from fewtag.learn.default.trust import trust_in_names
-from fewtag.learn.default.zero_shot import ZeroShotPrior
+from fewtag.learn.default.zero_shot import ZeroShotPrior, slope_prior
 from fewtag.learn.graphs.laplacian import normalised_laplacian
 from fewtag.learn.graphs.neighbours import Rows
-from fewtag.learn.optim.losses import Logistic
-from fewtag.learn.optim.objective import Matrix, principal_axes
+from fewtag.learn.optim.losses import Logistic, Loss
+from fewtag.learn.optim.objective import Matrix, Objective, principal_axes
+from fewtag.learn.optim.penalties import Penalty
 from fewtag.learn.summary import smoothness
 
 _MAX_SQUARE = 2500
@@ -27,7 +28,7 @@ class Design:
     axes: np.ndarray | None
     names: ZeroShotPrior | None = None
     covariates: np.ndarray | None = None
-    """What the `names` say about the labelled rows."""
+    """The zero-shot prior's covariates for the labelled rows."""
 
     @classmethod
     def of(
@@ -42,15 +43,31 @@ class Design:
         if sparse.issparse(X) or (min(rows.shape) if graph is None else d) > _MAX_SQUARE:
             return cls(rows, None if graph is None else _Smoothness(X, graph), None)
         axes = principal_axes(rows, complete=graph is not None)
-        # Rotated first: in float32, a large mean would drown the other directions of X'LX.
+        # Rotated first: in float32, a large mean would mask the other directions of X'LX.
         X = X @ axes
         return cls(X[labelled], None if graph is None else smoothness(X, graph), axes)
+
+    @classmethod
+    def padded(cls, rows: np.ndarray, smoothness: np.ndarray) -> Self:
+        """From a (d, d) X'LX / N, with an intercept that the manifold term leaves out."""
+        features = np.pad(rows, ((0, 0), (0, 1)), constant_values=1)
+        return cls(features, np.pad(smoothness, (0, 1)), None)
+
+    def take(self, rows: np.ndarray) -> Self:
+        covariates = None if self.covariates is None else self.covariates[:, rows]
+        return replace(self, features=self.features[rows], covariates=covariates)
+
+    def objective(self, loss: Loss, penalty: Penalty, alpha: float, manifold: float) -> Objective:
+        prior = None if self.names is None else slope_prior(named=True)
+        return Objective(
+            self.features, loss, penalty, alpha, manifold, self.smoothness, self.covariates, prior
+        )
 
     def named(self, names: ZeroShotPrior, labelled_rows: np.ndarray) -> Self:
         return replace(self, names=names, covariates=names(labelled_rows))
 
     def trusting(self, answers: np.ndarray) -> Self:
-        """With each name turned down as far as these answers speak against it."""
+        """With each tag's zero-shot prior scaled by how well it agrees with these answers."""
         if self.names is None or self.covariates is None:
             return self
         trust = trust_in_names(self.covariates[1], Logistic.of(answers))

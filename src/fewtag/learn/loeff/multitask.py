@@ -13,15 +13,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fewtag.learn.default.zero_shot import ZeroShotPrior, slope_prior
+from fewtag.learn.default.zero_shot import ZeroShotPrior
 from fewtag.learn.evaluation.validation import masked_scorer
 from fewtag.learn.graphs import Graph, resolve_graph
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.loeff.design import Design
 from fewtag.learn.names import Names
 from fewtag.learn.optim.losses import LOSSES
-from fewtag.learn.optim.objective import Objective
-from fewtag.learn.optim.penalties import PENALTIES, frobenius, trace_norm
+from fewtag.learn.optim.penalties import PENALTIES, Penalty, frobenius, trace_norm
 from fewtag.learn.optim.solver import Solution
 from fewtag.learn.parameters import check_choice, check_weight
 from fewtag.learn.records import UNKNOWN
@@ -44,14 +43,33 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
     max_iter: int
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Scores of shape (n_samples, n_tags), or (n_samples,) for two classes. Above 0 is yes."""
+        """Score each tag or class. Above 0 is yes.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_tags), or (n_samples,) for two classes
+        """
         check_is_fitted(self)
         X = self._rows(X, reset=False)
         scores = X @ self.coef_.T + self.intercept_
         return scores[:, 0] if not self.multilabel_ and len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """A 0/1 matrix of shape (n_samples, n_tags), or each row's class."""
+        """Predict each row's tags or class.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_tags) or (n_samples,)
+            A 0/1 matrix, or the classes.
+        """
         scores = self.decision_function(X)
         if self.multilabel_:
             return (scores > 0).astype(int)
@@ -61,6 +79,14 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         """The sigmoid of each score; a row of classes is then scaled to sum to 1.
 
         Only the logistic loss makes these probabilities. With the hinge they just rank.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_tags) or (n_samples, n_classes)
         """
         scores = self.decision_function(X)
         if self.multilabel_:
@@ -70,7 +96,19 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         return softmax(log_expit(scores), axis=1)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Mean average precision for tags, or accuracy for classes, over the known labels."""
+        """Mean average precision for tags, or accuracy for classes, over the known labels.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples, n_tags) or (n_samples,)
+            A matrix of 1, 0 and -1 for unknown, or a vector of classes with -1 for unlabelled.
+        sample_weight : array of shape (n_samples,), optional
+
+        Returns
+        -------
+        float
+        """
         return masked_scorer(self, X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
@@ -140,35 +178,17 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
             raise ValueError("no row is labelled: every entry of y is -1 (unknown)")
         return answers
 
-    def _solve(
-        self,
-        design: Design,
-        answers: np.ndarray,
-        alpha: float,
-        manifold: float,
-        start: np.ndarray | None = None,
-    ) -> Solution:
-        loss = LOSSES[self.loss](answers, design.features.dtype)
-        penalty = (
-            partial(trace_norm, width=self.smoothing) if self.penalty == "trace" else frobenius
-        )
-        prior = None if design.names is None else slope_prior(named=True)
-        objective = Objective(
-            design.features,
-            loss,
-            penalty,
-            alpha,
-            manifold,
-            design.smoothness,
-            design.covariates,
-            prior,
-        )
-        solution = objective.solve(start, tol=self.tol, max_iter=self.max_iter)
-        # The trace norm leaves rounding errors there, whose signs would be predictions.
-        solution.point[: design.features.shape[1], (answers == UNKNOWN).all(0)] = 0
-        return solution
+    @property
+    def _penalty(self) -> Penalty:
+        return partial(trace_norm, width=self.smoothing) if self.penalty == "trace" else frobenius
 
-    def _keep(self, design: Design, solution: Solution) -> Self:
+    def _fit_at(self, design: Design, answers: np.ndarray, alpha: float, manifold: float) -> Self:
+        design = design.trusting(answers)
+        loss = LOSSES[self.loss](answers, design.features.dtype)
+        objective = design.objective(loss, self._penalty, alpha, manifold)
+        solution = objective.solve(tol=self.tol, max_iter=self.max_iter)
+        # The trace norm leaves rounding errors in unanswered tags, which would count as yeses.
+        solution.point[: design.features.shape[1], (answers == UNKNOWN).all(0)] = 0
         if not -1 < solution.history[-1] < np.inf or not np.isfinite(solution.point).all():
             raise ValueError("the objective overflowed: scale the features down")
         if not solution.converged:
@@ -195,7 +215,7 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         if self.penalty != "trace":
             return noise
         if largest <= self.smoothing:
-            # Large features need only small weights, which are no rounding error of a zero model.
+            # With large features, small weights can still separate the rows.
             scores = design.features @ solution.point[: design.features.shape[1]]
             if scores.size and np.ptp(scores, axis=0).max() > 1:
                 return largest / 10
@@ -259,6 +279,20 @@ class MultiTaskTagger(BaseTagger):
         Whether y was a tag matrix.
     objective_ : float
     n_iter_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fewtag import MultiTaskTagger
+    >>> X = np.random.default_rng(0).normal(size=(80, 4))
+    >>> truth = (X[:, :2] > 0).astype(int)
+    >>> y = truth.copy()
+    >>> y[40:] = -1  # unlabelled rows
+    >>> tagger = MultiTaskTagger().fit(X, y)
+    >>> tagger.predict([[2, -2, 0, 0]])
+    array([[1, 0]])
+    >>> tagger.score(X[40:], truth[40:]) > 0.9
+    True
     """
 
     def __init__(
@@ -289,11 +323,18 @@ class MultiTaskTagger(BaseTagger):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to labelled and unlabelled rows.
 
-        X is dense or sparse, (n_samples, n_features). y is a matrix (n_samples, n_tags) of 1, 0
-        and -1 for unknown, or a vector of classes with -1 for unlabelled.
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples, n_tags) or (n_samples,)
+            A matrix of 1, 0 and -1 for unknown, or a vector of classes with -1 for unlabelled.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         check_weight(self.alpha, "alpha")
         check_weight(self.manifold, "manifold")
         design, answers, _ = self._prepare(X, y, with_graph=self.manifold > 0)
-        design = design.trusting(answers)
-        return self._keep(design, self._solve(design, answers, self.alpha, self.manifold))
+        return self._fit_at(design, answers, self.alpha, self.manifold)

@@ -8,24 +8,21 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.extmath import row_norms
 
-from fewtag.learn.evaluation.folds import group_folds
-from fewtag.learn.evaluation.ranking import mean_average_precision
+from fewtag.learn.evaluation.folds import Split, make_splits
 from fewtag.learn.graphs import Graph
 from fewtag.learn.loeff.design import Design
 from fewtag.learn.loeff.multitask import BaseTagger
-from fewtag.learn.optim.losses import LOSSES
-from fewtag.learn.optim.objective import scores
+from fewtag.learn.loeff.tuning import ALPHAS, DEFAULT, FOLDS, MANIFOLDS, Setting, Tuner
 from fewtag.learn.parameters import check_weight
-from fewtag.learn.records import UNKNOWN
-
-_RELATIVE_ALPHAS = np.array([3, 1, 0.3, 0.1, 0.03, 0.01, 0.003])
 
 
 class MultiTaskTaggerCV(BaseTagger):
     """`MultiTaskTagger` with `alpha` and `manifold` chosen by cross-validation.
 
-    The graph is built once, over all rows, and each fit starts from the one before. The weights
-    with the best `score` over the pooled held-out rows win, and the held-out loss breaks ties.
+    The tuner is that of `--method multitask`. It starts at the candidates nearest to alpha 0.3,
+    scaled to the spread of the rows, and manifold 10, and climbs to neighbouring candidates while
+    the held-out score rises. The start is kept unless a gain over it exceeds two standard errors.
+    The graph is built once, over all rows, and each fit starts from the one before.
 
     Parameters
     ----------
@@ -35,21 +32,41 @@ class MultiTaskTaggerCV(BaseTagger):
         The candidates. They do not depend on the scale of the features.
     cv : int or splitter
         The number of folds over the labelled rows, which shrinks if those are fewer, or any
-        scikit-learn splitter or iterable of (train, test) row numbers.
+        scikit-learn splitter or iterable of (train, test) row numbers. Where the labelled rows
+        times the tags exceed 100,000, only the first fold is scored.
     random_state : int, RandomState or None
         Shuffles the folds.
-    loss, penalty, graph, fit_intercept, name_vectors, smoothing, tol, max_iter
+    tol, max_iter
+        As for `MultiTaskTagger`, in the final fit. The folds' fits stop sooner.
+    loss, penalty, graph, fit_intercept, name_vectors, smoothing
         As for `MultiTaskTagger`.
 
     Attributes
     ----------
     alpha_, manifold_ : float
-        The chosen weights. With one labelled row, the middle alpha and the least manifold.
+        The chosen weights: the start, if the labels are too few to compare any.
     alphas_, manifolds_ : ndarray
         The candidates, alphas falling and manifolds rising.
     cv_scores_ : ndarray of shape (len(manifolds_), len(alphas_))
+        Every pair's held-out average precision, averaged over tags and folds, or accuracy.
 
-    It also has the attributes of `MultiTaskTagger`.
+    See Also
+    --------
+    MultiTaskTagger : The model, whose attributes this estimator has too.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fewtag import MultiTaskTaggerCV
+    >>> X = np.random.default_rng(0).normal(size=(80, 4))
+    >>> truth = (X[:, :2] > 0).astype(int)
+    >>> y = truth.copy()
+    >>> y[40:] = -1  # unlabelled rows
+    >>> tagger = MultiTaskTaggerCV(alphas=[0.1, 1], manifolds=[0, 1]).fit(X, y)
+    >>> tagger.cv_scores_.shape
+    (2, 2)
+    >>> tagger.score(X[40:], truth[40:]) > 0.9
+    True
     """
 
     def __init__(
@@ -57,12 +74,12 @@ class MultiTaskTaggerCV(BaseTagger):
         loss: str = "hinge",
         penalty: str = "trace",
         alphas: Sequence[float] | None = None,
-        manifolds: Sequence[float] = (0, 1, 10, 100),
+        manifolds: Sequence[float] = MANIFOLDS,
         graph: Graph = "knn",
         fit_intercept: bool = True,
         *,
         name_vectors: ArrayLike | None = None,
-        cv: Any = 3,
+        cv: Any = FOLDS,
         smoothing: float = 0.05,
         tol: float = 1e-5,
         max_iter: int = 2000,
@@ -82,73 +99,69 @@ class MultiTaskTaggerCV(BaseTagger):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """As `MultiTaskTagger.fit`. Rows of one group stay on one side of every fold."""
+        """Choose the weights, and fit with them to labelled and unlabelled rows.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples, n_tags) or (n_samples,)
+            A matrix of 1, 0 and -1 for unknown, or a vector of classes with -1 for unlabelled.
+        groups : array of shape (n_samples,), optional
+            Rows of one group stay on one side of every fold.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self.manifolds_ = _candidates(self.manifolds, "manifolds")
         design, answers, labelled = self._prepare(X, y, with_graph=self.manifolds_[-1] > 0)
-        alphas = self._default_alphas(design) if self.alphas is None else self.alphas
+        scale = self._alpha_scale(design)
+        alphas = scale * np.array(ALPHAS) if self.alphas is None else self.alphas
         self.alphas_ = _candidates(alphas, "alphas")[::-1]
-        self.cv_scores_ = np.zeros((len(self.manifolds_), len(self.alphas_)))
-        row, column = 0, len(self.alphas_) // 2
-        if splits := self._splits(X, y, groups, labelled):
-            losses = self._validate(design, answers, splits)
-            best = np.lexsort((losses.ravel(), -self.cv_scores_.ravel()))[0]
-            row, column = divmod(int(best), len(self.alphas_))
-        self.manifold_, self.alpha_ = float(self.manifolds_[row]), float(self.alphas_[column])
-        design = design.trusting(answers)
-        return self._keep(design, self._solve(design, answers, self.alpha_, self.manifold_))
+        splits = self._splits(X, y, groups, labelled)
+        tuner = Tuner(
+            design, answers, splits, self.loss, self._penalty, classes=not self.multilabel_
+        )
+        rising, manifolds = self.alphas_[::-1].tolist(), self.manifolds_.tolist()
+        start = Setting(
+            _nearest(rising, scale * DEFAULT.alpha), _nearest(manifolds, DEFAULT.manifold)
+        )
+        self.alpha_, self.manifold_ = tuner.choose(start, rising, manifolds)
+        self.cv_scores_ = np.array(
+            [[tuner.score(Setting(a, m)) for a in self.alphas_] for m in manifolds]
+        )
+        return self._fit_at(design, answers, self.alpha_, self.manifold_)
 
-    def _default_alphas(self, design: Design) -> np.ndarray:
-        if not design.features.shape[0]:
-            return _RELATIVE_ALPHAS
+    def _alpha_scale(self, design: Design) -> float:
+        """The rows' spread, rounded to a power of 2 so that it is 1 for centred unit rows."""
+        if design.features.shape[0] < 2:
+            return 1.0
         mean = np.asarray(design.features.mean(0)).ravel()
         energy = row_norms(design.features, squared=True).mean()
-        spread = max(energy - mean @ mean, 1e-4 * energy) or 1.0
-        return _RELATIVE_ALPHAS * (np.sqrt(spread) if self.penalty == "trace" else spread)
+        variance = max(energy - mean @ mean, 1e-4 * energy) or 1.0
+        return 2.0 ** (round(np.log2(variance) / 2) * (1 if self.penalty == "trace" else 2))
 
     def _splits(
         self, X: Any, y: Any, groups: ArrayLike | None, labelled: np.ndarray
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Training and test masks over the labelled rows."""
+    ) -> list[Split]:
+        """Training and test rows, numbered among the labelled ones."""
         check_consistent_length(labelled, groups)
-        rows = np.flatnonzero(labelled)
+        rows, seed = np.flatnonzero(labelled), self.random_state
         if isinstance(self.cv, int | np.integer):
             check_scalar(self.cv, "cv", (int, np.integer), min_val=2)
-            seed = check_random_state(self.random_state).randint(2**31 - 1)
-            members = rows if groups is None else np.asarray(groups)[rows]
-            folds = group_folds(members, int(self.cv), seed)
-            masks = [(folds != fold, folds == fold) for fold in np.unique(folds)]
-        else:
-            pairs = self.cv.split(X, y, groups) if hasattr(self.cv, "split") else self.cv
-            masks = [(np.isin(rows, train), np.isin(rows, test)) for train, test in pairs]
-        return [(train, test) for train, test in masks if train.any() and test.any()]
+            seed = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31 - 1)
+            return make_splits(
+                rows if groups is None else np.asarray(groups)[rows], seed, int(self.cv)
+            )
+        pairs = self.cv.split(X, y, groups) if hasattr(self.cv, "split") else self.cv
+        splits = [[np.flatnonzero(np.isin(rows, side)) for side in pair] for pair in pairs]
+        return [(train, test) for train, test in splits if len(train) and len(test)]
 
-    def _validate(
-        self, design: Design, answers: np.ndarray, splits: list[tuple[np.ndarray, np.ndarray]]
-    ) -> np.ndarray:
-        """Fill `cv_scores_`, and give the held-out losses in the same shape."""
-        truth = np.vstack([answers[test] for _, test in splits])
-        loss = LOSSES[self.loss](truth, design.features.dtype)
-        losses = np.zeros_like(self.cv_scores_)
-        seen = [np.where(train[:, None], answers, UNKNOWN) for train, _ in splits]
-        designs = [design.trusting(fold) for fold in seen]
-        for row, manifold in enumerate(self.manifolds_):
-            points: list[Any] = [None] * len(splits)
-            for column, alpha in enumerate(self.alphas_):
-                parts = []
-                for fold, (its, (_, test)) in enumerate(zip(designs, splits, strict=True)):
-                    points[fold] = self._solve(its, seen[fold], alpha, manifold, points[fold]).point
-                    parts.append(scores(points[fold], its.features, its.covariates)[test])
-                held_out = np.vstack(parts)
-                self.cv_scores_[row, column] = self._held_out_score(truth, held_out)
-                losses[row, column] = loss(held_out)[0]
-        return losses
 
-    def _held_out_score(self, truth: np.ndarray, held_out: np.ndarray) -> float:
-        if self.multilabel_:
-            return mean_average_precision(truth, held_out)
-        if truth.shape[1] == 1:
-            return float(np.mean((held_out > 0) == truth))
-        return float(np.mean(held_out.argmax(1) == truth.argmax(1)))
+def _nearest(values: list[float], target: float) -> float:
+    """The value nearest to `target` on a logarithmic scale."""
+    return max(values, key=lambda value: min(value, target) / max(value, target))
 
 
 def _candidates(values: Sequence[float] | np.ndarray, name: str) -> np.ndarray:

@@ -71,6 +71,18 @@ class GraphPropagation(PartlyLabelledClassifier, BaseEstimator):
     scores_ : array of shape (n_samples, n_classes)
         The minimiser. With two classes, the paper's f is the second column minus the first.
     n_iter_ : int
+
+    Examples
+    --------
+    >>> from functools import partial
+    >>> from fewtag import GraphPropagation
+    >>> from fewtag.graphs import knn_graph
+    >>> X, y = [[0], [1], [2], [10], [11], [12]], [0, -1, -1, -1, -1, 1]
+    >>> model = GraphPropagation(partial(knn_graph, n_neighbors=2)).fit(X, y)
+    >>> model.transduction_
+    array([0, 0, 0, 1, 1, 1])
+    >>> model.predict([[10.5]])
+    array([1])
     """
 
     def __init__(
@@ -101,9 +113,20 @@ class GraphPropagation(PartlyLabelledClassifier, BaseEstimator):
         self.metric = metric
 
     def fit(self, X: Any, y: ArrayLike, initial_scores: ArrayLike | None = None) -> Self:
-        """Label every row of X. In `y`, -1 is unknown.
+        """Label every row of X.
 
-        `initial_scores`, of shape (n_samples, n_classes), stands in for `initial_estimator`.
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+            The classes, with -1 for unlabelled.
+        initial_scores : array of shape (n_samples, n_classes), optional
+            Used in place of `initial_estimator`'s probabilities.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         self._check_parameters()
         X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32])
@@ -138,7 +161,16 @@ class GraphPropagation(PartlyLabelledClassifier, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(n_samples, n_classes): the mean of the nearest fitted rows' distributions."""
+        """The weighted mean of the nearest fitted rows' class distributions.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], reset=False)
         return self._nearest.predict(self._as_searched(X))

@@ -49,6 +49,13 @@ class SemiSupervisedLDA(SupervisedLDA):
         Those of the final `SupervisedLDA`.
     transduction_ : array of shape (n_samples,)
         The classes that it was fitted on. Given labels are kept.
+
+    Examples
+    --------
+    >>> from fewtag import SemiSupervisedLDA
+    >>> counts = [[9, 8, 0, 0], [8, 9, 1, 0], [0, 1, 9, 8], [0, 0, 8, 9]]
+    >>> SemiSupervisedLDA(n_topics=2, max_iter=10).fit(counts, [0, -1, -1, 1]).transduction_
+    array([0, 0, 1, 1])
     """
 
     def __init__(

@@ -52,6 +52,16 @@ class SupervisedLDA(
     coef_ : array of shape (n_classes, n_topics)
         η.
     n_iter_ : int
+
+    Examples
+    --------
+    >>> from fewtag import SupervisedLDA
+    >>> counts = [[9, 8, 0, 0], [8, 9, 1, 0], [0, 1, 9, 8], [0, 0, 8, 9]]
+    >>> model = SupervisedLDA(n_topics=2, max_iter=10).fit(counts, ["sea", "sea", "town", "town"])
+    >>> model.predict([[7, 7, 0, 1]]).tolist()
+    ['sea']
+    >>> model.transform(counts).shape
+    (4, 2)
     """
 
     def __init__(
@@ -70,7 +80,20 @@ class SupervisedLDA(
         self.random_state = random_state
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Learn the topics and the classifier from (n_samples, n_features) counts."""
+        """Learn the topics and the classifier.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Counts of words.
+        y : array of shape (n_samples,)
+            The classes, with -1 for unlabelled.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_scalar(self.n_topics, "n_topics", Integral, min_val=1)
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_weight(self.doc_topic_prior, "doc_topic_prior", zero=False)
@@ -79,12 +102,32 @@ class SupervisedLDA(
         return self._fit_labels(X, ClassLabels.read(X, y))
 
     def transform(self, X: Any) -> np.ndarray:
-        """(n_samples, n_topics): the share of each document's tokens that each topic has."""
+        """The share of each document's tokens that each topic has.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Counts of words.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_topics)
+        """
         check_is_fitted(self)
         return self._shares(self._read_counts(X, reset=False))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(n_samples, n_classes) probabilities."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+            Counts of words.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
         check_is_fitted(self)
         return Classes.probabilities(self._shares(self._read_counts(X, reset=False)) @ self.coef_.T)
 

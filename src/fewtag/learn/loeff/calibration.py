@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.special import logit
 
-from fewtag.learn.loeff.published.problem import margins
+from fewtag.learn.loeff.path import margins
 from fewtag.learn.optim.losses import Logistic
 from fewtag.learn.optim.objective import Objective
 from fewtag.learn.optim.penalties import SlopePrior
@@ -27,12 +27,12 @@ _PRIOR = np.array(
     ],
     np.float32,
 )
-_LEAST_GAIN = 0.05  # probabilities rank the images as the margins do, whatever the folds said
+_LEAST_GAIN = 0.05  # a positive slope keeps the probabilities in the order of the margins
 
 
 @dataclass(frozen=True)
 class Classifiers:
-    """(d + 1, m) weights, with what it takes to read their margins; the rest is (m,)."""
+    """(d + 1, m) weights, and (m,) statistics that turn their margins into covariates."""
 
     weights: np.ndarray
     log_odds: np.ndarray
