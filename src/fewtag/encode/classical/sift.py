@@ -37,6 +37,7 @@ class SiftEncoder:
 
     keypoints: bool = False
     codebook: dict[str, np.ndarray] | None = field(default=None, repr=False, compare=False)
+    gives_counts = True
 
     @property
     def key(self) -> str:
@@ -46,10 +47,6 @@ class SiftEncoder:
     @property
     def side(self) -> int:
         return _KEY_POINT_LONGER_SIDE if self.keypoints else _DENSE_LONGER_SIDE
-
-    @property
-    def gives_counts(self) -> bool:
-        return True
 
     def learn_codebook(self, images: Iterable[Image], seed: int) -> dict[str, np.ndarray]:
         """Cluster a sample of the images' descriptors."""

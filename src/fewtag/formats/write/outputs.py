@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TextIO
 
 import numpy as np
@@ -93,16 +94,10 @@ def open_output(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
         yield file
 
 
-class _Echo:
-    """A file whose `write` hands the text back, so that the csv module formats single lines."""
-
-    def write(self, text: str) -> str:
-        return text
-
-
 def _line(cells: Iterable[object]) -> str:
     # The csv module quotes only the line ends that it writes itself, so let it write both.
-    return csv.writer(_Echo(), lineterminator="\r\n").writerow(cells)[:-2]
+    # `writerow` returns what `write` does, which here is the line itself.
+    return csv.writer(SimpleNamespace(write=str), lineterminator="\r\n").writerow(cells)[:-2]
 
 
 def _item_header(regions: bool) -> list[str]:

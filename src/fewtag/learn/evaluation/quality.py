@@ -109,12 +109,8 @@ def _rate(successes: np.ndarray, groups: np.ndarray) -> Interval | None:
     """The share of successes. A group's items are taken to succeed or fail together."""
     if _count_groups(groups) < ENOUGH_FOR_A_RATE:
         return None
-    return _wilson(float(successes.mean()), _effective_count(groups))
-
-
-def _effective_count(groups: np.ndarray) -> float:
-    """Kish's effective sample size."""
-    return float(len(groups) ** 2 / np.square(np.bincount(groups)).sum())
+    kish_effective_count = len(groups) ** 2 / np.square(np.bincount(groups)).sum()
+    return _wilson(float(successes.mean()), float(kish_effective_count))
 
 
 def _wilson(share: float, count: float) -> Interval:

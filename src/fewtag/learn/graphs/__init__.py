@@ -13,8 +13,6 @@ from fewtag.learn.graphs.low_rank import l1_graph, low_rank_graph
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.parameters import check_choice
 
-__all__ = ["knn_graph", "l1_graph", "lle_graph", "low_rank_graph"]
-
 Graph: TypeAlias = str | Callable[[Rows], Rows] | Rows
 """A graph's name, a function from rows to weights, or the weights themselves."""
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+
+from fewtag.learn.graphs.neighbours import neighbour_matrix
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,7 @@ def grow_blocks(neighbours: np.ndarray, core_size: int, block_size: int) -> Iter
 def _grow_cores(neighbours: np.ndarray, size: int) -> Iterator[np.ndarray]:
     """Cut a breadth-first walk into equal cores, starting it afresh near by after each cut."""
     n, k = neighbours.shape
-    directed = sparse.csr_array(
-        (np.tile(1 / np.arange(1, k + 1), n), neighbours.ravel(), np.arange(n + 1) * k), (n, n)
-    )
+    directed = neighbour_matrix(neighbours, 1 / np.arange(1, k + 1))
     links = directed + directed.T
     free = np.ones(n, bool)
     seeds = iter(range(n))

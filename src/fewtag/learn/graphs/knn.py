@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from fewtag.learn.graphs.neighbours import Rows, nearest_neighbours
+from fewtag.learn.graphs.neighbours import Rows, nearest_neighbours, neighbour_matrix
 
 
 def knn_graph(X: Rows, n_neighbors: int = 10, *, random_state: int = 0) -> sparse.csr_array:
@@ -33,8 +33,6 @@ def knn_graph(X: Rows, n_neighbors: int = 10, *, random_state: int = 0) -> spars
            [0., 1., 0.]])
     """
     X = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32, np.float16])
-    indices, _ = nearest_neighbours(X, n_neighbors, seed=random_state)
-    n, k = indices.shape
-    directed = sparse.csr_array((np.ones(n * k), indices.ravel(), np.arange(n + 1) * k), (n, n))
+    directed = neighbour_matrix(nearest_neighbours(X, n_neighbors, seed=random_state)[0], 1)
     directed.sort_indices()
     return directed.maximum(directed.T)

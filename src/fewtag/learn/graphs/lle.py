@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, gen_batches
 
-from fewtag.learn.graphs.neighbours import BLOCK_ENTRIES, Rows, nearest_neighbours
+from fewtag.learn.graphs.neighbours import BLOCK_ENTRIES, Rows, nearest_neighbours, neighbour_matrix
 from fewtag.learn.graphs.weights import symmetric_weights
 
 _RIDGE = 1e-3
@@ -44,9 +44,7 @@ def lle_graph(X: Rows, n_neighbors: int = 10, *, random_state: int = 0) -> spars
         points = X[members.ravel()]
         points = points.toarray() if sparse.issparse(points) else points
         weights[batch] = _barycentres(points.reshape(*members.shape, -1).astype(np.float64))
-    return symmetric_weights(
-        sparse.csr_array((weights.ravel(), neighbours.ravel(), np.arange(n + 1) * k), (n, n))
-    )
+    return symmetric_weights(neighbour_matrix(neighbours, weights))
 
 
 def _barycentres(points: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from fewtag.learn.evaluation.folds import Split, make_splits
 from fewtag.learn.graphs import Graph
 from fewtag.learn.loeff.design import Design
 from fewtag.learn.loeff.multitask import BaseTagger
-from fewtag.learn.loeff.tuning import ALPHAS, DEFAULT, FOLDS, MANIFOLDS, Setting, Tuner
+from fewtag.learn.loeff.tuning import ALPHAS, FOLDS, MANIFOLDS, Setting, Tuner
 from fewtag.learn.parameters import check_weight
 
 
@@ -119,17 +119,12 @@ class MultiTaskTaggerCV(BaseTagger):
         scale = self._alpha_scale(design)
         alphas = scale * np.array(ALPHAS) if self.alphas is None else self.alphas
         self.alphas_ = _candidates(alphas, "alphas")[::-1]
-        splits = self._splits(X, y, groups, labelled)
-        tuner = Tuner(
-            design, answers, splits, self.loss, self._penalty, classes=not self.multilabel_
-        )
-        rising, manifolds = self.alphas_[::-1].tolist(), self.manifolds_.tolist()
-        start = Setting(
-            _nearest(rising, scale * DEFAULT.alpha), _nearest(manifolds, DEFAULT.manifold)
-        )
-        self.alpha_, self.manifold_ = tuner.choose(start, rising, manifolds)
+        splits, classes = self._splits(X, y, groups, labelled), not self.multilabel_
+        tuner = Tuner(design, answers, splits, self.loss, self._penalty, classes=classes)
+        alphas, manifolds = self.alphas_.tolist(), self.manifolds_.tolist()
+        self.alpha_, self.manifold_ = tuner.choose(alphas, manifolds, scale)
         self.cv_scores_ = np.array(
-            [[tuner.score(Setting(a, m)) for a in self.alphas_] for m in manifolds]
+            [[tuner.score(Setting(a, m)) for a in alphas] for m in manifolds]
         )
         return self._fit_at(design, answers, self.alpha_, self.manifold_)
 
@@ -142,26 +137,18 @@ class MultiTaskTaggerCV(BaseTagger):
         variance = max(energy - mean @ mean, 1e-4 * energy) or 1.0
         return 2.0 ** (round(np.log2(variance) / 2) * (1 if self.penalty == "trace" else 2))
 
-    def _splits(
-        self, X: Any, y: Any, groups: ArrayLike | None, labelled: np.ndarray
-    ) -> list[Split]:
+    def _splits(self, X: Any, y: Any, groups: Any, labelled: np.ndarray) -> list[Split]:
         """Training and test rows, numbered among the labelled ones."""
         check_consistent_length(labelled, groups)
         rows, seed = np.flatnonzero(labelled), self.random_state
         if isinstance(self.cv, int | np.integer):
             check_scalar(self.cv, "cv", (int, np.integer), min_val=2)
             seed = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31 - 1)
-            return make_splits(
-                rows if groups is None else np.asarray(groups)[rows], seed, int(self.cv)
-            )
+            members = rows if groups is None else np.asarray(groups)[rows]
+            return make_splits(members, seed, int(self.cv))
         pairs = self.cv.split(X, y, groups) if hasattr(self.cv, "split") else self.cv
         splits = [[np.flatnonzero(np.isin(rows, side)) for side in pair] for pair in pairs]
         return [(train, test) for train, test in splits if len(train) and len(test)]
-
-
-def _nearest(values: list[float], target: float) -> float:
-    """The value nearest to `target` on a logarithmic scale."""
-    return max(values, key=lambda value: min(value, target) / max(value, target))
 
 
 def _candidates(values: Sequence[float] | np.ndarray, name: str) -> np.ndarray:

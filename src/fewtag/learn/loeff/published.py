@@ -20,10 +20,8 @@ def fit_published(evidence: Evidence, summary: Summary, *, seed: int) -> Fit:
     """
     rows, answers = summary.space(evidence.vectors), _with_presumed_noes(evidence)
     sample = summary.space(summary.sample)
-    design, splits = (
-        Design.padded(rows, summary.smoothness),
-        make_splits(evidence.groups, seed, FOLDS),
-    )
+    design = Design.padded(rows, summary.smoothness)
+    splits = make_splits(evidence.groups, seed, FOLDS)
     tuner = Tuner(design, answers, splits)
     setting = tuner.choose()
     partial_fits = [

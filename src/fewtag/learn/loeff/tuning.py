@@ -38,7 +38,7 @@ def climb(
     manifolds: Sequence[float],
     least_gain: float = 0,
 ) -> Setting:
-    """Hill climbing on a grid of rising weights: move to a better neighbour while there is one."""
+    """Hill climbing on a grid of weights: move to a better neighbour while there is one."""
     to_beat = score(start) + least_gain
     steps = [start._replace(alpha=a) for a in _beside(start.alpha, alphas)]
     steps += [start._replace(manifold=m) for m in _beside(start.manifold, manifolds)]
@@ -46,8 +46,13 @@ def climb(
     return start if better is None else climb(score, better, alphas, manifolds, least_gain)
 
 
+def _nearest(target: float, grid: Sequence[float]) -> float:
+    """On a logarithmic scale."""
+    return max(grid, key=lambda value: min(value, target) / max(value, target))
+
+
 def _beside(value: float, grid: Sequence[float]) -> list[float]:
-    return [x for x in grid if x > value][:1] + [x for x in grid if x < value][-1:]
+    return sorted(x for x in grid if x > value)[:1] + sorted(x for x in grid if x < value)[-1:]
 
 
 class Tuner:
@@ -60,7 +65,6 @@ class Tuner:
         splits: list[Split],
         loss: str = "hinge",
         penalty: Penalty = trace_norm,
-        *,
         classes: bool = False,
     ) -> None:
         self._penalty, self._classes = penalty, classes
@@ -76,11 +80,16 @@ class Tuner:
 
     def choose(
         self,
-        default: Setting = DEFAULT,
         alphas: Sequence[float] = ALPHAS,
         manifolds: Sequence[float] = MANIFOLDS,
+        scale: float = 1,
     ) -> Setting:
-        """Climb from `default`; keep the setting whose gain most exceeds two standard errors."""
+        """Climb from the default; keep the setting whose gain most exceeds two standard errors.
+
+        The default is the pair nearest to `DEFAULT`, for rows whose spread is `scale`.
+        """
+        alpha, manifold = scale * DEFAULT.alpha, DEFAULT.manifold
+        default = Setting(_nearest(alpha, alphas), _nearest(manifold, manifolds))
         if len(baseline := self._held_out(default)) < 2:
             return default
         climb(self.score, default, alphas, manifolds, _LEAST_GAIN)

@@ -26,9 +26,7 @@ class AttributesEncoder:
 
     side = 96
     gives_counts = False
-
-    def __init__(self) -> None:
-        self.codebook: dict[str, np.ndarray] | None = None
+    codebook: dict[str, np.ndarray] | None = None
 
     @property
     def key(self) -> str:

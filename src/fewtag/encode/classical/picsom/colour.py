@@ -37,10 +37,8 @@ def dominant_colours(planes: Planes) -> np.ndarray:
 def _haar_matrix(size: int) -> np.ndarray:
     if size == 1:
         return np.ones((1, 1))
-    sums, differences = (
-        np.kron(_haar_matrix(size // 2), [1, 1]),
-        np.kron(np.eye(size // 2), [1, -1]),
-    )
+    sums = np.kron(_haar_matrix(size // 2), [1, 1])
+    differences = np.kron(np.eye(size // 2), [1, -1])
     return np.vstack([sums, differences]) / np.sqrt(2)
 
 

@@ -37,7 +37,7 @@ class Sheet(NamedTuple):
 
     header: Header
     all_rows: Callable[[], Rows]
-    sheet: str = ""
+    name: str = ""
 
     def rows(self) -> Rows:
         """The rows below the header, except empty ones, totals and repeats of the header."""
@@ -46,7 +46,7 @@ class Sheet(NamedTuple):
                 yield number, cells
 
     def place(self, number: int) -> str:
-        return f"sheet {self.sheet}, row {number}" if self.sheet else f"row {number}"
+        return f"sheet {self.name}, row {number}" if self.name else f"row {number}"
 
 
 def sheet_from_text(text: str) -> Sheet:

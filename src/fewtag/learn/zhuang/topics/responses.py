@@ -1,36 +1,30 @@
 """How labels depend on a document's topic shares: one class of several, or many yes/no tags."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 from scipy import linalg, optimize, special
 
 
-class Response(ABC):
+class Response:
     """Labels whose logits are `shares @ coef.T`. The shares sum to 1, so there is no intercept.
 
     `targets` is (documents, outputs), from 0 to 1. `known` broadcasts to it, and weighs each
     label: 0 where there is none.
     """
 
+    probabilities: ClassVar[Callable[..., np.ndarray]]
+    """From logits to the expected targets."""
+    logits: ClassVar[Callable[..., np.ndarray]]
+    """An inverse of `probabilities`."""
+    log_partition: ClassVar[Callable[..., np.ndarray]]
+    """The normaliser whose gradient is `probabilities`, in the shape of `known`."""
+
     def __init__(self, targets: np.ndarray, known: np.ndarray) -> None:
         self.targets = targets.astype(np.float32)
         self.known = known.astype(np.float32)
-
-    @staticmethod
-    @abstractmethod
-    def probabilities(logits: np.ndarray) -> np.ndarray:
-        """The expected targets."""
-
-    @staticmethod
-    @abstractmethod
-    def logits(probabilities: np.ndarray) -> np.ndarray:
-        """An inverse of `probabilities`."""
-
-    @staticmethod
-    @abstractmethod
-    def log_partition(logits: np.ndarray) -> np.ndarray:
-        """The normaliser whose gradient is `probabilities`, in the shape of `known`."""
 
     def residuals(self, logits: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
         """The gradient of the labels' log-likelihood in the logits of `rows`."""
@@ -49,7 +43,7 @@ class Response(ABC):
         observed = (known * self.targets[rows]).T @ shares
         rates = ((known * self.targets[rows]).sum(axis=0) + 0.5) / (known.sum(axis=0) + 1)
         base = self.logits(rates)[:, None]
-        # Topics differ widely in use. L-BFGS is preconditioned by the diagonal curvature.
+        # Topics differ widely in use. L-BFGS is preconditioned by a typical Hessian.
         root = linalg.cholesky(0.05 * shares.T @ shares + penalty * np.eye(shares.shape[1]))
         inverse = linalg.inv(root)
 
@@ -71,30 +65,14 @@ class Response(ABC):
 class Classes(Response):
     """The softmax response of Wang, Blei and Fei-Fei (2009). `known` has one column."""
 
-    @staticmethod
-    def probabilities(logits: np.ndarray) -> np.ndarray:
-        return special.softmax(logits, axis=1)
-
-    @staticmethod
-    def logits(probabilities: np.ndarray) -> np.ndarray:
-        return np.log(probabilities)
-
-    @staticmethod
-    def log_partition(logits: np.ndarray) -> np.ndarray:
-        return np.logaddexp.reduce(logits, axis=1, keepdims=True)
+    probabilities = staticmethod(partial(special.softmax, axis=1))
+    logits = staticmethod(np.log)
+    log_partition = staticmethod(partial(np.logaddexp.reduce, axis=1, keepdims=True))
 
 
 class Tags(Response):
     """One two-class response for each tag, all over the same topics."""
 
-    @staticmethod
-    def probabilities(logits: np.ndarray) -> np.ndarray:
-        return special.expit(logits)
-
-    @staticmethod
-    def logits(probabilities: np.ndarray) -> np.ndarray:
-        return special.logit(probabilities)
-
-    @staticmethod
-    def log_partition(logits: np.ndarray) -> np.ndarray:
-        return np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+    probabilities = staticmethod(special.expit)
+    logits = staticmethod(special.logit)
+    log_partition = staticmethod(lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))))
