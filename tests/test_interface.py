@@ -19,9 +19,8 @@ from fewtag.review.web.app import make_app
 from tests.support import make_photos
 
 PINNED = Path(__file__).with_name("interface.json")
-NOT_FOR_PROGRAMS = {
-    f"Collection.{name}" for name in ("adopt", "model", "predictions", "table", "trained")
-}
+INTERNAL = ("adopt", "check_outputs", "model", "options", "predictions", "table", "trained")
+NOT_FOR_PROGRAMS = {f"Collection.{name}" for name in INTERNAL}
 
 
 def arguments_of(function):

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.accuracy.cases import case_of, print_header, print_row, probe
 from benchmarks.common import DATA, Dataset
 from fewtag import Collection
-from fewtag.collection.modelling.fitting import train
+from fewtag.collection.modelling.fitting import refit_quickly
 
 NEW_ANSWERS = 5
 REPEATS = 5
@@ -63,7 +63,8 @@ def seconds_to_refit(data: Dataset, state: Path) -> float:
         for row in range(NEW_ANSWERS):
             answers = dict(zip(data.tags, data.truth[row].tolist(), strict=True))
             collection.answer(data.paths[row], answers)
-        return seconds_of(lambda: train(collection.workspace, collection.table, earlier))
+        inputs = collection.workspace, collection.table, earlier.summary, earlier.model
+        return seconds_of(lambda: refit_quickly(*inputs))
 
 
 def seconds_of(work: Callable[[], object]) -> float:

@@ -22,7 +22,7 @@ from benchmarks.speed.perturbed import BLOCK
 from benchmarks.speed.scale_folders import HOME, TAGS, build, keep_originals, originals, precisions
 from benchmarks.speed.scale_peer import PEER_TAGS, spread_labels
 from fewtag import Collection
-from fewtag.collection.modelling.fitting import train
+from fewtag.collection.modelling.fitting import refit_quickly
 
 
 class Run(NamedTuple):
@@ -41,7 +41,7 @@ def held_out_precisions(collection: Collection, origins: np.ndarray) -> np.ndarr
     """On the vectors that were made from test images. Paths sort as their rows do."""
     real, table = originals(), collection.table
     is_test = real["test"][origins]
-    scores = collection.model().probabilities(table.vectors[table.line_rows[is_test]])
+    scores = collection.predictions().probabilities(table.line_rows[is_test])
     return precisions(origins[is_test], scores[:, [*map(collection.tags.index, real["tags"])]])
 
 
@@ -83,7 +83,7 @@ def run(size: int) -> Run:
         previous = collection.trained()
         collection.answer(suggested[0].path, {collection.tags[0]: False})
         with timed("Refit, same weights"):
-            train(collection.workspace, collection.table, previous)
+            refit_quickly(collection.workspace, collection.table, previous.summary, previous.model)
         with timed("Refit, tuned again"):
             collection.fit()
     with timed("Bare walk with stat"):

@@ -1,4 +1,4 @@
-"""Which answer stands, when sources accumulate and disagree."""
+"""Which answer wins, when sources accumulate and disagree."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fewtag import InputError
-from fewtag.collection.labels.answering import merge_tags, save_answers
+from fewtag.collection.labels.answering import save_answers
 from fewtag.core.records import Item
 from tests.formats.photos import xmp
 from tests.support import write_csv
@@ -74,7 +74,7 @@ def test_review_beats_imports_explicit_beats_implied_then_the_newest_wins(collec
 def test_repeating_an_import_does_not_grow_the_log(collection, take):
     for _ in range(3):
         take("a.csv", [("000.png", "cat")])
-    assert len(collection.workspace.log.standing()) == 1
+    assert len(collection.workspace.log.current_actions()) == 1
 
 
 def test_a_retried_save_counts_once(collection):
@@ -122,8 +122,8 @@ def test_tags_that_are_set_aside_keep_their_answers(collection, take):
 def test_old_labels_follow_a_rename_and_do_not_revive_a_deleted_tag(collection, take):
     rows = [("000.png", "bird|heron;junk")]
     take("a.csv", rows)
-    collection.workspace.vocabulary.rename("bird", "Vogel")
-    collection.workspace.vocabulary.delete("junk")
+    collection.rename_tag("bird", "Vogel")
+    collection.delete_tag("junk")
     take("b.csv", rows)
     assert answers(collection) == {"Vogel": True, "Vogel|heron": True}
 
@@ -131,7 +131,7 @@ def test_old_labels_follow_a_rename_and_do_not_revive_a_deleted_tag(collection, 
 def test_merging_keeps_a_yes_to_either_tag(collection, take):
     take("a.csv", [("000.png", "kitten"), ("001.png", "cat"), ("002.png", "dog")])
     collection.answer("000.png", {"cat": False})
-    merge_tags(collection.workspace, "kitten", "cat")
+    collection.merge_tags("kitten", "cat")
     assert [answers(collection, f"00{n}.png")["cat"] for n in range(3)] == [True, True, False]
     assert collection.tags == ["cat", "dog"]
 
@@ -171,8 +171,8 @@ def test_a_merge_gives_a_parent_no_noes_and_its_kept_yeses_are_not_undone(collec
     collection.answer("000.png", {"animal|cat": False})
     collection.answer("001.png", {"heron": True})
     last = collection.answer("001.png", {"bird": False})
-    merge_tags(collection.workspace, "animal|cat", "animal")
-    merge_tags(collection.workspace, "heron", "bird")
+    collection.merge_tags("animal|cat", "animal")
+    collection.merge_tags("heron", "bird")
     assert collection.undo() == last
     assert (answers(collection), answers(collection, "001.png")) == ({}, {"bird": True})
 
@@ -193,7 +193,7 @@ def test_merging_a_child_upwards_leaves_its_parent_and_siblings_as_they_were(col
     take("a.csv", [("000.png", "animal|cat"), ("001.png", "animal|bird")])
     collection.answer("000.png", {"animal|bird": False})
     collection.answer("002.png", {"animal|bird": False})
-    merge_tags(collection.workspace, "animal|bird", "animal")
+    collection.merge_tags("animal|bird", "animal")
     take("b.csv", [("002.png", "animal")])
     assert answers(collection) == {"animal": True, "animal|cat": True}
     assert answers(collection, "001.png")["animal"] and answers(collection, "002.png")["animal"]
@@ -202,7 +202,7 @@ def test_merging_a_child_upwards_leaves_its_parent_and_siblings_as_they_were(col
 def test_a_child_that_is_set_aside_follows_its_parents_new_name(collection, take):
     take("a.csv", [("000.png", "animal|cat")])
     collection.add_tags(["animal"], only=True)
-    collection.workspace.vocabulary.rename("animal", "fauna")
+    collection.rename_tag("animal", "fauna")
     assert answers(collection) == {"fauna": True, "fauna|cat": True}
 
 

@@ -26,6 +26,12 @@ def running(photos, port=0):
 
 
 def ready(page):
+    """Wait until the page shows the guesses of the validated model, and takes an Enter."""
+    expect(page.get_by_role("button", name="Confirm", exact=True)).to_be_enabled()
+    expect(page.locator(".saves[data-idle=true]")).to_be_visible()
+    expect(page.locator("[data-updating]")).to_have_count(0)
+    notices = "async () => (await import('/static/parts/notices.js')).guessesJustChanged()"
+    wait_for(lambda: not page.evaluate(notices))
     expect(page.get_by_role("button", name="Confirm", exact=True)).to_be_enabled()
 
 
@@ -123,7 +129,8 @@ def test_a_failed_save_is_retried_and_a_refit_moves_nothing(page, api, photos):
     expect(page.get_by_role("link", name="elsewhere")).to_contain_text("elsewhere")
     api.settle()
     expect(page.locator(".saves[data-idle=true]")).to_be_visible()
-    assert list(tiles(page).items()) == list(shown.items())
+    ready(page)
+    assert list(tiles(page)) == list(shown)
 
     def lose_the_reply(route):
         route.fetch()
@@ -142,6 +149,44 @@ def test_a_failed_save_is_retried_and_a_refit_moves_nothing(page, api, photos):
     assert len(api.get("history")) == 2
     assert {(path, "blue") for path in sure} <= stored(photos).keys()
     assert (unsure, "blue") not in stored(photos)
+
+
+def test_a_refit_replaces_the_guesses_on_the_screen_but_not_the_flips(page, api, photos):
+    open_tag(page, api, "red")
+    page.keyboard.press("Home")
+    page.keyboard.press("Space")
+    page.keyboard.press("End")
+    page.keyboard.press("x")
+    before, ids = tiles(page), api.ids()
+    first, *middle, last = before
+    # Someone else teaches that "red" means blue.
+    api.save({id: {"red": shows(path, "blue")} for path, id in ids.items() if path not in before})
+    api.settle()
+    guesses = {card["path"]: str(card["guess"]).lower() for card in api.cards("red", n=200)}
+    wanted = {**guesses, first: before[first], last: "mixed"}
+    assert any(wanted[path] != before[path] for path in middle)
+    wait_for(lambda: tiles(page) == wanted)
+    assert list(tiles(page)) == list(before)
+    expect(page.get_by_text("new guess").first).to_be_visible()
+
+    page.get_by_title(middle[0]).focus()
+    viewer, path = enlarge(page)
+    expect(viewer).to_contain_text("guessed no")
+    api.post("tags/threshold", tag="red", threshold=0)
+    expect(viewer).to_contain_text("guessed yes")
+    page.keyboard.press("Escape")
+    wait_for(lambda: tiles(page)[path] == "true")
+    ready(page)
+    press_and_save(page, "Enter")
+    assert (stored(photos)[first, "red"], stored(photos)[path, "red"]) == (False, True)
+
+
+def test_the_threshold_view_follows_a_refit(page, api):
+    open_tag(page, api, "red")
+    page.keyboard.press("6")
+    expect(page.locator(".reading")).to_contain_text("gives it to")
+    api.save({id: {"red": path < "007"} for path, id in api.ids().items()})
+    expect(page.locator(".reading")).to_contain_text("gives it to 7 images")
 
 
 def test_names_stay_text_and_unseen_pictures_get_no_answer(page, photos, use_encoder):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fewtag.review.live.shortlists import EDGE, SAMPLE, Scored, make_shortlists
+from fewtag.review.live.shortlists import EDGE, SAMPLE, make_shortlists
 
 
 def test_a_shortlist_is_bounded_and_holds_the_best_unanswered_rows_of_all():
@@ -11,7 +11,7 @@ def test_a_shortlist_is_bounded_and_holds_the_best_unanswered_rows_of_all():
 
     def score(rows):
         scored.extend(rows)
-        return Scored(rows, probabilities[rows], answers[rows])
+        return probabilities[rows], answers[rows]
 
     shortlists = make_shortlists(rng.permutation(30_000), score, thresholds)
     assert sorted(scored) == list(range(30_000))

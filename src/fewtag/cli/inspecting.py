@@ -102,9 +102,8 @@ def search(
     as_json: flags.Json = False,
 ) -> None:
     """List the images that best fit a text or an example, best first."""
-    with opened(folder, state, encoder=encoder) as collection:
-        # Looking through another encoder must not change how the folder is tagged.
-        collection.workspace.remembers = not collection.workspace.exists
+    # Searching with another encoder must not change how the folder is tagged.
+    with opened(folder, state, encoder=encoder, remember=False) as collection:
         matches = collection.search(text, like=like, n=n)
     if as_json:
         print_json({"matches": [match._asdict() for match in matches]})

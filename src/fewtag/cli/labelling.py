@@ -34,19 +34,11 @@ def suggest(
 ) -> None:
     """Choose the images whose labels would teach most."""
     with opened(folder, state, encoder=encoder, device=device, jobs=jobs) as collection:
-        from fewtag.collection.modelling.suggesting import check_suggestion_file
-        from fewtag.formats.read.vocabulary import read_tags
-        from fewtag.formats.write.outputs import write_suggestions
-
-        vocabulary = read_tags(tags, encoding=encoding) if tags else []
-        collection.scan()
-        check_suggestion_file(collection.workspace, output, [tags] if tags else [])
-        collection.add_tags(vocabulary)
-        picks = collection.suggest(n, random=random)
-        regions = collection.workspace.options.regions
-        write_suggestions(output, [(pick.path, pick.box) for pick in picks], regions=regions)
+        picks = collection.export_suggestions(
+            output, n, random=random, tags=tags, encoding=encoding
+        )
     if not picks:
-        within = " within the last --limit" if collection.workspace.options.limit else ""
+        within = " within the last --limit" if collection.options.limit else ""
         say(f"Every image{within} is labelled, or a copy of one that is; {output} is empty.")
         return
     drawn = sum(pick.random for pick in picks)
@@ -76,23 +68,14 @@ def labels(
     if n and not suspect:
         raise InputError("-n goes with --suspect")
     with opened(folder, state) as collection:
-        from fewtag.collection.outputs.destinations import check_destinations
-        from fewtag.formats.write.outputs import write_answers, write_suspects
-
-        workspace = collection.workspace
-        if not workspace.exists:
-            raise InputError(f"{folder} has no answers yet: run fewtag tag or fewtag review")
-        check_destinations(workspace, [output] if output else [])
+        if output:
+            collection.check_outputs(output)
         if forget:
             say(f"Withdrew the answers from {collection.forget(forget)}.")
             if not (output or suspect):
                 return
-        regions = any(item.box for item in workspace.log.items())
         with _or_stdout(output) as path:
-            if suspect:
-                write_suspects(path, collection.suspects(n), regions=regions)
-            else:
-                write_answers(path, collection.labels(), regions=regions)
+            collection.export_labels(path, suspects=suspect, n=n)
     if output:
         say(f"Wrote {output}.")
 

@@ -12,6 +12,7 @@ from fewtag.collection.indexing.encoding import Encoded, Scanned
 from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels import answering, importing
 from fewtag.collection.labels.answers import Conflict, conflicts, each_answer, resolve
+from fewtag.collection.labels.current import current_labels
 from fewtag.collection.modelling import fitting, searching, suggesting
 from fewtag.collection.modelling.evaluating import Evaluation, evaluate
 from fewtag.collection.modelling.fitting import Trained
@@ -19,6 +20,7 @@ from fewtag.collection.modelling.model import Model, read_model, write_model
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.modelling.searching import Match
 from fewtag.collection.modelling.suggesting import Suggestion, Suspect
+from fewtag.collection.options import Options
 from fewtag.collection.outputs import exporting
 from fewtag.collection.outputs.destinations import check_destinations
 from fewtag.collection.outputs.exporting import Exported
@@ -27,9 +29,12 @@ from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.core.records import Answer, Box, Problem, Tag, TaggedItem
+from fewtag.formats.read.vocabulary import read_tags
+from fewtag.formats.write.outputs import write_answers, write_suggestions, write_suspects
 from fewtag.formats.xmp.sidecars import SidecarReport, undo_sidecars
 from fewtag.images.find import find_images
 from fewtag.learn.records import Quality
+from fewtag.store.log import Action
 
 PathLike = str | os.PathLike[str]
 
@@ -39,6 +44,54 @@ class Collection:
 
     Methods return data and print nothing. Each runs the steps before it that have not run yet:
     `predict` fits, `fit` encodes, `encode` scans. An option left at None is as it was last time.
+
+    Parameters
+    ----------
+    folder : path
+        The images, subfolders included.
+    state : path, optional
+        Where answers and the model are kept; by default ``.fewtag`` in the folder.
+    encoder : str, optional
+        Such as "siglip2", which is the default, "dinov2" or "picsom".
+    method : {"auto", "multitask", "rsslda"}, optional
+        The default model, that of Loeff et al., or that of Zhuang et al.
+    dtype : {"auto", "float32"}, optional
+        "float32" forces the plain, slower encoder.
+    model_folder : path, optional
+        The encoder's files, in place of the hub's.
+    seed : int, optional
+        For every random choice.
+    device : {"auto", "cpu", "cuda", "mps"}, default "auto"
+        Where the encoder runs.
+    jobs : int, optional
+        Worker processes; by default one for each core.
+    progress : Progress, optional
+        Receives reports of slow work.
+    remember : bool, default True
+        Whether these options replace those that an existing state holds.
+
+    Examples
+    --------
+    Make twelve pictures, red and blue by turns, and label eight. The examples of the methods each
+    go on from here.
+
+    >>> from pathlib import Path
+    >>> import numpy as np
+    >>> from PIL import Image
+    >>> import fewtag
+    >>> Path("photos").mkdir()
+    >>> rng, rows = np.random.default_rng(0), ["path,tags"]
+    >>> for n in range(12):
+    ...     tag, colour = ("blue", (40, 60, 200)) if n % 2 else ("red", (200, 40, 40))
+    ...     pixels = rng.normal(colour, 30, (4, 4, 3)).clip(0, 255).astype(np.uint8)
+    ...     Image.fromarray(pixels).resize((48, 48)).save(f"photos/{n:02}.png")
+    ...     rows.append(f"{n:02}.png,{tag}")
+    >>> _ = Path("labels.csv").write_text("\\n".join(rows[:9]))
+    >>> photos = fewtag.Collection("photos", encoder="picsom")
+    >>> photos.import_labels("labels.csv")
+    []
+    >>> photos.tags
+    ['red', 'blue']
     """
 
     def __init__(
@@ -54,6 +107,7 @@ class Collection:
         device: str = "auto",
         jobs: int | None = None,
         progress: Progress | None = None,
+        remember: bool = True,
     ) -> None:
         self.workspace = Workspace(
             Path(folder),
@@ -62,11 +116,13 @@ class Collection:
             device=device,
             progress=progress or Progress(),
         )
+        self.workspace.remembers = remember or not self.workspace.exists
+        self.folder = self.workspace.folder
         self._weights = str(Path(model_folder).resolve()) if model_folder else None
         given = {"encoder": encoder, "method": method, "dtype": dtype, "seed": seed}
         given["model_folder"] = self._weights
         self.workspace.choose(**{name: value for name, value in given.items() if value is not None})
-        self._scanned = False
+        self._scanned, self._undone = False, set[int]()
         self._table: ItemTable | None = None
         self._trained: Trained | None = None
 
@@ -77,23 +133,156 @@ class Collection:
         self.close()
 
     def close(self) -> None:
-        """Let go of the state's files. Everything is saved already."""
+        """Close the state's files. Everything is saved already, and `with` does this too.
+
+        Examples
+        --------
+        >>> photos.close()
+        """
         self.workspace.database.close()
 
     def scan(self, exclude: Sequence[str] | None = None) -> Scanned:
-        """Find the images, leaving out paths that match a glob. No file is read."""
+        """Find the images. No file is read.
+
+        Parameters
+        ----------
+        exclude : list of str, optional
+            Globs of paths to leave out, from now on.
+
+        Returns
+        -------
+        Scanned
+            The number of `files`, and those `skipped`, as (path, reason).
+
+        Examples
+        --------
+        >>> photos.scan(exclude=["1*.png"]).files
+        10
+        """
         if exclude is not None:
             self.workspace.choose(exclude=exclude)
         scanned = encoding.scan(self.workspace)
         self._scanned, self._table = True, None
         return scanned
 
-    def add_tags(self, tags: Iterable[str | Tag], *, only: bool = False) -> None:
-        """Add to the vocabulary. With `only`, set every other tag aside, keeping its answers."""
+    def add_tags(self, tags: Iterable[str | Tag], *, only: bool = False) -> list[str]:
+        """Add to the vocabulary.
+
+        Parameters
+        ----------
+        tags : list of str or Tag
+            The parents of a nested tag are added with it.
+        only : bool, default False
+            Set every other tag aside, keeping its answers.
+
+        Returns
+        -------
+        list of str
+            The tags as the vocabulary spells them.
+
+        Examples
+        --------
+        >>> photos.add_tags(["RED", fewtag.Tag("sky", "a clear sky")])
+        ['red', 'sky']
+        """
+        vocabulary, listed = self.workspace.vocabulary, _as_tags(tags)
         with self.workspace.database.transaction():
-            ids = self.workspace.vocabulary.add(_as_tags(tags), declared=True)
+            ids = vocabulary.add(listed, declared=True)
             if only:
-                self.workspace.vocabulary.keep_only(ids.values())
+                vocabulary.keep_only(ids.values())
+            names = {tag.id: tag.name for tag in vocabulary.active()}
+        return [names[ids[tag.name]] for tag in listed]
+
+    def rename_tag(self, tag: str, name: str, *, description: str | None = None) -> str:
+        """Rename a tag and those below it. Labels that use the old name still reach it.
+
+        Parameters
+        ----------
+        tag : str
+            A tag in use.
+        name : str
+            Its new name, which no other tag may have.
+        description : str, optional
+            New text to match in place of the name; an empty one removes it.
+
+        Returns
+        -------
+        str
+            The new name as the vocabulary spells it.
+
+        Examples
+        --------
+        >>> photos.rename_tag("red", "warm|red")
+        'warm|red'
+        >>> photos.tags
+        ['warm|red', 'blue', 'warm']
+        """
+        vocabulary = self.workspace.vocabulary
+        with self.workspace.database.transaction():
+            if description is not None:
+                vocabulary.describe(tag, " ".join(description.split()))
+            if name != tag:
+                vocabulary.rename(tag, name)
+            return vocabulary.spelling(name)
+
+    def merge_tags(self, tag: str, into: str) -> str:
+        """Make two tags one. An image with a yes to either keeps it. This cannot be undone.
+
+        Parameters
+        ----------
+        tag : str
+            The tag that goes. It must have no tags below it.
+        into : str
+            The tag that remains.
+
+        Returns
+        -------
+        str
+            The name that remains.
+
+        Examples
+        --------
+        >>> photos.merge_tags("blue", into="red")
+        'red'
+        >>> photos.tags
+        ['red']
+        """
+        answering.merge_tags(self.workspace, tag, into)
+        return self.workspace.vocabulary.spelling(into)
+
+    def delete_tag(self, tag: str) -> None:
+        """Delete a tag and those below it. Their answers come back if they are added again.
+
+        Parameters
+        ----------
+        tag : str
+            A tag in use.
+
+        Examples
+        --------
+        >>> photos.delete_tag("blue")
+        >>> photos.tags
+        ['red']
+        """
+        self.workspace.vocabulary.delete(tag)
+
+    def set_threshold(self, tag: str, threshold: float | None) -> None:
+        """Set the probability from which a tag is given. It lasts through refits.
+
+        Parameters
+        ----------
+        tag : str
+            A tag in use.
+        threshold : float or None
+            From 0 to 1, or None for the automatic one.
+
+        Examples
+        --------
+        >>> photos.set_threshold("red", 0)
+        >>> [tag.name for tag in list(photos.predict())[11].tags]
+        ['blue', 'red']
+        """
+        self.workspace.vocabulary.set_threshold(tag, threshold)
 
     def import_labels(
         self,
@@ -105,10 +294,33 @@ class Collection:
         encoding: str | None = None,
         separator: str | None = None,
     ) -> list[Problem]:
-        """Take answers from a file, "keywords" or "folders", and give the rows that were not used.
+        """Take answers from a source, replacing its earlier ones for the images that it lists.
 
-        An image that the source lists says no to its other tags and to `tags`, unless `partial`.
-        With `regions`, COCO, VOC and Label Studio files label their boxes, not whole images.
+        Parameters
+        ----------
+        source : path, "keywords" or "folders"
+            A file of labels, the images' own keywords, or their folders' names.
+        tags : list of str or Tag, optional
+            More tags, to which the listed images say no.
+        partial : bool, optional
+            Whether a tag that an image's row leaves out is unknown, not a no. Kept for the source.
+        regions : bool, default False
+            COCO, VOC and Label Studio files label their boxes, not whole images.
+        encoding : str, optional
+            Of a text file that is not UTF-8, UTF-16 or cp1252.
+        separator : str, optional
+            What parts the tags in a cell, if not a semicolon or a comma.
+
+        Returns
+        -------
+        list of (path, reason)
+            The rows that were not used.
+
+        Examples
+        --------
+        >>> _ = Path("more.csv").write_text("path,tags\\n08.png,red\\nlost.png,red")
+        >>> [row.path for row in photos.import_labels("more.csv")]
+        ['lost.png']
         """
         self._need_scan()
         listed = _as_tags(tags)
@@ -120,20 +332,35 @@ class Collection:
             encoding=encoding,
             separator=separator,
         )
-        self.add_tags(listed)
-        importing.store_source(self.workspace, imported, tags=listed, partial=partial)
-        if imported.has_boxes:
-            self.workspace.choose(regions=True)
+        importing.store_sources(self.workspace, [imported], tags=listed, partial=partial)
         self.workspace.remember()
         self._table = None
         return imported.unmatched
 
     def set_regions(self, source: PathLike | None) -> list[Problem]:
-        """Describe the boxes in a file from now on, or with None whole images again."""
+        """Describe the boxes in a file from now on, in place of whole images.
+
+        Parameters
+        ----------
+        source : path or None
+            A file of boxes, or None for whole images again.
+
+        Returns
+        -------
+        list of (path, reason)
+            The rows that were not used.
+
+        Examples
+        --------
+        >>> _ = Path("boxes.csv").write_text("path,xmin,ymin,xmax,ymax\\n08.png,0,0,40,30")
+        >>> photos.set_regions("boxes.csv")
+        []
+        >>> photos.vectors()[0]
+        [('08.png', Box(xmin=0, ymin=0, xmax=40, ymax=30))]
+        """
         self._need_scan()
         boxes = None if source is None else importing.read_boxes(self.workspace, Path(source))
         importing.store_regions(self.workspace, boxes)
-        self.workspace.choose(regions=boxes is not None)
         self.workspace.remember()
         self._table = None
         return boxes.unmatched if boxes else []
@@ -141,7 +368,28 @@ class Collection:
     def answer(
         self, path: PathLike, tags: Mapping[str, bool | None], *, box: Box | None = None
     ) -> int:
-        """Say yes, no or None (unknown) to tags of one image. Gives an id for `undo`."""
+        """Answer for one image. Such answers beat any import.
+
+        Parameters
+        ----------
+        path : path
+            The image, within the folder.
+        tags : dict
+            True, False or None (unknown) by tag. A new tag joins the vocabulary.
+        box : Box, optional
+            The region, after `set_regions`.
+
+        Returns
+        -------
+        int
+            An id for `undo`.
+
+        Examples
+        --------
+        >>> action = photos.answer("08.png", {"red": True, "blue": False})
+        >>> photos.status().labelled
+        9
+        """
         self._need_scan()
         item = answering.find_item(self.workspace, Path(path).as_posix(), box)
         if self._table and item not in self._table.row_of:
@@ -149,24 +397,144 @@ class Collection:
         return answering.save_answers(self.workspace, {item: tags})
 
     def undo(self, action: int | None = None) -> int | None:
-        """Take back what `answer` or the review page saved, by default the latest."""
-        return answering.undo(self.workspace, action)
+        """Take back what `answer` or the review page saved.
+
+        Parameters
+        ----------
+        action : int, optional
+            Its id; by default the latest.
+
+        Returns
+        -------
+        int or None
+            The id, or None if there was nothing to take back.
+
+        Examples
+        --------
+        >>> action = photos.answer("08.png", {"red": True})
+        >>> photos.undo() == action
+        True
+        """
+        if action := answering.undo(self.workspace, action):
+            self._undone.add(action)
+        return action
+
+    def redo(self, action: int) -> None:
+        """Restore what `undo` took back through this object.
+
+        Parameters
+        ----------
+        action : int
+            The id that `undo` gave.
+
+        Examples
+        --------
+        >>> action = photos.answer("08.png", {"red": True})
+        >>> photos.redo(photos.undo())
+        >>> photos.status().labelled
+        9
+        """
+        if action not in self._undone:
+            raise InputError("only what was undone since fewtag started can be redone")
+        self.workspace.log.set_undone(action, False)
+
+    def history(self, n: int = 100) -> list[Action]:
+        """List the saves that `undo` can take back, newest first.
+
+        Parameters
+        ----------
+        n : int, default 100
+            The most to list.
+
+        Returns
+        -------
+        list of Action
+            Each with `id`, `time` in seconds since 1970, and the page's `note`.
+
+        Examples
+        --------
+        >>> action = photos.answer("08.png", {"red": True})
+        >>> [save.id for save in photos.history()] == [action]
+        True
+        """
+        return self.workspace.log.review_history(n)
 
     def forget(self, source: PathLike) -> str:
-        """Withdraw all the answers that came from a source, and give its full name."""
+        """Withdraw all the answers that came from a source.
+
+        Parameters
+        ----------
+        source : path, "keywords", "folders" or "review"
+            As `status` lists it, or its file name.
+
+        Returns
+        -------
+        str
+            The source's full name.
+
+        Examples
+        --------
+        >>> name = photos.forget("labels.csv")
+        >>> list(photos.labels())
+        []
+        """
+        self._need_state()
         self._table = None
         return importing.forget_source(self.workspace, source)
 
     def labels(self) -> Iterator[Answer]:
-        """Every yes and no that people have given, for images that are now missing too."""
+        """Give every yes and no from people, by path, for missing images too.
+
+        Returns
+        -------
+        iterator of Answer
+            Each with `path`, `box`, `tag`, `value`, `source` and `random`.
+
+        Examples
+        --------
+        >>> [(x.tag, x.value) for x in photos.labels() if x.path == "00.png"]
+        [('red', True), ('blue', False)]
+        """
         return each_answer(self.workspace)
 
     def conflicts(self) -> list[Conflict]:
-        """Where imported sources contradict each other."""
+        """List where imported sources contradict each other.
+
+        Returns
+        -------
+        list of Conflict
+            Each with `path`, `tag`, `yes_from`, `no_from`, and the answer that is `kept`.
+
+        Examples
+        --------
+        >>> _ = Path("more.csv").write_text("path,tags\\n00.png,blue")
+        >>> _ = photos.import_labels("more.csv")
+        >>> [(x.path, x.tag, x.kept) for x in photos.conflicts()]
+        [('00.png', 'blue', True)]
+        """
         return conflicts(self.workspace, resolve(self.workspace))
 
     def encode(self, *, limit: int | None = None, scheduler: str | None = None) -> Encoded:
-        """Encode what is new. With `limit`, work from now on with at most so many images."""
+        """Encode the images that are new.
+
+        Parameters
+        ----------
+        limit : int, optional
+            Work from now on with at most so many: the labelled, then random ones.
+        scheduler : str, optional
+            The address of a Dask cluster to encode on.
+
+        Returns
+        -------
+        Encoded
+            Counts of `encoded` and `cached` images, and lists of `skipped` and `replaced` ones.
+
+        Examples
+        --------
+        >>> done = photos.encode()
+        >>> done.encoded + done.cached
+        12
+        """
         self.workspace.choose(limit=limit)
         self._need_scan()
         self._table = None
@@ -174,45 +542,157 @@ class Collection:
         return encoded
 
     def vectors(self) -> tuple[list[tuple[str, Box | None]], np.ndarray]:
-        """The (path, box) of each encoded image or region, by path, and their float16 vectors."""
+        """Give the encoder's vector for each image or region, by path.
+
+        Returns
+        -------
+        items : list of (path, box)
+            `box` is None for a whole image.
+        vectors : ndarray of shape (n_items, n_dimensions)
+            In float16.
+
+        Examples
+        --------
+        >>> items, vectors = photos.vectors()
+        >>> items[0], len(vectors)
+        (('00.png', None), 12)
+        """
         table = self.table
         boxes = (table.items[row].box for row in table.line_rows)
         return list(zip(table.line_paths, boxes, strict=True)), table.vectors[table.line_rows]
 
     def fit(self, *, names: bool = True, min_precision: float | None = None) -> Quality:
-        """Learn every tag, and say how good the result is estimated to be."""
+        """Learn every tag, validate the model, and keep it.
+
+        Parameters
+        ----------
+        names : bool, default True
+            Whether tag names count as evidence, with an encoder that reads text.
+        min_precision : float, optional
+            Set thresholds for this precision, not for the best F1.
+
+        Returns
+        -------
+        Quality
+            `micro_f1`, a sentence on its `basis`, and `precision`, `recall` and `has_skill` for
+            each of `tags`. None means too few labels to say.
+
+        Examples
+        --------
+        >>> quality = photos.fit()
+        >>> quality.micro_f1 is None  # Eight labels are too few for an estimate.
+        True
+        """
         self.workspace.choose(names=names, min_precision=min_precision, fixed_model=False)
         self._trained = fitting.train(self.workspace, self.table)
         self.workspace.remember()
         return self._trained.model.quality
 
     def predict(self) -> Iterator[TaggedItem]:
-        """The tags of every image, by path. People's answers override the model."""
+        """Give the tags of every image, by path. People's answers override the model.
+
+        Returns
+        -------
+        iterator of TaggedItem
+            Each with `path`, `box`, `size`, and `tags` with `name`, `confidence` and `by_person`.
+
+        Examples
+        --------
+        >>> last = list(photos.predict())[-1]
+        >>> last.path, [(tag.name, tag.by_person) for tag in last.tags]
+        ('11.png', [('blue', False)])
+        """
         return self.predictions().tagged()
 
     def scores(self) -> Iterator[tuple[list[tuple[str, Box | None]], np.ndarray]]:
-        """Chunks of (path, box) pairs, with the model's probabilities in the order of `tags`."""
+        """Give the model's probabilities, a chunk at a time.
+
+        Returns
+        -------
+        iterator of (items, probabilities)
+            (path, box) pairs, and an array whose columns are in the order of `tags`.
+
+        Examples
+        --------
+        >>> items, probabilities = next(photos.scores())
+        >>> probabilities.shape
+        (12, 2)
+        """
         return self.predictions().scores()
 
     def suggest(self, n: int, *, random: bool = False) -> list[Suggestion]:
-        """Up to n images whose labels would teach most. It needs neither labels nor tags.
+        """Choose the images whose labels would teach most. It needs neither labels nor tags.
 
-        With `random`, all are drawn at random: they teach less, and measure the quality.
+        Parameters
+        ----------
+        n : int
+            The most to choose.
+        random : bool, default False
+            Draw all at random. They teach less, and measure the quality.
+
+        Returns
+        -------
+        list of Suggestion
+            Each with `path`, `box`, and whether it was drawn at `random`.
+
+        Examples
+        --------
+        >>> picks = photos.suggest(2)
+        >>> [pick.path >= "08.png" for pick in picks]
+        [True, True]
         """
         table, workspace = self.table, self.workspace
-        answered = len(fitting.match_answers(table, resolve(workspace))[0]) > 0
+        answered = len(current_labels(workspace, table).rows) > 0
         can_fit = workspace.options.fixed_model or answered or (self.tags and workspace.uses_names)
         model = self.model() if can_fit and not random else None
         return suggesting.suggest(workspace, table, model, n, all_random=random)
 
     def suspects(self, n: int | None = None) -> list[Suspect]:
-        """People's answers, or the first n of them, with the likeliest mistakes first."""
+        """Rank people's answers, with the likeliest mistakes first.
+
+        Parameters
+        ----------
+        n : int, optional
+            The most to list.
+
+        Returns
+        -------
+        list of Suspect
+            Each with an `answer`, and its `chance_wrong`.
+
+        Examples
+        --------
+        >>> _ = photos.answer("08.png", {"red": False, "blue": True})
+        >>> photos.suspects(1)[0].answer.path
+        '08.png'
+        """
         return suggesting.find_suspects(self.table, self.trained(), n)
 
     def search(
         self, text: str | None = None, *, like: PathLike | None = None, n: int = 20
     ) -> list[Match]:
-        """The n images that best fit a text, or that are most `like` an image, itself aside."""
+        """Find the images that best fit a text, or an example.
+
+        Parameters
+        ----------
+        text : str, optional
+            It needs an encoder that reads text.
+        like : path, optional
+            An image, inside the folder or not. It is left out of the results.
+        n : int, default 20
+            The most to list.
+
+        Returns
+        -------
+        list of Match
+            Each with `path`, `box` and `score`, best first.
+
+        Examples
+        --------
+        >>> (match,) = photos.search(like="01.png", n=1)
+        >>> match.path in ("03.png", "05.png", "07.png", "09.png", "11.png")
+        True
+        """
         workspace = self.workspace
         if like is not None and text is None:
             table = self.table
@@ -227,7 +707,27 @@ class Collection:
         return searching.best_matches(self.table, scores, n, None)
 
     def evaluate(self, truth: PathLike, *, encoding: str | None = None) -> Evaluation:
-        """Score the model against a file of labels, leaving out the answers it learned from."""
+        """Score the model against a file of labels, leaving out the answers it learned from.
+
+        Parameters
+        ----------
+        truth : path
+            Any file that `import_labels` takes. The model does not learn from it.
+        encoding : str, optional
+            Of a text file that is not UTF-8, UTF-16 or cp1252.
+
+        Returns
+        -------
+        Evaluation
+            The number of `items` scored, and `measures` such as `map` and `micro_f1`.
+
+        Examples
+        --------
+        >>> _ = Path("truth.csv").write_text("\\n".join(rows))
+        >>> result = photos.evaluate("truth.csv")
+        >>> result.items, round(result.measures.map, 2)
+        (4, 1.0)
+        """
         self._need_scan()
         tags, regions = _as_tags(self.tags), self.workspace.options.regions
         read = importing.read_source(
@@ -244,10 +744,30 @@ class Collection:
         application: str = "digikam",
         include: Sequence[str] = (),
     ) -> Exported:
-        """Write the tags as csv, jsonl, coco or labelstudio to `output`, or as xmp sidecars.
+        """Write the tags for other programs.
 
-        Sidecars are named for `application`. They leave out the model's guesses at tags for which
-        validation shows no skill, except those in `include`.
+        Parameters
+        ----------
+        format : {"csv", "jsonl", "coco", "labelstudio", "xmp"}
+            "xmp" writes a sidecar beside each image, and the others write one file.
+        output : path, optional
+            That file.
+        dry_run : bool, default False
+            Report what would change, and write nothing.
+        application : {"digikam", "darktable", "immich", "lightroom"}, default "digikam"
+            Name new sidecars as this one does.
+        include : list of str, optional
+            Tags whose guesses go into sidecars although validation shows no skill.
+
+        Returns
+        -------
+        Exported
+            The number of `items`, a report on `sidecars`, and the tags `withheld` from them.
+
+        Examples
+        --------
+        >>> photos.export("jsonl", "tags.jsonl").items
+        12
         """
         workspace, path = self.workspace, None if output is None else Path(output)
         exporting.check_export(workspace, format, path)
@@ -258,29 +778,169 @@ class Collection:
             workspace, predictions, application=application, include=include, dry_run=dry_run
         )
 
+    def export_labels(
+        self, output: PathLike, *, suspects: bool = False, n: int | None = None
+    ) -> None:
+        """Write people's answers as a table that `import_labels` reads back.
+
+        Parameters
+        ----------
+        output : path
+            The CSV file.
+        suspects : bool, default False
+            Rank them by how likely they are wrong, as `suspects` does.
+        n : int, optional
+            The most suspects to write.
+
+        Examples
+        --------
+        >>> photos.export_labels("backup.csv")
+        >>> len(Path("backup.csv").read_text().splitlines())
+        17
+        """
+        self._need_state()
+        self.check_outputs(output)
+        regions = any(item.box for item in self.workspace.log.items())
+        if suspects:
+            write_suspects(Path(output), self.suspects(n), regions=regions)
+        else:
+            write_answers(Path(output), self.labels(), regions=regions)
+
+    def export_suggestions(
+        self,
+        output: PathLike,
+        n: int,
+        *,
+        random: bool = False,
+        tags: PathLike | None = None,
+        encoding: str | None = None,
+    ) -> list[Suggestion]:
+        """Write what `suggest` chooses as a table to fill in.
+
+        Parameters
+        ----------
+        output : path
+            The CSV file. One whose labels have not been imported is never replaced.
+        n : int
+            The most to choose.
+        random : bool, default False
+            Draw all at random. They teach less, and measure the quality.
+        tags : path, optional
+            A file of tags to add first.
+        encoding : str, optional
+            Of a text file that is not UTF-8, UTF-16 or cp1252.
+
+        Returns
+        -------
+        list of Suggestion
+            What was written.
+
+        Examples
+        --------
+        >>> len(photos.export_suggestions("next.csv", 2))
+        2
+        """
+        vocabulary = read_tags(Path(tags), encoding=encoding) if tags else []
+        self._need_scan()
+        suggesting.check_suggestion_file(self.workspace, Path(output), [Path(tags)] if tags else [])
+        self.add_tags(vocabulary)
+        picks = self.suggest(n, random=random)
+        write_suggestions(Path(output), [pick[:2] for pick in picks], regions=self.options.regions)
+        return picks
+
     def undo_export(self, *, dry_run: bool = False) -> SidecarReport:
-        """Take fewtag's keywords back out of the sidecars, keeping every edit made since."""
+        """Take fewtag's keywords back out of the sidecars, keeping every edit made since.
+
+        Parameters
+        ----------
+        dry_run : bool, default False
+            Report what would change, and write nothing.
+
+        Returns
+        -------
+        SidecarReport
+            The `changes`, and the `problems` with sidecars that were left alone.
+
+        Examples
+        --------
+        >>> written = photos.export("xmp").sidecars
+        >>> len(photos.undo_export().changes) == len(written.changes)
+        True
+        """
         folder, progress = self.workspace.folder, self.workspace.progress
         paths = [file.path for file in find_images(folder)[0]]
         return undo_sidecars(folder, paths, dry_run=dry_run, progress=progress)
 
     def save_model(self, path: PathLike) -> None:
-        """Write a file from which `load_model` tags any other folder."""
-        check_destinations(self.workspace, [Path(path)])
+        """Write a file from which `load_model` tags any other folder.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+
+        Examples
+        --------
+        >>> photos.save_model("colours.model")
+        """
+        self.check_outputs(path)
         write_model(self.model(), Path(path))
 
     def load_model(self, path: PathLike) -> None:
-        """Tag with a saved model, its encoder and its vocabulary, until `fit` is called."""
+        """Tag with a saved model, its encoder and its vocabulary, until `fit` is called.
+
+        Parameters
+        ----------
+        path : path
+            A file from `save_model`.
+
+        Examples
+        --------
+        >>> photos.save_model("colours.model")
+        >>> with fewtag.Collection("photos", state="other-state") as other:
+        ...     other.load_model("colours.model")
+        ...     other.tags
+        ['red', 'blue']
+        """
         self.adopt(read_model(Path(path)))
 
     def status(self) -> Status:
+        """Describe the collection as of its last scan, without reading an image.
+
+        Returns
+        -------
+        Status
+            Counts of `images` and `labelled` ones, the `tags`, the `sources`, and the `estimate`
+            of the last validated model.
+
+        Examples
+        --------
+        >>> status = photos.status()
+        >>> status.images, status.labelled
+        (12, 8)
+        """
         return describe(self.workspace)
 
     @property
     def tags(self) -> list[str]:
+        """The names of the tags in use, in the order in which they came.
+
+        Examples
+        --------
+        >>> photos.tags
+        ['red', 'blue']
+        """
         return [tag.name for tag in self.workspace.vocabulary.active()]
 
     # What follows serves the command line, the report and the page.
+
+    @property
+    def options(self) -> Options:
+        return self.workspace.options
+
+    def check_outputs(self, *paths: PathLike) -> None:
+        """Refuse an output that cannot be written, or that would replace an input."""
+        check_destinations(self.workspace, list(map(Path, paths)))
 
     @property
     def table(self) -> ItemTable:
@@ -294,7 +954,7 @@ class Collection:
         self._table = self._trained = None
 
     def model(self) -> Model:
-        """The model for the answers as they are now, with people's own thresholds."""
+        """The validated model for the answers as they are now, with people's own thresholds."""
         workspace = self.workspace
         if not (workspace.exists and self.tags):
             raise InputError(f"{workspace.folder} has no tags yet: run fewtag tag or fewtag review")
@@ -315,7 +975,11 @@ class Collection:
 
     def predictions(self) -> Predictions:
         model = self.model()
-        return Predictions(self.table, model, resolve(self.workspace, model.names))
+        return Predictions(model, current_labels(self.workspace, self.table, model.names))
+
+    def _need_state(self) -> None:
+        if not self.workspace.exists:
+            raise InputError(f"{self.folder} has no answers yet: run fewtag tag or fewtag review")
 
     def _need_scan(self) -> None:
         if not self._scanned:

@@ -10,7 +10,7 @@ from fewtag.collection.collection import Collection
 from fewtag.collection.labels import importing
 from fewtag.collection.labels.answers import Conflict, conflicts
 from fewtag.collection.labels.importing import FOLDERS, KEYWORDS, Imported
-from fewtag.collection.modelling.fitting import check_can_fit, match_answers
+from fewtag.collection.modelling.fitting import check_can_fit
 from fewtag.collection.modelling.model import Model, read_model
 from fewtag.collection.outputs.destinations import check_destinations, remember_inputs
 from fewtag.core.errors import InputError
@@ -114,7 +114,7 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
         regions=len(predictions.table.line_rows) if regions else None,
         encoded=encoded.encoded,
         cached=encoded.cached,
-        labelled=len(match_answers(predictions.table, predictions.answers)[0]),
+        labelled=len(predictions.labels.rows),
         given={name: counts[name] for name in predictions.model.names},
         untagged=counts[None],
         no_skill=predictions.model.no_skill,
@@ -122,7 +122,7 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
         skipped=sorted([*scanned.skipped, *encoded.skipped]),
         unmatched=list(dict.fromkeys(problem for x in read for problem in x.unmatched)),
         warnings=list(dict.fromkeys([*_replaced(encoded.replaced, imports), *mismatches])),
-        conflicts=conflicts(workspace, predictions.answers),
+        conflicts=conflicts(workspace, predictions.labels.answers),
         quality=predictions.model.quality,
         seconds=time.perf_counter() - started,
     )
@@ -168,7 +168,7 @@ def _adopt(collection: Collection, model: Model) -> None:
 
 
 def _replaced(problems: list[Problem], imports: list[Imported]) -> Iterator[Problem]:
-    """Labels name paths, so those that were read in this run speak of the new pictures."""
+    """Labels name paths, so those that were read in this run apply to the new pictures."""
     source_of = {path: x.source for x in imports for path, _ in x.matched} if problems else {}
     for path, reason in problems:
         if path in source_of:
@@ -206,16 +206,11 @@ def _take_labels(
             has_labels=any(x.matched for x in imports) or bool(workspace.log.sources()),
         )
     with workspace.database.transaction():
-        collection.add_tags(tags)
+        importing.store_sources(workspace, imports, tags=tags, partial=request.partial)
         remember_inputs(workspace, filter(None, (request.tags, request.regions)))
-        for imported in imports:
-            importing.store_source(workspace, imported, tags=tags, partial=request.partial)
         if request.only_tags:
             collection.add_tags(tags, only=True)
-        regions = bool(boxes) or any(x.has_boxes for x in imports)
-        if regions or any(x.matched for x in imports):
-            workspace.choose(regions=regions)
-            # More labelled boxes, as from `suggest`, leave the boxes to describe as they are.
-            if boxes or not regions:
-                importing.store_regions(workspace, boxes)
+        # Labels for whole images, without --regions, end the describing of boxes.
+        if boxes or (any(x.matched for x in imports) and not any(x.has_boxes for x in imports)):
+            importing.store_regions(workspace, boxes)
     return imports, boxes

@@ -27,7 +27,7 @@ class Status:
     sources: list[Source] = field(default_factory=list)
     skipped: list[Problem] = field(default_factory=list)
     estimate: Interval | None = None
-    """Micro F1 of the last model."""
+    """Micro F1 of the last validated model."""
     basis: str = "No model has been fitted."
 
 

@@ -2,11 +2,33 @@
 
 
 class FewtagError(Exception):
-    """A failure that is not the caller's fault. The command line exits with 1."""
+    """A failure whose message is one line. The command line exits with 1.
+
+    It is also the base class of `InputError`.
+
+    Examples
+    --------
+    >>> import fewtag
+    >>> try:
+    ...     fewtag.Collection("no-such-folder")
+    ... except fewtag.FewtagError as error:
+    ...     print(error)
+    no-such-folder does not exist
+    """
 
 
 class InputError(FewtagError, ValueError):
-    """Wrong usage or input. The command line exits with 2."""
+    """Wrong usage or input; also a `ValueError`. The command line exits with 2.
+
+    Examples
+    --------
+    >>> import fewtag
+    >>> try:
+    ...     fewtag.Collection(".", method="magic")
+    ... except fewtag.InputError as error:
+    ...     print(error)
+    there is no method 'magic': use auto, multitask, rsslda
+    """
 
 
 class UnreadableImageError(FewtagError):

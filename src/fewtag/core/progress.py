@@ -1,8 +1,20 @@
-"""How long work reports on itself without printing."""
+"""How slow work reports its progress without printing."""
 
 
 class Progress:
-    """Hears of work as it goes. This one ignores it; the command line and the page show it."""
+    """Receives reports of slow work. This class ignores them; subclass it to show them.
+
+    Pass an instance to `Collection` as `progress`.
+
+    Examples
+    --------
+    >>> import fewtag
+    >>> class Printing(fewtag.Progress):
+    ...     def start(self, task, total):
+    ...         print(f"{task}: {total} steps")
+    >>> Printing().start("Encoding", 12)
+    Encoding: 12 steps
+    """
 
     def note(self, message: str) -> None:
         """One line that a person should see, such as the size of a download."""

@@ -7,7 +7,21 @@ from typing import NamedTuple
 
 
 class Box(NamedTuple):
-    """A region in pixels of the upright image; `xmax` and `ymax` lie just outside it."""
+    """A region, in pixels of the upright image.
+
+    Parameters
+    ----------
+    xmin, ymin : int
+        The first column and row inside it.
+    xmax, ymax : int
+        The first column and row beyond it.
+
+    Examples
+    --------
+    >>> from fewtag import Box
+    >>> Box(10, 20, 500, 60).clipped(100, 100)
+    Box(xmin=10, ymin=20, xmax=100, ymax=60)
+    """
 
     xmin: int
     ymin: int
@@ -38,7 +52,21 @@ class Draw(IntEnum):
 
 
 class Tag(NamedTuple):
-    """A word of the vocabulary. A description, if given, is matched in place of the name."""
+    """A word of the vocabulary.
+
+    Parameters
+    ----------
+    name : str
+        Levels are joined by ``|``, as in ``animal|bird``.
+    description : str, optional
+        Text that is matched with the images in place of the name.
+
+    Examples
+    --------
+    >>> from fewtag import Tag
+    >>> Tag("animal|crane", "a tall wading bird").name
+    'animal|crane'
+    """
 
     name: str
     description: str = ""
@@ -96,7 +124,7 @@ class LabelSet:
 
 
 class Answer(NamedTuple):
-    """A person's standing answer for one item and tag."""
+    """A person's current answer for one item and tag."""
 
     path: str
     box: Box | None

@@ -68,7 +68,8 @@ class Catalogue:
                 earlier, photo = photo, _new_photo(sql, path)
                 sql.execute("UPDATE files SET photo = ? WHERE path = ?", [photo, path])
             if owner is not None and owner != photo:
-                self._merge(sql, photo, owner)
+                if _move_photo(sql, photo, owner):
+                    self._database.raise_revision()
                 photo = owner
             sql.execute("INSERT OR IGNORE INTO pixels VALUES (?, ?)", [identity.pixels, photo])
             sql.execute(
@@ -103,7 +104,7 @@ class Catalogue:
         return list(map(Problem._make, rows))
 
     def count_missing(self) -> int:
-        """Photos that were once read, and of which no file is in sight."""
+        """Photos that were once read, and of which no file is present."""
         return self._database.query(
             """SELECT count(*) FROM (SELECT 1 FROM files GROUP BY photo
                HAVING NOT max(present) AND count(pixels))"""
@@ -177,10 +178,6 @@ class Catalogue:
     def regions(self) -> list[Item]:
         rows = self._database.query("SELECT photo, box FROM regions")
         return [Item(photo, text_box(box)) for photo, box in rows]
-
-    def _merge(self, sql: sqlite3.Connection, photo: int, into: int) -> None:
-        if _move_photo(sql, photo, into):
-            self._database.raise_revision()
 
 
 def _new_photo(sql: sqlite3.Connection, path: str) -> int:

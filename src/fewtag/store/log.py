@@ -102,7 +102,7 @@ class AnswerLog:
             self._database.raise_revision()
 
     def review_history(self, limit: int) -> list[Action]:
-        """The latest direct saves that still stand, newest first."""
+        """The latest direct saves that are not undone, newest first."""
         rows = self._database.query(
             f"""{_ACTIONS} WHERE name = ? AND NOT undone AND instr(note, ?) != 1
                 ORDER BY rank DESC LIMIT ?""",
@@ -119,7 +119,7 @@ class AnswerLog:
         return [Source(name, items, bool(partial)) for name, items, partial in rows]
 
     def items(self) -> list[Item]:
-        """Every item that a standing action lists."""
+        """Every item that a current action lists."""
         rows = self._database.query(
             """SELECT DISTINCT photo, box FROM listings JOIN actions ON actions.id = action
                WHERE NOT undone"""
@@ -135,7 +135,7 @@ class AnswerLog:
         )
         return {photo for (photo,) in rows}
 
-    def standing(self) -> list[tuple[Action, list[Listing]]]:
+    def current_actions(self) -> list[tuple[Action, list[Listing]]]:
         """The actions that are not undone, oldest first."""
         with self._database.transaction(write=False) as sql:
             tag_sets = {

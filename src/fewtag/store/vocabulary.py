@@ -1,11 +1,13 @@
 """The tags. None is ever dropped, so that its answers can always come back."""
 
+import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from fewtag.core.errors import InputError
+from fewtag.core.hierarchy import is_below, moved, with_ancestors
 from fewtag.core.records import Tag
-from fewtag.core.tags import LEVEL_SEPARATOR, MAX_TAGS, ancestors, clean_tag, tag_key
+from fewtag.core.tags import MAX_TAGS, ancestors, clean_tag, tag_key
 from fewtag.store.database import Database
 
 
@@ -23,23 +25,14 @@ class Vocabulary:
 
     def active(self) -> list[TagEntry]:
         """The tags in use, in the order in which they came."""
-        rows = self._database.query(
-            """SELECT id, name, description, threshold FROM tags
-               WHERE state = 'active' AND merged_into IS NULL ORDER BY id"""
-        )
-        return list(map(TagEntry._make, rows))
+        return self._in_states("active")
 
     def out_of_use(self, *, deleted: bool) -> list[TagEntry]:
         """The tags that are set aside and, if asked for, the deleted ones."""
-        rows = self._database.query(
-            """SELECT id, name, description, threshold FROM tags
-               WHERE (state = 'aside' OR state = 'deleted' AND ?) AND merged_into IS NULL""",
-            [deleted],
-        )
-        return list(map(TagEntry._make, rows))
+        return self._in_states("aside", "deleted") if deleted else self._in_states("aside")
 
     def merged(self) -> dict[int, int]:
-        """The tag that each merged or former name now stands for."""
+        """The tag that each merged or former name now refers to."""
         return dict(
             self._database.query("SELECT id, merged_into FROM tags WHERE merged_into NOT NULL")
         )
@@ -69,7 +62,7 @@ class Vocabulary:
                 name = clean_tag(tag.name)
                 if not name:
                     raise InputError("a tag needs a name")
-                for level in [*ancestors(name), name]:
+                for level in with_ancestors([name]):
                     if level not in ids:
                         ids[level] = self._activate(level, declared)
                 ids[tag.name] = ids[name]
@@ -102,16 +95,12 @@ class Vocabulary:
             raise InputError("a tag needs a name")
         with self._database.transaction() as sql:
             family = self.family(name)
-            if tag_key(new_name).startswith(tag_key(family[0].name) + LEVEL_SEPARATOR):
+            root, in_use = family[0].name, {tag.id for tag in self.active()}
+            if is_below(new_name, root):
                 raise InputError(f"'{name}' cannot become a child of itself")
-            depth = len(ancestors(family[0].name)) + 1
-            in_use = {tag.id for tag in self.active()}
-            prefix = tag_key(family[0].name) + LEVEL_SEPARATOR
-            family += [
-                t for t in self.out_of_use(deleted=True) if tag_key(t.name).startswith(prefix)
-            ]
+            family += [tag for tag in self.out_of_use(deleted=True) if is_below(tag.name, root)]
             for tag in family:
-                renamed = LEVEL_SEPARATOR.join([new_name, *tag.name.split(LEVEL_SEPARATOR)[depth:]])
+                renamed = moved(tag.name, root, new_name)
                 if self.find(renamed) in in_use - {tag.id}:
                     if tag.id not in in_use:
                         continue
@@ -163,9 +152,10 @@ class Vocabulary:
     def set_threshold(self, name: str, threshold: float | None) -> None:
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"a threshold lies between 0 and 1, not at {threshold}")
+        value = None if threshold is None else float(threshold)  # SQLite takes no numpy float32.
         with self._database.transaction() as sql:
             sql.execute(
-                "UPDATE tags SET threshold = ? WHERE id = ?", [threshold, self.family(name)[0].id]
+                "UPDATE tags SET threshold = ? WHERE id = ?", [value, self.family(name)[0].id]
             )
 
     def family(self, name: str) -> list[TagEntry]:
@@ -174,8 +164,16 @@ class Vocabulary:
         head = [tag for tag in tags if tag.id == wanted]
         if not head:
             raise InputError(f"there is no tag '{name}'")
-        prefix = tag_key(head[0].name) + LEVEL_SEPARATOR
-        return head + [tag for tag in tags if tag_key(tag.name).startswith(prefix)]
+        return head + [tag for tag in tags if is_below(tag.name, head[0].name)]
+
+    def spelling(self, name: str) -> str:
+        """The present name of a tag in use, given any spelling or former name."""
+        return self.family(name)[0].name
+
+    def _in_states(self, *states: str) -> list[TagEntry]:
+        query = """SELECT id, name, description, threshold FROM tags WHERE merged_into IS NULL
+                   AND state IN (SELECT value FROM json_each(?)) ORDER BY id"""
+        return list(map(TagEntry._make, self._database.query(query, [json.dumps(states)])))
 
     def _activate(self, name: str, declared: bool) -> int:
         with self._database.transaction() as sql:

@@ -31,7 +31,7 @@ class ClusterWorkers:
         except ImportError:
             raise InputError(needs_extra("--scheduler", "cluster")) from None
         self._address = address
-        # It would print tracebacks of what `_speaking` says in a line.
+        # It would print tracebacks of what `_explained` reports in one line.
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         # SQLite is not safe across machines, so the workers do not look in the cache.
         job = replace(job, folder=job.folder.absolute(), cache=None)
@@ -47,7 +47,7 @@ class ClusterWorkers:
         except (ValueError, TypeError) as error:
             raise InputError(f"cannot use {address!r} as a scheduler's address: {error}") from None
         try:
-            with self._speaking():
+            with self._explained():
                 self._check_cluster()
         except BaseException:
             self._client.close()
@@ -61,7 +61,7 @@ class ClusterWorkers:
         """How many tasks can run at once. Workers come and go, so ask again."""
         now = time.monotonic()
         if now - self._counted_at >= _RECOUNT_SECONDS:
-            with self._speaking():
+            with self._explained():
                 self._threads, self._counted_at = sum(self._client.nthreads().values()), now
             if self._threads:
                 self._last_had_workers = now
@@ -70,16 +70,16 @@ class ClusterWorkers:
         return max(self._threads, 1)
 
     def submit(self, tasks: Sequence[FileTask]) -> Future[list[FileResult]]:
-        with self._speaking():
+        with self._explained():
             return self._executor.submit(read_and_encode, Batch(self._run, tasks))
 
     def collect(self, future: Future[list[FileResult]]) -> list[FileResult]:
-        with self._speaking():
+        with self._explained():
             return future.result()
 
     def close(self) -> None:
         if self._client.status == "running":
-            with suppress(FewtagError), self._speaking():
+            with suppress(FewtagError), self._explained():
                 self._client.run(end_run, self._run.name, on_error="ignore")
         self._client.close()
 
@@ -103,7 +103,7 @@ class ClusterWorkers:
         self._client.run(check_worker, self._run)
 
     @contextmanager
-    def _speaking(self) -> Iterator[None]:
+    def _explained(self) -> Iterator[None]:
         """Turn the ways in which a cluster can fail into one line each."""
         from distributed import KilledWorker
         from distributed.client import ClosedClientError

@@ -14,7 +14,7 @@ from fewtag.images.decode import decode, read_file
 _CELLS = 24
 _DECODED_SIDE = 192
 _TOLERANCE = 8
-"""Grey levels by which resizing and compression move a cell. An animal in it moves it more."""
+"""The most that resizing and compression change a cell, in grey levels. New content does more."""
 
 
 def copy_check(folder: Path, table: ItemTable) -> Callable[[int, int], bool]:

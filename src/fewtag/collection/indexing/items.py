@@ -34,11 +34,11 @@ class Scope(NamedTuple):
 
 @dataclass(frozen=True)
 class ItemTable:
-    """Encoded items, in the order of their pixels' digests: random, and blind to file names."""
+    """Encoded items, in the order of their pixels' digests: random, and independent of names."""
 
     items: list[Item]
     files: list[FileEntry]
-    """The file that stands for each item."""
+    """The file that each item is read from."""
     vectors: np.ndarray
     """(items, dimensions) float16."""
     line_paths: list[str]
@@ -89,7 +89,7 @@ def find_scope(workspace: Workspace) -> Scope:
 
 
 def in_reading_order(files: list[FileEntry], scope: Scope, seed: int) -> list[FileEntry]:
-    """Labelled files first, then a random order that adding a file does not upset."""
+    """Labelled files first, then a random order that adding a file does not change."""
 
     def turn(file: FileEntry) -> tuple[bool, bool, bytes]:
         lot = hashlib.sha256(f"{seed} {file.path}".encode()).digest()

@@ -60,7 +60,7 @@ def _spread(
         while True:
             room = max(ahead * workers.count() - len(running), 0)
             running.update(map(workers.submit, islice(batches, room)))
-            # Only now, so that the workers are busy while the caller deals with it.
+            # Yield after submitting, so that the workers are busy while the caller stores results.
             if ready:
                 yield ready
             if not running:

@@ -28,7 +28,7 @@ class Run:
     name: str
     version: str
     landmark: Path
-    """A file that the client sees. An empty mount point would pass for the folder itself."""
+    """A file that workers must see. Checking the folder alone would accept an empty mount point."""
     job: bytes
 
     def check_version(self, who: str, version: object) -> None:

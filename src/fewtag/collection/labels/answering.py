@@ -45,10 +45,10 @@ def save_answers(
 def undo(workspace: Workspace, action: int | None = None) -> int | None:
     """Take back a direct save, by default the latest, and give its id; None if there is none."""
     with workspace.database.transaction():
-        standing = [entry.id for entry in workspace.log.review_history(-1)]
-        if action is None and standing:
-            action = standing[0]
-        if action is None or action not in standing:
+        saves = [entry.id for entry in workspace.log.review_history(-1)]
+        if action is None and saves:
+            action = saves[0]
+        if action is None or action not in saves:
             return None
         workspace.log.set_undone(action, True)
         return action

@@ -1,9 +1,9 @@
-"""From the log to the answers that stand.
+"""From the log to the current answers.
 
 Review answers beat imports, explicit answers beat implied ones, and then the newest wins.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fewtag.collection.workspace import Workspace
+from fewtag.core.hierarchy import Hierarchy, nearest_ancestor
 from fewtag.core.records import Answer, Draw, Item, Problem
-from fewtag.core.tags import LEVEL_SEPARATOR, ancestors, tag_key
+from fewtag.core.tags import LEVEL_SEPARATOR
 from fewtag.learn.records import UNKNOWN
 from fewtag.store.log import REVIEW, Action, Listing
 
@@ -20,7 +21,7 @@ _IMPLIED, _EXPLICIT, _REVIEWED = 1, 2, 3
 
 
 class Conflict(NamedTuple):
-    """One source says yes and another says no. `kept` is the answer that stands."""
+    """One source says yes and another says no. `kept` is the answer that wins."""
 
     path: str
     tag: str
@@ -36,7 +37,7 @@ class Conflict(NamedTuple):
 
 @dataclass(frozen=True)
 class AnswerTable:
-    """The standing answers of n items for m tags."""
+    """The current answers of n items for m tags."""
 
     items: list[Item]
     tags: list[str]
@@ -51,8 +52,9 @@ class AnswerTable:
     overruled: list[tuple[int, int, int, int]]
     """Row, column, and the places of an action that said yes and of one that said no."""
 
-    def source_of(self, row: int, column: int) -> str:
-        return self.actions[self.strength[row, column] % len(self.actions)].source
+    def action_of(self, row: int, column: int) -> Action:
+        """The import or save that gave this answer."""
+        return self.actions[self.strength[row, column] % len(self.actions)]
 
 
 def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTable:
@@ -61,25 +63,27 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
         if tags is None:
             tags = [tag.name for tag in workspace.vocabulary.active()]
         columns = {workspace.vocabulary.find(name): column for column, name in enumerate(tags)}
-        wanted, tags = len(tags), list(tags)
+        wanted, tags, column_of = len(tags), list(tags), column_finder(workspace, tags)
 
         def add_child(child: int, parent: int) -> None:
-            """Its yeses are still its parent's, and its noes are not."""
+            """Add a temporary column, so that the child's yeses, but not its noes, pass up."""
             columns[child] = len(tags)
             tags.append(f"{tags[parent]}{LEVEL_SEPARATOR}{child}")
 
-        for child, parent in _children_out_of_use(workspace, columns):
-            add_child(child, parent)
+        for tag in workspace.vocabulary.out_of_use(deleted=True):
+            parent = nearest_ancestor(tag.name, column_of)
+            if tag.id not in columns and parent is not None:
+                add_child(tag.id, parent)
         upwards = workspace.vocabulary.merged_upwards()
         for former, current in workspace.vocabulary.merged().items():
             if current in columns and former in upwards:
                 add_child(former, columns[current])
             elif current in columns:
                 columns[former] = columns[current]
-        standing = without_superseded(workspace, workspace.log.standing())
+        actions = without_superseded(workspace, workspace.log.current_actions())
 
     rows: dict[Item, int] = {}
-    for _, listings in standing:
+    for _, listings in actions:
         for listing in listings:
             rows.setdefault(listing.item, len(rows))
     n, shape = len(rows), (len(rows), len(tags))
@@ -91,12 +95,12 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
         chosen=np.ones(n, bool),
         partial=np.zeros(n, bool),
         strength=np.zeros(shape, np.int32),
-        actions=[action for action, _ in standing],
+        actions=[action for action, _ in actions],
         overruled=[],
     )
-    for place, (_, listings) in enumerate(standing):
+    for place, (_, listings) in enumerate(actions):
         _apply(table, place, listings, rows, columns)
-    _follow_hierarchy(table)
+    Hierarchy(tags).propagate_answers(table.values, table.strength)
     table = replace(
         table,
         tags=tags[:wanted],
@@ -109,7 +113,7 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
 
 
 def each_answer(workspace: Workspace) -> Iterator[Answer]:
-    """Every yes and no that stands, for missing photos and tags set aside too, by path."""
+    """Every current yes and no, for missing photos and tags set aside too, by path."""
     vocabulary = workspace.vocabulary
     tags = sorted([*vocabulary.active(), *vocabulary.out_of_use(deleted=False)])
     table = resolve(workspace, [tag.name for tag in tags if vocabulary.find(tag.name) == tag.id])
@@ -120,7 +124,7 @@ def each_answer(workspace: Workspace) -> Iterator[Answer]:
 
 
 def answer_at(table: AnswerTable, row: int, column: int, path: str) -> Answer:
-    value, source = bool(table.values[row, column]), table.source_of(row, column)
+    value, source = bool(table.values[row, column]), table.action_of(row, column).source
     box, random = table.items[row].box, bool(table.random[row])
     return Answer(path, box, table.tags[column], value, source, random, bool(table.partial[row]))
 
@@ -138,16 +142,6 @@ def conflicts(workspace: Workspace, table: AnswerTable) -> list[Conflict]:
     ]
 
 
-def family_lines(tags: Sequence[str]) -> list[tuple[int, int]]:
-    """(child, parent) columns of a hierarchy, deepest child first."""
-    columns = {tag_key(tag): column for column, tag in enumerate(tags)}
-    lines = []
-    for child in sorted(range(len(tags)), key=lambda column: -len(ancestors(tags[column]))):
-        above = [columns[key] for key in map(tag_key, ancestors(tags[child])) if key in columns]
-        lines += [(child, parent) for parent in above[-1:]]
-    return lines
-
-
 def clipped_item(workspace: Workspace, item: Item) -> Item:
     """Boxes that differ only in what hangs over the edge are one item."""
     if item.box and (size := workspace.catalogue.size_of(item.photo)):
@@ -155,30 +149,19 @@ def clipped_item(workspace: Workspace, item: Item) -> Item:
     return item
 
 
-def nearest_column(
-    workspace: Workspace, names: Sequence[str], columns: Mapping[int | None, int]
-) -> int | None:
-    """The column of the last of these names that has one. `columns` is by tag id."""
-    found = (columns.get(workspace.vocabulary.find(name)) for name in reversed(names))
-    return next((column for column in found if column is not None), None)
-
-
-def _children_out_of_use(
-    workspace: Workspace, columns: Mapping[int | None, int]
-) -> list[tuple[int, int]]:
-    """Each one's id, and the column of the nearest tag above it."""
-    tags = (t for t in workspace.vocabulary.out_of_use(deleted=True) if t.id not in columns)
-    pairs = ((tag.id, nearest_column(workspace, ancestors(tag.name), columns)) for tag in tags)
-    return [(child, parent) for child, parent in pairs if parent is not None]
+def column_finder(workspace: Workspace, tags: Sequence[str]) -> Callable[[str], int | None]:
+    """A function from any spelling or former name of a tag to its place among `tags`."""
+    columns = {workspace.vocabulary.find(name): column for column, name in enumerate(tags)}
+    return lambda name: columns.get(workspace.vocabulary.find(name))
 
 
 def without_superseded(
-    workspace: Workspace, standing: list[tuple[Action, list[Listing]]]
+    workspace: Workspace, actions: list[tuple[Action, list[Listing]]]
 ) -> list[tuple[Action, list[Listing]]]:
     """Of each imported source, keep for an item only the last import that lists it."""
     kept = []
     seen: dict[str, set[Item]] = {}
-    for action, listings in reversed(standing):
+    for action, listings in reversed(actions):
         later = seen.setdefault(action.source, set())
         clipped = (
             x._replace(item=clipped_item(workspace, x.item)) if x.item.box else x for x in listings
@@ -197,7 +180,7 @@ def _apply(
     rows: dict[Item, int],
     columns: dict[int | None, int],
 ) -> None:
-    """Lay one action over the older ones."""
+    """Apply one action to the table, which holds the older ones."""
     action, count = table.actions[place], len(table.actions)
     local = {item: i for i, item in enumerate(dict.fromkeys(x.item for x in listings))}
     where = np.array([rows[item] for item in local], int)
@@ -234,16 +217,3 @@ def _apply(
     wins = (kind > 0) & (strength > old_strength)
     table.values[where] = np.where(wins, values, old_values)
     table.strength[where] = np.where(wins, strength, old_strength)
-
-
-def _follow_hierarchy(table: AnswerTable) -> None:
-    """A yes to a child is a yes to its parent, unless a stronger no to the parent denies both."""
-    values, strength, lines = table.values, table.strength, family_lines(table.tags)
-    for child, parent in lines:
-        rises = (values[:, child] == 1) & (
-            (strength[:, child] >= strength[:, parent]) | (values[:, parent] == UNKNOWN)
-        )
-        values[rises, parent], strength[rises, parent] = 1, strength[rises, child]
-    for child, parent in reversed(lines):
-        falls = (values[:, parent] == 0) & (values[:, child] != 0)
-        values[falls, child], strength[falls, child] = 0, strength[falls, parent]

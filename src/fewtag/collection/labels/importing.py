@@ -9,8 +9,8 @@ from pathlib import Path
 from fewtag.collection.labels.answers import without_superseded
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
+from fewtag.core.hierarchy import with_ancestors
 from fewtag.core.records import Draw, Item, LabelRow, LabelSet, Problem, Tag
-from fewtag.core.tags import ancestors
 from fewtag.formats.read.folders import labels_from_folders
 from fewtag.formats.read.labels import read_labels, read_regions
 from fewtag.formats.read.matching import PathMatcher
@@ -105,8 +105,20 @@ def match_rows(workspace: Workspace, source: Path, labels: LabelSet, paths: list
     return Imported(name, labels, matched, [*labels.problems, *misses])
 
 
-def store_source(
-    workspace: Workspace, imported: Imported, *, tags: Sequence[Tag] = (), partial: bool | None
+def store_sources(
+    workspace: Workspace, imports: Sequence[Imported], *, tags: Sequence[Tag], partial: bool | None
+) -> None:
+    """Store the tags and the answers of sources that have been read: all of them, or none."""
+    with workspace.database.transaction():
+        workspace.vocabulary.add(tags, declared=True)
+        for imported in imports:
+            _store_source(workspace, imported, tags, partial)
+    if any(imported.has_boxes for imported in imports):
+        workspace.choose(regions=True)
+
+
+def _store_source(
+    workspace: Workspace, imported: Imported, tags: Sequence[Tag], partial: bool | None
 ) -> None:
     """Log a source's answers. An image that it lists says no to its other tags, and to `tags`."""
     labels = imported.labels
@@ -134,9 +146,10 @@ def store_source(
 
 
 def store_regions(workspace: Workspace, boxes: Imported | None) -> None:
-    """Describe these boxes from now on; with None, just the labelled ones."""
+    """Describe these boxes from now on; with None, whole images."""
     matched = boxes.matched if boxes else []
     workspace.catalogue.set_regions((path, row.box) for path, row in matched)
+    workspace.choose(regions=boxes is not None)
 
 
 def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:
@@ -150,7 +163,7 @@ def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:
     with workspace.database.transaction():
         workspace.log.forget(named[0])
         used: set[int] = set()
-        for _, listings in workspace.log.standing():
+        for _, listings in workspace.log.current_actions():
             used.update(*(x.answers for x in listings), *{x.implied_no for x in listings})
         workspace.vocabulary.keep_only(_with_parents(workspace, used), spare_declared=True)
         if not any(item.box for item in [*workspace.log.items(), *workspace.catalogue.regions()]):
@@ -192,11 +205,11 @@ def _emptied(workspace: Workspace, labels: LabelSet) -> list[LabelRow]:
 
 def _set_aside_dropped(workspace: Workspace, source: str, covered: set[int]) -> None:
     """A tag that only an earlier version of this source gave, such as a typo, goes out of use."""
-    standing = workspace.log.standing()
-    earlier = [listings for action, listings in standing if action.source == source][:-1]
+    actions = workspace.log.current_actions()
+    earlier = [listings for action, listings in actions if action.source == source][:-1]
     if not earlier:
         return
-    current = (listings for _, listings in without_superseded(workspace, standing))
+    current = (listings for _, listings in without_superseded(workspace, actions))
     before, now = (
         _with_parents(workspace, {tag for listings in each for x in listings for tag in x.answers})
         for each in (earlier, current)
@@ -207,10 +220,10 @@ def _set_aside_dropped(workspace: Workspace, source: str, covered: set[int]) -> 
 
 
 def _with_parents(workspace: Workspace, ids: set[int]) -> set[int]:
-    """The tags that these ids stand for now, and all above them."""
+    """The tags that these ids refer to after merges, and all above them."""
     merged, vocabulary = workspace.vocabulary.merged(), workspace.vocabulary
     ids = {merged.get(tag, tag) for tag in ids}
-    parents = (p for tag in vocabulary.active() if tag.id in ids for p in ancestors(tag.name))
+    parents = with_ancestors(tag.name for tag in vocabulary.active() if tag.id in ids)
     return ids.union(filter(None, map(vocabulary.find, parents)))
 
 

@@ -1,16 +1,16 @@
-"""Scoring the model against a truth file, which teaches it nothing."""
+"""Scoring the model against a truth file, from which it does not learn."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from fewtag.collection.labels.answers import clipped_item, family_lines, nearest_column
+from fewtag.collection.labels.answers import clipped_item, column_finder
 from fewtag.collection.labels.importing import Imported
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
+from fewtag.core.hierarchy import nearest_ancestor
 from fewtag.core.records import Item, Problem
-from fewtag.core.tags import ancestors
 from fewtag.learn.evaluation.metrics import Measures, measure
 from fewtag.learn.records import UNKNOWN
 
@@ -28,10 +28,10 @@ class Evaluation:
 
 
 def evaluate(workspace: Workspace, predictions: Predictions, truth: Imported) -> Evaluation:
-    model, table, find = predictions.model, predictions.table, workspace.vocabulary.find
-    column_of = {find(name): column for column, name in enumerate(model.names)}
-    columns = {name: column_of.get(find(name)) for name in truth.labels.tags}
-    parents = {name: nearest_column(workspace, ancestors(name), column_of) for name in columns}
+    model, table = predictions.model, predictions.table
+    column_of = column_finder(workspace, model.names)
+    columns = {name: column_of(name) for name in truth.labels.tags}
+    parents = {name: nearest_ancestor(name, column_of) for name in columns}
     covered = sorted(c for c in {*columns.values(), *parents.values()} if c is not None)
     if not covered:
         raise InputError(f"{truth.source} has none of the model's tags")
@@ -56,9 +56,8 @@ def evaluate(workspace: Workspace, predictions: Predictions, truth: Imported) ->
         raise InputError(f"none of the images in {truth.source} has been tagged")
 
     rows, values = np.array(list(answers)), np.array(list(answers.values()))
-    for child, parent in family_lines(model.names):
-        values[:, parent] = np.maximum(values[:, parent], values[:, child])
-    taught = predictions.answers_at(rows) != UNKNOWN
+    model.hierarchy.raise_parents(values)
+    taught = predictions.labels.at(rows) != UNKNOWN
     values[taught] = UNKNOWN
     scored = (values != UNKNOWN).any(axis=1)
     if not scored.any():
@@ -66,7 +65,7 @@ def evaluate(workspace: Workspace, predictions: Predictions, truth: Imported) ->
             f"every image in {truth.source} is labelled already: "
             "a fair score needs images that the model has not learned from"
         )
-    probabilities = model.probabilities(table.vectors[rows[scored]])
+    probabilities = predictions.probabilities(rows[scored])
     return Evaluation(
         items=int(scored.sum()),
         labelled=int(taught.any(axis=1).sum()),

@@ -1,7 +1,13 @@
-"""From vectors and answers to a model, by the chosen method."""
+"""From vectors and answers to a model, by the chosen method. Every model is made here.
+
+`train` validates its model and keeps it in the state. `refit_quickly` does neither, and serves
+only the review page, until `train` has caught up.
+"""
 
 import hashlib
-from contextlib import suppress
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,18 +17,17 @@ from threadpoolctl import threadpool_limits
 
 from fewtag.collection.indexing.codebooks import keep_codebook
 from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.labels.answers import AnswerTable, resolve
+from fewtag.collection.labels.current import CurrentLabels, current_labels
 from fewtag.collection.modelling.model import Model, read_model, write_model
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Tag
 from fewtag.encode.protocol import CodebookEncoder
 from fewtag.learn.default.fitting import fit_auto
-from fewtag.learn.evaluation.groups import group_near_copies, join_groups
 from fewtag.learn.evaluation.quality import estimate_quality
 from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
 from fewtag.learn.names import Names, describe_names
-from fewtag.learn.records import UNKNOWN, Evidence, Fit
+from fewtag.learn.records import Fit, Quality, TagQuality
 from fewtag.learn.summary import Summary, summarise
 from fewtag.store.arrays import read_arrays, write_arrays
 
@@ -34,18 +39,11 @@ _SUMMARY_VERSION = 1
 _THREADS_FROM_LABELS = 3_000
 """With fewer, the folds run side by side instead: small products gain little from BLAS's threads,
 and lose much when the cores are busy encoding."""
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """The encoded items that have an answer."""
-
-    evidence: Evidence
-    rows: np.ndarray
-    """Where they lie in the table of items."""
-    answers: AnswerTable
-    answer_rows: np.ndarray
-    """Where they lie in `answers`."""
+_STAMP_VERSION = 2
+"""Version 1 also stamped quick refits, so no model with such a stamp counts as current."""
+_NOT_VALIDATED = Quality(None, "No estimate yet: the model is being validated.", [])
+_blas_limit = threading.Lock()
+"""Held by the fit that sets BLAS's number of threads, which the whole process shares."""
 
 
 @dataclass(frozen=True)
@@ -54,36 +52,9 @@ class Trained:
 
     model: Model
     fit: Fit
-    labelled: Labelled
+    labels: CurrentLabels
     summary: Summary
     names: Names | None
-
-
-def match_answers(table: ItemTable, answers: AnswerTable) -> tuple[np.ndarray, np.ndarray]:
-    """The rows in `table`, ascending, and in `answers`, of the encoded items with an answer."""
-    rows = np.array([table.row_of.get(item, -1) for item in answers.items], int)
-    answer_rows = np.flatnonzero((rows >= 0) & (answers.values != UNKNOWN).any(axis=1))
-    answer_rows = answer_rows[np.argsort(rows[answer_rows])]
-    return rows[answer_rows], answer_rows
-
-
-def gather_labelled(table: ItemTable, answers: AnswerTable) -> Labelled:
-    rows, kept = match_answers(table, answers)
-    vectors = table.vectors[rows].astype(np.float32)
-    taken_at = np.array([table.files[row].taken_at for row in rows], float)
-    groups = group_near_copies(vectors, taken_at)
-    if any(table.items[row].box for row in rows):
-        # Boxes of one photo share their light and background, so they share a fold too.
-        groups = join_groups(groups, np.array([table.items[row].photo for row in rows]))
-    evidence = Evidence(
-        vectors,
-        answers.values[kept],
-        groups,
-        answers.random[kept],
-        answers.chosen[kept],
-        answers.partial[kept],
-    )
-    return Labelled(evidence, rows, answers, kept)
 
 
 def check_can_fit(workspace: Workspace, *, has_tags: bool, has_labels: bool) -> None:
@@ -107,55 +78,55 @@ def check_can_fit(workspace: Workspace, *, has_tags: bool, has_labels: bool) -> 
 
 
 def train(
-    workspace: Workspace, table: ItemTable, previous: Trained | None = None, *, spare_cores: int = 0
+    workspace: Workspace, table: ItemTable, summary: Summary | None = None, *, spare_cores: int = 0
 ) -> Trained:
-    """Fit and keep a model. Given a `previous` one, keep its settings and skip the validation."""
-    options = workspace.options
-    with workspace.database.transaction(write=False):
-        stamp = _stamp(workspace, table)
-        tags = [Tag(tag.name, tag.description) for tag in workspace.vocabulary.active()]
-        answers = resolve(workspace)
-    labelled = gather_labelled(table, answers)
-    evidence = labelled.evidence
-    check_can_fit(workspace, has_tags=bool(tags), has_labels=len(labelled.rows) > 0)
-    if previous and previous.model.tags != tags:
-        previous = None
-    names = describe_names(tags, workspace.embed) if workspace.uses_names else None
-    summary = load_summary(workspace, table)
-    if previous and previous.summary.equals(summary):
-        summary = previous.summary  # What it has worked out already is half the cost of a refit.
-
-    workspace.progress.start("Learning", 1)
+    """Tune, fit and validate a model, and keep it in the state."""
+    options, summary = workspace.options, summary or load_summary(workspace, table)
     jobs = max((workspace.jobs or joblib.cpu_count()) - spare_cores, 1)
-    with threadpool_limits(1 if len(labelled.rows) < _THREADS_FROM_LABELS else None):
-        fit = _fit(workspace, table, labelled, summary, names, previous, jobs)
-    thresholds = choose_thresholds(
-        fit, evidence, summary.sample, min_precision=options.min_precision
-    )
-    if previous and fit.held_out is None:
-        quality = previous.model.quality
-    else:
-        cuts = thresholds
-        if options.min_precision is None:
-            cuts = held_out_thresholds(fit, evidence, summary.sample, thresholds)
-        quality = estimate_quality(evidence, fit.held_out, cuts, seed=options.seed)
-    encoder = workspace.encoder
-    model = Model(
-        encoder=options.encoder,
-        dtype=options.dtype,
-        dimensions=table.vectors.shape[1],
-        codebook=(isinstance(encoder, CodebookEncoder) and encoder.codebook) or {},
-        method=options.method,
-        settings=fit.settings,
-        tags=tags,
-        scorer=fit.scorer,
-        thresholds=thresholds,
-        quality=quality,
-        stamp=stamp,
-    )
+
+    def validated(labels: CurrentLabels, names: Names | None) -> Fit:
+        workspace.progress.start("Learning", 1)
+        with _blas_limit, _limit_blas(labels):
+            return _fit(workspace, labels, summary, names, jobs)
+
+    trained = _make_model(workspace, table, summary, validated)
+    fit, evidence, cuts = trained.fit, trained.labels.evidence, trained.model.thresholds
+    if options.min_precision is None:
+        cuts = held_out_thresholds(fit, evidence, summary.sample, cuts)
+    quality = estimate_quality(evidence, fit.held_out, cuts, seed=options.seed)
+    model = replace(trained.model, quality=quality)
     write_model(model, model_path(workspace))
     workspace.progress.advance(1)
-    return Trained(model, fit, labelled, summary, names)
+    return replace(trained, model=model)
+
+
+def can_refit_quickly(workspace: Workspace) -> bool:
+    """The published methods tune and validate in every fit."""
+    return workspace.options.method == "auto"
+
+
+def refit_quickly(
+    workspace: Workspace, table: ItemTable, summary: Summary, previous: Model | None
+) -> Trained:
+    """Fit all tags in one solve, with the settings and the quality estimates of `previous`."""
+    earlier = Fit(previous.scorer, None, previous.settings) if previous else None
+    seed = workspace.options.seed
+
+    def quick(labels: CurrentLabels, names: Names | None) -> Fit:
+        with ExitStack() as stack:
+            # A validated fit that is under way has set the limit, and must keep it.
+            if _blas_limit.acquire(blocking=False):
+                stack.callback(_blas_limit.release)
+                stack.enter_context(_limit_blas(labels))
+            evidence = labels.evidence
+            return fit_auto(evidence, summary, names, seed=seed, previous=earlier, validate=False)
+
+    trained = _make_model(workspace, table, summary, quick)
+    quality = previous.quality if previous else _NOT_VALIDATED
+    known = dict(zip(previous.tags if previous else [], quality.tags, strict=True))
+    by_tag = [known.get(tag, TagQuality(None, None, None)) for tag in trained.model.tags]
+    model = replace(trained.model, quality=replace(quality, tags=by_tag), stamp="")
+    return replace(trained, model=model)
 
 
 def adopt_model(workspace: Workspace, model: Model, weights: str | None) -> None:
@@ -179,7 +150,7 @@ def model_path(workspace: Workspace) -> Path:
 
 
 def kept_model(workspace: Workspace) -> Model | None:
-    """The model in the state folder. A damaged one is as good as none: it can be fitted again."""
+    """The model in the state folder. A damaged one counts as none, and is fitted again."""
     with suppress(InputError):
         return read_model(model_path(workspace))
     return None
@@ -218,21 +189,51 @@ def load_summary(workspace: Workspace, table: ItemTable) -> Summary:
     )
     summary = summarise(table.vectors, seed=seed, standardise=hand_made)
     arrays = {**summary.to_arrays(), "members": table.fingerprints}
-    write_arrays(path, "summary", _SUMMARY_VERSION, made_with, arrays)
+    # One made while files are still being encoded must not be reused for the whole collection.
+    if {file.path for file in table.pending} <= {x.path for x in workspace.catalogue.problems()}:
+        write_arrays(path, "summary", _SUMMARY_VERSION, made_with, arrays)
     workspace.progress.advance(1)
     return summary
 
 
-def _fit(
+def _make_model(
     workspace: Workspace,
     table: ItemTable,
-    labelled: Labelled,
     summary: Summary,
-    names: Names | None,
-    previous: Trained | None,
-    jobs: int,
+    fit_with: Callable[[CurrentLabels, Names | None], Fit],
+) -> Trained:
+    """Fit the current labels and choose thresholds. The quality is left to the caller."""
+    options, encoder = workspace.options, workspace.encoder
+    with workspace.database.transaction(write=False):
+        stamp, labels = _stamp(workspace, table), current_labels(workspace, table)
+        tags = [Tag(tag.name, tag.description) for tag in workspace.vocabulary.active()]
+    check_can_fit(workspace, has_tags=bool(tags), has_labels=len(labels.rows) > 0)
+    names = describe_names(tags, workspace.embed) if workspace.uses_names else None
+    fit, precision = fit_with(labels, names), options.min_precision
+    model = Model(
+        encoder=options.encoder,
+        dtype=options.dtype,
+        dimensions=table.vectors.shape[1],
+        codebook=(isinstance(encoder, CodebookEncoder) and encoder.codebook) or {},
+        method=options.method,
+        settings=fit.settings,
+        tags=tags,
+        scorer=fit.scorer,
+        thresholds=choose_thresholds(fit, labels.evidence, summary.sample, min_precision=precision),
+        quality=_NOT_VALIDATED,
+        stamp=stamp,
+    )
+    return Trained(model, fit, labels, summary, names)
+
+
+def _limit_blas(labels: CurrentLabels) -> threadpool_limits:
+    return threadpool_limits(1 if len(labels.rows) < _THREADS_FROM_LABELS else None)
+
+
+def _fit(
+    workspace: Workspace, labels: CurrentLabels, summary: Summary, names: Names | None, jobs: int
 ) -> Fit:
-    evidence, seed = labelled.evidence, workspace.options.seed
+    evidence, seed = labels.evidence, workspace.options.seed
     if workspace.options.method == "multitask":
         from fewtag.learn.loeff.published import fit_published
 
@@ -240,15 +241,14 @@ def _fit(
     if workspace.options.method == "rsslda":
         from fewtag.learn.zhuang.topic_tagger import fit_topic_tagger
 
-        return fit_topic_tagger(evidence, table.vectors, labelled.rows, seed=seed, jobs=jobs)
-    threads = jobs if len(labelled.rows) < _THREADS_FROM_LABELS else 1
-    earlier = previous.fit if previous else None
-    return fit_auto(evidence, summary, names, seed=seed, previous=earlier, threads=threads)
+        return fit_topic_tagger(evidence, labels.table.vectors, labels.rows, seed=seed, jobs=jobs)
+    threads = jobs if len(labels.rows) < _THREADS_FROM_LABELS else 1
+    return fit_auto(evidence, summary, names, seed=seed, threads=threads)
 
 
 def _stamp(workspace: Workspace, table: ItemTable) -> str:
     options = workspace.options
-    choices = (options.method, options.names, options.min_precision, options.seed)
+    choices = (_STAMP_VERSION, options.method, options.names, options.min_precision, options.seed)
     digest = hashlib.sha256(table.fingerprints.tobytes())
     digest.update(repr((workspace.database.revision, workspace.encoder.key, choices)).encode())
     return digest.hexdigest()

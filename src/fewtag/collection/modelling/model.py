@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fewtag.collection.labels.answers import family_lines
 from fewtag.core.errors import InputError
+from fewtag.core.hierarchy import Hierarchy
 from fewtag.core.records import Tag
 from fewtag.learn.records import Interval, Quality, Scorer, TagQuality
 from fewtag.store.arrays import read_arrays, write_arrays
 
 MODEL_VERSION = 1
+_STORED_AS_IS = ("encoder", "dtype", "dimensions", "method", "stamp")
 _SCORERS = {
     "linear": ("fewtag.learn.linear", "LinearScorer"),
     "topics": ("fewtag.learn.zhuang.topic_tagger", "TopicScorer"),
@@ -34,7 +35,10 @@ class Model:
     thresholds: np.ndarray
     quality: Quality
     stamp: str = ""
-    """Stands for the answers, options and images that it was fitted on."""
+    """A digest of the answers, options and images that it was validated on.
+
+    A quick refit, and a model from a file, have none.
+    """
 
     @cached_property
     def names(self) -> list[str]:
@@ -47,9 +51,8 @@ class Model:
         return [name for name, quality in tags if quality.has_skill is False]
 
     @cached_property
-    def lines(self) -> list[tuple[int, int]]:
-        """(child, parent) columns, deepest child first."""
-        return family_lines(self.names)
+    def hierarchy(self) -> Hierarchy:
+        return Hierarchy(self.names)
 
     def probabilities(self, vectors: np.ndarray) -> np.ndarray:
         """(items, tags). A parent is at least as likely as each of its children."""
@@ -58,23 +61,16 @@ class Model:
                 f"the model takes vectors of {self.dimensions} numbers, "
                 f"but the encoder gives {vectors.shape[1]}"
             )
-        result = self.scorer.probabilities(vectors)
-        for child, parent in self.lines:
-            np.maximum(result[:, parent], result[:, child], out=result[:, parent])
-        return result
+        return self.hierarchy.raise_parents(self.scorer.probabilities(vectors))
 
 
 def write_model(model: Model, path: Path) -> None:
     description = {
-        "encoder": model.encoder,
-        "dtype": model.dtype,
-        "dimensions": model.dimensions,
-        "method": model.method,
+        **{name: getattr(model, name) for name in _STORED_AS_IS},
         "settings": {name: float(value) for name, value in model.settings.items()},
         "tags": [tag._asdict() for tag in model.tags],
         "scorer": model.scorer.kind,
         "quality": asdict(model.quality),
-        "stamp": model.stamp,
     }
     arrays = {
         "thresholds": model.thresholds,
@@ -93,17 +89,13 @@ def read_model(path: Path) -> Model:
 
     module, name = _SCORERS[description["scorer"]]
     return Model(
-        encoder=description["encoder"],
-        dtype=description["dtype"],
-        dimensions=description["dimensions"],
+        **{name: description[name] for name in _STORED_AS_IS},
         codebook=part("codebook."),
-        method=description["method"],
         settings=description["settings"],
         tags=[Tag(**tag) for tag in description["tags"]],
         scorer=getattr(import_module(module), name).from_arrays(part("scorer.")),
         thresholds=arrays["thresholds"],
         quality=_quality(description["quality"]),
-        stamp=description["stamp"],
     )
 
 

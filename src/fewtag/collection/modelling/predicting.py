@@ -1,14 +1,13 @@
-"""Scoring a collection, a chunk at a time, with people's answers laid over the model's."""
+"""Scoring a collection, a chunk at a time, with people's answers overriding the model's."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.labels.answers import AnswerTable
-from fewtag.collection.modelling.fitting import match_answers
+from fewtag.collection.labels.current import CurrentLabels
 from fewtag.collection.modelling.model import Model
 from fewtag.core.records import Box, GivenTag, TaggedItem
 from fewtag.learn.records import UNKNOWN
@@ -17,29 +16,39 @@ _SCORES_PER_CHUNK = 1_000_000
 _ROWS_PER_CHUNK = 8_192
 
 
-@dataclass(frozen=True)
+def in_chunks(rows: np.ndarray, tags: int) -> Iterator[np.ndarray]:
+    """The rows, in parts whose scores fit in little memory."""
+    step = min(_ROWS_PER_CHUNK, _SCORES_PER_CHUNK // tags)
+    return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+@dataclass(frozen=True, eq=False)
 class Predictions:
-    """A model applied to a table of items. `answers` has the model's tags."""
+    """A model applied to a table of items. `labels` has the model's tags."""
 
-    table: ItemTable
     model: Model
-    answers: AnswerTable
+    labels: CurrentLabels
 
-    def answers_at(self, rows: np.ndarray) -> np.ndarray:
-        """(rows, tags): 1, 0 or UNKNOWN."""
-        places = self._answer_rows[rows]
-        values = np.full((len(rows), len(self.model.tags)), UNKNOWN, np.int8)
-        values[places >= 0] = self.answers.values[places[places >= 0]]
-        return values
+    @property
+    def table(self) -> ItemTable:
+        return self.labels.table
+
+    def probabilities(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, tags). Every output and every view of the page scores its items here."""
+        return self.model.probabilities(self.table.vectors[rows])
 
     def decide(self, probabilities: np.ndarray, answers: np.ndarray | None = None) -> np.ndarray:
         """Which tags are given: by threshold, unless a person has answered."""
         given = probabilities >= self.model.thresholds
         if answers is not None:
             given = np.where(answers == UNKNOWN, given, answers == 1)
-        for child, parent in self.model.lines:
-            given[:, parent] |= given[:, child]
-        return given
+        return self.model.hierarchy.raise_parents(given)
+
+    def guesses(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Probabilities and guesses. A guess for an unanswered tag is what the outputs give."""
+        probabilities, answers = self.probabilities(rows), self.labels.at(rows)
+        given, alone = self.decide(probabilities, answers), self.decide(probabilities)
+        return probabilities, np.where(answers == UNKNOWN, given, alone)
 
     def scores(self) -> Iterator[tuple[list[tuple[str, Box | None]], np.ndarray]]:
         """Chunks of (path, box) pairs, with the model's probabilities for them."""
@@ -51,7 +60,7 @@ class Predictions:
         """Every file or region by path, with its tags, likeliest first."""
         names = self.model.names
         for paths, rows, probabilities in self._chunks():
-            answers = self.answers_at(rows)
+            answers = self.labels.at(rows)
             lines, columns = np.nonzero(self.decide(probabilities, answers))
             order = np.lexsort((-probabilities[lines, columns], lines))
             lines, columns = lines[order], columns[order]
@@ -70,17 +79,7 @@ class Predictions:
                     path, self.table.items[row].box, (file.width, file.height), its_tags
                 )
 
-    @cached_property
-    def _answer_rows(self) -> np.ndarray:
-        places = np.full(len(self.table.items), -1)
-        rows, answer_rows = match_answers(self.table, self.answers)
-        places[rows] = answer_rows
-        return places
-
     def _chunks(self) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
-        table = self.table
-        step = min(_ROWS_PER_CHUNK, _SCORES_PER_CHUNK // len(self.model.tags))
-        for start in range(0, len(table.line_rows), step):
-            rows = table.line_rows[start : start + step]
-            probabilities = self.model.probabilities(table.vectors[rows])
-            yield table.line_paths[start : start + step], rows, probabilities
+        paths = iter(self.table.line_paths)
+        for rows in in_chunks(self.table.line_rows, len(self.model.tags)):
+            yield list(islice(paths, len(rows))), rows, self.probabilities(rows)

@@ -1,5 +1,6 @@
 """Finding images by text or by example."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from fewtag.learn.space import Space, chunks
 
 
 class Match(NamedTuple):
-    """`score` is a cosine: it ranks, and is no probability."""
+    """An item and its score. In a search that is a cosine, which ranks but is no probability."""
 
     path: str
     box: Box | None
@@ -28,15 +29,12 @@ def text_scores(workspace: Workspace, table: ItemTable, text: str) -> np.ndarray
         raise InputError("the text to search for is empty")
     (query,) = workspace.embed([f"a photo of {text.strip()}."])
     query /= np.linalg.norm(query)
-    scores = np.empty(len(table.items), np.float32)
-    for rows in chunks(len(scores)):
-        vectors = table.vectors[rows].astype(np.float32)
-        scores[rows] = vectors @ query / np.linalg.norm(vectors, axis=1)
-    return scores
+    parts = (table.vectors[rows].astype(np.float32) for rows in chunks(len(table.items)))
+    return np.concatenate([part @ query / np.linalg.norm(part, axis=1) for part in parts])
 
 
 def example_scores(table: ItemTable, space: Space, example: np.ndarray) -> np.ndarray:
-    """How like an encoder vector each item is, once what all the images share is taken away."""
+    """Each item's cosine with an encoder vector, after centring on the collection."""
     (query,) = space(example[None])
     return np.concatenate([space(table.vectors[rows]) @ query for rows in chunks(len(table.items))])
 
@@ -62,4 +60,9 @@ def find_example(
 
 def best_matches(table: ItemTable, scores: np.ndarray, n: int, without: int | None) -> list[Match]:
     rows = [row for row in np.argsort(-scores, kind="stable")[: n + 1] if row != without][:n]
-    return [Match(table.files[row].path, table.items[row].box, float(scores[row])) for row in rows]
+    return matches_at(table, rows, scores[rows])
+
+
+def matches_at(table: ItemTable, rows: Iterable[int], scores: np.ndarray) -> list[Match]:
+    pairs = zip(rows, scores.tolist(), strict=True)
+    return [Match(table.files[row].path, table.items[row].box, score) for row, score in pairs]

@@ -7,9 +7,10 @@ import numpy as np
 
 from fewtag.collection.indexing.copies import copy_check
 from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.labels.answers import answer_at, clipped_item, resolve
+from fewtag.collection.labels.answers import answer_at, clipped_item
+from fewtag.collection.labels.current import current_labels
 from fewtag.collection.labels.importing import read_source, source_name
-from fewtag.collection.modelling.fitting import Trained, gather_labelled
+from fewtag.collection.modelling.fitting import Trained
 from fewtag.collection.modelling.model import Model
 from fewtag.collection.outputs.destinations import check_destinations
 from fewtag.collection.workspace import Workspace
@@ -35,16 +36,16 @@ def suggest(
     workspace: Workspace, table: ItemTable, model: Model | None, n: int, *, all_random: bool
 ) -> list[Suggestion]:
     """Up to n unlabelled items. How each was picked is kept, for when its label comes back."""
-    labelled = gather_labelled(table, resolve(workspace, model.names if model else None))
+    labels = current_labels(workspace, table, model.names if model else None)
     rows, random = selection.suggest(
         table.vectors,
-        np.setdiff1d(table.line_rows, labelled.rows),
+        np.setdiff1d(table.line_rows, labels.rows),
         n,
         scorer=model.scorer if model else None,
-        evidence=labelled.evidence,
-        labelled_rows=labelled.rows,
+        evidence=labels.evidence,
+        labelled_rows=labels.rows,
         are_copies=copy_check(workspace.folder, table),
-        seed=workspace.options.seed + len(labelled.rows),
+        seed=workspace.options.seed + len(labels.rows),
         random_share=1 if all_random else selection.RANDOM_SHARE,
     )
     picks = list(zip(rows.tolist(), random.tolist(), strict=True))
@@ -78,12 +79,12 @@ def check_suggestion_file(workspace: Workspace, path: Path, inputs: list[Path]) 
 
 def find_suspects(table: ItemTable, trained: Trained, n: int | None) -> list[Suspect]:
     """Answers that a model fitted without them disagrees with, most suspect first."""
-    labelled, held_out = trained.labelled, trained.fit.held_out
+    labels, held_out = trained.labels, trained.fit.held_out
     if held_out is None:
         raise InputError("there are too few labels to check them against each other")
-    rows, columns, chances = (x[:n].tolist() for x in rank_suspects(labelled.evidence, held_out))
-    paths = [table.files[row].path for row in labelled.rows]
+    rows, columns, chances = (x[:n].tolist() for x in rank_suspects(labels.evidence, held_out))
+    paths = [table.files[row].path for row in labels.rows]
     return [
-        Suspect(answer_at(labelled.answers, labelled.answer_rows[row], column, paths[row]), chance)
+        Suspect(answer_at(labels.answers, labels.places[row], column, paths[row]), chance)
         for row, column, chance in zip(rows, columns, chances, strict=True)
     ]

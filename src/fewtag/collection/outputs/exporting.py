@@ -54,7 +54,7 @@ def export_keywords(
     dry_run: bool,
 ) -> Exported:
     """Write sidecars. Guesses at a tag that pixels do not show are left out, unless included."""
-    wanted = {tag_key(workspace.vocabulary.family(name)[0].name) for name in include}
+    wanted = {tag_key(workspace.vocabulary.spelling(name)) for name in include}
     withheld = [name for name in predictions.model.no_skill if tag_key(name) not in wanted]
     unseen = set(withheld)
     items = (

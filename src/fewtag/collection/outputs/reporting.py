@@ -1,4 +1,4 @@
-"""What the report shows: each tag's telling pictures, and what each kind of evidence added."""
+"""What the report shows: example pictures for each tag, and what each kind of evidence added."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,9 +7,8 @@ import numpy as np
 
 from fewtag.collection.collection import Collection
 from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.modelling.fitting import match_answers
 from fewtag.collection.modelling.predicting import Predictions
-from fewtag.core.records import Box
+from fewtag.collection.modelling.searching import Match, matches_at
 from fewtag.learn.default.ablation import Explanation, explain
 from fewtag.learn.records import TagQuality
 from fewtag.learn.space import chunks
@@ -21,30 +20,23 @@ _MOST_IN_A_ROW, _FEWEST_IN_A_ROW = 8, 2
 
 
 @dataclass(frozen=True)
-class Shown:
-    path: str
-    box: Box | None
-    score: float
-
-
-@dataclass(frozen=True)
 class TagStory:
     name: str
     yeses: int
     noes: int
     threshold: float
     quality: TagQuality
-    examples: list[Shown]
+    examples: list[Match]
     """Labelled with the tag."""
-    best: list[Shown]
-    borderline: list[Shown]
+    best: list[Match]
+    borderline: list[Match]
     """Unlabelled, and nearest to the threshold on either side."""
 
 
 @dataclass(frozen=True)
 class Story:
     tags: list[TagStory]
-    topics: list[list[Shown]]
+    topics: list[list[Match]]
     """For the method rsslda: the images in which each topic is strongest."""
     explanation: Explanation | None
     why_no_explanation: str
@@ -60,7 +52,8 @@ def tell(collection: Collection) -> Story:
             table, _MOST_IN_A_ROW, lambda at: scorer.topic_shares(table.vectors[at])
         )
         for topic, rows in enumerate(strongest):
-            topics.append(_shown(table, rows, scorer.topic_shares(table.vectors[rows])[:, topic]))
+            shares = scorer.topic_shares(table.vectors[rows])
+            topics.append(matches_at(table, rows, shares[:, topic]))
     return Story(_tag_stories(predictions, per_row), topics, *_explanation(collection))
 
 
@@ -69,24 +62,21 @@ def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:
 
     def merits(rows: np.ndarray) -> np.ndarray:
         """Columns for the best, those just above the threshold, and those just below it."""
-        probabilities = model.probabilities(table.vectors[rows])
-        gap, unanswered = probabilities - model.thresholds, predictions.answers_at(rows) < 0
+        probabilities = predictions.probabilities(rows)
+        gap, unanswered = probabilities - model.thresholds, predictions.labels.at(rows) < 0
         above, below = unanswered & (gap >= 0), unanswered & (gap < 0)
         kinds = ((above, probabilities), (above, -gap), (below, gap))
         return np.hstack([np.where(fits, merit, -np.inf) for fits, merit in kinds])
 
     top = _top_rows(table, per_row, merits)
-    labelled, _ = match_answers(table, predictions.answers)
-    answers, stories = predictions.answers_at(labelled), []
+    labelled, answers, stories = predictions.labels.rows, predictions.labels.values, []
     for tag, name in enumerate(model.names):
         best = top[tag]
         above = top[m + tag][~np.isin(top[m + tag], best)][: per_row // 2]
         borderline = np.concatenate([above[::-1], top[2 * m + tag]])[:per_row]
         yeses = labelled[answers[:, tag] == 1]
         examples, shown_best, shown_borderline = (
-            _shown(table, rows, model.probabilities(table.vectors[rows])[:, tag])
-            if len(rows)
-            else []
+            matches_at(table, rows, predictions.probabilities(rows)[:, tag]) if len(rows) else []
             for rows in (yeses[:per_row], best, borderline)
         )
         stories.append(
@@ -121,13 +111,6 @@ def _top_rows(
     return [column[np.isfinite(merit)] for column, merit in zip(rows.T, values.T, strict=True)]
 
 
-def _shown(table: ItemTable, rows: np.ndarray, scores: np.ndarray) -> list[Shown]:
-    return [
-        Shown(table.files[row].path, table.items[row].box, float(score))
-        for row, score in zip(rows, scores, strict=True)
-    ]
-
-
 def _explanation(collection: Collection) -> tuple[Explanation | None, str]:
     options = collection.workspace.options
     if options.fixed_model:
@@ -136,6 +119,6 @@ def _explanation(collection: Collection) -> tuple[Explanation | None, str]:
         return None, f"This is worked out for the method auto, not for {options.method}."
     trained = collection.trained()
     explanation = explain(
-        trained.labelled.evidence, trained.summary, trained.names, seed=options.seed
+        trained.labels.evidence, trained.summary, trained.names, seed=options.seed
     )
     return explanation, "Too few labels to say."

@@ -16,13 +16,8 @@ class Task:
     name: str
     total: int
     done: int = 0
+    seconds_left: float | None = None
     started: float = field(default_factory=time.monotonic)
-
-    @property
-    def seconds_left(self) -> float | None:
-        if not self.done:
-            return None
-        return (time.monotonic() - self.started) * (self.total - self.done) / self.done
 
 
 class Activity(Progress):
@@ -47,6 +42,8 @@ class Activity(Progress):
         self.check()
         if task := self.tasks.get(threading.current_thread().name):
             task.done += steps
+            pace = (time.monotonic() - task.started) / max(task.done, 1)
+            task.seconds_left = pace * (task.total - task.done)
 
     def finish(self) -> None:
         """The calling thread has no task any more."""

@@ -16,7 +16,7 @@ from fewtag.review.live.activity import Activity, StoppedError, Task
 
 FIRST_IMAGES = 32
 GROWTH = 0.5
-"""The table is read again once it would be this much larger: in all, three times the work."""
+"""The table is reloaded once it has grown by this share, which costs three full loads in all."""
 _OTHERS_SECONDS = 5
 
 
@@ -56,11 +56,11 @@ class BackgroundEncoder(threading.Thread):
             self._workspace.database.close()
 
     def newer_table(self) -> ItemTable | None:
-        """A table that is worth moving to, if there is one. For one other thread to call."""
+        """A new table, if enough has been encoded since the last. Only the fitter calls this."""
         task = self.task if self._encoder_ready.is_set() else None
         steps, (steps_before, size) = task.done if task else 0, self._taken_at
         if self._handed:
-            # Unless it is the last, it was read before the first step, however late it is taken.
+            # A handed table is either the final one, or was read before any step was done.
             table, steps = self._handed.pop(0), 0
         elif steps - steps_before >= max(FIRST_IMAGES, GROWTH * size) or self._others_encoded():
             table = load_items(self._workspace, find_scope(self._workspace))
@@ -88,7 +88,7 @@ class BackgroundEncoder(threading.Thread):
         self._files_read = workspace.catalogue.count_read()
 
     def _load_text_model(self) -> None:
-        """Before someone waits for it. If it fails, it fails again for whoever needs it."""
+        """Load it ahead of need. A failure is ignored here, and raised at the first real use."""
         with suppress(Exception):
             if isinstance(encoder := self._workspace.encoder, TextEncoder):
                 self._activity.start("Loading the text model", 1)

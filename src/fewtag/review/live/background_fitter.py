@@ -1,4 +1,4 @@
-"""The thread that keeps a model in step with the answers, whoever gives them."""
+"""The thread that refits the model whenever the answers change: first quickly, then validated."""
 
 import threading
 import time
@@ -7,19 +7,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.labels.answers import resolve
+from fewtag.collection.labels.current import current_labels
 from fewtag.collection.modelling import fitting
 from fewtag.collection.modelling.fitting import Trained
-from fewtag.collection.modelling.model import Model
+from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import FewtagError, InputError
-from fewtag.core.records import Item, Tag
+from fewtag.core.records import Item
 from fewtag.learn.active.suspects import rank_suspects
 from fewtag.review.live.activity import Activity, StoppedError
 from fewtag.review.live.background_encoder import BackgroundEncoder, explained
-from fewtag.review.live.current_labels import CurrentLabels
 from fewtag.review.live.item_index import ItemIndex
-from fewtag.review.live.predictors import Predictor, survey
+from fewtag.review.live.shortlists import Scored, Shortlist, make_shortlists
 
 PAUSE_SECONDS = 0.6
 """A refit waits so long after a save, to leave the processor to the page that follows it."""
@@ -35,19 +34,18 @@ Mark = tuple[int, tuple[float | None, ...]]
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A index and what is known of it. It never changes: a newer one takes its place."""
+    """An index, and a model's results on all of it. A newer one replaces it whole."""
 
     index: ItemIndex
     mark: Mark | None = None
-    model: Model | None = None
+    fitted: Predictions | None = None
+    """The model, with its automatic thresholds, and the labels that it learned from."""
     validated: bool = False
-    """Whether the estimates and the suspects are this very model's."""
-    predictors: dict[Tag, Predictor] = field(default_factory=dict)
+    """Whether the suspects come from this model's own validation."""
+    shortlists: dict[str, Shortlist] = field(default_factory=dict)
     given: dict[str, int] = field(default_factory=dict)
     suspects: dict[str, list[tuple[Item, int]]] = field(default_factory=dict)
     """By tag, the items whose answer looks wrong, with that answer, most suspect first."""
-    no_model: str = ""
-    """Why there can be none."""
 
 
 def current_mark(workspace: Workspace) -> Mark:
@@ -68,8 +66,11 @@ class BackgroundFitter(threading.Thread):
         self.error: FewtagError | None = None
         self.moving = False
         """Whether a newer table is being prepared."""
+        self.quick_seconds = 0.0
+        """The processor time that the last quick refit took."""
         self._table: ItemTable | None = None
-        self._trained: Trained | None = None
+        self._quick: Predictions | None = None
+        self._quick_lock = threading.Lock()
         self._mark: Mark | None = None
         self._changed_at = self._failed_at = -np.inf
 
@@ -84,6 +85,29 @@ class BackgroundFitter(threading.Thread):
             finally:
                 self._activity.finish()
         self._workspace.database.close()
+
+    def latest(self, snapshot: Snapshot) -> Predictions | None:
+        """The snapshot's model, or a quick refit that has seen newer answers."""
+        quick, fitted = self._quick, snapshot.fitted
+        if quick is None or quick.labels.table is not snapshot.index.table:
+            return fitted
+        seen = fitted.labels.revision if fitted else snapshot.mark[0] if snapshot.mark else -1
+        return quick if quick.labels.revision > seen else fitted
+
+    def refit_quickly(self, index: ItemIndex) -> Predictions:
+        """A quick refit on the answers as they are now. Requests and this thread share it."""
+        assert index.summary is not None
+        self._encoder.text_ready.wait()
+        with self._quick_lock:
+            workspace, quick = self._workspace, self._quick
+            now = (id(index.table), workspace.database.revision)
+            if quick is None or (id(quick.labels.table), quick.labels.revision) != now:
+                fitted, started = self.snapshot and self.snapshot.fitted, time.thread_time()
+                previous = fitted.model if fitted else None
+                trained = fitting.refit_quickly(workspace, index.table, index.summary, previous)
+                self.quick_seconds = time.thread_time() - started
+                quick = self._quick = Predictions(trained.model, trained.labels)
+            return quick
 
     def _step(self) -> None:
         if (mark := current_mark(self._workspace)) != self._mark:
@@ -101,12 +125,12 @@ class BackgroundFitter(threading.Thread):
         elif snapshot.mark != mark:
             if quiet >= PAUSE_SECONDS:
                 self._refit(snapshot.index, mark, validate=False)
-        elif snapshot.model and not snapshot.validated and quiet >= VALIDATE_SECONDS:
+        elif snapshot.fitted and not snapshot.validated and quiet >= VALIDATE_SECONDS:
             self._refit(snapshot.index, mark, validate=True)
 
     def _move_to(self, table: ItemTable, mark: Mark) -> None:
-        """The page keeps the old index until the new one has a model, if it has an old one."""
-        index, first = ItemIndex.of(table), not (self.snapshot and self.snapshot.model)
+        """Switch to a new table. If the old one has a model, it is shown until the new one has."""
+        index, first = ItemIndex.of(table), not (self.snapshot and self.snapshot.fitted)
         if self.snapshot is None and len(table.items) > _QUICKLY_RELATED:
             self._publish(Snapshot(index))
         index = index.related(self._workspace)
@@ -115,29 +139,46 @@ class BackgroundFitter(threading.Thread):
         self._refit(index, mark, validate=False)
 
     def _refit(self, index: ItemIndex, mark: Mark, *, validate: bool) -> None:
-        workspace, table, before = self._workspace, index.table, self.snapshot
+        workspace, table = self._workspace, index.table
+        snapshot = replace(self.snapshot or Snapshot(index), index=index, mark=mark)
         with workspace.database.transaction(write=False):
-            standing = CurrentLabels.of(table, resolve(workspace))
-            model = before.model if before and before.model else fitting.kept_model(workspace)
+            labels = current_labels(workspace, table)
+            model = snapshot.fitted.model if snapshot.fitted else fitting.kept_model(workspace)
             is_current = model is not None and fitting.is_current(workspace, table, model)
         try:
-            has_tags, has_labels = bool(standing.answers.tags), len(standing.rows) > 0
+            has_tags, has_labels = bool(labels.answers.tags), len(labels.rows) > 0
             fitting.check_can_fit(workspace, has_tags=has_tags, has_labels=has_labels)
-        except InputError as error:
-            self._publish(Snapshot(index, mark, no_model=str(error)))
+        except InputError:
+            self._publish(Snapshot(index, mark))
             return
-        snapshot = replace(before or Snapshot(index), index=index, mark=mark, no_model="")
-        if model is None or validate or not is_current:
+        if model and is_current and not validate:
+            fitted = Predictions(model, labels)
+        elif fitting.can_refit_quickly(workspace) and not validate:
+            self._activity.start("Learning", 1)
+            fitted, snapshot = self.refit_quickly(index), replace(snapshot, validated=False)
+        else:
             self._encoder.text_ready.wait()
-            previous = None if validate else self._trained
-            trained = self._trained = fitting.train(workspace, table, previous, spare_cores=1)
-            model, standing = trained.model, CurrentLabels.of(table, trained.labelled.answers)
-            validated = validate or trained.fit.held_out is not None
-            suspects = _suspects(trained, table) if validated else snapshot.suspects
-            snapshot = replace(snapshot, validated=validated, suspects=suspects)
-        thresholded = fitting.with_own_thresholds(workspace, model)
-        predictors, given = survey(workspace, index, model, thresholded, standing)
-        self._publish(replace(snapshot, model=model, predictors=predictors, given=given))
+            trained = fitting.train(workspace, table, index.summary, spare_cores=1)
+            fitted = Predictions(trained.model, trained.labels)
+            snapshot = replace(snapshot, validated=True, suspects=_suspects(trained))
+        self._publish(self._surveyed(snapshot, fitted))
+
+    def _surveyed(self, snapshot: Snapshot, fitted: Predictions) -> Snapshot:
+        """Score every item once, for each tag's shortlist and the number that are given it."""
+        model = fitting.with_own_thresholds(self._workspace, fitted.model)
+        predictions, given = Predictions(model, fitted.labels), np.zeros(len(model.tags), int)
+
+        def score(rows: np.ndarray) -> Scored:
+            probabilities, answers = predictions.probabilities(rows), fitted.labels.at(rows)
+            given[:] += predictions.decide(probabilities, answers).sum(axis=0)
+            self._activity.advance(len(rows))
+            return probabilities, answers
+
+        self._activity.start("Tagging", len(snapshot.index.shuffled))
+        found = make_shortlists(snapshot.index.shuffled, score, model.thresholds)
+        shortlists = dict(zip(model.names, found, strict=True))
+        counts = dict(zip(model.names, given.tolist(), strict=True))
+        return replace(snapshot, fitted=fitted, shortlists=shortlists, given=counts)
 
     def _publish(self, snapshot: Snapshot) -> None:
         self.snapshot, self.error = snapshot, None
@@ -148,13 +189,13 @@ def _same(table: ItemTable, other: ItemTable | None) -> bool:
     return other is not None and (table.items, table.line_paths) == (other.items, other.line_paths)
 
 
-def _suspects(trained: Trained, table: ItemTable) -> dict[str, list[tuple[Item, int]]]:
-    labelled, found = trained.labelled, dict[str, list[tuple[Item, int]]]()
+def _suspects(trained: Trained) -> dict[str, list[tuple[Item, int]]]:
+    labels, found = trained.labels, dict[str, list[tuple[Item, int]]]()
     if trained.fit.held_out is None:
         return found
-    rows, columns, chances = rank_suspects(labelled.evidence, trained.fit.held_out)
+    rows, columns, chances = rank_suspects(labels.evidence, trained.fit.held_out)
     likely = chances >= SUSPECT_CHANCE
     for row, column in zip(rows[likely].tolist(), columns[likely].tolist(), strict=True):
-        suspect = table.items[labelled.rows[row]], int(labelled.evidence.answers[row, column])
+        suspect = labels.table.items[labels.rows[row]], int(labels.values[row, column])
         found.setdefault(trained.model.names[column], []).append(suspect)
     return found

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from fewtag.collection.modelling.fitting import with_own_thresholds
-from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.modelling.searching import example_scores, text_scores
 from fewtag.core.records import Item
 from fewtag.core.tags import tag_key
 from fewtag.learn.active.selection import pick_varied
 from fewtag.learn.records import UNKNOWN
-from fewtag.review.live.cards import Card, card_at
+from fewtag.review.live.cards import Card, card_at, parse_id
 from fewtag.review.live.session import NotReadyError, Session, View
 from fewtag.review.live.shortlists import SAMPLE
 
+By = Literal["varied", "random", "text", "example", "path"]
 NEIGHBOURS = 6
 _LABELLED_COMPARED = 20_000
 
@@ -47,43 +47,32 @@ class Detail:
     """The images most like it that have a yes."""
 
 
-def varied(session: Session, n: int, skip: Sequence[Item]) -> list[Found]:
-    view = session.view()
-    rows = _without(view, view.index.shuffled[: SAMPLE + len(skip)], skip)
-    picked = pick_varied(view.index.table.vectors, rows, n, seed=session.workspace.options.seed)
-    # Copies are never picked, but browsing must reach them in the end.
-    return _found(view, np.concatenate([picked, rows[~np.isin(rows, picked)]])[:n])
-
-
-def by_text(session: Session, text: str, n: int, skip: Sequence[Item]) -> list[Found]:
-    view = session.view()
-    session.encoder.text_ready.wait()
-    return _best(view, text_scores(session.workspace, view.index.table, text), n, skip)
-
-
-def by_example(session: Session, example: Item, n: int, skip: Sequence[Item]) -> list[Found]:
-    view = session.view()
-    table, summary = view.index.table, view.index.summary
-    if summary is None:
+def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -> list[Found]:
+    """Up to n images, without those in `skip`."""
+    view, wanted = session.view(), n + len(skip)
+    table, shuffled, summary = view.index.table, view.index.shuffled, view.index.summary
+    if by == "varied":
+        rows = _without(view, shuffled[: SAMPLE + len(skip)], skip)
+        picked = pick_varied(table.vectors, rows, n, seed=session.workspace.options.seed)
+        # Copies are never picked, but browsing must reach them in the end.
+        rows = np.concatenate([picked, rows[~np.isin(rows, picked)]])
+    elif by == "random":
+        # The order is fixed. An image comes back when there is a new tag to answer.
+        done = drawn_and_answered(view)
+        rows = shuffled[: wanted + len(done)]
+        rows = rows[~np.isin(rows, done)]
+    elif by == "path":
+        lines, key = zip(table.line_paths, table.line_rows.tolist(), strict=True), tag_key(query)
+        rows = np.array([*dict.fromkeys(row for path, row in lines if key in tag_key(path))], int)
+    elif by == "text":
+        session.encoder.text_ready.wait()
+        rows = np.argsort(-text_scores(session.workspace, table, query), kind="stable")
+    elif summary is None:
         raise NotReadyError("the images are still being related to each other")
-    vector = table.vectors[view.index.row(example)]
-    return _best(view, example_scores(table, summary.space, vector), n, skip)
-
-
-def by_path(session: Session, text: str, n: int, skip: Sequence[Item]) -> list[Found]:
-    view = session.view()
-    table, wanted = view.index.table, tag_key(text)
-    lines = zip(table.line_paths, table.line_rows.tolist(), strict=True)
-    rows = dict.fromkeys(row for path, row in lines if wanted in tag_key(path))
-    return _found(view, _without(view, np.array(list(rows), int), skip)[:n])
-
-
-def at_random(session: Session, n: int, skip: Sequence[Item]) -> list[Found]:
-    """The next of a fixed random order. An image comes back when there is a new tag to answer."""
-    view = session.view()
-    done = drawn_and_answered(view)
-    rows = view.index.shuffled[: n + len(done) + len(skip)]
-    return _found(view, _without(view, rows[~np.isin(rows, done)], skip)[:n])
+    else:
+        example = table.vectors[view.index.row(parse_id(query))]
+        rows = np.argsort(-example_scores(table, summary.space, example), kind="stable")
+    return _found(view, _without(view, rows[:wanted], skip)[:n])
 
 
 def yeses(session: Session, items: Sequence[Item]) -> list[list[str]]:
@@ -94,22 +83,20 @@ def yeses(session: Session, items: Sequence[Item]) -> list[list[str]]:
 
 def drawn_and_answered(view: View) -> np.ndarray:
     """The rows that were drawn at random and have an answer for every tag."""
-    standing = view.standing
-    complete = (standing.values != UNKNOWN).all(axis=1)
-    return standing.rows[complete & standing.answers.random[standing.places]]
+    labels = view.labels
+    complete = (labels.values != UNKNOWN).all(axis=1)
+    return labels.rows[complete & labels.answers.random[labels.places]]
 
 
 def detail(session: Session, item: Item) -> Detail:
     view = session.view()
     table, row = view.index.table, view.index.row(item)
     guesses: dict[str, tuple[float | None, bool]] = {}
-    if model := view.snapshot.model:
-        model = with_own_thresholds(session.workspace, model)
-        chances = model.probabilities(table.vectors[[row]])
-        given = Predictions(table, model, view.standing.answers).decide(chances)
-        pairs = zip(chances[0].tolist(), given[0].tolist(), strict=True)
-        guesses = dict(zip(model.names, pairs, strict=True))
-    answers = view.standing.at(np.array([row]))[0].tolist()
+    if view.predictions:
+        chances, given = (x[0].tolist() for x in view.predictions.guesses(np.array([row])))
+        pairs = zip(chances, given, strict=True)
+        guesses = dict(zip(view.predictions.model.names, pairs, strict=True))
+    answers = view.labels.at(np.array([row]))[0].tolist()
     tags = [
         TagState(tag.name, *guesses.get(tag.name, (None, False)), None if a == UNKNOWN else a == 1)
         for tag, a in zip(view.tags, answers, strict=True)
@@ -121,8 +108,8 @@ def detail(session: Session, item: Item) -> Detail:
 
 
 def _alike(view: View, row: int) -> list[Found]:
-    standing, vectors, summary = view.standing, view.index.table.vectors, view.index.summary
-    rows = standing.rows[(standing.values == 1).any(axis=1) & (standing.rows != row)]
+    labels, vectors, summary = view.labels, view.index.table.vectors, view.index.summary
+    rows = labels.rows[(labels.values == 1).any(axis=1) & (labels.rows != row)]
     rows = rows[:_LABELLED_COMPARED]
     if summary is None or not len(rows):
         return []
@@ -130,17 +117,12 @@ def _alike(view: View, row: int) -> list[Found]:
     return _found(view, rows[np.argsort(-likeness)[:NEIGHBOURS]])
 
 
-def _best(view: View, scores: np.ndarray, n: int, skip: Sequence[Item]) -> list[Found]:
-    rows = np.argsort(-scores, kind="stable")[: n + len(skip)]
-    return _found(view, _without(view, rows, skip)[:n])
-
-
 def _without(view: View, rows: np.ndarray, skip: Sequence[Item]) -> np.ndarray:
-    return rows[~np.isin(rows, [view.index.row_of.get(item, -1) for item in skip])]
+    return rows[~np.isin(rows, view.index.rows(skip))]
 
 
 def _found(view: View, rows: np.ndarray) -> list[Found]:
     return [
         Found(card_at(view.index.table, row), [view.tags[c].name for c in np.flatnonzero(its == 1)])
-        for row, its in zip(rows.tolist(), view.standing.at(rows), strict=True)
+        for row, its in zip(rows.tolist(), view.labels.at(rows), strict=True)
     ]

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
 import numpy as np
 
+from fewtag.collection.modelling.predicting import Predictions, in_chunks
 from fewtag.core.records import Item
 from fewtag.learn.active.selection import pick_for_tag, pick_varied
 from fewtag.learn.records import UNKNOWN
 from fewtag.review.live.cards import Card, card_at
-from fewtag.review.live.predictors import Predictor
 from fewtag.review.live.saving import SECOND_LOOK
 from fewtag.review.live.session import Session, View
-from fewtag.review.live.shortlists import SAMPLE
+from fewtag.review.live.shortlists import SAMPLE, Scored, Shortlist, make_shortlists
 
-Kind = Literal["teach", "confident", "borderline", "answered", "mistakes"]
+Kind = Literal["teach", "confident", "borderline", "answered", "mistakes", "listed"]
+FIRST_LOOK = 40_000
+"""A new tag's first guesses come from at most so many rows, until the background scores all."""
 _EXAMPLES = 500
 
 
@@ -28,90 +31,107 @@ class Grid:
     """What the guesses rest on."""
 
 
-def grid(session: Session, tag: str, kind: Kind, n: int, skip: Sequence[Item] = ()) -> Grid:
-    """Up to n stacks, the most wanted first, without the items in `skip`."""
-    view = session.view()
-    column = view.standing.column(tag)
-    predictor = session.predictor(view, column)
-    row_of = view.index.row_of
-    page = _Page(view, column, predictor, np.array([row_of[x] for x in skip if x in row_of], int))
-    if kind == "answered":
+def grid(
+    session: Session, tag: str, kind: Kind, n: int, skip: Sequence[Item], listed: Sequence[Item]
+) -> Grid:
+    """Up to n stacks, the most wanted first, without the items in `skip`.
+
+    The kind "listed" gives the latest guesses for the `listed` items, each in a stack of its own.
+    """
+    view, seed = session.view_for(tag), session.workspace.options.seed
+    predictions = view.predictions if view.has_guesses(tag) else None
+    page = _Page(view, tag, predictions, view.index.rows(skip))
+    if kind == "listed":
+        stacks = [[card] for card in page.cards(view.index.rows(listed).tolist())]
+    elif kind == "answered":
         stacks = page.stacked(page.answered(), n, answered=True)
     elif kind == "mistakes":
         stacks = [page.cards([row]) for row in islice(page.suspects(), n)]
-    elif predictor is None:
-        stacks = page.stacked(page.varied(n, session.workspace.options.seed), n)
+    elif predictions is None:
+        stacks = page.stacked(page.varied(n, seed), n)
     else:
-        stacks = page.stacked(
-            page.unanswered(predictor, kind, n, session.workspace.options.seed), n
-        )
-    if predictor is None:
-        return Grid(stacks, "nothing" if view.index.summary else "waiting")
-    return Grid(stacks, "answers" if len(view.standing.saying(column, 1)) else "name")
+        stacks = page.stacked(page.unanswered(predictions, kind, n, seed), n)
+    if predictions is None:
+        return Grid(stacks, "waiting" if view.can_guess(tag) else "nothing")
+    return Grid(stacks, "answers" if len(view.labels.saying(tag, 1)) else "name")
+
+
+@lru_cache(maxsize=1)
+def _shortlist(view: View, predictions: Predictions, tag: str) -> Shortlist:
+    """The tag's shortlist, with the probabilities of the view's model."""
+    column, kept = predictions.labels.column(tag), view.snapshot.shortlists.get(tag)
+    if kept and view.fitted is view.snapshot.fitted:
+        return kept
+
+    def score(rows: np.ndarray) -> Scored:
+        parts = map(predictions.probabilities, in_chunks(rows, len(predictions.model.tags)))
+        chances = np.vstack([part[:, [column]] for part in parts])
+        return chances, predictions.labels.at(rows, column)[:, None]
+
+    if kept:
+        return Shortlist(kept.rows, score(kept.rows)[0][:, 0])
+    rows, thresholds = view.index.shuffled[:FIRST_LOOK], predictions.model.thresholds[[column]]
+    return make_shortlists(rows, score, thresholds)[0]
 
 
 @dataclass(frozen=True)
 class _Page:
     view: View
-    column: int
-    predictor: Predictor | None
+    tag: str
+    predictions: Predictions | None
     skipped: np.ndarray
 
     @property
-    def threshold(self) -> float:
-        own = self.view.tags[self.column].threshold
-        return own if own is not None else self.predictor.threshold if self.predictor else 1
+    def column(self) -> int:
+        """In the view's labels. The model's columns differ until it is refitted."""
+        return self.view.labels.column(self.tag)
 
     def is_open(self, rows: np.ndarray) -> np.ndarray:
-        return (self.view.standing.at(rows, self.column) == UNKNOWN) & ~np.isin(rows, self.skipped)
+        return (self.view.labels.at(rows, self.column) == UNKNOWN) & ~np.isin(rows, self.skipped)
 
-    def unanswered(self, predictor: Predictor, kind: Kind, n: int, seed: int) -> np.ndarray:
-        standing, vectors = self.view.standing, self.view.index.table.vectors
-        is_open = self.is_open(predictor.shortlist.rows)
-        rows, chances = (
-            predictor.shortlist.rows[is_open],
-            predictor.shortlist.probabilities[is_open],
-        )
-        yes, no = (standing.saying(self.column, value)[:_EXAMPLES] for value in (1, 0))
+    def unanswered(self, predictions: Predictions, kind: Kind, n: int, seed: int) -> np.ndarray:
+        shortlist, vectors = _shortlist(self.view, predictions, self.tag), predictions.table.vectors
+        is_open = self.is_open(shortlist.rows)
+        rows, chances = shortlist.rows[is_open], shortlist.probabilities[is_open]
+        yes, no = (self.view.labels.saying(self.tag, value)[:_EXAMPLES] for value in (1, 0))
         if kind == "borderline":
-            return rows[np.argsort(np.abs(chances - self.threshold), kind="stable")]
+            threshold = predictions.model.thresholds[predictions.labels.column(self.tag)]
+            return rows[np.argsort(np.abs(chances - threshold), kind="stable")]
         if kind == "confident" or not len(yes) or not len(rows):
             return rows[np.argsort(-chances, kind="stable")]
-        probabilities, examples = np.zeros(len(vectors), np.float32), np.concatenate([yes, no])
-        probabilities[rows], probabilities[examples] = chances, predictor.score(vectors[examples])
+        probabilities = np.zeros(len(vectors), np.float32)
+        probabilities[rows] = chances
         picked = pick_for_tag(vectors, rows, probabilities, n, yes_rows=yes, no_rows=no, seed=seed)
-        # Picks from one burst end up in one stack, and leave room.
+        # Picks from one burst share a stack, so further rows follow to fill the page.
         return np.concatenate([picked, rows[np.argsort(np.abs(chances - 0.5), kind="stable")]])
 
     def varied(self, n: int, seed: int) -> np.ndarray:
         index = self.view.index
-        rows = index.shuffled[: SAMPLE + len(self.view.standing.rows) + len(self.skipped)]
+        rows = index.shuffled[: SAMPLE + len(self.view.labels.rows) + len(self.skipped)]
         rows = rows[self.is_open(rows)]
         return np.concatenate([pick_varied(index.table.vectors, rows, n, seed=seed), rows])
 
     def answered(self) -> np.ndarray:
         """The yeses, then the noes, each with the newest first."""
-        standing = self.view.standing
-        values = standing.values[:, self.column]
-        order = np.lexsort((-standing.answers.strength[standing.places, self.column], -values))
-        rows = standing.rows[order[values[order] != UNKNOWN]]
+        labels = self.view.labels
+        values = labels.values[:, self.column]
+        order = np.lexsort((-labels.answers.strength[labels.places, self.column], -values))
+        rows = labels.rows[order[values[order] != UNKNOWN]]
         return rows[~np.isin(rows, self.skipped)]
 
     def suspects(self) -> Iterator[int]:
         """Those that still have the answer in doubt, and have not had a second look."""
-        view, standing, skipped = self.view, self.view.standing, set(self.skipped.tolist())
-        actions = standing.answers.actions
-        for item, value in view.snapshot.suspects.get(view.tags[self.column].name, ()):
-            row = view.index.row_of.get(item)
-            if row is None or row in skipped or standing.at(np.array([row]), self.column) != value:
+        view, labels, skipped = self.view, self.view.labels, set(self.skipped.tolist())
+        for item, value in view.snapshot.suspects.get(self.tag, ()):
+            row = view.index.table.row_of.get(item)
+            if row is None or row in skipped or labels.at(np.array([row]), self.column) != value:
                 continue
-            place = standing.places[np.searchsorted(standing.rows, row)]
-            action = actions[standing.answers.strength[place, self.column] % len(actions)]
-            if not action.note.startswith(SECOND_LOOK):
+            place = labels.places[np.searchsorted(labels.rows, row)]
+            if not labels.answers.action_of(place, self.column).note.startswith(SECOND_LOOK):
                 yield row
 
     def stacked(self, rows: Iterable[int], n: int, *, answered: bool = False) -> list[list[Card]]:
-        """A frame that is guessed or answered otherwise than its burst is never hidden in it."""
+        """Group bursts. A frame with another guess or answer than the first gets its own stack."""
         bursts, shown = self.view.index.bursts, set(self.skipped.tolist())
         stacks: list[list[int]] = []
         for row in map(int, rows):
@@ -134,16 +154,13 @@ class _Page:
 
     def cards(self, rows: list[int]) -> list[Card]:
         table, where = self.view.index.table, np.array(rows, int)
-        answers = self.view.standing.at(where, self.column).tolist()
-        chances = [None] * len(rows)
-        if self.predictor and rows:
-            chances = self.predictor.score(table.vectors[where]).tolist()
+        answers = self.view.labels.at(where, self.column).tolist()
+        chances, guesses = [None] * len(rows), [False] * len(rows)
+        if self.predictions and rows:
+            column = self.predictions.labels.column(self.tag)
+            chances, guesses = (x[:, column].tolist() for x in self.predictions.guesses(where))
+        said = [None if answer == UNKNOWN else bool(answer) for answer in answers]
         return [
-            replace(
-                card_at(table, row),
-                probability=chance,
-                guess=chance is not None and chance >= self.threshold,
-                answer=None if answer == UNKNOWN else bool(answer),
-            )
-            for row, chance, answer in zip(rows, chances, answers, strict=True)
+            replace(card_at(table, row), probability=chance, guess=guess, answer=answer)
+            for row, chance, guess, answer in zip(rows, chances, guesses, said, strict=True)
         ]

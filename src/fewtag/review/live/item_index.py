@@ -1,5 +1,6 @@
 """The items that are encoded so far, arranged so that no request has to walk them all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -19,17 +20,16 @@ _BURST_WINDOW = 1000
 @dataclass(frozen=True, eq=False)
 class ItemIndex:
     table: ItemTable
-    row_of: dict[Item, int]
     shuffled: np.ndarray
-    """All rows, in a random order that restarts and new images do not upset."""
+    """All rows, in a random order that restarts and new images do not change."""
     summary: Summary | None = None
     bursts: dict[int, list[int]] = field(default_factory=dict)
     """For each row in a burst or a set of copies, all its rows as they were taken."""
 
     @classmethod
     def of(cls, table: ItemTable) -> Self:
-        """A index to look at. Guessing needs a `related` one."""
-        return cls(table, table.row_of, np.argsort(table.fingerprints))
+        """An index for browsing. Fitting needs the summary that `related` adds."""
+        return cls(table, np.argsort(table.fingerprints))
 
     def related(self, workspace: Workspace) -> Self:
         summary = load_summary(workspace, self.table)
@@ -38,9 +38,13 @@ class ItemIndex:
         return replace(self, summary=summary, bursts=bursts)
 
     def row(self, item: Item) -> int:
-        if item not in self.row_of:
+        if item not in self.table.row_of:
             raise InputError("that image is not in the collection, or is not encoded yet")
-        return self.row_of[item]
+        return self.table.row_of[item]
+
+    def rows(self, items: Sequence[Item]) -> np.ndarray:
+        """The rows of those items that are in the table."""
+        return np.array([self.table.row_of[x] for x in items if x in self.table.row_of], int)
 
 
 def _find_bursts(workspace: Workspace, table: ItemTable) -> dict[int, list[int]]:

@@ -61,7 +61,7 @@ class Overview:
 
 def overview(session: Session) -> Overview:
     view = session.view()
-    model, values = view.snapshot.model, view.standing.values
+    model, values = view.fitted.model if view.fitted else None, view.labels.values
     columns = {name: column for column, name in enumerate(model.names)} if model else {}
     yeses, noes = ((values == value).sum(axis=0).tolist() for value in (1, 0))
     rows = []

@@ -1,9 +1,10 @@
-"""The little that a page asks for every second, to learn whether anything has changed."""
+"""The status that a page polls, to learn whether anything has changed."""
 
 from dataclasses import dataclass
 from statistics import fmean
 
 from fewtag.encode.protocol import TextEncoder
+from fewtag.review.live.activity import Task
 from fewtag.review.live.background_fitter import current_mark
 from fewtag.review.live.cards import card_at
 from fewtag.review.live.item_index import ItemIndex
@@ -11,14 +12,6 @@ from fewtag.review.live.session import Session
 
 _MEASURED = 100
 _WIDEST = 2.4
-
-
-@dataclass(frozen=True)
-class Work:
-    name: str
-    done: int
-    total: int
-    seconds_left: float | None
 
 
 @dataclass(frozen=True)
@@ -30,8 +23,8 @@ class Pulse:
     """Their usual width over their height, from which a page knows how many to ask for."""
     regions: bool
     reads_text: bool
-    encoding: Work | None
-    other_work: Work | None
+    encoding: Task | None
+    other_work: Task | None
     idle: bool
     problem: str | None
     last_save: int | None
@@ -40,10 +33,7 @@ class Pulse:
 def pulse(session: Session) -> Pulse:
     workspace, fitter, encoder = session.workspace, session.fitter, session.encoder
     idle, version, snapshot = session.is_idle, fitter.version, fitter.snapshot
-    tasks = {
-        thread: Work(task.name, task.done, task.total, task.seconds_left)
-        for thread, task in session.activity.tasks.copy().items()
-    }
+    tasks = session.activity.tasks.copy()
     error, saves = encoder.error or fitter.error, workspace.log.review_history(1)
     return Pulse(
         version=f"{version}:{hash(current_mark(workspace))}",

@@ -7,9 +7,10 @@ from fewtag.collection.labels.answering import save_answers
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Draw, Item
+from fewtag.review.live.session import Session
 
 Occasion = Literal["chosen", "random", "second look"]
-"""How the images came before the person. A second look settles a likely mistake."""
+"""How the images were picked. A second look settles a likely mistake."""
 
 SECOND_LOOK = "Second look at "
 _PREFIXES = {"chosen": "", "random": "At random, ", "second look": SECOND_LOOK}
@@ -18,8 +19,9 @@ _NAMED = 4
 Answers = Mapping[Item, Mapping[str, bool | None]]
 
 
-def save(workspace: Workspace, answers: Answers, occasion: Occasion, token: str) -> tuple[int, str]:
+def save(session: Session, answers: Answers, occasion: Occasion, token: str) -> tuple[int, str]:
     """Store the answers, and give the action's id and its line. On disk when this returns."""
+    workspace = session.workspace
     if not any(answers.values()):
         raise InputError("there are no answers to save")
     if not all(workspace.catalogue.size_of(item.photo) for item in answers):

@@ -1,27 +1,30 @@
 """`Session`: the background threads, and a consistent view of their work for each request."""
 
+import secrets
 import threading
 import time
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from fewtag.collection.collection import Collection
-from fewtag.collection.labels.answers import resolve
-from fewtag.collection.modelling.model import Model
+from fewtag.collection.labels.current import CurrentLabels, current_labels
+from fewtag.collection.modelling.fitting import can_refit_quickly, with_own_thresholds
+from fewtag.collection.modelling.predicting import Predictions
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.records import Tag
-from fewtag.learn.records import UNKNOWN
 from fewtag.review.live.activity import Activity
 from fewtag.review.live.background_encoder import BackgroundEncoder
-from fewtag.review.live.background_fitter import BackgroundFitter, Snapshot, current_mark
-from fewtag.review.live.current_labels import CurrentLabels
+from fewtag.review.live.background_fitter import BackgroundFitter, Mark, Snapshot, current_mark
 from fewtag.review.live.item_index import ItemIndex
-from fewtag.review.live.predictors import Predictor, fit_alone
 from fewtag.store.vocabulary import TagEntry
 
-SETTLED_ANSWERS = 1000
-"""With so many answers, one more page changes a tag too little to be worth waiting for."""
-_WAIT_SECONDS = 0.05
+QUICK_SECONDS = 1.0
+"""A grid waits for a quick refit unless the last one took longer. It then shows the last model."""
+FIRST_FIT_SECONDS = 3.0
+"""With a method that has no quick refit, a new tag's grid waits so long for the background fit."""
+_POLL_SECONDS = 0.05
 _STOP_SECONDS = 3
 
 
@@ -31,31 +34,47 @@ class NotReadyError(FewtagError):
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The latest snapshot, with the vocabulary and the answers as they are now."""
+    """The latest snapshot and model, with the vocabulary and the labels as they are now."""
 
     snapshot: Snapshot
-    revision: int
+    mark: Mark
     tags: list[TagEntry]
-    standing: CurrentLabels
+    labels: CurrentLabels
+    fitted: Predictions | None
+    """The latest model, with its automatic thresholds and the labels that it learned from."""
+    predictions: Predictions | None
+    """That model with own thresholds and current labels. Every guess on the page comes from it."""
+    uses_names: bool
 
     @property
     def index(self) -> ItemIndex:
         return self.snapshot.index
+
+    def can_guess(self, tag: str) -> bool:
+        """Whether there is a name or a yes to learn the tag from."""
+        return len(self.labels.saying(tag, 1)) > 0 or self.uses_names
+
+    def has_guesses(self, tag: str) -> bool:
+        """Whether the model has learned the tag as it is now named and described."""
+        entry, fitted = self.tags[self.labels.column(tag)], self.fitted
+        if fitted is None or Tag(entry.name, entry.description) not in fitted.model.tags:
+            return False
+        return self.can_guess(tag) and (self.uses_names or len(fitted.labels.saying(tag, 1)) > 0)
 
 
 class Session:
     """Any thread may call it. Within `with`, encoding and refitting go on in the background."""
 
     def __init__(self, collection: Collection) -> None:
+        self.collection = collection
         self.workspace = workspace = collection.workspace
         workspace.choose(limit=None, fixed_model=False)
         self.scanned = collection.scan()
         self.activity = workspace.progress = Activity(workspace.progress)
         self.encoder = BackgroundEncoder(workspace, self.activity)
         self.fitter = BackgroundFitter(workspace, self.activity, self.encoder)
-        self._resolving, self._fitting = threading.Lock(), threading.Lock()
+        self._resolving = threading.Lock()
         self._view: View | None = None
-        self._alone: tuple[ItemIndex | None, dict[Tag, Predictor]] = (None, {})
 
     def __enter__(self) -> Self:
         """Start, and raise whatever fails at once, such as an encoder that does not exist."""
@@ -68,68 +87,91 @@ class Session:
 
     def __exit__(self, *_exception: object) -> None:
         self.activity.stopping.set()
-        # A fit cannot be interrupted, and nothing is lost by leaving one behind.
+        # A fit cannot be interrupted, and abandoning it loses nothing.
         for thread in (self.encoder, self.fitter):
             thread.join(_STOP_SECONDS)
 
     @property
-    def is_current(self) -> bool:
-        """Whether the latest snapshot has taken in every answer."""
-        snapshot = self.fitter.snapshot
-        return snapshot is not None and snapshot.mark == current_mark(self.workspace)
-
-    @property
     def is_idle(self) -> bool:
         """Whether nothing will change until someone does something."""
-        if not self.encoder.finished or self.fitter.moving or not self.is_current:
+        if not self.encoder.finished or self.fitter.moving:
             return False
         snapshot = self.fitter.snapshot
-        return snapshot is not None and (snapshot.validated or snapshot.model is None)
+        if snapshot is None or snapshot.mark != current_mark(self.workspace):
+            return False
+        return snapshot.validated or snapshot.fitted is None
 
-    def view(self) -> View:
+    @property
+    def snapshot(self) -> Snapshot:
         if (snapshot := self.fitter.snapshot) is None:
             raise NotReadyError("no image has been encoded yet")
+        return snapshot
+
+    def state_id(self) -> str:
+        """A lasting id, under which a browser keeps the unsent answers for this state."""
+        database = self.workspace.database
+        with database.transaction():
+            known = database.setting("collection_id") or secrets.token_hex(8)
+            database.remember("collection_id", known)
+        return known
+
+    def view(self) -> View:
         workspace = self.workspace
-        with self._resolving, workspace.database.transaction(write=False):
-            revision, last = workspace.database.revision, self._view
-            if last and last.revision == revision and last.index.table is snapshot.index.table:
-                standing = last.standing
-            else:
-                standing = CurrentLabels.of(snapshot.index.table, resolve(workspace))
-            self._view = View(snapshot, revision, workspace.vocabulary.active(), standing)
+        with self._resolving:
+            snapshot, last = self.snapshot, self._view
+            table, fitted = snapshot.index.table, self.fitter.latest(snapshot)
+            with workspace.database.transaction(write=False):
+                mark = current_mark(workspace)
+                if (
+                    last
+                    and (last.snapshot, last.mark) == (snapshot, mark)
+                    and last.fitted is fitted
+                ):
+                    return last
+                unchanged = last and last.mark[0] == mark[0] and last.index.table is table
+                labels = last.labels if last and unchanged else current_labels(workspace, table)
+                predictions = self._predictions(fitted, labels) if fitted else None
+                tags, names = workspace.vocabulary.active(), workspace.uses_names
+            self._view = View(snapshot, mark, tags, labels, fitted, predictions, names)
             return self._view
 
-    def caught_up(self) -> tuple[ItemIndex, Model]:
+    def view_for(self, tag: str) -> View:
+        """A view whose model has learned this tag's latest answers, if that takes little time."""
+        view = self.view()
+        if not view.can_guess(tag) or view.index.summary is None:
+            return view
+        is_quick = can_refit_quickly(self.workspace)
+        if view.fitted and view.has_guesses(tag):
+            then, now = view.fitted.labels, view.labels
+            learned = all(np.array_equal(then.saying(tag, v), now.saying(tag, v)) for v in (0, 1))
+            if learned or not is_quick or self.fitter.quick_seconds > QUICK_SECONDS:
+                return view
+        if is_quick:
+            self.fitter.refit_quickly(view.index)
+            self.activity.finish()
+        deadline = time.monotonic() + FIRST_FIT_SECONDS
+        while not (view := self.view()).has_guesses(tag) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        return view
+
+    def validated_predictions(self) -> Predictions:
         """Wait for a validated model of every answer given so far."""
         revision = self.workspace.database.revision
         while not self.activity.stopping.is_set():
             snapshot = self.fitter.snapshot
             if snapshot and snapshot.mark and snapshot.mark[0] >= revision:
-                if snapshot.model is None:
+                if snapshot.fitted is None:
                     raise InputError("there are no tags to give yet: add one, and answer a page")
-                if snapshot.validated:
-                    return snapshot.index, snapshot.model
+                if snapshot.fitted.model.stamp:
+                    labels = current_labels(self.workspace, snapshot.index.table)
+                    return self._predictions(snapshot.fitted, labels)
             if error := self.fitter.error or (snapshot is None and self.encoder.error):
                 raise error
-            time.sleep(_WAIT_SECONDS)
+            time.sleep(_POLL_SECONDS)
         raise NotReadyError("fewtag is stopping")
 
-    def predictor(self, view: View, column: int) -> Predictor | None:
-        """A model that knows this tag's latest answers. None if there is nothing to go by."""
-        standing, entry = view.standing, view.tags[column]
-        answers, tag = standing.values[:, column], Tag(entry.name, entry.description)
-        if view.index.summary is None or not (self.workspace.uses_names or (answers == 1).any()):
-            return None
-        digest, shared = standing.digest(column), view.snapshot.predictors.get(tag)
-        if shared and (shared.taught == digest or (answers != UNKNOWN).sum() > SETTLED_ANSWERS):
-            return shared
-        self.encoder.text_ready.wait()
-        with self._fitting:
-            if self._alone[0] is not view.index:
-                self._alone = (view.index, {})
-            alone = self._alone[1]
-            if tag not in alone or alone[tag].taught != digest:
-                earlier = shared or alone.get(tag)
-                alone[tag] = fit_alone(self.workspace, view.index, standing, tag, earlier)
-                self.activity.finish()
-            return alone[tag]
+    def _predictions(self, fitted: Predictions, labels: CurrentLabels) -> Predictions:
+        model = with_own_thresholds(self.workspace, fitted.model)
+        if model.names != labels.answers.tags:
+            labels = current_labels(self.workspace, labels.table, model.names)
+        return Predictions(model, labels)

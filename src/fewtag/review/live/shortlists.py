@@ -4,28 +4,21 @@ One pass over the collection makes them, in the background. A grid then costs th
 the size of the collection.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
+from fewtag.collection.modelling.predicting import in_chunks
 from fewtag.learn.records import UNKNOWN
 
 SAMPLE = 4000
 EDGE = 1000
 """Beyond a random sample, so many of the likeliest rows, and as many at the threshold."""
 _TAGS_AT_FULL_LENGTH = 1000
-_SCORES_PER_CHUNK = 1_000_000
-_ROWS_PER_CHUNK = 8192
 
-
-class Scored(NamedTuple):
-    """A chunk of rows, with (rows, tags) probabilities and answers."""
-
-    rows: np.ndarray
-    probabilities: np.ndarray
-    answers: np.ndarray
+Scored = tuple[np.ndarray, np.ndarray]
+"""The probabilities and the answers of some rows, both (rows, tags)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +34,10 @@ def make_shortlists(
     m = len(thresholds)
     share = min(1, _TAGS_AT_FULL_LENGTH / m)
     sample, edge = round(SAMPLE * share), round(EDGE * share)
-    sampled = [score(rows).probabilities for rows in in_chunks(shuffled[:sample], m)]
+    sampled = [score(rows)[0] for rows in in_chunks(shuffled[:sample], m)]
     likeliest, nearest = _Best(edge, m), _Best(edge, m)
     for rows in in_chunks(shuffled[sample:], m):
-        _, probabilities, answers = score(rows)
+        probabilities, answers = score(rows)
         by_tag, answered = np.ascontiguousarray(probabilities.T), (answers != UNKNOWN).T
         doubt = np.abs(by_tag - thresholds[:, None].astype(np.float32))
         likeliest.offer(rows, by_tag, np.where(answered, np.inf, -by_tag))
@@ -56,11 +49,6 @@ def make_shortlists(
         rows, first = np.unique(rows.astype(np.int32), return_index=True)
         shortlists.append(Shortlist(rows, probabilities[first]))
     return shortlists
-
-
-def in_chunks(rows: np.ndarray, tags: int) -> Iterator[np.ndarray]:
-    step = min(_ROWS_PER_CHUNK, _SCORES_PER_CHUNK // tags)
-    return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
 class _Best:

@@ -1,4 +1,4 @@
-"""The web application: the page, its routes, and how failures are told."""
+"""The web application: the page, its routes, and its error replies."""
 
 import mimetypes
 from pathlib import Path
@@ -29,8 +29,11 @@ def make_app(session: Session, token: str) -> ASGIApp:
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None)
     app.mount(STATIC, StaticFiles(directory=_FILES))
-    workspace = session.workspace
-    for router in (routes.looking(session), routes.answers(workspace), routes.tags(workspace)):
+    for router in (
+        routes.looking(session),
+        routes.answers(session),
+        routes.tags(session.collection),
+    ):
         app.include_router(router, prefix="/api")
 
     @app.get("/")

@@ -1,10 +1,11 @@
 """What the page sends. Names travel in bodies, never in paths: a tag can hold any character."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, Field, StrictBool
 
 from fewtag.core.records import Item
+from fewtag.review.live.browsing import By
 from fewtag.review.live.cards import parse_id
 from fewtag.review.live.grids import Kind
 from fewtag.review.live.saving import Occasion
@@ -29,10 +30,11 @@ class Named(BaseModel):
 
 class GridQuery(Paged, Named):
     view: Kind = "teach"
+    ids: list[str] = []
 
 
 class Search(Paged):
-    by: Literal["varied", "random", "text", "example", "path"]
+    by: By
     query: Text = ""
 
 

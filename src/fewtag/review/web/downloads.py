@@ -7,11 +7,8 @@ from typing import Literal
 from starlette.background import BackgroundTask
 from starlette.responses import FileResponse
 
-from fewtag.collection.labels.answers import each_answer, resolve
-from fewtag.collection.modelling.fitting import with_own_thresholds
-from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.outputs.exporting import export_file
-from fewtag.formats.write.outputs import write_answers, write_scores, write_tags
+from fewtag.formats.write.outputs import write_scores, write_tags
 from fewtag.review.live.session import Session
 
 Format = Literal["tags", "scores", "labels", "csv", "jsonl", "coco", "labelstudio"]
@@ -39,17 +36,13 @@ def download(session: Session, format: Format) -> FileResponse:
 
 
 def _write(session: Session, format: Format, path: Path) -> None:
-    workspace = session.workspace
-    regions = workspace.options.regions
     if format == "labels":
-        write_answers(path, each_answer(workspace), regions=regions)
+        session.collection.export_labels(path)
         return
-    index, model = session.caught_up()
-    model = with_own_thresholds(workspace, model)
-    predictions = Predictions(index.table, model, resolve(workspace, model.names))
+    predictions, regions = session.validated_predictions(), session.collection.options.regions
     if format == "tags":
         write_tags(path, predictions.tagged(), regions=regions)
     elif format == "scores":
-        write_scores(path, model.names, predictions.scores(), regions=regions)
+        write_scores(path, predictions.model.names, predictions.scores(), regions=regions)
     else:
-        export_file(workspace, predictions, format, path, dry_run=False)
+        export_file(session.workspace, predictions, format, path, dry_run=False)

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 STATIC = "/static"
 """The page's own scripts and styles hold no data, and a module's imports can carry no token."""
 
-# Any port will do, so that an SSH tunnel works. A name that can be rebound will not.
+# Any port is accepted, for SSH tunnels. Other host names are refused, against DNS rebinding.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")
 _HEADERS = {
     "Content-Security-Policy": (

@@ -31,7 +31,7 @@ def picture(folder: Path, index: ItemIndex, item: Item, size: Size) -> bytes:
         return kept.read_bytes()
     with _decoding:
         jpeg = thumbnail(path, SMALL_SIDE, item.box)
-    with suppress(OSError):  # A full disk costs time here, and no more.
+    with suppress(OSError):  # On a full disk, the thumbnail is served without being cached.
         kept.parent.mkdir(parents=True, exist_ok=True)
         with replacing(kept) as draft:
             draft.write_bytes(jpeg)

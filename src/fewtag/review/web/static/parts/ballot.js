@@ -57,23 +57,44 @@ export class Ballot {
 
   set(tiles, state) {
     if (this.locked) return;
-    for (const frame of tiles.flatMap((tile) => tile.frames)) frame.state = frame.unseen ? "unsure" : state;
+    for (const frame of tiles.flatMap((tile) => tile.frames)) {
+      Object.assign(frame, { state: frame.unseen ? "unsure" : state, byPerson: true });
+    }
     this.redraw();
     if (tiles.length > 1) speak(`${count(tiles.length, "tile")}: ${WORDS[state]}`);
   }
 
   takeBackFlips() {
-    for (const frame of this.frames) frame.state = frame.offered;
+    for (const frame of this.frames) if (!frame.unseen) Object.assign(frame, asFrame(frame), { byPerson: false });
     this.redraw();
   }
 
+  /** Take a newer model's guesses, keeping what the person has set. Gives how many states changed. */
+  updateGuesses(cards) {
+    const newer = new Map(cards.map(({ id, probability, guess }) => [id, { probability, guess }]));
+    let changed = 0;
+    for (const frame of this.frames) {
+      const before = frame.state;
+      Object.assign(frame, newer.get(frame.id));
+      if (frame.byPerson || frame.unseen) continue;
+      Object.assign(frame, asFrame(frame));
+      if (frame.state !== before) (frame.isNewGuess = true), changed++;
+    }
+    this.redraw();
+    return changed;
+  }
+
   redraw() {
-    for (const { element, control, badge, frames, card } of this.wall.tiles) {
+    for (const { element, control, badge, figure, frames, card } of this.wall.tiles) {
       const state = stateOf(frames);
       const changed = frames.some((frame) => frame.state !== frame.offered);
       element.dataset.state = state;
       const chance = card.probability != null && percent(card.probability);
-      fill(badge, icon(state), h("b", {}, WORDS[state]), changed && state !== "unsure" && h("span", {}, "changed"));
+      const isNew = frames.some((frame) => frame.isNewGuess && !frame.byPerson);
+      const remark = changed ? state !== "unsure" && "changed" : isNew && "new guess";
+      fill(badge, icon(state), h("b", {}, WORDS[state]), remark && h("span", {}, remark));
+      fill(figure, chance);
+      figure.style.display = chance ? "" : "none";
       const notes = [
         fileName(card),
         frames.length > 1 && `burst of ${frames.length}`,
@@ -89,14 +110,14 @@ export class Ballot {
   #tile(frames) {
     const [card] = frames;
     const { image, settled } = thumbnail(card);
-    const badge = h("span.badge");
+    const [badge, figure] = [h("span.badge"), h("span.chance")];
     const control = h("div.face", {
       role: "checkbox",
       title: card.path,
       // Shift must not move the cursor before the click has used it as one end of a range.
       onmousedown: (event) => event.shiftKey && event.preventDefault(),
       onclick: (event) => this.#flip(event.shiftKey ? this.wall.reach(tile) : [tile], tile),
-    }, image, badge, card.probability != null && h("span.chance", {}, percent(card.probability)));
+    }, image, badge, figure);
     const tool = (kind, title, action, ...content) => {
       const onclick = () => (control.focus(), action());
       return h(`span.tool.${kind}`, { title, "aria-hidden": "true", onclick }, content);
@@ -113,7 +134,7 @@ export class Ballot {
       for (const frame of frames) Object.assign(frame, { unseen: true, state: "unsure", offered: "unsure" });
       this.redraw();
     });
-    const tile = { card, frames, element, control, badge, settled: checked };
+    const tile = { card, frames, element, control, badge, figure, settled: checked };
     return tile;
   }
 

@@ -29,3 +29,16 @@ export const speak = (message) => fill(spoken, message);
 export function raiseNotices() {
   ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(notices);
 }
+
+const NOTICE_MS = 800;
+let guessesChangedAt = -Infinity;
+
+/** Say that a refit has changed so many guesses on the screen. */
+export function announceGuesses(changed) {
+  if (!changed) return;
+  guessesChangedAt = performance.now();
+  toast(`The model has learned more: ${changed} ${changed === 1 ? "guess" : "guesses"} changed.`);
+}
+
+/** Whether guesses changed too recently to have been seen. Enter then confirms nothing. */
+export const guessesJustChanged = () => performance.now() < guessesChangedAt + NOTICE_MS;

@@ -4,7 +4,7 @@ import { post } from "../api.js";
 import { answered, button, count, emptyState, fill, h } from "../dom.js";
 import { bindKeys } from "../keys.js";
 import { Ballot, asFrame } from "../parts/ballot.js";
-import { speak, toast } from "../parts/notices.js";
+import { announceGuesses, guessesJustChanged, speak, toast } from "../parts/notices.js";
 import { tagTools } from "../parts/tagging.js";
 import { changeRowHeight, fetchAhead, rowHeight } from "../parts/wall.js";
 import { go, linkTo, tagLink } from "../route.js";
@@ -34,9 +34,8 @@ const SHOWS = {
 const BASES = {
   name: `Best guesses from the name alone. ${FLIP}`,
   nothing: "No guesses yet. Pick the images that show it, then confirm; one is enough to start.",
-  waiting: "Guesses will come once the images have been related. You can pick some already.",
+  waiting: "Guesses will come once the model is fitted. You can pick some already.",
 };
-const GUESSES_READY = "There are guesses now. Confirm or skip this page to see them.";
 const SPARE = 1.2;
 const MOST_ASKED = 200;
 const PAGES_AHEAD = 2;
@@ -121,6 +120,7 @@ class TagPage {
   start() {
     const { [this.show]: draft, ...others } = drafts.get(this.tag) ?? {};
     drafts.set(this.tag, others);
+    this.outdated = Boolean(draft);
     return draft ? this.present(draft) : this.load();
   }
 
@@ -138,11 +138,28 @@ class TagPage {
     toast("Your flips on this page are taken back.");
   }
 
-  /** Pictures that are on the screen stay where they are. */
-  refitted() {
+  /** Show the latest model's guesses. The pictures stay where they are, and so do the person's flips. */
+  async refitted() {
+    this.outdated = this.busy;
     if (this.busy || this.signal.aborted) return;
     if (!this.ballot.frames.length) return this.load();
-    if (this.page.basis === "waiting" && tagNamed(this.tag)?.given != null) fill(this.hint, GUESSES_READY);
+    const { page } = this;
+    const asked = (this.asked = {});
+    this.body.dataset.updating = true;
+    const ids = this.ballot.frames.map((frame) => frame.id);
+    // If it fails, the guesses stay until the next refit.
+    const grid = await post("grid", { tag: this.tag, view: "listed", ids }).catch(() => null);
+    if (asked !== this.asked) return;
+    delete this.body.dataset.updating;
+    if (!grid || page !== this.page || this.ballot.locked || this.signal.aborted) return;
+    page.basis = grid.basis;
+    this.drawHint();
+    announceGuesses(this.ballot.updateGuesses(grid.stacks.flat()));
+  }
+
+  drawHint() {
+    const isReview = ["answered", "mistakes"].includes(this.show);
+    fill(this.hint, this.page.stacks.length > 0 && ((!isReview && BASES[this.page.basis]) || SHOWS[this.show][1]));
   }
 
   get ready() {
@@ -206,11 +223,10 @@ class TagPage {
 
   async present(page) {
     const turn = ++this.turn;
-    const [, purpose, empty] = SHOWS[this.show];
-    const isReview = ["answered", "mistakes"].includes(this.show);
+    const [, , empty] = SHOWS[this.show];
     const next = neediest(this.tag);
     this.page = page;
-    fill(this.hint, page.stacks.length > 0 && ((!isReview && BASES[page.basis]) || purpose));
+    this.drawHint();
     fill(this.notice, !page.stacks.length && emptyState(...empty,
       this.skipped.size > 0 && button("Start over", () => (this.skipped.clear(), this.load())),
       next && button(`Go on with ${next.name}`, () => go(tagLink(next.name)), { kind: "primary", key: "N" }),
@@ -226,6 +242,7 @@ class TagPage {
     this.body.classList.remove("fresh");
     this.setBusy(false);
     speak(page.stacks.length ? `${this.tally.textContent}. ${this.hint.textContent}` : empty[0]);
+    if (this.outdated) this.refitted();
     // If it fails, the next page only takes longer.
     if (page.stacks.length) this.lookAhead(turn).catch(() => {});
   }
@@ -240,7 +257,7 @@ class TagPage {
   }
 
   async confirm() {
-    if (!this.ready) return;
+    if (!this.ready || guessesJustChanged()) return;
     const { frames } = this.ballot;
     const value = (frame) => ({ yes: true, no: false, unsure: null })[frame.state];
     const isNews = (frame) => this.show === "mistakes" || value(frame) !== frame.answer;
@@ -251,6 +268,8 @@ class TagPage {
       if (answers.length) {
         const entries = answers.map((frame) => [frame.id, { [this.tag]: value(frame) }]);
         const before = structuredClone(this.page);
+        // An undo brings back what was confirmed, whatever the model guesses by then.
+        for (const frame of before.stacks.flat()) frame.byPerson = true;
         const action = await save(Object.fromEntries(entries), this.show === "mistakes" ? "second look" : "chosen");
         pageBefore.set(action, { link: tagLink(this.tag, this.show), page: before });
       }

@@ -5,7 +5,8 @@ import { button, count, emptyState, fileName, fill, h, icon, percent } from "../
 import { bindKeys } from "../keys.js";
 import { toast } from "../parts/notices.js";
 import { Wall, thumbnail } from "../parts/wall.js";
-import { noun, refresh, tagNamed } from "../store.js";
+import { go } from "../route.js";
+import { noun, on, refresh, tagNamed } from "../store.js";
 import { openViewer } from "./viewer.js";
 
 const EACH_SIDE = 12;
@@ -54,6 +55,11 @@ export async function thresholdView(root, tag, signal) {
     clearTimeout(timer);
     apply.disabled = automatic.disabled = slider.disabled = true;
     await load(null);
+    showReading();
+    slider.focus();
+  }
+
+  function showReading() {
     const above = cut.steps.findIndex((step) => step >= cut.threshold);
     Object.assign(slider, { disabled: false, max: cut.steps.length - 1 });
     slider.value = above < 0 ? slider.max : above;
@@ -63,7 +69,17 @@ export async function thresholdView(root, tag, signal) {
     fill(hint, isOwn
       ? `You set this threshold. The automatic one is ${precise(cut.automatic)}.`
       : "This threshold is automatic, and follows each refit. One that you set stays.");
-    slider.focus();
+  }
+
+  /** Show the latest model's pictures and counts. A slider that the person has moved stays there. */
+  async function refitted() {
+    if (signal.aborted) return;
+    if (!cut) return tagNamed(tag).given != null && go(location.hash);
+    if (slider.disabled) return;
+    if (apply.disabled) await load(null);
+    else await load(cut.steps[slider.value]);
+    if (apply.disabled) showReading();
+    else read(cut.steps[slider.value], cut.given_at_steps[slider.value]);
   }
 
   async function keep(threshold) {
@@ -77,6 +93,7 @@ export async function thresholdView(root, tag, signal) {
     body.className = "body";
     fill(body, emptyState("No threshold yet", failure.message));
   });
+  on("tags", refitted, signal);
 }
 
 function side(state, title, tag) {

@@ -6,7 +6,7 @@ import { bindKeys, keepFocusOnClicks } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { openDialog } from "../parts/dialog.js";
 import { showHelp } from "../parts/menus.js";
-import { speak } from "../parts/notices.js";
+import { announceGuesses, guessesJustChanged, speak } from "../parts/notices.js";
 import { Stage, preload } from "../parts/stage.js";
 import { thumbnail } from "../parts/wall.js";
 import { go, linkTo } from "../route.js";
@@ -108,15 +108,13 @@ class Viewer {
     const detail = await get(`images/${card.id}`);
     if (card !== this.card || (turn < this.loaded && this.detail)) return;
     this.loaded = turn;
-    // A grid's guess can be newer than the model of all the tags, and the two should agree.
     const own = detail.tags.find((tag) => tag.name === this.pinned);
-    if (own && card.probability != null) Object.assign(own, { probability: card.probability, guess: card.guess });
     for (const tag of detail.tags) if (tag.probability == null) tag.guess = null;
     // What the person has set on the tile is what Enter confirms.
-    if (own && card.state !== card.offered) Object.assign(own, { guess: { yes: true, no: false }[card.state], marked: true });
-    // A refit must not change, under the person's eyes, the guesses that Enter would confirm.
+    if (own && card.byPerson) Object.assign(own, { guess: { yes: true, no: false }[card.state], marked: true });
     const before = new Map(this.detail?.tags.map((tag) => [tag.name, tag]));
-    detail.tags = detail.tags.map((tag) => ({ ...(before.get(tag.name) ?? tag), answer: tag.answer }));
+    const differs = (tag, old) => old && old.answer == null && this.answerTo(tag) == null && !old.guess !== !tag.guess;
+    announceGuesses(detail.tags.filter((tag) => differs(tag, before.get(tag.name))).length);
     this.detail = detail;
     const wanted = detail.tags.filter((tag, rank) => (!before.size && rank < FEWEST_ROWS) || tag.answer || tag.guess);
     const names = [this.pinned, ...this.listed, ...wanted.map((tag) => tag.name)];
@@ -214,7 +212,7 @@ class Viewer {
   }
 
   async confirm() {
-    if (!this.seen) return;
+    if (!this.seen || guessesJustChanged()) return;
     const { card, toConfirm } = this;
     if (toConfirm.length) await this.answer(Object.fromEntries(toConfirm.map((tag) => [tag.name, tag.guess])));
     if (card === this.card) await this.step(1);
