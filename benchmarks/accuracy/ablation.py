@@ -74,10 +74,11 @@ def gains(case: Case, evidence: Evidence, rows: np.ndarray, names: Names | None)
     yield "Positive-unlabelled loss, given one yes an image", gain
     if names:
         yield "Zero-shot prior", whole - score(case.fit(evidence, None, validate=False))
-        shuffled = Names(np.roll(names.vectors, 1, 0), names.background)
+        shuffled = Names(names.vectors.copy(), names.background)
+        shuffled.vectors[::2] = np.roll(names.vectors[::2], 1, 0)
         with patch.object(training, "trust_in_names", lambda match, _: np.ones_like(match[0])):
             without = refit(names=shuffled)
-        yield "Trust in names, given shuffled names", refit(names=shuffled) - without
+        yield "Trust in names, half of them shuffled", refit(names=shuffled) - without
 
 
 def column(title: str) -> dict[str, float]:

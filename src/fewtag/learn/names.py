@@ -1,9 +1,8 @@
 """The tags' names as vectors among the images."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import cycle
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from fewtag.learn.space import unit_rows
 
 _PROMPTS = ("{}", "a photo with {} in it.", "this is a photo of {}.")
 
-# They show what any text has in common with any image, however few the user's own tags are.
+# A baseline for the similarity of any text to any image, however few the user's own tags are.
 _EVERYDAY_WORDS = """
 animal bird fish insect dog horse wildlife plant flower forest fruit meal drink kitchen person
 child family crowd portrait hand wedding party concert sport game worker soldier doctor house
@@ -26,15 +25,14 @@ outdoors old modern love fear fun travel nature science history business damage 
 """
 
 
-@dataclass(frozen=True)
-class Names:
+class Names(NamedTuple):
     """Text vectors: (m, d) for the tags, and (b, d) for everyday words to compare them with."""
 
     vectors: np.ndarray
     background: np.ndarray
 
     @classmethod
-    def checked(cls, name_vectors: ArrayLike, shape: tuple[int, int]) -> Self:
+    def checked(cls, name_vectors: ArrayLike | None, shape: tuple[int, int]) -> Self:
         """From an estimator's argument, with no everyday words."""
         vectors = np.asarray_chkfinite(name_vectors, np.float32)
         if vectors.shape != shape:

@@ -69,7 +69,7 @@ class Sample:
     def flat(cls, vectors: np.ndarray, like: Space) -> Self:
         """In a space that keeps similarities linear: not spherical, with variances summing to 1."""
         rows = Space(like.mean, like.scale, spherical=False)(vectors)
-        # A handful of images can lie close together by chance: they start from a usual spread.
+        # Shrink the variance towards a typical one, since a few images can be close by chance.
         variance = (np.square(rows).sum() + 5 * 0.3) / (len(rows) + 5)
         factor = np.float32(variance**-0.5)
         return cls(Space(like.mean, like.scale * factor, spherical=False), rows * factor)

@@ -39,7 +39,7 @@ def class_vector(y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return known, classes[known]
 
 
-def read_targets(y: Any, *, named: bool) -> tuple[np.ndarray, np.ndarray, bool]:
+def read_targets(y: Any, named: bool) -> tuple[np.ndarray, np.ndarray, bool]:
     """(n, m) answers with a column for each tag or class, the classes, and whether y held tags.
 
     Tags that are `named` need no label.

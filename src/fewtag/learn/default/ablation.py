@@ -79,6 +79,6 @@ def _places(model: LinearScorer, vectors: np.ndarray, others: np.ndarray) -> np.
     fitted without them, and scores everything lower.
     """
     scores = model.scores(model.space(vectors))
-    rivals = np.sort(model.scores(model.space(others)), axis=0)
-    below = np.array(list(map(np.searchsorted, rivals.T, scores.T))).T
+    reference = np.sort(model.scores(model.space(others)), axis=0)
+    below = np.array(list(map(np.searchsorted, reference.T, scores.T))).T
     return below + expit(scores, dtype=float) / 2  # Those in one place keep their order.

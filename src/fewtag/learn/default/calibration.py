@@ -1,4 +1,4 @@
-"""From scores to probabilities that mean what they say."""
+"""Calibration: a monotone map from scores to probabilities, fitted to held-out answers."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -51,7 +51,7 @@ def calibrate(
     partial = silent.any(1, keepdims=True)
     bins = np.rint((np.clip(scores, -30, 30) + 30) * _BINS_PER_UNIT).astype(np.intp)
     size = 60 * _BINS_PER_UNIT + 1
-    # Yeses with nothing beside them would lift every tag's probabilities.
+    # A tag that has only yeses is left out: it would raise every tag's probabilities.
     kinds = (answers == 1) & ((answers == 0) | silent).any(0), answers == 0, silent
     counts = np.array([np.bincount(bins[kind], minlength=size) for kind in kinds])
     sums = np.array([np.bincount(bins[kind], scores[kind], size) for kind in kinds])

@@ -1,9 +1,9 @@
-"""Tags compete for an image: a clear match with one is a reason to doubt the others."""
+"""Softmax competition: a high score for one tag lowers the scores of the others."""
 
 import numpy as np
 
-_QUIET = 0.02
-"""Rivals whose odds sum to less than this hardly count."""
+_ODDS_FLOOR = 0.02
+"""Added to the other tags' summed odds, so that unlikely tags have no effect."""
 _NEWTON_STEPS = 4
 
 
@@ -26,12 +26,12 @@ def with_competition(scores: np.ndarray, competition: float) -> np.ndarray:
     if not competition:
         return scores
     odds, leader = odds_of(scores), (np.arange(len(scores)), scores.argmax(1))
-    # Taking the leader's odds off a total would leave only rounding errors.
+    # Subtracting the largest odds from the total would lose all precision.
     leading, odds[leader] = odds[leader], 0
     rest = odds.sum(1)
     others = (rest + leading)[:, None] - odds
     others[leader] = rest
-    return scores - np.float32(competition) * np.log(others + np.float32(_QUIET))
+    return scores - np.float32(competition) * np.log(others + np.float32(_ODDS_FLOOR))
 
 
 def offsets_for(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -29,9 +29,8 @@ def fit_auto(
     """Fit every tag from its answers, its name, or both.
 
     With `previous`, its settings and calibration are kept, and without `validate` the usual ones
-    are: either is one solve, and gives no `held_out`. For ablations, `unlabelled=False` looks at
-    the labelled images only, and `fixed` pins some of the `Settings`. `threads` fit folds side by
-    side, to the same result.
+    are: either is one solve, and gives no `held_out`. `fixed` pins some of the `Settings`.
+    `threads` fit folds side by side, to the same result.
     """
     fixed = dict(fixed or {})
     trainer = Trainer(evidence, summary, names)
@@ -48,7 +47,7 @@ def fit_auto(
         scores = validation.scores(settings)
         link = validation.calibrate(scores).link
         held_out = link(scores[np.argsort(validation.rows)])
-        # They serve for thresholds, which leave the look-alikes out.
+        # They serve for thresholds, which leave out the kernel residual.
         folds = validation.scorers(replace(settings, kernel_residual=0))
 
     solved = trainer.solve(np.arange(len(evidence.answers)), settings)

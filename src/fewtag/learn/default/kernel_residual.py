@@ -15,14 +15,14 @@ _WHITENING, _FLOOR = -0.25, 0.3
 _SHARPNESS = 5.0
 _NOISE = 0.3
 _CLOSEST = 0.8
-"""Closer images count as this close. Folds keep copies and bursts together, so validation cannot
-vouch for them, and two frames of a fixed camera can differ by just the animal."""
+"""Cosines are capped here. Validation never tests near copies, which share a fold, and two frames
+of a fixed camera can differ by just the animal."""
 _PAIRS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
 class KernelResidual:
-    """Kernel ridge regression on what a linear model got wrong.
+    """A correction to a linear model's log odds, from its residuals on the labelled rows.
 
     A row x is corrected by sum_j exp(5 (c[j] - 1)) weights[j], where c[j] is the cosine of
     x @ axes and examples[j].
@@ -57,7 +57,7 @@ class KernelResidual:
 
 
 def kernel_axes(covariance: np.ndarray) -> np.ndarray:
-    """A collection's main axes, half whitened so that broad contrasts do not drown fine ones."""
+    """A collection's principal axes, half whitened so that the largest do not dominate."""
     values, axes = np.linalg.eigh(covariance)
     values = np.maximum(values, 0) + 1e-20
     scaled = axes * (values / values.mean() + _FLOOR) ** _WHITENING

@@ -1,6 +1,6 @@
-"""Unlabelled images that stand in for the noes of a tag that has too few.
+"""Pseudo-negatives: unlabelled images used as noes for a tag that has too few.
 
-Each function gives (sample rows, m) weights. Such a row is probably a no, as silence is.
+Each function gives (sample rows, m) weights. The rows get the positive-unlabelled loss.
 """
 
 import numpy as np
@@ -13,10 +13,9 @@ _ANCHOR_WEIGHT = 100
 
 
 def against_lone_yeses(evidence: Evidence, rows: int, *, named: bool) -> np.ndarray:
-    """Any image serves to tell a tag's yeses from, if it has nothing else.
+    """Equal weights on all rows, for the tags that have yeses and no noes.
 
-    With names, the model picks its best guesses first. Those are not typical of the tag, and are
-    left to `against_chosen_yeses`.
+    Yeses that the model picked by name are not typical, and are left to `against_chosen_yeses`.
     """
     answers = evidence.answers
     yeses = ((answers == 1) & ~(evidence.chosen[:, None] & named)).sum(0)
@@ -26,9 +25,9 @@ def against_lone_yeses(evidence: Evidence, rows: int, *, named: bool) -> np.ndar
 
 
 def against_chosen_yeses(evidence: Evidence, match: np.ndarray) -> np.ndarray:
-    """The half of the images that fit a name least, while the model's own picks are mostly yeses.
+    """Weights on the half of the rows that match a name least, while its picks are mostly yeses.
 
-    Nothing else then says that the tag is ever absent, and it would spread to every image.
+    Without them nothing says that the tag is ever absent, and it would be given to every image.
     """
     answers, chosen = evidence.answers, evidence.chosen[:, None]
     yeses, noes = ((answers == 1) & chosen).sum(0), (answers == 0).sum(0)

@@ -1,4 +1,4 @@
-"""Self-training through the neighbour graph: what the unlabelled images add to a fitted model."""
+"""Self-training on the unlabelled images, with targets smoothed over the neighbour graph."""
 
 from functools import cached_property
 
@@ -15,7 +15,7 @@ _LEAST_AGREEMENT = 0.3
 
 
 class SelfTraining:
-    """The models that follow from a first one. Each round is worked out once, when it is needed.
+    """Rounds of self-training from a first model. Each is computed once, on demand.
 
     A round regresses, over the whole sample, the mean of the probabilities of each image's
     neighbours, and moves the model part of the way there. What neighbours do not share is mostly

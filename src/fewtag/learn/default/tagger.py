@@ -84,7 +84,7 @@ class FewShotTagger(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit to labelled and unlabelled rows.
 
         Parameters
@@ -103,9 +103,7 @@ class FewShotTagger(ClassifierMixin, BaseEstimator):
             bounds = {"min_val": 0, "max_val": 1, "include_boundaries": "neither"}
             check_scalar(self.min_precision, "min_precision", Real, **bounds)
         X = validate_data(self, X, dtype=np.float32)
-        answers, self.classes_, self.multilabel_ = read_targets(
-            y, named=self.name_vectors is not None
-        )
+        answers, self.classes_, self.multilabel_ = read_targets(y, self.name_vectors is not None)
         check_consistent_length(X, answers, groups)
         rows = np.flatnonzero((answers != UNKNOWN).any(1))
         if groups is None:
@@ -125,7 +123,7 @@ class FewShotTagger(ClassifierMixin, BaseEstimator):
         )
         return self
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+    def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probabilities, which depend on no other row.
 
         Returns
@@ -138,7 +136,7 @@ class FewShotTagger(ClassifierMixin, BaseEstimator):
         found = self._scorer.probabilities(X).astype(float)
         return found if self.multilabel_ else found / found.sum(1, keepdims=True)
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
+    def predict(self, X: Any) -> np.ndarray:
         """The tags that reach their thresholds, or the likeliest class.
 
         Returns
@@ -150,7 +148,7 @@ class FewShotTagger(ClassifierMixin, BaseEstimator):
             return (probabilities >= self.thresholds_).astype(int)
         return self.classes_[probabilities.argmax(1)]
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Mean average precision for tags, or accuracy for classes, over the known labels."""
         return masked_scorer(self, X, y, sample_weight)
 

@@ -43,7 +43,7 @@ class Settings:
     competition: float = 0.25
     """From 0, independent tags, to 1, tags that exclude each other."""
     kernel_residual: float = 7.0
-    """The log odds that a whole mistake on a labelled image is worth to its look-alikes."""
+    """The weight of the kernel ridge residual: log odds for a residual of 1."""
     label_frequency: float = 0.5
     """The share of the true tags that a source of yeses alone writes down."""
 
@@ -76,13 +76,13 @@ class Trainer:
         self._sample = summary.spherical if names is None else summary.flat
         self._names = None if names is None else ZeroShotPrior.of(names, summary.flat)
 
-        unlabelled, against_lone, against_chosen = self._contrast(evidence)
+        unlabelled, against_lone, against_chosen = self._pseudo_negatives(evidence)
         self._rows = np.vstack([self._sample.space(evidence.vectors), unlabelled])
         # A tag that a source never uses may be missing from its vocabulary, not from its images.
         silence = np.where((self.answers == 1).any(0), 1, _UNUSED_TAG_WEIGHT)
         weights = np.where(self.silent, np.float32(silence), self.answers != UNKNOWN)
         self._weights = np.vstack([weights, against_lone + against_chosen])
-        # Rows that were picked by a name cannot speak for it.
+        # Pseudo-negatives that were picked by a name are no evidence for that name.
         self._trust_weights = np.vstack([weights, against_lone])
         below = (0, len(unlabelled)), (0, 0)
         self._targets = np.pad(self.answers == 1, below).astype(np.float32)
@@ -95,7 +95,7 @@ class Trainer:
         self._trusts: dict[bytes, np.ndarray] = {}
 
     def names_help(self) -> bool:
-        """Whether the labels leave most names standing. Codes are as good as no names."""
+        """Whether the labels bear out most names. They do not if the names are codes."""
         return bool(self._trust(np.arange(len(self._rows))).mean() > 0.5)
 
     def solve(self, rows: np.ndarray, settings: Settings, earlier: Solved | None = None) -> Solved:
@@ -109,7 +109,7 @@ class Trainer:
         objective = Objective(
             features[rows],
             self._loss(rows, settings.label_frequency),
-            partial(_per_tag, penalty, _firmness(self._targets[rows])),
+            partial(_per_tag, penalty, _penalty_factors(self._targets[rows])),
             settings.ridge,
             covariates=self._trusted_covariates(rows, trust),
             slope_prior=slope_prior(named=self._names is not None),
@@ -152,7 +152,7 @@ class Trainer:
         offsets = offsets_for(with_competition(models.scores(model), competition), models.counts)
         return LinearScorer(space, model[:-1], model[-1], competition=competition, offsets=offsets)
 
-    def _contrast(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _pseudo_negatives(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Unlabelled rows and their two kinds of weight; no rows if no tag needs them."""
         sample = self._sample.rows
         rows = sample[
@@ -183,7 +183,7 @@ class Trainer:
         return np.vstack([weights + from_names, intercepts], dtype=np.float32)
 
     def _features(self, manifold: float) -> tuple[np.ndarray, np.ndarray]:
-        """The rows where the penalty is plain and the solver quick, and the (d, r) map there."""
+        """The rows on their principal axes, where the solver is quick, and the (d, r) map."""
         if manifold not in self._rotated:
             shaped = self._shape(self._rows.T, manifold).T
             axes = principal_axes(shaped)
@@ -212,13 +212,13 @@ class Trainer:
         return covariates
 
 
-def _firmness(targets: np.ndarray) -> np.ndarray:
+def _penalty_factors(targets: np.ndarray) -> np.ndarray:
     """(m,) factors on the weights inside the penalty, which so grows with the root of the yeses.
 
     Common tags would otherwise pick a penalty under which a rare tag learns nothing.
     """
-    firmness = (targets.sum(0) + 1) ** _PENALTY_GROWTH
-    return firmness / np.median(firmness)
+    factors = (targets.sum(0) + 1) ** _PENALTY_GROWTH
+    return factors / np.median(factors)
 
 
 def _per_tag(

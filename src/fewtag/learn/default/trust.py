@@ -7,7 +7,7 @@ from fewtag.learn.optim.losses import Logistic
 
 _SLOPES = np.array([0, 0.4, 0.8, 1.3, 2, 3], np.float32)
 _PRIOR_TAGS = np.array([0.3, 0.6, 0.8, 1, 1, 0.8])
-"""How many imagined tags have each slope, so that a few real ones cannot overturn the prior."""
+"""A Dirichlet prior on how many tags have each slope."""
 
 
 def trust_in_names(match: np.ndarray, answers: Logistic) -> np.ndarray:

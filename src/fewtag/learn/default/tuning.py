@@ -1,4 +1,4 @@
-"""Choosing the default model's settings by validation, and trusting it only as far as it goes."""
+"""Choosing the default model's settings: cross-validation, under a prior around the defaults."""
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -54,7 +54,7 @@ class Validation:
 
     def scores(self, settings: Settings) -> np.ndarray:
         """The held-out log odds of `rows`."""
-        plain = _unfinished(settings)
+        plain = _linear_only(settings)
 
         def score(fold: int) -> np.ndarray:
             (train, test), solved = self._splits[fold], self._solved.get(fold)
@@ -93,14 +93,14 @@ def tune(validation: Validation, settings: Settings, fixed: Collection[str]) -> 
     leave the prior in charge, and many overrule it, with no switch between the two.
     """
     if validation.trainer.silent.any():
-        scores = validation.scores(_unfinished(settings))
+        scores = validation.scores(_linear_only(settings))
         settings = replace(settings, label_frequency=validation.calibrate(scores).label_frequency)
     if "ridge" not in fixed:
-        settings = replace(settings, ridge=_best_ridge(validation, _unfinished(settings)))
-    settings = replace(settings, **_other_penalties(validation, _unfinished(settings), fixed))
+        settings = replace(settings, ridge=_best_ridge(validation, _linear_only(settings)))
+    settings = replace(settings, **_other_penalties(validation, _linear_only(settings), fixed))
     usual, settings = settings, replace(settings, kernel_residual=0)
     for name, values, deviation, measure in (
-        # Self-training mends the top of a ranking and blurs its tail, which the log loss dwells on.
+        # Self-training improves the top of a ranking at a cost in log loss, so mAP judges it.
         ("self_training", _ROUNDS, _ROUNDS_DEVIATION, validation.ranking_cost),
         ("competition", _COMPETITIONS, _COMPETITION_DEVIATION, validation.cost),
         ("kernel_residual", _RESIDUAL, _RESIDUAL_DEVIATION, validation.cost),
@@ -118,7 +118,7 @@ def tune(validation: Validation, settings: Settings, fixed: Collection[str]) -> 
     return settings
 
 
-def _unfinished(settings: Settings) -> Settings:
+def _linear_only(settings: Settings) -> Settings:
     return replace(settings, self_training=0, competition=0, kernel_residual=0)
 
 

@@ -1,4 +1,4 @@
-"""What each tag's name says about an image, before any label."""
+"""The zero-shot prior: log odds from the similarity of an image to each tag's name."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -17,7 +17,7 @@ _PRIOR_ROWS = 20
 _BASE, _PER_MATCH = -4.5, 1.6
 _COMMONNESS = -1.5, 2.05, 3.15
 _COMMONNESS_RANGE = -4.5, 3.5
-"""What those rows spanned. Beyond it the fit is a guess."""
+"""The range of those rows. The regression is not extrapolated beyond it."""
 
 _PRIORS = {
     "intercept": [_BASE, 4.0, 2.0],
@@ -85,7 +85,7 @@ class ZeroShotPrior:
 
 
 def _decorrelate(texts: np.ndarray) -> np.ndarray:
-    """Damp the directions that many texts share, so that each keeps what is its own."""
+    """Partly whiten the texts, which damps the directions that many of them share."""
     left, sizes, right = np.linalg.svd(texts, full_matrices=False)
     relative = sizes**2 * texts.shape[1] / max(np.square(sizes).sum(), 1e-20)
     return (left * sizes * (relative + _TEXT_FLOOR) ** -_TEXT_WHITENING) @ right
@@ -100,7 +100,7 @@ def _moments(texts: np.ndarray, sample: Sample, unit: slice) -> tuple[np.ndarray
 
 
 def _standardised(directions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Scaled to give the rows' scores a variance of 1. Few rows defer to a usual variance."""
+    """Scaled to give the rows' scores a variance of 1. The estimate is shrunk for few rows."""
     usual = 3 * np.square(directions).mean(0)
     variance = (len(rows) * (rows @ directions).var(0) + 2 * usual) / (len(rows) + 2)
     return directions / np.sqrt(np.maximum(variance, 1e-20))

@@ -14,7 +14,7 @@ _LEAST_GAIN = 1.02
 _FOLD_SAMPLE_ROWS = 4000
 _STRICTNESS = np.linspace(1, 0.1, 10)
 """Shares of the allowed mistakes that are planned for, the most lenient first."""
-_IMAGINED_ANSWERS = 5
+_PRIOR_ANSWERS = 5
 """How many held-out answers the probabilities count for, when one tag's precision is judged."""
 
 
@@ -27,12 +27,12 @@ def choose_thresholds(
     """
     scorer = fit.scorer
     if isinstance(scorer, LinearScorer):
-        # The sample holds labelled images too, of which that correction makes the model too sure.
+        # The sample includes labelled images, on which the kernel residual is overconfident.
         scorer = replace(scorer, kernel_residual=None)
     ranked = np.sort(np.ascontiguousarray(scorer.probabilities(sample).T))[:, ::-1]
     hits, given = ranked.cumsum(1), np.arange(1, len(sample) + 1, dtype=np.float32)
     if min_precision is None:
-        # The cut with the best F1 is half that F1, which rests on no single image.
+        # For calibrated probabilities, the cut with the best F1 is half that F1.
         halves = hits / (given + hits[:, -1:])
         best = halves.max(1).astype(float)
         return np.where(best > _LEAST_GAIN * halves[:, -1], np.maximum(best, _LOWEST_CUT), 0.5)
@@ -62,7 +62,7 @@ def _precise_cuts(ranked: np.ndarray, precisions: np.ndarray, aim: float) -> np.
     kept, tags = (precisions >= aim).sum(1), np.arange(len(ranked))
     last, following = ranked[tags, kept - 1], ranked[tags, np.minimum(kept, ranked.shape[1] - 1)]
     middle = (last.astype(float) + np.where(kept < ranked.shape[1], following, 0)) / 2
-    # Sure images could carry any number of hopeless ones along.
+    # Without a floor, many sure images would let very unlikely ones through.
     return np.where(kept > 0, np.maximum(middle, aim / 2), aim)
 
 
@@ -73,10 +73,10 @@ def _first_confirmed(
     known = (evidence.answers != UNKNOWN) & ~evidence.partial[:, None]
     given = np.array([((held_out >= cut) & known).sum(0) for cut in cuts])
     hits = np.array([((held_out >= cut) & known & (evidence.answers == 1)).sum(0) for cut in cuts])
-    imagined = _IMAGINED_ANSWERS * aims
-    own = (hits + imagined[:, None]) / (given + _IMAGINED_ANSWERS)
-    count = given.sum(1) + _IMAGINED_ANSWERS
-    overall = (hits.sum(1) + imagined) / count - np.sqrt(wanted * (1 - wanted) / count)
+    prior_hits = _PRIOR_ANSWERS * aims
+    own = (hits + prior_hits[:, None]) / (given + _PRIOR_ANSWERS)
+    count = given.sum(1) + _PRIOR_ANSWERS
+    overall = (hits.sum(1) + prior_hits) / count - np.sqrt(wanted * (1 - wanted) / count)
     confirmed = (own >= wanted) & (overall >= wanted)[:, None]
     confirmed[-1] = True
     return cuts[confirmed.argmax(0), np.arange(cuts.shape[1])]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_array, check_consistent_length, check_scalar
+from sklearn.utils import Tags, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewtag.learn.default.zero_shot import ZeroShotPrior
@@ -25,7 +25,7 @@ from fewtag.learn.optim.solver import Solution
 from fewtag.learn.parameters import check_choice, check_weight
 from fewtag.learn.records import UNKNOWN
 from fewtag.learn.space import Sample, Space, unit_rows
-from fewtag.learn.targets import class_vector, is_tag_matrix, tag_matrix
+from fewtag.learn.targets import read_targets
 
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
@@ -123,7 +123,10 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         """The design, the answers of the labelled rows, and which rows those are."""
         self._check_parameters()
         X = self._rows(X, reset=True)
-        answers = self._answers(X, y)
+        answers, self.classes_, self.multilabel_ = read_targets(y, self.name_vectors is not None)
+        check_consistent_length(X, answers)
+        if not self.multilabel_ and len(self.classes_) == 2:
+            answers = answers[:, 1:]
         labelled = (answers != UNKNOWN).any(1)
         graph = resolve_graph(self.graph, X) if with_graph else None
         if self.name_vectors is None:
@@ -141,15 +144,10 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         return unit_rows(validate_data(self, X, reset=reset))
 
     def _zero_shot_prior(self, sample: Sample) -> ZeroShotPrior:
-        vectors = unit_rows(check_array(self.name_vectors, input_name="name_vectors"))
-        if vectors.shape != (shape := (len(self.classes_), self.n_features_in_)):
-            raise ValueError(
-                f"name_vectors needs a row per tag or class and a column per feature, "
-                f"{shape}, not {vectors.shape}"
-            )
+        vectors, none = Names.checked(self.name_vectors, (len(self.classes_), self.n_features_in_))
         if not self.multilabel_ and len(vectors) == 2:
             return ZeroShotPrior.of(Names(vectors[1:], vectors[:1]), sample).even()
-        return ZeroShotPrior.of(Names(vectors, vectors[:0]), sample)
+        return ZeroShotPrior.of(Names(vectors, none), sample)
 
     def _check_parameters(self) -> None:
         check_choice(self.loss, "loss", LOSSES)
@@ -157,26 +155,6 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         check_weight(self.smoothing, "smoothing", zero=False)
         check_weight(self.tol, "tol")
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-
-    def _answers(self, X: Rows, y: Any) -> np.ndarray:
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
-        self.multilabel_ = is_tag_matrix(y)
-        if self.multilabel_:
-            answers = tag_matrix(y)
-            self.classes_ = np.arange(answers.shape[1])
-        else:
-            known, classes = class_vector(y)
-            self.classes_, codes = np.unique(classes, return_inverse=True)
-            columns = [1] if len(self.classes_) == 2 else np.arange(len(self.classes_))
-            answers = np.full((len(known), len(columns)), UNKNOWN, np.int8)
-            answers[known] = codes[:, None] == columns
-        check_consistent_length(X, answers)
-        if (answers == UNKNOWN).all() and (self.name_vectors is None or not self.multilabel_):
-            raise ValueError("no row is labelled: every entry of y is -1 (unknown)")
-        return answers
 
     @property
     def _penalty(self) -> Penalty:
@@ -254,7 +232,7 @@ class MultiTaskTagger(BaseTagger):
         A text vector for each tag or class, from the encoder that made X, which must be dense.
         Rows are then scaled to unit length and centred, there is always an intercept, and each
         score gains a term for the name's match, as far as the labels bear the name out. A tag needs
-        no label. With the logistic loss this is the model of `fewtag tag`, at given weights.
+        no label. With the logistic loss this is the linear part of `FewShotTagger`.
     smoothing : float
         Singular values below this are penalised quadratically, and count as zero in `rank_`. If
         all are below it in a model that tells the rows apart, the cut is a tenth of the largest.

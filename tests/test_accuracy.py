@@ -1,0 +1,48 @@
+"""`fewtag tag` on real photographs, with the real encoder, stays as accurate as it was."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score, f1_score
+
+from fewtag import Collection
+from tests.support import read_csv
+
+
+@pytest.fixture(scope="module")
+def coco(data):
+    return data / "coco256"
+
+
+def figures(coco, state, labels=None, **options):
+    """mAP and macro F1 on the test rows, in percent."""
+    rows = read_csv(coco / "truth.csv")
+    truth = {row["path"]: row["tags"].split(";") for row in rows if row["split"] == "test"}
+    with Collection(coco / "images", state) as photos:
+        photos.add_tags((coco / "vocabulary.txt").read_text(encoding="utf-8").splitlines())
+        if labels:
+            photos.import_labels(coco / "labels" / labels, tags=photos.tags)
+        photos.fit(**options)
+        ((keys, scores),) = photos.scores()
+        given = {item.path: [tag.name for tag in item.tags] for item in photos.predict()}
+        tags = photos.tags
+    scores = scores[[path in truth for path, _ in keys]]
+    true, guessed = (
+        np.array([np.isin(tags, each[path]) for path, _ in keys if path in truth])
+        for each in (truth, given)
+    )
+    seen = true.any(0)
+    return (
+        100 * average_precision_score(true[:, seen], scores[:, seen]),
+        100 * f1_score(true[:, seen], guessed[:, seen], average="macro"),
+    )
+
+
+# The floors lie a little below the measured figures, which vary with the CPU's int8 rounding.
+def test_from_names_alone(coco, tmp_path):
+    assert figures(coco, tmp_path)[0] > 74
+
+
+def test_from_45_labels(coco, tmp_path):
+    mean_ap, f1 = np.mean([figures(coco, tmp_path / f"{d}", f"45-{d}.csv") for d in range(3)], 0)
+    assert mean_ap > 76.3
+    assert f1 > 63.5
