@@ -30,7 +30,6 @@ COLUMNS = [
 ]
 WEIGHTS = {
     "Manifold term": "manifold",
-    "Trace norm": "trace",
     "Self-training": "self_training",
     "Softmax competition": "competition",
     "Kernel ridge residual": "kernel_residual",

@@ -1,11 +1,12 @@
 """A made-up encoder's view of a collection, for the default model's tests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 
-from fewtag.learn.default.fitting import fit_auto
+from fewtag.learn.default import fitting
 from fewtag.learn.evaluation.ranking import mean_average_precision
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence
@@ -32,8 +33,15 @@ class World:
         no = np.zeros(n, bool)
         return Evidence(self.vectors[:n], self.truth[:n].astype(np.int8), np.arange(n), no, no, no)
 
-    def fit(self, evidence, names, **options):
-        return fit_auto(evidence, self.summary, names, seed=0, **options)
+    def fit(self, evidence, names, fixed=None, **options):
+        """`fixed` overrides some of the settings, whether usual or tuned."""
+
+        def overriding(choose):
+            return lambda *args, **kwargs: replace(choose(*args, **kwargs), **fixed or {})
+
+        choosers = {name: overriding(getattr(fitting, name)) for name in ("tune", "usual_settings")}
+        with patch.multiple(fitting, **choosers):
+            return fitting.fit_auto(evidence, self.summary, names, seed=0, **options)
 
     def probabilities(self, fit):
         return fit.scorer.probabilities(self.vectors[self.test])

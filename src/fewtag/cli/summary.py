@@ -66,18 +66,13 @@ def estimate_json(estimate: "Interval | None", basis: str) -> dict[str, Any] | N
 
 def outcome_json(outcome: "Outcome") -> dict[str, Any]:
     lists = ("sources", "skipped", "unmatched", "warnings", "conflicts")
+    plain = ("images", "regions", "encoded", "cached", "labelled", "given", "no_skill")
     return {
-        "images": outcome.images,
-        "regions": outcome.regions,
-        "encoded": outcome.encoded,
-        "cached": outcome.cached,
-        "labelled": outcome.labelled,
+        **{name: getattr(outcome, name) for name in plain},
         "tags": len(outcome.given),
         "seconds": round(outcome.seconds, 2),
         "estimate": estimate_json(outcome.quality.micro_f1, outcome.quality.basis),
         **{name: [entry._asdict() for entry in getattr(outcome, name)] for name in lists},
-        "given": outcome.given,
-        "no_skill": outcome.no_skill,
     }
 
 

@@ -101,17 +101,12 @@ class _Bars(Progress):
                 say(f"{task.description}: {done}, {task.speed:,.1f}/s, {left} left")
 
 
-class _Count(bars.ProgressColumn):
-    def render(self, task: bars.Task) -> Text:
-        return Text(f"{task.completed:,.0f}/{task.total:,.0f}" if task.total else "")
-
-
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
-        _Count(),
+        bars.TaskProgressColumn("{task.completed:,.0f}/{task.total:,.0f}", markup=False),
         _Rate(),
         bars.TimeRemainingColumn(),
         console=console,

@@ -1,6 +1,6 @@
 """What a state folder holds, without reading an image or loading an encoder."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fewtag.collection.labels.answers import resolve
 from fewtag.collection.modelling.fitting import kept_model
@@ -39,10 +39,8 @@ def describe(workspace: Workspace) -> Status:
     files = [file for file in workspace.catalogue.files() if not file.companion]
     skipped, answers = workspace.catalogue.problems(), resolve(workspace)
     model = kept_model(workspace)
-    return Status(
-        state=empty.state,
-        encoder=options.encoder,
-        method=options.method,
+    return replace(
+        empty,
         images=len(files) - len(skipped),
         encoded=sum(file.pixels is not None for file in files),
         missing=workspace.catalogue.count_missing(),

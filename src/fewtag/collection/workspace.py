@@ -101,14 +101,13 @@ class Workspace:
         found, cached = cache.get(list(keys.values()))
         new = [text for text, here in zip(keys, found, strict=True) if not here]
         vectors = dict(zip((t for t, h in zip(keys, found, strict=True) if h), cached, strict=True))
-        if len(new) > _TEXTS_PER_STEP:
-            self.progress.start("Reading tag names", len(new))
+        progress = self.progress if len(new) > _TEXTS_PER_STEP else Progress()
+        progress.start("Reading tag names", len(new))
         for start in range(0, len(new), _TEXTS_PER_STEP):
             step = new[start : start + _TEXTS_PER_STEP]
             vectors.update(zip(step, encoder.encode_texts(step).astype(np.float16), strict=True))
             cache.put({keys[text]: vectors[text] for text in step})
-            if len(new) > _TEXTS_PER_STEP:
-                self.progress.advance(len(step))
+            progress.advance(len(step))
         return np.array([vectors[text] for text in texts], np.float32)
 
     def require_text_encoder(self) -> TextEncoder:

@@ -1,7 +1,7 @@
 """What every encoder offers."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from PIL.Image import Image
@@ -45,3 +45,16 @@ class CodebookEncoder(Protocol):
 
     def learn_codebook(self, images: Iterable[Image], seed: int) -> dict[str, np.ndarray]:
         """The arrays to assign to `codebook`, and to save with the model."""
+
+
+@runtime_checkable
+class StagedEncoder(Protocol):
+    """`encode` in two steps, so that many processes can prepare images for one model."""
+
+    device: str
+
+    def prepare(self, image: Image) -> Any:
+        """What the model takes for one image, as arrays. Loads no weights."""
+
+    def encode_prepared(self, prepared: Sequence[Any]) -> np.ndarray:
+        """Shape (images, dimensions), float32."""

@@ -19,6 +19,7 @@ GRAPH_ROWS = 100_000
 _PRIOR_ROWS = 200
 _WITHIN_FLOOR = 0.6
 _STRETCH = 0.27
+_ARRAYS = ("covariance", "smoothness", "sample", "edges")
 
 
 @dataclass(frozen=True)
@@ -37,24 +38,14 @@ class Summary:
     """(2, e) row numbers: the kNN graph of the sample, each edge in both directions."""
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {
-            "count": np.array([self.count]),
-            "mean": self.space.mean,
-            "scale": self.space.scale,
-            "covariance": self.covariance,
-            "smoothness": self.smoothness,
-            "sample": self.sample,
-            "edges": self.edges,
-        }
+        own = {name: getattr(self, name) for name in _ARRAYS}
+        space = {"mean": self.space.mean, "scale": self.space.scale}
+        return {"count": np.array([self.count]), **space, **own}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         space = Space(arrays["mean"], arrays["scale"])
-        rest = (arrays[name] for name in ("covariance", "smoothness", "sample", "edges"))
-        return cls(int(arrays["count"][0]), space, *rest)
-
-    def equals(self, other: Self) -> bool:
-        return all(map(np.array_equal, self.to_arrays().values(), other.to_arrays().values()))
+        return cls(int(arrays["count"][0]), space, *(arrays[name] for name in _ARRAYS))
 
     @cached_property
     def spherical(self) -> Sample:
@@ -119,7 +110,7 @@ def summarise(vectors: np.ndarray, *, seed: int, standardise: bool = False) -> S
 
 def smoothness(rows: np.ndarray, graph: sparse.sparray) -> np.ndarray:
     """G = X'LX / N, so that w'Gw is how much the scores Xw differ between neighbours."""
-    from fewtag.learn.graphs.laplacian import normalised_laplacian
+    from fewtag.learn.graphs.weights import normalised_laplacian
 
     laplacian = normalised_laplacian(graph).astype(rows.dtype)
     total = np.zeros((rows.shape[1], rows.shape[1]), rows.dtype)

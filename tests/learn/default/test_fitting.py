@@ -130,9 +130,6 @@ def test_stored_forms_give_the_same_probabilities_one_image_at_a_time(world):
     )
     expected = scorer.probabilities(world.vectors)
     np.testing.assert_allclose(again.probabilities(world.vectors[7:8]), expected[7:8], atol=1e-4)
-    np.testing.assert_allclose(
-        scorer.column(3).probabilities(world.vectors), expected[:, [3]], atol=1e-4
-    )
 
 
 @pytest.mark.parametrize(

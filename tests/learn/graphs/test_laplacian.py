@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from fewtag.learn.graphs.laplacian import normalised_laplacian
+from fewtag.learn.graphs.weights import normalised_laplacian
 
 
 def test_equals_the_formula_with_an_isolated_row():

@@ -133,7 +133,7 @@ def test_new_rows_are_compared_as_the_graph_compares_them():
 @pytest.mark.parametrize(
     ("options", "y", "message"),
     [
-        ({}, [-1, -1, -1], "no label"),
+        ({}, [-1, -1, -1], "no row is labelled"),
         ({}, [1, 1, -1], "only one class"),
         ({"class_prior": [1, 0]}, [0, 1, -1], "positive share"),
         ({"class_prior": [1, 1, 1]}, [0, 1, -1], "each of the 2 classes"),

@@ -1,16 +1,15 @@
 """Spreading files over workers, here or on a cluster, a bounded number at a time."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Protocol
 
 from fewtag.collection.indexing.cluster import ClusterWorkers
 from fewtag.collection.indexing.local import LocalWorkers, default_worker_count
 from fewtag.collection.indexing.reading import FileResult, FileTask, Job, encode_prepared
-from fewtag.encode.staged import StagedEncoder
+from fewtag.encode.protocol import StagedEncoder
 
 BATCH_SIZE = 8
 # Batches out for each worker: one under way, and one so that it never waits for the next.
@@ -18,13 +17,6 @@ _AHEAD = 2
 # While the GPU takes all that is ready, the workers need enough to go on with.
 _AHEAD_OF_GPU = 8
 _RECOUNT_SECONDS = 1
-
-
-class Workers(Protocol):
-    def count(self) -> int: ...
-    def submit(self, tasks: Sequence[FileTask]) -> Future[list[FileResult]]: ...
-    def collect(self, future: Future[list[FileResult]]) -> list[FileResult]: ...
-    def close(self) -> None: ...
 
 
 def run_tasks(
@@ -52,7 +44,7 @@ def run_tasks(
 
 
 def _spread(
-    workers: Workers, batches: Iterator[list[FileTask]], ahead: int
+    workers: LocalWorkers | ClusterWorkers, batches: Iterator[list[FileTask]], ahead: int
 ) -> Generator[list[FileResult], None, None]:
     running: set[Future[list[FileResult]]] = set()
     ready: list[FileResult] = []

@@ -11,8 +11,7 @@ from PIL.Image import Image
 
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.records import Box
-from fewtag.encode.protocol import Encoder
-from fewtag.encode.staged import StagedEncoder
+from fewtag.encode.protocol import Encoder, StagedEncoder
 from fewtag.images.decode import decode, read_file
 from fewtag.store.catalogue import Identity
 from fewtag.store.vectors import VectorCache, vector_key

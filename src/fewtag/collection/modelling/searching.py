@@ -12,7 +12,7 @@ from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError, UnreadableImageError
 from fewtag.core.records import Box, Item
 from fewtag.images.decode import decode, read_file
-from fewtag.learn.space import Space, chunks
+from fewtag.learn.space import Space, chunks, unit_rows
 
 
 class Match(NamedTuple):
@@ -27,10 +27,8 @@ def text_scores(workspace: Workspace, table: ItemTable, text: str) -> np.ndarray
     """How well each item fits the text."""
     if not text.strip():
         raise InputError("the text to search for is empty")
-    (query,) = workspace.embed([f"a photo of {text.strip()}."])
-    query /= np.linalg.norm(query)
-    parts = (table.vectors[rows].astype(np.float32) for rows in chunks(len(table.items)))
-    return np.concatenate([part @ query / np.linalg.norm(part, axis=1) for part in parts])
+    (query,) = unit_rows(workspace.embed([f"a photo of {text.strip()}."]))
+    return np.concatenate([unit_rows(table.vectors[r]) @ query for r in chunks(len(table.items))])
 
 
 def example_scores(table: ItemTable, space: Space, example: np.ndarray) -> np.ndarray:

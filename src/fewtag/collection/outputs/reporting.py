@@ -98,17 +98,13 @@ def _top_rows(
     table: ItemTable, n: int, merits: Callable[[np.ndarray], np.ndarray]
 ) -> list[np.ndarray]:
     """For each column of `merits`, the n rows with the highest finite value, a chunk at a time."""
-    rows = values = None
-    everything = np.arange(len(table.items))
+    everything, best = np.arange(len(table.items)), np.empty(0, int)
     for part in chunks(len(everything)):
-        new_values = merits(everything[part])
-        new_rows = np.broadcast_to(everything[part, None], new_values.shape)
-        if rows is not None and values is not None:
-            new_rows, new_values = np.vstack([rows, new_rows]), np.vstack([values, new_values])
-        order = np.argsort(-new_values, axis=0, kind="stable")[:n]
-        rows, values = (np.take_along_axis(array, order, 0) for array in (new_rows, new_values))
-    assert rows is not None and values is not None
-    return [column[np.isfinite(merit)] for column, merit in zip(rows.T, values.T, strict=True)]
+        rows = np.union1d(best, everything[part])
+        values = merits(rows)
+        order = np.argsort(-values, axis=0, kind="stable")[:n]
+        best, finite = rows[order], np.isfinite(np.take_along_axis(values, order, 0))
+    return [column[kept] for column, kept in zip(best.T, finite.T, strict=True)]
 
 
 def _explanation(collection: Collection) -> tuple[Explanation | None, str]:

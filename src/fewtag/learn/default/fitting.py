@@ -1,6 +1,5 @@
 """The default method: logistic loss, the tags' names as a prior, and weights from validation."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
 
 import numpy as np
@@ -23,18 +22,16 @@ def fit_auto(
     seed: int,
     previous: Fit | None = None,
     validate: bool = True,
-    fixed: Mapping[str, float] | None = None,
     threads: int = 1,
 ) -> Fit:
     """Fit every tag from its answers, its name, or both.
 
     With `previous`, its settings and calibration are kept, and without `validate` the usual ones
-    are: either is one solve, and gives no `held_out`. `fixed` pins some of the `Settings`.
-    `threads` fit folds side by side, to the same result.
+    are: either is one solve, and gives no `held_out`. `threads` fit folds side by side, to the
+    same result.
     """
-    fixed = dict(fixed or {})
     trainer = Trainer(evidence, summary, names)
-    settings = replace(usual_settings(named=previous is None and trainer.names_help()), **fixed)
+    settings = usual_settings(named=previous is None and trainer.names_help())
     link, held_out, folds = USUAL_LINK, None, []
 
     if previous is not None:
@@ -43,7 +40,7 @@ def fit_auto(
         link = previous.scorer.link if isinstance(previous.scorer, LinearScorer) else link
     elif validate and (splits := make_splits(evidence.groups, seed)):
         validation = Validation(trainer, splits, threads)
-        settings = tune(validation.affordable(seed), settings, fixed)
+        settings = tune(validation.affordable(seed), settings)
         scores = validation.scores(settings)
         link = validation.calibrate(scores).link
         held_out = link(scores[np.argsort(validation.rows)])

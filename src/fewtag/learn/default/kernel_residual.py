@@ -1,6 +1,6 @@
 """Kernel ridge regression on the linear model's residuals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -44,9 +44,6 @@ class KernelResidual:
         kernel[np.diag_indices_from(kernel)] += _NOISE
         factor = linalg.cho_factor(kernel.T, overwrite_a=True)
         return cls(axes, examples, linalg.cho_solve(factor, residuals[kept].astype(np.float32)))
-
-    def times(self, strength: float) -> Self:
-        return replace(self, weights=self.weights * np.float32(strength))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """(n, m) changes to the log odds."""

@@ -6,14 +6,14 @@ from typing import Any, Self
 import joblib
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from fewtag.learn.classifier import PartlyLabelledClassifier
 from fewtag.learn.default.fitting import fit_auto
 from fewtag.learn.evaluation.groups import group_near_copies
 from fewtag.learn.evaluation.thresholds import choose_thresholds
-from fewtag.learn.evaluation.validation import masked_scorer
 from fewtag.learn.names import Names
 from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.space import unit_rows
@@ -21,7 +21,7 @@ from fewtag.learn.summary import summarise
 from fewtag.learn.targets import read_targets
 
 
-class FewShotTagger(ClassifierMixin, BaseEstimator):
+class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
     """The model of `fewtag tag`: it learns from labels, unlabelled rows and the tags' names.
 
     A logistic classifier for each tag, with a zero-shot prior from its name, is refined by
@@ -110,9 +110,8 @@ class FewShotTagger(ClassifierMixin, BaseEstimator):
             members = group_near_copies(X[rows], np.full(len(rows), np.nan))
         else:
             members = np.unique(np.asarray(groups)[rows], return_inverse=True)[1]
-        seed = self.random_state
-        if not isinstance(seed, int):
-            seed = check_random_state(seed).randint(2**31 - 1)
+        state = self.random_state
+        seed = state if isinstance(state, int) else check_random_state(state).randint(2**31 - 1)
         evidence = Evidence.plain(X[rows], answers[rows], members)
         summary = summarise(X, seed=seed, standardise=self.standardise)
         threads = joblib.effective_n_jobs(self.n_jobs)
@@ -143,14 +142,10 @@ class FewShotTagger(ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (n_samples, n_tags), of 0 and 1, or of shape (n_samples,)
         """
-        probabilities = self.predict_proba(X)
+        check_is_fitted(self)
         if self.multilabel_:
-            return (probabilities >= self.thresholds_).astype(int)
-        return self.classes_[probabilities.argmax(1)]
-
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Mean average precision for tags, or accuracy for classes, over the known labels."""
-        return masked_scorer(self, X, y, sample_weight)
+            return (self.predict_proba(X) >= self.thresholds_).astype(int)
+        return super().predict(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

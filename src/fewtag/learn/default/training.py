@@ -15,13 +15,12 @@ from fewtag.learn.linear import LinearScorer
 from fewtag.learn.names import Names
 from fewtag.learn.optim.losses import Logistic, Loss, PositiveUnlabelled
 from fewtag.learn.optim.objective import Objective, principal_axes
-from fewtag.learn.optim.penalties import Penalty, frobenius, trace_norm
+from fewtag.learn.optim.penalties import frobenius
 from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.space import thinned
 from fewtag.learn.summary import Summary
 
 _TOLERANCE = 2e-4
-_TRACE_SCALE = 8.0
 _UNUSED_TAG_WEIGHT = 0.3
 _CHOSEN_WEIGHT = 0.25
 _TRUST_ROWS = 3000
@@ -36,8 +35,6 @@ class Settings:
     """The weight of the penalty, for rows whose variances sum to 1."""
     manifold: float = 0.0
     """From 0, all directions alike, to 1, the collection's `smooth_root`."""
-    trace: float = 0.0
-    """The share of the penalty that is the trace norm."""
     self_training: float = 1.1
     """The number of rounds of self-training on the unlabelled images."""
     competition: float = 0.25
@@ -104,20 +101,17 @@ class Trainer:
         rows = np.concatenate([labelled, np.arange(len(self.answers), len(self._rows))])
         trust = self._trust(rows)
         features, _ = self._features(settings.manifold)
-        blended = settings.trace and features.size
-        penalty = partial(_blend, settings.trace) if blended else frobenius
         objective = Objective(
             features[rows],
             self._loss(rows, settings.label_frequency),
-            partial(_per_tag, penalty, _penalty_factors(self._targets[rows])),
+            partial(_ridge_per_tag, _penalty_factors(self._targets[rows])),
             settings.ridge,
             covariates=self._trusted_covariates(rows, trust),
             slope_prior=slope_prior(named=self._names is not None),
         )
-        start = (
-            earlier.point if earlier and earlier.settings.manifold == settings.manifold else None
-        )
-        point = objective.solve(start, tol=_TOLERANCE).point
+        if earlier and earlier.settings.manifold != settings.manifold:
+            earlier = None
+        point = objective.solve(earlier.point if earlier else None, tol=_TOLERANCE).point
         first = self._linear(point, trust, settings.manifold)
         models = SelfTraining(first, self._sample, self._summary.averaging)
         return Solved(labelled, settings, point, trust, models)
@@ -135,8 +129,9 @@ class Trainer:
             return scorer
         rows = self._rows[solved.rows]
         _, errors = self._loss(solved.rows, settings.label_frequency)(scorer.scores(rows))
-        kernel_residual = KernelResidual.fit(rows, -errors, self._summary.kernel_axes)
-        return replace(scorer, kernel_residual=kernel_residual.times(settings.kernel_residual))
+        scaled = -errors * np.float32(settings.kernel_residual)
+        residual = KernelResidual.fit(rows, scaled, self._summary.kernel_axes)
+        return replace(scorer, kernel_residual=residual)
 
     def scores(self, solved: Solved, rows: np.ndarray, settings: Settings) -> np.ndarray:
         """That model's log odds for some labelled rows."""
@@ -221,14 +216,6 @@ def _penalty_factors(targets: np.ndarray) -> np.ndarray:
     return factors / np.median(factors)
 
 
-def _per_tag(
-    penalty: Penalty, factors: np.ndarray, weights: np.ndarray
-) -> tuple[float, np.ndarray]:
-    value, pull = penalty(weights * factors)
-    return value, pull * factors
-
-
-def _blend(share: float, weights: np.ndarray) -> tuple[float, np.ndarray]:
-    (plain, plain_pull), (shared, shared_pull) = frobenius(weights), trace_norm(weights)
-    a, b = 1 - share, share * _TRACE_SCALE
-    return a * plain + b * shared, a * plain_pull + b * shared_pull
+def _ridge_per_tag(factors: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    value, gradient = frobenius(weights * factors)
+    return value, gradient * factors

@@ -1,6 +1,5 @@
 """Choosing the default model's settings: cross-validation, under a prior around the defaults."""
 
-from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -21,8 +20,8 @@ _RIDGE_DEVIATION = 1.0
 """Of the prior on the ridge, in steps."""
 _EVIDENCE_WEIGHT = 0.5
 """Held-out losses share their training rows, so they count for less than independent ones."""
-_ALTERNATIVES = {"trace": (0.7, 1.0), "manifold": (1.0, 1.0)}
-"""The value tried beside zero, and the log odds against it before any label."""
+_MANIFOLD_PRIOR_COST = 1.0
+"""The log odds against the manifold term before any label."""
 _ROUNDS, _ROUNDS_DEVIATION = (0, 0.5, 1, 2, 3), 0.8
 _COMPETITIONS, _COMPETITION_DEVIATION = (0, 0.25, 0.5, 0.8), 0.25
 _RESIDUAL, _RESIDUAL_DEVIATION = (0, 7, 14), 5
@@ -30,7 +29,6 @@ _RANKING_WEIGHT = 10
 """The log odds that a whole unit of mAP is worth, for each root of the number of yeses."""
 _NEGLIGIBLE = 0.1
 """A smaller share is not worth the time that it costs."""
-_MAX_TAGS_FOR_TRACE = 600
 _TAGS_AT_ONCE = 4000
 """Over all threads, each of which holds several tables of the sample's scores."""
 
@@ -86,8 +84,8 @@ class Validation:
         return calibrate(scores, answers, silent, adapt=adapt)
 
 
-def tune(validation: Validation, settings: Settings, fixed: Collection[str]) -> Settings:
-    """Move each of the `settings` that is not `fixed` to its posterior mean, one after another.
+def tune(validation: Validation, settings: Settings) -> Settings:
+    """Move each of the `settings` to its posterior mean, one after another.
 
     Candidates are weighed by a prior and by their held-out log loss after calibration. Few labels
     leave the prior in charge, and many overrule it, with no switch between the two.
@@ -95,9 +93,8 @@ def tune(validation: Validation, settings: Settings, fixed: Collection[str]) -> 
     if validation.trainer.silent.any():
         scores = validation.scores(_linear_only(settings))
         settings = replace(settings, label_frequency=validation.calibrate(scores).label_frequency)
-    if "ridge" not in fixed:
-        settings = replace(settings, ridge=_best_ridge(validation, _linear_only(settings)))
-    settings = replace(settings, **_other_penalties(validation, _linear_only(settings), fixed))
+    settings = replace(settings, ridge=_best_ridge(validation, _linear_only(settings)))
+    settings = replace(settings, manifold=_best_manifold(validation, _linear_only(settings)))
     usual, settings = settings, replace(settings, kernel_residual=0)
     for name, values, deviation, measure in (
         # Self-training improves the top of a ranking at a cost in log loss, so mAP judges it.
@@ -105,16 +102,13 @@ def tune(validation: Validation, settings: Settings, fixed: Collection[str]) -> 
         ("competition", _COMPETITIONS, _COMPETITION_DEVIATION, validation.cost),
         ("kernel_residual", _RESIDUAL, _RESIDUAL_DEVIATION, validation.cost),
     ):
-        best = getattr(usual, name)
-        if name not in fixed:
-            gaps = {value: (value - best) / deviation for value in values}
-            costs = {
-                value: measure(replace(settings, **{name: value})) + gap**2 / 2
-                for value, gap in gaps.items()
-                if abs(gap) < 2.5
-            }
-            best = _posterior_mean(costs)
-        settings = replace(settings, **{name: best})
+        gaps = {value: (value - getattr(usual, name)) / deviation for value in values}
+        costs = {
+            value: measure(replace(settings, **{name: value})) + gap**2 / 2
+            for value, gap in gaps.items()
+            if abs(gap) < 2.5
+        }
+        settings = replace(settings, **{name: _posterior_mean(costs)})
     return settings
 
 
@@ -133,17 +127,10 @@ def _best_ridge(validation: Validation, settings: Settings) -> float:
     return settings.ridge * _RIDGE_STEP ** _lowest_point(costs)
 
 
-def _other_penalties(
-    validation: Validation, settings: Settings, fixed: Collection[str]
-) -> dict[str, float]:
-    usual, shares = validation.cost(settings), {}
-    few_tags = 1 < validation.trainer.answers.shape[1] <= _MAX_TAGS_FOR_TRACE
-    for name, (value, prior_cost) in _ALTERNATIVES.items():
-        if name not in fixed and (few_tags or name != "trace"):
-            cost = validation.cost(replace(settings, **{name: value})) + prior_cost
-            mean = _posterior_mean({0.0: usual, value: cost})
-            shares[name] = mean if mean > _NEGLIGIBLE else 0.0
-    return shares
+def _best_manifold(validation: Validation, settings: Settings) -> float:
+    without, full = (validation.cost(replace(settings, manifold=share)) for share in (0, 1))
+    share = _posterior_mean({0: without, 1: full + _MANIFOLD_PRIOR_COST})
+    return share if share > _NEGLIGIBLE else 0.0
 
 
 def _posterior_mean(costs: dict[float, float]) -> float:

@@ -1,9 +1,10 @@
-"""From reconstruction coefficients to a graph's weights."""
+"""A graph's weights: from reconstruction coefficients, thinned, and as a Laplacian."""
 
 from numbers import Integral
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import laplacian
 from sklearn.utils import check_scalar
 
 
@@ -25,3 +26,12 @@ def strongest_edges(weights: sparse.csr_array, n_edges: int | None) -> sparse.cs
     cuts[crowded] = falling[weights.indptr[:-1][crowded] + n_edges - 1]
     kept = edges.data >= np.minimum(cuts[edges.row], cuts[edges.col])
     return sparse.csr_array((edges.data[kept], (edges.row[kept], edges.col[kept])), edges.shape)
+
+
+def normalised_laplacian(weights: sparse.sparray) -> sparse.csr_array:
+    """L = I - D^(-1/2) S D^(-1/2), for symmetric weights S with row sums D.
+
+    f'Lf is half the sum of S[i, j] (f[i] / sqrt(D[i]) - f[j] / sqrt(D[j]))^2, so a row with no
+    edge gets zeros, on the diagonal too. Edges from a row to itself are ignored.
+    """
+    return sparse.csr_array(laplacian(weights.astype(np.float64), normed=True))

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from fewtag.learn.default.trust import trust_in_names
 from fewtag.learn.default.zero_shot import ZeroShotPrior, slope_prior
-from fewtag.learn.graphs.laplacian import normalised_laplacian
 from fewtag.learn.graphs.neighbours import Rows
+from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.optim.losses import Logistic, Loss
 from fewtag.learn.optim.objective import Matrix, Objective, principal_axes
 from fewtag.learn.optim.penalties import Penalty

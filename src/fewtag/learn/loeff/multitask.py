@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fewtag.learn.classifier import PartlyLabelledClassifier
 from fewtag.learn.default.zero_shot import ZeroShotPrior
-from fewtag.learn.evaluation.validation import masked_scorer
 from fewtag.learn.graphs import Graph, resolve_graph
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.loeff.design import Design
@@ -30,7 +30,7 @@ from fewtag.learn.targets import read_targets
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
-class BaseTagger(ClassifierMixin, BaseEstimator):
+class BaseTagger(PartlyLabelledClassifier, BaseEstimator):
     """All that the tagger and its cross-validated form share."""
 
     loss: str
@@ -94,22 +94,6 @@ class BaseTagger(ClassifierMixin, BaseEstimator):
         if scores.ndim == 1:
             return expit(np.column_stack([-scores, scores]))
         return softmax(log_expit(scores), axis=1)
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Mean average precision for tags, or accuracy for classes, over the known labels.
-
-        Parameters
-        ----------
-        X : array or sparse matrix of shape (n_samples, n_features)
-        y : array of shape (n_samples, n_tags) or (n_samples,)
-            A matrix of 1, 0 and -1 for unknown, or a vector of classes with -1 for unlabelled.
-        sample_weight : array of shape (n_samples,), optional
-
-        Returns
-        -------
-        float
-        """
-        return masked_scorer(self, X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -13,12 +13,12 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fewtag.learn.classifier import ClassLabels, PartlyLabelledClassifier
 from fewtag.learn.graphs import Graph, resolve_graph
-from fewtag.learn.graphs.laplacian import normalised_laplacian
 from fewtag.learn.graphs.neighbours import Rows
+from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.parameters import check_choice, check_weight
 from fewtag.learn.zhuang.class_mass import as_distributions, normalise_mass
-from fewtag.learn.zhuang.classifier import ClassLabels, PartlyLabelledClassifier
 from fewtag.learn.zhuang.diffusion import SOLVERS, diffuse
 
 _GRAPHS_OF_DIRECTIONS = ("low_rank", "l1")

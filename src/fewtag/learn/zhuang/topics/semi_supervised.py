@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import normalize
 
+from fewtag.learn.classifier import ClassLabels
 from fewtag.learn.graphs import Graph, resolve_graph
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.graphs.weights import strongest_edges
 from fewtag.learn.records import UNKNOWN
 from fewtag.learn.zhuang.class_mass import normalise_mass
-from fewtag.learn.zhuang.classifier import ClassLabels
 from fewtag.learn.zhuang.propagation import GraphPropagation
 from fewtag.learn.zhuang.topics.supervised import SupervisedLDA
 

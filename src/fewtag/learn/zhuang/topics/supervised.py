@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from fewtag.learn.classifier import ClassLabels, PartlyLabelledClassifier
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.parameters import check_weight
-from fewtag.learn.zhuang.classifier import ClassLabels, PartlyLabelledClassifier
 from fewtag.learn.zhuang.topics.corpus import Corpus
 from fewtag.learn.zhuang.topics.em import TopicModel, fit_topics, starting_topics
 from fewtag.learn.zhuang.topics.responses import Classes

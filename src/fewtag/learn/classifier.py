@@ -1,4 +1,4 @@
-"""What the classifiers of Zhuang et al. (2013) share: a class vector in which -1 is unknown."""
+"""What the estimators share: labels in which -1 is unknown."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import check_consistent_length
 
 from fewtag.learn.evaluation.validation import masked_scorer
-from fewtag.learn.targets import class_vector
+from fewtag.learn.targets import read_targets
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,12 @@ class ClassLabels:
     @classmethod
     def read(cls, X: Any, y: ArrayLike | None) -> Self:
         """Check an estimator's `y` against its X."""
-        if y is None:
-            raise ValueError("this estimator requires y to be passed, but the target y is None")
-        known, labels = class_vector(y)
-        check_consistent_length(X, known)
-        classes, codes = np.unique(labels, return_inverse=True)
-        if len(classes) < 2:
-            found = "only one class" if len(classes) else "no label"
+        answers, classes, multilabel = read_targets(y, named=False)
+        check_consistent_length(X, answers)
+        if multilabel or len(classes) < 2:
+            found = "a column for each tag" if multilabel else "only one class"
             raise ValueError(f"y has {found}, and two classes are needed (-1 means unknown)")
-        one_hot = np.zeros((len(known), len(classes)))
-        one_hot[known, codes] = 1
-        return cls(classes, known, one_hot)
+        return cls(classes, answers.max(1) == 1, (answers == 1).astype(float))
 
     def prior(self, given: ArrayLike | None) -> np.ndarray:
         """The classes' shares: those given, or the labels' own with one more of each class."""
@@ -69,13 +64,13 @@ class PartlyLabelledClassifier(ClassifierMixin):
         return self.classes_[likeliest]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy on the rows whose class is known.
+        """Accuracy for classes, or mean average precision for tags, over the known labels.
 
         Parameters
         ----------
         X : array or sparse matrix of shape (n_samples, n_features)
-        y : array of shape (n_samples,)
-            The classes, with -1 for unlabelled.
+        y : array of shape (n_samples,) or (n_samples, n_tags)
+            As in `fit`, with -1 for unknown.
         sample_weight : array of shape (n_samples,), optional
 
         Returns
