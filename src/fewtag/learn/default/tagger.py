@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from fewtag.core.exclusion import NO_GROUPS, TagGroups
 from fewtag.learn.classifier import PartlyLabelledClassifier
 from fewtag.learn.default.fitting import fit_auto
 from fewtag.learn.evaluation.groups import group_near_copies
@@ -117,6 +118,7 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         threads = joblib.effective_n_jobs(self.n_jobs)
         fit = fit_auto(evidence, summary, self._names(), seed=seed, threads=threads)
         self._scorer, self.settings_ = fit.scorer, fit.settings
+        self._exclusive = NO_GROUPS if self.multilabel_ else TagGroups.one(len(self.classes_))
         self.thresholds_ = choose_thresholds(
             fit, evidence, summary.sample, min_precision=self.min_precision
         )
@@ -132,8 +134,7 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         """
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        found = self._scorer.probabilities(X).astype(float)
-        return found if self.multilabel_ else found / found.sum(1, keepdims=True)
+        return self._exclusive.normalise(self._scorer.probabilities(X).astype(float))
 
     def predict(self, X: Any) -> np.ndarray:
         """The tags that reach their thresholds, or the likeliest class.
