@@ -90,4 +90,32 @@ CREATE TABLE answers (
 ) WITHOUT ROWID;
 """
 
-MIGRATIONS = [_FIRST]
+_HISTORY = """
+-- All that can be undone: a save of answers, an edit of the vocabulary, or both at once.
+CREATE TABLE changes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    turn INTEGER NOT NULL,                 -- higher was made, undone or redone later
+    time REAL NOT NULL,                    -- when the person gave it, which can be before it came
+    note TEXT NOT NULL,
+    remarks TEXT NOT NULL DEFAULT '',      -- what else it did
+    action INTEGER REFERENCES actions,     -- its answers
+    edits TEXT NOT NULL DEFAULT '[]',      -- JSON: [id, columns before, columns after] of tags
+    undone INTEGER NOT NULL DEFAULT 0      -- 2 if another change has been made since the undo
+);
+CREATE INDEX changes_by_turn ON changes (turn);
+CREATE INDEX changes_by_time ON changes (time);
+CREATE INDEX changes_by_action ON changes (action);
+INSERT INTO changes (id, turn, time, note, action)
+    SELECT actions.id, rank, time, note, actions.id
+    FROM actions JOIN sources ON sources.id = source
+    WHERE name = 'review' AND NOT undone AND instr(note, 'Kept in merging ') != 1;
+
+-- Set on a tag that was merged into one above it: its noes say nothing of that one.
+ALTER TABLE tags ADD yeses_only INTEGER NOT NULL DEFAULT 0;
+UPDATE tags SET yeses_only = 1 WHERE merged_into NOT NULL AND EXISTS (
+    SELECT 1 FROM tags AS above WHERE coalesce(above.merged_into, above.id) = tags.merged_into
+    AND instr(tags.key, above.key || '|') = 1
+);
+"""
+
+MIGRATIONS = [_FIRST, _HISTORY]
