@@ -48,6 +48,18 @@ def find_blocks(file: BinaryIO) -> Iterator[Block]:
             yield "xmp", packet.partition(b"\x01\xff\xfe")[0]
 
 
+def heif_content(file: BinaryIO) -> Iterator[bytes]:
+    """Each item of a HEIC file, such as a tile or a gain map, and the boxes beside the items."""
+    for kind, start, end in _boxes(file, 0, file.seek(0, 2)):
+        if kind == b"meta":
+            boxes = {box[0]: box[1:] for box in _boxes(file, start + 4, end)}
+            for _, is_inline, extents in _item_places(file, boxes[b"iloc"][0]):
+                base = boxes[b"idat"][0] if is_inline else 0
+                yield b"".join(read_at(file, base + at, size) for at, size in extents)
+        elif kind != b"mdat":
+            yield read_at(file, start, end - start)
+
+
 def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
     """At most `size` bytes from `offset`; both come from the file, so either may be invalid."""
     file.seek(min(offset, 2**40))

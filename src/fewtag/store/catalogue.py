@@ -50,6 +50,32 @@ class Catalogue:
                 _record_file(sql, file, is_companion=file.path in companions)
             _pair(sql, companions)
 
+    def record_rewrites(self, files: Iterable[tuple[FoundFile, FoundFile]]) -> None:
+        """Note files, before and after, whose pixels have not changed: they need no reading."""
+        with self._database.transaction() as sql:
+            sql.executemany(
+                """UPDATE files SET size = ?, mtime_ns = ?
+                   WHERE path = ? AND size = ? AND mtime_ns = ?""",
+                ((*after[1:], *before) for before, after in files),
+            )
+
+    def record_arrivals(self, found: Sequence[FoundFile], companions: Mapping[str, str]) -> None:
+        """Like `record_scan` for some files, with their namesakes. All others stay as they are."""
+        with self._database.transaction() as sql:
+            for file in found:
+                _record_file(sql, file, is_companion=file.path in companions)
+            _pair(sql, companions, among={file.path for file in found})
+
+    def as_scanned(self, path: str) -> FoundFile | None:
+        """The file at this path, as it was when it was last seen."""
+        query = "SELECT path, size, mtime_ns FROM files WHERE path = ? AND present"
+        return next(map(FoundFile._make, self._database.query(query, [path])), None)
+
+    def entry(self, path: str) -> FileEntry:
+        """The file at this path, which must have been seen."""
+        query = "SELECT path, photo, companion, pixels, width, height, taken_at FROM files"
+        return FileEntry._make(self._database.query(f"{query} WHERE path = ?", [path])[0])
+
     def identify(self, path: str, identity: Identity) -> bool:
         """Attach a file that was read to its photo. True if it displaced other pixels."""
         with self._database.transaction() as sql:
@@ -214,9 +240,12 @@ def _record_file(sql: sqlite3.Connection, file: FoundFile, *, is_companion: bool
     )
 
 
-def _pair(sql: sqlite3.Connection, companions: Mapping[str, str]) -> None:
+def _pair(
+    sql: sqlite3.Connection, companions: Mapping[str, str], among: set[str] | None = None
+) -> None:
     """Make each RAW file a file of its JPEG's photo."""
     before = dict(sql.execute("SELECT path, photo FROM files WHERE companion"))
+    before = {path: photo for path, photo in before.items() if among is None or path in among}
     sql.executemany(
         "UPDATE files SET companion = 0 WHERE path = ?", ([p] for p in before.keys() - companions)
     )
