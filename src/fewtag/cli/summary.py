@@ -32,12 +32,16 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
     show_labelled(outcome.labelled, outcome.sources)
     commonest = sorted(outcome.given.items(), key=lambda pair: -pair[1])
     show_line("Given", first_few([f"{name} {number:,}" for name, number in commonest]))
+    if outcome.groups:
+        show_line("One of", "all tags" if "" in outcome.groups else first_few(list(outcome.groups)))
     if outcome.no_skill:
         show_line("No skill", f"{first_few(outcome.no_skill)}: no better than chance in validation")
     if outcome.untagged:
         show_line("No tag", f"{outcome.untagged:,}")
     show_estimate(outcome.quality.micro_f1, outcome.quality.basis)
     show_line("Wrote", ", ".join(map(str, written)))
+    if outcome.looks_single_label:
+        say("Every labelled image has exactly one tag. If all images do, add --single-label.")
 
 
 def show_line(label: str, text: str) -> None:
@@ -70,6 +74,8 @@ def outcome_json(outcome: "Outcome") -> dict[str, Any]:
     return {
         **{name: getattr(outcome, name) for name in plain},
         "tags": len(outcome.given),
+        "groups": outcome.groups,
+        "looks_single_label": outcome.looks_single_label,
         "seconds": round(outcome.seconds, 2),
         "estimate": estimate_json(outcome.quality.micro_f1, outcome.quality.basis),
         **{name: [entry._asdict() for entry in getattr(outcome, name)] for name in lists},

@@ -35,6 +35,21 @@ def tag(
             show_default=False,
         ),
     ] = None,
+    single_label: Annotated[
+        bool | None,
+        Option(
+            "--single-label/--no-single-label",
+            help="An image has one class: all tags exclude each other. Remembered.",
+            show_default=False,
+        ),
+    ] = None,
+    one_of: Annotated[
+        list[str] | None,
+        Option(metavar="PARENT", help="Its children exclude each other. Remembered. Repeatable."),
+    ] = None,
+    any_of: Annotated[
+        list[str] | None, Option(metavar="PARENT", help="Undo --one-of. Repeatable.")
+    ] = None,
     regions: Annotated[Path | None, _file("Describe these boxes, not whole images.", None)] = None,
     encoding: flags.Encoding = None,
     separator: Annotated[
@@ -117,6 +132,9 @@ def tag(
             tags=tags,
             only_tags=only_tags,
             partial=partial,
+            single_label=single_label,
+            one_of=one_of or (),
+            any_of=any_of or (),
             regions=regions,
             encoding=encoding,
             separator=separator,

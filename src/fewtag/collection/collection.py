@@ -10,7 +10,7 @@ import numpy as np
 from fewtag.collection.indexing import encoding
 from fewtag.collection.indexing.encoding import Encoded, Scanned
 from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.labels import answering, importing
+from fewtag.collection.labels import answering, grouping, importing
 from fewtag.collection.labels.answers import Conflict, conflicts, each_answer, resolve
 from fewtag.collection.labels.current import current_labels
 from fewtag.collection.modelling import fitting, searching, suggesting
@@ -283,6 +283,45 @@ class Collection:
         ['blue', 'red']
         """
         self.workspace.vocabulary.set_threshold(tag, threshold)
+
+    def set_single_label(self, on: bool = True) -> None:
+        """Make all tags one group, from now on: an image has one class.
+
+        A group's probabilities sum to 1, its likeliest tag is given, and a yes is a no to the rest.
+        "None of them" is a class too if a labelled image has none.
+
+        Parameters
+        ----------
+        on : bool, default True
+            False makes the tags independent again.
+
+        Examples
+        --------
+        >>> photos.set_single_label()
+        >>> {len(image.tags) for image in photos.predict()}
+        {1}
+        """
+        grouping.set_single_label(self.workspace, on)
+
+    def set_one_of(self, parent: str, on: bool = True) -> None:
+        """Make a parent's children one group, as `set_single_label` does with all tags.
+
+        Parameters
+        ----------
+        parent : str
+            A tag in use, with tags below it.
+        on : bool, default True
+            False makes them independent again, even if a table's column made them a group.
+
+        Examples
+        --------
+        >>> _ = photos.add_tags(["light|day", "light|night"])
+        >>> photos.set_one_of("light")
+        >>> _ = photos.answer("08.png", {"light|day": True})
+        >>> [(x.tag, x.value) for x in photos.labels() if x.path == "08.png"]
+        [('light', True), ('light|day', True), ('light|night', False)]
+        """
+        grouping.set_one_of(self.workspace, parent, on)
 
     def import_labels(
         self,
@@ -931,6 +970,18 @@ class Collection:
         ['red', 'blue']
         """
         return [tag.name for tag in self.workspace.vocabulary.active()]
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The tags that exclude each other, by their parent, which is "" for those at the top.
+
+        Examples
+        --------
+        >>> photos.set_single_label()
+        >>> photos.groups
+        {'': ['red', 'blue']}
+        """
+        return grouping.groups_of(self.workspace, self.tags).by_parent()
 
     # What follows serves the command line, the report and the page.
 

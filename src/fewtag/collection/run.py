@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fewtag.collection.collection import Collection
-from fewtag.collection.labels import importing
+from fewtag.collection.labels import grouping, importing
 from fewtag.collection.labels.answers import Conflict, conflicts
 from fewtag.collection.labels.importing import FOLDERS, KEYWORDS, Imported
 from fewtag.collection.modelling.fitting import check_can_fit
@@ -37,6 +37,9 @@ class Request:
     tags: Path | None = None
     only_tags: bool = False
     partial: bool | None = None
+    single_label: bool | None = None
+    one_of: Sequence[str] = ()
+    any_of: Sequence[str] = ()
     regions: Path | None = None
     encoding: str | None = None
     separator: str | None = None
@@ -67,6 +70,8 @@ class Outcome:
     """For every tag, the lines of the output that have it."""
     untagged: int
     no_skill: list[str]
+    groups: dict[str, list[str]]
+    looks_single_label: bool
     sources: list[Source]
     skipped: list[Problem]
     unmatched: list[Problem]
@@ -109,6 +114,8 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
 
     read = [*imports, *filter(None, [boxes])]
     mismatches = [problem for x in read for problem in importing.size_mismatches(workspace, x)]
+    answers = predictions.labels.answers
+    clashes = grouping.clashes(workspace, answers.items, answers.tags, answers.values)
     return Outcome(
         images=predictions.table.images,
         regions=len(predictions.table.line_rows) if regions else None,
@@ -118,10 +125,15 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
         given={name: counts[name] for name in predictions.model.names},
         untagged=counts[None],
         no_skill=predictions.model.no_skill,
+        groups=predictions.model.groups.by_parent(),
+        looks_single_label=not model
+        and grouping.looks_single_label(workspace, answers.tags, predictions.labels.values),
         sources=workspace.log.sources(),
         skipped=sorted([*scanned.skipped, *encoded.skipped]),
         unmatched=list(dict.fromkeys(problem for x in read for problem in x.unmatched)),
-        warnings=list(dict.fromkeys([*_replaced(encoded.replaced, imports), *mismatches])),
+        warnings=list(
+            dict.fromkeys([*_replaced(encoded.replaced, imports), *mismatches, *clashes])
+        ),
         conflicts=conflicts(workspace, predictions.labels.answers),
         quality=predictions.model.quality,
         seconds=time.perf_counter() - started,
@@ -147,6 +159,10 @@ def _read_model(request: Request) -> Model | None:
         raise InputError(
             "a saved model has its own tags and thresholds: "
             "leave out --tags, --min-precision and --no-names"
+        )
+    if request.single_label is not None or request.one_of or request.any_of:
+        raise InputError(
+            "a saved model has its own groups: leave out --single-label, --one-of and --any-of"
         )
     model = read_model(request.model)
     for option, asked in request.asked.items():
@@ -210,6 +226,7 @@ def _take_labels(
         remember_inputs(workspace, filter(None, (request.tags, request.regions)))
         if request.only_tags:
             collection.add_tags(tags, only=True)
+        grouping.choose_groups(workspace, request.single_label, request.one_of, request.any_of)
         # Labels for whole images, without --regions, end the describing of boxes.
         if boxes or (any(x.matched for x in imports) and not any(x.has_boxes for x in imports)):
             importing.store_regions(workspace, boxes)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fewtag.collection.labels.grouping import groups_of
 from fewtag.collection.workspace import Workspace
 from fewtag.core.hierarchy import Hierarchy, nearest_ancestor
 from fewtag.core.records import Answer, Draw, Item, Problem
@@ -81,6 +82,7 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
             elif current in columns:
                 columns[former] = columns[current]
         actions = without_superseded(workspace, workspace.log.current_actions())
+        groups = groups_of(workspace, tags[:wanted])
 
     rows: dict[Item, int] = {}
     for _, listings in actions:
@@ -101,6 +103,7 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
     for place, (_, listings) in enumerate(actions):
         _apply(table, place, listings, rows, columns)
     Hierarchy(tags).propagate_answers(table.values, table.strength)
+    groups.propagate_answers(table.values, table.strength)
     table = replace(
         table,
         tags=tags[:wanted],

@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from fewtag.collection.indexing.codebooks import keep_codebook
 from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels.current import CurrentLabels, current_labels
+from fewtag.collection.labels.grouping import adopt_groups, groups_of
 from fewtag.collection.modelling.model import Model, read_model, write_model
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
@@ -92,7 +93,9 @@ def train(
     trained = _make_model(workspace, table, summary, validated)
     fit, evidence, cuts = trained.fit, trained.labels.evidence, trained.model.thresholds
     if options.min_precision is None:
-        cuts = held_out_thresholds(fit, evidence, summary.sample, cuts)
+        cuts = held_out_thresholds(fit, evidence, summary.sample, cuts, trained.model.groups)
+    if (groups := trained.model.groups) and fit.held_out is not None:
+        cuts = np.where(groups.decide(fit.held_out, cuts), 0, np.inf)
     quality = estimate_quality(evidence, fit.held_out, cuts, seed=options.seed)
     model = replace(trained.model, quality=quality)
     write_model(model, model_path(workspace))
@@ -141,6 +144,7 @@ def adopt_model(workspace: Workspace, model: Model, weights: str | None) -> None
     with workspace.database.transaction():
         ids = workspace.vocabulary.add(model.tags, declared=True)
         workspace.vocabulary.keep_only(ids.values())
+        adopt_groups(workspace, model.names, model.groups)
         write_model(replace(model, stamp="", quality=quality), model_path(workspace))
         workspace.remember()
 
@@ -207,9 +211,15 @@ def _make_model(
     with workspace.database.transaction(write=False):
         stamp, labels = _stamp(workspace, table), current_labels(workspace, table)
         tags = [Tag(tag.name, tag.description) for tag in workspace.vocabulary.active()]
+        groups = groups_of(workspace, labels.answers.tags).fitted_to(labels.values)
     check_can_fit(workspace, has_tags=bool(tags), has_labels=len(labels.rows) > 0)
     names = describe_names(tags, workspace.embed) if workspace.uses_names else None
     fit, precision = fit_with(labels, names), options.min_precision
+    if groups and fit.held_out is not None:
+        fit = replace(fit, held_out=groups.normalise(fit.held_out.copy()))
+    thresholds = choose_thresholds(
+        fit, labels.evidence, summary.sample, min_precision=precision, groups=groups
+    )
     model = Model(
         encoder=options.encoder,
         dtype=options.dtype,
@@ -219,9 +229,10 @@ def _make_model(
         settings=fit.settings,
         tags=tags,
         scorer=fit.scorer,
-        thresholds=choose_thresholds(fit, labels.evidence, summary.sample, min_precision=precision),
+        thresholds=thresholds,
         quality=_NOT_VALIDATED,
         stamp=stamp,
+        groups=groups,
     )
     return Trained(model, fit, labels, summary, names)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fewtag.core.errors import InputError
+from fewtag.core.exclusion import NO_GROUPS, TagGroup, TagGroups
 from fewtag.core.hierarchy import Hierarchy
 from fewtag.core.records import Tag
 from fewtag.learn.records import Interval, Quality, Scorer, TagQuality
@@ -39,6 +40,8 @@ class Model:
 
     A quick refit, and a model from a file, have none.
     """
+    groups: TagGroups = NO_GROUPS
+    """Tags that exclude each other. Their automatic threshold is 0: the likeliest is given."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -54,6 +57,13 @@ class Model:
     def hierarchy(self) -> Hierarchy:
         return Hierarchy(self.names)
 
+    @property
+    def borders(self) -> np.ndarray:
+        """Where each tag is most in doubt: at its threshold or, in a group, at a half."""
+        borders, grouped = self.thresholds.copy(), self.groups.columns
+        borders[grouped] = np.maximum(borders[grouped], 0.5)
+        return borders
+
     def probabilities(self, vectors: np.ndarray) -> np.ndarray:
         """(items, tags). A parent is at least as likely as each of its children."""
         if vectors.shape[1] != self.dimensions:
@@ -61,7 +71,8 @@ class Model:
                 f"the model takes vectors of {self.dimensions} numbers, "
                 f"but the encoder gives {vectors.shape[1]}"
             )
-        return self.hierarchy.raise_parents(self.scorer.probabilities(vectors))
+        probabilities = self.scorer.probabilities(vectors)
+        return self.hierarchy.raise_parents(self.groups.normalise(probabilities))
 
 
 def write_model(model: Model, path: Path) -> None:
@@ -69,6 +80,7 @@ def write_model(model: Model, path: Path) -> None:
         **{name: getattr(model, name) for name in _STORED_AS_IS},
         "settings": {name: float(value) for name, value in model.settings.items()},
         "tags": [tag._asdict() for tag in model.tags],
+        "groups": [group._asdict() for group in model.groups],
         "scorer": model.scorer.kind,
         "quality": asdict(model.quality),
     }
@@ -87,6 +99,7 @@ def read_model(path: Path) -> Model:
     def part(prefix: str) -> dict[str, np.ndarray]:
         return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
 
+    groups = [TagGroup(**group) for group in description.get("groups", [])]
     module, name = _SCORERS[description["scorer"]]
     return Model(
         **{name: description[name] for name in _STORED_AS_IS},
@@ -96,6 +109,7 @@ def read_model(path: Path) -> Model:
         scorer=getattr(import_module(module), name).from_arrays(part("scorer.")),
         thresholds=arrays["thresholds"],
         quality=_quality(description["quality"]),
+        groups=TagGroups([tag["name"] for tag in description["tags"]], groups),
     )
 
 

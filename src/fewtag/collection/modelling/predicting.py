@@ -38,10 +38,8 @@ class Predictions:
         return self.model.probabilities(self.table.vectors[rows])
 
     def decide(self, probabilities: np.ndarray, answers: np.ndarray | None = None) -> np.ndarray:
-        """Which tags are given: by threshold, unless a person has answered."""
-        given = probabilities >= self.model.thresholds
-        if answers is not None:
-            given = np.where(answers == UNKNOWN, given, answers == 1)
+        """Which tags are given: by threshold and group, unless a person has answered."""
+        given = self.model.groups.decide(probabilities, self.model.thresholds, answers)
         return self.model.hierarchy.raise_parents(given)
 
     def guesses(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -63,7 +63,7 @@ def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:
     def merits(rows: np.ndarray) -> np.ndarray:
         """Columns for the best, those just above the threshold, and those just below it."""
         probabilities = predictions.probabilities(rows)
-        gap, unanswered = probabilities - model.thresholds, predictions.labels.at(rows) < 0
+        gap, unanswered = probabilities - model.borders, predictions.labels.at(rows) < 0
         above, below = unanswered & (gap >= 0), unanswered & (gap < 0)
         kinds = ((above, probabilities), (above, -gap), (below, gap))
         return np.hstack([np.where(fits, merit, -np.inf) for fits, merit in kinds])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewtag.core.exclusion import NO_GROUPS, TagGroups
 from fewtag.learn.linear import LinearScorer
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
 from fewtag.learn.space import thinned
@@ -19,23 +20,33 @@ _PRIOR_ANSWERS = 5
 
 
 def choose_thresholds(
-    fit: Fit, evidence: Evidence, sample: np.ndarray, *, min_precision: float | None = None
+    fit: Fit,
+    evidence: Evidence,
+    sample: np.ndarray,
+    *,
+    min_precision: float | None = None,
+    groups: TagGroups = NO_GROUPS,
 ) -> np.ndarray:
     """(m,) cuts at the best expected F1 over `sample`, or the lowest with `min_precision`.
 
-    A tag is given where its probability is at least its cut.
+    A tag is given where its probability is at least its cut. In one of the `groups` the
+    likeliest tag is given, so only `min_precision` sets a cut there.
     """
     scorer = fit.scorer
     if isinstance(scorer, LinearScorer):
         # The sample includes labelled images, on which the kernel residual is overconfident.
         scorer = replace(scorer, kernel_residual=None)
-    ranked = np.sort(np.ascontiguousarray(scorer.probabilities(sample).T))[:, ::-1]
+    ranked = np.sort(np.ascontiguousarray(groups.normalise(scorer.probabilities(sample)).T))[
+        :, ::-1
+    ]
     hits, given = ranked.cumsum(1), np.arange(1, len(sample) + 1, dtype=np.float32)
     if min_precision is None:
         # For calibrated probabilities, the cut with the best F1 is half that F1.
         halves = hits / (given + hits[:, -1:])
         best = halves.max(1).astype(float)
-        return np.where(best > _LEAST_GAIN * halves[:, -1], np.maximum(best, _LOWEST_CUT), 0.5)
+        best = np.where(best > _LEAST_GAIN * halves[:, -1], np.maximum(best, _LOWEST_CUT), 0.5)
+        best[groups.columns] = 0
+        return best
     aims = 1 - (1 - min_precision) * _STRICTNESS
     cuts = np.array([_precise_cuts(ranked, hits / given, aim) for aim in aims])
     if fit.held_out is None:
@@ -44,7 +55,11 @@ def choose_thresholds(
 
 
 def held_out_thresholds(
-    fit: Fit, evidence: Evidence, sample: np.ndarray, thresholds: np.ndarray
+    fit: Fit,
+    evidence: Evidence,
+    sample: np.ndarray,
+    thresholds: np.ndarray,
+    groups: TagGroups = NO_GROUPS,
 ) -> np.ndarray:
     """(n, m) cuts at the best F1 for `fit.held_out`: its fold's own, or else `thresholds`.
 
@@ -53,7 +68,7 @@ def held_out_thresholds(
     cuts = np.tile(thresholds, (len(evidence.answers), 1))
     sample = thinned(sample, _FOLD_SAMPLE_ROWS)
     for rows, scorer in fit.folds:
-        cuts[rows] = choose_thresholds(Fit(scorer, None), evidence, sample)
+        cuts[rows] = choose_thresholds(Fit(scorer, None), evidence, sample, groups=groups)
     return cuts
 
 

@@ -175,7 +175,7 @@ class BackgroundFitter(threading.Thread):
             return probabilities, answers
 
         self._activity.start("Tagging", len(snapshot.index.shuffled))
-        found = make_shortlists(snapshot.index.shuffled, score, model.thresholds)
+        found = make_shortlists(snapshot.index.shuffled, score, model.borders)
         shortlists = dict(zip(model.names, found, strict=True))
         counts = dict(zip(model.names, given.tolist(), strict=True))
         return replace(snapshot, fitted=fitted, shortlists=shortlists, given=counts)

@@ -70,7 +70,7 @@ def _shortlist(view: View, predictions: Predictions, tag: str) -> Shortlist:
 
     if kept:
         return Shortlist(kept.rows, score(kept.rows)[0][:, 0])
-    rows, thresholds = view.index.shuffled[:FIRST_LOOK], predictions.model.thresholds[[column]]
+    rows, thresholds = view.index.shuffled[:FIRST_LOOK], predictions.model.borders[[column]]
     return make_shortlists(rows, score, thresholds)[0]
 
 
@@ -95,7 +95,7 @@ class _Page:
         rows, chances = shortlist.rows[is_open], shortlist.probabilities[is_open]
         yes, no = (self.view.labels.saying(self.tag, value)[:_EXAMPLES] for value in (1, 0))
         if kind == "borderline":
-            threshold = predictions.model.thresholds[predictions.labels.column(self.tag)]
+            threshold = predictions.model.borders[predictions.labels.column(self.tag)]
             return rows[np.argsort(np.abs(chances - threshold), kind="stable")]
         if kind == "confident" or not len(yes) or not len(rows):
             return rows[np.argsort(-chances, kind="stable")]
