@@ -51,3 +51,10 @@ def dng(preview, orientation=1, tags=()):
         values = np.full((400, 600), 1000, np.uint16)
         tiff.write(values, photometric="cfa", extratags=sensor, metadata=None)
     return file.getvalue()
+
+
+def logo(x, colour="white"):
+    """A square on a transparent ground."""
+    image = Image.new("RGBA", (64, 64))
+    image.paste(colour, (x, 8, x + 24, 32))
+    return image

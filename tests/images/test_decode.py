@@ -6,6 +6,7 @@ import sys
 import zlib
 from contextlib import suppress
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -23,6 +24,7 @@ from tests.images.made import (
     dng,
     exif_of,
     is_upright,
+    logo,
     noise,
     quarters,
     saved,
@@ -99,6 +101,38 @@ def test_deep_grey_is_scaled_and_not_clipped(format, dtype):
     values = (ramp / 255 if dtype == "<f4" else ramp * 257).astype(dtype)
     image = decode(saved(Image.fromarray(values), format), "a", 224).image
     assert np.array_equal(np.asarray(image)[..., 0], ramp)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14])
+@pytest.mark.parametrize("channels", [(), (3,)], ids=["grey", "colour"])
+@pytest.mark.parametrize(
+    ("extension", "options"),
+    [(".png", []), (".tif", []), (".tif", [cv2.IMWRITE_TIFF_COMPRESSION, 1])],
+    ids=["png", "packed tiff", "plain tiff"],
+)
+def test_a_sensors_values_in_16_bits_fill_the_range(bits, channels, extension, options):
+    ramp = np.tile(np.arange(256), (*channels, 4, 1)).T.swapaxes(0, 1)
+    data = cv2.imencode(extension, (ramp << bits - 8).astype(np.uint16).copy(), options)[1]
+    image = decode(data.tobytes(), "a", 224).image
+    assert np.asarray(image)[0, :, 1].tolist() == list(range(256))
+
+
+def test_white_artwork_shows_and_two_logos_are_two_photos():
+    left, right = (decode(saved(logo(x), "PNG"), "a.png", 224) for x in (4, 36))
+    assert [left.image.getpixel((x, 20)) for x in (10, 50)] == [(255,) * 3, (128,) * 3]
+    blank = decode(saved(Image.new("RGB", (64, 64), "white"), "PNG"), "a.png", 224)
+    assert len({left.pixels, right.pixels, blank.pixels}) == 3
+    # Catalogues from before the two were told apart hold the digest of the blank image.
+    assert left.pixels.startswith(blank.pixels)
+    dark = decode(saved(logo(4, "navy"), "PNG"), "a.png", 224)
+    assert (dark.image.getpixel((50, 20)), len(dark.pixels)) == ((255,) * 3, 16)
+
+
+def test_a_jpeg_with_endless_scans_is_refused_before_decoding():
+    data = saved(noise(64, 64), progressive=True)
+    repeated = data[:-2] + data[data.rindex(b"\xff\xda") : -2] * 600 + data[-2:]
+    with pytest.raises(UnreadableImageError, match="more than 500 scans"):
+        decode(repeated, "a.jpg", 224)
 
 
 @pytest.mark.parametrize(

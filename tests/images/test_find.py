@@ -36,7 +36,6 @@ def test_lists_images_in_order_with_size_and_time(tmp_path):
         "@eaDir/a.jpg/SYNOPHOTO_THUMB_M.jpg",
         "#recycle/a.jpg",
         "x/#snapshot/a.jpg",
-        "Catalog Previews.lrdata/0/a.jpg",
         ".thumbnails/a.jpg",
         ".fewtag/a.jpg",
         "__MACOSX/a.jpg",
@@ -47,6 +46,19 @@ def test_lists_images_in_order_with_size_and_time(tmp_path):
 def test_housekeeping_is_left_out(tmp_path, path):
     make(tmp_path, "kept.jpg", path)
     assert found(tmp_path, leave_out=[tmp_path / "state"]) == (["kept.jpg"], {})
+
+
+@pytest.mark.parametrize(
+    ("package", "owner"),
+    [
+        ("Photos Library.photoslibrary", "Apple Photos"),
+        ("x/Catalog Previews.LRDATA", "Lightroom"),
+        ("shoot/CaptureOne", "Capture One"),
+    ],
+)
+def test_an_applications_package_is_left_alone_and_named(tmp_path, package, owner):
+    make(tmp_path, "kept.jpg", f"{package}/previews/a.jpg")
+    assert found(tmp_path) == (["kept.jpg"], {package: f"it belongs to {owner}, and is left alone"})
 
 
 def test_a_hidden_folder_that_is_also_the_state_folder_can_be_the_one_asked_for(tmp_path):

@@ -13,7 +13,8 @@ from PIL import Image
 
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.records import Box
-from fewtag.images.colour import flatten, to_srgb
+from fewtag.images import limits
+from fewtag.images.colour import flatten, reveal, to_srgb
 from fewtag.images.limits import MAX_FILE_BYTES, TOO_MANY_PIXELS
 from fewtag.images.load import Stored, load
 
@@ -48,6 +49,9 @@ class Picture:
     8-bit RGB, laid on white, before any colour profile. That image is the whole one, except where
     a smaller one with a shorter side of at least 224 comes cheaply: then it is a JPEG's smallest
     such reduction by 2, 4 or 8, a HEIC's smallest such thumbnail, or a RAW's reduced preview.
+
+    Where that image is nearly black or blank and `reveal` gives a better one, 8 bytes of the same
+    digest of that one follow.
     """
 
     def crop(self, box: Box) -> Image.Image | None:
@@ -85,7 +89,7 @@ def decode(data: bytes, name: str, side: int, boxes: Sequence[Box] = ()) -> Pict
     if not data:
         raise UnreadableImageError("the file is empty")
     try:
-        with warnings.catch_warnings():
+        with limits.watch(name), warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")
             return _decode(data, name, side, boxes)
     except UnreadableImageError:
@@ -97,12 +101,15 @@ def decode(data: bytes, name: str, side: int, boxes: Sequence[Box] = ()) -> Pict
 def _decode(data: bytes, name: str, side: int, boxes: Sequence[Box]) -> Picture:
     stored = load(data, name, _IDENTITY_SIDE)
     size = stored.size[::-1] if 5 <= stored.orientation <= 8 else stored.size
-    image = _upright(stored)
+    image = _upright(flatten(stored.image), stored)
     pixels = _digest(image, size)
+    if revealed := reveal(stored.image, stored.deep):
+        image = _upright(revealed, stored)
+        pixels += _digest(image, size)[:8]
     needed = _side_needed(size, side, boxes)
     if needed > min(image.size) and stored.image.size != stored.size:
         stored = load(data, name, needed)
-        image = _upright(stored)
+        image = _upright(reveal(stored.image, stored.deep) or flatten(stored.image), stored)
     # Averaging blocks is quick but coarse, so the last halving is left to the encoder's filter.
     if (factor := min(image.size) // (2 * needed)) > 1:
         image = image.reduce(factor)
@@ -111,8 +118,7 @@ def _decode(data: bytes, name: str, side: int, boxes: Sequence[Box]) -> Picture:
     return Picture(image, size, stored.taken_at, pixels)
 
 
-def _upright(stored: Stored) -> Image.Image:
-    image = flatten(stored.image)
+def _upright(image: Image.Image, stored: Stored) -> Image.Image:
     return image.transpose(_TURNS[stored.orientation]) if stored.orientation in _TURNS else image
 
 

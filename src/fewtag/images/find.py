@@ -18,9 +18,25 @@ from fewtag.images import kinds
 # Thumbnails, bins and snapshots that storage boxes, systems and photo managers keep among photos.
 _HOUSEKEEPING = re.compile(
     r"@eaDir|#recycle|#snapshot|@Recycle|@Recently-Snapshot|\$RECYCLE\.BIN|RECYCLER|__MACOSX"
-    r"|System Volume Information|lost\+found|.*\.lrdata|.*\.lrcat-data",
+    r"|System Volume Information|lost\+found",
     re.IGNORECASE,
 )
+# Folders that an application manages. Their images are mostly previews, and a file that is added
+# to one can damage it.
+_PACKAGES = {
+    **dict.fromkeys(("photoslibrary", "photolibrary", "migratedphotolibrary"), "Apple Photos"),
+    **dict.fromkeys(("aplibrary", "migratedaplibrary", "apvault"), "Aperture"),
+    **dict.fromkeys(("lrdata", "lrcat-data", "lrlibrary"), "Lightroom"),
+    **dict.fromkeys(("app", "bundle", "framework"), "a program"),
+    "cocatalog": "Capture One",
+    "imovielibrary": "iMovie",
+    "fcpbundle": "Final Cut Pro",
+}
+_PACKAGE_NAMES = {
+    "captureone": "Capture One",
+    "iphoto library": "iPhoto",
+    "photo booth library": "Photo Booth",
+}
 
 
 def find_images(
@@ -148,6 +164,9 @@ class _Walk:
         return bool(self._excluded and self._excluded.match(unicodedata.normalize("NFC", path)))
 
     def _wants_folder(self, name: str, path: str) -> bool:
+        if owner := _PACKAGES.get(kinds.extension(name)) or _PACKAGE_NAMES.get(name.casefold()):
+            self._report(path, f"it belongs to {owner}, and is left alone")
+            return False
         return not _HOUSEKEEPING.fullmatch(name) and self._check_name(path)
 
     def _add(self, path: str, status: os.stat_result) -> None:

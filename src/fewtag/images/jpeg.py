@@ -7,7 +7,7 @@ import re
 from PIL.JpegImagePlugin import JpegImageFile
 
 from fewtag.core.errors import UnreadableImageError
-from fewtag.images.limits import MAX_PIXELS, check_pixels
+from fewtag.images.limits import MAX_PIXELS, MAX_SCANS, check_pixels
 
 SIGNATURE = b"\xff\xd8\xff"
 _END_MARKER = b"\xff\xd9"
@@ -36,6 +36,8 @@ def _load(data: bytes, side: int) -> tuple[JpegImageFile, tuple[int, int]]:
     width, height = size = image.size
     if image.info.get("progressive"):
         check_pixels(size)  # A progressive JPEG's coefficients are all in memory, at any reduction.
+        if len(_SCAN_HEADER.findall(data)) > MAX_SCANS:
+            raise UnreadableImageError(f"too slow to decode: more than {MAX_SCANS} scans")
     if width * height > MAX_PIXELS:
         # Reductions go by halves, so the result can be twice as wide as asked.
         side = min(side, int(min(size) * math.sqrt(MAX_PIXELS / (width * height)) / 2))

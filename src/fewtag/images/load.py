@@ -2,10 +2,12 @@
 
 import io
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+import numpy as np
 from PIL import ExifTags, Image
 
 from fewtag.core.errors import UnreadableImageError, needs_extra
@@ -18,6 +20,8 @@ _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b
 _HEIF_TURN = re.compile(rb"\x00\x00\x00\x09(?:irot[\x01-\x03]|imir)")
 _ORIENTATION_OF_RAW_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)
 _SMALLEST_USEFUL_PREVIEW = 224
+_OTHER_BYTE_ORDER = {"L": "B", "B": "L", "N": "B" if sys.byteorder == "little" else "L"}
+_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[LBN]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,8 @@ class Stored:
     orientation: int
     """The EXIF orientation that is still to be applied."""
     taken_at: float | None
+    deep: np.ndarray | None = None
+    """The 16-bit values of a colour image that uses at most 14 of the bits."""
 
 
 def load(data: bytes, name: str, side: int) -> Stored:
@@ -50,8 +56,30 @@ def load(data: bytes, name: str, side: int) -> Stored:
     if image.format == "TIFF" and ExifTags.Base.DNGVersion in image.getexif():
         return _load_raw(data, side)
     check_pixels(image.size)
+    is_deep = image.tile and all(_DEEP_COLOUR.fullmatch(_raw_mode(t.args)) for t in image.tile)
     image.load()
-    return _with_exif(image, image.size)
+    return replace(
+        _with_exif(image, image.size), deep=_dim_values(image, data) if is_deep else None
+    )
+
+
+def _dim_values(image: Image.Image, data: bytes) -> np.ndarray | None:
+    """Pillow keeps each value's high byte. Told the other byte order, it keeps the low one."""
+    high = np.asarray(image)[..., :3]
+    if high.max() >= 1 << 6:
+        return None
+    low = Image.open(io.BytesIO(data), formats=_PILLOW_FORMATS)
+    for number, tile in enumerate(low.tile):
+        mode = _raw_mode(tile.args)
+        mode = mode[:-1] + _OTHER_BYTE_ORDER[mode[-1]]
+        low.tile[number] = tile._replace(
+            args=(mode, *tile.args[1:]) if isinstance(tile.args, tuple) else mode
+        )
+    return high.astype(np.uint16) << 8 | np.asarray(low)[..., :3]
+
+
+def _raw_mode(arguments: object) -> str:
+    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
 
 
 def _load_heif(data: bytes, side: int) -> Stored:
