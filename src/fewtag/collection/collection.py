@@ -11,7 +11,7 @@ from fewtag.collection.indexing import encoding
 from fewtag.collection.indexing.encoding import Encoded, Scanned
 from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels import answering, grouping, importing
-from fewtag.collection.labels.answers import Conflict, conflicts, each_answer, resolve
+from fewtag.collection.labels.answers import Conflict, chosen_items, conflicts, each_answer, resolve
 from fewtag.collection.labels.current import current_labels
 from fewtag.collection.modelling import fitting, searching, suggesting
 from fewtag.collection.modelling.evaluating import Evaluation, evaluate
@@ -843,7 +843,8 @@ class Collection:
         if suspects:
             write_suspects(Path(output), self.suspects(n), regions=regions)
         else:
-            write_answers(Path(output), self.labels(), regions=regions)
+            chosen = chosen_items(self.workspace)
+            write_answers(Path(output), self.labels(), regions=regions, chosen=chosen)
 
     def export_suggestions(
         self,

@@ -106,6 +106,8 @@ class LabelRow:
     """The source knows that the image was drawn at random."""
     partial: bool = False
     """Someone wrote down yeses alone: a tag without an answer is more often a no."""
+    chosen: bool = False
+    """The source knows that a model picked the image, which so stands for no others."""
 
 
 @dataclass

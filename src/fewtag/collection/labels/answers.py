@@ -5,6 +5,7 @@ Review answers beat imports, explicit answers beat implied ones, and then the ne
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 from fewtag.collection.labels.grouping import groups_of
 from fewtag.collection.workspace import Workspace
 from fewtag.core.hierarchy import Hierarchy, nearest_ancestor
-from fewtag.core.records import Answer, Draw, Item, Problem
+from fewtag.core.records import Answer, Box, Draw, Item, Problem
 from fewtag.core.tags import LEVEL_SEPARATOR
 from fewtag.learn.records import UNKNOWN
 from fewtag.store.log import REVIEW, Action, Listing
@@ -124,6 +125,13 @@ def each_answer(workspace: Workspace) -> Iterator[Answer]:
     for row in sorted(range(len(paths)), key=lambda row: (paths[row], table.items[row].box or ())):
         for column in np.flatnonzero(table.values[row] != UNKNOWN).tolist():
             yield answer_at(table, row, column, paths[row])
+
+
+def chosen_items(workspace: Workspace) -> set[tuple[str, Box | None]]:
+    """The path and box of each answered item that a model picked."""
+    table = resolve(workspace)
+    items = compress(table.items, table.chosen)
+    return {(workspace.catalogue.path_of(photo), box) for photo, box in items}
 
 
 def answer_at(table: AnswerTable, row: int, column: int, path: str) -> Answer:

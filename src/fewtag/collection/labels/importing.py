@@ -136,9 +136,10 @@ def _store_source(
             implied_no = everything if row.none_apply else covered
             if imported.source == KEYWORDS and not answers:
                 implied_no = frozenset()
-            draw = Draw.RANDOM if row.random else Draw.UNKNOWN
+            draw = Draw.RANDOM if row.random else Draw.CHOSEN if row.chosen else Draw.UNKNOWN
             listings.append(Listing(item, answers, implied_no, draw, row.partial))
             digest.update(repr((item, answers, len(implied_no), row.random, row.partial)).encode())
+            digest.update(b"chosen" * row.chosen)
         workspace.log.record_import(
             imported.source, listings, token=digest.hexdigest(), partial=partial
         )

@@ -93,8 +93,8 @@ class LabelSetBuilder:
                 reason = "one row gives it tags and another says that it has none; the tags count"
                 self.leave_out(row.path, row.place, reason)
             random, partial = earlier.random or row.random, earlier.partial or row.partial
-            self._rows[key] = LabelRow(
-                row.path, answers, row.box, earlier.place, earlier.size, none_apply, random, partial
+            self._rows[key] = replace(
+                earlier, answers=answers, none_apply=none_apply, random=random, partial=partial
             )
 
     def add_unlabelled(self, row: LabelRow) -> None:

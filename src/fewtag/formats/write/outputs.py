@@ -1,7 +1,7 @@
 """The CSV files that fewtag writes. Each is streamed, and replaces its path in one step."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -47,17 +47,31 @@ def write_suggestions(
     write_table(path, ["tags"], rows, regions=regions, encoding=encoding)
 
 
-def write_answers(path: Path, answers: Iterable[Answer], *, regions: bool) -> None:
-    """One row for each yes and each no, which `read_labels` reads back as just those answers."""
+def write_answers(
+    path: Path,
+    answers: Iterable[Answer],
+    *,
+    regions: bool,
+    chosen: Container[tuple[str, Box | None]] = (),
+) -> None:
+    """One row for each yes and each no, which `read_labels` reads back as just those answers.
+
+    `chosen` holds the items that a model picked for labelling.
+    """
     rows = (
         (
             answer.path,
             answer.box,
-            [*_answer_cells(answer), *map(_yes_or_no, (answer.random, answer.partial))],
+            [
+                *_answer_cells(answer),
+                *map(_yes_or_no, (answer.random, answer.partial)),
+                _yes_or_no((answer.path, answer.box) in chosen),
+            ],
         )
         for answer in answers
     )
-    write_table(path, ["tag", "answer", "source", "random", "partial"], rows, regions=regions)
+    columns = ["tag", "answer", "source", "random", "partial", "chosen"]
+    write_table(path, columns, rows, regions=regions)
 
 
 def write_suspects(path: Path, rows: Iterable[tuple[Answer, float]], *, regions: bool) -> None:

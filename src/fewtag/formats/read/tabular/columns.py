@@ -45,6 +45,7 @@ class Columns:
     given_by: int | None = None
     random: int | None = None
     partial: int | None = None
+    chosen: int | None = None
     doubtful: list[int] = field(default_factory=list)
     """Columns that are left out, and that a person may have meant as labels."""
 
@@ -63,6 +64,7 @@ def find_columns(sheet: Sheet, known_keys: Container[str]) -> Columns:
         if columns.answer is not None:
             columns.random = survey.take([headings.RANDOM])
             columns.partial = survey.take([headings.PARTIAL], holding_answers=True)
+            columns.chosen = survey.take([headings.CHOSEN], holding_answers=True)
         columns.per_tag = survey.take_tag_columns(only_known=not survey.lists_no_tag(columns.lists))
         columns.nothing_in_it = survey.take(headings.NOTHING_IN_IT, holding_answers=True)
     else:
@@ -161,7 +163,7 @@ class _Survey:
     def take_lists(self) -> list[int]:
         usual = [i for i in self._free if headings.unnumbered(self.names[i]) in headings.TAGS]
         found = usual or self._named(headings.VAGUE_TAGS)[:1]
-        of_long_form = self._named([*headings.ANSWER, headings.PARTIAL])
+        of_long_form = self._named([*headings.ANSWER, headings.PARTIAL, headings.CHOSEN])
         others = (i for i in self._free if i not in found + of_long_form and self._may_be_a_tag(i))
         # Among columns of yes and no, one more that is called "label" is a tag of that name.
         # An empty column of lists is left over, as when such columns were added to next.csv.

@@ -25,6 +25,7 @@ CORNERS = (Box._fields, ("x1", "y1", "x2", "y2"), ("left", "top", "right", "bott
 GIVEN_BY = "givenby"
 RANDOM = "random"
 PARTIAL = "partial"
+CHOSEN = "chosen"
 # These can hold only ones and zeros, or be the only other column, and still be no tags.
 BOOKKEEPING = frozenset(
     (

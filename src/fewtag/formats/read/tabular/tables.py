@@ -69,7 +69,8 @@ class _TableReader:
         if columns.per_tag:
             labelled |= self._add_marks(answers, cells, path, place)
         random, partial = _says_yes(cells, columns.random), _says_yes(cells, columns.partial)
-        row = LabelRow(path, answers, box, place, None, none_apply, random, partial)
+        chosen = _says_yes(cells, columns.chosen)
+        row = LabelRow(path, answers, box, place, None, none_apply, random, partial, chosen)
         if labelled:
             self._builder.add(row)
         elif is_image_name_and_more(path):
