@@ -153,8 +153,8 @@ def test_nothing_is_withdrawn_from_a_missing_image(tmp_path, sidecar):
     assert export(tmp_path, {}).changes == []
     assert "missing" in dict(export(tmp_path, []).problems)["a.jpg"]
     assert fields_of(sidecar) == everywhere("mine", "heron")
-    undo(tmp_path)
-    assert contents(tmp_path) == {}
+    assert "its image is gone" in dict(undo(tmp_path).remaining)["a.jpg.xmp"]
+    assert fields_of(sidecar) == everywhere("mine") and b"fewtag" not in sidecar.read_bytes()
 
 
 @pytest.mark.parametrize("is_new", [True, False])

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from fewtag.core.tags import LEVEL_SEPARATOR, clean_tag, leaf, tag_key
+from fewtag.core.hierarchy import is_below
+from fewtag.core.tags import LEVEL_SEPARATOR, ancestors, clean_tag, leaf, tag_key
 
 SUBJECT = "dc:subject"
 """Flat. IPTC keywords and XPKeywords count as part of it."""
@@ -68,6 +69,8 @@ def whole_set(entries: Entries) -> list[str]:
         *(text for text in entries[SUBJECT] if LEVEL_SEPARATOR in text),
     ]
     levels = level_keys(nested)
+    # Windows puts the whole path in the flat field too, with slashes.
+    levels |= keys(text.replace(LEVEL_SEPARATOR, "/") for text in nested)
     alone = [text for text in entries[SUBJECT] if key(text) not in levels]
     return distinct(map(clean_tag, nested + alone))
 
@@ -81,6 +84,19 @@ def as_tags(entries: Entries) -> list[str]:
         for text in keywords
         if key(text) not in lower_levels and not key(text).startswith(_APPLICATIONS_OWN)
     ]
+
+
+def covered(entries: Entries) -> set[str]:
+    """The `key` of each tag that these keywords make needless."""
+    known = whole_set(entries)
+    return keys(known) | level_keys(known) | keys(up for tag in known for up in ancestors(tag))
+
+
+def out_from_under(keyword: str, parent: str) -> str:
+    """The tag that a keyword stands for, where guesses are filed beneath `parent`."""
+    if not (parent and is_below(keyword, parent)):
+        return keyword
+    return keyword.split(LEVEL_SEPARATOR, parent.count(LEVEL_SEPARATOR) + 1)[-1]
 
 
 def spell(tags: Sequence[str]) -> Entries:

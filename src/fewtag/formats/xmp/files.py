@@ -1,4 +1,4 @@
-"""Sidecars on disk."""
+"""Sidecars on disk, and which files may be replaced."""
 
 import os
 import stat
@@ -6,12 +6,12 @@ from pathlib import Path
 
 from fewtag.core.errors import InputError
 from fewtag.core.files import replacing
-from fewtag.formats.xmp.merge import Sidecar
+from fewtag.formats.xmp.merge import KeywordFile
 from fewtag.formats.xmp.packet import Packet
 from fewtag.images.blocks import MAX_BLOCK_BYTES
 
 
-def read_sidecar(path: Path) -> Sidecar:
+def read_sidecar(path: Path) -> KeywordFile:
     """Raises `InputError` with the reason."""
     try:
         status = path.stat()
@@ -19,7 +19,7 @@ def read_sidecar(path: Path) -> Sidecar:
             raise InputError("not a regular file")
         if status.st_size > MAX_BLOCK_BYTES:
             raise InputError(f"too large: more than {MAX_BLOCK_BYTES // 10**6} MB")
-        return Sidecar(Packet(path.read_bytes()))
+        return KeywordFile(Packet(path.read_bytes()))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
 
@@ -27,11 +27,7 @@ def read_sidecar(path: Path) -> Sidecar:
 def save_sidecar(path: Path, data: bytes | None, *, dry_run: bool) -> None:
     """Replace the file in one step, or with None delete it. Raises `InputError` with the reason."""
     try:
-        if path.is_symlink():
-            raise InputError("it is a link")
-        for place, what in ((path.parent, "its folder"), (path, "it")):
-            if place.exists() and _is_read_only(place):
-                raise InputError(f"{what} is read-only")
+        check_writable(path)
         if dry_run:
             return
         if data is None:
@@ -41,6 +37,15 @@ def save_sidecar(path: Path, data: bytes | None, *, dry_run: bool) -> None:
                 draft.write_bytes(data)
     except OSError as error:
         raise InputError(error.strerror) from None
+
+
+def check_writable(path: Path) -> None:
+    """Raises `InputError` with the reason."""
+    if path.is_symlink():
+        raise InputError("it is a link")
+    for place, what in ((path.parent, "its folder"), (path, "it")):
+        if place.exists() and _is_read_only(place):
+            raise InputError(f"{what} is read-only")
 
 
 def _is_read_only(path: Path) -> bool:

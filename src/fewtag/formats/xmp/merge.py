@@ -1,48 +1,101 @@
-"""Putting fewtag's tags into one sidecar, and taking them out again."""
+"""Putting fewtag's tags into the XMP of one sidecar or image, and taking them out again."""
 
 import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
-from fewtag.core.tags import ancestors
+from fewtag.core.tags import LEVEL_SEPARATOR
 from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.fields import FIELDS, HIERARCHY, SUBJECT, TAGS_LIST, Entries, key, keys
-from fewtag.formats.xmp.packet import FRAME, Packet
+from fewtag.formats.xmp.packet import FRAME, NAMESPACES, Packet
 from fewtag.formats.xmp.record import PROPERTIES, WHOLE_FILE, Record
+from fewtag.formats.xmp.seeding import has_last_copies, seed
+from fewtag.formats.xmp.vendors import VENDOR_FIELDS, remove_vendor_keywords, vendor_keywords
 
-# A sidecar that lacks one of these can hide the image's own from a photo manager.
-_SEEDED = ("xmp:Rating", "xmp:Label", "dc:title", "dc:description", "dc:creator", "dc:rights")
 
+class Authorship(NamedTuple):
+    """The keywords in all the files of one image, by who wrote them."""
 
-class Sidecar:
-    """A packet, with its keywords split into fewtag's and people's as they were when read."""
-
-    def __init__(self, packet: Packet, *, is_new: bool = False) -> None:
-        self.packet = packet
-        self.record = Record.read(packet)
-        self.entries: Entries = {name: packet.values(name) for name in FIELDS}
-        self.theirs = fields.without(self.entries, self.record.keywords, self.record.added)
-        """The entries that fewtag did not put there."""
-        self._is_ours = is_new or WHOLE_FILE in self.record.created
-        self._last_copies = fields.spell([])
+    people: Entries
+    strays: list[str]
+    """fewtag's keywords that a program has copied to where fewtag cannot take them back."""
+    deleted: list[str]
+    """People's keywords that they deleted in one file, and that another still has."""
+    declined: list[str]
+    """fewtag's tags that somebody removed."""
 
     @classmethod
-    def seeded(cls, sources: Sequence[Packet]) -> "Sidecar":
-        """A new sidecar with the rating, colour label and captions of the first that has each."""
+    def joined(cls, images: Sequence["Authorship"]) -> "Authorship":
+        """For a sidecar that several images share."""
+        if len(images) == 1:
+            return images[0]
+        people, *lists = zip(*images, strict=True)
+        return cls(fields.joined(people), *(fields.distinct(chain(*each)) for each in lists))
+
+    def with_people(self, entries: Entries) -> "Authorship":
+        """With more of people's keywords."""
+        return self._replace(people=fields.joined([self.people, entries]))
+
+
+class KeywordFile:
+    """A file's XMP, with its keywords split into fewtag's and people's as they were when read."""
+
+    def __init__(self, packet: Packet, *, is_new: bool = False, is_image: bool = False) -> None:
+        self.packet, self.is_image = packet, is_image
+        self.record = record = Record.read(packet)
+        self.has_record = bool(record.digest)
+        if self.has_record and record.is_embedded != is_image:
+            self.record = record = record.inherited()
+        self.recorded = record.keywords
+        """fewtag's keywords, according to the record as it was read."""
+        self.entries: Entries = {name: packet.values(name) for name in FIELDS}
+        self._theirs = fields.without(self.entries, record.keywords, record.added)
+        """The entries that fewtag did not put there."""
+        self._is_ours = is_new or WHOLE_FILE in record.created
+        self._last_copies = fields.spell([])
+        self._must_stay = False
+
+        own = keys(record.keywords)
+        self.in_vendor_fields = [text for text in vendor_keywords(packet) if key(text) not in own]
+        self.others = {
+            **self._theirs,
+            HIERARCHY: [*self._theirs[HIERARCHY], *self.in_vendor_fields],
+        }
+        """The keywords that others put there, in any field."""
+        self._gone = {name: keys(record.added[name]) - keys(self.entries[name]) for name in FIELDS}
+        removed = [text for text in record.keywords if self._has_left(text, FIELDS)]
+        self.declined = fields.distinct(
+            [*record.declined, *(fields.out_from_under(text, record.under) for text in removed)]
+        )
+        """fewtag's tags that somebody removed. Not every program rewrites all three fields."""
+        self.deleted = self._deleted_copies(own)
+        """People's keywords of which somebody removed fewtag's copy."""
+        self.outranks = not (is_image or self._is_ours) and self._speaks_of_keywords()
+        """Whether this is a sidecar whose keywords stand in place of its image's."""
+
+    @classmethod
+    def seeded(cls, sources: Sequence[Packet]) -> "KeywordFile":
+        """A new sidecar, with all but the keywords of the sources."""
         packet = Packet()
-        _seed(packet, sources)
+        seed(packet, sources)
         return cls(packet, is_new=True)
 
     def is_ours_alone(self) -> bool:
-        """Whether fewtag created the file, and nobody has edited it."""
+        """Whether fewtag created the packet, and nobody has edited it."""
         return self._is_ours and self.record.digest == self._digest()
 
     def seed_again(self, sources: Sequence[Packet]) -> None:
-        """Follow a new rating or caption in the image, while this file is fewtag's alone."""
+        """Follow a new rating or caption in the image, while this sidecar is fewtag's alone."""
         if self.is_ours_alone():
-            _seed(self.packet, sources)
+            seed(self.packet, sources)
             self.record = replace(self.record, digest=self._digest())
+
+    def keep_last_captions(self, sources: Sequence[Packet]) -> None:
+        """Do not delete this sidecar if it has people's words that the sources have lost."""
+        self._must_stay = self._is_ours and has_last_copies(self.packet, sources)
 
     def keep_last_copies(self) -> Entries:
         """Keywords that fewtag copied from the image's other files, which now have none.
@@ -61,59 +114,87 @@ class Sidecar:
         return self._last_copies
 
     def given(self) -> list[str]:
-        """fewtag's tags that the packet holds now, in any field."""
+        """fewtag's keywords that the packet holds now, in any field."""
+        if not (keywords := self.record.keywords):
+            return []
         present = {name: keys(self.packet.values(name)) for name in (HIERARCHY, TAGS_LIST)}
+        listed = fields.spell(keywords)[TAGS_LIST]
         return [
-            tag
-            for tag in Record.read(self.packet).keywords
-            if any(key(fields.spell([tag])[name][0]) in present[name] for name in present)
+            text
+            for text, in_list in zip(keywords, listed, strict=True)
+            if key(text) in present[HIERARCHY] or key(in_list) in present[TAGS_LIST]
         ]
 
-    def update(
-        self, tags: Sequence[str], people: Entries, strays: Sequence[str], *, undoing: bool
-    ) -> bool:
-        """Make `tags` fewtag's keywords here. False if the file should then be deleted.
+    def update(self, keywords: Sequence[str], found: Authorship, under: str = "") -> bool:
+        """Make these be fewtag's keywords here. False if the packet should then be deleted.
 
-        `people` holds all of people's keywords for the image. `strays` are fewtag's tags that an
-        application has copied where fewtag cannot take them back; they stay on record as its own.
+        The strays stay on record as fewtag's own, and the declined tags are not written.
         """
-        known = fields.whole_set(people)
-        covered = keys(known) | fields.level_keys(known)
-        covered |= keys(above for tag in known for above in ancestors(tag))
-        new = [tag for tag in fields.distinct(tags) if key(tag) not in covered]
-        removed = (
-            [] if undoing else fields.distinct([*self.record.declined, *self._removed_since()])
-        )
-        declined = [tag for tag in removed if key(tag) not in covered]
-        given = [tag for tag in new if key(tag) not in keys(declined)]
-        if not (given or declined or strays):
-            return self._restore(people)
+        covered = fields.covered(found.people)
+        declined = [tag for tag in found.declined if key(tag) not in covered]
+        needless = covered | keys(declined)
+        given = [
+            text
+            for text in fields.distinct(keywords)
+            if key(fields.out_from_under(text, under)) not in needless
+        ]
+        staying = keys(given) | keys(fields.whole_set(found.people))
+        withdrawn = [text for text in self.record.keywords if key(text) not in staying]
+        remove_vendor_keywords(self.packet, withdrawn)
+        if not (given or declined or found.strays):
+            return self._restore(found)
         created = self.record.created + [n for n in (*FIELDS, *FRAME) if not self.packet.has(n)]
-        record = Record(
-            fields.distinct([*given, *strays]),
+        self.record = Record(
+            fields.distinct([*given, *found.strays]),
             declined,
-            self._fill(given, people),
+            self._fill(given, found),
             list(dict.fromkeys(created + [WHOLE_FILE] * self._is_ours)),
             self.record.digest or self._digest(),
+            under,
+            self.is_image,
+            self.outranks,
         )
-        record.write(self.packet)
+        self.record.write(self.packet)
         return True
 
-    def _removed_since(self) -> list[str]:
-        """fewtag's tags that have gone from a field. Not every application rewrites all three."""
-        gone = {name: keys(self.record.added[name]) - keys(self.entries[name]) for name in FIELDS}
+    def _has_left(self, keyword: str, names: Sequence[str]) -> bool:
+        if not any(self._gone.values()):
+            return False
+        spelled = fields.spell([keyword])
+        return any(key(spelled[name][0]) in self._gone[name] for name in names)
+
+    def _deleted_copies(self, own: set[str]) -> list[str]:
+        if not any(self._gone.values()):
+            return []
+        copies = fields.whole_set(self.record.added)
+        # Lightroom can leave a keyword without a parent out of the nested field.
         return [
-            tag
-            for tag in self.record.keywords
-            if any(key(texts[0]) in gone[name] for name, texts in fields.spell([tag]).items())
+            text
+            for text in copies
+            if key(text) not in own
+            and self._has_left(text, FIELDS if LEVEL_SEPARATOR in text else (SUBJECT, TAGS_LIST))
         ]
 
-    def _fill(self, given: Sequence[str], people: Entries) -> Entries:
+    def _speaks_of_keywords(self) -> bool:
+        """Whether it did before fewtag wrote to it. One with a rating alone does not."""
+        record = self.record
+        if record.digest:
+            return record.outranks or any(name not in record.created for name in FIELDS)
+        return self._has_keyword_field()
+
+    def _has_keyword_field(self) -> bool:
+        """digiKam drops the fields with the last keyword, so any property of its own counts."""
+        return any(map(self.packet.has, (*FIELDS, *VENDOR_FIELDS))) or any(
+            name.startswith("{" + NAMESPACES["digiKam"]) for name in self.packet.properties()
+        )
+
+    def _fill(self, given: Sequence[str], found: Authorship) -> Entries:
         """Write the whole set to each field, and return the entries that fewtag added."""
-        wanted = fields.joined([fields.spell_whole_set(people), fields.spell(given)])
+        wanted = fields.joined([fields.spell_whole_set(found.people), fields.spell(given)])
+        deleted = fields.spell(found.deleted)
         added = {}
         for name in FIELDS:
-            theirs = keys(self.theirs[name])
+            theirs = keys(self._theirs[name])
             ours = [text for text in wanted[name] if key(text) not in theirs]
             spread = fields.spread_levels(self.entries, given) if name == SUBJECT else set()
             staying = theirs | keys(ours) | spread
@@ -121,43 +202,41 @@ class Sidecar:
             present = keys(kept)
             values = kept + [text for text in ours if key(text) not in present]
             self.packet.set_values(name, values, "rdf:Seq" if name == TAGS_LIST else "rdf:Bag")
-            added[name] = ours
+            # A copy that is on record and not in its field is how a deletion is remembered.
+            added[name] = ours + [t for t in deleted[name] if key(t) in self._gone[name] - staying]
         return added
 
-    def _restore(self, people: Entries) -> bool:
-        self.theirs = fields.joined([self.theirs, self._last_copies])
+    def _restore(self, found: Authorship) -> bool:
+        self._theirs = fields.joined([self._theirs, self._last_copies])
+        has_deletions = bool(keys(self.deleted) & keys(found.deleted))
         is_edited = self.record.digest not in ("", self._digest())
+        is_edited |= has_deletions or self._must_stay
         if self._is_ours and not is_edited:
             return False
         own = keys(self.record.keywords)
         current = [text for text in self.entries[HIERARCHY] if key(text) not in own]
-        copies = fields.joined([fields.spell_whole_set(people), fields.spell(current)])
+        current = [text for text in current if key(text) not in keys(found.deleted)]
+        copies = fields.joined([fields.spell_whole_set(found.people), fields.spell(current)])
         for name in FIELDS:
-            staying = keys(self.theirs[name])
+            staying = keys(self._theirs[name])
             # Once others have built on our copies of their keywords, those copies are theirs.
-            if is_edited and (self._is_ours or staying):
+            if is_edited and (self._is_ours or staying or has_deletions):
                 staying |= keys(copies[name])
             kept = [text for text in self.entries[name] if key(text) in staying]
             self.packet.set_values(name, kept)
             if not kept and name in self.record.created:
                 self.packet.remove(name)
+        if found.deleted and self.has_record and not (self.is_image or self._has_keyword_field()):
+            # An empty field says that the photo has no keywords, whatever its image holds.
+            self.packet.add_array(SUBJECT)
         for name in (*PROPERTIES, *(each for each in FRAME if each in self.record.created)):
             self.packet.remove(name)
         self.packet.undeclare("fewtag")
+        self.record = Record.read(self.packet)
         return True
 
     def _digest(self) -> str:
-        """Of others' keywords and, where the file is ours to delete, of all else in it."""
-        keywords = [sorted({text.strip() for text in self.theirs[name]}) for name in FIELDS]
+        """Of others' keywords and, where the packet is ours to delete, of all else in it."""
+        keywords = [sorted({text.strip() for text in self._theirs[name]}) for name in FIELDS]
         rest = self.packet.texts_outside(FIELDS + PROPERTIES) if self._is_ours else []
         return hashlib.sha256(json.dumps([keywords, rest]).encode()).hexdigest()[:32]
-
-
-def _seed(packet: Packet, sources: Sequence[Packet]) -> None:
-    for name in _SEEDED:
-        holders = [source for source in sources if source.values(name)]
-        if holders:
-            source = min(holders, key=lambda each: each.values(name) == ["0"])
-            if source.values(name) != packet.values(name):
-                packet.remove(name)
-                packet.copy_from(source, name)

@@ -16,7 +16,9 @@ class FolderListing:
     def __init__(self, folder: Path, expected: Iterable[str]) -> None:
         """`expected` images count even if they have gone, so that they keep their sidecars."""
         self.folder = folder
-        self.names = {name for name in os.listdir(folder) if name[0] != "."}  # noqa: PTH208
+        listed = os.listdir(folder)  # noqa: PTH208
+        self.names = {name for name in listed if name[0] != "."}
+        self.hidden = [name for name in listed if name[0] == "."]
         self._shots: dict[str, list[str]] = defaultdict(list)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for name in sorted(self.names.union(expected)):

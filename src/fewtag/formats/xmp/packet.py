@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from lxml import etree
 
@@ -18,6 +19,14 @@ NAMESPACES = {
     "xmp": "http://ns.adobe.com/xap/1.0/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
+    "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
+    "acdsee": "http://ns.acdsee.com/iptc/1.0/",
+    "mediapro": "http://ns.iview-multimedia.com/mediapro/1.0/",
+    "xmpNote": "http://ns.adobe.com/xmp/note/",
     "fewtag": "urn:fewtag:xmp/1.0/",
 }
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -26,17 +35,24 @@ FRAME = ("rdf:Description", "rdf:RDF")
 
 _DECLARATION = b'<?xml version="1.0" encoding="UTF-8"?>\n'
 _BLANK = _DECLARATION + b'<x:xmpmeta xmlns:x="adobe:ns:meta/"/>'
+_WRAPPER = (
+    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n'.encode(),
+    b'<?xpacket end="w"?>',
+)
+_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
-def _qualified(name: str) -> str:
+@cache
+def qualified(name: str) -> str:
+    """`dc:subject` gives `{namespace}subject`. A name in that form stays as it is."""
     prefix, _, local = name.partition(":")
-    return f"{{{NAMESPACES[prefix]}}}{local}"
+    return name if name[0] == "{" else f"{{{NAMESPACES[prefix]}}}{local}"
 
 
 _RDF, _DESCRIPTION, _ABOUT, _ITEM = map(
-    _qualified, ("rdf:RDF", "rdf:Description", "rdf:about", "rdf:li")
+    qualified, ("rdf:RDF", "rdf:Description", "rdf:about", "rdf:li")
 )
-_ARRAYS = tuple(map(_qualified, ("rdf:Bag", "rdf:Seq", "rdf:Alt")))
+_ARRAYS = tuple(map(qualified, ("rdf:Bag", "rdf:Seq", "rdf:Alt")))
 
 
 class Packet:
@@ -48,7 +64,7 @@ class Packet:
             data = data.strip(b"\0 \t\r\n")
         self._has_declaration = b"<?xml " in data[:10]
         self._root = parse_xml(data)
-        if self._root.tag not in (_qualified("x:xmpmeta"), _qualified("x:xapmeta"), _RDF):
+        if self._root.tag not in (qualified("x:xmpmeta"), qualified("x:xapmeta"), _RDF):
             raise InputError("XML, but not XMP")
         self._descriptions = self._find_descriptions()
 
@@ -61,16 +77,20 @@ class Packet:
         body = b"".join(line for line in lines if line != b"<?xpacket?>\n")
         return _DECLARATION + body if self._has_declaration else body
 
+    def to_block(self) -> bytes:
+        """The packet as it goes inside an image."""
+        return etree.tostring(self._root, encoding="utf-8").join(_WRAPPER)
+
     def has(self, name: str) -> bool:
         """Whether a property, or an element of the `FRAME`, is there, even if empty."""
-        tag = _qualified(name)
+        tag = qualified(name)
         if name in FRAME:
             return next(self._root.iter(tag), None) is not None
         return any(tag in each.attrib or each.find(tag) is not None for each in self._descriptions)
 
     def values(self, name: str) -> list[str]:
         """The items of an array, or the one value of a simple property."""
-        tag = _qualified(name)
+        tag = qualified(name)
         values = []
         for description in self._descriptions:
             if (value := description.get(tag)) is not None:
@@ -87,8 +107,7 @@ class Packet:
             each for element in self._elements(name) for each in element.iterchildren(*_ARRAYS)
         ]
         if not arrays:
-            self.remove(name)
-            arrays = [_append(_append(self._description(), name), array)]
+            arrays = [self.add_array(name, array)]
         unwanted = set(self.values(name)).difference(values)
         for item in [item for each in arrays for item in each.iterchildren(_ITEM)]:
             if _text(item) in unwanted:
@@ -98,23 +117,43 @@ class Packet:
             if value not in present:
                 _append(arrays[0], "rdf:li").text = value
 
+    def add_array(self, name: str, array: str = "rdf:Bag") -> Element:
+        """Make a property an empty array."""
+        self.remove(name)
+        return _append(_append(self._description(), name), array)
+
     def set_value(self, name: str, value: str) -> None:
         """Set a simple property."""
         if self.values(name) != [value]:
             self.remove(name)
             _append(self._description(), name).text = value
 
+    def set_text(self, name: str, text: str) -> None:
+        """Set a property that can have several languages, such as a caption."""
+        item = _append(self.add_array(name, "rdf:Alt"), "rdf:li")
+        item.text = text
+        item.set(_LANGUAGE, "x-default")
+
     def copy_from(self, other: "Packet", name: str) -> None:
-        """Take over a property that `other` has a value for, with its structure and languages."""
-        source = next(other._elements(name), None)
-        if source is None or not len(source):
-            self.set_value(name, other.values(name)[0])
-        else:
-            _append(self._description(), name).extend(map(copy.deepcopy, source))
+        """Take over a property of `other`, with its prefix, structure and languages."""
+        self.remove(name)
+        tag, source = qualified(name), next(other._elements(name), None)
+        if source is None:
+            holder = next(each for each in other._descriptions if tag in each.attrib)
+            used = {p: space for p, space in holder.nsmap.items() if tag.startswith(f"{{{space}}}")}
+            source = etree.Element(tag, nsmap=used)
+            source.text = holder.get(tag)
+        _add(self._description(), copy.deepcopy(source))
+
+    def absorb(self, other: "Packet") -> None:
+        """Add the properties of another packet of the same file, such as a JPEG's extended XMP."""
+        for description in other._descriptions:
+            self._description().addnext(copy.deepcopy(description))
+        self._descriptions = self._find_descriptions()
 
     def remove(self, name: str) -> None:
         """Remove a property. An element of the `FRAME` goes only if nothing is left in it."""
-        tag = _qualified(name)
+        tag = qualified(name)
         if name in FRAME:
             for element in list(self._root.iterdescendants(tag)):
                 if not len(element) and set(element.attrib) <= {_ABOUT}:
@@ -136,7 +175,7 @@ class Packet:
 
     def texts_outside(self, names: Sequence[str]) -> list[tuple[str, str]]:
         """Each other property with its texts: the same however the XML is laid out."""
-        skipped = {_ABOUT, *map(_qualified, names)}
+        skipped = {_ABOUT, *map(qualified, names)}
         texts = set()
         for description in self._descriptions:
             texts |= {(str(tag), str(value)) for tag, value in description.items()}
@@ -149,13 +188,21 @@ class Packet:
             (tag, text.strip()) for tag, text in texts if text.strip() and tag not in skipped
         )
 
+    def properties(self) -> dict[str, set[str]]:
+        """The texts of each property that has any, by its `qualified` name."""
+        found: dict[str, set[str]] = {}
+        for tag, text in self.texts_outside([]):
+            if text != "Resource":  # One of two ways to lay out a structure.
+                found.setdefault(tag, set()).add(text)
+        return found
+
     def _find_descriptions(self) -> list[Element]:
         """Only the outer ones: those inside a property describe something else, such as a face."""
         return [each for rdf in self._root.iter(_RDF) for each in rdf.iterchildren(_DESCRIPTION)]
 
     def _elements(self, name: str) -> Iterator[Element]:
         for description in self._descriptions:
-            yield from description.iterchildren(_qualified(name))
+            yield from description.iterchildren(qualified(name))
 
     def _description(self) -> Element:
         if not self._descriptions:
@@ -171,18 +218,20 @@ def _text(element: Element) -> str:
 
 
 def _append(parent: Element, name: str) -> Element:
-    """A new last child, on a line of its own."""
+    """A new last child."""
     prefix = name.partition(":")[0]
-    indent = "\n" + " " * sum(1 for _ in parent.iterancestors())
-    last = parent[-1] if len(parent) else None
-    known = NAMESPACES[prefix] in parent.nsmap.values()
-    child = etree.SubElement(
-        parent, _qualified(name), nsmap=None if known else {prefix: NAMESPACES[prefix]}
-    )
-    if last is None:
-        parent.text, child.tail = indent + " ", indent
-    else:
+    return _add(parent, etree.Element(qualified(name), nsmap={prefix: NAMESPACES[prefix]}))
+
+
+def _add(parent: Element, child: Element) -> Element:
+    """Make `child` the last, on a line of its own."""
+    if len(parent):
+        last = parent[-1]
         child.tail, last.tail = last.tail, parent.text
+    else:
+        indent = "\n" + " " * sum(1 for _ in parent.iterancestors())
+        parent.text, child.tail = indent + " ", indent
+    parent.append(child)
     return child
 
 

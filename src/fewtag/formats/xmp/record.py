@@ -1,7 +1,8 @@
-"""What fewtag notes in a sidecar about its own changes, so that it can take them back."""
+"""What fewtag notes in a file's XMP about its own changes, so that it can take them back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.fields import HIERARCHY, SUBJECT, TAGS_LIST, Entries
 from fewtag.formats.xmp.packet import Packet
 
@@ -13,8 +14,10 @@ _ADDED = {
     TAGS_LIST: "fewtag:AddedTagsList",
 }
 _KEYWORDS, _DECLINED, _CREATED = "fewtag:Keywords", "fewtag:Declined", "fewtag:Created"
-_DIGEST = "fewtag:Digest"
-PROPERTIES = (_KEYWORDS, _DECLINED, *_ADDED.values(), _CREATED, _DIGEST)
+_DIGEST, _UNDER = "fewtag:Digest", "fewtag:Under"
+_EMBEDDED, _OUTRANKS = "fewtag:Embedded", "fewtag:Outranks"
+ARRAYS = (_KEYWORDS, _DECLINED, *_ADDED.values(), _CREATED)
+PROPERTIES = (*ARRAYS, _DIGEST, _UNDER, _EMBEDDED, _OUTRANKS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,15 +25,21 @@ class Record:
     """The `fewtag:` properties. Sidecars outlive versions, so their meanings cannot change."""
 
     keywords: list[str]
-    """The tags that came from fewtag and not from a person."""
+    """The keywords that came from fewtag and not from a person."""
     declined: list[str]
-    """Tags that fewtag wrote and somebody has removed since."""
+    """Tags that fewtag wrote and somebody has removed since, without the parent `under`."""
     added: Entries
-    """The entries put in each field: those tags, and copies of people's keywords."""
+    """The entries put in each field: those keywords, and copies of people's."""
     created: list[str]
-    """The elements that were not there before; `WHOLE_FILE` if the sidecar was not."""
+    """The elements that were not there before; `WHOLE_FILE` if there was no packet."""
     digest: str
     """Of what was not fewtag's at the first export, to tell whether anyone has edited it."""
+    under: str = ""
+    """The parent beneath which guesses were filed."""
+    is_embedded: bool = False
+    """fewtag wrote it inside an image."""
+    outranks: bool = False
+    """The sidecar spoke for the photo's keywords before fewtag wrote to it."""
 
     @classmethod
     def read(cls, packet: Packet) -> "Record":
@@ -41,16 +50,35 @@ class Record:
             {field: packet.values(name) for field, name in _ADDED.items()},
             packet.values(_CREATED),
             "".join(packet.values(_DIGEST)),
+            "".join(packet.values(_UNDER)),
+            packet.has(_EMBEDDED),
+            packet.has(_OUTRANKS),
         )
+
+    def inherited(self) -> "Record":
+        """What still holds once a program has copied the record between an image and a sidecar."""
+        own = {name: fields.keys(texts) for name, texts in fields.spell(self.keywords).items()}
+        added = {
+            n: [t for t in texts if fields.key(t) in own[n]] for n, texts in self.added.items()
+        }
+        return replace(self, added=added, created=[], digest="", is_embedded=False, outranks=False)
 
     def write(self, packet: Packet) -> None:
         """Replace the packet's record."""
-        arrays = {_KEYWORDS: self.keywords, _DECLINED: self.declined, _CREATED: self.created}
-        for name, values in (
-            arrays | {_ADDED[f]: texts for f, texts in self.added.items()}
-        ).items():
-            if values:
-                packet.set_values(name, values)
-            else:
+        values: dict[str, object] = {
+            _KEYWORDS: self.keywords,
+            _DECLINED: self.declined,
+            _CREATED: self.created,
+            **{_ADDED[field]: list(texts) for field, texts in self.added.items()},
+            _DIGEST: self.digest,
+            _UNDER: self.under,
+            _EMBEDDED: self.is_embedded,
+            _OUTRANKS: self.outranks,
+        }
+        for name, value in values.items():
+            if not value:
                 packet.remove(name)
-        packet.set_value(_DIGEST, self.digest)
+            elif isinstance(value, list):
+                packet.set_values(name, value)
+            else:
+                packet.set_value(name, str(value))

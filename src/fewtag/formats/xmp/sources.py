@@ -5,24 +5,40 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewtag.core.errors import InputError
+from fewtag.core.hierarchy import is_below
+from fewtag.core.tags import LEVEL_SEPARATOR
 from fewtag.formats.xmp import fields
-from fewtag.formats.xmp.fields import FIELDS, SUBJECT, Entries
-from fewtag.formats.xmp.merge import Sidecar
+from fewtag.formats.xmp.fields import FIELDS, HIERARCHY, SUBJECT, TAGS_LIST, Entries, key, keys
+from fewtag.formats.xmp.legacy import iptc_keywords, legacy_packet
+from fewtag.formats.xmp.merge import Authorship, KeywordFile
 from fewtag.formats.xmp.packet import NOT_IN_XML, Packet
-from fewtag.formats.xmp.record import Record
-from fewtag.images.metadata import IPTC_KEYWORD_BYTES, read_embedded
+from fewtag.formats.xmp.vendors import nested_at_slashes
+from fewtag.images.metadata import Embedded, read_embedded
 
 
 @dataclass(frozen=True, slots=True)
 class Inside:
     """The metadata in an image file."""
 
-    packets: list[Packet]
-    entries: Entries
-    own: list[str]
-    """fewtag's tags, where an application has saved a sidecar's record into the image."""
+    xmp: KeywordFile
+    """All its packets, as one."""
+    embedded: Embedded
+    iptc: dict[str, list[str]]
+    windows: dict[str, list[str]]
+    """Each entry of IPTC and of XPKeywords, with the keywords that it stands for."""
     damage: str
     """Why a packet was left out, if one was."""
+
+    @property
+    def packets(self) -> list[Packet]:
+        """Its XMP, then its EXIF and IPTC as XMP."""
+        return [self.xmp.packet, legacy_packet(self.embedded)]
+
+    def legacy_keywords(self) -> Entries:
+        """The keywords outside its XMP."""
+        texts = [text for each in (*self.iptc.values(), *self.windows.values()) for text in each]
+        nested = [text for text in texts if LEVEL_SEPARATOR in text]
+        return {SUBJECT: texts, HIERARCHY: nested, TAGS_LIST: []}
 
 
 def read_inside(path: Path) -> Inside:
@@ -38,60 +54,85 @@ def read_inside(path: Path) -> Inside:
                 packets.append(Packet(data))
         except InputError as error:
             damage = f"the XMP inside it is left out: {error}"
-    entries = {name: [text for each in packets for text in each.values(name)] for name in FIELDS}
-    older = [NOT_IN_XML.sub("", text) for text in embedded.keywords]
-    entries[SUBJECT] += [text for text in older if not _is_cut_off(text, entries[SUBJECT])]
-    if embedded.rating is not None:
-        packets.append(Packet())
-        packets[-1].set_value("xmp:Rating", str(embedded.rating))
-    own = [tag for each in packets for tag in Record.read(each).keywords]
-    return Inside(packets, entries, own, damage)
+    packet = packets[0] if packets else Packet()
+    for other in packets[1:]:
+        packet.absorb(other)
+    xmp = KeywordFile(packet, is_new=not packets, is_image=True)
+    iptc = {}
+    if embedded.keywords:
+        nested = [*xmp.entries[HIERARCHY], *xmp.record.keywords]
+        levels = [level for text in nested for level in text.split(LEVEL_SEPARATOR)]
+        iptc = iptc_keywords(embedded.keywords, [*levels, *xmp.entries[SUBJECT]])
+    windows = {
+        text: nested_at_slashes([NOT_IN_XML.sub("", text)], packet)
+        for text in embedded.windows_keywords
+    }
+    return Inside(xmp, embedded, iptc, windows, damage)
 
 
-def sort_out(inside: Sequence[Inside], sidecars: Sequence[Sidecar]) -> tuple[Entries, list[str]]:
-    """People's keywords for one image, and the tags of fewtag's that have strayed among them.
+def sort_out(
+    inside: Sequence[Inside], sidecars: Sequence[KeywordFile], guessed: Sequence[str] = ()
+) -> Authorship:
+    """Tell who wrote each keyword of one image.
 
-    A photo manager that saves what it read can copy fewtag's tags into the image or into a second
-    sidecar. They have strayed if the record of whose they are did not go with them.
+    A photo manager that saves what it read can copy fewtag's keywords into the image or into a
+    second sidecar, without the record of whose they are. Records in the other files, and the
+    keywords known to be `guessed`, still tell them from people's. A guess that ends in `|` stands
+    for that whole branch.
     """
-    entries = fields.joined(
-        [*(each.theirs for each in sidecars), *(each.entries for each in inside)]
-    )
-    own_inside = [tag for each in inside for tag in each.own]
-    own = fields.distinct([*own_inside, *(t for each in sidecars for t in each.record.keywords)])
-    if not own:
-        return entries, []
-    # An entry that fewtag's tags share with a keyword of a person's is the person's.
-    own_keys = fields.keys(own)
-    others = fields.spell(
-        [
-            text
-            for each in (entries, *(sidecar.entries for sidecar in sidecars))
-            for text in each[fields.HIERARCHY]
-            if fields.key(text) not in own_keys
-        ]
-    )
-    shared = {name: fields.keys(others[name]) for name in FIELDS}
-    shared[SUBJECT] |= fields.level_keys(others[fields.HIERARCHY])
-    shared[fields.TAGS_LIST] |= shared[SUBJECT]
-    rest = fields.without(entries, own, fields.spell(own))
-    people, strayed = {}, {}
-    for name in FIELDS:
-        theirs = fields.keys(rest[name]) | shared[name]
-        people[name] = [text for text in entries[name] if fields.key(text) in theirs]
-        strayed[name] = fields.keys(entries[name]) - theirs
-    strays = [
-        tag
-        for tag in own
-        if tag not in own_inside
-        and any(
-            fields.key(texts[0]) in strayed[name] for name, texts in fields.spell([tag]).items()
-        )
+    images = [each.xmp for each in inside]
+    files = [*sidecars, *images]
+    in_xmp = [file.others for file in files]
+    legacy = [each.legacy_keywords() for each in inside]
+    everything = fields.joined([*in_xmp, *legacy])
+    is_outranked = any(sidecar.outranks for sidecar in sidecars)
+    ranking = fields.joined(in_xmp[: len(sidecars)]) if is_outranked else everything
+
+    recorded = [text for file in files for text in file.record.keywords]
+    parents = [file.record.under for file in files if file.record.under]
+    parents += [text[:-1] for text in guessed if text.endswith(LEVEL_SEPARATOR)]
+    keywords = fields.whole_set(everything)
+    beneath = [text for text in keywords if any(is_below(text, parent) for parent in parents)]
+    own = fields.distinct([*recorded, *guessed, *parents, *beneath])
+    nested = [text for file in files for text in file.entries[HIERARCHY]]
+
+    deleted = [text for file in (sidecars if is_outranked else files) for text in file.deleted]
+    people = _without(ranking, [*own, *deleted], nested)
+    strays = []
+    if own or deleted or is_outranked:
+        written = _without(everything, own, nested)
+        lost = keys(fields.whole_set(written)) - fields.covered(people)
+        deleted = [text for text in fields.whole_set(written) if key(text) in lost]
+        # An image's own record speaks for its IPTC, which is cleared when the record goes.
+        in_images = keys(text for file in images for text in file.record.keywords)
+        strays = _present(own, fields.joined(in_xmp), written)
+        strays += [t for t in _present(own, everything, written) if key(t) not in in_images]
+    declined = fields.distinct(tag for file in files for tag in file.declined)
+    return Authorship(people, fields.distinct(strays), deleted, declined)
+
+
+def _without(entries: Entries, keywords: Sequence[str], nested: Sequence[str]) -> Entries:
+    """`entries` less these keywords. An entry that they share with any other keyword stays."""
+    if not keywords:
+        return entries
+    gone = keys(keywords)
+    others = fields.spell([t for t in (*entries[HIERARCHY], *nested) if key(t) not in gone])
+    shared = {name: keys(others[name]) for name in FIELDS}
+    shared[SUBJECT] |= fields.level_keys(others[HIERARCHY])
+    shared[TAGS_LIST] |= shared[SUBJECT]
+    spelled = fields.spell(keywords)
+    rest = fields.without(entries, keywords, {**spelled, SUBJECT: [*spelled[SUBJECT], *keywords]})
+    staying = {name: keys(rest[name]) | shared[name] for name in FIELDS}
+    return {name: [t for t in entries[name] if key(t) in staying[name]] for name in FIELDS}
+
+
+def _present(keywords: Sequence[str], entries: Entries, peoples: Entries) -> list[str]:
+    """Those of the keywords that have an entry among `entries` which is not one of `peoples`."""
+    left = {name: keys(entries[name]) - keys(peoples[name]) for name in FIELDS}
+    if not any(left.values()):
+        return []
+    return [
+        text
+        for text in keywords
+        if any(key(texts[0]) in left[name] for name, texts in fields.spell([text]).items())
     ]
-    return people, strays
-
-
-def _is_cut_off(text: str, whole: Sequence[str]) -> bool:
-    """Whether an IPTC keyword is just the start of a longer one in the XMP."""
-    is_full = len(text.encode()) > IPTC_KEYWORD_BYTES - 4
-    return is_full and any(other.startswith(text) for other in whole)
