@@ -163,14 +163,14 @@ def test_fields_give_tags(tmp_path, packet, tags):
     assert keywords(tmp_path) == {"a.jpg": tags or ["animal|bird|heron"]}
 
 
-def test_the_union_of_the_image_and_both_sidecars(tmp_path):
+def test_both_sidecars_count_and_outrank_the_image(tmp_path):
     photo(tmp_path / "x/a.JPG", xmp=xmp(subject=["inside"]))
     photo(tmp_path / "y/a.JPG")
     photo(tmp_path / "y/b.jpg", xmp=xmp(subject=["INSIDE"]))
     (tmp_path / "x/a.jpg.XMP").write_bytes(xmp(subject=["full"]))
     (tmp_path / "x/a.xmp").write_bytes(xmp(subject=["stem"]))
-    assert keywords(tmp_path) == {"x/a.JPG": ["full", "inside", "stem"], "y/b.jpg": ["inside"]}
-    assert sorted(labels(tmp_path).tags) == ["full", "inside", "stem"]
+    assert keywords(tmp_path) == {"x/a.JPG": ["full", "stem"], "y/b.jpg": ["INSIDE"]}
+    assert sorted(labels(tmp_path).tags) == ["INSIDE", "full", "stem"]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_samples(samples, tmp_path):
     accents = ["special_chars űáéúőóüío?._:", "squirrel", "űáéúőóüö ŰÁÉÚŐÓÜÖ"]
     assert keywords(samples) == {
         "copyleft/digikam.jpg": ["Berlin", "Shop"],
-        "keywords/20240128_185808.JPG": ["Travel", "Výlet"],
+        "keywords/20240128_185808.JPG": ["Travel"],
         "keywords/photo.6.embedded.jpg": ["People|Marie Curie", "People|Pierre Curie"],
         "keywords/picasa.jpg": ["Frost", "Yard"],
         "keywords/png_with_faces_and_dates.png": ["leaf", "raspberry"],

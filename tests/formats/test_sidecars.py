@@ -213,7 +213,7 @@ def test_levels_that_an_application_spreads_out_are_still_ours(tmp_path, sidecar
 def test_a_persons_flat_keyword_outlives_our_hierarchy_through_it(tmp_path, sidecar):
     sidecar.write_bytes(xmp(subject=["bird", "heron"]))
     export(tmp_path, ["bird|heron"])
-    assert keywords(tmp_path) == {"a.jpg": ["bird", "heron", "mine"]}
+    assert keywords(tmp_path) == {"a.jpg": ["bird", "heron"]}
     undo(tmp_path)
     assert fields_of(sidecar) == {"subject": ["bird", "heron"]}
 
@@ -265,7 +265,7 @@ def test_no_new_sidecar_hides_embedded_xmp_that_does_not_parse(tmp_path):
 
 
 def test_our_copy_does_not_bring_back_a_keyword_that_its_owner_removed(tmp_path, sidecar):
-    sidecar.write_bytes(xmp(subject=["typo"], hierarchy=["typo"]))
+    sidecar.write_bytes(xmp(subject=["mine", "typo"], hierarchy=["mine", "typo"]))
     export(tmp_path, ["heron"])
     edit(sidecar, remove={"subject": ["typo"], "hierarchy": ["typo"]})
     assert keywords(tmp_path) == {"a.jpg": ["mine"]}

@@ -226,7 +226,8 @@ class KeywordFile:
             self.packet.set_values(name, kept)
             if not kept and name in self.record.created:
                 self.packet.remove(name)
-        if found.deleted and self.has_record and not (self.is_image or self._has_keyword_field()):
+        is_final = has_deletions or (self.outranks and bool(found.deleted))
+        if is_final and not (self.is_image or self._has_keyword_field()):
             # An empty field says that the photo has no keywords, whatever its image holds.
             self.packet.add_array(SUBJECT)
         for name in (*PROPERTIES, *(each for each in FRAME if each in self.record.created)):

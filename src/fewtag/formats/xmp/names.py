@@ -42,6 +42,10 @@ class FolderListing:
         """The image's own sidecars."""
         return [name for name in self.fitting(image) if image in self.owners[name]]
 
+    def namesakes(self, image: str) -> list[str]:
+        """The images with the same stem, itself included."""
+        return self._shots.get(shot(image), [])
+
     def would_own(self, sidecar: str) -> list[str]:
         """The images that a sidecar of that name would belong to."""
         return _one_photo(self._candidates(sidecar))

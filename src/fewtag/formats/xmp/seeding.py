@@ -31,7 +31,7 @@ _WRITTEN_BY_PEOPLE = (
 
 
 def seed(packet: Packet, sources: Sequence[Packet]) -> None:
-    """Give `packet` each property of the first source that has it. A 0 gives way, as in a rating."""
+    """Give `packet` each property of the first source that has it. A rating of 0 gives way."""
     chosen: dict[str, tuple[Packet, set[str]]] = {}
     for source in sources:
         for name, texts in source.properties().items():

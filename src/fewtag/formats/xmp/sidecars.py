@@ -172,7 +172,7 @@ class _Run:
                 images.append(image)
             self._report.unchanged += not (its or self._embeds_in(image))
         images = sorted({*images, *(image for owners in targets.values() for image in owners)})
-        # Everything is read and sorted out before anything changes, so that a dry run sees the same.
+        # All is read and sorted out before anything changes, so that a dry run sees the same.
         files.read([*images, *targets, *(n for image in images for n in listing.sidecars(image))])
         for name, inside in files.images.items():
             if inside.damage and self._application:

@@ -13,7 +13,7 @@ from fewtag.formats.xmp.legacy import iptc_keywords, legacy_packet
 from fewtag.formats.xmp.merge import Authorship, KeywordFile
 from fewtag.formats.xmp.packet import NOT_IN_XML, Packet
 from fewtag.formats.xmp.vendors import nested_at_slashes
-from fewtag.images.metadata import Embedded, read_embedded
+from fewtag.images.metadata import IPTC_KEYWORDS, Embedded, read_embedded
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,10 +59,10 @@ def read_inside(path: Path) -> Inside:
         packet.absorb(other)
     xmp = KeywordFile(packet, is_new=not packets, is_image=True)
     iptc = {}
-    if embedded.keywords:
+    if entries := embedded.iptc.get(IPTC_KEYWORDS):
         nested = [*xmp.entries[HIERARCHY], *xmp.record.keywords]
         levels = [level for text in nested for level in text.split(LEVEL_SEPARATOR)]
-        iptc = iptc_keywords(embedded.keywords, [*levels, *xmp.entries[SUBJECT]])
+        iptc = iptc_keywords(entries, [*levels, *xmp.entries[SUBJECT]])
     windows = {
         text: nested_at_slashes([NOT_IN_XML.sub("", text)], packet)
         for text in embedded.windows_keywords
@@ -93,7 +93,7 @@ def sort_out(
     parents += [text[:-1] for text in guessed if text.endswith(LEVEL_SEPARATOR)]
     keywords = fields.whole_set(everything)
     beneath = [text for text in keywords if any(is_below(text, parent) for parent in parents)]
-    own = fields.distinct([*recorded, *guessed, *parents, *beneath])
+    own = fields.distinct([*recorded, *parents, *guessed, *beneath])
     nested = [text for file in files for text in file.entries[HIERARCHY]]
 
     deleted = [text for file in (sidecars if is_outranked else files) for text in file.deleted]

@@ -101,7 +101,7 @@ def _content(data: bytes, tags: Tags) -> Iterator[bytes]:
     elif data[4:8] == b"ftyp":
         yield from heif_content(io.BytesIO(data))
     else:
-        values = {name: value for name, value in tags}
+        values = dict(tags.keys())
         for name, offsets in values.items():
             if (sizes := values.get(name.replace("Offsets", "ByteCounts"))) and "Offsets" in name:
                 for at, size in zip(offsets.split(), sizes.split(), strict=True):
