@@ -140,7 +140,8 @@ class Packet:
         tag, source = qualified(name), next(other._elements(name), None)
         if source is None:
             holder = next(each for each in other._descriptions if tag in each.attrib)
-            used = {p: space for p, space in holder.nsmap.items() if tag.startswith(f"{{{space}}}")}
+            spaces = holder.nsmap.items()
+            used = {prefix: ns for prefix, ns in spaces if prefix and tag.startswith(f"{{{ns}}}")}
             source = etree.Element(tag, nsmap=used)
             source.text = holder.get(tag)
         _add(self._description(), copy.deepcopy(source))

@@ -160,7 +160,8 @@ class _Run:
         return listing
 
     def _update_shot(self, files: Shot, prefix: str, tags: Tags) -> None:
-        listing, targets, images = files.listing, {}, []
+        listing, images = files.listing, []
+        targets: dict[str, list[str]] = {}
         for image in tags:
             try:
                 its = self._sidecars_to_update(listing, image, bool(tags[image]))

@@ -61,7 +61,9 @@ def write_drafts(folder: Path, rewrites: Sequence[Rewrite]) -> dict[str, str]:
     """Write each `draft`, and give exiftool's errors by the image's path."""
     with tempfile.TemporaryDirectory(prefix="fewtag-") as name:
         work = Path(name)
-        whole, emptied, commands, sources = [], [], [], {}
+        whole: list[str] = []
+        emptied: list[str] = []
+        commands, sources = [], {}
         for number, rewrite in enumerate(rewrites):
             path, block = rewrite.file.path, rewrite.packet and rewrite.packet.to_block()
             packet_file = work / f"{number}.xmp"
