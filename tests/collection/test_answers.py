@@ -80,7 +80,10 @@ def test_repeating_an_import_does_not_grow_the_log(collection, take):
 def test_a_retried_save_counts_once(collection):
     collection.scan()
     item = Item(collection.workspace.catalogue.photo_at("000.png"))
-    saves = {save_answers(collection.workspace, {item: {"cat": True}}, token="t") for _ in range(2)}
+    saves = {
+        save_answers(collection.workspace, {item: {"cat": True}}, token="t").action
+        for _ in range(2)
+    }
     assert len(saves) == 1
     assert (collection.undo(), collection.undo()) == (*saves, None)
 
@@ -167,14 +170,15 @@ def test_a_photo_whose_last_keyword_is_removed_is_unlabelled(collection, photos)
     assert [answer.path for answer in collection.labels()] == ["001.png", "002.png"]
 
 
-def test_a_merge_gives_a_parent_no_noes_and_its_kept_yeses_are_not_undone(collection):
+def test_a_merge_gives_a_parent_no_noes_and_is_undone_with_the_yeses_that_it_kept(collection):
     collection.answer("000.png", {"animal|cat": False})
     collection.answer("001.png", {"heron": True})
-    last = collection.answer("001.png", {"bird": False})
+    collection.answer("001.png", {"bird": False})
     collection.merge_tags("animal|cat", "animal")
     collection.merge_tags("heron", "bird")
-    assert collection.undo() == last
     assert (answers(collection), answers(collection, "001.png")) == ({}, {"bird": True})
+    collection.undo()
+    assert answers(collection, "001.png") == {"heron": True, "bird": False}
 
 
 def test_python_callers_may_pass_paths_and_numpy_values(collection):

@@ -146,7 +146,7 @@ def test_a_failed_save_is_retried_and_a_refit_moves_nothing(page, api, photos):
     expect(page.get_by_text("All saved")).to_be_visible()
     expect(page.get_by_role("alert")).to_be_empty()
     unsure, *sure = shown
-    assert len(api.get("history")) == 2
+    assert len(api.get("history")) == 3
     assert {(path, "blue") for path in sure} <= stored(photos).keys()
     assert (unsure, "blue") not in stored(photos)
 

@@ -45,5 +45,5 @@ def review(
         opened(folder, state, encoder=encoder, device=device, jobs=jobs) as collection,
         Session(collection) as session,
     ):
-        collection.add_tags(vocabulary)
+        collection.workspace.vocabulary.add(vocabulary, declared=True)
         serve(session, listener, announce)

@@ -10,7 +10,7 @@ import numpy as np
 from fewtag.collection.indexing import encoding
 from fewtag.collection.indexing.encoding import Encoded, Scanned
 from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.labels import answering, grouping, importing
+from fewtag.collection.labels import answering, editing, grouping, importing
 from fewtag.collection.labels.answers import Conflict, chosen_items, conflicts, each_answer, resolve
 from fewtag.collection.labels.current import current_labels
 from fewtag.collection.modelling import fitting, searching, suggesting
@@ -34,7 +34,7 @@ from fewtag.formats.write.outputs import write_answers, write_suggestions, write
 from fewtag.formats.xmp.sidecars import SidecarReport, undo_sidecars
 from fewtag.images.find import find_images
 from fewtag.learn.records import Quality
-from fewtag.store.log import Action
+from fewtag.store.history import Change, History
 
 PathLike = str | os.PathLike[str]
 
@@ -122,7 +122,7 @@ class Collection:
         given = {"encoder": encoder, "method": method, "dtype": dtype, "seed": seed}
         given["model_folder"] = self._weights
         self.workspace.choose(**{name: value for name, value in given.items() if value is not None})
-        self._scanned, self._undone = False, set[int]()
+        self._scanned = False
         self._table: ItemTable | None = None
         self._trained: Trained | None = None
 
@@ -171,7 +171,8 @@ class Collection:
         Parameters
         ----------
         tags : list of str or Tag
-            The parents of a nested tag are added with it.
+            The parents of a nested tag are added with it. Without `only`, the former name of a
+            renamed or merged tag makes a new tag.
         only : bool, default False
             Set every other tag aside, keeping its answers.
 
@@ -185,13 +186,7 @@ class Collection:
         >>> photos.add_tags(["RED", fewtag.Tag("sky", "a clear sky")])
         ['red', 'sky']
         """
-        vocabulary, listed = self.workspace.vocabulary, _as_tags(tags)
-        with self.workspace.database.transaction():
-            ids = vocabulary.add(listed, declared=True)
-            if only:
-                vocabulary.keep_only(ids.values())
-            names = {tag.id: tag.name for tag in vocabulary.active()}
-        return [names[ids[tag.name]] for tag in listed]
+        return editing.add_tags(self.workspace, _as_tags(tags), only=only)
 
     def rename_tag(self, tag: str, name: str, *, description: str | None = None) -> str:
         """Rename a tag and those below it. Labels that use the old name still reach it.
@@ -217,16 +212,11 @@ class Collection:
         >>> photos.tags
         ['warm|red', 'blue', 'warm']
         """
-        vocabulary = self.workspace.vocabulary
-        with self.workspace.database.transaction():
-            if description is not None:
-                vocabulary.describe(tag, " ".join(description.split()))
-            if name != tag:
-                vocabulary.rename(tag, name)
-            return vocabulary.spelling(name)
+        editing.rename_tag(self.workspace, tag, name, description)
+        return self.workspace.vocabulary.spelling(name)
 
     def merge_tags(self, tag: str, into: str) -> str:
-        """Make two tags one. An image with a yes to either keeps it. This cannot be undone.
+        """Make two tags one. An image with a yes to either keeps it.
 
         Parameters
         ----------
@@ -247,7 +237,7 @@ class Collection:
         >>> photos.tags
         ['red']
         """
-        answering.merge_tags(self.workspace, tag, into)
+        editing.merge_tags(self.workspace, tag, into)
         return self.workspace.vocabulary.spelling(into)
 
     def delete_tag(self, tag: str) -> None:
@@ -264,7 +254,7 @@ class Collection:
         >>> photos.tags
         ['red']
         """
-        self.workspace.vocabulary.delete(tag)
+        editing.delete_tag(self.workspace, tag)
 
     def set_threshold(self, tag: str, threshold: float | None) -> None:
         """Set the probability from which a tag is given. It lasts through refits.
@@ -282,7 +272,7 @@ class Collection:
         >>> [tag.name for tag in list(photos.predict())[11].tags]
         ['blue', 'red']
         """
-        self.workspace.vocabulary.set_threshold(tag, threshold)
+        editing.set_threshold(self.workspace, tag, threshold)
 
     def set_single_label(self, on: bool = True) -> None:
         """Make all tags one group, from now on: an image has one class.
@@ -433,10 +423,10 @@ class Collection:
         item = answering.find_item(self.workspace, Path(path).as_posix(), box)
         if self._table and item not in self._table.row_of:
             self._table = None
-        return answering.save_answers(self.workspace, {item: tags})
+        return answering.save_answers(self.workspace, {item: tags}).action or 0
 
     def undo(self, action: int | None = None) -> int | None:
-        """Take back what `answer` or the review page saved.
+        """Take back a save of answers or an edit of the tags, from any program or page.
 
         Parameters
         ----------
@@ -454,49 +444,53 @@ class Collection:
         >>> photos.undo() == action
         True
         """
-        if action := answering.undo(self.workspace, action):
-            self._undone.add(action)
-        return action
+        return editing.undo(self.workspace, action).action
 
-    def redo(self, action: int) -> None:
-        """Restore what `undo` took back through this object.
+    def redo(self, action: int | None = None) -> int | None:
+        """Restore what `undo` took back, as the newest change.
 
         Parameters
         ----------
-        action : int
-            The id that `undo` gave.
+        action : int, optional
+            Its id; by default the last that was undone, unless a change has been made since.
+
+        Returns
+        -------
+        int or None
+            The id, or None if there was nothing to restore.
 
         Examples
         --------
-        >>> action = photos.answer("08.png", {"red": True})
-        >>> photos.redo(photos.undo())
-        >>> photos.status().labelled
-        9
+        >>> photos.delete_tag("blue")
+        >>> photos.undo() == photos.redo()
+        True
+        >>> photos.tags
+        ['red']
         """
-        if action not in self._undone:
-            raise InputError("only what was undone since fewtag started can be redone")
-        self.workspace.log.set_undone(action, False)
+        return editing.redo(self.workspace, action).action
 
-    def history(self, n: int = 100) -> list[Action]:
-        """List the saves that `undo` can take back, newest first.
+    def history(self, n: int = 100, *, undone: bool = False) -> list[Change]:
+        """List the changes that `undo` can take back, newest first.
 
         Parameters
         ----------
         n : int, default 100
             The most to list.
+        undone : bool, default False
+            List those that `redo` can restore too.
 
         Returns
         -------
-        list of Action
-            Each with `id`, `time` in seconds since 1970, and the page's `note`.
+        list of Change
+            Each with `id`, `time` in seconds since 1970, a `note`, `remarks` and `undone`.
 
         Examples
         --------
         >>> action = photos.answer("08.png", {"red": True})
-        >>> [save.id for save in photos.history()] == [action]
-        True
+        >>> [change.note for change in photos.history()]
+        ['08.png: red, yes']
         """
-        return self.workspace.log.review_history(n)
+        return History(self.workspace.database).latest(n, undone=undone)
 
     def forget(self, source: PathLike) -> str:
         """Withdraw all the answers that came from a source.
@@ -883,7 +877,7 @@ class Collection:
         vocabulary = read_tags(Path(tags), encoding=encoding) if tags else []
         self._need_scan()
         suggesting.check_suggestion_file(self.workspace, Path(output), [Path(tags)] if tags else [])
-        self.add_tags(vocabulary)
+        self.workspace.vocabulary.add(vocabulary, declared=True)
         picks = self.suggest(n, random=random)
         write_suggestions(Path(output), [pick[:2] for pick in picks], regions=self.options.regions)
         return picks

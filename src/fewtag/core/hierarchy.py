@@ -44,9 +44,6 @@ class Hierarchy:
             if (parent := nearest_ancestor(tag, lambda x: columns.get(tag_key(x)))) is not None
         ]
 
-    def children(self, column: int) -> list[int]:
-        return [child for child, parent in self._links if parent == column]
-
     def raise_parents(self, values: np.ndarray) -> np.ndarray:
         """Raise each parent's probability or decision to its largest child's, in place."""
         for child, parent in self._links:

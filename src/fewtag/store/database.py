@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.records import Box
+from fewtag.core.tags import tag_key
 from fewtag.store.schema import MIGRATIONS
 
 BUSY_SECONDS = 120
@@ -47,6 +48,13 @@ class Database:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             with connection:
                 yield connection
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """A transaction that is always rolled back, to find out what a change would do."""
+        with self.transaction() as sql:
+            yield
+            sql.rollback()
 
     def setting(self, name: str, default: Any = None) -> Any:
         rows = self.query("SELECT value FROM settings WHERE name = ?", [name])
@@ -100,5 +108,6 @@ class Database:
             with closing(sqlite3.connect(self.path.with_suffix(f".v{version}.backup"))) as backup:
                 connection.backup(backup)
         connection.execute("PRAGMA journal_mode = WAL")
+        connection.create_function("tag_key", 1, tag_key)
         for reached, step in enumerate(MIGRATIONS[version:], version + 1):
             connection.executescript(f"BEGIN; {step}; PRAGMA user_version = {reached}; COMMIT")

@@ -116,6 +116,10 @@ UPDATE tags SET yeses_only = 1 WHERE merged_into NOT NULL AND EXISTS (
     SELECT 1 FROM tags AS above WHERE coalesce(above.merged_into, above.id) = tags.merged_into
     AND instr(tags.key, above.key || '|') = 1
 );
+
+-- Version 1 took its key from a tag that was out of use when another was renamed to its name.
+UPDATE tags SET name = name || ' (old ' || id || ')', key = tag_key(name || ' (old ' || id || ')')
+    WHERE key = '|' || id AND merged_into IS NULL;
 """
 
 MIGRATIONS = [_FIRST, _HISTORY]

@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Iterable
+from itertools import count
 from typing import NamedTuple
 
 from fewtag.core.errors import InputError
 from fewtag.core.hierarchy import is_below, moved, with_ancestors
 from fewtag.core.records import Tag
-from fewtag.core.tags import MAX_TAGS, ancestors, clean_tag, tag_key
+from fewtag.core.tags import LEVEL_SEPARATOR, MAX_TAGS, ancestors, clean_tag, tag_key
 from fewtag.store.database import Database
+
+_RENAME = "UPDATE tags SET name = ?, key = ? WHERE id = ?"
+_KEEP_FORMER_NAME = "INSERT OR IGNORE INTO tags (key, name, merged_into) VALUES (?, ?, ?)"
 
 
 class TagEntry(NamedTuple):
@@ -17,6 +21,14 @@ class TagEntry(NamedTuple):
     description: str
     threshold: float | None
     """Set by a person, in place of the model's."""
+
+
+class _Located(NamedTuple):
+    id: int
+    name: str
+    state: str
+    answer_id: int
+    """Differs from `id` for a name that was merged upwards, whose noes do not count."""
 
 
 class Vocabulary:
@@ -31,6 +43,9 @@ class Vocabulary:
         """The tags that are set aside and, if asked for, the deleted ones."""
         return self._in_states("aside", "deleted") if deleted else self._in_states("aside")
 
+    def deleted(self) -> list[TagEntry]:
+        return self._in_states("deleted")
+
     def merged(self) -> dict[int, int]:
         """The tag that each merged or former name now refers to."""
         return dict(
@@ -38,22 +53,24 @@ class Vocabulary:
         )
 
     def merged_upwards(self) -> set[int]:
-        """The tags that were merged into one above them."""
-        rows = self._database.query(
-            "SELECT id, name, merged_into FROM tags WHERE merged_into NOT NULL"
-        )
-        return {tag for tag, name, into in rows if into in map(self.find, ancestors(name))}
+        """The tags that were merged into one above them, at once or by way of another."""
+        return {tag for (tag,) in self._database.query("SELECT id FROM tags WHERE yeses_only")}
 
     def find(self, name: str) -> int | None:
-        rows = self._database.query(
-            "SELECT coalesce(merged_into, id) FROM tags WHERE key = ?", [tag_key(name)]
-        )
-        return rows[0][0] if rows else None
+        """The tag with this name, in any spelling, or with this former name."""
+        found = self._locate(name)
+        return found.id if found else None
 
-    def add(self, tags: Iterable[Tag], *, declared: bool) -> dict[str, int]:
-        """Bring the tags and their parents into use, and give the id of each by name.
+    def answer_id(self, name: str) -> int | None:
+        """Where an answer to this name is stored; None unless it leads to a tag in use."""
+        found = self._locate(name)
+        return found.answer_id if found and found.state == "active" else None
+
+    def add(self, tags: Iterable[Tag], *, declared: bool, afresh: bool = False) -> dict[str, int]:
+        """Bring the tags and their parents into use, and give by name the id to answer each under.
 
         A deleted tag comes back only if it is `declared`, not because old labels mention it.
+        A former name leads to its tag, unless it is wanted `afresh`, for a new one.
         """
         ids: dict[str, int] = {}
         with self._database.transaction() as sql:
@@ -62,14 +79,16 @@ class Vocabulary:
                 name = clean_tag(tag.name)
                 if not name:
                     raise InputError("a tag needs a name")
-                for level in with_ancestors([name]):
+                for level in with_ancestors([name]) if afresh else ():
+                    self._release(level)
+                found = self._locate(name)
+                for level in with_ancestors([found.name if found else self._under_parent(name)]):
                     if level not in ids:
                         ids[level] = self._activate(level, declared)
-                ids[tag.name] = ids[name]
+                ids[tag.name] = ids[name] = found.answer_id if found else ids[level]
                 if tag.description:
-                    sql.execute(
-                        "UPDATE tags SET description = ? WHERE id = ?", [tag.description, ids[name]]
-                    )
+                    describe = "UPDATE tags SET description = ? WHERE id = ?"
+                    sql.execute(describe, [tag.description, ids[level]])
             after = self.active()
             if len(after) > MAX_TAGS:
                 raise InputError(f"that makes {len(after):,} tags; the limit is {MAX_TAGS:,}")
@@ -88,38 +107,33 @@ class Vocabulary:
             if changed.rowcount > 0:
                 self._database.raise_revision()
 
-    def rename(self, name: str, new_name: str) -> None:
-        """Rename a tag, and so its children. Labels that use an old name still reach it."""
-        new_name = clean_tag(new_name)
+    def rename(self, name: str, new_name: str) -> str | None:
+        """Rename a tag, and so its children. Labels that use an old name still reach it.
+
+        A tag that is out of use and has the new name makes way. Gives what it is called now.
+        """
+        new_name, displaced = clean_tag(new_name), None
         if not new_name:
             raise InputError("a tag needs a name")
         with self._database.transaction() as sql:
-            family = self.family(name)
-            root, in_use = family[0].name, {tag.id for tag in self.active()}
-            if is_below(new_name, root):
+            tag = self.family(name)[0]
+            if is_below(new_name, tag.name):
                 raise InputError(f"'{name}' cannot become a child of itself")
-            family += [tag for tag in self.out_of_use(deleted=True) if is_below(tag.name, root)]
-            for tag in family:
-                renamed = moved(tag.name, root, new_name)
-                if self.find(renamed) in in_use - {tag.id}:
-                    if tag.id not in in_use:
-                        continue
-                    raise InputError(f"there already is a tag '{renamed}': merge the two instead")
-                # A tag that is out of use gives up its name, and keeps its answers.
-                sql.execute(
-                    "UPDATE tags SET key = '|' || id WHERE key = ? AND id != ?",
-                    [tag_key(renamed), tag.id],
-                )
-                sql.execute(
-                    "UPDATE tags SET name = ?, key = ? WHERE id = ?",
-                    [renamed, tag_key(renamed), tag.id],
-                )
-                sql.execute(
-                    "INSERT OR IGNORE INTO tags (key, name, merged_into) VALUES (?, ?, ?)",
-                    [tag_key(tag.name), tag.name, tag.id],
-                )
-            self.add(map(Tag, ancestors(new_name)), declared=True)
+            self.add(map(Tag, ancestors(new_name)), declared=True, afresh=True)
+            self._release(new_name)
+            new_name = self._under_parent(new_name)
+            if (holder := self._at(new_name)) and holder.id != tag.id:
+                if holder.state == "active":
+                    raise InputError(f"there already is a tag '{new_name}': merge the two instead")
+                names = (f"{holder.name} (old{f' {n}' if n > 1 else ''})" for n in count(1))
+                displaced = next(free for free in names if not self._at(free))
+                self._move(holder.name, displaced)
+            sql.executemany(
+                _KEEP_FORMER_NAME,
+                [(tag_key(old.name), old.name, old.id) for old in self._move(tag.name, new_name)],
+            )
             self._database.raise_revision()
+        return displaced
 
     def merge(self, name: str, into: str) -> None:
         with self._database.transaction() as sql:
@@ -128,9 +142,17 @@ class Vocabulary:
                 raise InputError(f"'{tag.name}' has tags below it: merge or rename those first")
             if tag.id == target.id:
                 raise InputError("a tag cannot be merged into itself")
-            sql.execute(
-                "UPDATE tags SET merged_into = ? WHERE ? IN (id, merged_into)", [target.id, tag.id]
-            )
+            merge = """UPDATE tags SET merged_into = ?, yeses_only = yeses_only OR ?
+                       WHERE ? IN (id, merged_into)"""
+            sql.execute(merge, [target.id, is_below(tag.name, target.name), tag.id])
+            # The tags below it that are out of use go along, as their yeses count for it.
+            below = [x for x in self.out_of_use(deleted=True) if is_below(x.name, tag.name)]
+            for child in sorted(below, key=lambda child: len(child.name)):
+                if self._at(name := self._under_parent(child.name)):
+                    sql.execute(merge, [target.id, True, child.id])
+                else:
+                    sql.execute(_RENAME, [name, tag_key(name), child.id])
+                    sql.execute(_KEEP_FORMER_NAME, [tag_key(child.name), child.name, child.id])
             self._database.raise_revision()
 
     def delete(self, name: str) -> None:
@@ -175,15 +197,57 @@ class Vocabulary:
                    AND state IN (SELECT value FROM json_each(?)) ORDER BY id"""
         return list(map(TagEntry._make, self._database.query(query, [json.dumps(states)])))
 
-    def _activate(self, name: str, declared: bool) -> int:
+    def _at(self, name: str) -> _Located | None:
+        """The tag that has, or once had, just this name."""
+        rows = self._database.query(
+            """SELECT now.id, now.name, now.state, iif(named.yeses_only, named.id, now.id)
+               FROM tags AS named JOIN tags AS now ON now.id = coalesce(named.merged_into, named.id)
+               WHERE named.key = ?""",
+            [tag_key(name)],
+        )
+        return _Located._make(rows[0]) if rows else None
+
+    def _locate(self, name: str) -> _Located | None:
+        return self._at(name) or self._at(self._under_parent(clean_tag(name)))
+
+    def _under_parent(self, name: str) -> str:
+        """The name, with its parent as that is now called and spelled."""
+        parent, _, own = name.rpartition(LEVEL_SEPARATOR)
+        if not parent:
+            return name
+        found = self._locate(parent)
+        return f"{found.name if found else self._under_parent(parent)}{LEVEL_SEPARATOR}{own}"
+
+    def _release(self, name: str) -> None:
+        """If this is a former name, free it. Answers that were given under it stay its tag's."""
         with self._database.transaction() as sql:
-            tag = self.find(name)
-            if tag is None:
-                insert = "INSERT INTO tags (key, name) VALUES (?, ?)"
-                tag = sql.execute(insert, [tag_key(name), name]).lastrowid or 0
+            release = "UPDATE tags SET key = '|' || id WHERE key = ? AND merged_into NOT NULL"
+            sql.execute(release, [tag_key(name)])
+
+    def _move(self, root: str, new_root: str) -> list[TagEntry]:
+        """Rename a branch, with its tags that are out of use, and give them as they were."""
+        tags = self._in_states("active", "aside", "deleted")
+        branch = [x for x in tags if tag_key(x.name) == tag_key(root) or is_below(x.name, root)]
+        with self._database.transaction() as sql:
+            # Their keys are freed first, as one may take the name that another leaves.
+            sql.executemany("UPDATE tags SET key = '|' || id WHERE id = ?", (x[:1] for x in branch))
+            for tag in branch:
+                name = moved(tag.name, root, new_root)
+                self._release(name)
+                if self._at(name):
+                    raise InputError(f"there already is a tag '{name}': merge the two instead")
+                sql.execute(_RENAME, [name, tag_key(name), tag.id])
+        return branch
+
+    def _activate(self, name: str, declared: bool) -> int:
+        """Its parent comes first. Below one that stays deleted, a tag is deleted too."""
+        with self._database.transaction() as sql:
+            found, parent = self._at(name), self._at(name.rpartition(LEVEL_SEPARATOR)[0])
+            insert = "INSERT INTO tags (key, name) VALUES (?, ?)"
+            tag = found.id if found else sql.execute(insert, [tag_key(name), name]).lastrowid or 0
+            is_deleted = not declared and any(x and x.state == "deleted" for x in (found, parent))
             sql.execute(
-                """UPDATE tags SET state = 'active', declared = declared OR :declared
-                   WHERE id = :tag AND (state != 'deleted' OR :declared)""",
-                {"tag": tag, "declared": declared},
+                "UPDATE tags SET state = ?, declared = declared OR ? WHERE id = ?",
+                ["deleted" if is_deleted else "active", declared, tag],
             )
             return tag

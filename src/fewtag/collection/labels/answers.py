@@ -64,13 +64,51 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
     with workspace.database.transaction(write=False):
         if tags is None:
             tags = [tag.name for tag in workspace.vocabulary.active()]
-        columns = {workspace.vocabulary.find(name): column for column, name in enumerate(tags)}
-        wanted, tags, column_of = len(tags), list(tags), column_finder(workspace, tags)
+        wanted, (table, _) = len(tags), as_given(workspace, tags)
+        propagator(workspace, table.tags, wanted)(table.values, table.strength)
+    table = replace(
+        table,
+        tags=table.tags[:wanted],
+        values=table.values[:, :wanted],
+        strength=table.strength[:, :wanted],
+        overruled=[entry for entry in table.overruled if entry[1] < wanted],
+    )
+    table.partial[:] &= (table.values == UNKNOWN).any(axis=1)
+    return table
+
+
+def propagator(
+    workspace: Workspace, tags: Sequence[str], in_use: int
+) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """A function that adds to values and strengths what they imply, in place, and gives the values.
+
+    The first `in_use` tags can be in groups.
+    """
+    hierarchy, groups = Hierarchy(tags), groups_of(workspace, tags[:in_use])
+
+    def propagate(values: np.ndarray, strength: np.ndarray) -> np.ndarray:
+        hierarchy.propagate_answers(values, strength)
+        groups.propagate_answers(values, strength)
+        return values
+
+    return propagate
+
+
+def as_given(workspace: Workspace, tags: Sequence[str]) -> tuple[AnswerTable, list[int]]:
+    """The answers without what they imply for other tags, and the tag id of each column.
+
+    After `tags` come columns for the tags that are out of use and still pass their yeses up.
+    """
+    with workspace.database.transaction(write=False):
+        ids = [workspace.vocabulary.find(name) or 0 for name in tags]
+        columns = {tag: column for column, tag in enumerate(ids)}
+        tags, column_of = list(tags), column_finder(workspace, tags)
 
         def add_child(child: int, parent: int) -> None:
-            """Add a temporary column, so that the child's yeses, but not its noes, pass up."""
             columns[child] = len(tags)
-            tags.append(f"{tags[parent]}{LEVEL_SEPARATOR}{child}")
+            ids.append(child)
+            # The control character keeps it apart from a real tag, such as "year|12".
+            tags.append(f"{tags[parent]}{LEVEL_SEPARATOR}\a{child}")
 
         for tag in workspace.vocabulary.out_of_use(deleted=True):
             parent = nearest_ancestor(tag.name, column_of)
@@ -83,7 +121,6 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
             elif current in columns:
                 columns[former] = columns[current]
         actions = without_superseded(workspace, workspace.log.current_actions())
-        groups = groups_of(workspace, tags[:wanted])
 
     rows: dict[Item, int] = {}
     for _, listings in actions:
@@ -103,17 +140,7 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
     )
     for place, (_, listings) in enumerate(actions):
         _apply(table, place, listings, rows, columns)
-    Hierarchy(tags).propagate_answers(table.values, table.strength)
-    groups.propagate_answers(table.values, table.strength)
-    table = replace(
-        table,
-        tags=tags[:wanted],
-        values=table.values[:, :wanted],
-        strength=table.strength[:, :wanted],
-        overruled=[entry for entry in table.overruled if entry[1] < wanted],
-    )
-    table.partial[:] &= (table.values == UNKNOWN).any(axis=1)
-    return table
+    return table, ids
 
 
 def each_answer(workspace: Workspace) -> Iterator[Answer]:
@@ -189,7 +216,7 @@ def _apply(
     place: int,
     listings: list[Listing],
     rows: dict[Item, int],
-    columns: dict[int | None, int],
+    columns: dict[int, int],
 ) -> None:
     """Apply one action to the table, which holds the older ones."""
     action, count = table.actions[place], len(table.actions)

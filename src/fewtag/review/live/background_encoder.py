@@ -26,6 +26,7 @@ class BackgroundEncoder(threading.Thread):
         self._workspace, self._activity = workspace, activity
         self.error: FewtagError | None = None
         self.skipped: list[Problem] = []
+        """The files that could not be read. It is complete once the thread has ended."""
         self.text_ready = threading.Event()
         """Set once the text model is loaded, or is known not to be needed."""
         self._encoder_ready = threading.Event()
@@ -49,6 +50,7 @@ class BackgroundEncoder(threading.Thread):
         except StoppedError:
             pass
         except Exception as error:
+            self.skipped = self._workspace.catalogue.problems()
             self.error = explained(error)
         finally:
             self._activity.finish()

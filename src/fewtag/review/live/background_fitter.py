@@ -44,8 +44,12 @@ class Snapshot:
     """Whether the suspects come from this model's own validation."""
     shortlists: dict[str, Shortlist] = field(default_factory=dict)
     given: dict[str, int] = field(default_factory=dict)
-    suspects: dict[str, list[tuple[Item, int]]] = field(default_factory=dict)
-    """By tag, the items whose answer looks wrong, with that answer, most suspect first."""
+    """By tag, the lines of a download that have it."""
+    suspects: dict[str, list[tuple[Item, int]]] | None = None
+    """By tag, the items whose answer looks wrong, with that answer, most suspect first.
+
+    None if there are too few answers to check them against each other.
+    """
 
 
 def current_mark(workspace: Workspace) -> Mark:
@@ -68,6 +72,8 @@ class BackgroundFitter(threading.Thread):
         """Whether a newer table is being prepared."""
         self.quick_seconds = 0.0
         """The processor time that the last quick refit took."""
+        self.hurry = threading.Event()
+        """Set by a request that waits for the validated model, which then comes without a pause."""
         self._table: ItemTable | None = None
         self._quick: Predictions | None = None
         self._quick_lock = threading.Lock()
@@ -122,6 +128,10 @@ class BackgroundFitter(threading.Thread):
             return
         if not snapshot or snapshot.index.table is not self._table or not snapshot.index.summary:
             self._move_to(self._table, mark)
+        elif self.hurry.is_set():
+            if not (snapshot.mark and snapshot.mark[0] == mark[0] and snapshot.validated):
+                self._refit(snapshot.index, mark, validate=True)
+            self.hurry.clear()
         elif snapshot.mark != mark:
             if quiet >= PAUSE_SECONDS:
                 self._refit(snapshot.index, mark, validate=False)
@@ -170,7 +180,7 @@ class BackgroundFitter(threading.Thread):
 
         def score(rows: np.ndarray) -> Scored:
             probabilities, answers = predictions.probabilities(rows), fitted.labels.at(rows)
-            given[:] += predictions.decide(probabilities, answers).sum(axis=0)
+            given[:] += snapshot.index.lines[rows] @ predictions.decide(probabilities, answers)
             self._activity.advance(len(rows))
             return probabilities, answers
 
@@ -189,10 +199,10 @@ def _same(table: ItemTable, other: ItemTable | None) -> bool:
     return other is not None and (table.items, table.line_paths) == (other.items, other.line_paths)
 
 
-def _suspects(trained: Trained) -> dict[str, list[tuple[Item, int]]]:
+def _suspects(trained: Trained) -> dict[str, list[tuple[Item, int]]] | None:
     labels, found = trained.labels, dict[str, list[tuple[Item, int]]]()
     if trained.fit.held_out is None:
-        return found
+        return None
     rows, columns, chances = rank_suspects(labels.evidence, trained.fit.held_out)
     likely = chances >= SUSPECT_CHANCE
     for row, column in zip(rows[likely].tolist(), columns[likely].tolist(), strict=True):

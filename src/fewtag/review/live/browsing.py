@@ -1,17 +1,18 @@
 """Images without regard to one tag: a varied few, search results, and one in detail."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 import numpy as np
 
 from fewtag.collection.modelling.searching import example_scores, text_scores
 from fewtag.core.records import Item
-from fewtag.core.tags import tag_key
 from fewtag.learn.active.selection import pick_varied
 from fewtag.learn.records import UNKNOWN
-from fewtag.review.live.cards import Card, card_at, parse_id
+from fewtag.review.live.cards import Card, card_at, item_id, parse_id
+from fewtag.review.live.item_index import ItemIndex, fold_path
 from fewtag.review.live.session import NotReadyError, Session, View
 from fewtag.review.live.shortlists import SAMPLE
 
@@ -62,8 +63,10 @@ def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -
         rows = shuffled[: wanted + len(done)]
         rows = rows[~np.isin(rows, done)]
     elif by == "path":
-        lines, key = zip(table.line_paths, table.line_rows.tolist(), strict=True), tag_key(query)
-        rows = np.array([*dict.fromkeys(row for path, row in lines if key in tag_key(path))], int)
+        paths = dict(islice(_paths_matching(view.index, query).items(), wanted))
+        rows = _without(view, np.array([*paths], int), skip)[:n]
+        pairs = zip(_found(view, rows), rows.tolist(), strict=True)
+        return [replace(one, card=replace(one.card, path=paths[row])) for one, row in pairs]
     elif by == "text":
         session.encoder.text_ready.wait()
         rows = np.argsort(-text_scores(session.workspace, table, query), kind="stable")
@@ -73,6 +76,35 @@ def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -
         example = table.vectors[view.index.row(parse_id(query))]
         rows = np.argsort(-example_scores(table, summary.space, example), kind="stable")
     return _found(view, _without(view, rows[:wanted], skip)[:n])
+
+
+def matching_ids(session: Session, query: str) -> list[str]:
+    """Every image that a search by path finds."""
+    index = session.snapshot.index
+    return [item_id(index.table.items[row]) for row in _paths_matching(index, query)]
+
+
+def _paths_matching(index: ItemIndex, query: str) -> dict[int, str]:
+    """By row, the path of its copy that fits best: the whole name, its start, or any part."""
+    key, paths = fold_path(query).strip('"'), index.folded_paths
+
+    def misfit(line: int) -> tuple[bool, ...]:
+        path, name = f"/{paths[line]}", paths[line].rpartition("/")[2]
+        is_whole = path.endswith(f"/{key}") or path.rpartition(".")[0].endswith(f"/{key}")
+        is_as_typed = index.table.line_paths[line].endswith(query)
+        return (
+            not is_whole,
+            not (is_whole and is_as_typed),
+            not name.startswith(key),
+            key not in name,
+        )
+
+    # A path pasted from a file manager starts above the folder.
+    lines = [line for line, path in enumerate(paths) if key in path or key.endswith(f"/{path}")]
+    found: dict[int, str] = {}
+    for line in sorted(lines, key=misfit):
+        found.setdefault(int(index.table.line_rows[line]), index.table.line_paths[line])
+    return found
 
 
 def yeses(session: Session, items: Sequence[Item]) -> list[list[str]]:

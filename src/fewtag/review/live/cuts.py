@@ -8,8 +8,8 @@ from scipy.special import expit
 
 from fewtag.collection.modelling.predicting import Predictions, in_chunks
 from fewtag.core.errors import InputError
-from fewtag.learn.records import UNKNOWN
 from fewtag.review.live.cards import Card, card_at
+from fewtag.review.live.item_index import ItemIndex
 from fewtag.review.live.session import Session
 
 STEPS = [float(f"{step:.4g}") for step in expit(np.linspace(-6, 6, 121))]
@@ -21,7 +21,7 @@ class Cut:
     threshold: float
     automatic: float
     given: int
-    """Items that would have the tag, from people's yeses and from the tags below it too."""
+    """The lines of a download that would have the tag, through people and the tags below it too."""
     steps: list[float]
     given_at_steps: list[int]
     above: list[Card]
@@ -30,15 +30,14 @@ class Cut:
 
 
 def cut(session: Session, tag: str, threshold: float | None, n: int) -> Cut:
-    """What a threshold would do; by default the one in force. Nothing is changed."""
-    view = session.view_for(tag)
+    """What a threshold would do to a download; by default the one in force. Nothing is changed."""
+    view = session.validated_view()
     if not (view.fitted and view.predictions and view.has_guesses(tag)):
-        reason = "the model is being fitted" if view.can_guess(tag) else "say yes to an image first"
-        raise InputError(f"there are no guesses for '{tag}' yet: {reason}")
+        raise InputError(f"there are no guesses for '{tag}' yet: say yes to an image first")
     column = view.predictions.labels.column(tag)
     if threshold is None:
         threshold = float(view.predictions.model.thresholds[column])
-    rows, chances, most = _ascending(view.predictions, column)
+    rows, chances, given = _ascending(view.predictions, view.index, column)
     at, *at_steps = np.searchsorted(chances, [threshold, *STEPS]).tolist()
 
     def cards(places: range) -> list[Card]:
@@ -51,27 +50,36 @@ def cut(session: Session, tag: str, threshold: float | None, n: int) -> Cut:
     return Cut(
         threshold=threshold,
         automatic=float(view.fitted.model.thresholds[column]),
-        given=most - at,
+        given=int(given[at]),
         steps=STEPS,
-        given_at_steps=[most - place for place in at_steps],
+        given_at_steps=given[at_steps].tolist(),
         above=cards(range(at, min(at + n, len(rows)))),
         below=cards(range(at - 1, max(at - 1 - n, -1), -1)),
     )
 
 
 @lru_cache(maxsize=1)
-def _ascending(predictions: Predictions, column: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """The rows that the threshold decides, their probabilities, and the count at a threshold of 0.
+def _ascending(
+    predictions: Predictions, index: ItemIndex, column: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows that the threshold decides, their probabilities, and the count from each one on.
 
     It is cached, so that moving the slider scores nothing.
     """
-    children, parts, most = predictions.model.hierarchy.children(column), [], 0
+    parts, most = [], 0
+    lowest, highest = (_with_threshold(predictions, column, value) for value in (0, np.inf))
     for rows in in_chunks(np.arange(len(predictions.table.items)), len(predictions.model.tags)):
         chances, answers = predictions.probabilities(rows), predictions.labels.at(rows)
-        through_child = predictions.decide(chances, answers)[:, children].any(axis=1)
-        is_open = (answers[:, column] == UNKNOWN) & ~through_child
+        can_have, must_have = (x.decide(chances, answers)[:, column] for x in (lowest, highest))
+        is_open = can_have & ~must_have
         parts.append((rows[is_open], chances[is_open, column]))
-        most += int((answers[:, column] != 0).sum())
+        most += int(index.lines[rows[can_have]].sum())
     rows, chances = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(chances, kind="stable")
-    return rows[order], chances[order], most
+    return rows[order], chances[order], most - np.append(0, index.lines[rows[order]].cumsum())
+
+
+def _with_threshold(predictions: Predictions, column: int, threshold: float) -> Predictions:
+    thresholds = predictions.model.thresholds.copy()
+    thresholds[column] = threshold
+    return replace(predictions, model=replace(predictions.model, thresholds=thresholds))

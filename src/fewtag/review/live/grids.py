@@ -29,6 +29,8 @@ class Grid:
     """Each holds one image, or the frames of a burst that share a guess."""
     basis: Literal["answers", "name", "nothing", "waiting"]
     """What the guesses rest on."""
+    check: Literal["done", "waiting", "too few"]
+    """How far the search for likely mistakes has come."""
 
 
 def grid(
@@ -52,8 +54,15 @@ def grid(
     else:
         stacks = page.stacked(page.unanswered(predictions, kind, n, seed), n)
     if predictions is None:
-        return Grid(stacks, "waiting" if view.can_guess(tag) else "nothing")
-    return Grid(stacks, "answers" if len(view.labels.saying(tag, 1)) else "name")
+        return Grid(stacks, "waiting" if view.can_guess(tag) else "nothing", _check(view))
+    return Grid(stacks, "answers" if len(view.labels.saying(tag, 1)) else "name", _check(view))
+
+
+def _check(view: View) -> Literal["done", "waiting", "too few"]:
+    snapshot = view.snapshot
+    if not view.is_fitted or (snapshot.fitted and not snapshot.validated):
+        return "waiting"
+    return "too few" if snapshot.suspects is None else "done"
 
 
 @lru_cache(maxsize=1)
@@ -122,7 +131,7 @@ class _Page:
     def suspects(self) -> Iterator[int]:
         """Those that still have the answer in doubt, and have not had a second look."""
         view, labels, skipped = self.view, self.view.labels, set(self.skipped.tolist())
-        for item, value in view.snapshot.suspects.get(self.tag, ()):
+        for item, value in (view.snapshot.suspects or {}).get(self.tag, ()):
             row = view.index.table.row_of.get(item)
             if row is None or row in skipped or labels.at(np.array([row]), self.column) != value:
                 continue

@@ -1,7 +1,9 @@
 """The items that are encoded so far, arranged so that no request has to walk them all."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -37,6 +39,15 @@ class ItemIndex:
         bursts = {} if workspace.options.regions else _find_bursts(workspace, self.table)
         return replace(self, summary=summary, bursts=bursts)
 
+    @cached_property
+    def lines(self) -> np.ndarray:
+        """For each row, its lines in a download: one for each copy of its photo."""
+        return np.bincount(self.table.line_rows, minlength=len(self.table.items))
+
+    @cached_property
+    def folded_paths(self) -> list[str]:
+        return list(map(fold_path, self.table.line_paths))
+
     def row(self, item: Item) -> int:
         if item not in self.table.row_of:
             raise InputError("that image is not in the collection, or is not encoded yet")
@@ -45,6 +56,14 @@ class ItemIndex:
     def rows(self, items: Sequence[Item]) -> np.ndarray:
         """The rows of those items that are in the table."""
         return np.array([self.table.row_of[x] for x in items if x in self.table.row_of], int)
+
+
+def fold_path(path: str) -> str:
+    """A path as it is searched: without case or accents, and with forward slashes."""
+    if not path.isascii():
+        decomposed = unicodedata.normalize("NFKD", path.casefold())
+        path = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+    return " ".join(path.casefold().replace("\\", "/").split())
 
 
 def _find_bursts(workspace: Workspace, table: ItemTable) -> dict[int, list[int]]:

@@ -11,7 +11,7 @@ from fewtag.review.live.session import Session
 FEW_ANSWERS = 5
 SEARCHED_ENOUGH = 48
 GOOD_RATE = 0.7
-_PROBLEMS_SHOWN = 200
+PROBLEMS_SHOWN = 200
 
 
 class Advice(StrEnum):
@@ -35,7 +35,7 @@ class TagRow:
     name: str
     description: str
     given: int | None
-    """Items that have the tag, from a person or the model. None until it has been fitted."""
+    """The lines of a download that have the tag. None until it has been fitted."""
     yes: int
     no: int
     precision: Interval | None
@@ -53,6 +53,10 @@ class Overview:
     labelled: int
     random: int
     """Items drawn at random and answered for every tag."""
+    random_unfinished: int
+    """Those that were drawn at random and lack an answer, as they do for a new tag."""
+    deleted: list[str]
+    """The tags that can be brought back."""
     estimate: Interval | None
     basis: str
     skipped: list[Problem]
@@ -89,14 +93,16 @@ def overview(session: Session) -> Overview:
     urgency = list(Advice).index
     # Among equals, the tag with the most guesses for each answer has the most to gain.
     rows.sort(key=lambda row: (urgency(row.advice), -(row.given or 0) / (1 + row.yes + row.no)))
-    skipped = sorted([*session.scanned.skipped, *session.encoder.skipped])
+    skipped, finished = session.skipped, len(drawn_and_answered(view))
     return Overview(
         tags=rows,
         labelled=len(values),
-        random=len(drawn_and_answered(view)),
+        random=finished,
+        random_unfinished=int(view.labels.answers.random[view.labels.places].sum()) - finished,
+        deleted=[tag.name for tag in session.workspace.vocabulary.deleted()],
         estimate=model.quality.micro_f1 if model else None,
         basis=model.quality.basis if model else "No estimate: there are no labels.",
-        skipped=skipped[:_PROBLEMS_SHOWN],
+        skipped=skipped[:PROBLEMS_SHOWN],
         skipped_count=len(skipped),
     )
 

@@ -9,6 +9,7 @@ from fewtag.review.live.background_fitter import current_mark
 from fewtag.review.live.cards import card_at
 from fewtag.review.live.item_index import ItemIndex
 from fewtag.review.live.session import Session
+from fewtag.store.history import History
 
 _MEASURED = 100
 _WIDEST = 2.4
@@ -19,6 +20,11 @@ class Pulse:
     version: str
     """Changes with the answers, the vocabulary, the model and the images."""
     items: int
+    lines: int
+    """In a download, where each exact copy has its own."""
+    skipped: int
+    """Files that were left out."""
+    nothing_readable: bool
     aspect: float
     """Their usual width over their height, from which a page knows how many to ask for."""
     regions: bool
@@ -28,16 +34,21 @@ class Pulse:
     idle: bool
     problem: str | None
     last_save: int | None
+    last_change: str
+    """What the newest entry of the history says."""
 
 
 def pulse(session: Session) -> Pulse:
     workspace, fitter, encoder = session.workspace, session.fitter, session.encoder
     idle, version, snapshot = session.is_idle, fitter.version, fitter.snapshot
     tasks = session.activity.tasks.copy()
-    error, saves = encoder.error or fitter.error, workspace.log.review_history(1)
+    error, last = encoder.error or fitter.error, History(workspace.database).next_to_undo()
     return Pulse(
         version=f"{version}:{hash(current_mark(workspace))}",
         items=len(snapshot.index.shuffled) if snapshot else 0,
+        lines=len(snapshot.index.table.line_rows) if snapshot else 0,
+        skipped=len(session.skipped),
+        nothing_readable=snapshot is None and encoder.error is not None,
         aspect=_usual_aspect(snapshot.index) if snapshot else 1,
         regions=workspace.options.regions,
         # Asking for the encoder before it is open would download it a second time.
@@ -46,7 +57,8 @@ def pulse(session: Session) -> Pulse:
         other_work=next(iter(tasks.values()), None),
         idle=idle,
         problem=str(error) if error else None,
-        last_save=saves[0].id if saves else None,
+        last_save=last.id if last else None,
+        last_change=f"{last.note}. {last.remarks}".strip() if last else "",
     )
 
 

@@ -13,7 +13,7 @@ from fewtag.collection.labels.current import CurrentLabels, current_labels
 from fewtag.collection.modelling.fitting import can_refit_quickly, with_own_thresholds
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.core.errors import FewtagError, InputError
-from fewtag.core.records import Tag
+from fewtag.core.records import Problem, Tag
 from fewtag.review.live.activity import Activity
 from fewtag.review.live.background_encoder import BackgroundEncoder
 from fewtag.review.live.background_fitter import BackgroundFitter, Mark, Snapshot, current_mark
@@ -50,6 +50,11 @@ class View:
     def index(self) -> ItemIndex:
         return self.snapshot.index
 
+    @property
+    def is_fitted(self) -> bool:
+        """Whether the snapshot has seen every answer."""
+        return self.snapshot.mark is not None and self.snapshot.mark[0] == self.mark[0]
+
     def can_guess(self, tag: str) -> bool:
         """Whether there is a name or a yes to learn the tag from."""
         return len(self.labels.saying(tag, 1)) > 0 or self.uses_names
@@ -80,7 +85,8 @@ class Session:
         """Start, and raise whatever fails at once, such as an encoder that does not exist."""
         self.encoder.start()
         self.activity.begun.wait()
-        if self.encoder.error:
+        # Files that cannot be read are listed on the page.
+        if self.encoder.error and not self.encoder.skipped:
             raise self.encoder.error
         self.fitter.start()
         return self
@@ -106,6 +112,11 @@ class Session:
         if (snapshot := self.fitter.snapshot) is None:
             raise NotReadyError("no image has been encoded yet")
         return snapshot
+
+    @property
+    def skipped(self) -> list[Problem]:
+        """The files that were left out, and why."""
+        return sorted({*self.scanned.skipped, *self.encoder.skipped})
 
     def state_id(self) -> str:
         """A lasting id, under which a browser keeps the unsent answers for this state."""
@@ -154,21 +165,22 @@ class Session:
             time.sleep(_POLL_SECONDS)
         return view
 
-    def validated_predictions(self) -> Predictions:
-        """Wait for a validated model of every answer given so far."""
-        revision = self.workspace.database.revision
+    def validated_view(self) -> View:
+        """Wait for a validated model of every answer given so far: the one that downloads use."""
         while not self.activity.stopping.is_set():
-            snapshot = self.fitter.snapshot
-            if snapshot and snapshot.mark and snapshot.mark[0] >= revision:
-                if snapshot.fitted is None:
-                    raise InputError("there are no tags to give yet: add one, and answer a page")
-                if snapshot.fitted.model.stamp:
-                    labels = current_labels(self.workspace, snapshot.index.table)
-                    return self._predictions(snapshot.fitted, labels)
-            if error := self.fitter.error or (snapshot is None and self.encoder.error):
+            view = self.view() if self.fitter.snapshot else None
+            if view and view.is_fitted and (view.fitted is None or view.fitted.model.stamp):
+                return view
+            if error := self.fitter.error or (view is None and self.encoder.error):
                 raise error
+            self.fitter.hurry.set()
             time.sleep(_POLL_SECONDS)
         raise NotReadyError("fewtag is stopping")
+
+    def validated_predictions(self) -> Predictions:
+        if (predictions := self.validated_view().predictions) is None:
+            raise InputError("there are no tags to give yet: add one, and answer a page")
+        return predictions
 
     def _predictions(self, fitted: Predictions, labels: CurrentLabels) -> Predictions:
         model = with_own_thresholds(self.workspace, fitted.model)

@@ -38,6 +38,10 @@ class Search(Paged):
     query: Text = ""
 
 
+class PathQuery(BaseModel):
+    query: Text
+
+
 class Images(BaseModel):
     ids: list[str]
 
@@ -46,10 +50,12 @@ class Save(BaseModel):
     token: Annotated[str, Field(min_length=8, max_length=64)]
     answers: dict[str, dict[Text, StrictBool | None]]
     occasion: Occasion = "chosen"
+    new_tags: list[Text] | None = None
+    given_at: Annotated[float, Field(gt=0)] | None = None
 
 
 class Reversal(BaseModel):
-    action: Annotated[int, Field(ge=1, lt=2**63)]
+    action: Annotated[int, Field(ge=1, lt=2**63)] | None = None
 
 
 class NewTags(BaseModel):
@@ -63,6 +69,13 @@ class Edit(Named):
 
 class Merge(Named):
     into: Text
+
+
+class Preview(Named):
+    """A rename if it has a `name`, a merge if it has `into`, and else a deletion."""
+
+    name: Text | None = None
+    into: Text | None = None
 
 
 class Threshold(Named):

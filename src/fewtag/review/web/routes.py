@@ -5,10 +5,12 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from fewtag.collection.collection import Collection
+from fewtag.collection.labels import editing
+from fewtag.core.records import Problem
 from fewtag.review.live import browsing, cuts, grids, saving
 from fewtag.review.live.browsing import Detail, Found
 from fewtag.review.live.cards import parse_id
-from fewtag.review.live.overview import Overview, overview
+from fewtag.review.live.overview import PROBLEMS_SHOWN, Overview, overview
 from fewtag.review.live.pulse import Pulse, pulse
 from fewtag.review.live.session import Session
 from fewtag.review.web import bodies, downloads, pictures
@@ -46,6 +48,14 @@ def looking(session: Session) -> APIRouter:
     def search(search: bodies.Search) -> list[Found]:
         return browsing.search(session, search.by, search.query, search.n, search.skipped)
 
+    @router.post("/matches")
+    def matches(search: bodies.PathQuery) -> list[str]:
+        return browsing.matching_ids(session, search.query)
+
+    @router.get("/skipped")
+    def skipped() -> list[Problem]:
+        return session.skipped[:PROBLEMS_SHOWN]
+
     @router.post("/yeses")
     def yeses(images: bodies.Images) -> list[list[str]]:
         return browsing.yeses(session, list(map(parse_id, images.ids)))
@@ -67,26 +77,26 @@ def looking(session: Session) -> APIRouter:
 
 
 def answers(session: Session) -> APIRouter:
-    router, collection = APIRouter(), session.collection
+    router, collection, workspace = APIRouter(), session.collection, session.workspace
 
     @router.post("/answers")
     def save(save: bodies.Save) -> dict[str, Any]:
         given = {parse_id(id): tags for id, tags in save.answers.items()}
-        action, note = saving.save(session, given, save.occasion, save.token)
-        return {"action": action, "note": note}
+        details = save.model_dump(include={"token", "new_tags", "given_at"})
+        return saving.save(workspace, given, save.occasion, **details)._asdict()
 
     @router.get("/history")
-    def history() -> list[dict[str, Any]]:
-        actions = collection.history(HISTORY_LENGTH)
-        return [{"action": x.id, "time": x.time, "note": x.note} for x in actions]
+    def history(undone: bool = False) -> list[dict[str, Any]]:
+        changes = collection.history(HISTORY_LENGTH, undone=undone)
+        return [{"action": change.id, **change._asdict()} for change in changes]
 
     @router.post("/undo")
-    def undo(reversal: bodies.Reversal) -> None:
-        collection.undo(reversal.action)
+    def undo(reversal: bodies.Reversal) -> dict[str, Any]:
+        return editing.undo(workspace, reversal.action)._asdict()
 
     @router.post("/redo")
-    def redo(reversal: bodies.Reversal) -> None:
-        collection.redo(reversal.action)
+    def redo(reversal: bodies.Reversal) -> dict[str, Any]:
+        return editing.redo(workspace, reversal.action)._asdict()
 
     return router
 
@@ -109,6 +119,18 @@ def tags(collection: Collection) -> APIRouter:
     @router.post("/delete")
     def delete(named: bodies.Named) -> None:
         collection.delete_tag(named.tag)
+
+    @router.post("/preview")
+    def preview(edit: bodies.Preview) -> str:
+        workspace = collection.workspace
+        with workspace.database.rehearsal():
+            if edit.name is not None:
+                change = editing.rename_tag(workspace, edit.tag, edit.name, None)
+            elif edit.into is not None:
+                change = editing.merge_tags(workspace, edit.tag, edit.into)
+            else:
+                change = editing.delete_tag(workspace, edit.tag)
+        return change.remarks if change else ""
 
     @router.post("/threshold")
     def threshold(setting: bodies.Threshold) -> None:
