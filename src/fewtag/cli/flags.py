@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from fewtag.cli.config import take_defaults
 from fewtag.cli.terminal import showing_progress
 
 if TYPE_CHECKING:
@@ -14,7 +15,15 @@ if TYPE_CHECKING:
 
 RUNNING = "Running"
 
-Folder = Annotated[Path, Argument(metavar="FOLDER", help="The images, subfolders included.")]
+Folder = Annotated[
+    Path,
+    Argument(
+        metavar="FOLDER",
+        help="The images, subfolders included. Its fewtag.toml holds standing options.",
+        callback=take_defaults,
+        is_eager=True,
+    ),
+]
 State = Annotated[
     Path | None,
     Option(
@@ -50,7 +59,7 @@ Jobs = Annotated[
 ]
 Device = Annotated[
     Literal["auto", "cpu", "cuda", "mps"],
-    Option(help="A GPU needs the torch extra.", rich_help_panel=RUNNING),
+    Option(help="Remembered. A GPU needs the torch extra.", rich_help_panel=RUNNING),
 ]
 
 
@@ -61,4 +70,7 @@ def opened(folder: Path, state: Path | None, **options: Any) -> Iterator["Collec
         from fewtag.collection.collection import Collection
 
         with Collection(folder, state, progress=progress, **options) as collection:
+            # The commands that take --device are there to encode; the others only if told to.
+            is_asked = "device" in options or bool(options.get("encoder"))
+            collection.workspace.may_encode_again = is_asked
             yield collection

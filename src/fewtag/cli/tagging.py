@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from fewtag.cli import flags
+from fewtag.cli.config import given_by
 from fewtag.cli.flags import RUNNING, opened
 from fewtag.cli.summary import outcome_json, show_outcome
 from fewtag.cli.terminal import command_line, print_json, say
+from fewtag.cli.watching import watch_folder
 
 LEARNING, WRITING = "Learning", "Writing"
 
@@ -18,6 +20,7 @@ def _file(help: str, panel: str | None, *names: str) -> object:
 
 
 def tag(
+    context: Context,
     folder: flags.Folder,
     labels: Annotated[
         list[str] | None,
@@ -25,8 +28,13 @@ def tag(
     ] = None,
     tags: flags.Tags = None,
     only_tags: Annotated[
-        bool, Option("--only-tags", help="Learn only the tags in --tags.")
-    ] = False,
+        bool | None,
+        Option(
+            "--only-tags/--all-tags",
+            help="Learn only the tags in --tags. Remembered.",
+            show_default=False,
+        ),
+    ] = None,
     partial: Annotated[
         bool | None,
         Option(
@@ -94,8 +102,20 @@ def tag(
     as_json: flags.Json = False,
     dtype: Annotated[
         Literal["auto", "float32"],
-        Option(help="float32 forces the plain, slower encoder.", rich_help_panel=RUNNING),
+        Option(
+            help="float32 forces the plain, slower encoder.",
+            show_default="the last one used, or auto",
+            rich_help_panel=RUNNING,
+        ),
     ] = "auto",
+    watch: Annotated[
+        bool,
+        Option(
+            "--watch/--no-watch",
+            help="Go on tagging files as they arrive, and export as fewtag.toml says.",
+            rich_help_panel=RUNNING,
+        ),
+    ] = False,
     device: flags.Device = "auto",
     jobs: flags.Jobs = None,
     scheduler: Annotated[
@@ -113,7 +133,7 @@ def tag(
         state,
         encoder=encoder,
         method=method,
-        dtype=dtype,
+        dtype=dtype if given_by(context, "dtype") else None,
         model_folder=model_folder,
         seed=seed,
         device=device,
@@ -144,6 +164,9 @@ def tag(
             limit=limit,
             scheduler=scheduler,
         )
+        if watch:
+            watch_folder(context, collection, request, as_json=as_json)
+            return
         outcome = tag_folder(collection, request)
         if report:
             from fewtag.report.page import write_report
@@ -155,6 +178,7 @@ def tag(
 
 
 def demo(
+    context: Context,
     folder: Annotated[Path, Argument(metavar="DIR", help="Where to put it.")] = Path("fewtag-demo"),
     state: flags.State = None,
     as_json: flags.Json = False,
@@ -168,6 +192,7 @@ def demo(
     flags_used = {"labels": labels, "encoder": "dinov2", "output": folder / "tags.csv"}
     say(f"  {command_line('tag', photos, **flags_used, state=state)}", "bold")
     tag(
+        context,
         photos,
         labels=[str(labels)],
         state=state,

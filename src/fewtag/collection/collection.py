@@ -13,6 +13,7 @@ from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels import answering, editing, grouping, importing
 from fewtag.collection.labels.answers import Conflict, chosen_items, conflicts, each_answer, resolve
 from fewtag.collection.labels.current import current_labels
+from fewtag.collection.labels.keywords import needs_pixels
 from fewtag.collection.modelling import fitting, searching, suggesting
 from fewtag.collection.modelling.evaluating import Evaluation, evaluate
 from fewtag.collection.modelling.fitting import Trained
@@ -31,8 +32,7 @@ from fewtag.core.progress import Progress
 from fewtag.core.records import Answer, Box, Problem, Tag, TaggedItem
 from fewtag.formats.read.vocabulary import read_tags
 from fewtag.formats.write.outputs import write_answers, write_suggestions, write_suspects
-from fewtag.formats.xmp.sidecars import SidecarReport, undo_sidecars
-from fewtag.images.find import find_images
+from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.learn.records import Quality
 from fewtag.store.history import Change, History
 
@@ -62,7 +62,7 @@ class Collection:
     seed : int, optional
         For every random choice.
     device : {"auto", "cpu", "cuda", "mps"}, default "auto"
-        Where the encoder runs.
+        Where the encoder runs. "auto" is where it ran before, or else a GPU if there is one.
     jobs : int, optional
         Worker processes; by default one for each core.
     progress : Progress, optional
@@ -352,6 +352,8 @@ class Collection:
         ['lost.png']
         """
         self._need_scan()
+        if needs_pixels(self.workspace, [source]):
+            self.encode(limit=self.workspace.options.limit)
         listed = _as_tags(tags)
         imported = importing.read_source(
             self.workspace,
@@ -776,6 +778,9 @@ class Collection:
         dry_run: bool = False,
         application: str = "digikam",
         include: Sequence[str] = (),
+        embed: bool = False,
+        under: str | None = None,
+        exclude_tags: Sequence[str] = (),
     ) -> Exported:
         """Write the tags for other programs.
 
@@ -790,12 +795,19 @@ class Collection:
         application : {"digikam", "darktable", "immich", "lightroom"}, default "digikam"
             Name new sidecars as this one does.
         include : list of str, optional
-            Tags whose guesses go into sidecars although validation shows no skill.
+            Tags whose guesses become keywords although validation shows no skill.
+        embed : bool, default False
+            Write keywords into JPEG, TIFF, PNG, HEIC and DNG files. It needs exiftool.
+        under : str, optional
+            A new keyword, beneath which guesses are filed.
+        exclude_tags : list of str, optional
+            Tags that never become keywords, with all below them.
 
         Returns
         -------
         Exported
-            The number of `items`, a report on `sidecars`, and the tags `withheld` from them.
+            The number of `items`, a report on `sidecars`, its sums `by_tag`, and the tags
+            `withheld` from keywords.
 
         Examples
         --------
@@ -803,13 +815,12 @@ class Collection:
         12
         """
         workspace, path = self.workspace, None if output is None else Path(output)
-        exporting.check_export(workspace, format, path)
+        options = exporting.KeywordOptions(application, include, embed, under, exclude_tags)
+        exporting.check_export(workspace, format, path, options)
         predictions = self.predictions()
         if path:
             return exporting.export_file(workspace, predictions, format, path, dry_run=dry_run)
-        return exporting.export_keywords(
-            workspace, predictions, application=application, include=include, dry_run=dry_run
-        )
+        return exporting.export_keywords(workspace, predictions, options, dry_run=dry_run)
 
     def export_labels(
         self, output: PathLike, *, suspects: bool = False, n: int | None = None
@@ -882,18 +893,20 @@ class Collection:
         write_suggestions(Path(output), [pick[:2] for pick in picks], regions=self.options.regions)
         return picks
 
-    def undo_export(self, *, dry_run: bool = False) -> SidecarReport:
-        """Take fewtag's keywords back out of the sidecars, keeping every edit made since.
+    def undo_export(self, *, dry_run: bool = False, embed: bool = False) -> SidecarReport:
+        """Take fewtag's keywords back out of sidecars and images, keeping every edit made since.
 
         Parameters
         ----------
         dry_run : bool, default False
             Report what would change, and write nothing.
+        embed : bool, default False
+            Also rewrite the images into which a photo manager has copied a sidecar.
 
         Returns
         -------
         SidecarReport
-            The `changes`, and the `problems` with sidecars that were left alone.
+            The `changes`, the `problems` with files that were left alone, and what is `remaining`.
 
         Examples
         --------
@@ -901,9 +914,7 @@ class Collection:
         >>> len(photos.undo_export().changes) == len(written.changes)
         True
         """
-        folder, progress = self.workspace.folder, self.workspace.progress
-        paths = [file.path for file in find_images(folder)[0]]
-        return undo_sidecars(folder, paths, dry_run=dry_run, progress=progress)
+        return exporting.undo_keywords(self.workspace, dry_run=dry_run, embed=embed)
 
     def save_model(self, path: PathLike) -> None:
         """Write a file from which `load_model` tags any other folder.

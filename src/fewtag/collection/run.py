@@ -10,9 +10,12 @@ from fewtag.collection.collection import Collection
 from fewtag.collection.labels import grouping, importing
 from fewtag.collection.labels.answers import Conflict, conflicts
 from fewtag.collection.labels.importing import FOLDERS, KEYWORDS, Imported
+from fewtag.collection.labels.keywords import needs_pixels
+from fewtag.collection.labels.only_tags import hold_only_tags, restore_all_tags
 from fewtag.collection.modelling.fitting import check_can_fit
 from fewtag.collection.modelling.model import Model, read_model
 from fewtag.collection.outputs.destinations import check_destinations, remember_inputs
+from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Problem, Tag, TaggedItem
 from fewtag.formats.read.vocabulary import read_tags
@@ -35,7 +38,8 @@ class Request:
     """The encoder and method that were named, which a saved model must agree with."""
     labels: Sequence[str] = ()
     tags: Path | None = None
-    only_tags: bool = False
+    only_tags: bool | None = None
+    """False is `--all-tags`, and None leaves it as it was."""
     partial: bool | None = None
     single_label: bool | None = None
     one_of: Sequence[str] = ()
@@ -83,15 +87,20 @@ class Outcome:
 
 def tag_folder(collection: Collection, request: Request) -> Outcome:
     started, workspace = time.perf_counter(), collection.workspace
+    _note_dropped_options(workspace, request)
     workspace.choose(names=request.names, min_precision=request.min_precision, limit=request.limit)
     check_destinations(workspace, request.outputs, request.inputs)
     tags = _read_vocabulary(collection, request)
     model = _read_model(request)
     scanned = collection.scan(request.exclude)
+    early = None
+    if needs_pixels(workspace, request.labels) and not model:
+        early = collection.encode(limit=request.limit, scheduler=request.scheduler)
     imports, boxes = _take_labels(collection, request, tags)
     if model:
         _adopt(collection, model)
     encoded = collection.encode(limit=request.limit, scheduler=request.scheduler)
+    encoded = early or encoded
     if not model:
         collection.fit(names=request.names, min_precision=request.min_precision)
 
@@ -138,6 +147,20 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
         quality=predictions.model.quality,
         seconds=time.perf_counter() - started,
     )
+
+
+def _note_dropped_options(workspace: Workspace, request: Request) -> None:
+    earlier = workspace.options
+    dropped = [f"--exclude {glob}" for glob in earlier.exclude if glob not in request.exclude]
+    if earlier.min_precision and not (request.min_precision or request.model):
+        dropped.append(f"--min-precision {earlier.min_precision:g}")
+    if request.names and not (earlier.names or request.model):
+        dropped.append("--no-names")
+    if dropped:
+        workspace.progress.note(
+            f"The last run had {', '.join(dropped)}, and this one has not. "
+            "Options in fewtag.toml hold for every run."
+        )
 
 
 def _read_vocabulary(collection: Collection, request: Request) -> list[Tag]:
@@ -222,9 +245,12 @@ def _take_labels(
             has_labels=any(x.matched for x in imports) or bool(workspace.log.sources()),
         )
     with workspace.database.transaction():
+        if request.only_tags is False:
+            restore_all_tags(workspace)
         importing.store_sources(workspace, imports, tags=tags, partial=request.partial)
         remember_inputs(workspace, filter(None, (request.tags, request.regions)))
         if request.only_tags:
+            hold_only_tags(workspace)
             collection.add_tags(tags, only=True)
         grouping.choose_groups(workspace, request.single_label, request.one_of, request.any_of)
         # Labels for whole images, without --regions, end the describing of boxes.

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fewtag.collection.devices import open_where_it_ran, remember_device
 from fewtag.collection.options import Options
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.files import cache_folder
@@ -47,6 +48,8 @@ class Workspace:
         self.options = Options(**(self.database.setting("options", {}) if self.exists else {}))
         self.remembers = True
         """Whether this process's options are kept for later commands."""
+        self.may_encode_again = True
+        """Whether a collection whose vectors have left the cache is encoded anew."""
         self._encoders: dict[tuple[str, str, str | None], Encoder] = {}
 
     @property
@@ -66,20 +69,31 @@ class Workspace:
 
     def remember(self) -> None:
         if self.remembers:
-            self.database.remember("options", asdict(self.options))
+            options = self.options
+            self.database.remember("options", asdict(options))
+            opened = self._encoders.get((options.encoder, options.dtype, options.model_folder))
+            remember_device(self.database, self.device, options.encoder, opened)
 
     @property
     def encoder(self) -> Encoder:
         """The chosen encoder. Its first use may download it."""
         options = self.options
         choice = (options.encoder, options.dtype, options.model_folder)
-        if choice not in self._encoders:
-            self._encoders[choice] = open_encoder(
+
+        def open_on(device: str) -> Encoder:
+            return open_encoder(
                 options.encoder,
                 dtype=options.dtype,
-                device=self.device,
+                device=device,
                 model_folder=Path(options.model_folder) if options.model_folder else None,
                 progress=self.progress,
+            )
+
+        if choice not in self._encoders:
+            self._encoders[choice] = (
+                open_where_it_ran(self.database, options.encoder, open_on)
+                if self.device == "auto"
+                else open_on(self.device)
             )
         return self._encoders[choice]
 

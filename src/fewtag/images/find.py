@@ -85,6 +85,18 @@ def excluder(globs: Sequence[str]) -> Callable[[str], bool]:
     return is_excluded
 
 
+def is_passed_over(path: str) -> bool:
+    """Whether the walk never reaches this path: it is hidden, or in a bin or a package."""
+    *folders, name = path.split("/")
+    return name[0] == "." or any(
+        part[0] == "." or _package_owner(part) or _HOUSEKEEPING.fullmatch(part) for part in folders
+    )
+
+
+def _package_owner(name: str) -> str | None:
+    return _PACKAGES.get(kinds.extension(name)) or _PACKAGE_NAMES.get(name.casefold())
+
+
 def _shot(path: str) -> tuple[str, str]:
     parent, _, name = path.rpartition("/")
     return parent, kinds.without_extension(name).casefold()
@@ -164,7 +176,7 @@ class _Walk:
         return bool(self._excluded and self._excluded.match(unicodedata.normalize("NFC", path)))
 
     def _wants_folder(self, name: str, path: str) -> bool:
-        if owner := _PACKAGES.get(kinds.extension(name)) or _PACKAGE_NAMES.get(name.casefold()):
+        if owner := _package_owner(name):
             self._report(path, f"it belongs to {owner}, and is left alone")
             return False
         return not _HOUSEKEEPING.fullmatch(name) and self._check_name(path)

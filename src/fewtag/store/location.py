@@ -22,7 +22,7 @@ def default_state(folder: Path) -> tuple[Path, str | None]:
     outside = Path(platformdirs.user_data_dir("fewtag")) / f"{folder.name}-{digest}"
     if outside.is_dir():
         return outside, "earlier runs kept it there"
-    if _is_on_network(folder):
+    if is_on_network(folder):
         reason = "the folder is on a network drive, where SQLite is not safe"
     elif not (os.access(folder, os.W_OK) and folder.stat().st_mode & 0o222):
         reason = "the folder is read-only"
@@ -33,7 +33,7 @@ def default_state(folder: Path) -> tuple[Path, str | None]:
     return outside, reason
 
 
-def _is_on_network(folder: Path) -> bool:
+def is_on_network(folder: Path) -> bool:
     if folder.drive.startswith("\\\\"):
         return True
     mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]

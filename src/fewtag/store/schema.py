@@ -122,4 +122,15 @@ UPDATE tags SET name = name || ' (old ' || id || ')', key = tag_key(name || ' (o
     WHERE key = '|' || id AND merged_into IS NULL;
 """
 
-MIGRATIONS = [_FIRST, _HISTORY]
+_GUESSES = """
+-- The guesses that exports have put in the files of a picture, as JSON lists of keywords.
+CREATE TABLE written_guesses (
+    path TEXT NOT NULL,
+    pixels BLOB NOT NULL,
+    held TEXT NOT NULL,
+    withdrawn TEXT NOT NULL,
+    PRIMARY KEY (pixels, path)
+) WITHOUT ROWID;
+"""
+
+MIGRATIONS = [_FIRST, _HISTORY + _GUESSES]

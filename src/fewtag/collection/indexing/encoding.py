@@ -14,11 +14,15 @@ from fewtag.collection.indexing.items import (
 )
 from fewtag.collection.indexing.pool import run_tasks
 from fewtag.collection.indexing.reading import FileResult, FileTask, Job
+from fewtag.collection.indexing.worker import Worker
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
+from fewtag.core.files import cache_folder
 from fewtag.core.records import Problem
 from fewtag.images.find import find_images, raw_companions
 from fewtag.store.catalogue import FileEntry
+
+_QUICKLY_ENCODED = 200
 
 
 @dataclass
@@ -57,6 +61,7 @@ def encode(workspace: Workspace, scheduler: str | None = None) -> tuple[Encoded,
         workspace.progress.note(f"The limit leaves out {scope.left_out:,} images.")
     outcome, tried = Encoded(), set[tuple[str, int]]()
     table = load_items(workspace, scope)
+    _check_cache(workspace, table)
     # Reading a renamed file can reveal boxes of its photo that still need a vector.
     while pending := [f for f in table.pending if (f.path, f.photo) not in tried]:
         tried.update((file.path, file.photo) for file in pending)
@@ -71,6 +76,32 @@ def encode(workspace: Workspace, scheduler: str | None = None) -> tuple[Encoded,
     outcome.encoded = min(outcome.encoded, table.images)
     outcome.cached = table.images - outcome.encoded
     return outcome, table
+
+
+def start_worker(workspace: Workspace) -> Worker:
+    """For `read_with`. The caller closes it."""
+    return Worker(Job(workspace.folder, workspace.encoder, workspace.cache))
+
+
+def read_with(workspace: Workspace, worker: Worker, files: list[FileEntry]) -> Encoded:
+    """Read and encode a few whole images."""
+    outcome = Encoded()
+    for file in files:
+        task = FileTask(file.path, (None,), workspace.catalogue.same_sized(file.path))
+        _store(workspace, worker.process([task]), outcome)
+    return outcome
+
+
+def _check_cache(workspace: Workspace, table: ItemTable) -> None:
+    """Say so if most of a collection has to be encoded again, or refuse if nobody asked."""
+    lost = sum(file.pixels is not None for file in table.pending)
+    if lost > max(_QUICKLY_ENCODED, table.images):
+        lack = f"{lost:,} images that were read before have no vectors in {cache_folder()}"
+        if not workspace.may_encode_again:
+            raise InputError(
+                f"{lack}: set FEWTAG_CACHE as it was, or run fewtag tag to encode them"
+            )
+        workspace.progress.note(f"{lack} for this encoder, and are encoded again.")
 
 
 def _read_files(

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewtag.collection.labels.answers import without_superseded
+from fewtag.collection.labels.keywords import KEYWORDS, read_keyword_labels
+from fewtag.collection.labels.only_tags import importing_labels
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.hierarchy import with_ancestors
@@ -14,14 +16,13 @@ from fewtag.core.records import Draw, Item, LabelRow, LabelSet, Problem, Tag
 from fewtag.formats.read.folders import labels_from_folders
 from fewtag.formats.read.labels import read_labels, read_regions
 from fewtag.formats.read.matching import PathMatcher
-from fewtag.formats.xmp.keywords import read_keywords
 from fewtag.formats.xmp.names import shot
 from fewtag.images.find import excluder
 from fewtag.images.kinds import without_extension
 from fewtag.learn.records import UNKNOWN
 from fewtag.store.log import REVIEW, Listing
 
-KEYWORDS, FOLDERS = "keywords", "folders"
+FOLDERS = "folders"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def read_source(
     paths = workspace.catalogue.paths()
     if source in (KEYWORDS, FOLDERS):
         labels = (
-            read_keywords(workspace.folder, paths, workspace.progress)
+            read_keyword_labels(workspace, paths)
             if source == KEYWORDS
             else labels_from_folders(paths)
         )
@@ -109,7 +110,7 @@ def store_sources(
     workspace: Workspace, imports: Sequence[Imported], *, tags: Sequence[Tag], partial: bool | None
 ) -> None:
     """Store the tags and the answers of sources that have been read: all of them, or none."""
-    with workspace.database.transaction():
+    with importing_labels(workspace, tags):
         workspace.vocabulary.add(tags, declared=True)
         for imported in imports:
             _store_source(workspace, imported, tags, partial)
@@ -134,7 +135,7 @@ def _store_source(
             item = Item(workspace.catalogue.photo_at(path), row.box)
             answers = _answers_by_id(row, ids)
             implied_no = everything if row.none_apply else covered
-            if imported.source == KEYWORDS and not answers:
+            if imported.source == KEYWORDS and not any(answers.values()):
                 implied_no = frozenset()
             draw = Draw.RANDOM if row.random else Draw.CHOSEN if row.chosen else Draw.UNKNOWN
             listings.append(Listing(item, answers, implied_no, draw, row.partial))

@@ -20,6 +20,8 @@ from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels.current import CurrentLabels, current_labels
 from fewtag.collection.labels.grouping import adopt_groups, groups_of
 from fewtag.collection.modelling.model import Model, read_model, write_model
+from fewtag.collection.modelling.predicting import Predictions
+from fewtag.collection.modelling.ranking import yes_rankings
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Tag
@@ -97,7 +99,8 @@ def train(
     if (groups := trained.model.groups) and fit.held_out is not None:
         cuts = np.where(groups.decide(fit.held_out, cuts), 0, np.inf)
     quality = estimate_quality(evidence, fit.held_out, cuts, seed=options.seed)
-    model = replace(trained.model, quality=quality)
+    rankings = yes_rankings(Predictions(trained.model, trained.labels), fit.held_out)
+    model = replace(trained.model, quality=quality, rankings=rankings)
     write_model(model, model_path(workspace))
     workspace.progress.advance(1)
     return replace(trained, model=model)

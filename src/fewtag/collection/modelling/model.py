@@ -1,6 +1,6 @@
 """A fitted model, with all that tagging another folder needs, and its file."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +12,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.exclusion import NO_GROUPS, TagGroup, TagGroups
 from fewtag.core.hierarchy import Hierarchy
 from fewtag.core.records import Tag
+from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.records import Interval, Quality, Scorer, TagQuality
 from fewtag.store.arrays import read_arrays, write_arrays
 
@@ -42,6 +43,8 @@ class Model:
     """
     groups: TagGroups = NO_GROUPS
     """Tags that exclude each other. Their automatic threshold is 0: the likeliest is given."""
+    rankings: dict[str, YesRanking] = field(default_factory=dict)
+    """By tag, if it was validated."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -83,6 +86,7 @@ def write_model(model: Model, path: Path) -> None:
         "groups": [group._asdict() for group in model.groups],
         "scorer": model.scorer.kind,
         "quality": asdict(model.quality),
+        "rankings": model.rankings,
     }
     arrays = {
         "thresholds": model.thresholds,
@@ -110,6 +114,7 @@ def read_model(path: Path) -> Model:
         thresholds=arrays["thresholds"],
         quality=_quality(description["quality"]),
         groups=TagGroups([tag["name"] for tag in description["tags"]], groups),
+        rankings={tag: YesRanking(*its) for tag, its in description.get("rankings", {}).items()},
     )
 
 

@@ -1,19 +1,62 @@
-"""Handing tags to other programs: as one file, or as sidecars beside the images."""
+"""Handing tags to other programs: as one file, or as keywords in sidecars or images."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+from fewtag.collection.labels.guesses import GuessLedger
+from fewtag.collection.modelling.model import Model
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.outputs.destinations import check_destinations
+from fewtag.collection.outputs.withholding import withholding
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
-from fewtag.core.tags import tag_key
+from fewtag.core.records import TaggedItem
+from fewtag.core.tags import clean_tag
 from fewtag.formats.write import exports
-from fewtag.formats.xmp.sidecars import SidecarReport, export_sidecars
+from fewtag.formats.xmp.changes import SidecarReport
+from fewtag.formats.xmp.embed.exiftool import find_exiftool
+from fewtag.formats.xmp.fields import key, keys, out_from_under
+from fewtag.formats.xmp.sidecars import export_sidecars, undo_sidecars
+from fewtag.images.find import find_images
+from fewtag.store.catalogue import FileEntry
 
 XMP = "xmp"
 FORMATS = (*exports.FORMATS, XMP)
+_LAST_EXPORT = "last_export"
+
+
+@dataclass(frozen=True)
+class KeywordOptions:
+    """How tags become keywords: the arguments of `Collection.export` that go with "xmp"."""
+
+    application: str = "digikam"
+    include: Sequence[str] = ()
+    embed: bool = False
+    under: str | None = None
+    exclude_tags: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.include, str) or isinstance(self.exclude_tags, str):
+            raise InputError("give a list of tags, not one string")
+        object.__setattr__(self, "include", tuple(self.include))
+        object.__setattr__(self, "exclude_tags", tuple(self.exclude_tags))
+        object.__setattr__(self, "embed", bool(self.embed))
+        object.__setattr__(self, "under", clean_tag(self.under or "") or None)
+
+
+class TagChange(NamedTuple):
+    """The number of files that gain and lose one tag, and how far its guesses can be trusted."""
+
+    tag: str
+    added: int
+    withdrawn: int
+    precision: float | None = None
+    """Estimated by validation. None means too few labels to say."""
+    is_lower_bound: bool = False
+    """The estimate rests on yeses alone, and counts a photo that lacks one as a mistake."""
 
 
 @dataclass(frozen=True)
@@ -22,14 +65,30 @@ class Exported:
     sidecars: SidecarReport | None = None
     withheld: list[str] = field(default_factory=list)
     """Tags for which validation shows no skill. Only people's answers for them were written."""
+    unproven: list[str] = field(default_factory=list)
+    """Those of `withheld` that came from the photos' keywords, and may just need more examples."""
+    by_tag: list[TagChange] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """How the options differ from those of the last export."""
 
 
-def check_export(workspace: Workspace, format: str, output: Path | None) -> None:
+def check_export(
+    workspace: Workspace, format: str, output: Path | None, options: KeywordOptions
+) -> None:
     if format not in FORMATS:
         raise InputError(f"there is no format '{format}': use {', '.join(FORMATS)}")
     if format == XMP and output:
         raise InputError("sidecars are written beside the images, so xmp takes no output file")
-    if format != XMP:
+    if format == XMP:
+        if options.under and options.under.casefold() in (
+            tag.name.casefold() for tag in workspace.vocabulary.active()
+        ):
+            raise InputError(f"'{options.under}' is one of your tags: give guesses a new parent")
+        if options.embed:
+            find_exiftool()
+    else:
+        if options.embed or options.under or options.exclude_tags:
+            raise InputError("--embed, --under and --exclude-tag go with --format xmp")
         if output is None:
             raise InputError(f"the {format} format needs an output file")
         check_destinations(workspace, [output])
@@ -48,25 +107,119 @@ def export_file(
 def export_keywords(
     workspace: Workspace,
     predictions: Predictions,
+    options: KeywordOptions,
     *,
-    application: str,
-    include: Sequence[str],
     dry_run: bool,
+    files: Sequence[FileEntry] | None = None,
 ) -> Exported:
-    """Write sidecars. Guesses at a tag that pixels do not show are left out, unless included."""
-    wanted = {tag_key(workspace.vocabulary.spelling(name)) for name in include}
-    withheld = [name for name in predictions.model.no_skill if tag_key(name) not in wanted]
-    unseen = set(withheld)
-    items = (
-        item._replace(tags=tuple(t for t in item.tags if t.by_person or t.name not in unseen))
-        for item in predictions.tagged()
-    )
+    """Write the keywords of the predictions' table, whose `files` are by default all there are."""
+    allowed = withholding(workspace, predictions, options.include, options.exclude_tags)
+    warnings = list(_differences(last_options(workspace), options))
+    for warning in warnings:
+        workspace.progress.note(warning)
+    ledger, under = GuessLedger(workspace, files), options.under or ""
+    if under and not dry_run:
+        ledger.add_parent(under)
+    answered: dict[str, set[str]] = {}
+
+    def noting_answers(items: Iterable[TaggedItem]) -> Iterator[TaggedItem]:
+        for item in items:
+            if names := [tag.name for tag in item.tags if tag.by_person]:
+                answered.setdefault(item.path, set()).update(keys(names))
+            yield item
+
     report = export_sidecars(
         workspace.folder,
-        items,
-        application=application,
+        noting_answers(allowed.items()),
+        application=options.application,
         dry_run=dry_run,
         progress=workspace.progress,
+        embed=options.embed,
+        under=under,
+        guessed=ledger.guessed,
     )
     workspace.require_folder()
-    return Exported(len(predictions.table.line_rows), report, withheld)
+    if not dry_run:
+        with workspace.database.transaction():
+            ledger.record(report.holding, answered)
+            workspace.catalogue.record_rewrites(report.rewritten)
+            workspace.database.remember(_LAST_EXPORT, asdict(options))
+    return Exported(
+        items=len(predictions.table.line_rows),
+        sidecars=report,
+        withheld=[*allowed.no_skill, *allowed.unproven],
+        unproven=allowed.unproven,
+        by_tag=changes_by_tag(report, predictions.model, under),
+        warnings=warnings,
+    )
+
+
+def undo_keywords(workspace: Workspace, *, dry_run: bool, embed: bool) -> SidecarReport:
+    """It needs no state, and creates none."""
+    if embed:
+        find_exiftool()
+    ledger = GuessLedger(workspace)
+    report = undo_sidecars(
+        workspace.folder,
+        [file.path for file in find_images(workspace.folder)[0]],
+        dry_run=dry_run,
+        progress=workspace.progress,
+        embed=embed,
+        guessed=ledger.guessed,
+    )
+    if workspace.exists and not dry_run:
+        with workspace.database.transaction():
+            ledger.record(report.holding, {})
+            workspace.catalogue.record_rewrites(report.rewritten)
+    return report
+
+
+def last_options(workspace: Workspace) -> KeywordOptions | None:
+    """Those of the last export of keywords, if there was one."""
+    saved = workspace.exists and workspace.database.setting(_LAST_EXPORT)
+    return KeywordOptions(**saved) if saved else None
+
+
+def changes_by_tag(
+    report: SidecarReport, model: Model | None = None, under: str = ""
+) -> list[TagChange]:
+    """The tags that an export or an undo changes, the most added first."""
+    added: Counter[str] = Counter()
+    withdrawn: Counter[str] = Counter()
+    for change in report.changes:
+        added.update(out_from_under(text, under) for text in change.added)
+        withdrawn.update(out_from_under(text, under) for text in change.removed)
+    estimates = _precisions(model) if model else {}
+    changes = [
+        TagChange(tag, added[tag], withdrawn[tag], *estimates.get(key(tag), (None, False)))
+        for tag in added | withdrawn
+    ]
+    return sorted(changes, key=lambda change: (-change.added, -change.withdrawn, change.tag))
+
+
+def _precisions(model: Model) -> Mapping[str, tuple[float, bool]]:
+    estimates = {
+        key(name): (ranking.least_precision, True)
+        for name, ranking in model.rankings.items()
+        if ranking.least_precision is not None
+    }
+    for name, quality in zip(model.names, model.quality.tags, strict=True):
+        if quality.precision:
+            estimates[key(name)] = (quality.precision.value, False)
+    return estimates
+
+
+def _differences(last: KeywordOptions | None, now: KeywordOptions) -> Iterator[str]:
+    if last is None:
+        return
+    if last.application != now.application:
+        yield (
+            f"The last export was for --application {last.application}, "
+            f"and this one is for {now.application}."
+        )
+    if last.embed and not now.embed:
+        yield "The last export had --embed. Without it, keywords inside images stay as they are."
+    if last.under and key(last.under) != key(now.under or ""):
+        yield f"The last export had --under {last.under}. This one moves the guesses out of it."
+    if dropped := [tag for tag in last.exclude_tags if key(tag) not in keys(now.exclude_tags)]:
+        yield f"The last export had --exclude-tag {', '.join(dropped)}, and this one has not."

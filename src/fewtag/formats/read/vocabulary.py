@@ -5,21 +5,25 @@ from unicodedata import normalize
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Tag
+from fewtag.core.tags import LEVEL_SEPARATOR, leaf
 from fewtag.formats.read.builder import Spellings
+from fewtag.formats.read.keyword_lists import listed_keywords
 from fewtag.formats.read.refusals import naming
 from fewtag.formats.read.tabular.cells import unguard
 from fewtag.formats.read.text import decode_text, read_bytes
 
 
 def read_tags(path: Path, *, encoding: str | None = None) -> list[Tag]:
-    """One tag a line, with an optional description after a tab. A repeated tag counts once."""
+    """One tag a line, or a keyword list from Lightroom or Bridge. A repeated tag counts once."""
     spellings = Spellings()
     descriptions: dict[str, str] = {}
     with naming(path):
-        for number, line in enumerate(decode_text(read_bytes(path), encoding).splitlines(), 1):
-            text, _, description = line.strip().partition("\t")
-            if name := spellings.spell(unguard(_unquoted(text)), f"line {number}"):
-                description = " ".join(normalize("NFC", _unquoted(description)).split())
+        for listed in listed_keywords(decode_text(read_bytes(path), encoding)):
+            text = LEVEL_SEPARATOR.join(unguard(_unquoted(level)) for level in listed.levels)
+            if name := spellings.spell(text, f"line {listed.line}"):
+                other_words = listed.synonyms and ", ".join([leaf(name), *listed.synonyms])
+                description = _unquoted(listed.description) or other_words or ""
+                description = " ".join(normalize("NFC", description).split())
                 descriptions[name] = descriptions.get(name) or description
         if not descriptions:
             raise InputError("there is no tag in it; write one tag a line")

@@ -1,0 +1,43 @@
+"""Staying on the device that made a collection's vectors. Each device has its own cache."""
+
+from collections.abc import Callable
+
+from fewtag.core.files import cache_folder
+from fewtag.encode.protocol import Encoder
+from fewtag.store.catalogue import Catalogue
+from fewtag.store.database import Database
+from fewtag.store.vectors import VectorCache
+
+_SETTING = "devices"
+_ASKED = ""
+"""Beside each encoder's device, the one that was last asked for."""
+
+
+def open_where_it_ran(database: Database, name: str, open_on: Callable[[str], Encoder]) -> Encoder:
+    """The encoder for the device "auto": where it ran before, or else on the best device."""
+    if not database.path.exists():
+        return open_on("auto")
+    devices = database.setting(_SETTING, {})
+    if name in devices or devices.get(_ASKED) == "cpu":
+        return open_on(devices.get(name, "cpu"))
+    encoder = open_on("auto")
+    # States older than this setting do not say, so ask the caches.
+    if getattr(encoder, "device", "cpu") != "cpu" and not devices:
+        known = [file.pixels for file in Catalogue(database).files() if file.pixels][:100]
+
+        def has_vectors(candidate: Encoder) -> bool:
+            return bool(VectorCache(cache_folder(), candidate.key).get(known)[0].any())
+
+        if known and not has_vectors(encoder) and has_vectors(on_cpu := open_on("cpu")):
+            return on_cpu
+    return encoder
+
+
+def remember_device(database: Database, asked: str, name: str, encoder: Encoder | None) -> None:
+    """Note the device that was asked for and, if the encoder has been opened, the one it is on."""
+    before = database.setting(_SETTING, {})
+    devices = before if asked == "auto" else {**before, _ASKED: asked, name: asked}
+    if device := getattr(encoder, "device", None):
+        devices = {**devices, name: device}
+    if devices != before:
+        database.remember(_SETTING, devices)

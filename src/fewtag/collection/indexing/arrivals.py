@@ -1,0 +1,54 @@
+"""Cataloguing and encoding a few files, without a look at the rest of the collection."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from fewtag.collection.indexing.encoding import read_with, start_worker
+from fewtag.collection.indexing.items import ItemTable, Scope, load_items
+from fewtag.collection.indexing.worker import Worker
+from fewtag.collection.workspace import Workspace
+from fewtag.core.records import FoundFile, Problem
+from fewtag.formats.xmp.names import FolderListing, by_folder
+from fewtag.images.find import excluder, raw_companions
+from fewtag.store.catalogue import FileEntry
+
+
+class ArrivalEncoder:
+    """Keeps one worker, since starting one and loading its model takes far longer than a photo."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._worker: Worker | None = None
+
+    def encode(
+        self, found: Sequence[FoundFile]
+    ) -> tuple[ItemTable, list[FileEntry], list[Problem]]:
+        """The table of these whole images and their namesakes, those files, and the skipped."""
+        workspace, catalogue = self._workspace, self._workspace.catalogue
+        found = self._with_namesakes(found)
+        catalogue.record_arrivals(found, raw_companions(file.path for file in found))
+
+        def scope() -> Scope:
+            return Scope([catalogue.entry(file.path) for file in found], {}, [], set(), 0)
+
+        self._worker = self._worker or start_worker(workspace)
+        outcome = read_with(workspace, self._worker, load_items(workspace, scope()).pending)
+        read = scope()
+        return load_items(workspace, read), read.files, [*outcome.skipped, *outcome.replaced]
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+
+    def _with_namesakes(self, found: Sequence[FoundFile]) -> list[FoundFile]:
+        """A RAW file and its JPEG are one photo, whichever came first."""
+        workspace, files = self._workspace, {file.path: file for file in found}
+        is_excluded = excluder(workspace.options.exclude)
+        for prefix, names in by_folder(files).items():
+            listing = FolderListing(workspace.folder / prefix, names)
+            for path in (prefix + other for name in names for other in listing.namesakes(name)):
+                if path not in files and not is_excluded(path):
+                    with suppress(OSError):
+                        status = (workspace.folder / path).stat()
+                        files[path] = FoundFile(path, status.st_size, status.st_mtime_ns)
+        return sorted(files.values())
