@@ -41,7 +41,7 @@ def load(name: str, encoder: str = "siglip2", truth: str = "truth.csv") -> Datas
         raise SystemExit(f"{folder} is not there: set FEWTAG_DATA to the labelled collections")
     RESULTS.mkdir(exist_ok=True)
     state = RESULTS / "states" / f"{name}-{encoder}"
-    collection = Collection(folder / "images", state, encoder=encoder)
+    collection = Collection(folder / "images", state, encoder=encoder, detail="whole")
     keys, vectors = collection.vectors()
     row_of = {path: row for row, (path, _) in enumerate(keys)}
     rows = read_rows(folder / truth)

@@ -32,11 +32,12 @@ def suggested(case: Case, names: Names | None, seed: int) -> tuple[np.ndarray, E
     vectors, rows, random = case.data.vectors, np.zeros(0, int), np.zeros(0, bool)
     for turn in range(ROUNDS):
         evidence = evidence_of(case, rows, random)
+        scorer = quick_scorer(case, evidence, names) if turn else None
         picked, drawn = suggest(
             vectors,
             unlabelled(case, rows),
             ROUND,
-            scorer=quick_scorer(case, evidence, names) if turn else None,
+            score=scorer and (lambda at, scorer=scorer: scorer.probabilities(vectors[at])),
             evidence=evidence,
             seed=seed * ROUNDS + turn,
             labelled_rows=rows,

@@ -7,6 +7,7 @@ import pytest
 
 from fewtag.core.errors import InputError
 from fewtag.encode.neural import devices
+from fewtag.encode.neural.pooling import pool_tokens
 from fewtag.encode.protocol import TextEncoder
 from tests.encode.tiny_models import cosines, write_tiny_siglip
 
@@ -24,14 +25,24 @@ def test_the_siglip_graphs_equal_transformers(torch, open_tiny, pictures):
     assert cosines(ours.encode(pictures), theirs.encode(pictures)).min() > 0.99999
     assert ours.encode_texts(TEXTS) == pytest.approx(theirs.encode_texts(TEXTS), abs=1e-3)
     prepared = [ours.prepare(picture) for picture in pictures]
-    assert ours.encode_with_torch(prepared) == pytest.approx(ours.encode(pictures), abs=1e-3)
+    assert ours.encode_with_torch(prepared)[0] == pytest.approx(ours.encode(pictures), abs=1e-3)
 
 
 def test_the_dinov2_graph_equals_transformers(torch, open_tiny, pictures):
     encoder = open_tiny("dinov2", model_folder=None, dtype="float32")
     prepared = [encoder.prepare(pictures[1])]
-    expected = encoder.encode_with_torch(prepared)
+    expected = encoder.encode_with_torch(prepared)[0]
     assert encoder.encode_prepared(prepared) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("options", [{}, {"name": "dinov2", "model_folder": None}])
+def test_both_paths_give_the_same_patches(torch, open_tiny, pictures, options):
+    encoder = open_tiny(dtype="float32", **options)
+    prepared = [encoder.prepare(pictures[1])]
+    vectors, (patches,) = encoder.encode_with_patches(prepared)
+    assert vectors == pytest.approx(encoder.encode_prepared(prepared))
+    (tokens,) = encoder.encode_with_torch(prepared, tokens=True)[1]
+    assert cosines(patches.vectors()[0], pool_tokens(tokens).vectors()[0]).min() > 0.99
 
 
 def test_a_model_from_the_hub_gives_its_pooled_output(torch, open_tiny, pictures, capfd):

@@ -43,6 +43,13 @@ Encoder = Annotated[
         show_default="the last one used, or siglip2",
     ),
 ]
+Detail = Annotated[
+    Literal["whole", "patches", "tiles"] | None,
+    Option(
+        help="patches finds small things; tiles also encodes crops, at five times the cost.",
+        show_default="the last one used, or patches",
+    ),
+]
 Encoding = Annotated[
     str | None,
     Option(metavar="NAME", help="Of text files that are not UTF-8, UTF-16 or cp1252."),

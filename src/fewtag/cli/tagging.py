@@ -71,6 +71,7 @@ def tag(
     ] = None,
     state: flags.State = None,
     encoder: flags.Encoder = None,
+    detail: flags.Detail = None,
     method: Annotated[
         str | None,
         Option(
@@ -132,6 +133,7 @@ def tag(
         folder,
         state,
         encoder=encoder,
+        detail=detail,
         method=method,
         dtype=dtype if given_by(context, "dtype") else None,
         model_folder=model_folder,
@@ -147,7 +149,7 @@ def tag(
             report=report,
             save_model=save_model,
             model=model,
-            asked={"encoder": encoder, "method": method},
+            asked={"encoder": encoder, "method": method, "detail": detail},
             labels=labels or (),
             tags=tags,
             only_tags=only_tags,

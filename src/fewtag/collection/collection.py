@@ -53,6 +53,9 @@ class Collection:
         Where answers and the model are kept; by default ``.fewtag`` in the folder.
     encoder : str, optional
         Such as "siglip2", which is the default, "dinov2" or "picsom".
+    detail : {"whole", "patches", "tiles"}, optional
+        How closely images are looked at. A new collection has "patches", which finds small things
+        at almost no cost; "tiles" also encodes crops. Only siglip2 and dinov2 have either.
     method : {"auto", "multitask", "rsslda"}, optional
         The default model, that of Loeff et al., or that of Zhuang et al.
     dtype : {"auto", "float32"}, optional
@@ -100,6 +103,7 @@ class Collection:
         state: PathLike | None = None,
         *,
         encoder: str | None = None,
+        detail: str | None = None,
         method: str | None = None,
         dtype: str | None = None,
         model_folder: PathLike | None = None,
@@ -120,7 +124,7 @@ class Collection:
         self.folder = self.workspace.folder
         self._weights = str(Path(model_folder).resolve()) if model_folder else None
         given = {"encoder": encoder, "method": method, "dtype": dtype, "seed": seed}
-        given["model_folder"] = self._weights
+        given |= {"model_folder": self._weights, "detail": detail}
         self.workspace.choose(**{name: value for name, value in given.items() if value is not None})
         self._scanned = False
         self._table: ItemTable | None = None
@@ -623,8 +627,13 @@ class Collection:
         self.workspace.remember()
         return self._trained.model.quality
 
-    def predict(self) -> Iterator[TaggedItem]:
+    def predict(self, *, evidence: bool = False) -> Iterator[TaggedItem]:
         """Give the tags of every image, by path. People's answers override the model.
+
+        Parameters
+        ----------
+        evidence : bool, default False
+            Also give each guessed tag's `where`: the `Box` that its evidence lies in, or None.
 
         Returns
         -------
@@ -637,7 +646,7 @@ class Collection:
         >>> last.path, [(tag.name, tag.by_person) for tag in last.tags]
         ('11.png', [('blue', False)])
         """
-        return self.predictions().tagged()
+        return self.predictions().tagged(evidence=evidence)
 
     def scores(self) -> Iterator[tuple[list[tuple[str, Box | None]], np.ndarray]]:
         """Give the model's probabilities, a chunk at a time.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fewtag.core.errors import InputError
 
 METHODS = ("auto", "multitask", "rsslda")
+DETAILS = ("whole", "patches", "tiles")
 _PLAIN_TYPES = {"names": bool, "min_precision": float, "seed": int, "exclude": tuple, "limit": int}
 
 
@@ -14,6 +15,8 @@ class Options:
     model_folder: str | None = None
     """Holds the encoder's weights, in place of the hub."""
     dtype: str = "auto"
+    detail: str | None = "patches"
+    """None in a collection from before there were patches: whole, though nobody chose that."""
     method: str = "auto"
     names: bool = True
     min_precision: float | None = None
@@ -32,6 +35,8 @@ class Options:
         for name, plain in _PLAIN_TYPES.items():
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, plain(value))
+        if self.detail not in (None, *DETAILS):
+            raise InputError(f"there is no detail '{self.detail}': use {', '.join(DETAILS)}")
         if self.method not in METHODS:
             raise InputError(f"there is no method '{self.method}': use {', '.join(METHODS)}")
         if self.min_precision is not None and not 0 < self.min_precision < 1:

@@ -35,7 +35,7 @@ class Request:
     save_model: Path | None = None
     model: Path | None = None
     asked: Mapping[str, str | None] = field(default_factory=dict)
-    """The encoder and method that were named, which a saved model must agree with."""
+    """The encoder, method and detail that were named, which a saved model must agree with."""
     labels: Sequence[str] = ()
     tags: Path | None = None
     only_tags: bool | None = None
@@ -99,6 +99,8 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
     imports, boxes = _take_labels(collection, request, tags)
     if model:
         _adopt(collection, model)
+    else:
+        _explain_detail(workspace, request.asked.get("detail"))
     encoded = collection.encode(limit=request.limit, scheduler=request.scheduler)
     encoded = early or encoded
     if not model:
@@ -194,6 +196,16 @@ def _read_model(request: Request) -> Model | None:
                 f"{request.model} was made with --{option} {getattr(model, option)}, not {asked}"
             )
     return model
+
+
+def _explain_detail(workspace: Workspace, asked: str | None) -> None:
+    if asked not in (None, workspace.detail):
+        workspace.progress.note(f"The {workspace.options.encoder} encoder sees whole images only.")
+    elif workspace.options.detail is None and workspace.gives_patches:
+        workspace.progress.note(
+            "To find small things too, add --detail patches, which encodes the images once more; "
+            "--detail whole ends this note."
+        )
 
 
 def _adopt(collection: Collection, model: Model) -> None:

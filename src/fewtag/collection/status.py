@@ -17,6 +17,8 @@ class Status:
     state: str
     encoder: str
     method: str
+    detail: str
+    """As chosen. An encoder without patches sees whole images all the same."""
     images: int = 0
     encoded: int = 0
     """Images that have been read and encoded, with whichever encoder."""
@@ -33,7 +35,7 @@ class Status:
 
 def describe(workspace: Workspace) -> Status:
     options = workspace.options
-    empty = Status(str(workspace.state), options.encoder, options.method)
+    empty = Status(str(workspace.state), options.encoder, options.method, options.detail or "whole")
     if not workspace.exists:
         return empty
     files = [file for file in workspace.catalogue.files() if not file.companion]

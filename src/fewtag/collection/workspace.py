@@ -12,14 +12,15 @@ from fewtag.collection.devices import open_where_it_ran, remember_device
 from fewtag.collection.options import Options
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.files import cache_folder
+from fewtag.core.patches import PATCH_FORMAT
 from fewtag.core.progress import Progress
-from fewtag.encode.protocol import Encoder, TextEncoder
+from fewtag.encode.protocol import Encoder, PatchEncoder, TextEncoder
 from fewtag.encode.registry import ANY_MODEL, open_encoder
 from fewtag.store.catalogue import Catalogue
 from fewtag.store.database import Database
 from fewtag.store.location import default_state
 from fewtag.store.log import AnswerLog
-from fewtag.store.vectors import VectorCache
+from fewtag.store.vectors import PatchCache, VectorCache
 from fewtag.store.vocabulary import Vocabulary
 
 _TEXTS_PER_STEP = 32
@@ -45,7 +46,8 @@ class Workspace:
         self.catalogue = Catalogue(self.database)
         self.vocabulary = Vocabulary(self.database)
         self.log = AnswerLog(self.database)
-        self.options = Options(**(self.database.setting("options", {}) if self.exists else {}))
+        kept = self.database.setting("options") if self.exists else None
+        self.options = replace(Options(detail=None), **kept) if kept else Options()
         self.remembers = True
         """Whether this process's options are kept for later commands."""
         self.may_encode_again = True
@@ -100,6 +102,21 @@ class Workspace:
     @property
     def cache(self) -> VectorCache:
         return VectorCache(cache_folder(), self.encoder.key)
+
+    @property
+    def gives_patches(self) -> bool:
+        return isinstance(self.encoder, PatchEncoder) and self.encoder.gives_patches
+
+    @property
+    def detail(self) -> str:
+        """The chosen detail, as far as the encoder can give it."""
+        return (self.gives_patches and self.options.detail) or "whole"
+
+    @property
+    def patch_cache(self) -> PatchCache | None:
+        if self.detail == "whole":
+            return None
+        return PatchCache(cache_folder(), f"{self.encoder.key} {self.detail} {PATCH_FORMAT}")
 
     @property
     def uses_names(self) -> bool:

@@ -146,10 +146,27 @@ class GivenTag(NamedTuple):
     by_person: bool
 
 
+class Place(NamedTuple):
+    """Where the evidence for a tag lies: a box of the upright photo and, in a clip, the second."""
+
+    box: Box
+    time: float | None = None
+
+
+class LocatedTag(NamedTuple):
+    """A `GivenTag`, with the evidence for it if it is a guess and the model looks at patches."""
+
+    name: str
+    confidence: float
+    by_person: bool
+    where: Box | None = None
+    when: float | None = None
+
+
 class TaggedItem(NamedTuple):
     """The tags of one file, or of one region of it. `size` is the upright width and height."""
 
     path: str
     box: Box | None
     size: tuple[int, int]
-    tags: tuple[GivenTag, ...]
+    tags: tuple[GivenTag | LocatedTag, ...]

@@ -6,6 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from PIL.Image import Image
 
+from fewtag.core.patches import Patches
+
 
 class Encoder(Protocol):
     """Turns upright RGB images into vectors.
@@ -58,3 +60,15 @@ class StagedEncoder(Protocol):
 
     def encode_prepared(self, prepared: Sequence[Any]) -> np.ndarray:
         """Shape (images, dimensions), float32."""
+
+
+@runtime_checkable
+class PatchEncoder(Protocol):
+    """A `StagedEncoder` that can also describe the parts of an image."""
+
+    gives_patches: bool
+
+    def prepare(self, image: Image) -> Any: ...
+
+    def encode_with_patches(self, prepared: Sequence[Any]) -> tuple[np.ndarray, list[Patches]]:
+        """The vectors of `encode_prepared`, and from the same pass each image's patches."""

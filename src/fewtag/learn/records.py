@@ -1,9 +1,12 @@
 """What the methods take and give."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
+
+from fewtag.core.patches import Area, PatchSource
 
 UNKNOWN = -1
 
@@ -24,11 +27,15 @@ class Evidence:
     """(n,) booleans: known to have been picked by the model, and so a biased sample."""
     partial: np.ndarray
     """(n,) booleans: from a source of yeses alone, so that an unknown is more often a no."""
+    patches: PatchSource | None = None
+    pointers: Mapping[tuple[int, int], Sequence[Area]] = field(default_factory=dict)
+    """By row and tag of a yes, the areas where a person showed the tag."""
 
     @classmethod
     def plain(cls, vectors: np.ndarray, answers: np.ndarray, groups: np.ndarray) -> Self:
         """Labels of unknown origin, none of them partial."""
-        return cls(vectors, answers, groups, *np.zeros((3, len(vectors)), bool))
+        no = np.zeros(len(vectors), bool)
+        return cls(vectors, answers, groups, no, no.copy(), no.copy())
 
 
 class Scorer(Protocol):

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from fewtag.learn.default.kernel_residual import kernel_axes
+from fewtag.learn.patches.sample import PatchSample
 from fewtag.learn.space import Sample, Space, chunks, relative_power
 
 NEIGHBOURS = 10
@@ -36,6 +37,8 @@ class Summary:
     """Encoder vectors drawn at random, in their first order; all of them if they are few."""
     edges: np.ndarray
     """(2, e) row numbers: the kNN graph of the sample, each edge in both directions."""
+    patches: PatchSample | None = None
+    """Not among the arrays: it is read from the cache."""
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         own = {name: getattr(self, name) for name in _ARRAYS}
@@ -45,7 +48,8 @@ class Summary:
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         space = Space(arrays["mean"], arrays["scale"])
-        return cls(int(arrays["count"][0]), space, *(arrays[name] for name in _ARRAYS))
+        own: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
+        return cls(int(arrays["count"][0]), space, **own)
 
     @cached_property
     def spherical(self) -> Sample:

@@ -35,7 +35,7 @@ def ask(vectors, n, labelled=NONE, scorer=None, tags=1, origin=None, seed=0):
         vectors,
         np.setdiff1d(np.arange(len(vectors)), labelled),
         n,
-        scorer=scorer,
+        score=scorer and (lambda rows: scorer.probabilities(vectors[rows])),
         evidence=Evidence(vectors[labelled], answers, labelled, no, no, no),
         seed=seed,
         labelled_rows=labelled,

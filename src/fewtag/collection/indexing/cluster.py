@@ -34,7 +34,7 @@ class ClusterWorkers:
         # It would print tracebacks of what `_explained` reports in one line.
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         # SQLite is not safe across machines, so the workers do not look in the cache.
-        job = replace(job, folder=job.folder.absolute(), cache=None)
+        job = replace(job, folder=job.folder.absolute(), cache=None, patch_cache=None)
         version = metadata.version("fewtag")
         self._run = Run(uuid.uuid4().hex, version, landmark.absolute(), cloudpickle.dumps(job))
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fewtag.collection.indexing.codebooks import ensure_codebook
 from fewtag.collection.indexing.items import (
@@ -80,7 +80,7 @@ def encode(workspace: Workspace, scheduler: str | None = None) -> tuple[Encoded,
 
 def start_worker(workspace: Workspace) -> Worker:
     """For `read_with`. The caller closes it."""
-    return Worker(Job(workspace.folder, workspace.encoder, workspace.cache))
+    return Worker(_job(workspace))
 
 
 def read_with(workspace: Workspace, worker: Worker, files: list[FileEntry]) -> Encoded:
@@ -116,18 +116,25 @@ def _read_files(
             lookalikes = workspace.catalogue.same_sized(file.path)
             yield FileTask(file.path, scope.boxes_of(file.photo), lookalikes)
 
-    job = Job(workspace.folder, workspace.encoder, None if scheduler else workspace.cache)
     workspace.progress.start("Encoding", len(files))
-    with closing(run_tasks(job, tasks(), jobs=workspace.jobs, scheduler=scheduler)) as batches:
+    batches = run_tasks(_job(workspace), tasks(), jobs=workspace.jobs, scheduler=scheduler)
+    with closing(batches):
         for results in batches:
             _store(workspace, results, outcome)
             workspace.progress.advance(len(results))
+
+
+def _job(workspace: Workspace) -> Job:
+    job = Job(workspace.folder, workspace.encoder, workspace.cache)
+    return replace(job, detail=workspace.detail, patch_cache=workspace.patch_cache)
 
 
 def _store(workspace: Workspace, results: list[FileResult], outcome: Encoded) -> None:
     workspace.require_folder()
     if vectors := {key: vector for result in results for key, vector in result.vectors.items()}:
         workspace.cache.put(vectors)
+        if patch_cache := workspace.patch_cache:
+            patch_cache.put({key: x for result in results for key, x in result.patches.items()})
     with workspace.database.transaction():
         for result in results:
             outcome.encoded += bool(result.vectors)

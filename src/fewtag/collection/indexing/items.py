@@ -1,17 +1,19 @@
 """Which items a run covers, and the table of those that have a vector."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import compress
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fewtag.collection.workspace import Workspace
+from fewtag.core.patches import Area, Index, Patches, PatchSource
 from fewtag.core.records import Box, Item, Problem
 from fewtag.store.catalogue import FileEntry
 from fewtag.store.database import box_text
-from fewtag.store.vectors import vector_key
+from fewtag.store.vectors import PatchCache, vector_key
 
 _WHOLE: tuple[Box | None, ...] = (None,)
 
@@ -32,6 +34,23 @@ class Scope(NamedTuple):
         return self.boxes.get(photo, _WHOLE)
 
 
+@dataclass(frozen=True, eq=False)
+class CachedPatches:
+    """The patches of some items, which stay in the cache until they are asked for."""
+
+    cache: PatchCache
+    keys: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, items: Index) -> Patches:
+        return self.cache.get(self.keys[items].tolist())
+
+    def take(self, items: Index) -> Self:
+        return replace(self, keys=self.keys[items])
+
+
 @dataclass(frozen=True)
 class ItemTable:
     """Encoded items, in the order of their pixels' digests: random, and independent of names."""
@@ -49,10 +68,19 @@ class ItemTable:
     pending: list[FileEntry]
     """Files that have yet to be read."""
     empty_boxes: list[Problem]
+    patches: PatchSource | None = None
+    """None at the detail "whole"."""
 
     @cached_property
     def row_of(self) -> dict[Item, int]:
         return {item: row for row, item in enumerate(self.items)}
+
+    def box_of(self, row: int, area: Area) -> Box:
+        """An area of an item, in pixels of its upright photo."""
+        file = self.files[row]
+        x, y, right, bottom = self.items[row].box or (0, 0, file.width, file.height)
+        corners = np.reshape(area, (2, 2)).clip(0, 1) * (right - x, bottom - y) + (x, y)
+        return Box(*np.hstack([np.floor(corners[0]), np.ceil(corners[1])]).astype(int).tolist())
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
@@ -113,14 +141,18 @@ def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
         items += [Item(file.photo, box) for box in boxes]
         files += [file] * len(boxes)
     keys = [vector_key(f.pixels or b"", item.box) for item, f in zip(items, files, strict=True)]
-    found, vectors = workspace.cache.get(keys)
+    patch_cache = workspace.patch_cache
+    found = patch_cache.has(keys) if patch_cache else np.ones(len(keys), bool)
+    found[found.copy()], vectors = workspace.cache.get(list(compress(keys, found)))
+    patches = CachedPatches(patch_cache, np.array(keys, object)[found]) if patch_cache else None
 
     pending = {f.path: f for f in scope.files if f.pixels is None and not f.companion}
     pending.update((files[row].path, files[row]) for row in np.flatnonzero(~found))
     kept = np.flatnonzero(found).tolist()
     items, files = [items[row] for row in kept], [files[row] for row in kept]
     paths, rows, images = _lines(scope, items, files)
-    return ItemTable(items, files, vectors, paths, rows, images, [*pending.values()], empty_boxes)
+    unread = list(pending.values())
+    return ItemTable(items, files, vectors, paths, rows, images, unread, empty_boxes, patches)
 
 
 def _clipped(

@@ -37,7 +37,7 @@ def run_tasks(
         workers = LocalWorkers(replace(job, prepare_only=True), jobs or default_worker_count())
         with closing(_spread(workers, batches, _AHEAD_OF_GPU)) as prepared:
             for results in prepared:
-                encode_prepared(encoder, results)
+                encode_prepared(job, results)
                 yield results
     else:
         yield from _spread(LocalWorkers(job, jobs or default_worker_count()), batches, _AHEAD)

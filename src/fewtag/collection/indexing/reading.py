@@ -10,11 +10,13 @@ import numpy as np
 from PIL.Image import Image
 
 from fewtag.core.errors import UnreadableImageError
+from fewtag.core.patches import Area, Patches
 from fewtag.core.records import Box
-from fewtag.encode.protocol import Encoder, StagedEncoder
+from fewtag.encode.protocol import Encoder, PatchEncoder, StagedEncoder
+from fewtag.encode.tiles import decoded_side, views_of
 from fewtag.images.decode import decode, read_file
 from fewtag.store.catalogue import Identity
-from fewtag.store.vectors import VectorCache, vector_key
+from fewtag.store.vectors import PatchCache, VectorCache, vector_key
 
 # Decoded images are looked up and encoded together, unless they add up to more than this.
 _PIXELS_HELD = 16_000_000
@@ -29,6 +31,8 @@ class Job:
     cache: VectorCache | None
     prepare_only: bool = False
     """Leave the last step of a `StagedEncoder` to the process that has the GPU."""
+    detail: str = "whole"
+    patch_cache: PatchCache | None = None
 
 
 class FileTask(NamedTuple):
@@ -39,7 +43,7 @@ class FileTask(NamedTuple):
     """Known files of the same size. If it is one of them, it need not be decoded."""
 
 
-@dataclass
+@dataclass(eq=False)
 class FileResult:
     """Either an identity, with the vectors that the cache lacked, or a problem."""
 
@@ -47,7 +51,8 @@ class FileResult:
     identity: Identity | None = None
     vectors: dict[bytes, np.ndarray] = field(default_factory=dict)
     problem: str | None = None
-    prepared: dict[bytes, Any] = field(default_factory=dict)
+    prepared: dict[bytes, dict[Area, Any]] = field(default_factory=dict)
+    patches: dict[bytes, Patches] = field(default_factory=dict)
 
 
 def process_files(job: Job, tasks: Sequence[FileTask]) -> list[FileResult]:
@@ -68,12 +73,19 @@ def process_files(job: Job, tasks: Sequence[FileTask]) -> list[FileResult]:
     return results
 
 
-def encode_prepared(encoder: StagedEncoder, results: Sequence[FileResult]) -> None:
-    """Do what the workers of a `prepare_only` job have left undone."""
+def encode_prepared(job: Job, results: Iterable[FileResult]) -> None:
+    """Turn the results' prepared views into vectors and patches."""
     waiting = [(result, *entry) for result in results for entry in result.prepared.items()]
-    if waiting:
-        _fill_in(waiting, encoder.encode_prepared([prepared for _, _, prepared in waiting]))
-    for result in results:
+    views = [view for _, _, its_views in waiting for view in its_views.values()]
+    if views and job.detail == "whole":
+        _fill_in(waiting, cast(StagedEncoder, job.encoder).encode_prepared(views))
+    elif views:
+        vectors, patches = cast(PatchEncoder, job.encoder).encode_with_patches(views)
+        starts = np.cumsum([0, *(len(its_views) for _, _, its_views in waiting)])[:-1]
+        _fill_in(waiting, vectors[starts])
+        for (result, key, areas), start in zip(waiting, starts, strict=True):
+            result.patches[key] = Patches.join(patches[start : start + len(areas)], list(areas))
+    for result, _, _ in waiting:
         result.prepared.clear()
 
 
@@ -83,7 +95,8 @@ def _read(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Image]]:
     for known in task.lookalikes:
         if known.digest == digest and all(_cached(job, list(_wanted(task, known)))):
             return known, {}
-    picture = decode(data, task.path, job.encoder.side, [box for box in task.boxes if box])
+    side = decoded_side(job.encoder.side, job.detail)
+    picture = decode(data, task.path, side, [box for box in task.boxes if box])
     identity = Identity(digest, picture.pixels, *picture.size, picture.taken_at)
     crops = {
         key: picture.crop(box) if box else picture.image
@@ -102,15 +115,20 @@ def _wanted(task: FileTask, identity: Identity) -> dict[bytes, Box | None]:
 
 
 def _cached(job: Job, keys: Sequence[bytes]) -> Iterable[bool]:
-    return job.cache.get(keys)[0] if job.cache and keys else [False] * len(keys)
+    if not (job.cache and keys):
+        return [False] * len(keys)
+    return job.cache.get(keys)[0] & (job.patch_cache.has(keys) if job.patch_cache else True)
 
 
 def _encode_new(job: Job, waiting: Sequence[tuple[FileResult, bytes, Image]]) -> None:
     cached = _cached(job, [key for _, key, _ in waiting])
     new = [entry for entry, here in zip(waiting, cached, strict=True) if not here]
-    if job.prepare_only:
+    if job.prepare_only or job.detail != "whole":
+        prepare = cast(StagedEncoder, job.encoder).prepare
         for result, key, image in new:
-            result.prepared[key] = cast(StagedEncoder, job.encoder).prepare(image)
+            result.prepared[key] = {a: prepare(x) for a, x in views_of(image, job.detail).items()}
+        if not job.prepare_only:
+            encode_prepared(job, dict.fromkeys(result for result, _, _ in new))
     elif new:
         _fill_in(new, job.encoder.encode([image for _, _, image in new]))
 

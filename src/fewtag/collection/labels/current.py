@@ -1,6 +1,6 @@
 """The current labels: people's answers at one revision, by row of the table of items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -58,7 +58,8 @@ class CurrentLabels:
         origins = (
             flags[self.places] for flags in (answers.random, answers.chosen, answers.partial)
         )
-        return Evidence(vectors, self.values, groups, *origins)
+        patches = table.patches.take(rows) if table.patches else None
+        return replace(Evidence(vectors, self.values, groups, *origins), patches=patches)
 
 
 def current_labels(

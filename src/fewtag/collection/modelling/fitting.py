@@ -24,12 +24,15 @@ from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.modelling.ranking import yes_rankings
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
+from fewtag.core.patches import PatchSource
 from fewtag.core.records import Tag
 from fewtag.encode.protocol import CodebookEncoder
-from fewtag.learn.default.fitting import fit_auto
 from fewtag.learn.evaluation.quality import estimate_quality
 from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
 from fewtag.learn.names import Names, describe_names
+from fewtag.learn.patches.fitting import fit_default
+from fewtag.learn.patches.sample import PatchSample
+from fewtag.learn.patches.scorer import PatchScorer
 from fewtag.learn.records import Fit, Quality, TagQuality
 from fewtag.learn.summary import Summary, summarise
 from fewtag.store.arrays import read_arrays, write_arrays
@@ -95,7 +98,8 @@ def train(
     trained = _make_model(workspace, table, summary, validated)
     fit, evidence, cuts = trained.fit, trained.labels.evidence, trained.model.thresholds
     if options.min_precision is None:
-        cuts = held_out_thresholds(fit, evidence, summary.sample, cuts, trained.model.groups)
+        sample, patches = _sample_for(fit, summary)
+        cuts = held_out_thresholds(fit, evidence, sample, cuts, trained.model.groups, patches)
     if (groups := trained.model.groups) and fit.held_out is not None:
         cuts = np.where(groups.decide(fit.held_out, cuts), 0, np.inf)
     quality = estimate_quality(evidence, fit.held_out, cuts, seed=options.seed)
@@ -124,8 +128,9 @@ def refit_quickly(
             if _blas_limit.acquire(blocking=False):
                 stack.callback(_blas_limit.release)
                 stack.enter_context(_limit_blas(labels))
-            evidence = labels.evidence
-            return fit_auto(evidence, summary, names, seed=seed, previous=earlier, validate=False)
+            return fit_default(
+                labels.evidence, summary, names, seed=seed, previous=earlier, validate=False
+            )
 
     trained = _make_model(workspace, table, summary, quick)
     quality = previous.quality if previous else _NOT_VALIDATED
@@ -138,6 +143,10 @@ def refit_quickly(
 def adopt_model(workspace: Workspace, model: Model, weights: str | None) -> None:
     """Make a model from elsewhere the collection's own, with its encoder and vocabulary."""
     workspace.choose(encoder=model.encoder, dtype=model.dtype, method=model.method)
+    if model.detail != "whole":
+        workspace.choose(detail=model.detail)
+    elif workspace.options.detail == "patches" and not workspace.database.setting("options"):
+        workspace.choose(detail=None)  # A new collection needs no more than its model looks at.
     workspace.choose(fixed_model=True, model_folder=weights or workspace.options.model_folder)
     keep_codebook(workspace, model.codebook)
     basis = "No estimate: the model came from a file."
@@ -179,6 +188,11 @@ def with_own_thresholds(workspace: Workspace, model: Model) -> Model:
 
 def load_summary(workspace: Workspace, table: ItemTable) -> Summary:
     """The collection's statistics and graph summary. New answers never rebuild them."""
+    patches = PatchSample.of(table.vectors, table.patches) if table.patches else None
+    return replace(_whole_summary(workspace, table), patches=patches)
+
+
+def _whole_summary(workspace: Workspace, table: ItemTable) -> Summary:
     path, seed = workspace.state / "summary.safetensors", workspace.options.seed
     made_with = [_SUMMARY_VERSION, workspace.encoder.key, seed]
     with suppress(InputError):
@@ -221,7 +235,7 @@ def _make_model(
     if groups and fit.held_out is not None:
         fit = replace(fit, held_out=groups.normalise(fit.held_out.copy()))
     thresholds = choose_thresholds(
-        fit, labels.evidence, summary.sample, min_precision=precision, groups=groups
+        fit, labels.evidence, *_sample_for(fit, summary), min_precision=precision, groups=groups
     )
     model = Model(
         encoder=options.encoder,
@@ -236,8 +250,16 @@ def _make_model(
         quality=_NOT_VALIDATED,
         stamp=stamp,
         groups=groups,
+        detail=workspace.detail if isinstance(fit.scorer, PatchScorer) else "whole",
     )
     return Trained(model, fit, labels, summary, names)
+
+
+def _sample_for(fit: Fit, summary: Summary) -> tuple[np.ndarray, PatchSource | None]:
+    """The images that thresholds are chosen on."""
+    if summary.patches and isinstance(fit.scorer, PatchScorer):
+        return summary.patches.vectors, summary.patches.patches
+    return summary.sample, None
 
 
 def _limit_blas(labels: CurrentLabels) -> threadpool_limits:
@@ -257,12 +279,13 @@ def _fit(
 
         return fit_topic_tagger(evidence, labels.table.vectors, labels.rows, seed=seed, jobs=jobs)
     threads = jobs if len(labels.rows) < _THREADS_FROM_LABELS else 1
-    return fit_auto(evidence, summary, names, seed=seed, threads=threads)
+    return fit_default(evidence, summary, names, seed=seed, threads=threads)
 
 
 def _stamp(workspace: Workspace, table: ItemTable) -> str:
     options = workspace.options
     choices = (_STAMP_VERSION, options.method, options.names, options.min_precision, options.seed)
+    encoding = (workspace.encoder.key, workspace.detail)
     digest = hashlib.sha256(table.fingerprints.tobytes())
-    digest.update(repr((workspace.database.revision, workspace.encoder.key, choices)).encode())
+    digest.update(repr((workspace.database.revision, encoding, choices)).encode())
     return digest.hexdigest()

@@ -11,15 +11,18 @@ import numpy as np
 from fewtag.core.errors import InputError
 from fewtag.core.exclusion import NO_GROUPS, TagGroup, TagGroups
 from fewtag.core.hierarchy import Hierarchy
+from fewtag.core.patches import PatchSource
 from fewtag.core.records import Tag
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
+from fewtag.learn.patches.scorer import apply_scorer
 from fewtag.learn.records import Interval, Quality, Scorer, TagQuality
 from fewtag.store.arrays import read_arrays, write_arrays
 
-MODEL_VERSION = 1
-_STORED_AS_IS = ("encoder", "dtype", "dimensions", "method", "stamp")
+MODEL_VERSION = 2
+_STORED_AS_IS = ("encoder", "dtype", "dimensions", "method", "stamp", "detail")
 _SCORERS = {
     "linear": ("fewtag.learn.linear", "LinearScorer"),
+    "patches": ("fewtag.learn.patches.scorer", "PatchScorer"),
     "topics": ("fewtag.learn.zhuang.topic_tagger", "TopicScorer"),
 }
 
@@ -45,6 +48,7 @@ class Model:
     """Tags that exclude each other. Their automatic threshold is 0: the likeliest is given."""
     rankings: dict[str, YesRanking] = field(default_factory=dict)
     """By tag, if it was validated."""
+    detail: str = "whole"
 
     @cached_property
     def names(self) -> list[str]:
@@ -67,14 +71,14 @@ class Model:
         borders[grouped] = np.maximum(borders[grouped], 0.5)
         return borders
 
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+    def probabilities(self, vectors: np.ndarray, patches: PatchSource | None = None) -> np.ndarray:
         """(items, tags). A parent is at least as likely as each of its children."""
         if vectors.shape[1] != self.dimensions:
             raise InputError(
                 f"the model takes vectors of {self.dimensions} numbers, "
                 f"but the encoder gives {vectors.shape[1]}"
             )
-        probabilities = self.scorer.probabilities(vectors)
+        probabilities = apply_scorer(self.scorer, vectors, patches)
         return self.hierarchy.raise_parents(self.groups.normalise(probabilities))
 
 
@@ -98,12 +102,14 @@ def write_model(model: Model, path: Path) -> None:
 
 def read_model(path: Path) -> Model:
     """Open a model file of this or any earlier version."""
-    _version, description, arrays = read_arrays(path, "model", MODEL_VERSION)
+    version, description, arrays = read_arrays(path, "model", MODEL_VERSION)
+    if version == 1:
+        description = {"detail": "whole", "groups": [], **description}
 
     def part(prefix: str) -> dict[str, np.ndarray]:
         return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
 
-    groups = [TagGroup(**group) for group in description.get("groups", [])]
+    groups = [TagGroup(**group) for group in description["groups"]]
     module, name = _SCORERS[description["scorer"]]
     return Model(
         **{name: description[name] for name in _STORED_AS_IS},

@@ -1,6 +1,6 @@
 """Scoring a collection, a chunk at a time, with people's answers overriding the model's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -9,11 +9,14 @@ import numpy as np
 from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels.current import CurrentLabels
 from fewtag.collection.modelling.model import Model
-from fewtag.core.records import Box, GivenTag, TaggedItem
+from fewtag.core.records import Box, GivenTag, LocatedTag, Place, TaggedItem
+from fewtag.learn.patches.evidence import locate
+from fewtag.learn.patches.scorer import PatchScorer
 from fewtag.learn.records import UNKNOWN
 
 _SCORES_PER_CHUNK = 1_000_000
 _ROWS_PER_CHUNK = 8_192
+_LOCATED_AT_ONCE = 128
 
 
 def in_chunks(rows: np.ndarray, tags: int) -> Iterator[np.ndarray]:
@@ -35,7 +38,22 @@ class Predictions:
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """(rows, tags). Every output and every view of the page scores its items here."""
-        return self.model.probabilities(self.table.vectors[rows])
+        patches = self.table.patches.take(rows) if self.table.patches else None
+        return self.model.probabilities(self.table.vectors[rows], patches)
+
+    def evidence(self, rows: np.ndarray, columns: np.ndarray) -> list[Place | None]:
+        """Where the evidence lies for each pair of row and tag; None if the model cannot say."""
+        scorer, source, places = self.model.scorer, self.table.patches, list[Place | None]()
+        if not (source and isinstance(scorer, PatchScorer)):
+            return [None] * len(rows)
+        rows, columns = np.asarray(rows, int), np.asarray(columns, int)
+        for start in range(0, len(rows), _LOCATED_AT_ONCE):
+            part = slice(start, start + _LOCATED_AT_ONCE)
+            distinct, items = np.unique(rows[part], return_inverse=True)
+            found = locate(scorer.classifier, source[distinct], items, columns[part])
+            for row, peak in zip(rows[part].tolist(), found, strict=True):
+                places.append(peak and Place(self.table.box_of(row, peak[0]), peak[1]))
+        return places
 
     def decide(self, probabilities: np.ndarray, answers: np.ndarray | None = None) -> np.ndarray:
         """Which tags are given: by threshold and group, unless a person has answered."""
@@ -54,15 +72,15 @@ class Predictions:
             boxes = (self.table.items[row].box for row in rows.tolist())
             yield list(zip(paths, boxes, strict=True)), probabilities
 
-    def tagged(self) -> Iterator[TaggedItem]:
-        """Every file or region by path, with its tags, likeliest first."""
+    def tagged(self, *, evidence: bool = False) -> Iterator[TaggedItem]:
+        """Every file or region by path, with its tags, likeliest first, and located if asked."""
         names = self.model.names
         for paths, rows, probabilities in self._chunks():
             answers = self.labels.at(rows)
             lines, columns = np.nonzero(self.decide(probabilities, answers))
             order = np.lexsort((-probabilities[lines, columns], lines))
             lines, columns = lines[order], columns[order]
-            tags = list(
+            tags: Sequence[GivenTag | LocatedTag] = list(
                 map(
                     GivenTag,
                     [names[column] for column in columns.tolist()],
@@ -70,6 +88,12 @@ class Predictions:
                     (answers[lines, columns] == 1).tolist(),
                 )
             )
+            if evidence:
+                places = self.evidence(rows[lines], columns)
+                tags = [
+                    LocatedTag(*tag[:3], *(place if place and not tag.by_person else (None, None)))
+                    for tag, place in zip(tags, places, strict=True)
+                ]
             ends = np.searchsorted(lines, np.arange(len(rows) + 1)).tolist()
             for line, (path, row) in enumerate(zip(paths, rows.tolist(), strict=True)):
                 file, its_tags = self.table.files[row], tuple(tags[ends[line] : ends[line + 1]])

@@ -10,9 +10,15 @@ from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels.answering import find_photo
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError, UnreadableImageError
+from fewtag.core.patches import Area, PatchSource, rotate
 from fewtag.core.records import Box, Item
 from fewtag.images.decode import decode, read_file
+from fewtag.learn.patches.instances import learn_direction
+from fewtag.learn.patches.scorer import PatchClassifier
 from fewtag.learn.space import Space, chunks, unit_rows
+from fewtag.learn.summary import Summary
+
+_PATCH_SHARE = 0.6
 
 
 class Match(NamedTuple):
@@ -28,7 +34,26 @@ def text_scores(workspace: Workspace, table: ItemTable, text: str) -> np.ndarray
     if not text.strip():
         raise InputError("the text to search for is empty")
     (query,) = unit_rows(workspace.embed([f"a photo of {text.strip()}."]))
-    return np.concatenate([unit_rows(table.vectors[r]) @ query for r in chunks(len(table.items))])
+    whole = np.concatenate([unit_rows(table.vectors[r]) @ query for r in chunks(len(table.items))])
+    if not table.patches:
+        return whole
+    best = _best_patches(table.patches, rotate(query))
+    # On the scale of the whole images' cosines, to which it is added.
+    best = (best - best.mean()) * (whole.std() / max(best.std(), 1e-12)) + whole.mean()
+    return (1 - _PATCH_SHARE) * whole + _PATCH_SHARE * best
+
+
+def patch_scores(table: ItemTable, summary: Summary, row: int, area: Area) -> np.ndarray:
+    """How like that area of an item each item's best patch is."""
+    if not (table.patches and summary.patches):
+        raise InputError("this collection has no patches: run fewtag tag --detail patches")
+    no_name = np.zeros_like(summary.patches.moments[0])
+    direction = learn_direction(table.patches[[row]], [[area]], no_name, summary.patches)
+    return _best_patches(table.patches, direction)
+
+
+def _best_patches(patches: PatchSource, direction: np.ndarray) -> np.ndarray:
+    return PatchClassifier(direction[:, None], np.zeros(1, np.float32))(patches)[:, 0]
 
 
 def example_scores(table: ItemTable, space: Space, example: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from fewtag.collection.labels.current import current_labels
 from fewtag.collection.labels.importing import read_source, source_name
 from fewtag.collection.modelling.fitting import Trained
 from fewtag.collection.modelling.model import Model
+from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.outputs.destinations import check_destinations
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
@@ -41,7 +42,7 @@ def suggest(
         table.vectors,
         np.setdiff1d(table.line_rows, labels.rows),
         n,
-        scorer=model.scorer if model else None,
+        score=Predictions(model, labels).probabilities if model else None,
         evidence=labels.evidence,
         labelled_rows=labels.rows,
         are_copies=copy_check(workspace.folder, table),

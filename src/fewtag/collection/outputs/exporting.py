@@ -100,7 +100,8 @@ def export_file(
     if not dry_run:
         workspace.require_folder()
         tags, regions = predictions.model.names, workspace.options.regions
-        exports.write_export(format, output, predictions.tagged(), tags, regions=regions)
+        items = predictions.tagged(evidence=format == "jsonl")
+        exports.write_export(format, output, items, tags, regions=regions)
     return Exported(len(predictions.table.line_rows))
 
 

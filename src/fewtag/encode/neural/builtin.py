@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,9 +10,11 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL.Image import Image
 
+from fewtag.core.patches import Patches
 from fewtag.core.progress import Progress
 from fewtag.encode.neural.devices import GPU_BATCH, load_model, running_on, to_vectors
 from fewtag.encode.neural.hub import Published
+from fewtag.encode.neural.pooling import pool_tokens
 from fewtag.encode.neural.runtime.compiled import RECIPE, CompiledTower
 from fewtag.encode.neural.runtime.pixels import SIDE, Pixels
 from fewtag.encode.neural.runtime.quantisation import NumberType
@@ -29,7 +32,7 @@ class BuiltInEncoder(ABC):
     transformers_class: ClassVar[str]
     side = SIDE
     gives_counts = False
-    runs_on_gpu = True
+    runs_on_gpu = gives_patches = True
 
     def __init__(self, folder: Path | None, device: str, exact: bool, progress: Progress) -> None:
         """Unless `exact`, the numbers are int8 on the CPU and float16 on a GPU."""
@@ -54,22 +57,44 @@ class BuiltInEncoder(ABC):
     def encode_prepared(self, prepared: Sequence[np.ndarray]) -> np.ndarray:
         if self.device == "cpu":
             return np.stack([self._session.vector(self.pixels.patches(x)) for x in prepared])
-        return self.encode_with_torch(prepared)
+        return self.encode_with_torch(prepared)[0]
 
-    def encode_with_torch(self, prepared: Sequence[np.ndarray]) -> np.ndarray:
+    def encode_with_patches(
+        self, prepared: Sequence[np.ndarray]
+    ) -> tuple[np.ndarray, list[Patches]]:
+        if self.device == "cpu":
+            outputs = (self._session.outputs(self.pixels.patches(x)) for x in prepared)
+            pairs = [(vector.ravel(), pool_tokens(tokens[0])) for vector, tokens in outputs]
+            return np.stack([vector for vector, _ in pairs]), [patches for _, patches in pairs]
+        vectors, tokens = self.encode_with_torch(prepared, tokens=True)
+        # One core pools fewer images a second than a GPU encodes.
+        with ThreadPoolExecutor() as threads:
+            return vectors, list(threads.map(pool_tokens, tokens))
+
+    def encode_with_torch(
+        self, prepared: Sequence[np.ndarray], *, tokens: bool = False
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The vectors and, if asked for, each image's (cells, d) tokens."""
         import torch
 
-        model, vectors = self._torch_model, []
+        model, vectors, grids = self._torch_model, [], list[np.ndarray]()
         with running_on(self.device):
             mean, std = torch.tensor(np.stack([self.pixels.mean, self.pixels.std])).to(self.device)
-            # Pixels are sent as bytes, a quarter of the size of floats. Results are fetched only at
+            # Pixels are sent as bytes, a quarter of the size of floats. Vectors are fetched only at
             # the end, so the next batch is stacked while the GPU works on this one.
             for start in range(0, len(prepared), GPU_BATCH):
                 batch = torch.from_numpy(np.stack(prepared[start : start + GPU_BATCH]))
                 values = (batch.to(self.device) / 255 - mean) / std
-                output = model(pixel_values=values.permute(0, 3, 1, 2).to(model.dtype))
+                values = values.permute(0, 3, 1, 2).to(model.dtype)
+                output = model(pixel_values=values, output_hidden_states=tokens)
                 vectors.append(self.torch_vectors(output))
-            return to_vectors(torch.cat(vectors))
+                if tokens:
+                    grids.extend(to_vectors(self.torch_tokens(output)))
+            return to_vectors(torch.cat(vectors)), grids
+
+    @abstractmethod
+    def torch_tokens(self, output: Any) -> Any:
+        """The graph's tokens, from the output of the transformers model."""
 
     @abstractmethod
     def torch_vectors(self, output: Any) -> Any:

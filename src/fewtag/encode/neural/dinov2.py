@@ -59,7 +59,7 @@ def _patch_positions(graph: Graph, learned: np.ndarray) -> str:
     return graph.op("Transpose", graph.reshape(resized, width, -1))
 
 
-def _build(graph: Graph, weights: Weights, ranges: Ranges) -> str:
+def _build(graph: Graph, weights: Weights, ranges: Ranges) -> list[str]:
     positions = weights["embeddings.position_embeddings"][0]
     x = PIXELS.embed(graph, weights.layer("embeddings.patch_embeddings.projection"))
     x = graph.op("Add", x, _patch_positions(graph, positions[1:]))
@@ -67,9 +67,10 @@ def _build(graph: Graph, weights: Weights, ranges: Ranges) -> str:
     for index in range(weights.count_layers("encoder.layer")):
         x = add_block(graph, x, _block(weights, f"encoder.layer.{index}"), ranges)
     x = norm(graph, x, weights.layer("layernorm"))
-    mean_patch = graph.op("ReduceMean", graph.tokens(x, 1, 1 + GRID**2), np.array([1]))
+    tokens = graph.tokens(x, 1, 1 + GRID**2)
+    mean_patch = graph.op("ReduceMean", tokens, np.array([1]))
     both = graph.op("Concat", graph.tokens(x, 0, 1), mean_patch, axis=1)
-    return graph.op("LpNormalization", both)
+    return [graph.op("LpNormalization", both), tokens]
 
 
 class Dinov2Encoder(BuiltInEncoder):
@@ -86,3 +87,6 @@ class Dinov2Encoder(BuiltInEncoder):
         tokens = output.last_hidden_state.float()
         both = torch.stack([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
         return torch.nn.functional.normalize(both, dim=2).flatten(1)
+
+    def torch_tokens(self, output: Any) -> Any:
+        return output.last_hidden_state[:, 1:]

@@ -49,6 +49,8 @@ PUBLISHED = Published(
 PIXELS = Pixels(16, Resampling.BILINEAR, np.full(3, 0.5, np.float32), np.full(3, 0.5, np.float32))
 # In each of twelve blocks, which leaves 52 of the 196 tokens.
 MERGED_PAIRS = 12
+# Patches come from the mean of the last blocks, as the very last keeps less of what is local.
+TOKEN_LAYERS = 3
 TEXT_LENGTH = 64
 TEXT_THREADS = 8
 SAMPLE_TEXTS = (
@@ -74,18 +76,31 @@ def _block(weights: Weights, name: str) -> Block:
     )
 
 
-def _build_image(graph: Graph, weights: Weights, ranges: Ranges, merged: int = 0) -> str:
+def _build_image(graph: Graph, weights: Weights, ranges: Ranges, merged: int = 0) -> list[str]:
     merger = Merger(graph, PIXELS.grid**2, merged) if merged else None
     x = PIXELS.embed(graph, weights.layer("vision_model.embeddings.patch_embedding"))
-    x = graph.op("Add", x, weights["vision_model.embeddings.position_embedding.weight"])
+    states = [graph.op("Add", x, weights["vision_model.embeddings.position_embedding.weight"])]
     for index in range(weights.count_layers("vision_model.encoder.layers")):
         block = _block(weights, f"vision_model.encoder.layers.{index}")
-        x = add_block(graph, x, block, ranges, merger=merger)
-    x = _pool(graph, norm(graph, x, weights.layer("vision_model.post_layernorm")), weights, merger)
+        states.append(add_block(graph, states[-1], block, ranges, merger=merger))
+    last = states[-1 if merger else -TOKEN_LAYERS :]
+    normed = [norm(graph, x, weights.layer("vision_model.post_layernorm")) for x in last]
+    x = _pool(graph, normed[-1], weights, merger)
     hidden = norm(graph, x, weights.layer("vision_model.head.layernorm"))
     hidden = graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc1"))
     hidden = graph.fused("FastGelu", hidden)
-    return graph.op("Add", x, graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc2")))
+    vector = graph.op("Add", x, graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc2")))
+    if merger:
+        return [vector]
+    return [vector, graph.exact_linear(graph.op("Mean", *normed), *_token_projection(weights))]
+
+
+def _token_projection(weights: Weights) -> Affine:
+    """What the pooling head's attention gives if it sees one token: a vector among the texts."""
+    name = "vision_model.head.attention"
+    value = split(Affine(weights[f"{name}.in_proj_weight"], weights[f"{name}.in_proj_bias"]), 3)[2]
+    output = weights.layer(f"{name}.out_proj")
+    return Affine(output.weight @ value.weight, output.weight @ value.bias + output.bias)
 
 
 def _pool(graph: Graph, x: str, weights: Weights, merger: Merger | None) -> str:
@@ -110,7 +125,7 @@ def _pool(graph: Graph, x: str, weights: Weights, merger: Merger | None) -> str:
     return graph.exact_linear(values, *weights.layer(f"{name}.out_proj"))
 
 
-def _build_text(graph: Graph, weights: Weights, ranges: Ranges) -> str:
+def _build_text(graph: Graph, weights: Weights, ranges: Ranges) -> list[str]:
     positions = weights["text_model.embeddings.position_embedding.weight"]
     x = graph.op("Add", graph.input(np.float32, [1, *positions.shape]), positions)
     layers = weights.count_layers("text_model.encoder.layers")
@@ -118,7 +133,7 @@ def _build_text(graph: Graph, weights: Weights, ranges: Ranges) -> str:
         block = _block(weights, f"text_model.encoder.layers.{index}")
         x = add_block(graph, x, block, ranges, TEXT_LENGTH - 1 if index == layers - 1 else None)
     x = norm(graph, x, weights.layer("text_model.final_layer_norm"))
-    return graph.exact_linear(x, *weights.layer("text_model.head"))
+    return [graph.exact_linear(x, *weights.layer("text_model.head"))]
 
 
 @lru_cache(maxsize=1)
@@ -158,6 +173,18 @@ class Siglip2Encoder(BuiltInEncoder):
     def torch_vectors(self, output: Any) -> Any:
         return output.pooler_output
 
+    def torch_tokens(self, output: Any) -> Any:
+        import torch
+
+        model = getattr(self._torch_model, "vision_model", self._torch_model)
+        normed = [model.post_layernorm(x) for x in output.hidden_states[-TOKEN_LAYERS:]]
+        weight, bias = (torch.from_numpy(x).to(self.device) for x in self._projection)
+        return torch.stack(normed).float().mean(dim=0) @ weight.T + bias
+
+    @cached_property
+    def _projection(self) -> Affine:
+        return _token_projection(self._weights)
+
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         """Always on the CPU: texts are few, and a cluster's client may have no GPU."""
         session, weights = self._text_session, self._weights
@@ -179,4 +206,4 @@ class FastSiglip2Encoder(Siglip2Encoder):
     tower = Tower(
         "siglip2-fast", partial(_build_image, merged=MERGED_PAIRS), lambda _: PIXELS.samples()
     )
-    runs_on_gpu = False
+    runs_on_gpu = gives_patches = False

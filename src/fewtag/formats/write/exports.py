@@ -12,7 +12,7 @@ from typing import TextIO
 from urllib.parse import quote
 
 from fewtag.core.errors import InputError
-from fewtag.core.records import Box, GivenTag, TaggedItem
+from fewtag.core.records import Box, GivenTag, LocatedTag, TaggedItem
 from fewtag.formats.read.annotations.json_values import Record
 from fewtag.formats.read.annotations.label_studio import LOCAL_FILES
 from fewtag.formats.read.tabular.cells import MODEL, PERSON, join_tags
@@ -155,13 +155,16 @@ def _write_list(file: TextIO, records: Iterable[Record]) -> None:
     file.write("\n]")
 
 
-def _tag_record(tag: GivenTag) -> Record:
-    return {"name": tag.name, "confidence": _confidence(tag), "given_by": _given_by(tag)}
+def _tag_record(tag: GivenTag | LocatedTag) -> Record:
+    record: Record = {"name": tag.name, "confidence": _confidence(tag), "given_by": _given_by(tag)}
+    if isinstance(tag, LocatedTag):
+        record |= {key: x for key, x in (("where", tag.where), ("when", tag.when)) if x is not None}
+    return record
 
 
-def _confidence(tag: GivenTag) -> float:
+def _confidence(tag: GivenTag | LocatedTag) -> float:
     return float(f"{tag.confidence:.6g}")
 
 
-def _given_by(tag: GivenTag) -> str:
+def _given_by(tag: GivenTag | LocatedTag) -> str:
     return PERSON if tag.by_person else MODEL

@@ -6,7 +6,10 @@ import numpy as np
 
 from fewtag.learn.active.facility_location import FacilityLocation, centred, half_whitened
 from fewtag.learn.evaluation.groups import comparable, typical_distance
-from fewtag.learn.records import Evidence, Scorer
+from fewtag.learn.records import Evidence
+
+Score = Callable[[np.ndarray], np.ndarray]
+"""A model's (rows, tags) probabilities for some row numbers."""
 
 RANDOM_SHARE = 1 / 6
 SCREENED = 20_000
@@ -30,7 +33,7 @@ def suggest(
     candidates: np.ndarray,
     n: int,
     *,
-    scorer: Scorer | None,
+    score: Score | None,
     evidence: Evidence,
     seed: int,
     labelled_rows: np.ndarray,
@@ -53,7 +56,7 @@ def suggest(
     while (wanted := min(n - len(drawn) - len(chosen), PICKS_PER_POOL)) > 0 and len(waiting):
         n_random = round(random_share * wanted)
         screened = waiting[:SCREENED]
-        worth = _worth(vectors, screened, scorer, evidence)
+        worth = _worth(screened, score, evidence)
         kept = _thin(worth, 2 * n_random, rng)
         taken = np.array([*labelled_rows, *drawn, *chosen], int)
         pool = _Pool(vectors, screened[kept], taken, are_copies, seed)
@@ -100,15 +103,13 @@ def pick_varied(vectors: np.ndarray, candidates: np.ndarray, n: int, *, seed: in
     return rows[FacilityLocation(points, points[:0]).pick(n, even, even)]
 
 
-def _worth(
-    vectors: np.ndarray, rows: np.ndarray, scorer: Scorer | None, evidence: Evidence
-) -> np.ndarray:
+def _worth(rows: np.ndarray, score: Score | None, evidence: Evidence) -> np.ndarray:
     """Each row's uncertainty, normalised per tag so that rare tags count too, and summed."""
-    if scorer is None or len(evidence.answers) == 0:
+    if score is None or len(evidence.answers) == 0:
         return np.ones(len(rows), np.float32)
 
     def doubt(start: int) -> np.ndarray:
-        probabilities = scorer.probabilities(vectors[rows[start : start + _SCORED_AT_ONCE]])
+        probabilities = score(rows[start : start + _SCORED_AT_ONCE])
         return np.sqrt(probabilities * (1 - probabilities)) + 1e-6
 
     weights = (1.0 + (evidence.answers == 1).sum(axis=0)) ** -0.25 / doubt(0).sum(axis=0)

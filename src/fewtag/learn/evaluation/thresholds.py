@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from fewtag.core.exclusion import NO_GROUPS, TagGroups
+from fewtag.core.patches import PatchSource
 from fewtag.learn.linear import LinearScorer
-from fewtag.learn.records import UNKNOWN, Evidence, Fit
+from fewtag.learn.patches.scorer import PatchScorer, apply_scorer
+from fewtag.learn.records import UNKNOWN, Evidence, Fit, Scorer
 from fewtag.learn.space import thinned
 
 _LOWEST_CUT = 0.1
 _LEAST_GAIN = 1.02
 """Over giving the tag to everything. With less, the model tells nothing apart."""
-_FOLD_SAMPLE_ROWS = 4000
+_FOLD_SAMPLE_ROWS, _FOLD_PATCH_ROWS = 4000, 1024
 _STRICTNESS = np.linspace(1, 0.1, 10)
 """Shares of the allowed mistakes that are planned for, the most lenient first."""
 _PRIOR_ANSWERS = 5
@@ -23,6 +25,7 @@ def choose_thresholds(
     fit: Fit,
     evidence: Evidence,
     sample: np.ndarray,
+    patches: PatchSource | None = None,
     *,
     min_precision: float | None = None,
     groups: TagGroups = NO_GROUPS,
@@ -30,15 +33,10 @@ def choose_thresholds(
     """(m,) cuts at the best expected F1 over `sample`, or the lowest with `min_precision`.
 
     A tag is given where its probability is at least its cut. In one of the `groups` the
-    likeliest tag is given, so only `min_precision` sets a cut there.
+    likeliest tag is given, so only `min_precision` sets a cut there. `patches` are the sample's.
     """
-    scorer = fit.scorer
-    if isinstance(scorer, LinearScorer):
-        # The sample includes labelled images, on which the kernel residual is overconfident.
-        scorer = replace(scorer, kernel_residual=None)
-    ranked = np.sort(np.ascontiguousarray(groups.normalise(scorer.probabilities(sample)).T))[
-        :, ::-1
-    ]
+    probabilities = groups.normalise(apply_scorer(_without_residual(fit.scorer), sample, patches))
+    ranked = np.sort(np.ascontiguousarray(probabilities.T))[:, ::-1]
     hits, given = ranked.cumsum(1), np.arange(1, len(sample) + 1, dtype=np.float32)
     if min_precision is None:
         # For calibrated probabilities, the cut with the best F1 is half that F1.
@@ -60,16 +58,25 @@ def held_out_thresholds(
     sample: np.ndarray,
     thresholds: np.ndarray,
     groups: TagGroups = NO_GROUPS,
+    patches: PatchSource | None = None,
 ) -> np.ndarray:
     """(n, m) cuts at the best F1 for `fit.held_out`: its fold's own, or else `thresholds`.
 
     An image's yes raises its tag's final cut, which its held-out probability would then miss.
     """
     cuts = np.tile(thresholds, (len(evidence.answers), 1))
-    sample = thinned(sample, _FOLD_SAMPLE_ROWS)
+    kept = thinned(np.arange(len(sample)), _FOLD_PATCH_ROWS if patches else _FOLD_SAMPLE_ROWS)
+    sample, patches = sample[kept], patches and patches[kept]
     for rows, scorer in fit.folds:
-        cuts[rows] = choose_thresholds(Fit(scorer, None), evidence, sample, groups=groups)
+        cuts[rows] = choose_thresholds(Fit(scorer, None), evidence, sample, patches, groups=groups)
     return cuts
+
+
+def _without_residual(scorer: Scorer) -> Scorer:
+    """The sample includes labelled images, on which the kernel residual is overconfident."""
+    if isinstance(scorer, PatchScorer):
+        return replace(scorer, whole=replace(scorer.whole, kernel_residual=None))
+    return replace(scorer, kernel_residual=None) if isinstance(scorer, LinearScorer) else scorer
 
 
 def _precise_cuts(ranked: np.ndarray, precisions: np.ndarray, aim: float) -> np.ndarray:

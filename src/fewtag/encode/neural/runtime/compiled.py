@@ -20,8 +20,10 @@ from fewtag.encode.neural.runtime.session import OnnxSession
 from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.weights import Weights
 
-# Raise it with any change to the graphs or the preprocessing: it is part of each encoder's key.
+# Raise it with any change to the vectors: it is part of each encoder's key.
 RECIPE = 2
+# Raise it with any other change to the graphs, such as another output.
+_GRAPHS = 2
 # The mean cosine to float32, on the samples, that a quantised graph must reach.
 LEAST_AGREEMENT = 0.99
 QUANTISED: tuple[NumberType, ...] = ("int8", "int7")
@@ -38,7 +40,8 @@ class CompiledTower:
     def __init__(self, tower: Tower, weights: Weights) -> None:
         self.tower = tower
         self.weights = weights
-        self.folder = cache_folder() / "encoders" / f"{tower.name}-{weights.identity}-{RECIPE}"
+        name = f"{tower.name}-{weights.identity}-{RECIPE}.{_GRAPHS}"
+        self.folder = cache_folder() / "encoders" / name
         self.folder.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self.folder / "lock")
 
@@ -74,7 +77,6 @@ class CompiledTower:
         return self._open(number_type)
 
     def _open(self, number_type: NumberType) -> OnnxSession:
-
         path = self.folder / f"{number_type}.onnx"
         with self._lock:
             checksum = _checksum(path)
@@ -83,10 +85,9 @@ class CompiledTower:
         return OnnxSession(path)
 
     def _compile(self, path: Path, number_type: NumberType) -> None:
-
         ranges = {} if number_type == "float32" else self._calibration()
         graph = Graph(path, number_type)
-        graph.save(self.tower.build(graph, self.weights, ranges))
+        graph.save(*self.tower.build(graph, self.weights, ranges))
         agreement = self._record(number_type)["agreement"]
         self._write_record(number_type, {"checksum": _checksum(path), "agreement": agreement})
 
@@ -104,9 +105,8 @@ class CompiledTower:
         return arrays
 
     def _calibrate(self, path: Path) -> dict[str, np.ndarray]:
-
         graph = Graph(path, "float32")
-        graph.save(self.tower.build(graph, self.weights, {}), *graph.watched.values())
+        graph.save(self.tower.build(graph, self.weights, {})[0], *graph.watched.values())
         session = OnnxSession(path)
         vectors, summaries = [], []
         for sample in self.tower.samples(self.weights):

@@ -1,0 +1,165 @@
+"""Patch vectors: what the parts of an image show, in a form small enough to keep for every image.
+
+An item has one or more views: the whole picture, its tiles, or a clip's frames. A view is a grid
+of cells, each of which belongs to one of its patches. Vectors are stored at 2 bits a number, as
+residuals from the view's mean, after a fixed rotation that makes the numbers close to normal.
+They are never rotated back: `rotate` brings a text's vector to them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Protocol, Self
+
+import numpy as np
+from scipy.fft import dct
+
+Area = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of an item's width and height."""
+Index = np.ndarray | slice | list[int]
+WHOLE: Area = (0.0, 0.0, 1.0, 1.0)
+
+PATCH_FORMAT = 1
+"""Part of the cache's key. Raise it with any change to how patches are pooled, tiled or packed."""
+
+_SHIFTS = np.arange(0, 8, 2, dtype=np.uint8)
+_LEVELS = ((np.arange(256)[:, None] >> _SHIFTS & 3) - 1.5).astype(np.float32)
+"""The four numbers that each byte stands for."""
+_HEADER = np.dtype(("<u2", 3))
+_VIEWS_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Patches:
+    """The views of n items: those of item i are `views[starts[i] : starts[i + 1]]`."""
+
+    views: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def pack(cls, vectors: np.ndarray, cells: np.ndarray) -> Self:
+        """One view of one item, from (patches, d) unit vectors and each cell's patch number."""
+        rotated = rotate(vectors)
+        mean_codes, mean_scale = _quantise(rotated.mean(0, keepdims=True))
+        codes, scales = _quantise(rotated - _levels(mean_codes) * mean_scale[:, None])
+        view = np.zeros(1, _view_type(len(cells), *codes.shape))
+        view["area"], view["time"], view["cells"] = WHOLE, np.nan, cells
+        view["codes"], view["scales"] = np.vstack([mean_codes, codes]), [*mean_scale, *scales]
+        return cls(view, np.arange(2))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self], areas: Sequence[Area]) -> Self:
+        """One item out of single views, each of which shows an area of it."""
+        views = np.concatenate([part.views for part in parts])
+        views["area"] = areas
+        return cls(views, np.array([0, len(views)]))
+
+    def to_bytes(self) -> bytes:
+        """Of one item."""
+        grid, (rows, width) = self.views["cells"].shape[1], self.views["codes"].shape[1:]
+        return np.array([grid, rows - 1, width], _HEADER.base).tobytes() + self.views.tobytes()
+
+    @classmethod
+    def from_bytes(cls, items: Sequence[bytes]) -> Self:
+        """Of at least one item, all from the same encoder."""
+        view_type = _view_type(*np.frombuffer(items[0], _HEADER, 1)[0].tolist())
+        bodies = [memoryview(item)[_HEADER.itemsize :] for item in items]
+        starts = np.cumsum([0, *map(len, bodies)]) // view_type.itemsize
+        return cls(np.frombuffer(b"".join(bodies), view_type), starts)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, items: Index) -> Self:
+        counts = np.diff(self.starts)[items]
+        starts = np.append(0, counts.cumsum())
+        shifts = np.repeat(self.starts[:-1][items] - starts[:-1], counts)
+        return type(self)(self.views[np.arange(starts[-1]) + shifts], starts)
+
+    take = __getitem__
+
+    @property
+    def owners(self) -> np.ndarray:
+        """(views,) the item that each view belongs to."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    def vectors(self) -> np.ndarray:
+        """(views, patches, d), of length 1 up to rounding."""
+        rows = _levels(self.views["codes"])
+        rows *= self.views["scales"][..., None].astype(np.float32)
+        return rows[:, 1:] + rows[:, :1]
+
+    def project(self, directions: np.ndarray) -> Iterator[np.ndarray]:
+        """`vectors() @ directions`, a few views at a time, so that they stay in the CPU's cache."""
+        for start in range(0, len(self.views), _VIEWS_AT_ONCE):
+            views = self.views[start : start + _VIEWS_AT_ONCE]
+            levels = _levels(views["codes"])
+            scores = levels.reshape(-1, len(directions)) @ directions
+            scores = scores.reshape(*levels.shape[:2], -1)
+            scores *= views["scales"][..., None].astype(np.float32)
+            yield scores[:, 1:] + scores[:, :1]
+
+    def overlap(self, areas: Sequence[Area]) -> np.ndarray:
+        """(views, patches): the share of each patch that lies in any of the areas.
+
+        An area smaller than a cell, such as a click, counts as a cell's size.
+        """
+        cells, corners = self.views["cells"], self.views["area"].reshape(-1, 1, 2, 2)
+        size = (corners[:, :, 1] - corners[:, :, 0]) / cells.shape[1]
+        starts = corners[:, :, 0] + size * np.arange(cells.shape[1])[:, None]
+        inside = np.zeros(cells.shape)
+        for low, high in np.reshape(areas, (-1, 2, 2)):
+            margin = np.maximum(size - (high - low), 0) / 2
+            shared = np.minimum(starts + size, high + margin) - np.maximum(starts, low - margin)
+            across, down = np.moveaxis(np.maximum(shared / size, 0), 2, 0)
+            inside = np.maximum(inside, down[:, :, None] * across[:, None, :])
+        members = cells[..., None] == np.arange(self.views["scales"].shape[1] - 1)
+        return np.einsum("vyx,vyxp->vp", inside, members) / np.maximum(members.sum((1, 2)), 1)
+
+
+class PatchSource(Protocol):
+    """Items whose patches may lie on disk, to be read a few at a time. `Patches` is one."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, items: Index) -> Patches: ...
+
+    def take(self, items: Index) -> Self:
+        """Some of the items, still unread."""
+
+
+@cache
+def _view_type(grid: int, patches: int, width: int) -> np.dtype:
+    """Row 0 of `codes` and `scales` is the view's mean."""
+    return np.dtype(
+        [
+            ("area", "<f4", 4),
+            ("time", "<f4"),
+            ("scales", "<f2", 1 + patches),
+            ("cells", "u1", (grid, grid)),
+            ("codes", "u1", (1 + patches, width)),
+        ]
+    )
+
+
+@cache
+def _signs(dimensions: int) -> np.ndarray:
+    # RandomState, unlike Generator, promises the same stream in every NumPy version.
+    return np.random.RandomState(0).choice(np.array([-1, 1], np.float32), dimensions)
+
+
+def rotate(rows: np.ndarray) -> np.ndarray:
+    """Vectors of the encoder's space, in the coordinates of `Patches.vectors`."""
+    return dct(rows.astype(np.float32) * _signs(rows.shape[-1]), norm="ortho")
+
+
+def _quantise(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Four even levels, at the scale that leaves inner products unbiased."""
+    steps = np.clip(np.floor(rows / (rows.std(1, keepdims=True) + 1e-12)), -2, 1) + 2
+    codes = (steps.astype(np.uint8).reshape(len(rows), -1, 4) << _SHIFTS).sum(2, dtype=np.uint8)
+    scales = np.square(rows).sum(1) / ((rows * (steps - 1.5)).sum(1) + 1e-12)
+    return codes, scales.astype(np.float16)
+
+
+def _levels(codes: np.ndarray) -> np.ndarray:
+    return _LEVELS.take(codes, axis=0).reshape(*codes.shape[:-1], -1)

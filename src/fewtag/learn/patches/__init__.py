@@ -1,0 +1,1 @@
+"""Looking inside the image: multiple-instance learning on patch vectors, and its evidence."""

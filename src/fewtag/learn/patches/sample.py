@@ -1,0 +1,50 @@
+"""The patches of a random sample of the collection, which every tag is measured against."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from fewtag.core.patches import Patches, PatchSource
+
+_SAMPLE_ITEMS = 2000
+_MOMENT_VIEWS = 400
+_WHITENING_FLOOR = 3.0
+"""Added to the covariance, as a multiple of its mean eigenvalue."""
+
+
+@dataclass(frozen=True)
+class PatchSample:
+    """Some items' whole-image `vectors`, and their `patches`."""
+
+    vectors: np.ndarray
+    patches: Patches
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, source: PatchSource) -> Self:
+        """The first items, which must be in a random order: fewer if each has many views."""
+        views_each = np.diff(source[: _MOMENT_VIEWS // 4].starts).mean()
+        count = max(round(_SAMPLE_ITEMS / views_each**0.5), 1)
+        return cls(vectors[:count], source[:count])
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (d,) mean and (d, d) covariance of a patch vector."""
+        views = self.patches.views[:: 1 + len(self.patches.views) // _MOMENT_VIEWS]
+        rows = np.concatenate(Patches(views, np.arange(len(views) + 1)).vectors())
+        mean = rows.mean(0)
+        rows -= mean
+        return mean, rows.T @ rows / len(rows)
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        """The inverse of the covariance, shrunk towards the identity."""
+        covariance = self.moments[1]
+        floor = _WHITENING_FLOOR * covariance.diagonal().mean() + 1e-12
+        return np.linalg.inv(covariance / floor + np.eye(len(covariance), dtype=np.float32))
+
+    def standardised(self, directions: np.ndarray) -> np.ndarray:
+        """(d, m) directions, scaled so that patches vary by 1 along each. Zeros stay zeros."""
+        variances = np.einsum("dm,dm->m", directions, self.moments[1] @ directions)
+        return directions / np.sqrt(np.maximum(variances, 1e-12))

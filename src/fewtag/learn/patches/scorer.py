@@ -1,0 +1,96 @@
+"""The fitted model of a collection that has patches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy.special import logit
+
+from fewtag.core.errors import InputError
+from fewtag.core.patches import Patches, PatchSource
+from fewtag.learn.default.calibration import IDENTITY, Link
+from fewtag.learn.linear import LinearScorer
+from fewtag.learn.records import Scorer
+
+ITEMS_AT_ONCE = 256
+_COMPETITION = 0.15
+_ODDS_FLOOR = 200.0
+"""Added to the other tags' summed odds, so that only a clear match with another tag counts."""
+
+
+@dataclass(frozen=True)
+class PatchClassifier:
+    """A patch p scores p @ directions - centres, a standard score among all patches."""
+
+    directions: np.ndarray
+    """(d, m)."""
+    centres: np.ndarray
+
+    def patch_scores(self, patches: Patches) -> Iterator[np.ndarray]:
+        """(views, patches, m) in parts. Tags compete for a patch: a fork is not also a spoon."""
+        for scores in patches.project(self.directions):
+            scores -= self.centres
+            odds = np.exp(2 * np.minimum(scores, 40))
+            # The floor of zero absorbs the rounding error of taking the largest odds off the sum.
+            others = np.maximum(odds.sum(2, keepdims=True) - odds, 0, out=odds)
+            others *= np.float32(1 / _ODDS_FLOOR)
+            yield scores - np.float32(_COMPETITION) * np.log1p(others, out=others)
+
+    def __call__(self, source: PatchSource) -> np.ndarray:
+        """(n, m): the score of each item's best patch."""
+        best = np.empty((len(source), len(self.centres)), np.float32)
+        for start in range(0, len(source), ITEMS_AT_ONCE):
+            patches = source[start : start + ITEMS_AT_ONCE]
+            by_view = np.vstack([part.max(1) for part in self.patch_scores(patches)])
+            best[start : start + len(patches)] = np.maximum.reduceat(by_view, patches.starts[:-1])
+        return best
+
+
+@dataclass(frozen=True)
+class PatchScorer:
+    """Gives link(slopes[0] + slopes[1] * whole's log odds + slopes[2] * the best patch's score)."""
+
+    kind: ClassVar[str] = "patches"
+
+    whole: LinearScorer
+    classifier: PatchClassifier
+    slopes: np.ndarray
+    """(3, m)."""
+    link: Link = IDENTITY
+
+    def probabilities(self, vectors: np.ndarray, patches: PatchSource | None = None) -> np.ndarray:
+        """(n, d) encoder vectors and their items' patches to (n, m) float32 probabilities."""
+        if patches is None:
+            raise InputError("this model looks at patches, and was given whole images only")
+        whole = log_odds(self.whole.probabilities(vectors))
+        return self.link(self.scores(whole, self.classifier(patches)))
+
+    def scores(self, whole: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """The log odds before the link, from the whole images' log odds and the best patches."""
+        return self.slopes[0] + self.slopes[1] * whole + self.slopes[2] * best
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        link = np.array([self.link.scores, self.link.log_odds])
+        own = {**vars(self.classifier), "slopes": self.slopes, "link": link}
+        own = {f"patches.{name}": np.asarray(array, np.float32) for name, array in own.items()}
+        return self.whole.to_arrays() | own
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        classifier = PatchClassifier(
+            *(arrays[f"patches.{x.name}"] for x in fields(PatchClassifier))
+        )
+        link = Link(*map(tuple, arrays["patches.link"].tolist()))
+        return cls(LinearScorer.from_arrays(arrays), classifier, arrays["patches.slopes"], link)
+
+
+def apply_scorer(scorer: Scorer, vectors: np.ndarray, patches: PatchSource | None) -> np.ndarray:
+    """Any scorer's probabilities, with the patches if it looks at them."""
+    if isinstance(scorer, PatchScorer):
+        return scorer.probabilities(vectors, patches)
+    return scorer.probabilities(vectors)
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    return logit(np.clip(probabilities, np.float32(1e-12), np.float32(1 - 1e-7)))

@@ -1,0 +1,123 @@
+"""The patch classifier on one user's labels, and its blend with the whole-image model.
+
+At weight 0 a tag keeps its whole-image log odds w. At weight 1 they become `_WHOLE_KEPT * w +
+_PATCH_SLOPE * z`, where z is the best patch's standard score among the collection's images. Either
+way an offset keeps the tag as common as the whole-image model found it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from fewtag.core.patches import PatchSource, rotate
+from fewtag.learn.default.competition import chances_of, offsets_for
+from fewtag.learn.default.trust import trust_in_names
+from fewtag.learn.default.zero_shot import ZeroShotPrior
+from fewtag.learn.linear import LinearScorer
+from fewtag.learn.names import Names
+from fewtag.learn.optim.losses import Logistic
+from fewtag.learn.patches.instances import MOST_YESES, learn_direction
+from fewtag.learn.patches.sample import PatchSample
+from fewtag.learn.patches.scorer import PatchClassifier, PatchScorer, log_odds
+from fewtag.learn.records import UNKNOWN, Evidence, Scorer
+from fewtag.learn.space import thinned
+from fewtag.learn.summary import Summary
+
+_WHOLE_KEPT, _PATCH_SLOPE = 0.4, 1.55
+_GREATEST_WEIGHT = 1.3
+_LEAST_SPREAD = 0.5
+"""Of the best patches' scores. A few images can be alike by chance."""
+_RELIABLE_YESES = 1.5
+"""With so many yeses and no name, a tag's patches count half. A pointer is worth two more."""
+_POINTER_YESES = 2
+_TRUST_ROWS = 1000
+_NEVER = np.float32(-30)
+
+
+@dataclass(frozen=True)
+class Blend:
+    """Both classifiers, with their (sample, m) scores, to be combined at any weights."""
+
+    whole: LinearScorer
+    classifier: PatchClassifier
+    sample_whole: np.ndarray
+    sample_best: np.ndarray
+    unseen: np.ndarray
+    """False for the yeses that a tag learned from, whose best patches score too well."""
+    reliability: np.ndarray
+    """(m,) from 0, for a tag with neither a trusted name nor a yes, to 1."""
+
+    @cached_property
+    def prior(self) -> np.ndarray:
+        """(m,) the weights that are expected before any answer."""
+        return usual_weights(self.sample_whole, self.sample_best, self.unseen)
+
+    def shifted(self, shifts: np.ndarray | float) -> PatchScorer:
+        return self.at(np.clip(self.prior + shifts, 0, _GREATEST_WEIGHT))
+
+    def at(self, weights: np.ndarray) -> PatchScorer:
+        weights = weights * self.reliability
+        spread = np.maximum(self.sample_best.std(0, where=self.unseen), _LEAST_SPREAD)
+        slopes = np.zeros((3, len(weights)), np.float32)
+        slopes[1:] = 1 - (1 - _WHOLE_KEPT) * weights, _PATCH_SLOPE * weights / spread
+        scorer = PatchScorer(self.whole, self.classifier, slopes)
+        scores = scorer.scores(self.sample_whole, self.sample_best)
+        slopes[0] = (self.sample_whole - scores).mean(0, where=self.unseen)
+        counts = chances_of(np.where(self.unseen, self.sample_whole, _NEVER)).sum(0)
+        slopes[0] += offsets_for(np.where(self.unseen, scores + slopes[0], _NEVER), counts)
+        return scorer
+
+
+def usual_weights(whole: np.ndarray, best: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    return np.full(whole.shape[1], 0.5, np.float32)
+
+
+class PatchTrainer:
+    """Holds the labelled items, to be fitted on any subset of them."""
+
+    def __init__(self, evidence: Evidence, summary: Summary, names: Names | None) -> None:
+        self.patches = cast(PatchSource, evidence.patches)
+        self.silent = evidence.partial[:, None] & (evidence.answers == UNKNOWN)
+        self.answers = np.where(self.silent, 0, evidence.answers)
+        """Silence counts as a no here, which shifts the scores but keeps their order."""
+        self._pointers, self._sample = evidence.pointers, cast(PatchSample, summary.patches)
+        self._names = np.zeros((len(self._sample.moments[0]), self.answers.shape[1]), np.float32)
+        self._matches = None
+        if names is not None:
+            prior = ZeroShotPrior.of(names, summary.flat)
+            self._names = self._sample.standardised(rotate(prior.directions.T).T)
+            self._matches = summary.flat.space(evidence.vectors) @ prior.directions + prior.offsets
+        labelled = evidence.vectors.astype(self._sample.vectors.dtype)
+        row_of = {vector.tobytes(): row for row, vector in enumerate(labelled)}
+        self._sample_rows = np.array([row_of.get(x.tobytes(), -1) for x in self._sample.vectors])
+
+    def fit(self, rows: np.ndarray, whole: Scorer, sample_size: int | None = None) -> Blend:
+        """Learn from these labelled rows, to which `whole` was fitted too."""
+        sample, part, trust = self._sample, slice(sample_size), self._trust(rows)
+        directions, yeses = self._names * trust, np.zeros_like(trust)
+        unseen = np.ones((len(sample.vectors[part]), len(trust)), bool)
+        for tag in np.flatnonzero((self.answers[rows] == 1).any(0)).tolist():
+            bags = rows[self.answers[rows, tag] == 1].tolist()
+            bags = sorted(bags, key=lambda row: (row, tag) not in self._pointers)[:MOST_YESES]
+            pointers = [self._pointers.get((row, tag), ()) for row in bags]
+            name = directions[:, tag]
+            directions[:, tag] = learn_direction(self.patches[bags], pointers, name, sample)
+            unseen[:, tag] = ~np.isin(self._sample_rows[part], bags)
+            yeses[tag] = len(bags) + _POINTER_YESES * sum(map(bool, pointers))
+        unseen[:, unseen.sum(0) < 2] = True
+        directions = sample.standardised(directions)
+        classifier = PatchClassifier(directions, sample.moments[0] @ directions)
+        linear = cast(LinearScorer, whole)
+        # The sample includes labelled images, on which the kernel residual is overconfident.
+        plain = replace(linear, kernel_residual=None).probabilities(sample.vectors[part])
+        best = classifier(sample.patches[part])
+        reliability = np.maximum(trust, yeses / (yeses + _RELIABLE_YESES))
+        return Blend(linear, classifier, log_odds(plain), best, unseen, reliability)
+
+    def _trust(self, rows: np.ndarray) -> np.ndarray:
+        if self._matches is None:
+            return np.zeros(self.answers.shape[1], np.float32)
+        rows = thinned(rows, _TRUST_ROWS)
+        return trust_in_names(self._matches[rows], Logistic.of(self.answers[rows]))
