@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+Area: TypeAlias = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of the width and height; in pixels if one is above 1."""
 
 
 class Box(NamedTuple):
@@ -108,6 +111,14 @@ class LabelRow:
     """Someone wrote down yeses alone: a tag without an answer is more often a no."""
     chosen: bool = False
     """The source knows that a model picked the image, which so stands for no others."""
+    pointers: Mapping[str, tuple[Area, ...]] = field(default_factory=dict)
+    """Where in the image the source shows each tag that has a yes."""
+    area: Area | None = None
+    """The region in shares of the image, where only the image's size can give its `box`."""
+    other_paths: tuple[str, ...] = ()
+    """Further ways in which the source names the image, less trusted than `path`."""
+    digest: bytes | None = None
+    """The picture's identity, which outranks its path."""
 
 
 @dataclass
@@ -123,6 +134,12 @@ class LabelSet:
     """Whether listing an image says no to the tags that its row leaves out."""
     remarks: list[str] = field(default_factory=list)
     """How it was read, where a person may have meant otherwise."""
+    reading: str = ""
+    """The format that it was taken for, or what each column served as."""
+    blanks: list[LabelRow] = field(default_factory=list)
+    """Items that it names without an answer; of regions, images that have none."""
+    one_of: list[str] = field(default_factory=list)
+    """The tags of whose children it gives each item at most one."""
 
 
 class Answer(NamedTuple):

@@ -89,6 +89,14 @@ class Catalogue:
                     (SELECT photo FROM pixels WHERE digest = ?))""",
                 [path, identity.digest, path, identity.digest, identity.pixels],
             ).fetchone()
+            if owner is None and (former := _former_photo(sql, identity.pixels)):
+                if not sql.execute("SELECT 1 FROM pixels WHERE photo = ?", [former]).fetchone():
+                    owner = former
+                elif earlier == former:
+                    # Files that were one photo turn out to differ. Each keeps the answers.
+                    _copy_answers(sql, former, photo)
+                    self._database.raise_revision()
+                    earlier = None
             if old_pixels is not None and owner != photo:
                 # It changed since the scan, or without changing its size or time.
                 earlier, photo = photo, _new_photo(sql, path)
@@ -148,6 +156,48 @@ class Catalogue:
         rows = self._database.query("SELECT photo FROM files WHERE path = ? AND present", [path])
         return rows[0][0] if rows else None
 
+    def photo_showing(self, pixels: bytes, path: str) -> int:
+        """The photo with these pixels. If none is known, a new one waits for a file with them."""
+        with self._database.transaction() as sql:
+            known = sql.execute("SELECT photo FROM pixels WHERE digest = ?", [pixels]).fetchone()
+            if photo := known[0] if known else _former_photo(sql, pixels):
+                return photo
+            photo = _new_photo(sql, path)
+            sql.execute("INSERT INTO pixels VALUES (?, ?)", [pixels, photo])
+            return photo
+
+    def file_showing(self, pixels: bytes) -> str | None:
+        """A present file that is known to have these pixels."""
+        rows = self._database.query(
+            """SELECT path FROM files WHERE present AND NOT companion
+               AND photo = (SELECT photo FROM pixels WHERE digest = ?) ORDER BY path LIMIT 1""",
+            [pixels],
+        )
+        return rows[0][0] if rows else None
+
+    def digests(self) -> dict[int, bytes]:
+        """The pixels of each photo that has answers and was ever read."""
+        query = "SELECT photo, digest FROM {} WHERE photo IN (SELECT photo FROM listings)"
+        tables = ("former_pixels", "pixels")
+        return dict(row for table in tables for row in self._database.query(query.format(table)))
+
+    def survivor(self, photo: int) -> int:
+        """The photo itself, or the one that it was merged into."""
+        query = "SELECT merged_into FROM photos WHERE id = ?"
+        while into := self._database.query(query, [photo])[0][0]:
+            photo = into
+        return photo
+
+    def gone(self) -> list[str]:
+        """Paths whose file is missing, unless a file of that name and size lies elsewhere."""
+        missing = self._database.query("SELECT path, size FROM files WHERE NOT present")
+        same_size = self._database.query(
+            """SELECT path, size FROM files
+               WHERE present AND size IN (SELECT size FROM files WHERE NOT present)"""
+        )
+        moved = {(path.rpartition("/")[2], size) for path, size in same_size}
+        return [path for path, size in missing if (path.rpartition("/")[2], size) not in moved]
+
     def size_of(self, photo: int) -> tuple[int, int] | None:
         rows = self._database.query(
             "SELECT width, height FROM files WHERE photo = ? AND pixels NOT NULL LIMIT 1", [photo]
@@ -161,7 +211,9 @@ class Catalogue:
             [photo],
         ) or self._database.query(
             """SELECT coalesce((SELECT path FROM files WHERE earlier_photo = id),
-                               first_path || ' (replaced)') FROM photos WHERE id = ?""",
+                   first_path || iif(EXISTS (SELECT 1 FROM files
+                       WHERE path = first_path AND present AND pixels NOT NULL), ' (replaced)', ''))
+               FROM photos WHERE id = ?""",
             [photo],
         )
         return rows[0][0]
@@ -179,10 +231,15 @@ class Catalogue:
         return self._database.query("SELECT photo, path FROM files WHERE NOT present")
 
     def perhaps_answered(self) -> set[str]:
-        """Unread files of the size of a missing one that has answers: it may have moved there."""
+        """Unread files of the size of a missing one that has answers: it may have moved there.
+
+        Also those at the path of a photo whose answers wait for its pixels.
+        """
         rows = self._database.query(
-            """SELECT path FROM files WHERE present AND pixels IS NULL AND size IN (SELECT size
-               FROM files WHERE NOT present AND photo IN (SELECT photo FROM listings))"""
+            """SELECT path FROM files WHERE present AND pixels IS NULL AND (size IN (SELECT size
+               FROM files WHERE NOT present AND photo IN (SELECT photo FROM listings))
+               OR path IN (SELECT first_path FROM photos WHERE id IN (SELECT photo FROM listings)
+                           AND NOT EXISTS (SELECT 1 FROM files WHERE photo = id)))"""
         )
         return {path for (path,) in rows}
 
@@ -194,6 +251,7 @@ class Catalogue:
         return list(map(Identity._make, rows))
 
     def set_regions(self, regions: Iterable[tuple[str, Box | None]]) -> None:
+        """A box of None says that the image was searched, and has no region."""
         with self._database.transaction() as sql:
             sql.execute("DELETE FROM regions")
             sql.executemany(
@@ -202,18 +260,47 @@ class Catalogue:
             )
 
     def regions(self) -> list[Item]:
-        rows = self._database.query("SELECT photo, box FROM regions")
+        rows = self._database.query("SELECT photo, box FROM regions WHERE box != ''")
         return [Item(photo, text_box(box)) for photo, box in rows]
+
+    def without_regions(self) -> list[int]:
+        """The photos in which a detector found nothing."""
+        query = "SELECT photo FROM regions GROUP BY photo HAVING max(box) = ''"
+        return [photo for (photo,) in self._database.query(query)]
 
 
 def _new_photo(sql: sqlite3.Connection, path: str) -> int:
     return sql.execute("INSERT INTO photos (first_path) VALUES (?)", [path]).lastrowid or 0
 
 
+def _former_photo(sql: sqlite3.Connection, pixels: bytes) -> int | None:
+    """The photo that these pixels had in a state of version 1, whose digests were the start."""
+    row = sql.execute("SELECT photo FROM former_pixels WHERE digest = ?", [pixels[:16]]).fetchone()
+    return row[0] if row else None
+
+
+def _copy_answers(sql: sqlite3.Connection, photo: int, to: int) -> None:
+    sql.execute(
+        "INSERT OR IGNORE INTO regions SELECT ?, box FROM regions WHERE photo = ?", [to, photo]
+    )
+    for (listing,) in sql.execute("SELECT id FROM listings WHERE photo = ?", [photo]).fetchall():
+        copy = sql.execute(
+            """INSERT INTO listings (action, photo, box, implied_no, draw, partial, named)
+               SELECT action, ?, box, implied_no, draw, partial, named
+               FROM listings WHERE id = ?""",
+            [to, listing],
+        ).lastrowid
+        sql.execute(
+            """INSERT INTO answers (listing, tag, value, pointers)
+               SELECT ?, tag, value, pointers FROM answers WHERE listing = ?""",
+            [copy, listing],
+        )
+
+
 def _move_photo(sql: sqlite3.Connection, photo: int, into: int) -> bool:
     """Give all that `photo` has to `into`. True if that includes answers."""
     sql.execute("UPDATE photos SET merged_into = ? WHERE id = ?", [into, photo])
-    for table in ("files", "pixels", "regions", "suggestions"):
+    for table in ("files", "pixels", "former_pixels", "regions", "suggestions"):
         sql.execute(f"UPDATE OR REPLACE {table} SET photo = ? WHERE photo = ?", [into, photo])
     return sql.execute("UPDATE listings SET photo = ? WHERE photo = ?", [into, photo]).rowcount > 0
 

@@ -4,9 +4,10 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
-from fewtag.core.records import Draw, Item
+from fewtag.core.records import Area, Box, Draw, Item
 from fewtag.store.database import Database, box_text, text_box
 
 REVIEW = "review"
@@ -23,6 +24,10 @@ class Listing(NamedTuple):
     draw: Draw = Draw.UNKNOWN
     partial: bool = False
     """It gives yeses alone, whatever its source does."""
+    pointers: Mapping[int, tuple[Area, ...]] = MappingProxyType({})
+    """By tag id, where a yes shows. Areas are of the whole image, also if the item is a region."""
+    named: str = ""
+    """The image as an imported source spelled it."""
 
 
 class Action(NamedTuple):
@@ -44,6 +49,16 @@ class Source(NamedTuple):
 
 _ACTIONS = """SELECT actions.id, name, partial, time, note, undone
               FROM actions JOIN sources ON sources.id = source"""
+# The listings that count. Of an imported source, only its last import of an item does.
+_STANDING = f"""standing AS NOT MATERIALIZED (
+    SELECT listings.*, source, rank, name = '{REVIEW}' AS reviewed FROM listings
+    JOIN actions AS own ON own.id = action JOIN sources ON sources.id = source
+    WHERE NOT undone AND (name = '{REVIEW}' OR NOT EXISTS (
+        SELECT 1 FROM listings AS later INDEXED BY listings_by_photo
+        JOIN actions ON actions.id = later.action
+        WHERE later.photo = listings.photo AND later.box = listings.box AND NOT actions.undone
+        AND actions.source = own.source AND actions.rank > own.rank)))"""
+_SAYS_SOMETHING = "(implied_no NOT NULL OR standing.id IN (SELECT listing FROM answers))"
 
 
 class AnswerLog:
@@ -98,7 +113,7 @@ class AnswerLog:
         with self._database.transaction() as sql:
             source_id = _source_id(sql, source)
             sql.execute("UPDATE actions SET undone = 1 WHERE source = ?", [source_id])
-            sql.execute("UPDATE sources SET partial = 0 WHERE id = ?", [source_id])
+            sql.execute("UPDATE sources SET partial = 0, details = '{}' WHERE id = ?", [source_id])
             self._database.raise_revision()
 
     def review_history(self, limit: int) -> list[Action]:
@@ -112,17 +127,75 @@ class AnswerLog:
 
     def sources(self) -> list[Source]:
         rows = self._database.query(
-            """SELECT name, count(DISTINCT photo || ':' || box), sources.partial FROM listings
-               JOIN actions ON actions.id = action JOIN sources ON sources.id = source
-               WHERE NOT undone GROUP BY source ORDER BY source"""
+            f"""WITH {_STANDING} SELECT name,
+                    count(DISTINCT iif({_SAYS_SOMETHING}, photo || ':' || box, NULL)),
+                    sources.partial
+                FROM standing JOIN sources ON sources.id = source GROUP BY source ORDER BY source"""
         )
         return [Source(name, items, bool(partial)) for name, items, partial in rows]
 
-    def items(self) -> list[Item]:
-        """Every item that a current action lists."""
+    def details(self, source: str) -> dict[str, Any]:
+        """What was kept about the source's last import."""
+        rows = self._database.query("SELECT details FROM sources WHERE name = ?", [source])
+        return json.loads(rows[0][0]) if rows else {}
+
+    def keep_details(self, source: str, **details: Any) -> None:
+        with self._database.transaction() as sql:
+            text = json.dumps({**self.details(source), **details})
+            sql.execute(
+                "UPDATE sources SET details = ? WHERE id = ?", [text, _source_id(sql, source)]
+            )
+
+    def rename_source(self, source: str, name: str) -> None:
+        """Follow a file that has moved. A forgotten source of the new name makes way."""
+        with self._database.transaction() as sql:
+            sql.execute("UPDATE sources SET name = name || ' #' || id WHERE name = ?", [name])
+            sql.execute("UPDATE sources SET name = ? WHERE name = ?", [name, source])
+
+    def standing(self, source: str) -> list[Listing]:
+        """What a source says now, oldest first, without its implied noes and pointers."""
         rows = self._database.query(
-            """SELECT DISTINCT photo, box FROM listings JOIN actions ON actions.id = action
-               WHERE NOT undone"""
+            f"""WITH {_STANDING} SELECT photo, box, named, (
+                    SELECT json_group_array(json_array(tag, value)) FROM answers WHERE listing = id)
+                FROM standing WHERE source = (SELECT id FROM sources WHERE name = ?)
+                ORDER BY rank, id""",
+            [source],
+        )
+        return [
+            Listing(Item(photo, text_box(box)), dict(json.loads(answers)), named=named)
+            for photo, box, named, answers in rows
+        ]
+
+    def pointers(self) -> dict[tuple[Item, int], tuple[Area, ...]]:
+        """Where the current yeses show, by item and tag id, in shares of the item.
+
+        Those of the strongest yes that has any count. Photos that were never read are left out.
+        """
+        rows = self._database.query(
+            f"""WITH {_STANDING} SELECT photo, box, coalesce(merged_into, tag), value, pointers,
+                    reviewed, (SELECT json_array(width, height) FROM files
+                               WHERE files.photo = standing.photo AND pixels NOT NULL)
+                FROM standing JOIN answers ON listing = standing.id JOIN tags ON tags.id = tag
+                WHERE photo IN (SELECT photo FROM answers JOIN listings ON listings.id = listing
+                                WHERE pointers NOT NULL)
+                ORDER BY reviewed, rank, value"""
+        )
+        found: dict[tuple[Item, int], tuple[Area, ...]] = {}
+        for photo, box, tag, value, pointers, reviewed, size in rows:
+            item = Item(photo, text_box(box))
+            if value == 0 or (value < 0 and reviewed):
+                found.pop((item, tag), None)
+            elif pointers and size:
+                shares = (
+                    _within(area, item.box, *json.loads(size)) for area in json.loads(pointers)
+                )
+                found[item, tag] = tuple(filter(None, shares))
+        return {key: areas for key, areas in found.items() if areas}
+
+    def items(self) -> list[Item]:
+        """Every item that is listed, and not withdrawn."""
+        rows = self._database.query(
+            f"WITH {_STANDING} SELECT DISTINCT photo, box FROM standing WHERE {_SAYS_SOMETHING}"
         )
         return [Item(photo, text_box(box)) for photo, box in rows]
 
@@ -136,7 +209,7 @@ class AnswerLog:
         return {photo for (photo,) in rows}
 
     def current_actions(self) -> list[tuple[Action, list[Listing]]]:
-        """The actions that are not undone, oldest first."""
+        """The actions that are not undone, oldest first. Pointers are left out."""
         with self._database.transaction(write=False) as sql:
             tag_sets = {
                 key: frozenset(json.loads(tags))
@@ -149,11 +222,15 @@ class AnswerLog:
             answers: dict[int, dict[int, int]] = {}
             for listing, tag, value in sql.execute("SELECT listing, tag, value FROM answers"):
                 answers.setdefault(listing, {})[tag] = value
-            listings = sql.execute("SELECT * FROM listings")
-            for key, action, photo, box, implied_no, draw, partial in listings:
+            listings = sql.execute(
+                "SELECT id, action, photo, box, implied_no, draw, partial, named FROM listings"
+            )
+            for key, action, photo, box, implied_no, draw, partial, named in listings:
                 if action in actions:
                     item, noes = Item(photo, text_box(box)), tag_sets.get(implied_no, frozenset())
-                    listing = Listing(item, answers.get(key, {}), noes, Draw(draw), bool(partial))
+                    listing = Listing(
+                        item, answers.get(key, {}), noes, Draw(draw), bool(partial), named=named
+                    )
                     actions[action][1].append(listing)
             return list(actions.values())
 
@@ -191,16 +268,17 @@ class AnswerLog:
             [source_id, time.time(), token, note],
         ).lastrowid
         tag_sets: dict[frozenset[int], int | None] = {frozenset(): None}
-        for item, answers, implied_no, draw, partial in listings:
+        for item, answers, implied_no, draw, partial, pointers, named in listings:
             if implied_no not in tag_sets:
                 tag_sets[implied_no] = _tag_set_id(sql, implied_no)
             # The photo may have been merged, by another process, since the caller saw it.
             listing = sql.execute(
-                """INSERT INTO listings (action, photo, box, implied_no, draw, partial) VALUES (
+                """INSERT INTO listings (action, photo, box, implied_no, draw, partial, named)
+                   VALUES (
                      :action, (SELECT coalesce(merged_into, id) FROM photos WHERE id = :photo),
                      :box, :implied_no, coalesce(nullif(:draw, 0),
                      (SELECT draw FROM suggestions WHERE photo = :photo AND box = :box), 0),
-                     :partial)""",
+                     :partial, :named)""",
                 {
                     "action": action,
                     "photo": item.photo,
@@ -208,14 +286,31 @@ class AnswerLog:
                     "implied_no": tag_sets[implied_no],
                     "draw": int(draw),
                     "partial": partial,
+                    "named": named,
                 },
             ).lastrowid
             sql.executemany(
-                "INSERT INTO answers VALUES (?, ?, ?)",
-                [(listing, tag, value) for tag, value in answers.items()],
+                "INSERT INTO answers (listing, tag, value, pointers) VALUES (?, ?, ?, ?)",
+                [
+                    (listing, tag, value, _areas_text(pointers.get(tag)) if value == 1 else None)
+                    for tag, value in answers.items()
+                ],
             )
         self._database.raise_revision()
         return action or 0
+
+
+def _areas_text(areas: tuple[Area, ...] | None) -> str | None:
+    return json.dumps([list(map(float, area)) for area in areas]) if areas else None
+
+
+def _within(area: Area, box: Box | None, width: int, height: int) -> Area | None:
+    """An area of an image in shares of a box, or of the image; None if it lies outside."""
+    xmin, ymin, xmax, ymax = (box and box.clipped(width, height)) or (0, 0, width, height)
+    across, down = (1, 1) if max(area) > 1 else (width, height)
+    left, right = (min(max((x * across - xmin) / (xmax - xmin), 0), 1) for x in area[::2])
+    top, bottom = (min(max((y * down - ymin) / (ymax - ymin), 0), 1) for y in area[1::2])
+    return (left, top, right, bottom) if left < right and top < bottom else None
 
 
 def _source_id(sql: sqlite3.Connection, name: str) -> int:

@@ -133,4 +133,30 @@ CREATE TABLE written_guesses (
 ) WITHOUT ROWID;
 """
 
-MIGRATIONS = [_FIRST, _HISTORY + _GUESSES]
+_IMPORTS = """
+-- JSON: what the source's last import was like, to tell what the next one changes.
+ALTER TABLE sources ADD details TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE listings ADD named TEXT NOT NULL DEFAULT '';  -- the image, as its source spelled it
+ALTER TABLE answers ADD pointers TEXT;                    -- JSON: the areas that show a yes
+
+-- The files that fewtag wrote. The content is kept, compressed, where it holds guesses.
+CREATE TABLE outputs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    path TEXT NOT NULL,
+    digest BLOB NOT NULL,
+    content BLOB
+);
+
+-- Version 1 left some images with transparency or 16 bits blank, and so took them for one photo.
+-- Files that may be such are read again, and find their answers through their former digest.
+CREATE TABLE former_pixels (digest BLOB PRIMARY KEY, photo INTEGER NOT NULL) WITHOUT ROWID;
+WITH endings (ending) AS (VALUES ('png'), ('tif'), ('tiff'), ('gif'), ('webp'), ('avif'), ('bmp'),
+                                 ('jp2'), ('pgm'), ('heic'), ('heif'))
+UPDATE files SET mtime_ns = -1, digest = NULL
+    WHERE pixels NOT NULL AND EXISTS (SELECT 1 FROM endings WHERE path LIKE '%.' || ending);
+INSERT INTO former_pixels SELECT digest, photo FROM pixels
+    WHERE digest NOT IN (SELECT pixels FROM files WHERE digest NOT NULL AND pixels NOT NULL);
+DELETE FROM pixels WHERE digest IN (SELECT digest FROM former_pixels);
+"""
+
+MIGRATIONS = [_FIRST, _HISTORY + _GUESSES + _IMPORTS]

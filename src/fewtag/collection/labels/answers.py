@@ -145,13 +145,17 @@ def as_given(workspace: Workspace, tags: Sequence[str]) -> tuple[AnswerTable, li
 
 def each_answer(workspace: Workspace) -> Iterator[Answer]:
     """Every current yes and no, for missing photos and tags set aside too, by path."""
+    return (answer for _, answer in answers_with_items(workspace))
+
+
+def answers_with_items(workspace: Workspace) -> Iterator[tuple[Item, Answer]]:
     vocabulary = workspace.vocabulary
     tags = sorted([*vocabulary.active(), *vocabulary.out_of_use(deleted=False)])
     table = resolve(workspace, [tag.name for tag in tags if vocabulary.find(tag.name) == tag.id])
     paths = [workspace.catalogue.path_of(item.photo) for item in table.items]
     for row in sorted(range(len(paths)), key=lambda row: (paths[row], table.items[row].box or ())):
         for column in np.flatnonzero(table.values[row] != UNKNOWN).tolist():
-            yield answer_at(table, row, column, paths[row])
+            yield table.items[row], answer_at(table, row, column, paths[row])
 
 
 def chosen_items(workspace: Workspace) -> set[tuple[str, Box | None]]:
@@ -225,7 +229,7 @@ def _apply(
     values = np.full((len(local), len(table.tags)), UNKNOWN, np.int8)
     kind = np.zeros(values.shape, np.int8)
     implied: dict[frozenset[int], list[int]] = {}
-    for item, answers, implied_no, draw, partial in listings:
+    for item, answers, implied_no, draw, partial, *_ in listings:
         row = local[item]
         implied.setdefault(implied_no, []).append(row)
         table.random[where[row]] |= draw == Draw.RANDOM
