@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import struct
 import subprocess
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
@@ -9,7 +10,9 @@ from xml.sax.saxutils import escape
 import pytest
 
 from fewtag.core.progress import Progress
+from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.formats.xmp.keywords import read_keywords
+from fewtag.formats.xmp.sidecars import export_sidecars
 from fewtag.images.find import find_images
 from tests.images.made import quarters, saved
 
@@ -47,6 +50,31 @@ def photo(path, format="JPEG", **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(saved(quarters(), format, **options))
     return path
+
+
+def iptc(*texts, number=25):
+    return b"".join(struct.pack(">BBBH", 28, 2, number, len(text)) + text for text in texts)
+
+
+def with_segments(*segments, **options):
+    data = saved(quarters(), **options)
+    packed = (struct.pack(">BBH", 255, marker, len(body) + 2) + body for marker, body in segments)
+    return data[:2] + b"".join(packed) + data[2:]
+
+
+def with_iptc(*texts, others=b"", **options):
+    records = iptc(*texts) + others
+    resource = b"8BIM\x04\x04\0\0" + struct.pack(">I", len(records)) + records
+    return with_segments((0xED, b"Photoshop 3.0\0" + resource), **options)
+
+
+def export(folder, tags, **options):
+    """`tags` is a list for a.jpg, or a list for each path."""
+    items = [
+        TaggedItem(path, None, (96, 64), tuple(GivenTag(name, 0.9, False) for name in names))
+        for path, names in (tags if isinstance(tags, dict) else {"a.jpg": tags}).items()
+    ]
+    return export_sidecars(folder, items, **options)
 
 
 def labels(folder):
@@ -101,3 +129,15 @@ def exiftool(*arguments):
 
 def exiftool_reads(path):
     return json.loads(exiftool("-j", "-n", "-G1", "-a", "-struct", "-XMP:all", "-Warning", path))[0]
+
+
+def windows(keyword):
+    items = f"<rdf:Bag><rdf:li>{keyword}</rdf:li></rdf:Bag>"
+    space = "http://ns.microsoft.com/photo/1.0/"
+    return f'<m:LastKeywordXMP xmlns:m="{space}">{items}</m:LastKeywordXMP>'
+
+
+def acdsee(parent, child):
+    tree = f'<Category Assigned="0">{parent}<Category Assigned="1">{child}</Category></Category>'
+    text = escape(f"<Categories>{tree}</Categories>")
+    return f'<a:categories xmlns:a="http://ns.acdsee.com/iptc/1.0/">{text}</a:categories>'

@@ -14,26 +14,23 @@ from fewtag.formats.xmp import keywords as module
 from fewtag.formats.xmp.keywords import read_keywords
 from fewtag.images.blocks import find_blocks
 from fewtag.images.metadata import read_embedded
-from tests.formats.photos import exiftool, keywords, labels, needs_exiftool, photo, xmp
+from tests.formats.photos import (
+    acdsee,
+    exiftool,
+    export,
+    iptc,
+    keywords,
+    labels,
+    needs_exiftool,
+    photo,
+    windows,
+    with_iptc,
+    with_segments,
+    xmp,
+)
 from tests.images.made import dng, exif_of, noise, quarters, saved
 
 HERON = xmp(subject=["heron"])
-
-
-def iptc(*texts):
-    return b"".join(b"\x1c\x02\x19" + struct.pack(">H", len(text)) + text for text in texts)
-
-
-def with_segments(*segments):
-    data = saved(quarters())
-    packed = (struct.pack(">BBH", 255, marker, len(body) + 2) + body for marker, body in segments)
-    return data[:2] + b"".join(packed) + data[2:]
-
-
-def with_iptc(*texts):
-    records = iptc(*texts)
-    resource = b"8BIM\x04\x04\0\0" + struct.pack(">I", len(records)) + records
-    return with_segments((0xED, b"Photoshop 3.0\0" + resource))
 
 
 def box(kind, body):
@@ -233,3 +230,75 @@ def test_samples(samples, tmp_path):
         "apple-test-2.jpg": ["Blume", "Krokus", "Schöne Wiese"],
         "flatxmp.jpg": ["Person1", "Person2", "Thing3"],
     }
+
+
+@pytest.mark.parametrize(
+    ("entries", "in_xmp", "tags"),
+    [
+        ([b"sea; sky;summer"], [], ["sea", "sky", "summer"]),
+        ([b"sea,sky"], [], ["sea", "sky"]),
+        ([b"sea, sky, summer"], [], ["sea", "sky", "summer"]),
+        ([b"sea, sky"], ["sea", "sky"], ["sea", "sky"]),
+        ([b"Paris, France"], [], ["Paris, France"]),
+        ([b"1,000 km"], [], ["1,000 km"]),
+        ([b"a, b, c", b"sea"], [], ["a, b, c", "sea"]),
+        ([b"this; that"], ["this; that"], ["this; that"]),
+        ([(b"sea;" + b"s" * 55 + b";summer")[:64]], ["summer"], ["sea", "s" * 55, "summer"]),
+        ([b"V?let", b"lake"], ["Výlet"], ["Výlet", "lake"]),
+        ([b"Vylet"], ["Výlet"], ["Výlet"]),
+        (["Müller".encode("mac_roman")], ["Müller"], ["Müller"]),
+        (["řeka".encode("cp1250")], ["řeka"], ["řeka"]),
+        (["река".encode("cp1251"), "犬".encode()], ["река", "猫"], ["река", "犬", "猫"]),
+        (["VÃ½let".encode()], [], ["Výlet"]),
+    ],
+    ids=lambda value: "",
+)
+def test_iptc_as_programs_leave_it(tmp_path, entries, in_xmp, tags):
+    (tmp_path / "a.jpg").write_bytes(with_iptc(*entries, xmp=xmp(subject=in_xmp)))
+    assert keywords(tmp_path) == {"a.jpg": tags}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"xmp": xmp(body=windows("Nature/Desert"), subject=["Nature/Desert"])},
+        {"exif": exif_of({40094: "Nature/Desert\0".encode("utf-16-le")})},
+        {"xmp": xmp(body=acdsee("Nature", "Desert"))},
+        {
+            "xmp": xmp(
+                body=acdsee("Nature", "Desert") + windows("Nature/Desert"), subject=["Desert"]
+            )
+        },
+    ],
+    ids=lambda value: "",
+)
+def test_keywords_nested_by_windows_or_acdsee(tmp_path, options):
+    photo(tmp_path / "a.jpg", **options)
+    assert keywords(tmp_path) == {"a.jpg": ["Nature|Desert"]}
+
+
+def test_a_slash_in_a_name_is_no_level_for_windows_either(tmp_path):
+    packet = xmp(body=windows("music/AC/DC"), hierarchy=["music|AC/DC"], subject=["AC/DC"])
+    photo(tmp_path / "a.jpg", xmp=packet, exif=exif_of({40094: "AC/DC".encode("utf-16-le")}))
+    assert keywords(tmp_path) == {"a.jpg": ["music|AC/DC"]}
+
+
+@pytest.mark.parametrize(
+    ("sidecar", "tags"),
+    [
+        (xmp(subject=["kept"]), {"a.jpg": ["kept"]}),
+        (xmp(subject=[]), {}),
+        (xmp('digiKam:PickLabel="0"'), {}),
+        (xmp('xmp:Rating="3"'), {"a.jpg": ["deleted", "kept"]}),
+    ],
+    ids=["fewer", "an empty field", "digiKam's, with no field", "a rating alone"],
+)
+def test_a_sidecar_outranks_its_image_if_it_speaks_of_keywords(tmp_path, sidecar, tags):
+    photo(tmp_path / "a.jpg", xmp=xmp(subject=["kept", "deleted"]))
+    (tmp_path / "a.jpg.xmp").write_bytes(sidecar)
+    for guesses in (["heron"], ["lake", "deleted"], []):
+        assert keywords(tmp_path) == tags
+        export(tmp_path, guesses)
+        is_written = b"deleted" in (tmp_path / "a.jpg.xmp").read_bytes()
+        assert is_written == bool(guesses and "deleted" in tags.get("a.jpg", []))
+    assert keywords(tmp_path) == tags

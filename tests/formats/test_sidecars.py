@@ -8,11 +8,10 @@ from hypothesis import strategies as st
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
-from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.core.tags import clean_tag, tag_key
 from fewtag.formats.xmp.keywords import read_keywords
 from fewtag.formats.xmp.packet import Packet
-from fewtag.formats.xmp.sidecars import SidecarChange, export_sidecars, undo_sidecars
+from fewtag.formats.xmp.sidecars import SidecarChange, undo_sidecars
 from tests.formats.photos import (
     FIELDS,
     canonical,
@@ -20,6 +19,7 @@ from tests.formats.photos import (
     edit,
     exiftool,
     exiftool_reads,
+    export,
     fields_of,
     keywords,
     needs_exiftool,
@@ -27,15 +27,6 @@ from tests.formats.photos import (
     xmp,
 )
 from tests.images.made import exif_of
-
-
-def export(folder, tags, **options):
-    """`tags` is a list for a.jpg, or a list for each path."""
-    items = [
-        TaggedItem(path, None, (96, 64), tuple(GivenTag(name, 0.9, False) for name in names))
-        for path, names in (tags if isinstance(tags, dict) else {"a.jpg": tags}).items()
-    ]
-    return export_sidecars(folder, items, **options)
 
 
 def undo(folder, **options):

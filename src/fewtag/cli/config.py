@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import typer
 
@@ -83,14 +83,12 @@ def _entry(command: Any, key: str, value: Any, folder: Path) -> tuple[str, Any]:
     if any(isinstance(each, bool | list | dict) for each in values):
         raise InputError(f"{where} takes {'a list of values' if option.multiple else 'one value'}")
     texts = [str(each) for each in values]
-    if option.type.name in ("path", "file", "directory") or name == "labels":
+    kind = get_type_hints(command.callback)[option.name]
+    if get_origin(kind) is Literal and texts[0] not in get_args(kind):
+        raise InputError(f"{where} is one of {', '.join(get_args(kind))}, not '{texts[0]}'")
+    if Path in (kind, *get_args(kind)) or name == "labels":
         words = _SOURCES_BY_WORD if name == "labels" else ()
         texts = [text if text in words else str(folder / Path(text).expanduser()) for text in texts]
-    try:
-        for text in texts:
-            option.type.convert(text, option, None)
-    except typer.BadParameter as error:
-        raise InputError(f"{where}: {error.message}") from None
     return option.name, texts if option.multiple else texts[0]
 
 

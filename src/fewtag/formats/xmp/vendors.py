@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from lxml import etree
 
 from fewtag.core.errors import InputError
-from fewtag.core.tags import LEVEL_SEPARATOR
+from fewtag.core.tags import LEVEL_SEPARATOR, leaf
 from fewtag.formats.xml import parse_xml
 from fewtag.formats.xmp.fields import HIERARCHY, key, keys
 from fewtag.formats.xmp.packet import Element, Packet
@@ -34,7 +34,8 @@ def vendor_keywords(packet: Packet) -> list[str]:
 
 def nested_at_slashes(texts: Iterable[str], packet: Packet) -> list[str]:
     """Windows' keywords, whose slashes part levels unless the packet has them inside a name."""
-    spelled = {key(text.replace(LEVEL_SEPARATOR, "/")): text for text in packet.values(HIERARCHY)}
+    nested = packet.values(HIERARCHY)
+    spelled = {key(x.replace(LEVEL_SEPARATOR, "/")): x for x in (*map(leaf, nested), *nested)}
     return [spelled.get(key(text)) or text.replace("/", LEVEL_SEPARATOR) for text in texts]
 
 

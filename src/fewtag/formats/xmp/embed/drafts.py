@@ -129,8 +129,8 @@ def _legacy_changes(rewrite: Rewrite) -> list[str]:
     changes = []
     for entry in rewrite.iptc_to_remove:
         # Without a mark of its encoding, exiftool reads UTF-8 as cp1252.
-        spellings = {entry, entry.encode().decode("cp1252", "ignore")}
-        changes += [f"-IPTC:Keywords-={text}" for text in sorted(spellings)]
+        misread = "".join(bytes([x]).decode("cp1252", "ignore") or chr(x) for x in entry.encode())
+        changes += [f"-IPTC:Keywords-={text}" for text in sorted({entry, misread})]
     if changes:
         # With a stale digest, Lightroom would prefer all of the IPTC to the XMP.
         changes += ["-Photoshop:IPTCDigest-=old", "-Photoshop:IPTCDigest=new"]

@@ -1,0 +1,249 @@
+"""An archivist's weeks: learning from keywords, exporting, and correcting in the photo manager."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from fewtag import Collection, InputError
+from tests.formats.photos import contents, edit, fields_of, needs_exiftool, xmp
+from tests.support import picture, read_given, true_tags, write_csv
+
+KEYWORDED, PHOTOS = 24, 36
+
+
+def save(folder, number, keywords=(), name=None):
+    packet = xmp(hierarchy=keywords, subject=[text.split("|")[-1] for text in keywords])
+    path = folder / (name or f"{number:03}.jpg")
+    picture(number).save(path, quality=95, xmp=packet if keywords else b"")
+    return path
+
+
+def colour(number):
+    return f"colour|{true_tags(number)[0]}"
+
+
+@pytest.fixture
+def archive(tmp_path):
+    (folder := tmp_path / "archive").mkdir()
+    for number in range(PHOTOS):
+        save(folder, number, [colour(number)] if number < KEYWORDED else [])
+    return folder
+
+
+@pytest.fixture
+def collection(archive, reads, own_cache):
+    with Collection(archive, encoder="picsom") as opened:
+        opened.import_labels("keywords")
+        yield opened
+
+
+def learn(cli, archive, *flags):
+    said = cli("tag", archive, "--labels", "keywords", "--encoder", "picsom", "--json", *flags)
+    return json.loads(said.out)
+
+
+def answers_of(collection, path):
+    collection.scan()
+    collection.import_labels("keywords")
+    return {answer.tag: answer.value for answer in collection.labels() if answer.path == path}
+
+
+def test_a_keyword_is_guessed_only_once_its_yeses_rank_above_chance(cli, archive):
+    save(archive, 0, [colour(0), "Rights|Do not publish"])
+    for number in (1, 2, 3):
+        save(archive, number, [colour(number), "People|Anna Berg"])
+    learn(cli, archive)
+    with Collection(archive) as collection:
+        for tag in ("Rights|Do not publish", "People|Anna Berg"):
+            collection.set_threshold(tag, 0.0)
+    said = cli("export", archive, "--format", "xmp", "--dry-run")
+    assert said.out.splitlines()[0] == "024.jpg.xmp: +colour, +colour|red"
+    assert "Rights" not in said.out and "People" not in said.out
+    header, *rows = said.err.split("\n\n")[0].splitlines()
+    assert header.split() == ["Tag", "Added", "Withdrawn", "Estimated", "precision"]
+    assert rows[1].split() == ["colour|blue", "4", "0", "at", "least", "100%"]
+    assert "well above chance" in said.err and "People|Anna Berg" in said.err
+    flags = ["--include", "people|anna berg", "--exclude-tag", "Colour"]
+    said = cli("export", archive, "--format", "xmp", "--dry-run", *flags)
+    assert said.out.count("+People|Anna Berg") == PHOTOS - 3 and "colour" not in said.out
+    assert "no tag" in cli("export", archive, "--format", "xmp", "--exclude-tag", "x", status=2).err
+
+
+def test_a_keyword_that_every_keyworded_photo_has_needs_no_noes(tmp_path, reads, own_cache):
+    (folder := tmp_path / "reds").mkdir()
+    for number in range(60):
+        save(folder, number, ["red"] if number % 3 == 0 and number < 30 else [])
+    with Collection(folder, encoder="picsom") as collection:
+        collection.import_labels("keywords")
+        assert collection.export("xmp", dry_run=True).withheld == []
+
+
+def test_the_manager_is_the_place_to_correct(collection, archive):
+    with pytest.raises(InputError, match="one of your tags"):
+        collection.export("xmp", under="Colour")
+    collection.export("xmp", under="Auto")
+    assert fields_of(archive / "024.jpg.xmp")["hierarchy"] == ["Auto|colour", "Auto|colour|red"]
+    edit(archive / "024.jpg.xmp", remove={"hierarchy": ["Auto|colour|red"], "subject": ["red"]})
+    moved = {"add": {"hierarchy": ["colour|green"]}, "remove": {"hierarchy": ["Auto|colour|green"]}}
+    edit(archive / "025.jpg.xmp", **moved)
+    for step in (lambda: collection.export("xmp", under="Auto"), collection.undo_export, list):
+        assert answers_of(collection, "024.jpg") == {"colour|red": False}
+        assert answers_of(collection, "025.jpg") == {"colour": True, "colour|green": True}
+        assert answers_of(collection, "026.jpg") == {} and "Auto" not in collection.tags
+        step()
+
+
+def test_a_guess_in_a_copy_of_the_image_never_becomes_a_label(collection, archive):
+    collection.export("xmp")
+    save(archive, 24, ["colour|red"])
+    save(archive, 24, ["colour|red", "hers"], "copy.jpg")
+    with Image.open(archive / "024.jpg") as image:
+        image.resize((72, 48)).save(archive / "small.jpg", quality=90, xmp=image.info["xmp"])
+    save(archive, 39, ["colour|red"])
+    for _ in range(2):
+        assert answers_of(collection, "024.jpg") == {"hers": True}
+        assert answers_of(collection, "small.jpg") == {}
+        assert answers_of(collection, "039.jpg") == {"colour": True, "colour|red": True}
+        remaining = dict(collection.undo_export().remaining)
+        assert remaining.keys() == {"024.jpg", "copy.jpg", "small.jpg"}
+        (archive / "024.jpg.xmp").unlink(missing_ok=True)
+    save(archive, 25, ["colour|green"])
+    assert answers_of(collection, "025.jpg") == {"colour": True, "colour|green": True}
+
+
+def test_an_answer_written_to_a_duplicate_stays_a_label(collection, archive):
+    save(archive, 0, name="duplicate.jpg")
+    collection.scan()
+    assert "duplicate.jpg.xmp" in [c.sidecar for c in collection.export("xmp").sidecars.changes]
+    assert answers_of(collection, "000.jpg") == {"colour": True, "colour|red": True}
+
+
+@needs_exiftool
+def test_embedding_reads_nothing_again_and_can_be_undone(cli, archive, reads):
+    learn(cli, archive)
+    before = {name: data for name, data in contents(archive).items() if name.endswith(".jpg")}
+    said = cli("export", archive, "--format", "xmp", "--embed", "--application", "lightroom")
+    assert "Changed 12 images" in said.err and not list(archive.glob("*.xmp"))
+    reads.clear()
+    outcome = learn(cli, archive)
+    assert (outcome["encoded"], outcome["labelled"], reads) == (0, KEYWORDED, [])
+    said = cli("export", archive, "--format", "xmp", "--dry-run").err
+    assert "last export was for --application lightroom" in said and "had --embed" in said
+    assert "Changed 12 images" in cli("export", archive, "--format", "xmp", "--undo").err
+    assert before.items() <= contents(archive).items()
+    assert "--format xmp" in cli("export", archive, "--format", "csv", "--embed", status=2).err
+
+
+def test_a_failed_write_exits_1(cli, archive, monkeypatch):
+    learn(cli, archive)
+
+    def fill_disk(_path, _data):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill_disk)
+    said = cli("export", archive, "--format", "xmp", status=1).err
+    assert "No space left" in said and "12 files could not be written" in said
+
+
+def test_a_corrected_keyword_replaces_the_old_one_at_once(cli, archive):
+    for spelling in ("gren", "green", "Green"):
+        for number in range(1, KEYWORDED, 3):
+            os.utime(save(archive, number, [f"colour|{spelling}"]))
+        given = learn(cli, archive)["given"]
+        assert set(given) == {"colour", "colour|red", "colour|blue", f"colour|{spelling}"}
+        cli("export", archive, "--format", "xmp")
+        assert fields_of(archive / "025.jpg.xmp")["hierarchy"] == ["colour", f"colour|{spelling}"]
+
+
+def test_only_tags_holds_until_all_tags(cli, archive, tmp_path):
+    (tmp_path / "only.txt").write_text("colour|red")
+    assert learn(cli, archive, "--tags", "only.txt", "--only-tags")["tags"] == 2
+    save(archive, 30, ["new"])
+    assert set(learn(cli, archive)["given"]) == {"colour", "colour|red"}
+    write_csv(tmp_path / "more.csv", [("031.jpg", "more")])
+    assert "until --all-tags" in cli("tag", archive, "--labels", "more.csv").err
+    given = json.loads(cli("tag", archive, "--all-tags", "--json").out)["given"]
+    assert set(given) == {"colour", *map(colour, range(3)), "new", "more"}
+
+
+def test_standing_options(cli, archive, tmp_path):
+    (archive / "Private").mkdir()
+    save(archive / "Private", 50)
+    (archive / "fewtag.toml").write_text(
+        '[tag]\nlabels = "keywords"\nencoder = "picsom"\nexclude = ["Private"]\n'
+        'min-precision = 0.8\noutput = "all.csv"\n'
+        '[export]\nformat = "xmp"\nunder = "Auto"\nexclude-tag = ["colour|red"]\n',
+        encoding="utf-8-sig",
+    )
+    assert "From fewtag.toml: --labels, --encoder" in cli("tag", archive).err
+    assert len(read_given(archive / "all.csv")) == PHOTOS
+    lines = cli("export", archive, "--dry-run").out.splitlines()
+    assert "+Auto|colour|green" in lines[1] and "red" not in lines[0]
+    assert "+Guess|colour" in cli("export", "--under", "Guess", archive, "--dry-run").out
+    cli("export", archive, "--format", "csv")
+    (archive / "fewtag.toml").unlink()
+    assert "last run had --exclude Private, --min-precision 0.8" in cli("tag", archive).err
+    assert len(read_given(tmp_path / "tags.csv")) == PHOTOS + 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[tag]\nexlude = []", "did you mean exclude?"),
+        ("[tags]", "did you mean tag?"),
+        ("seed = 1", "belongs under a command"),
+        ('[tag]\nwatch = "no"', "true or false"),
+        ("[tag]\nencoder = ['a']", "takes one value"),
+        ('[export]\napplication = "picasa"', "one of digikam, darktable"),
+        ("[export]\nundo = true", "only be given on the command line"),
+        ('[tag]\ntags = "C:\\Users\\tags.txt"', "single quotes"),
+    ],
+)
+def test_a_wrong_fewtag_toml_is_refused_with_the_cause(cli, tmp_path, text, message):
+    (tmp_path / "fewtag.toml").write_text(text)
+    said = cli("status", tmp_path, status=2).err
+    assert "fewtag.toml" in said and message in said
+
+
+class TestNothingIsEncodedAgainUnasked:
+    @pytest.fixture
+    def machine(self, monkeypatch):
+        """An encoder whose vectors, like a neural one's, depend on its device and its dtype."""
+        from fewtag.collection import workspace
+        from fewtag.encode.classical.picsom import PicsomEncoder
+
+        machine = {"best": "cuda"}
+
+        def open_encoder(_name, *, dtype, device, **_options):
+            encoder = PicsomEncoder()
+            encoder.device = machine["best"] if device == "auto" else device
+            encoder.key = f"{encoder.key}-{encoder.device}-{dtype}"
+            return encoder
+
+        monkeypatch.setattr(workspace, "open_encoder", open_encoder)
+        return machine
+
+    @pytest.mark.parametrize("history", ["asked", "a new GPU", "an older state"])
+    def test_on_another_device(self, cli, archive, reads, machine, history):
+        machine["best"] = "cuda" if history == "asked" else "cpu"
+        learn(cli, archive, "--dtype", "float32", *["--device", "cpu"] * (history == "asked"))
+        machine["best"] = "cuda"
+        if history == "an older state":
+            with Collection(archive) as collection:
+                collection.workspace.database.remember("devices", {})
+        reads.clear()
+        cli("search", archive, "--like", "000.jpg")
+        cli("export", archive, "--format", "csv")
+        cli("tag", archive)
+        assert reads == []
+
+    def test_after_the_cache_is_lost(self, cli, archive, own_cache, monkeypatch):
+        monkeypatch.setattr("fewtag.collection.indexing.encoding._QUICKLY_ENCODED", 10)
+        learn(cli, archive)
+        shutil.rmtree(own_cache)
+        assert "run fewtag tag" in cli("export", archive, "--format", "csv", status=2).err
+        assert "are encoded again" in cli("tag", archive).err

@@ -1,0 +1,119 @@
+"""Following a folder while it changes. No test rests on how long anything takes."""
+
+import itertools
+import json
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from fewtag.collection.following import StandingExport, follow_folder
+from fewtag.collection.outputs.exporting import KeywordOptions
+from fewtag.collection.run import Request
+from fewtag.collection.watching import FolderWatcher
+from fewtag.core.progress import Progress
+from tests.formats.photos import fields_of, xmp
+from tests.support import command, name_of, picture, read_given, true_tags, write_labels
+
+SETTLE = 0.1
+PATIENCE = 300
+
+
+def next_change(watcher):
+    return next(filter(None, (watcher.poll() for _ in range(PATIENCE))))
+
+
+def test_settled_files_are_noticed_and_own_writes_are_not(collection, photos, tmp_path):
+    collection.scan(["Private"])
+    with FolderWatcher(collection.workspace, SETTLE) as watcher:
+        (tmp_path / "trip").mkdir()
+        picture(40).save(tmp_path / "trip/a.png")
+        for name in ("Private", "@eaDir", ".hidden", "a.lrdata", "new"):
+            shutil.copytree(tmp_path / "trip", photos / name)
+        (photos / "000.png.xmp").write_bytes(xmp())
+        (photos / "notes.txt").write_text("no image")
+        (photos / "001.png").chmod(0o600)
+        watcher.ignore(["000.png.xmp"])
+        settled = next_change(watcher)
+        assert [file.path for file in settled.images] == ["new/a.png"]
+        assert not (settled.sidecars or settled.needs_scan)
+        (photos / "000.png.xmp").write_bytes(xmp(subject=["hers"]))
+        assert next_change(watcher).sidecars == ["000.png.xmp"]
+        collection.scan()
+        (photos / "new").rename(tmp_path / "moved")
+        assert next_change(watcher).needs_scan
+
+
+def test_a_file_that_is_still_growing_waits(collection, photos):
+    collection.scan()
+    with FolderWatcher(collection.workspace, 0.001) as watcher:
+        for size in range(1, 6):
+            (photos / "a.jpg").write_bytes(bytes(size))
+            assert all(file.size == size for file in watcher.poll().images)
+    with FolderWatcher(collection.workspace, 3600) as watcher:
+        (photos / "b.jpg").write_bytes(b"half")
+        assert not any(watcher.poll() for _ in range(3))
+
+
+def test_following_tags_arrivals_learns_keywords_and_outlives_the_drive(
+    collection, photos, tmp_path
+):
+    for number in range(18):
+        (photos / f"{name_of(number)}.xmp").write_bytes(xmp(subject=true_tags(number)[:1]))
+    notes, output, polls = [], tmp_path / "tags.csv", itertools.count()
+
+    class Drive(Progress):
+        def note(self, message):
+            notes.append(message)
+            if "gone away" in message:
+                assert not any(photos.iterdir())
+                photos.rmdir()
+                picture(41).save(tmp_path / "away" / name_of(41))
+                (tmp_path / "away").rename(photos)
+
+    collection.workspace.progress = Drive()
+    updates = follow_folder(
+        collection,
+        Request(output, labels=["keywords"]),
+        StandingExport("xmp", None, KeywordOptions(under="Auto")),
+        settle=SETTLE,
+        is_stopped=lambda: next(polls) > PATIENCE,
+    )
+    assert len(next(updates).exported.sidecars.changes) == 18
+
+    picture(39).save(photos / "010,\n.png")
+    update = next(updates)
+    assert update.outcome is None and [item.path for item in update.tagged] == ["010,\n.png"]
+    assert fields_of(photos / "010,\n.png.xmp")["hierarchy"] == ["Auto|red"]
+    given = read_given(output)
+    assert (given["010,\n.png"], len(given), list(given)) == ({"red"}, 37, sorted(given))
+
+    (photos / "030.png.xmp").write_bytes(xmp(subject=["hers"]))
+    assert next(updates).outcome.labelled == 19
+
+    photos.rename(tmp_path / "away")
+    photos.mkdir()
+    outcome = next(updates).outcome
+    assert (outcome.images, outcome.encoded, outcome.labelled) == (38, 1, 19)
+    assert read_given(output)[name_of(41)] >= {"blue"} and f"{photos} is back." in notes
+    updates.close()
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
+def test_the_command_exports_as_fewtag_toml_says_until_ctrl_c(photos, tmp_path):
+    write_labels(photos / "labels.csv", range(18))
+    (photos / "fewtag.toml").write_text(
+        '[tag]\nlabels = ["labels.csv"]\nencoder = "picsom"\njobs = 1\n[export]\nformat = "xmp"'
+    )
+    arguments = command("tag", photos, "--watch", "--json")
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, cwd=tmp_path) as process:
+        try:
+            assert json.loads(process.stdout.readline())["images"] == 36
+            picture(42).save(photos / "new.png")
+            assert json.loads(process.stdout.readline()) == {"new": {"new.png": ["red"]}}
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+    assert fields_of(photos / "new.png.xmp")["subject"] == ["red"]
