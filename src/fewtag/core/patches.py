@@ -14,8 +14,8 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.fft import dct
 
-Area = tuple[float, float, float, float]
-"""Left, top, right and bottom, as shares of an item's width and height."""
+from fewtag.core.records import Area
+
 Index = np.ndarray | slice | list[int]
 WHOLE: Area = (0.0, 0.0, 1.0, 1.0)
 

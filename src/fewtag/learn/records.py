@@ -6,7 +6,8 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from fewtag.core.patches import Area, PatchSource
+from fewtag.core.patches import PatchSource
+from fewtag.core.records import Area
 
 UNKNOWN = -1
 

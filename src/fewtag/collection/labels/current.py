@@ -1,6 +1,7 @@
 """The current labels: people's answers at one revision, by row of the table of items."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels.answers import AnswerTable, resolve
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
+from fewtag.core.records import Area
 from fewtag.learn.evaluation.groups import group_near_copies, join_groups
 from fewtag.learn.records import UNKNOWN, Evidence
 
@@ -26,6 +28,8 @@ class CurrentLabels:
     """Where they lie in `answers`."""
     values: np.ndarray
     """(rows, tags): 1, 0 or UNKNOWN."""
+    pointers: Mapping[tuple[int, int], Sequence[Area]] = field(default_factory=dict)
+    """Empty until `with_pointers`, since only a fit needs them."""
 
     def column(self, tag: str) -> int:
         if tag not in self.answers.tags:
@@ -59,7 +63,25 @@ class CurrentLabels:
             flags[self.places] for flags in (answers.random, answers.chosen, answers.partial)
         )
         patches = table.patches.take(rows) if table.patches else None
-        return replace(Evidence(vectors, self.values, groups, *origins), patches=patches)
+        return replace(
+            Evidence(vectors, self.values, groups, *origins),
+            patches=patches,
+            pointers=self.pointers,
+        )
+
+
+def with_pointers(workspace: Workspace, labels: CurrentLabels) -> CurrentLabels:
+    """Add where people showed the tags that they said yes to, by row and column of `values`."""
+    if not labels.table.patches:
+        return labels
+    columns = {workspace.vocabulary.find(tag): at for at, tag in enumerate(labels.answers.tags)}
+    rows = {labels.table.items[row]: at for at, row in enumerate(labels.rows.tolist())}
+    pointers = {
+        (rows[item], columns[tag]): areas
+        for (item, tag), areas in workspace.log.pointers().items()
+        if item in rows and tag in columns
+    }
+    return replace(labels, pointers=pointers)
 
 
 def current_labels(

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from fewtag.collection.indexing.codebooks import keep_codebook
 from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.labels.current import CurrentLabels, current_labels
+from fewtag.collection.labels.current import CurrentLabels, current_labels, with_pointers
 from fewtag.collection.labels.grouping import adopt_groups, groups_of
 from fewtag.collection.modelling.model import Model, read_model, write_model
 from fewtag.collection.modelling.predicting import Predictions
@@ -226,7 +226,8 @@ def _make_model(
     """Fit the current labels and choose thresholds. The quality is left to the caller."""
     options, encoder = workspace.options, workspace.encoder
     with workspace.database.transaction(write=False):
-        stamp, labels = _stamp(workspace, table), current_labels(workspace, table)
+        stamp = _stamp(workspace, table)
+        labels = with_pointers(workspace, current_labels(workspace, table))
         tags = [Tag(tag.name, tag.description) for tag in workspace.vocabulary.active()]
         groups = groups_of(workspace, labels.answers.tags).fitted_to(labels.values)
     check_can_fit(workspace, has_tags=bool(tags), has_labels=len(labels.rows) > 0)

@@ -10,8 +10,8 @@ from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels.answering import find_photo
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError, UnreadableImageError
-from fewtag.core.patches import Area, PatchSource, rotate
-from fewtag.core.records import Box, Item
+from fewtag.core.patches import PatchSource, rotate
+from fewtag.core.records import Area, Box, Item
 from fewtag.images.decode import decode, read_file
 from fewtag.learn.patches.instances import learn_direction
 from fewtag.learn.patches.scorer import PatchClassifier

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from fewtag.core.patches import Area, Patches
+from fewtag.core.patches import Patches
+from fewtag.core.records import Area
 from fewtag.learn.patches.scorer import PatchClassifier
 
 _SMOOTHING = 0.7

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fewtag.core.patches import Area, Patches
+from fewtag.core.patches import Patches
+from fewtag.core.records import Area
 from fewtag.learn.patches.sample import PatchSample
 
 MOST_YESES = 48
