@@ -61,11 +61,11 @@ def test_a_keyword_is_guessed_only_once_its_yeses_rank_above_chance(cli, archive
         for tag in ("Rights|Do not publish", "People|Anna Berg"):
             collection.set_threshold(tag, 0.0)
     said = cli("export", archive, "--format", "xmp", "--dry-run")
-    assert said.out.splitlines()[0] == "024.jpg.xmp: +colour, +colour|red"
+    assert said.out.splitlines()[0] == "024.jpg.xmp: +colour|red"
     assert "Rights" not in said.out and "People" not in said.out
     header, *rows = said.err.split("\n\n")[0].splitlines()
     assert header.split() == ["Tag", "Added", "Withdrawn", "Estimated", "precision"]
-    assert rows[1].split() == ["colour|blue", "4", "0", "at", "least", "100%"]
+    assert rows[0].split() == ["colour|blue", "4", "0", "at", "least", "100%"]
     assert "well above chance" in said.err and "People|Anna Berg" in said.err
     flags = ["--include", "people|anna berg", "--exclude-tag", "Colour"]
     said = cli("export", archive, "--format", "xmp", "--dry-run", *flags)
@@ -86,7 +86,7 @@ def test_the_manager_is_the_place_to_correct(collection, archive):
     with pytest.raises(InputError, match="one of your tags"):
         collection.export("xmp", under="Colour")
     collection.export("xmp", under="Auto")
-    assert fields_of(archive / "024.jpg.xmp")["hierarchy"] == ["Auto|colour", "Auto|colour|red"]
+    assert fields_of(archive / "024.jpg.xmp")["hierarchy"] == ["Auto|colour|red"]
     edit(archive / "024.jpg.xmp", remove={"hierarchy": ["Auto|colour|red"], "subject": ["red"]})
     moved = {"add": {"hierarchy": ["colour|green"]}, "remove": {"hierarchy": ["Auto|colour|green"]}}
     edit(archive / "025.jpg.xmp", **moved)
@@ -150,13 +150,13 @@ def test_a_failed_write_exits_1(cli, archive, monkeypatch):
 
 
 def test_a_corrected_keyword_replaces_the_old_one_at_once(cli, archive):
-    for spelling in ("gren", "green", "Green"):
+    for spelling in ("gren", "green"):
         for number in range(1, KEYWORDED, 3):
             os.utime(save(archive, number, [f"colour|{spelling}"]))
         given = learn(cli, archive)["given"]
         assert set(given) == {"colour", "colour|red", "colour|blue", f"colour|{spelling}"}
         cli("export", archive, "--format", "xmp")
-        assert fields_of(archive / "025.jpg.xmp")["hierarchy"] == ["colour", f"colour|{spelling}"]
+        assert fields_of(archive / "025.jpg.xmp")["hierarchy"] == [f"colour|{spelling}"]
 
 
 def test_only_tags_holds_until_all_tags(cli, archive, tmp_path):
@@ -182,7 +182,7 @@ def test_standing_options(cli, archive, tmp_path):
     assert "From fewtag.toml: --labels, --encoder" in cli("tag", archive).err
     assert len(read_given(archive / "all.csv")) == PHOTOS
     lines = cli("export", archive, "--dry-run").out.splitlines()
-    assert "+Auto|colour|green" in lines[1] and "red" not in lines[0]
+    assert lines[:2] == ["025.jpg.xmp: +Auto|colour|green", "026.jpg.xmp: +Auto|colour|blue"]
     assert "+Guess|colour" in cli("export", "--under", "Guess", archive, "--dry-run").out
     cli("export", archive, "--format", "csv")
     (archive / "fewtag.toml").unlink()

@@ -14,7 +14,7 @@ from fewtag.collection.outputs.withholding import withholding
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import TaggedItem
-from fewtag.core.tags import clean_tag
+from fewtag.core.tags import ancestors, clean_tag
 from fewtag.formats.write import exports
 from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.formats.xmp.embed.exiftool import find_exiftool
@@ -145,11 +145,15 @@ def export_keywords(
             ledger.record(report.holding, answered)
             workspace.catalogue.record_rewrites(report.rewritten)
             workspace.database.remember(_LAST_EXPORT, asdict(options))
+    # A parent such as "Animals" reaches the files in its children's keywords all the same.
+    written = set(predictions.model.names).difference(allowed.no_skill, allowed.unproven)
+    parents = {parent for name in written - allowed.excluded for parent in ancestors(name)}
+    unproven = [name for name in allowed.unproven if name not in parents]
     return Exported(
         items=len(predictions.table.line_rows),
         sidecars=report,
-        withheld=[*allowed.no_skill, *allowed.unproven],
-        unproven=allowed.unproven,
+        withheld=[*allowed.no_skill, *unproven],
+        unproven=unproven,
         by_tag=changes_by_tag(report, predictions.model, under),
         warnings=warnings,
     )
