@@ -47,7 +47,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A tab that fails its test if a script throws, or if anything is fetched from elsewhere."""
+    """A tab that fails its test on any uncaught error, or if anything is fetched from elsewhere."""
     context = browser.new_context(viewport={"width": 1200, "height": 720}, reduced_motion="reduce")
     context.set_default_timeout(1000 * PATIENCE)
     errors, requests = [], []

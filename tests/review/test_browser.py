@@ -2,71 +2,23 @@
 
 import os
 import signal
-import subprocess
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
-from fewtag import Collection
 from fewtag.review.web.server import listen
-from tests.review.serving import Client, served, shows, wait_for
-from tests.support import command, picture, read_given
-
-
-@contextmanager
-def running(photos, port=0):
-    arguments = ("--no-browser", "--encoder", "picsom", "--jobs", 1, "--port", port)
-    review = command("review", photos, *arguments)
-    with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process, Client(process.stdout.readline().strip())
-        finally:
-            process.kill()
-
-
-def ready(page):
-    """Wait until the page shows the guesses of the validated model, and takes an Enter."""
-    expect(page.get_by_role("button", name="Confirm", exact=True)).to_be_enabled()
-    expect(page.locator(".saves[data-idle=true]")).to_be_visible()
-    expect(page.locator("[data-updating]")).to_have_count(0)
-    notices = "async () => (await import('/static/parts/notices.js')).guessesJustChanged()"
-    wait_for(lambda: not page.evaluate(notices))
-    expect(page.get_by_role("button", name="Confirm", exact=True)).to_be_enabled()
-
-
-def tiles(page, within="main"):
-    """Each tile's file and state, in order."""
-    faces = page.locator(f"{within} .face")
-    return dict(faces.evaluate_all("all => all.map(face => [face.title, face.ariaChecked])"))
-
-
-def correct(page, tag):
-    """Flip the wrong tiles, by keyboard."""
-    ready(page)
-    page.keyboard.press("Home")
-    for path, checked in tiles(page).items():
-        if (checked == "true") != shows(path, tag):
-            page.keyboard.press("Space")
-        page.keyboard.press("ArrowRight")
-    return tiles(page)
-
-
-def press_and_save(page, key, route="answers"):
-    with page.expect_response(f"**/api/{route}?*"):
-        page.keyboard.press(key)
-
-
-def stored(photos):
-    with Collection(photos) as collection:
-        return {(answer.path, answer.tag): answer.value for answer in collection.labels()}
-
-
-def open_tag(page, api, tag):
-    api.post("tags/add", names=[tag])
-    page.goto(api.url)
-    page.get_by_role("navigation", name="Tags").get_by_title(tag, exact=True).click()
-    ready(page)
+from tests.review.serving import served, shows, wait_for
+from tests.review.using import (
+    correct,
+    enlarge,
+    open_tag,
+    press_and_save,
+    ready,
+    running,
+    stored,
+    tiles,
+)
+from tests.support import picture, read_given
 
 
 def test_the_whole_loop_survives_being_killed(page, photos):
@@ -244,6 +196,7 @@ def test_search_bulk_tagging_and_one_image(page, api, photos):
     *chosen, third = list(tiles(page))[:3]
     for key in ("Space", "ArrowRight", "Space", "ArrowRight", "t", "g", "r", "e", "e"):
         page.keyboard.press(key)
+    page.keyboard.press("ArrowDown")
     expect(page.get_by_role("option", name="green")).to_have_attribute("aria-selected", "true")
     press_and_save(page, "Enter")
     assert stored(photos) == {(path, "green"): True for path in chosen}
@@ -315,16 +268,9 @@ def test_a_page_that_arrives_takes_no_letters_from_someone_typing(page, api):
     page.evaluate("""() => [..."kt"].forEach((key) => document.activeElement
         .dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true})))""")
     ready(page)
-    page.keyboard.type("str\n")
+    page.keyboard.type("striped\n")
     expect(page.get_by_role("heading", level=1)).to_have_text("striped")
     expect(page.get_by_role("checkbox").first).to_be_focused()
-
-
-def enlarge(page):
-    page.keyboard.press("v")
-    viewer = page.get_by_role("dialog")
-    expect(viewer.get_by_role("button", name="Confirm the guesses")).to_be_enabled()
-    return viewer, viewer.locator("img.large").get_attribute("alt")
 
 
 def test_enter_in_the_large_view_confirms_what_the_person_set(page, api, photos):
@@ -369,7 +315,7 @@ def test_flips_outlast_another_view_and_are_undone_before_any_save(page, api, ph
 def test_a_completion_waits_for_yes_or_no_and_a_comma_can_be_part_of_a_name(page, api, photos):
     page.goto(api.url)
     page.get_by_label("Find or add a tag").fill("Smith, John")
-    page.get_by_role("button", name="Add “Smith, John”").click()
+    page.get_by_role("option", name="Smith, John").click()
     ready(page)
     page.keyboard.press("i")
     expect(page.get_by_text("A varied selection")).to_be_visible()

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from fewtag.collection.modelling.searching import example_scores, text_scores
+from fewtag.core.hierarchy import is_below
 from fewtag.core.records import Item
 from fewtag.learn.active.selection import pick_varied
 from fewtag.learn.records import UNKNOWN
@@ -59,7 +60,7 @@ def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -
         rows = np.concatenate([picked, rows[~np.isin(rows, picked)]])
     elif by == "random":
         # The order is fixed. An image comes back when there is a new tag to answer.
-        done = drawn_and_answered(view)
+        done = drawn_and_answered(view, query)
         rows = shuffled[: wanted + len(done)]
         rows = rows[~np.isin(rows, done)]
     elif by == "path":
@@ -113,10 +114,11 @@ def yeses(session: Session, items: Sequence[Item]) -> list[list[str]]:
     return [found.yes for found in _found(view, np.array([*map(view.index.row, items)], int))]
 
 
-def drawn_and_answered(view: View) -> np.ndarray:
-    """The rows that were drawn at random and have an answer for every tag."""
+def drawn_and_answered(view: View, parent: str = "") -> np.ndarray:
+    """The rows that were drawn at random and have an answer for every tag, or all below one."""
     labels = view.labels
-    complete = (labels.values != UNKNOWN).all(axis=1)
+    asked = np.array([not parent or is_below(tag.name, parent) for tag in view.tags], bool)
+    complete = (labels.values[:, asked] != UNKNOWN).all(axis=1)
     return labels.rows[complete & labels.answers.random[labels.places]]
 
 

@@ -45,6 +45,10 @@ class ItemIndex:
         return np.bincount(self.table.line_rows, minlength=len(self.table.items))
 
     @cached_property
+    def copies(self) -> int:
+        return int(self.lines.sum() - np.count_nonzero(self.lines))
+
+    @cached_property
     def folded_paths(self) -> list[str]:
         return list(map(fold_path, self.table.line_paths))
 

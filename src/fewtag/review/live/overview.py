@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from fewtag.collection.labels.grouping import groups_of
 from fewtag.core.records import Problem
 from fewtag.learn.records import Interval, TagQuality
 from fewtag.review.live.browsing import drawn_and_answered
@@ -32,8 +33,12 @@ _CALM = (Advice.UNMEASURED, Advice.NOT_FOUND, Advice.GOOD)
 
 @dataclass(frozen=True)
 class TagRow:
+    id: int
+    """A rename does not change it."""
     name: str
     description: str
+    group: str | None
+    """The parent of the tags that it excludes, which is "" at the top."""
     given: int | None
     """The lines of a download that have the tag. None until it has been fitted."""
     yes: int
@@ -68,7 +73,8 @@ def overview(session: Session) -> Overview:
     model, values = view.fitted.model if view.fitted else None, view.labels.values
     columns = {name: column for column, name in enumerate(model.names)} if model else {}
     yeses, noes = ((values == value).sum(axis=0).tolist() for value in (1, 0))
-    rows = []
+    groups = groups_of(session.workspace, view.labels.answers.tags).by_parent()
+    parents, rows = {name: parent for parent, names in groups.items() for name in names}, []
     for tag, yes, no in zip(view.tags, yeses, noes, strict=True):
         quality, threshold = TagQuality(None, None, None), tag.threshold
         if model and (column := columns.get(tag.name)) is not None:
@@ -77,8 +83,10 @@ def overview(session: Session) -> Overview:
         advice = advise(yes, no, quality)
         rows.append(
             TagRow(
+                id=tag.id,
                 name=tag.name,
                 description=tag.description,
+                group=parents.get(tag.name),
                 given=view.snapshot.given.get(tag.name),
                 yes=yes,
                 no=no,

@@ -22,6 +22,8 @@ class Pulse:
     items: int
     lines: int
     """In a download, where each exact copy has its own."""
+    copies: int
+    """The lines that repeat another's image."""
     skipped: int
     """Files that were left out."""
     nothing_readable: bool
@@ -47,6 +49,7 @@ def pulse(session: Session) -> Pulse:
         version=f"{version}:{hash(current_mark(workspace))}",
         items=len(snapshot.index.shuffled) if snapshot else 0,
         lines=len(snapshot.index.table.line_rows) if snapshot else 0,
+        copies=snapshot.index.copies if snapshot else 0,
         skipped=len(session.skipped),
         nothing_readable=snapshot is None and encoder.error is not None,
         aspect=_usual_aspect(snapshot.index) if snapshot else 1,

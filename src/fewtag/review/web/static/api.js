@@ -2,8 +2,10 @@
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
-export const address = (path) => `/api/${path}?token=${encodeURIComponent(token)}`;
-export const pictureOf = (card, size = "small") => address(`images/${card.id}/${size}.jpg`);
+const address = (path, query) => `/api/${path}?${new URLSearchParams({ token, ...query })}`;
+
+/** With an `area`, that part of the picture, cut from the full image. */
+export const pictureOf = (card, size = "small", area = null) => address(`images/${card.id}/${size}.jpg`, area && { area });
 
 /** `status` is 0 if no reply came. */
 export class Failure extends Error {
@@ -13,8 +15,8 @@ export class Failure extends Error {
   }
 }
 
-export async function request(path, options) {
-  const reply = await fetch(address(path), options).catch(() => {
+export async function request(path, options, query) {
+  const reply = await fetch(address(path, query), options).catch(() => {
     throw new Failure("fewtag is not answering. Is it still running in your terminal?", 0);
   });
   if (reply.ok) return reply;
@@ -25,7 +27,7 @@ export async function request(path, options) {
   throw new Failure(`${error[0].toUpperCase()}${error.slice(1)}.`, reply.status);
 }
 
-export const get = async (path) => (await request(path)).json();
+export const get = async (path, query) => (await request(path, {}, query)).json();
 
 export async function post(path, body, signal) {
   const headers = { "Content-Type": "application/json" };

@@ -36,6 +36,7 @@ const ICONS = {
   enlarge: "M14 4h6v6m0-6l-6 6m-4 10H4v-6m0 6l6-6",
   stack: "M4 9h12v11H4zm4-4h12v11",
   undo: "M9 5L4 10l5 5m-5-5h10a5 5 0 0 1 0 10h-3",
+  redo: "M15 5l5 5-5 5m5-5H10a5 5 0 0 0 0 10h3",
   history: `${RING}m0 4.5V12l3 2`,
   download: "M12 4v11m-5-4.5l5 5 5-5M5 20h14",
   help: `${RING}M9.5 9.7a2.5 2.5 0 1 1 3.9 2.1c-.9.6-1.4.9-1.4 1.8m0 3v.1`,
@@ -44,18 +45,28 @@ const ICONS = {
   merge: "M6 4v3c0 5 6 4 6 9v4m6-16v3c0 5-6 4-6 9",
   delete: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
   threshold: "M4 8h9m4 0h3M4 16h3m4 0h9M15 5v6m-6 2v6",
+  menu: "M4 7h16M4 12h16M4 17h16",
+  zoom: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14m5 12l4.5 4.5M8 11h6m-3-3v6",
   left: "M15 5l-7 7 7 7",
   right: "M9 5l7 7-7 7",
   attention: "M12 4l9 16H3zm0 6v4m0 3v.1",
 };
 
+/** An element of SVG. */
+export function vector(name, attributes) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
+  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
+  return element;
+}
+
 export function icon(name) {
-  const space = "http://www.w3.org/2000/svg";
-  const [svg, path] = ["svg", "path"].map((kind) => document.createElementNS(space, kind));
-  svg.setAttribute("viewBox", "0 0 24 24");
-  svg.setAttribute("aria-hidden", "true");
-  path.setAttribute("d", ICONS[name]);
-  return fill(svg, path);
+  return fill(vector("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }), vector("path", { d: ICONS[name] }));
+}
+
+/** A tag's name. Where it is too long, its parents are cut short, and its last part stays. */
+export function tagName(name) {
+  const cut = name.lastIndexOf("|");
+  return h("bdi.name", { "aria-label": cut > 0 && name }, cut > 0 && h("span.parents", {}, name.slice(0, cut)), h("span", {}, name.slice(Math.max(cut, 0))));
 }
 
 export function button(label, onclick, { kind = "plain", key, symbol } = {}) {

@@ -1,6 +1,12 @@
 // Shortcuts. The newest set wins; an open dialog hides those of the page behind it.
 
+export const DOUBLE_PRESS_MS = 500;
 const sets = [];
+
+/** Resolves once a press can no longer be the second of a pair that began at `time`. */
+export function pastDoublePress(time = -Infinity) {
+  return new Promise((resolve) => setTimeout(resolve, Math.max(time + DOUBLE_PRESS_MS - performance.now(), 0)));
+}
 
 /** `bindings` maps names such as "z", "Shift+z" or "Enter" to actions, until `signal` aborts. */
 export function bindKeys(bindings, signal, dialog = null) {
@@ -29,13 +35,13 @@ export function keepFocusOnClicks(element) {
 document.addEventListener("keydown", (event) => {
   if (event.defaultPrevented || event.altKey || !event.key) return;
   const names = namesOf(event);
-  if (event.target.matches("input:not([type=range]), select")) return;
-  if (["Enter", "Space"].includes(names[0]) && event.target.matches("button, a, summary")) return;
+  if (event.target.matches("input:not([type=range], [type=checkbox]), select")) return;
+  if (["Enter", "Space"].includes(names[0]) && event.target.matches("button, a, summary, [type=checkbox]")) return;
   const dialog = [...document.querySelectorAll("dialog[open]")].at(-1) ?? null;
   const setOf = (name) => sets.find((set) => set.dialog === dialog && Object.hasOwn(set.bindings, name));
   const name = names.find(setOf);
   if (!name) return;
   event.preventDefault();
   // A held Enter would confirm pages that nobody has seen.
-  if (!event.repeat || name.startsWith("Arrow")) setOf(name).bindings[name]();
+  if (!event.repeat || name.includes("Arrow")) setOf(name).bindings[name]();
 });

@@ -1,13 +1,14 @@
 // Starts the page, and shows the view that the address names.
 
 import { Failure, get } from "./api.js";
-import { emptyState, fill, h, number } from "./dom.js";
+import { button, emptyState, fill, h, number } from "./dom.js";
 import { bindKeys } from "./keys.js";
 import { showDownloads, showHelp, showHistory } from "./parts/menus.js";
 import { toast } from "./parts/notices.js";
 import { mountSidebar } from "./parts/sidebar.js";
+import { showSkipped } from "./parts/skipped.js";
 import { current, go, linkTo, tagLink } from "./route.js";
-import { redo, sendLeftovers, undo } from "./saving.js";
+import { redo, sendAll, undo } from "./saving.js";
 import { keepFresh, neediest, on, store } from "./store.js";
 import { imagesView } from "./views/images.js";
 import { overviewView } from "./views/overview.js";
@@ -34,14 +35,20 @@ function waitingView(root, _place, signal) {
   const bar = h("progress", { "aria-label": "Progress" });
   const state = emptyState("Getting the first images ready", "The rest follow while you work.", bar);
   fill(root, state);
-  on("pulse", () => {
+  function draw() {
     if (store.overview) return show();
-    const work = store.pulse.encoding ?? store.pulse.other_work;
-    if (work?.total > 1) {
+    const { encoding, other_work, nothing_readable, skipped } = store.pulse ?? {};
+    const work = encoding ?? other_work;
+    if (nothing_readable && state.isConnected) {
+      const why = skipped > 0 && button("See why", showSkipped, { kind: "primary" });
+      fill(root, emptyState("No image could be read", "Put pictures in this folder, or start fewtag on another one.", why));
+    } else if (work?.total > 1) {
       Object.assign(bar, { max: work.total, value: work.done });
       fill(state.querySelector("p"), `${work.name}: ${number(work.done)} of ${number(work.total)}`);
     }
-  }, signal);
+  }
+  draw();
+  on("pulse", draw, signal);
 }
 
 function stepTag(step) {
@@ -82,7 +89,7 @@ bindKeys({
   "Ctrl+Shift+z": redo,
 });
 // The first page should know of them, but a save that keeps failing must not keep it away.
-const leftovers = sendLeftovers().catch((failure) => toast(failure.message));
+const leftovers = sendAll().catch((failure) => toast(failure.message));
 await Promise.race([leftovers, new Promise((resolve) => setTimeout(resolve, LEFTOVERS_MS))]);
 await keepFresh();
 addEventListener("hashchange", show);

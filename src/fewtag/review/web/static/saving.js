@@ -1,47 +1,50 @@
 // Saving and undoing. A save stays in the browser's storage until the server has it on disk.
+// The history is the server's alone, so it is the same in every tab and after a reload.
 
-import { get, post } from "./api.js";
+import { post } from "./api.js";
 import { button } from "./dom.js";
 import { alarm, toast } from "./parts/notices.js";
-import { emit, refresh, store } from "./store.js";
+import { emit, refresh, store, tagNamed } from "./store.js";
 
 const RETRY_MS = [500, 1000, 2000, 4000];
 const PATIENCE_MS = 15000;
 
-const ownSaves = [];
-const undone = [];
+const sending = new Set();
 let queue = Promise.resolve();
-let waiting = 0;
 
 const prefix = () => `fewtag:${store.collection.id}:unsent:`;
 
-/** `answers` is {image id: {tag: true, false or null}}. Resolves once they are on disk. */
-export function save(answers, occasion = "chosen") {
-  // The time in the token orders the saves that a later visit finds unsent.
-  return send({ token: `${Date.now()}-${crypto.randomUUID()}`, answers, occasion });
+/** `answers` is {image id: {tag: true, false or null}}. Resolves once they are on disk.
+ * Only a name that was `typed` can become a new tag. `pointers` is {image id: {tag: area}}. */
+export function save(answers, { occasion = "chosen", typed = [], pointers } = {}) {
+  const token = `${Date.now()}-${crypto.randomUUID()}`;
+  return send({ token, answers, occasion, pointers, new_tags: typed.filter((name) => !tagNamed(name)) });
 }
 
-export function sendLeftovers() {
-  const keys = Object.keys(localStorage).filter((key) => key.startsWith(prefix()));
-  return Promise.all(keys.sort().map((key) => send(JSON.parse(localStorage.getItem(key)))));
+/** Send what earlier visits and other tabs have left unsent. Resolves once nothing is waiting. */
+export async function sendAll() {
+  const keys = Object.keys(localStorage).filter((key) => key.startsWith(prefix()) && !sending.has(key));
+  await Promise.all([queue, ...keys.sort().map((key) => send(JSON.parse(localStorage.getItem(key))))]);
 }
 
 function send(body) {
   const key = prefix() + body.token;
   localStorage.setItem(key, JSON.stringify(body));
-  emit("saving", ++waiting);
+  emit("saving", sending.add(key).size);
   return inTurn(async () => {
     try {
-      const saved = await persist(body);
-      ownSaves.push(saved);
-      toast(`Saved. ${saved.note}`, button("Undo", () => undo(saved), { key: "Z" }));
-      emit("saved", { action: saved.action, answers: body.answers });
+      // The token starts with the time, by which a save that comes late gives way to newer ones.
+      const { action, note, remarks } = await persist({ new_tags: [], ...body, given_at: parseInt(body.token) / 1000 });
+      if (action) toast(`Saved. ${note}. ${remarks}`.trim(), undoButton(action));
+      else toast(`Nothing was saved. ${remarks}`);
+      emit("saved", { action, answers: body.answers });
       refresh();
-      return saved.action;
+      return action;
     } finally {
       localStorage.removeItem(key);
       alarm("save", null);
-      emit("saving", --waiting);
+      sending.delete(key);
+      emit("saving", sending.size);
     }
   });
 }
@@ -61,30 +64,31 @@ async function persist(body) {
   }
 }
 
-/** Take back a save: by default this tab's latest, or else anyone's. */
-export function undo(saved) {
+/** Edit the tags, after any saves that wait, and say what the history then holds. Gives the reply. */
+export function editTags(route, body) {
   return inTurn(async () => {
-    saved ??= ownSaves.at(-1) ?? (await get("history"))[0];
-    if (!saved) return toast("There is nothing to undo.");
-    await post("undo", { action: saved.action });
-    const place = ownSaves.findIndex((own) => own.action === saved.action);
-    if (place >= 0) ownSaves.splice(place, 1);
-    undone.push(saved);
-    toast(`Undone. ${saved.note}`, button("Redo", redo, { key: "Shift+Z" }));
     await refresh();
-    emit("reversed", saved.action);
+    const before = store.pulse.last_save;
+    const reply = await post(`tags/${route}`, body);
+    await refresh();
+    const { last_save, last_change } = store.pulse;
+    if (last_save !== before) toast(last_change, undoButton(last_save));
+    return reply;
   });
 }
 
-export function redo() {
+const undoButton = (action) => button("Undo", () => undo(action), { key: "Z" });
+
+/** Take back a change: by default the latest. */
+export const undo = (action) => reverse("undo", action, (undone) => button("Redo", () => redo(undone), { key: "Shift+Z" }));
+export const redo = (action) => reverse("redo", action, undoButton);
+
+function reverse(route, wanted, opposite) {
   return inTurn(async () => {
-    const saved = undone.at(-1);
-    if (!saved) return toast("There is nothing to redo.");
-    await post("redo", { action: saved.action });
-    ownSaves.push(undone.pop());
-    toast(`Saved again. ${saved.note}`);
+    const { action, message } = await post(route, { action: wanted });
+    toast(message, action && opposite(action));
     await refresh();
-    emit("reversed", null);
+    if (action) emit("reversed", route === "undo" ? action : null);
   });
 }
 
@@ -94,4 +98,4 @@ function inTurn(work) {
   return result;
 }
 
-addEventListener("beforeunload", (event) => waiting && event.preventDefault());
+addEventListener("beforeunload", (event) => sending.size && event.preventDefault());

@@ -8,7 +8,7 @@ const IDLE_MS = 1200;
 
 export const store = { collection: null, pulse: null, overview: null, tags: [] };
 const news = new EventTarget();
-const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 let shownVersion;
 let queue = Promise.resolve();
 
@@ -48,7 +48,9 @@ async function fetchNews() {
       shownVersion = pulse.version;
     }
     store.pulse = pulse;
-    alarm("server", pulse.problem && `Work in the background stopped: ${pulse.problem}.`);
+    // Until the model has caught up, a download would give other counts than those shown.
+    document.body.dataset.settled = pulse.idle;
+    alarm("server", pulse.problem && !pulse.nothing_readable && `Work in the background stopped: ${pulse.problem}.`);
     emit("pulse");
     if (changed) emit("tags");
   } catch (failure) {

@@ -3,6 +3,7 @@
 import { count, fileName, fill, h, icon, percent } from "../dom.js";
 import { bindKeys } from "../keys.js";
 import { openSheet } from "./dialog.js";
+import { isZoomed } from "./evidence.js";
 import { speak } from "./notices.js";
 import { Wall, thumbnail } from "./wall.js";
 
@@ -39,6 +40,10 @@ export class Ballot {
     const atCursor = (action) => () => this.wall.current && action(this.wall.current);
     return {
       ...this.wall.keys,
+      ...this.wall.rangeKeys((range, left, first) => {
+        this.takeBackFlips(left);
+        this.set(range.filter((tile) => tile !== first), first.card.state);
+      }),
       Space: atCursor((tile) => this.#flip([tile], tile)),
       x: atCursor((tile) => this.#doubt(tile)),
       v: atCursor((tile) => this.#enlarge(tile)),
@@ -64,21 +69,24 @@ export class Ballot {
     if (tiles.length > 1) speak(`${count(tiles.length, "tile")}: ${WORDS[state]}`);
   }
 
-  takeBackFlips() {
-    for (const frame of this.frames) if (!frame.unseen) Object.assign(frame, asFrame(frame), { byPerson: false });
+  takeBackFlips(tiles = this.wall.tiles) {
+    if (this.locked) return;
+    for (const frame of tiles.flatMap((tile) => tile.frames)) {
+      if (!frame.unseen) Object.assign(frame, asFrame(frame), { byPerson: false });
+    }
     this.redraw();
   }
 
-  /** Take a newer model's guesses, keeping what the person has set. Gives how many states changed. */
+  /** Take newer guesses and answers, keeping what the person has set. Gives how many states changed. */
   updateGuesses(cards) {
-    const newer = new Map(cards.map(({ id, probability, guess }) => [id, { probability, guess }]));
+    const newer = new Map(cards.map(({ id, probability, guess, answer }) => [id, { probability, guess, answer }]));
     let changed = 0;
     for (const frame of this.frames) {
       const before = frame.state;
       Object.assign(frame, newer.get(frame.id));
       if (frame.byPerson || frame.unseen) continue;
       Object.assign(frame, asFrame(frame));
-      if (frame.state !== before) (frame.isNewGuess = true), changed++;
+      if (frame.state !== before) (frame.isNewGuess = frame.answer == null), changed++;
     }
     this.redraw();
     return changed;
@@ -109,7 +117,7 @@ export class Ballot {
 
   #tile(frames) {
     const [card] = frames;
-    const { image, settled } = thumbnail(card);
+    const { image, settled } = thumbnail(card, { zoom: isZoomed() });
     const [badge, figure] = [h("span.badge"), h("span.chance")];
     const control = h("div.face", {
       role: "checkbox",

@@ -1,78 +1,95 @@
-// A box for typing a tag, with completion.
+// The box for typing tags, which behaves the same everywhere. What is typed is what is meant: a
+// completion counts only once it is chosen, with the arrows or a click. Commas part several tags.
 
-import { fill, h } from "../dom.js";
+import { count, fill, h, tagName } from "../dom.js";
 import { store } from "../store.js";
 
 const OFFERED = 8;
 let boxes = 0;
 
-export const keyOf = (text) => text.normalize("NFC").trim().replace(/\s+/g, " ").toLowerCase();
+const keyOf = (text) => text.normalize("NFC").trim().replace(/\s+/g, " ").replace(/ ?\| ?/g, "|").toLowerCase();
+const known = (text) => store.tags.find((tag) => keyOf(tag.name) === keyOf(text))?.name;
 
-/** The tags whose names hold the text: the same name, then those that begin so, then the rest. */
-export function matching(text) {
+/** The tags whose names hold the text, starting with those in which a word begins so. */
+function completions(text) {
   const key = keyOf(text);
-  const rank = (name) => (name === key ? 0 : name.split(/[| ]/).some((w) => w.startsWith(key)) ? 1 : 2);
-  return store.tags
-    .filter((tag) => keyOf(tag.name).includes(key))
-    .sort((a, b) => rank(keyOf(a.name)) - rank(keyOf(b.name)));
+  const begins = (name) => keyOf(name).split(/[| ]/).some((word) => word.startsWith(key));
+  const names = store.tags.map((tag) => tag.name).filter((name) => keyOf(name).includes(key) && keyOf(name) !== key);
+  return names.sort((a, b) => begins(b) - begins(a)).slice(0, OFFERED);
 }
 
-/** `onpick` gets a known or a new name. `onempty` is for Enter in an empty box.
- * With `keep`, the name stays in the box, and a click on a completion only puts it there. */
-export function tagBox({ label, onpick, onempty, keep = false }) {
+/** What the text can mean, each as a list of names. The first is what it says. */
+function readings(text) {
+  const parts = known(text) ? [text] : text.split(/[,;]/).filter(keyOf);
+  if (!parts.length) return [];
+  const typed = parts.map((part) => known(part) ?? part.trim());
+  const completed = completions(parts.at(-1)).map((name) => [...typed.slice(0, -1), name]);
+  const whole = parts.length > 1 ? [[text.trim()], ...completions(text).map((name) => [name])] : [];
+  return [typed, ...completed, ...whole].map((names) => [...new Set(names)]);
+}
+
+/** `onpick` gets a list of known or new names. `onempty` is for Enter in an empty box.
+ * With `keep`, the names stay in the box, and a click on a completion only puts it there. */
+export function tagBox({ label, placeholder = label, onpick, onempty, keep = false }) {
   const id = `completions-${++boxes}`;
   const list = h("ul.completions", { id, role: "listbox", "aria-label": "Tags", hidden: true });
   const input = h("input", {
-    role: "combobox", placeholder: label, "aria-label": label, "aria-controls": id,
+    role: "combobox", placeholder, "aria-label": label, "aria-controls": id,
     "aria-autocomplete": "list", "aria-expanded": "false", autocomplete: "off", dir: "auto",
-    oninput: () => offer(input.value.trim()), onblur: () => offer(""), onkeydown,
+    oninput: () => ((chosen = null), offer(readings(input.value))), onblur: close, onkeydown,
   });
-  let names = [];
+  let options = [];
   let active = 0;
+  let chosen = null;
 
-  function offer(text) {
-    names = text ? matching(text).slice(0, OFFERED).map((tag) => tag.name) : [];
-    const known = names.length;
-    if (text && keyOf(names[0] ?? "") !== keyOf(text)) names.push(text);
-    fill(list, names.map((name, index) => {
-      const onmousedown = (event) => (event.preventDefault(), keep ? complete(name) : pick(name));
-      const option = { id: `${id}-${index}`, role: "option", onmousedown };
-      return h("li", option, h("bdi", {}, name), index >= known && h("small", {}, "new tag"));
+  function offer(offered) {
+    options = offered;
+    fill(list, options.map((names, index) => {
+      const onmousedown = (event) => (event.preventDefault(), choose(index), keep ? close() : onpick(take()));
+      const note = names.length > 1 ? count(names.length, "tag") : !known(names[0]) && "new tag";
+      return h("li", { id: `${id}-${index}`, role: "option", onmousedown },
+        names.length > 1 ? h("bdi", {}, names.join(" · ")) : tagName(names[0]), note && h("small", {}, note));
     }));
-    list.hidden = !names.length;
-    input.setAttribute("aria-expanded", names.length > 0);
-    activate(0);
+    list.hidden = !options.length;
+    input.setAttribute("aria-expanded", options.length > 0);
+    highlight(0);
   }
 
-  function activate(index) {
+  function highlight(index) {
     active = index;
     [...list.children].forEach((option, at) => option.setAttribute("aria-selected", at === index));
     input.setAttribute("aria-activedescendant", list.children[index]?.id ?? "");
   }
 
-  const chosen = () => names[active] ?? input.value.trim();
-
-  function complete(name) {
-    input.value = name;
-    offer("");
+  function choose(index) {
+    highlight(index);
+    chosen = options[index];
+    input.value = chosen.join(", ");
   }
 
-  function pick(name) {
-    complete(keep ? name : "");
-    onpick(name);
+  function close() {
+    offer([]);
+  }
+
+  /** The names that the box stands for. */
+  function take() {
+    const names = chosen ?? readings(input.value)[0] ?? [];
+    if (!keep) (input.value = ""), (chosen = null);
+    close();
+    return names;
   }
 
   function onkeydown(event) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.isComposing) return;
-    if (step && names.length) activate((active + step + names.length) % names.length);
-    else if (event.key === "Enter" && input.value.trim()) pick(chosen());
+    if (step && options.length) choose((active + step + options.length) % options.length);
+    else if (event.key === "Enter" && readings(input.value).length) event.repeat || onpick(take());
     else if (event.key === "Enter") event.repeat || onempty?.();
-    else if (event.key === "Escape" && names.length) offer("");
-    else if (event.key === "Escape") input.closest("[tabindex]").focus();
+    else if (event.key === "Escape" && options.length) close();
+    else if (event.key === "Escape") input.blur(), input.closest("[tabindex]")?.focus();
     else return;
     event.preventDefault();
   }
 
-  return { element: h("div.tag-box", {}, input, list), input, chosen };
+  return { element: h("div.tag-box", {}, input, list), input, take };
 }

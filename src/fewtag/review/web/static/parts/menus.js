@@ -3,7 +3,7 @@
 import { get, request } from "../api.js";
 import { button, count, fill, h, icon } from "../dom.js";
 import { bindKeys } from "../keys.js";
-import { undo } from "../saving.js";
+import { redo, sendAll, undo } from "../saving.js";
 import { noun, on, store } from "../store.js";
 import { openSheet } from "./dialog.js";
 import { toast } from "./notices.js";
@@ -12,12 +12,14 @@ const KEYS = {
   "A tag’s grid": [
     ["← ↑ ↓ →", "Move"],
     ["Space", "Flip between yes and no"],
+    ["Shift+→", "Give the next ones the same"],
     ["X", "Not sure: give no answer"],
     ["A", "All yes"],
     ["Shift+A", "All no"],
     ["Enter", "Confirm the page"],
     ["K", "Skip the page"],
     ["V", "Enlarge"],
+    ["E", "Zoom to the evidence"],
     ["S", "Open a burst"],
     ["1–6", "Change the view"],
     ["− +", "Smaller or larger pictures"],
@@ -26,6 +28,8 @@ const KEYS = {
     ["← →", "Previous or next"],
     ["1–9", "Yes to that tag"],
     ["Shift+1–9", "No to that tag"],
+    ["↑ ↓", "Another tag’s evidence"],
+    ["P", "Point at the evidence shown"],
     ["T", "Type a tag"],
     ["Enter", "Confirm, and go on"],
     ["F", "Find images like it"],
@@ -33,6 +37,7 @@ const KEYS = {
   ],
   "Search results": [
     ["Space", "Select"],
+    ["Shift+→", "Select a range"],
     ["A", "Select all"],
     ["T", "Tag the selection"],
     ["Enter", "Enlarge"],
@@ -75,17 +80,22 @@ export function showHelp() {
 
 export function showHistory() {
   const list = h("ol.rows");
-  const { content, signal } = openSheet("medium", "History", list);
+  const { dialog, content, signal } = openSheet("medium", "History", list);
   async function draw() {
     const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-    const saves = (await get("history")).map((saved) => h("li", {},
-      h("div", {}, h("bdi", {}, saved.note || "Answers from a program"), h("small", {}, when.format(1000 * saved.time))),
-      button("Undo", () => undo(saved)),
-    ));
-    fill(list, saves.length ? saves : h("li.hint", {}, "Nothing has been answered here yet."));
+    const changes = (await get("history", { undone: true })).map(({ action, note, remarks, time, undone }) =>
+      h(undone ? "li.undone" : "li", {},
+        h("div", {},
+          h("bdi", {}, note || "Answers from a program"),
+          h("small", {}, [when.format(1000 * time), undone && "Undone", remarks].filter(Boolean).join(" · ")),
+        ),
+        undone ? button("Redo", () => redo(action)) : button("Undo", () => undo(action)),
+      ));
+    fill(list, changes.length ? changes : h("li.hint", {}, "Nothing has been changed here yet."));
     content.focus();
   }
-  on("reversed", draw, signal);
+  on("tags", draw, signal);
+  bindKeys({ z: undo, "Shift+z": redo, h: () => dialog.close() }, signal, dialog);
   return draw();
 }
 
@@ -94,7 +104,7 @@ export function showDownloads() {
     h("li", {}, h("button.row", { onclick: () => download(format, name) },
       h("div", {}, h("b", {}, name), h("small", {}, text)), icon("download"))),
   );
-  const partial = `Encoding is still going on, so tags cover only the ${count(store.pulse.items, noun())} so far.`;
+  const partial = `Encoding is still going on, so tags cover only the ${count(store.pulse.lines, noun())} so far.`;
   const { dialog } = openSheet("medium", "Download",
     store.pulse.encoding && h("p.warning", {}, partial),
     h("ul.rows", {}, rows),
@@ -105,6 +115,7 @@ export function showDownloads() {
 
 async function download(format, name) {
   toast(`Preparing ${name}, with your latest answers…`);
+  await sendAll();
   const href = URL.createObjectURL(await (await request(`download/${format}`)).blob());
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);

@@ -2,7 +2,8 @@
 
 import { fill, h, icon } from "../dom.js";
 
-const TOAST_MS = 5000;
+const TOAST_MS = 4000;
+const LETTER_MS = 45;
 const [notices, alarmBox, toastBox, spoken] = ["notices", "alarm", "toast", "spoken"].map((id) =>
   document.getElementById(id),
 );
@@ -12,7 +13,7 @@ let timer;
 export function toast(message, action) {
   fill(toastBox, h("span", {}, message), action);
   clearTimeout(timer);
-  timer = setTimeout(() => fill(toastBox), TOAST_MS);
+  timer = setTimeout(() => fill(toastBox), TOAST_MS + LETTER_MS * message.length);
 }
 
 /** Set or clear the alarm of a cause. An unsaved answer matters most, so it hides the others. */

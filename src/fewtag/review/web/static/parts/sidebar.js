@@ -1,12 +1,12 @@
 // The sections, the tags, and what is going on in the background.
 
-import { count, fill, h, icon, iconButton, number } from "../dom.js";
-import { current, go, linkTo, tagLink } from "../route.js";
-import { undo } from "../saving.js";
+import { count, fill, h, icon, iconButton, number, tagName } from "../dom.js";
+import { current, linkTo, tagLink } from "../route.js";
+import { redo, undo } from "../saving.js";
 import { noun, on, store } from "../store.js";
-import { keyOf, matching } from "./complete.js";
+import { tagBox } from "./complete.js";
 import { showDownloads, showHelp, showHistory } from "./menus.js";
-import { addTags, namesIn } from "./tagging.js";
+import { openTags } from "./tagging.js";
 
 const LISTED = 500;
 const THEME = "fewtag:theme";
@@ -22,17 +22,22 @@ export function mountSidebar(root) {
       icon(view), h("span.name", {}, label), h("kbd", { "aria-hidden": "true" }, key)),
   );
   const size = h("small");
-  const tags = tagList();
+  const box = tagBox({ label: "Find or add a tag", onpick: (names) => (box.input.blur(), openTags(names)) });
+  // On a narrow screen only the header shows, until its button opens the rest.
+  const menu = iconButton("menu", "Sections and tags", () => unfold(!root.classList.contains("open")));
+  const unfold = (open) => (menu.ariaExpanded = root.classList.toggle("open", open));
   fill(root,
     h("header", {},
       h("img", { src: "/static/icon.svg", alt: "fewtag" }),
       h("div", {}, h("strong", { title: store.collection.name }, store.collection.name), size),
+      menu,
     ),
     h("nav", { "aria-label": "Sections" }, sections),
-    h("div.find", {}, icon("plus"), tags.input, h("kbd", { "aria-hidden": "true" }, "T")),
-    tags.list,
+    h("div.find", {}, icon("plus"), box.element, h("kbd", { "aria-hidden": "true" }, "T")),
+    tagList(),
     h("footer", {}, status(), h("div.tools", {},
       iconButton("undo", "Undo (Z)", () => undo()),
+      iconButton("redo", "Redo (Shift+Z)", () => redo()),
       iconButton("history", "History (H)", showHistory),
       iconButton("download", "Download (D)", showDownloads),
       iconButton("theme", "Light or dark", switchTheme),
@@ -43,37 +48,29 @@ export function mountSidebar(root) {
   function mark() {
     const { view = "images" } = current();
     for (const link of sections) link.ariaCurrent = link.dataset.view === view ? "page" : null;
+    unfold(false);
   }
   addEventListener("hashchange", mark);
-  on("pulse", () => fill(size, store.pulse.items > 0 && count(store.pulse.items, noun())));
+  root.addEventListener("click", (event) => event.target.closest("a, footer button") && unfold(false));
+  on("pulse", () => fill(size, store.pulse.items > 0 && count(store.pulse.lines, noun())));
   mark();
   document.documentElement.style.colorScheme = localStorage.getItem(THEME) ?? "";
-  return { focusTagBox: () => tags.input.focus() };
+  return { focusTagBox: () => (unfold(true), box.input.focus()) };
 }
 
 function tagList() {
   const list = h("nav.tags", { "aria-label": "Tags" });
-  const input = h("input", {
-    placeholder: "Find or add a tag", "aria-label": "Find or add a tag", autocomplete: "off", dir: "auto",
-    oninput: draw, onkeydown,
-  });
   let listed;
 
   function draw() {
-    const text = input.value.trim();
-    const tags = (text ? matching(text) : store.tags).slice(0, LISTED);
-    const isNew = text && keyOf(tags[0]?.name ?? "") !== keyOf(text);
-    const names = namesIn(text);
+    const tags = store.tags.slice(0, LISTED);
     // Links stay while only their figures change, so that a refit never takes away the focus.
-    const wanted = JSON.stringify([text, tags.map((tag) => tag.name)]);
+    const wanted = JSON.stringify(tags.map((tag) => tag.name));
     if (wanted !== listed) {
       listed = wanted;
       fill(list,
-        tags.map(({ name }) => h("a.entry", { href: tagLink(name), title: name, onclick: clear },
-          h("bdi.name", {}, name), h("span.figures"))),
-        isNew && names.length > 1 && adding(names, `Add ${count(names.length, "tag")}`),
-        isNew && names.length > 0 && adding(names.length > 1 ? [text] : names, `Add “${text}”`),
-        !text && !tags.length && h("p.hint", {}, "Your tags will be listed here."),
+        tags.map(({ name }) => h("a.entry", { href: tagLink(name), title: name }, tagName(name), h("span.figures"))),
+        !tags.length && h("p.hint", {}, "Your tags will be listed here."),
         tags.length === LISTED && h("p.hint", {}, "Type to find the others."),
       );
     }
@@ -86,35 +83,14 @@ function tagList() {
       link.tabIndex = index === stop ? 0 : -1;
       fill(link.lastChild,
         needs_attention && h("i.dot", { role: "img", "aria-label": advice, title: advice }),
-        h("span", {}, given == null ? "–" : number(given)),
+        h("span.given", {}, given == null ? "–" : number(given)),
       );
     });
   }
 
-  function adding(names, label) {
-    return h("button.entry.add", { onclick: () => (clear(), addTags(names)) }, h("span.name", {}, label));
-  }
-
-  function clear() {
-    input.value = "";
-    input.blur();
-    setTimeout(draw);
-  }
-
-  function onkeydown(event) {
-    if (event.key === "Enter" && !event.isComposing && input.value.trim()) {
-      const first = list.firstChild;
-      if (first?.href) go(first.hash), clear();
-      else first?.click();
-    } else if (event.key === "ArrowDown") list.querySelector(".entry")?.focus();
-    else if (event.key === "Escape") clear();
-    else return;
-    event.preventDefault();
-  }
-
   list.addEventListener("keydown", (event) => {
     const { previousElementSibling, nextElementSibling } = event.target;
-    const next = { ArrowDown: nextElementSibling ?? event.target, ArrowUp: previousElementSibling ?? input }[event.key];
+    const next = { ArrowDown: nextElementSibling ?? event.target, ArrowUp: previousElementSibling ?? event.target }[event.key];
     if (next) event.preventDefault(), next.focus();
   });
   on("tags", draw);
@@ -122,7 +98,7 @@ function tagList() {
     draw();
     list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   });
-  return { input, list };
+  return list;
 }
 
 function status() {

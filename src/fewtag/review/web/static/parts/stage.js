@@ -1,20 +1,39 @@
-// One picture, large. A region is shown as its crop, or outlined in its photo.
+// One picture, large, on which a person can point. A region is shown as its crop, or outlined in its photo.
 
 import { pictureOf } from "../api.js";
 import { fill, h, styled } from "../dom.js";
+import { DOUBLE_PRESS_MS } from "../keys.js";
+import { mark } from "./evidence.js";
 
 // A tiny picture blown up to the whole screen is harder to recognise.
 const MOST_ENLARGED = 3;
 const SMALLEST_SHOWN = 480;
+const DRAG_PIXELS = 6;
 
 export class Stage {
   element = h("div.stage");
+  #marks = h("div.marks");
+  #pointedAt = performance.now();
+
+  /** `onpoint` gets the area of a dragged box, or one of no size for a click. */
+  constructor(onpoint = null) {
+    if (!onpoint) return;
+    this.#marks.classList.add("pointable");
+    this.#marks.addEventListener("pointerdown", (event) => event.button === 0 && this.#drag(event, onpoint));
+  }
 
   /** The thumbnail stands in until the large picture is there. Resolves to whether that came. */
   show(card) {
+    if (card !== this.card) fill(this.#marks);
     this.card = card;
     this.whole = false;
-    return this.#draw(card, pictureOf(card, "large"), h("img", { src: pictureOf(card), alt: "" }));
+    return this.#draw(card, pictureOf(card, "large"), h("img", { src: pictureOf(card), alt: "" }), this.#marks);
+  }
+
+  /** Show these areas, by kind, in place of the earlier ones. */
+  mark(areas) {
+    const layers = Object.entries(areas).map(([kind, area]) => area && mark(this.card, area, kind));
+    fill(this.#marks, layers, this.#marks.querySelector(".dragged"));
   }
 
   /** `size` is the photo's width and height. */
@@ -31,9 +50,9 @@ export class Stage {
     return this.#draw({ width, height }, pictureOf(this.card, "whole"), outline);
   }
 
-  #draw({ width, height }, src, extra) {
+  #draw({ width, height }, src, ...extras) {
     const image = h("img.large", { src, alt: this.card.path });
-    const frame = styled(h("div.frame", {}, extra, image), {
+    const frame = styled(h("div.frame", {}, extras, image), {
       "--aspect": width / height,
       "--widest": `${Math.max(MOST_ENLARGED * width, SMALLEST_SHOWN)}px`,
     });
@@ -42,6 +61,31 @@ export class Stage {
       () => true,
       () => (fill(frame, h("span.broken", {}, "This file cannot be shown. Was it moved?")), false),
     );
+  }
+
+  #drag(start, onpoint) {
+    const [layer, { card }, ended] = [this.#marks, this, new AbortController()];
+    const { left, top, width, height } = layer.getBoundingClientRect();
+    const within = (share) => Number(Math.min(Math.max(share, 0), 1).toFixed(4));
+    const place = (event) => [within((event.clientX - left) / width), within((event.clientY - top) / height)];
+    const areaTo = (event) => {
+      const isClick = Math.hypot(event.clientX - start.clientX, event.clientY - start.clientY) < DRAG_PIXELS;
+      const [[x, y], [otherX, otherY]] = [place(start), place(isClick ? start : event)];
+      return [Math.min(x, otherX), Math.min(y, otherY), Math.max(x, otherX), Math.max(y, otherY)];
+    };
+    const erase = () => layer.querySelector(".dragged")?.remove();
+    const listen = (name, listener) => layer.addEventListener(name, listener, { signal: ended.signal });
+    layer.setPointerCapture(start.pointerId);
+    listen("pointermove", (event) => (erase(), layer.append(mark(card, areaTo(event), "dragged"))));
+    listen("lostpointercapture", () => (erase(), ended.abort()));
+    listen("pointerup", (event) => {
+      // The second half of a double click, here or on the tile that opened this, points at nothing.
+      const area = areaTo(event);
+      const isSecond = area[0] === area[2] && event.timeStamp < this.#pointedAt + DOUBLE_PRESS_MS;
+      if (isSecond || card !== this.card) return;
+      this.#pointedAt = event.timeStamp;
+      onpoint(area);
+    });
   }
 }
 

@@ -1,23 +1,20 @@
 // Changing the vocabulary: adding, renaming, merging and deleting tags.
 
 import { post } from "../api.js";
-import { count, h, iconButton } from "../dom.js";
+import { count, fill, h, iconButton } from "../dom.js";
 import { current, go, linkTo, tagLink } from "../route.js";
-import { refresh, store, tagNamed } from "../store.js";
-import { keyOf } from "./complete.js";
+import { editTags } from "../saving.js";
+import { store, tagNamed } from "../store.js";
 import { ask } from "./dialog.js";
 import { toast } from "./notices.js";
 
-export const namesIn = (text) => text.split(/[,;]/).filter((name) => name.trim());
+const TYPING_MS = 250;
 
-/** Add these tags, and open the first. */
-export async function addTags(typed) {
-  if (!typed.length) return;
-  const [first] = await post("tags/add", { names: typed });
-  await refresh();
+/** Open the first of these tags, adding those that are new. */
+export async function openTags(names) {
+  if (!names.length) return;
+  const [first] = names.every(tagNamed) ? names : await editTags("add", { names });
   go(tagLink(first));
-  const bare = (name) => keyOf(name).replaceAll(" ", "");
-  if (bare(first) !== bare(typed[0])) toast(`${typed[0].trim()} is now called ${first}.`);
 }
 
 export function tagTools(name) {
@@ -30,11 +27,19 @@ export function tagTools(name) {
 
 const field = (label, control, hint) => h("label.field", {}, label, control, hint && h("small", {}, hint));
 
-/** If the tag that changed is on the screen, follow it. */
-async function changed(name, link, message) {
-  await refresh();
-  if (current().tag === name) go(link);
-  toast(message);
+/** What else an edit would do, as the server finds by trying it. `describe` gives the edit. */
+function preview(describe, control) {
+  const element = h("p.warning", { role: "status" });
+  let timer, asked;
+  async function update() {
+    const turn = (asked = {});
+    // An edit that is refused says why when it is submitted.
+    const remarks = await post("tags/preview", describe()).catch(() => "");
+    if (turn === asked) fill(element, remarks || null);
+  }
+  control?.addEventListener("input", () => (clearTimeout(timer), (timer = setTimeout(update, TYPING_MS))));
+  update();
+  return element;
 }
 
 function edit(name) {
@@ -46,12 +51,10 @@ function edit(name) {
     fields: [
       field("Name", input, "Write animal|bird to put one tag below another."),
       store.pulse.reads_text && field("Description", description, advice),
+      preview(() => ({ tag: name, name: input.value }), input),
     ],
     action: "Save",
-    async submit() {
-      const now = await post("tags/edit", { tag: name, name: input.value, description: description.value });
-      await changed(name, tagLink(now), now === name ? `Saved ${name}.` : `Renamed ${name} to ${now}.`);
-    },
+    submit: () => editTags("edit", { tag: name, name: input.value, description: description.value }),
   });
   input.select();
 }
@@ -60,31 +63,34 @@ function merge(name) {
   const others = store.tags.filter((tag) => tag.name !== name);
   if (!others.length) return toast("There is no other tag to merge it into.");
   const select = h("select", {}, others.map((tag) => h("option", { value: tag.name }, tag.name)));
+  const describe = () => ({ tag: name, into: select.value });
   ask({
     title: `Merge ${name}`,
-    fields: field("Into", select, "Its answers move there, but not its noes to a tag above it. A yes to either stays a yes. This cannot be undone."),
+    fields: [
+      field("Into", select, "Its answers move there, but not its noes to a tag above it. A yes to either stays a yes."),
+      preview(describe, select),
+    ],
     action: "Merge",
     async submit() {
-      const into = await post("tags/merge", { tag: name, into: select.value });
-      await changed(name, tagLink(into), `Merged ${name} into ${into}.`);
+      const into = await editTags("merge", describe());
+      if (current().tag === name) go(tagLink(into));
     },
   });
 }
 
 function remove(name) {
   const { yes, no } = tagNamed(name);
-  const below = store.tags.filter((tag) => tag.name.startsWith(`${name}|`)).length;
   ask({
     title: `Delete ${name}?`,
-    fields: h("p", {},
-      below > 0 && `The ${count(below, "tag")} below it go too. `,
-      `It has ${count(yes + no, "answer")}. Answers are kept, and come back if you add the tag again.`,
-    ),
+    fields: [
+      h("p", {}, `It has ${count(yes + no, "answer")}. Answers are kept, and come back if you add the tag again.`),
+      preview(() => ({ tag: name })),
+    ],
     action: "Delete",
     kind: "danger",
     async submit() {
-      await post("tags/delete", { tag: name });
-      await changed(name, linkTo({ view: "overview" }), `Deleted ${name}.`);
+      await editTags("delete", { tag: name });
+      if (current().tag && !tagNamed(current().tag)) go(linkTo({ view: "overview" }));
     },
   });
 }

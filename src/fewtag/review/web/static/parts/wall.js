@@ -2,6 +2,7 @@
 
 import { pictureOf } from "../api.js";
 import { fill, h, styled } from "../dom.js";
+import { mark, surroundings } from "./evidence.js";
 import { aspectOf, fit, flow } from "./layout.js";
 
 const HEIGHTS = [110, 140, 175, 225, 300];
@@ -15,20 +16,24 @@ export function changeRowHeight(step) {
   localStorage.setItem(SIZE, Math.min(Math.max(size() + step, 0), HEIGHTS.length - 1));
 }
 
-/** `settled` resolves to whether the picture could be shown. */
-export function thumbnail(card, lazy = false) {
-  const image = h("img", { alt: "", draggable: "false", loading: lazy && "lazy" });
+const partOf = (card, zoom) => (zoom && card.where ? surroundings(card.where) : undefined);
+
+/** `image` is the picture with its evidence marked; `zoom` shows only what lies around that.
+ * `settled` resolves to whether the picture could be shown. */
+export function thumbnail(card, { lazy = false, zoom = false } = {}) {
+  const [img, part] = [h("img", { alt: "", draggable: "false", loading: lazy && "lazy" }), partOf(card, zoom)];
+  const image = h(part ? "span.picture.zoomed" : "span.picture", {}, img, card.where && mark(card, card.where, "evidence", part));
   const settled = new Promise((resolve) => {
-    image.onload = () => (image.classList.add("loaded"), resolve(true));
-    image.onerror = () => (image.replaceWith(h("span.broken", {}, "Cannot be shown")), resolve(false));
+    img.onload = () => (img.classList.add("loaded"), resolve(true));
+    img.onerror = () => (fill(image, h("span.broken", {}, "Cannot be shown")), resolve(false));
   });
-  image.src = pictureOf(card);
+  img.src = pictureOf(card, "small", part);
   return { image, settled };
 }
 
 /** Bring a thumbnail into the browser's cache. */
-export async function fetchAhead(card) {
-  await (await fetch(pictureOf(card), { priority: "low" })).blob();
+export async function fetchAhead(card, zoom) {
+  await (await fetch(pictureOf(card, "small", partOf(card, zoom)), { priority: "low" })).blob();
 }
 
 /** A tile has a `card`, an `element`, and within that the `control` that takes the focus. */
@@ -36,6 +41,8 @@ export class Wall {
   tiles = [];
   #boxes = [];
   #cursor = 0;
+  /** Where the range that Shift and the arrows are making began. */
+  #anchor = null;
 
   constructor(label, { scrolls = false } = {}) {
     this.scrolls = scrolls;
@@ -59,6 +66,20 @@ export class Wall {
       Home: () => this.focus(0),
       End: () => this.focus(this.tiles.length - 1),
     };
+  }
+
+  /** Shift with each key that moves. `onrange` gets the range's tiles, those that have left it, and its first. */
+  rangeKeys(onrange) {
+    const extend = (move) => () => {
+      if (!this.current) return;
+      const anchor = this.#anchor ?? this.current;
+      const before = this.reach(anchor);
+      move();
+      this.#anchor = anchor;
+      const range = this.reach(anchor);
+      onrange(range, before.filter((tile) => !range.includes(tile)), anchor);
+    };
+    return Object.fromEntries(Object.entries(this.keys).map(([name, move]) => [`Shift+${name}`, extend(move)]));
   }
 
   show(tiles) {
@@ -109,6 +130,7 @@ export class Wall {
   }
 
   #point(index) {
+    if (index !== this.#cursor || !this.tiles.includes(this.#anchor)) this.#anchor = null;
     this.#cursor = Math.max(index, 0);
     this.tiles.forEach((tile, at) => (tile.control.tabIndex = at === this.#cursor ? 0 : -1));
   }

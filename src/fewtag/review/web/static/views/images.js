@@ -1,12 +1,14 @@
 // The collection itself: a varied grid, search, and tagging a selection.
 
 import { pictureOf, post } from "../api.js";
-import { button, count, emptyState, fileName, fill, h, icon } from "../dom.js";
+import { button, count, emptyState, fileName, fill, h, icon, number } from "../dom.js";
 import { bindKeys, keepFocusOnClicks } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
-import { addTags, namesIn } from "../parts/tagging.js";
+import { surroundings } from "../parts/evidence.js";
+import { skippedNotice } from "../parts/skipped.js";
+import { openTags } from "../parts/tagging.js";
 import { Wall, changeRowHeight, thumbnail } from "../parts/wall.js";
-import { go, linkTo } from "../route.js";
+import { go, linkTo, visit } from "../route.js";
 import { save } from "../saving.js";
 import { noun, on, store } from "../store.js";
 import { openViewer } from "./viewer.js";
@@ -17,16 +19,19 @@ const TITLES = {
   text: (query) => [`“${query}”`, "Best matches first"],
   path: (query) => [`“${query}”`, "Found in the file’s name or folder"],
   example: () => ["Images like this one", "Most alike first"],
+  patch: () => ["Images with something like this", "Most alike first"],
 };
+const REMEMBERED = 10;
 
-export function imagesView(root, { by, query = "" }, signal) {
-  const page = new ImagesPage(root, Object.hasOwn(TITLES, by) ? by : "varied", query, signal);
-  root.querySelector(by === "typing" ? "[type=search]" : ".welcome input")?.focus();
-  return page.more();
-}
+/** How the last few visits were left, for when Back returns to them. */
+const visits = new Map();
 
-function leaveOnEscape(input) {
-  input.addEventListener("keydown", (event) => event.key === "Escape" && input.blur());
+const idsOf = (tiles) => tiles.map((tile) => tile.card.id);
+
+export function imagesView(root, { by, query = "", tag }, signal) {
+  const page = new ImagesPage(root, Object.hasOwn(TITLES, by) ? by : "varied", query, tag, signal);
+  if (!document.activeElement.matches("input")) root.querySelector(by === "typing" ? "[type=search]" : ".welcome input")?.focus();
+  return page.start();
 }
 
 function searchForm(by, query) {
@@ -44,48 +49,59 @@ function searchForm(by, query) {
     go(linkTo(text ? { view: "images", by: kind.value, query: text } : { view: "images" }));
   }
   kind.addEventListener("change", (event) => input.value.trim() && search(event));
-  leaveOnEscape(input);
+  input.addEventListener("keydown", (event) => event.key === "Escape" && input.blur());
   return h("form.search", { role: "search", onsubmit: search }, icon("search"), input, kind);
 }
 
 function welcome() {
-  const input = h("input", { placeholder: "beach, birthday cake, red car", "aria-label": "Tags to add", dir: "auto" });
-  const onsubmit = (event) => (event.preventDefault(), addTags(namesIn(input.value)));
-  leaveOnEscape(input);
+  const box = tagBox({ label: "Tags to add", placeholder: "beach, birthday cake, red car", onpick: openTags });
   return h("section.welcome", {},
     h("h2", {}, "What do you want to find?"),
     h("p", {}, store.pulse.reads_text
       ? "Type a tag, or several with commas between them. You get guesses at once, and correct them."
       : "Type a tag, or several with commas between them. Then pick a few images that show it."),
-    h("form", { onsubmit }, input, h("button.button.primary", {}, "Add tags")),
+    h("div.actions", {}, box.element, button("Add tags", () => openTags(box.take()), { kind: "primary" })),
   );
+}
+
+/** The image, or the part of it, that the results are like. */
+function example(query) {
+  const [id, area] = query.split(":");
+  const src = pictureOf({ id: encodeURIComponent(id) }, "small", area && surroundings(area.split(",").map(Number)));
+  return h("img.example", { src, alt: "" });
 }
 
 class ImagesPage {
   wall = new Wall("Images", { scrolls: true });
   end = h("div.end");
   tally = h("p.tally");
+  selected = new Set();
+  /** For a search by name, the ids of all that it finds. Other searches rank every image. */
+  matches = null;
 
-  constructor(root, by, query, signal) {
-    Object.assign(this, { by, query, signal });
+  constructor(root, by, query, tag, signal) {
+    Object.assign(this, { by, query, soughtTag: tag, signal, visit: visit() });
     const [title, subtitle] = TITLES[by](query);
-    this.box = tagBox({ label: "Tag them as…", keep: true, onpick: (name) => this.tag(name, true) });
-    const withTyped = (value) => () => this.tag(this.box.chosen(), value);
+    this.figures = h("p.figures", {}, subtitle);
+    this.box = tagBox({ label: "Tag them as…", keep: true, onpick: (names) => this.tag(names, true) });
+    this.box.input.value = tag ?? "";
+    const withTyped = (value) => () => this.tag(this.box.take(), value);
+    this.allButton = button("", () => this.selectAll(), { kind: "quiet", key: "A" });
     this.bar = h("footer.bar.bulk", { hidden: true, tabindex: -1 },
       this.tally,
-      button("Select all", () => this.select(this.wall.tiles, true), { kind: "quiet", key: "A" }),
-      button("Clear", () => this.select(this.wall.tiles, false), { kind: "quiet", key: "Esc" }),
+      this.allButton,
+      button("Clear", () => this.select([...this.selected], false), { kind: "quiet", key: "Esc" }),
       this.box.element,
       button("No", withTyped(false), { symbol: "no" }),
       button("Yes", withTyped(true), { kind: "primary", symbol: "yes" }),
     );
     keepFocusOnClicks(this.bar);
     this.scroller = h("div.body.scrolling", { onscroll: () => this.fillScreen() },
-      by === "varied" && !store.tags.length && welcome(), this.wall.element, this.end);
+      by === "varied" && [skippedNotice(signal), !store.tags.length && welcome()], this.wall.element, this.end);
     fill(root,
       h("header.bar", {},
-        by === "example" && h("img.example", { src: pictureOf({ id: encodeURIComponent(query) }), alt: "" }),
-        h("div.title", {}, h("h1", { dir: "auto" }, title), h("p.figures", {}, subtitle)),
+        ["example", "patch"].includes(by) && example(query),
+        h("div.title", {}, h("h1", { dir: "auto" }, title), this.figures),
         searchForm(by, query),
       ),
       this.scroller,
@@ -95,22 +111,50 @@ class ImagesPage {
     const resize = (step) => () => (changeRowHeight(step), this.wall.arrange(), this.fillScreen());
     bindKeys({
       ...this.wall.keys,
-      Space: atCursor((tile) => this.select([tile], !tile.selected)),
+      ...this.wall.rangeKeys((range, left) => (this.select(idsOf(left), false), this.select(idsOf(range), true))),
+      Space: atCursor(({ card }) => this.select([card.id], !this.selected.has(card.id))),
       Enter: atCursor((tile) => this.enlarge(tile)),
       v: atCursor((tile) => this.enlarge(tile)),
       f: atCursor(({ card }) => go(linkTo({ view: "images", by: "example", query: card.id }))),
-      a: () => this.select(this.wall.tiles, true),
-      Escape: () => this.select(this.wall.tiles, false),
+      a: () => this.selectAll(),
+      Escape: () => this.select([...this.selected], false),
       "/": () => root.querySelector("[type=search]").select(),
       "-": resize(-1),
       "+": resize(1),
       "=": resize(1),
     }, signal);
-    signal.addEventListener("abort", () => this.selecting?.abort());
-    on("saved", ({ answers }) => this.follow(answers), signal);
-    on("reversed", () => this.recaption(), signal);
+    signal.addEventListener("abort", () => this.leave());
+    on("tags", () => this.recaption(), signal);
     // While encoding goes on, the end of the grid is not the end of the collection.
     if (by === "varied") on("tags", () => ((this.exhausted = false), this.fillScreen()), signal);
+  }
+
+  async start() {
+    const earlier = visits.get(this.visit);
+    if (earlier) {
+      this.wall.add(earlier.found.map((one) => this.tile(one)));
+      this.wall.focus(earlier.cursor);
+      this.scroller.scrollTop = earlier.scrollTop;
+      this.box.input.value = earlier.typed;
+      this.select(earlier.selected, true);
+    }
+    await Promise.all([earlier ? [this.recaption(), this.fillScreen()] : this.more(), this.by === "path" && this.countMatches()].flat());
+  }
+
+  leave() {
+    const { wall: { tiles, current }, scroller: { scrollTop } } = this;
+    this.selecting?.abort();
+    if (!tiles.length) return;
+    const found = tiles.map(({ card, yes }) => ({ card, yes }));
+    visits.set(this.visit, { found, scrollTop, cursor: tiles.indexOf(current), selected: [...this.selected], typed: this.box.input.value });
+    if (visits.size > REMEMBERED) visits.delete(visits.keys().next().value);
+  }
+
+  async countMatches() {
+    this.counting = post("matches", { query: this.query });
+    this.matches = await this.counting;
+    fill(this.figures, `${count(this.matches.length, noun())} with that in the file’s name or folder`);
+    this.drawSelection();
   }
 
   fillScreen() {
@@ -124,9 +168,10 @@ class ImagesPage {
     const isFirst = !wall.tiles.length;
     this.loading = this.scroller.ariaBusy = true;
     try {
-      const found = await post("search", { by, query, n: PAGE, skip: wall.tiles.map((tile) => tile.card.id) });
+      const found = await post("search", { by, query, tag: this.soughtTag, n: PAGE, skip: idsOf(wall.tiles) });
       this.exhausted = found.length < PAGE;
       wall.add(found.map((one) => this.tile(one)));
+      this.drawSelection();
       fill(this.end, !wall.tiles.length && emptyState("Nothing found", "No file or folder has that in its name."));
       if (isFirst && document.activeElement === document.body) wall.focus();
     } catch (failure) {
@@ -140,7 +185,7 @@ class ImagesPage {
   tile({ card, yes }) {
     const caption = h("span.caption");
     const choose = (event) => {
-      this.select(event.shiftKey ? this.wall.reach(tile) : [tile], event.shiftKey || !tile.selected);
+      this.select(idsOf(event.shiftKey ? this.wall.reach(tile) : [tile]), event.shiftKey || !this.selected.has(card.id));
       control.focus();
     };
     const onmousedown = (event) => event.shiftKey && event.preventDefault();
@@ -149,7 +194,7 @@ class ImagesPage {
       return isChoosing ? choose(event) : this.enlarge(tile);
     };
     const control = h("div.face", { role: "checkbox", "aria-checked": "false", title: card.path, onclick, onmousedown },
-      thumbnail(card, true).image, caption);
+      thumbnail(card, { lazy: true, zoom: true }).image, caption);
     const tick = h("span.tool.select", { title: "Select (Space)", "aria-hidden": "true", onclick: choose, onmousedown }, icon("yes"));
     const tile = { card, control, caption, element: h("div.tile", { "data-id": card.id }, control, tick) };
     this.caption(tile, yes);
@@ -158,49 +203,54 @@ class ImagesPage {
 
   caption(tile, yes) {
     tile.yes = yes;
-    fill(tile.caption, yes.length > 0 && yes.join(", "));
+    const words = [this.by === "path" && fileName(tile.card), yes.join(", ")];
+    fill(tile.caption, words.filter(Boolean).join(" · ") || null);
     tile.control.ariaLabel = [fileName(tile.card), ...yes].join(", ");
   }
 
-  follow(answers) {
-    for (const tile of this.wall.tiles.filter(({ card }) => answers[card.id])) {
-      const given = answers[tile.card.id];
-      const kept = tile.yes.filter((name) => !Object.hasOwn(given, name));
-      this.caption(tile, [...kept, ...Object.keys(given).filter((name) => given[name])]);
-    }
-  }
-
   async recaption() {
-    const { tiles } = this.wall;
-    const yeses = await post("yeses", { ids: tiles.map((tile) => tile.card.id) });
+    const tiles = [...this.wall.tiles];
+    // If it fails, the captions stay until the next change.
+    const yeses = await post("yeses", { ids: idsOf(tiles) }).catch(() => []);
     yeses.forEach((yes, index) => this.caption(tiles[index], yes));
   }
 
   enlarge(tile) {
     const { wall } = this;
-    return openViewer(wall.tiles.map(({ card }) => card), wall.tiles.indexOf(tile), { onclose: (card) => wall.focusCard(card) });
+    return openViewer(wall.tiles.map(({ card }) => card), wall.tiles.indexOf(tile), { pinned: this.soughtTag, onclose: (card) => wall.focusCard(card) });
   }
 
-  select(tiles, selected) {
-    for (const tile of tiles) {
-      tile.selected = selected;
-      tile.control.ariaChecked = selected;
-      tile.element.dataset.state = selected ? "selected" : "";
+  async selectAll() {
+    this.select((await this.counting) ?? idsOf(this.wall.tiles), true);
+  }
+
+  select(ids, selected) {
+    for (const id of ids) this.selected[selected ? "add" : "delete"](id);
+    this.drawSelection();
+  }
+
+  drawSelection() {
+    const { selected, matches, wall } = this;
+    for (const { card, control, element } of wall.tiles) {
+      control.ariaChecked = selected.has(card.id);
+      element.dataset.state = selected.has(card.id) ? "selected" : "";
     }
-    const total = this.wall.tiles.filter((tile) => tile.selected).length;
-    fill(this.tally, `${count(total, noun())} selected`);
-    this.bar.hidden = !total;
-    this.wall.element.classList.toggle("selecting", total > 0);
+    fill(this.tally, `${count(selected.size, noun())} selected`);
+    fill(this.allButton.firstChild, matches ? `Select all ${number(matches.length)}` : `Select all ${number(wall.tiles.length)} loaded`);
+    this.bar.hidden = !selected.size;
+    wall.element.classList.toggle("selecting", selected.size > 0);
     this.selecting?.abort();
-    this.selecting = total ? new AbortController() : null;
-    if (total) bindKeys({ t: () => this.box.input.select() }, this.selecting.signal);
+    this.selecting = selected.size && !this.signal.aborted ? new AbortController() : null;
+    if (this.selecting) bindKeys({ t: () => this.box.input.select() }, this.selecting.signal);
   }
 
-  async tag(name, value) {
-    if (!name) return this.box.input.focus();
-    const chosen = this.wall.tiles.filter((tile) => tile.selected);
-    await save(Object.fromEntries(chosen.map(({ card }) => [card.id, { [name]: value }])));
+  async tag(names, value) {
+    const chosen = [...this.selected];
+    if (!names.length || !chosen.length) return this.box.input.focus();
+    const tags = Object.fromEntries(names.map((name) => [name, value]));
+    const saved = save(Object.fromEntries(chosen.map((id) => [id, tags])), { typed: names });
     this.select(chosen, false);
     this.wall.focus();
+    await saved;
   }
 }

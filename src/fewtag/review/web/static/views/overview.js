@@ -1,9 +1,11 @@
 // How good the tags are, and what to do next.
 
-import { answered, button, count, emptyState, fill, h, icon, number, percent, styled } from "../dom.js";
+import { answered, button, count, emptyState, fill, h, icon, number, percent, styled, tagName } from "../dom.js";
 import { showDownloads } from "../parts/menus.js";
+import { skippedNotice } from "../parts/skipped.js";
 import { tagTools } from "../parts/tagging.js";
 import { go, linkTo, tagLink } from "../route.js";
+import { editTags } from "../saving.js";
 import { neediest, noun, on, store } from "../store.js";
 import { RANDOM_GOAL } from "./random.js";
 
@@ -26,17 +28,18 @@ const COLUMNS = [
 export function overviewView(root, _place, signal) {
   const download = button("Download", showDownloads, { key: "D", symbol: "download" });
   const title = h("div.title", {}, h("h1", {}, "Overview"), h("p.figures", {}, "How far each tag can be trusted"));
-  const [cards, table, skipped] = [summary(), tagTable(), h("details.skipped")];
-  const body = h("div.body.scrolling.overview", { tabindex: -1 }, cards.element, table.element, skipped);
+  const [cards, table, deleted] = [summary(), tagTable(), h("details.deleted")];
+  const body = h("div.body.scrolling.overview", { tabindex: -1 }, skippedNotice(signal), cards.element, table.element, deleted);
   fill(root, h("header.bar", {}, title, download), body);
   function draw() {
-    const { skipped: files, skipped_count } = store.overview;
+    const names = store.overview.deleted;
+    const restore = (name) => button("Restore", () => editTags("add", { names: [name] }));
     cards.draw();
     table.draw();
-    skipped.hidden = !skipped_count;
-    fill(skipped,
-      h("summary", {}, `${count(skipped_count, "file")} left out`),
-      h("ul", {}, files.map(([path, reason]) => h("li", {}, h("bdi", {}, path), h("small", {}, reason)))),
+    deleted.hidden = !names.length;
+    fill(deleted,
+      h("summary", {}, count(names.length, "deleted tag")),
+      h("ul.rows", {}, names.map((name) => h("li", {}, h("div", {}, tagName(name)), restore(name)))),
     );
   }
   draw();
@@ -56,9 +59,10 @@ function summary() {
   );
   function draw() {
     const { labelled, random: drawn, estimate, basis } = store.overview;
-    const next = neediest();
+    const [next, { lines, copies }] = [neediest(), store.pulse];
     fill(parts[0],
-      h("p.big", {}, number(store.pulse.items), h("small", {}, `${noun()}s`)),
+      h("p.big", {}, number(lines), h("small", {}, `${noun()}s`)),
+      copies > 0 && h("p", {}, `${number(lines - copies)} differ. A copy shares its original’s answers, and has its own line in a download.`),
       h("p", {}, `${count(store.tags.length, "tag")}. ${number(labelled)} ${noun()}s have an answer, ${number(drawn)} of them drawn at random.`),
     );
     fill(parts[1],
@@ -68,7 +72,7 @@ function summary() {
       h("p", {}, estimate ? basis : NO_ESTIMATE),
     );
     fill(parts[2],
-      h("p.big", { dir: "auto" }, next?.name ?? "Nothing"),
+      h("p.big", {}, tagName(next?.name ?? "Nothing")),
       h("p", {}, next ? `${next.advice}. ${answered(next)}.` : "No tag is known to be weak."),
     );
     onward.hidden = !next;
@@ -111,9 +115,9 @@ function tagTable() {
 
 function newRow(name) {
   return h("tr", {},
-    h("th", { scope: "row" }, h("a", { href: tagLink(name), dir: "auto" }, name)),
-    [0, 1, 2, 3, 4].map(() => h("td")),
-    h("td", {}, h("a", { href: tagLink(name, "threshold"), title: `Set the threshold of ${name}` })),
+    h("th", { scope: "row" }, h("a", { href: tagLink(name), title: name }, tagName(name))),
+    COLUMNS.slice(1, 6).map(([label]) => h("td", { "data-label": label })),
+    h("td", { "data-label": "Threshold" }, h("a", { href: tagLink(name, "threshold"), title: `Set the threshold of ${name}` })),
     h("td"),
     h("td", {}, h("div.tools", {}, tagTools(name))),
   );
@@ -121,12 +125,13 @@ function newRow(name) {
 
 function fillRow(row, tag) {
   const [, given, yes, no, precision, recall, threshold, state] = row.cells;
-  fill(given, tag.given == null ? "–" : number(tag.given));
+  fill(given, h("span.given", {}, tag.given == null ? "–" : number(tag.given)));
   fill(yes, number(tag.yes));
   fill(no, number(tag.no));
   fill(precision, range(tag.precision));
   fill(recall, range(tag.recall));
-  fill(threshold.firstChild, tag.own_threshold && icon("edit"), tag.threshold == null ? "–" : percent(tag.threshold));
+  const from = tag.threshold == null ? "–" : tag.threshold > 1 ? "never" : percent(tag.threshold);
+  fill(threshold.firstChild, tag.own_threshold && icon("edit"), tag.group != null && tag.threshold === 0 ? "likeliest" : from);
   const symbol = tag.needs_attention ? "attention" : tag.advice === "Good" ? "yes" : "mixed";
   fill(state, h(`span.advice.${symbol}`, {}, icon(symbol), tag.advice));
 }
@@ -135,6 +140,7 @@ function range(interval) {
   if (!interval) return h("span.unknown", { title: "Too few fair answers to say" }, "–");
   const { value, low, high } = interval;
   const bounds = `likely ${percent(low)} to ${percent(high)}`;
-  const bar = styled(h("span.range", { role: "img", "aria-label": bounds }), { "--value": value, "--low": low, "--high": high });
-  return h("span.rate", { title: bounds }, h("span", {}, percent(value)), bar);
+  const bar = styled(h("span.range"), { "--value": value, "--low": low, "--high": high });
+  const ends = h("small", {}, `${Math.round(100 * low)}–${Math.round(100 * high)}`);
+  return h("span.rate", { title: bounds }, h("span", {}, percent(value)), h("span.interval", { role: "img", "aria-label": bounds }, bar, ends));
 }

@@ -1,9 +1,10 @@
 // One tag: a page of guesses to correct and confirm.
 
 import { post } from "../api.js";
-import { answered, button, count, emptyState, fill, h } from "../dom.js";
-import { bindKeys } from "../keys.js";
+import { answered, button, count, emptyState, fill, h, tagName } from "../dom.js";
+import { bindKeys, keepFocusOnClicks, pastDoublePress } from "../keys.js";
 import { Ballot, asFrame } from "../parts/ballot.js";
+import { isZoomed, toggleZoom } from "../parts/evidence.js";
 import { announceGuesses, guessesJustChanged, speak, toast } from "../parts/notices.js";
 import { tagTools } from "../parts/tagging.js";
 import { changeRowHeight, fetchAhead, rowHeight } from "../parts/wall.js";
@@ -36,25 +37,33 @@ const BASES = {
   nothing: "No guesses yet. Pick the images that show it, then confirm; one is enough to start.",
   waiting: "Guesses will come once the model is fitted. You can pick some already.",
 };
+const CHECKS = {
+  waiting: ["Checking your answers…", "Each is compared with a model that was fitted without it."],
+  "too few": ["Too few answers to check", "Once there are more, each is compared with a model that was fitted without it."],
+};
 const SPARE = 1.2;
 const MOST_ASKED = 200;
 const PAGES_AHEAD = 2;
 
 /** The page before each save of this visit, so that undoing it brings the page back. */
 const pageBefore = new Map();
-/** Pages that were left with unsaved flips, by tag and then by view. An answer to the tag outdates them. */
+/** Pages that were left with unsaved flips, by the tag's id and then by view. An answer to the tag outdates them. */
 const drafts = new Map();
-on("saved", ({ answers }) => Object.values(answers).flatMap(Object.keys).forEach((tag) => drafts.delete(tag)));
+on("saved", ({ answers }) => Object.values(answers).flatMap(Object.keys).forEach((tag) => drafts.delete(tagNamed(tag)?.id)));
 
 export function tagView(root, { tag, show }, signal) {
   if (!tagNamed(tag)) {
     const back = button("Overview", () => go(linkTo({ view: "overview" })), { kind: "primary" });
+    on("tags", () => tagNamed(tag) && go(location.hash), signal);
     return fill(root, emptyState("There is no such tag", "It may have been renamed, merged or deleted.", back));
   }
   if (!Object.hasOwn(SHOWS, show)) show = "teach";
   root.append(header(tag, show, signal));
-  // If another tab renames or deletes it, confirming would bring it back.
-  on("tags", () => tagNamed(tag) || go(location.hash), signal);
+  const { id } = tagNamed(tag);
+  on("tags", () => {
+    const now = store.tags.find((one) => one.id === id)?.name;
+    if (now !== tag) go(tagLink(now ?? tag, show), { replace: true });
+  }, signal);
   bindKeys(Object.fromEntries(Object.keys(SHOWS).map((one, at) => [at + 1, () => go(tagLink(tag, one))])), signal);
   if (show === "threshold") thresholdView(root, tag, signal);
   else new TagPage(root, tag, show, signal).start();
@@ -64,7 +73,7 @@ function header(tag, show, signal) {
   const figures = h("p.figures");
   function draw() {
     const known = tagNamed(tag);
-    if (known) fill(figures, known.given != null && `On ${count(known.given, noun())} · `, answered(known));
+    if (known) fill(figures, known.given != null && h("span.given", {}, `On ${count(known.given, noun())} · `), answered(known));
   }
   draw();
   on("tags", draw, signal);
@@ -72,7 +81,7 @@ function header(tag, show, signal) {
     h("a", { href: tagLink(tag, one), "aria-current": one === show && "page", title: `Key ${at + 1}` }, label),
   );
   return h("header.bar", {},
-    h("div.title", {}, h("h1", { dir: "auto" }, tag), figures),
+    h("div.title", {}, h("h1", {}, tagName(tag)), figures),
     h("nav.tabs", { "aria-label": "Views of this tag" }, tabs),
     h("div.tools", {}, tagTools(tag)),
   );
@@ -84,7 +93,7 @@ class TagPage {
   turn = 0;
 
   constructor(root, tag, show, signal) {
-    Object.assign(this, { tag, show, signal });
+    Object.assign(this, { tag, id: tagNamed(tag).id, show, signal });
     this.ballot = new Ballot(tag, {
       onchange: () => this.drawTally(),
       onenlarge: (frames, index, onclose) => openViewer(frames, index, { pinned: tag, onclose }),
@@ -95,7 +104,11 @@ class TagPage {
     this.skipButton = button("Skip", () => this.skip(), { key: "K" });
     this.confirmButton = button("Confirm", () => this.confirm(), { kind: "primary", key: "Enter" });
     this.body = h("div.body", {}, this.ballot.wall.element, this.notice);
-    root.append(this.body, h("footer.bar", {}, this.hint, this.tally, this.skipButton, this.confirmButton));
+    this.zoomButton = button("Zoom to evidence", () => this.zoom(), { kind: "zoom", key: "E", symbol: "zoom" });
+    Object.assign(this.zoomButton, { hidden: !store.pulse.has_patches, ariaPressed: isZoomed() });
+    const footer = h("footer.bar", {}, this.hint, this.tally, this.zoomButton, this.skipButton, this.confirmButton);
+    keepFocusOnClicks(footer);
+    root.append(this.body, footer);
     const resize = (step) => () => {
       changeRowHeight(step);
       if (this.ready && !this.ballot.hasFlips) this.load();
@@ -105,6 +118,7 @@ class TagPage {
       ...this.ballot.keys,
       Enter: () => this.confirm(),
       k: () => this.skip(),
+      e: () => this.zoom(),
       z: () => this.undo(),
       "Ctrl+z": () => this.undo(),
       "-": resize(-1),
@@ -118,22 +132,38 @@ class TagPage {
   }
 
   start() {
-    const { [this.show]: draft, ...others } = drafts.get(this.tag) ?? {};
-    drafts.set(this.tag, others);
+    const { [this.show]: draft, ...others } = drafts.get(this.id) ?? {};
+    drafts.set(this.id, others);
     this.outdated = Boolean(draft);
     return draft ? this.present(draft) : this.load();
   }
 
   keepDraft() {
     if (this.ballot.locked || !this.ballot.hasFlips) return;
-    drafts.set(this.tag, { ...drafts.get(this.tag), [this.show]: this.page });
+    drafts.set(this.id, { ...drafts.get(this.id), [this.show]: this.page });
   }
 
-  /** Unsaved flips go first. Those of a page that an undo brought back were saved once, and do not count. */
+  /** The same tiles, each enlarged around the evidence for the tag, or whole again. */
+  async zoom() {
+    if (!store.pulse.has_patches) return toast("This collection has one vector for each image, so there is no evidence to zoom to.");
+    if (this.ballot.locked || !this.page) return;
+    toggleZoom();
+    this.zoomButton.ariaPressed = isZoomed();
+    const card = this.ballot.wall.current?.card;
+    const presented = this.present(this.page);
+    this.ballot.wall.focusCard(card);
+    await presented;
+  }
+
+  /** Whether an undo brought this page back. Its flips were saved once, and are no unsaved work. */
+  get isAsRestored() {
+    const states = (page) => page.stacks.flat().map((frame) => frame.id + frame.state).join();
+    return Boolean(this.restored) && states(this.restored) === states(this.page);
+  }
+
+  /** Unsaved flips go first. */
   undo() {
-    const states = (page) => page.stacks.flat().map((frame) => frame.state).join();
-    const isUntouched = this.restored && states(this.restored) === states(this.page);
-    if (!this.ready || !this.ballot.hasFlips || isUntouched) return undo();
+    if (this.ballot.locked || !this.ballot.hasFlips || this.isAsRestored) return undo();
     this.ballot.takeBackFlips();
     toast("Your flips on this page are taken back.");
   }
@@ -184,7 +214,7 @@ class TagPage {
       const grid = await this.ask(n);
       if (turn !== this.turn || this.signal.aborted) return;
       const stacks = grid.stacks.map((cards) => cards.map(asFrame));
-      await this.present({ basis: grid.basis, stacks: this.bestFit(stacks, Math.floor(usual / SPARE)) });
+      await this.present({ ...grid, stacks: this.bestFit(stacks, Math.floor(usual / SPARE)) });
     } catch (failure) {
       if (turn !== this.turn) return;
       this.ballot.show([]);
@@ -204,7 +234,7 @@ class TagPage {
     const { stacks } = await this.ask(Math.min(PAGES_AHEAD * wall.tiles.length, MOST_ASKED), frames);
     for (const [card] of stacks) {
       if (turn !== this.turn || this.busy || this.signal.aborted) return;
-      await fetchAhead(card);
+      await fetchAhead(card, isZoomed());
     }
   }
 
@@ -223,7 +253,7 @@ class TagPage {
 
   async present(page) {
     const turn = ++this.turn;
-    const [, , empty] = SHOWS[this.show];
+    const empty = (this.show === "mistakes" && CHECKS[page.check]) || SHOWS[this.show][2];
     const next = neediest(this.tag);
     this.page = page;
     this.drawHint();
@@ -237,7 +267,7 @@ class TagPage {
     // Someone about to type must keep the focus, or their letters would be taken for shortcuts.
     if (!document.activeElement.closest("input, dialog")) this.ballot.wall.focus();
     this.setBusy(true);
-    await shown;
+    await Promise.all([shown, pastDoublePress(this.confirmedAt)]);
     if (turn !== this.turn) return;
     this.body.classList.remove("fresh");
     this.setBusy(false);
@@ -263,6 +293,7 @@ class TagPage {
     const isNews = (frame) => this.show === "mistakes" || value(frame) !== frame.answer;
     const answers = frames.filter((frame) => !frame.unseen && isNews(frame));
     this.ballot.locked = true;
+    this.confirmedAt = performance.now();
     this.setBusy(true);
     try {
       if (answers.length) {
@@ -270,7 +301,7 @@ class TagPage {
         const before = structuredClone(this.page);
         // An undo brings back what was confirmed, whatever the model guesses by then.
         for (const frame of before.stacks.flat()) frame.byPerson = true;
-        const action = await save(Object.fromEntries(entries), this.show === "mistakes" ? "second look" : "chosen");
+        const action = await save(Object.fromEntries(entries), { occasion: this.show === "mistakes" ? "second look" : "chosen" });
         pageBefore.set(action, { link: tagLink(this.tag, this.show), page: before });
       }
       const seen = frames.filter((frame) => frame.state === "unsure" || frame.answer != null);
@@ -291,7 +322,7 @@ class TagPage {
 
   /** An answer given in the large view must not be overwritten by the guess still on its tile. */
   follow({ action, answers }) {
-    if (this.ballot.locked) return;
+    if (this.ballot.locked || !action) return;
     pageBefore.set(action, { link: tagLink(this.tag, this.show), page: structuredClone(this.page) });
     for (const frame of this.ballot.frames) {
       if (!Object.hasOwn(answers[frame.id] ?? {}, this.tag)) continue;
@@ -301,8 +332,9 @@ class TagPage {
   }
 
   reversed(action) {
+    if (this.signal.aborted) return;
     const { link, page } = pageBefore.get(action) ?? {};
-    if (link !== tagLink(this.tag, this.show)) return this.load();
+    if (link !== tagLink(this.tag, this.show)) return this.ballot.hasFlips && !this.isAsRestored ? this.refitted() : this.load();
     for (const { id } of page.stacks.flat()) this.skipped.delete(id);
     this.restored = page;
     return this.present(structuredClone(page));

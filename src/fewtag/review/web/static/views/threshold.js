@@ -3,10 +3,11 @@
 import { post } from "../api.js";
 import { button, count, emptyState, fileName, fill, h, icon, percent } from "../dom.js";
 import { bindKeys } from "../keys.js";
-import { toast } from "../parts/notices.js";
+import { isZoomed } from "../parts/evidence.js";
 import { Wall, thumbnail } from "../parts/wall.js";
 import { go } from "../route.js";
-import { noun, on, refresh, tagNamed } from "../store.js";
+import { editTags } from "../saving.js";
+import { noun, on, tagNamed } from "../store.js";
 import { openViewer } from "./viewer.js";
 
 const EACH_SIDE = 12;
@@ -17,7 +18,7 @@ const precise = (share) => `${Number((100 * share).toPrecision(share < 0.99 ? 2 
 export async function thresholdView(root, tag, signal) {
   const sides = { no: side("no", "Just below: not tagged", tag), yes: side("yes", "Just above: tagged", tag) };
   const slider = h("input", { type: "range", min: 0, "aria-label": "Threshold", oninput: slide });
-  const reading = h("output.reading");
+  const reading = h("output.reading", {}, "Waiting for the model…");
   const automatic = button("Use automatic", () => keep(null));
   const apply = button("Set threshold", () => keep(cut.steps[slider.value]), { kind: "primary", key: "Enter" });
   const hint = h("p.hint");
@@ -33,14 +34,14 @@ export async function thresholdView(root, tag, signal) {
   async function load(threshold) {
     const turn = (asked = {});
     const reply = await post("cut", { tag, threshold, n: EACH_SIDE });
-    if (turn !== asked) return;
+    if (turn !== asked && cut) return;
     cut = reply;
     sides.no.show(cut.below);
     sides.yes.show(cut.above);
   }
 
   function read(threshold, given) {
-    fill(reading, h("b", {}, precise(threshold)), ` gives it to ${count(given, noun())}`);
+    fill(reading, h("b", {}, precise(threshold)), h("span.given", {}, ` gives it to ${count(given, noun())}`));
     slider.ariaValueText = reading.textContent;
   }
 
@@ -55,8 +56,9 @@ export async function thresholdView(root, tag, signal) {
     clearTimeout(timer);
     apply.disabled = automatic.disabled = slider.disabled = true;
     await load(null);
+    if (signal.aborted) return;
     showReading();
-    slider.focus();
+    if (!document.activeElement.closest("input:not([type=range]), dialog")) slider.focus();
   }
 
   function showReading() {
@@ -68,24 +70,24 @@ export async function thresholdView(root, tag, signal) {
     automatic.disabled = !isOwn;
     fill(hint, isOwn
       ? `You set this threshold. The automatic one is ${precise(cut.automatic)}.`
+      : tagNamed(tag).group != null ? "The likeliest tag of its group is given. A threshold can hold it back when it is in doubt."
       : "This threshold is automatic, and follows each refit. One that you set stays.");
   }
 
   /** Show the latest model's pictures and counts. A slider that the person has moved stays there. */
   async function refitted() {
-    if (signal.aborted) return;
+    if (signal.aborted || !tagNamed(tag)) return;
     if (!cut) return tagNamed(tag).given != null && go(location.hash);
     if (slider.disabled) return;
     if (apply.disabled) await load(null);
     else await load(cut.steps[slider.value]);
+    if (signal.aborted) return;
     if (apply.disabled) showReading();
     else read(cut.steps[slider.value], cut.given_at_steps[slider.value]);
   }
 
   async function keep(threshold) {
-    await post("tags/threshold", { tag, threshold });
-    toast(`The threshold of ${tag} is now ${threshold == null ? "automatic" : precise(threshold)}.`);
-    await refresh();
+    await editTags("threshold", { tag, threshold });
     await showKept();
   }
 
@@ -107,9 +109,9 @@ function side(state, title, tag) {
     fill(none, !cards.length && h("p.hint", {}, "Nothing unanswered lies on this side."));
     wall.show(cards.map((card, index) => {
       const label = `${fileName(card)}, ${percent(card.probability)} likely`;
-      const onclick = () => openViewer(cards, index, { pinned: tag });
+      const onclick = () => openViewer(cards, index, { pinned: tag, onclose: (last) => wall.focusCard(last) });
       const control = h("button.face", { "aria-label": label, title: card.path, onclick },
-        thumbnail(card).image, h("span.badge", {}, h("b", {}, precise(card.probability))));
+        thumbnail(card, { zoom: isZoomed() }).image, h("span.badge", {}, h("b", {}, precise(card.probability))));
       return { card, control, element: h("div.tile", { "data-id": card.id }, control) };
     }));
   }

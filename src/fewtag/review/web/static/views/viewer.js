@@ -1,20 +1,21 @@
 // One image, large, with its tags. Each click here is an answer, and is saved at once.
 
-import { get } from "../api.js";
-import { button, fileName, fill, h, icon, iconButton, number, percent, styled } from "../dom.js";
-import { bindKeys, keepFocusOnClicks } from "../keys.js";
+import { Failure, get, post } from "../api.js";
+import { button, fileName, fill, h, icon, iconButton, number, percent, styled, tagName } from "../dom.js";
+import { bindKeys, keepFocusOnClicks, pastDoublePress } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { openDialog } from "../parts/dialog.js";
 import { showHelp } from "../parts/menus.js";
 import { announceGuesses, guessesJustChanged, speak } from "../parts/notices.js";
 import { Stage, preload } from "../parts/stage.js";
 import { thumbnail } from "../parts/wall.js";
-import { go, linkTo } from "../route.js";
+import { closeOnBack, go, linkTo } from "../route.js";
 import { redo, save, undo } from "../saving.js";
-import { on } from "../store.js";
+import { on, store } from "../store.js";
 
 const FEWEST_ROWS = 8;
 const KEYED_ROWS = 9;
+const SIMILAR_SHOWN = 6;
 
 /** Show `cards[index]`. A `pinned` tag is listed first, however unlikely. `onclose` gets the last card shown. */
 export function openViewer(cards, index, { pinned, onclose }) {
@@ -22,21 +23,25 @@ export function openViewer(cards, index, { pinned, onclose }) {
 }
 
 class Viewer {
-  stage = new Stage();
+  stage = new Stage(store.pulse.has_patches ? (area) => this.point(area) : null);
+  legend = h("p.legend");
   heading = h("div.title");
   rows = h("ul.verdicts", { "aria-label": "Tags" });
   alike = h("section.alike");
   /** The names that are listed. They keep their places while one image is shown. */
   listed = [];
+  /** The tag whose evidence is marked, and at which a click on the picture points. */
+  active = null;
   turn = 0;
 
   constructor(cards, pinned, onclose) {
     const { dialog, content, signal } = openDialog("viewer", "One image");
     Object.assign(this, { cards, pinned, content });
     keepFocusOnClicks(content);
+    closeOnBack(dialog, signal);
     signal.addEventListener("abort", () => onclose(cards[this.index]));
-    const box = tagBox({ label: "Add a tag", onpick: (name) => this.answer({ [name]: true }) });
-    const similar = () => go(linkTo({ view: "images", by: "example", query: this.card.id }));
+    const box = (this.box = tagBox({ label: "Add a tag", onpick: (names) => this.add(names) }));
+    const similar = () => go(linkTo({ view: "images", ...(this.patchSearch ?? { by: "example", query: this.card.id }) }));
     this.confirmButton = button("Confirm the guesses", () => this.confirm(), { kind: "primary", key: "Enter" });
     this.wholeButton = button("Whole photo", () => this.toggleWhole(), { key: "W" });
     this.arrows = [
@@ -44,7 +49,7 @@ class Viewer {
       iconButton("right", "Next image", () => this.step(1)),
     ];
     fill(content,
-      h("div.theatre", {}, this.stage.element, h("div.arrows", {}, this.arrows)),
+      h("div.theatre", {}, this.stage.element, this.legend, h("div.arrows", {}, this.arrows)),
       h("div.panel", {},
         h("header", {}, this.heading, iconButton("no", "Close", () => dialog.close())),
         box.element,
@@ -55,7 +60,10 @@ class Viewer {
     const keys = {
       ArrowLeft: () => this.step(-1),
       ArrowRight: () => this.step(1),
+      ArrowUp: () => this.stepTag(-1),
+      ArrowDown: () => this.stepTag(1),
       Enter: () => this.confirm(),
+      p: () => this.tagNamed(this.active)?.where && this.point(this.tagNamed(this.active).where),
       t: () => box.input.focus(),
       v: () => dialog.close(),
       w: () => this.toggleWhole(),
@@ -70,8 +78,8 @@ class Viewer {
       keys[`Shift+${row + 1}`] = () => this.toggle(this.listed[row], false);
     }
     bindKeys(keys, signal, dialog);
-    on("reversed", () => this.load(), signal);
     on("tags", () => this.load(), signal);
+    on("reversed", () => ((this.pointed = null), this.drawAlike()), signal);
   }
 
   open(index) {
@@ -87,26 +95,30 @@ class Viewer {
   }
 
   async show(card) {
-    Object.assign(this, { card, listed: [], detail: null, drawn: null, seen: false, saving: new Map() });
+    Object.assign(this, { card, listed: [], detail: null, drawn: null, seen: false, pointed: null, saving: new Map() });
     const shown = this.stage.show(card);
     this.wholeButton.hidden = !card.box;
     this.confirmButton.disabled = true;
+    // Nothing of the last image may stand beside this one, even if its own answers never come.
+    fill(this.heading, h("h2", { dir: "auto" }, fileName(card)));
+    for (const part of [this.rows, this.alike, this.legend]) fill(part);
     this.content.focus();
-    await this.load();
+    const [seen] = await Promise.all([shown, this.load(), pastDoublePress(this.confirmedAt)]);
     if (this.card !== card) return;
-    this.drawAlike();
-    speak(fileName(card));
-    const seen = await shown;
-    if (this.card !== card || !this.detail) return;
     this.seen = seen;
-    this.draw();
+    speak(fileName(card));
+    if (this.detail) this.draw();
   }
 
   async load() {
     const turn = ++this.turn;
     const { card } = this;
-    const detail = await get(`images/${card.id}`);
-    if (card !== this.card || (turn < this.loaded && this.detail)) return;
+    const detail = await get(`images/${card.id}`, { tag: this.active ?? this.pinned ?? "" }).catch((failure) => {
+      if (!(failure instanceof Failure)) throw failure;
+      if (card !== this.card || this.detail) return;
+      fill(this.rows, h("li.hint", {}, `Its tags could not be loaded. ${failure.message}`, button("Try again", () => this.show(card))));
+    });
+    if (!detail || card !== this.card || (turn < this.loaded && this.detail)) return;
     this.loaded = turn;
     const own = detail.tags.find((tag) => tag.name === this.pinned);
     for (const tag of detail.tags) if (tag.probability == null) tag.guess = null;
@@ -117,9 +129,11 @@ class Viewer {
     announceGuesses(detail.tags.filter((tag) => differs(tag, before.get(tag.name))).length);
     this.detail = detail;
     const wanted = detail.tags.filter((tag, rank) => (!before.size && rank < FEWEST_ROWS) || tag.answer || tag.guess);
-    const names = [this.pinned, ...this.listed, ...wanted.map((tag) => tag.name)];
+    const names = [this.pinned, ...this.listed, ...wanted.map((tag) => tag.name), this.chosen];
     this.listed = [...new Set(names)].filter((name) => this.tagNamed(name));
+    this.active = this.listed.includes(this.chosen) ? this.chosen : this.listed[0];
     this.draw();
+    if (!before.size) this.drawAlike();
   }
 
   tagNamed(name) {
@@ -138,11 +152,12 @@ class Viewer {
 
   draw() {
     this.confirmButton.disabled = !this.toConfirm.length;
+    this.drawEvidence();
     // A button that is replaced while it is pressed loses the click.
     const wanted = JSON.stringify(this.listed.map((name) => this.tagNamed(name)));
     if (wanted === this.drawn) return;
     this.drawn = wanted;
-    const { card, taken_at, size } = this.detail;
+    const { card, detail: { taken_at, size } } = this;
     const clock = { dateStyle: "medium", timeStyle: "short", timeZone: "UTC" };
     const facts = [
       card.box ? `Region of ${card.width} × ${card.height}` : size.map(number).join(" × "),
@@ -156,20 +171,75 @@ class Viewer {
       !this.listed.length && h("li.hint", {}, "There are no tags yet. Type one above."),
     );
     this.rows.querySelectorAll("button")[focused]?.focus();
+    this.drawEvidence();
+  }
+
+  /** Mark where the model sees a tag most, and where a person has pointed at it. */
+  drawEvidence(name = this.active) {
+    if (!store.pulse.has_patches || !this.detail) return;
+    const { where, pointer, guess, answer } = this.tagNamed(name) ?? {};
+    const pointed = this.pointed && (this.pointed.tag ?? name) === name ? this.pointed.area : pointer;
+    this.stage.mark({ [(answer ?? guess) ? "evidence" : "faint"]: where, pointer: pointed });
+    [...this.rows.children].forEach((row, at) => (row.ariaCurrent = this.listed[at] === this.active ? "true" : null));
+    fill(this.legend,
+      where && h("span.sign", {}, (answer ?? guess) ? "Evidence for " : "Closest to ", h("b", {}, name)),
+      h("span", {}, this.active ? ["Click or drag to point at ", h("b", {}, this.active)] : "Click or drag to point at a thing, then name it"),
+    );
+  }
+
+  /** A tag that the person has chosen stays the active one, from image to image. */
+  choose(name) {
+    this.active = this.chosen = name;
+    this.drawEvidence();
+  }
+
+  stepTag(by) {
+    const name = this.listed[this.listed.indexOf(this.active) + by];
+    if (name) this.choose(name), this.rows.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  }
+
+  get patchSearch() {
+    const { area, tag } = this.pointed ?? {};
+    return area && { by: "patch", query: `${this.card.id}:${area}`, ...(tag && { tag }) };
+  }
+
+  /** "This is the thing": a yes to the active tag, and a search for the like. With no tag, it waits for a name. */
+  async point(area, tag = this.active, typed = []) {
+    if (!this.detail) return;
+    const pointed = (this.pointed = { area, tag });
+    this.drawEvidence();
+    if (tag) await this.answer({ [tag]: true }, { typed, pointers: { [this.card.id]: { [tag]: area } } });
+    else this.box.input.focus();
+    if (pointed !== this.pointed) return;
+    const found = await post("search", { ...this.patchSearch, n: SIMILAR_SHOWN, skip: [this.card.id] });
+    if (pointed !== this.pointed) return;
+    this.drawCards("Images with something like it", found, button("Show all", () => go(linkTo({ view: "images", ...this.patchSearch })), { kind: "quiet", key: "F" }));
+    this.alike.scrollIntoView({ block: "nearest" });
+  }
+
+  async add(names) {
+    const [first, ...others] = names;
+    const area = !this.pointed?.tag && this.pointed?.area;
+    this.chosen = first;
+    if (area) await this.point(area, first, names);
+    const rest = area ? others : names;
+    if (rest.length) await this.answer(Object.fromEntries(rest.map((name) => [name, true])), { typed: rest });
   }
 
   row({ name, probability, guess, answer, marked }, row) {
     const choice = (value, word) => {
       const state = { "aria-pressed": `${answer === value}`, "data-guessed": answer == null && guess === value };
-      const onclick = () => this.toggle(name, value);
+      // The second click of a double click would take the answer away again.
+      const onclick = (event) => event.detail > 1 || this.toggle(name, value);
       return h(`button.choice.${word}`, { ...state, "aria-label": `${name}: ${word}`, title: word, onclick }, icon(word));
     };
     const [how, value] = answer != null ? ["answered", answer] : [marked ? "marked" : "guessed", guess];
     const source = value != null ? `${how} ${value ? "yes" : "no"}` : marked ? "not sure" : "no guess";
-    return h("li", { "data-given": answer ?? guess },
+    const hover = { onmouseenter: () => this.drawEvidence(name), onmouseleave: () => this.drawEvidence() };
+    return h("li", { "data-given": answer ?? guess, ...hover },
       h("kbd", { "aria-hidden": "true" }, row < KEYED_ROWS && `${row + 1}`),
-      h("div.verdict", {},
-        h("bdi.name", { title: name }, name),
+      h("div.verdict", { title: name, onclick: () => this.choose(name) },
+        tagName(name),
         h("small", {}, probability != null && `${percent(probability)} · `, source),
         styled(h("span.meter"), { "--share": probability ?? 0 }),
       ),
@@ -179,12 +249,16 @@ class Viewer {
   }
 
   drawAlike() {
-    const { alike } = this.detail;
-    fill(this.alike, alike.length > 0 && [
-      h("h3", {}, "Labelled images most like it"),
-      h("div", {}, alike.map(({ card, yes }) =>
-        h("button", { title: `${card.path}: ${yes.join(", ")}`, onclick: () => this.show(card) },
-          thumbnail(card).image, h("small", {}, yes.join(", "))),
+    this.drawCards("Labelled images most like it", this.detail?.alike ?? []);
+    this.drawEvidence();
+  }
+
+  drawCards(title, found, more) {
+    fill(this.alike, found.length > 0 && [
+      h("header", {}, h("h3", {}, title), more),
+      h("div", {}, found.map(({ card, yes }) =>
+        h("button", { title: [card.path, ...yes].join(", "), onclick: () => this.show(card) },
+          thumbnail(card, { zoom: true }).image, h("small", {}, yes.join(", "))),
       )),
     ]);
   }
@@ -199,12 +273,14 @@ class Viewer {
     if (tag) return this.answer({ [name]: this.answerTo(tag) === value ? null : value });
   }
 
-  async answer(tags) {
+  async answer(tags, options) {
     const { saving } = this;
     const entries = Object.entries(tags).map(([name, value]) => [name, { value }]);
     for (const entry of entries) saving.set(...entry);
     try {
-      await save({ [this.card.id]: tags });
+      // A pointer goes with its yes.
+      if (Object.hasOwn(tags, this.pointed?.tag) && !tags[this.pointed.tag]) this.pointed = null;
+      await save({ [this.card.id]: tags }, options);
       await this.load();
     } finally {
       for (const [name, entry] of entries) if (saving.get(name) === entry) saving.delete(name);
@@ -214,7 +290,10 @@ class Viewer {
   async confirm() {
     if (!this.seen || guessesJustChanged()) return;
     const { card, toConfirm } = this;
-    if (toConfirm.length) await this.answer(Object.fromEntries(toConfirm.map((tag) => [tag.name, tag.guess])));
+    const typed = this.box.take();
+    const tags = [...toConfirm.map((tag) => [tag.name, tag.guess]), ...typed.map((name) => [name, true])];
+    this.confirmedAt = performance.now();
+    if (tags.length) await this.answer(Object.fromEntries(tags), { typed });
     if (card === this.card) await this.step(1);
   }
 }

@@ -1,0 +1,85 @@
+"""Using the page in a browser, as a person would."""
+
+import subprocess
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+from fewtag import Collection
+from tests.review.serving import Client, shows, wait_for
+from tests.support import command
+
+
+@contextmanager
+def running(photos, port=0):
+    arguments = ("--no-browser", "--encoder", "picsom", "--jobs", 1, "--port", port)
+    review = command("review", photos, *arguments)
+    with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, Client(process.stdout.readline().strip())
+        finally:
+            process.kill()
+
+
+def ready(page):
+    """Wait until the page shows the guesses of the validated model, and takes an Enter."""
+    expect(page.get_by_role("button", name="Confirm", exact=True)).to_be_enabled()
+    expect(page.locator(".saves[data-idle=true]")).to_be_attached()
+    expect(page.locator("[data-updating]")).to_have_count(0)
+    notices = "async () => (await import('/static/parts/notices.js')).guessesJustChanged()"
+    wait_for(lambda: not page.evaluate(notices))
+    expect(page.get_by_role("button", name="Confirm", exact=True)).to_be_enabled()
+
+
+def tiles(page, within="main"):
+    """Each tile's file and state, in order."""
+    faces = page.locator(f"{within} .face")
+    return dict(faces.evaluate_all("all => all.map(face => [face.title, face.ariaChecked])"))
+
+
+def correct(page, tag):
+    """Flip the wrong tiles, by keyboard."""
+    ready(page)
+    page.keyboard.press("Home")
+    for path, checked in tiles(page).items():
+        if (checked == "true") != shows(path, tag):
+            page.keyboard.press("Space")
+        page.keyboard.press("ArrowRight")
+    return tiles(page)
+
+
+def press_and_save(page, key, route="answers"):
+    with page.expect_response(f"**/api/{route}?*"):
+        page.keyboard.press(key)
+
+
+def stored(photos):
+    with Collection(photos) as collection:
+        return {(answer.path, answer.tag): answer.value for answer in collection.labels()}
+
+
+def open_tag(page, api, tag):
+    api.post("tags/add", names=[tag])
+    page.goto(api.url)
+    page.get_by_role("navigation", name="Tags").get_by_title(tag, exact=True).click()
+    ready(page)
+
+
+def enlarge(page):
+    page.keyboard.press("v")
+    viewer = page.get_by_role("dialog")
+    expect(viewer.get_by_role("button", name="Confirm the guesses")).to_be_enabled()
+    return viewer, viewer.locator("img.large").get_attribute("alt")
+
+
+def toast(page):
+    return page.locator("#toast")
+
+
+def is_uncovered(control):
+    """Whether all of a control is on the screen, and a click on it would reach it."""
+    return control.evaluate("""(control) => {
+        const { left, top, right, bottom } = control.getBoundingClientRect();
+        const corners = [[left + 6, top + 6], [right - 6, bottom - 6]];
+        return corners.every((corner) => control.contains(document.elementFromPoint(...corner)));
+    }""")
