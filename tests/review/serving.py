@@ -96,8 +96,11 @@ class Client:
 
 
 @contextmanager
-def served(folder, **options):
-    with Collection(folder, **options) as collection, Session(collection) as session:
+def served(folder, export_defaults=None, **options):
+    with (
+        Collection(folder, **options) as collection,
+        Session(collection, export_defaults) as session,
+    ):
         listener, token = listen(0), secrets.token_hex(8)
         config = uvicorn.Config(make_app(session, token), lifespan="off", log_level="error")
         server = uvicorn.Server(config)

@@ -7,11 +7,13 @@ from typing import Annotated
 import typer
 
 from fewtag.cli import flags
+from fewtag.cli.config import read_config
 from fewtag.cli.flags import opened
 from fewtag.cli.terminal import say
 
 
 def review(
+    context: typer.Context,
     folder: flags.Folder,
     port: Annotated[
         int | None,
@@ -43,7 +45,7 @@ def review(
     with (
         listen(port) as listener,
         opened(folder, state, encoder=encoder, device=device, jobs=jobs) as collection,
-        Session(collection) as session,
+        Session(collection, read_config(context, folder).get("export")) as session,
     ):
         collection.workspace.vocabulary.add(vocabulary, declared=True)
         serve(session, listener, announce)

@@ -18,7 +18,7 @@ from fewtag.core.files import replacing
 from fewtag.core.records import Box
 from fewtag.images.thumbnails import thumbnail
 
-_SIDE = 144
+_SIDE = 176
 _MOST_PROBLEMS = 500
 
 

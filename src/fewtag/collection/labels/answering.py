@@ -11,6 +11,7 @@ from fewtag.collection.labels.answers import as_given, propagator
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.hierarchy import is_below
+from fewtag.core.patches import Area
 from fewtag.core.records import Box, Draw, Item, Problem, Tag
 from fewtag.core.wording import counted, listed
 from fewtag.formats.read.boxes import box_from_corners
@@ -42,12 +43,14 @@ def save_answers(
     token: str | None = None,
     new_tags: Sequence[str] | None = None,
     given_at: float | None = None,
+    pointers: Mapping[Item, Mapping[str, Area]] | None = None,
 ) -> Saved:
     """Store the answers as one entry of the history, on disk when this returns.
 
     Saving a `token` again changes nothing. `new_tags` join the vocabulary until the save is undone,
     and answers to other tags that are not in use are left out. Without them, any tag that is new
     joins for good. Answers `given_at` an earlier time give way to those that were given since.
+    `pointers` show where a yes is, in shares of the whole photo.
     """
     vocabulary, history = workspace.vocabulary, History(workspace.database)
     names = list(dict.fromkeys(name for tags in answers.values() for name in tags))
@@ -75,10 +78,17 @@ def save_answers(
         stored = {item: its for item, its in stored.items() if its}
         if names and not stored:
             return Saved(None, "", " ".join(remarks))
-        note = prefix + _describe(workspace, stored, spelled)
+        pointed = {
+            item: {tag: (area,) for name, area in areas.items() if (tag := ids[name])}
+            for item, areas in (pointers or {}).items()
+        }
+        note = prefix + _describe(workspace, stored, spelled) + (", pointed at" if pointed else "")
         if implying := _clear_what_implies(workspace, stored):
             remarks.append(f"Cleared too, as it implied the answer: {listed(implying)}.")
-        listings = [Listing(item, its, draw=draw) for item, its in stored.items()]
+        listings = [
+            Listing(item, its, draw=draw, pointers=pointed.get(item, {}))
+            for item, its in stored.items()
+        ]
         action = workspace.log.record_review(listings, token=token, note=note)
         change = history.record(before, note, " ".join(remarks), action=action, given_at=given_at)
     assert change is not None

@@ -1,14 +1,18 @@
 """What the report shows: example pictures for each tag, and what each kind of evidence added."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fewtag.collection.collection import Collection
 from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.modelling.predicting import Predictions
-from fewtag.collection.modelling.searching import Match, matches_at
+from fewtag.collection.modelling.searching import matches_at
+from fewtag.collection.outputs.evidence import evidence_areas, item_box
+from fewtag.core.patches import Area
+from fewtag.core.records import Box
 from fewtag.learn.default.ablation import Explanation, explain
 from fewtag.learn.records import TagQuality
 from fewtag.learn.space import chunks
@@ -19,6 +23,16 @@ PICTURES = 1_800
 _MOST_IN_A_ROW, _FEWEST_IN_A_ROW = 8, 2
 
 
+class Shown(NamedTuple):
+    """A picture of the report, its width and height, and the evidence for a tag in it."""
+
+    path: str
+    box: Box | None
+    score: float
+    size: tuple[int, int]
+    where: Area | None
+
+
 @dataclass(frozen=True)
 class TagStory:
     name: str
@@ -26,20 +40,24 @@ class TagStory:
     noes: int
     threshold: float
     quality: TagQuality
-    examples: list[Match]
+    examples: list[Shown]
     """Labelled with the tag."""
-    best: list[Match]
-    borderline: list[Match]
+    best: list[Shown]
+    borderline: list[Shown]
     """Unlabelled, and nearest to the threshold on either side."""
 
 
 @dataclass(frozen=True)
 class Story:
     tags: list[TagStory]
-    topics: list[list[Match]]
+    topics: list[list[Shown]]
     """For the method rsslda: the images in which each topic is strongest."""
     explanation: Explanation | None
     why_no_explanation: str
+
+    @property
+    def has_evidence(self) -> bool:
+        return any(shown.where for tag in self.tags for shown in (*tag.examples, *tag.best))
 
 
 def tell(collection: Collection) -> Story:
@@ -53,7 +71,7 @@ def tell(collection: Collection) -> Story:
         )
         for topic, rows in enumerate(strongest):
             shares = scorer.topic_shares(table.vectors[rows])
-            topics.append(matches_at(table, rows, shares[:, topic]))
+            topics.append(_shown(table, rows, shares[:, topic], [None] * len(rows)))
     return Story(_tag_stories(predictions, per_row), topics, *_explanation(collection))
 
 
@@ -76,7 +94,7 @@ def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:
         borderline = np.concatenate([above[::-1], top[2 * m + tag]])[:per_row]
         yeses = labelled[answers[:, tag] == 1]
         examples, shown_best, shown_borderline = (
-            matches_at(table, rows, predictions.probabilities(rows)[:, tag]) if len(rows) else []
+            _with_evidence(predictions, rows, tag) if len(rows) else []
             for rows in (yeses[:per_row], best, borderline)
         )
         stories.append(
@@ -92,6 +110,21 @@ def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:
             )
         )
     return stories
+
+
+def _with_evidence(predictions: Predictions, rows: np.ndarray, tag: int) -> list[Shown]:
+    chances, areas = predictions.probabilities(rows)[:, tag], evidence_areas(predictions, rows, tag)
+    return _shown(predictions.table, rows, chances, areas)
+
+
+def _shown(
+    table: ItemTable, rows: np.ndarray, scores: np.ndarray, areas: Sequence[Area | None]
+) -> list[Shown]:
+    boxes = (item_box(table, row) for row in rows)
+    return [
+        Shown(*match, (box.xmax - box.xmin, box.ymax - box.ymin), area)
+        for match, box, area in zip(matches_at(table, rows, scores), boxes, areas, strict=True)
+    ]
 
 
 def _top_rows(

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from fewtag.collection.indexing import encoding
@@ -18,15 +19,23 @@ FIRST_IMAGES = 32
 GROWTH = 0.5
 """The table is reloaded once it has grown by this share, which costs three full loads in all."""
 _OTHERS_SECONDS = 5
+_POLL_SECONDS = 0.2
 
 
 class BackgroundEncoder(threading.Thread):
-    def __init__(self, workspace: Workspace, activity: Activity) -> None:
+    def __init__(
+        self, workspace: Workspace, activity: Activity, passed_over: list[Problem]
+    ) -> None:
         super().__init__(name="fewtag-encoding", daemon=True)
         self._workspace, self._activity = workspace, activity
         self.error: FewtagError | None = None
-        self.skipped: list[Problem] = []
-        """The files that could not be read. It is complete once the thread has ended."""
+        self.passed_over = passed_over
+        """The files that the last scan left out."""
+        self.unreadable: list[Problem] = []
+        self.outdated = threading.Event()
+        """Set to have the folder scanned again, and what is new encoded."""
+        self.scanning = threading.Lock()
+        self._working = True
         self.text_ready = threading.Event()
         """Set once the text model is loaded, or is known not to be needed."""
         self._encoder_ready = threading.Event()
@@ -42,20 +51,31 @@ class BackgroundEncoder(threading.Thread):
     @property
     def finished(self) -> bool:
         """Whether the last table has been taken."""
-        return not self.is_alive() and not self._handed
+        return not self._working and not self._handed
 
     def run(self) -> None:
+        with suppress(StoppedError):
+            self._work(self._encode)
+            while not self._activity.stopping.is_set():
+                if self.outdated.wait(_POLL_SECONDS):
+                    self.outdated.clear()
+                    self._work(self._scan_again)
+        self._workspace.database.close()
+
+    def _work(self, step: Callable[[], None]) -> None:
+        self._working = True
         try:
-            self._encode()
+            step()
+            self._files_read, self.error = self._workspace.catalogue.count_read(), None
         except StoppedError:
-            pass
+            raise
         except Exception as error:
-            self.skipped = self._workspace.catalogue.problems()
+            self.unreadable = self._workspace.catalogue.problems()
             self.error = explained(error)
         finally:
+            self._working = False
             self._activity.finish()
             self._activity.begun.set()
-            self._workspace.database.close()
 
     def newer_table(self) -> ItemTable | None:
         """A new table, if enough has been encoded since the last. Only the fitter calls this."""
@@ -84,10 +104,21 @@ class BackgroundEncoder(threading.Thread):
         self._handed.append(table)
         if table.pending or not table.items:
             del table  # It would be held for as long as the encoding takes.
-            outcome, table = encoding.encode(workspace)
-            self.skipped = outcome.skipped
-            self._handed.append(table)
-        self._files_read = workspace.catalogue.count_read()
+            self._encode_pending()
+
+    def _scan_again(self) -> None:
+        with self.scanning:
+            self.passed_over = encoding.scan(self._workspace).skipped
+        self._activity.finish()
+        if self._encoder_ready.is_set():
+            self._encode_pending()
+        else:
+            self._encode()
+
+    def _encode_pending(self) -> None:
+        outcome, table = encoding.encode(self._workspace)
+        self.unreadable = outcome.skipped
+        self._handed.append(table)
 
     def _load_text_model(self) -> None:
         """Load it ahead of need. A failure is ignored here, and raised at the first real use."""
@@ -100,7 +131,7 @@ class BackgroundEncoder(threading.Thread):
 
     def _others_encoded(self) -> bool:
         """Whether a run beside this one has found or lost images."""
-        if self.is_alive() or not self._encoder_ready.is_set():
+        if self._working or not self._encoder_ready.is_set():
             return False
         if time.monotonic() < self._checked_at + _OTHERS_SECONDS:
             return False

@@ -2,24 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
 import numpy as np
 
-from fewtag.collection.modelling.searching import example_scores, text_scores
+from fewtag.collection.modelling.searching import example_scores, patch_scores, text_scores
+from fewtag.collection.outputs.evidence import evidence_areas
 from fewtag.core.hierarchy import is_below
+from fewtag.core.patches import Area
 from fewtag.core.records import Item
 from fewtag.learn.active.selection import pick_varied
 from fewtag.learn.records import UNKNOWN
-from fewtag.review.live.cards import Card, card_at, item_id, parse_id
+from fewtag.review.live.cards import Card, card_at, item_id, parse_area, parse_id
 from fewtag.review.live.item_index import ItemIndex, fold_path
 from fewtag.review.live.session import NotReadyError, Session, View
 from fewtag.review.live.shortlists import SAMPLE
 
-By = Literal["varied", "random", "text", "example", "path"]
+By = Literal["varied", "random", "text", "example", "path", "patch"]
 NEIGHBOURS = 6
 _LABELLED_COMPARED = 20_000
+_LOCATED = 40
+"""So many of an image's likeliest tags come with their evidence, besides those that it has."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ class TagState:
     probability: float | None
     guess: bool
     answer: bool | None
+    where: Area | None
+    """The model's evidence."""
+    pointer: Area | None
+    """Where a person has shown it."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +58,13 @@ class Detail:
     """The images most like it that have a yes."""
 
 
-def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -> list[Found]:
-    """Up to n images, without those in `skip`."""
+def search(
+    session: Session, by: By, query: str, n: int, skip: Sequence[Item], tag: str | None = None
+) -> list[Found]:
+    """Up to n images, without those in `skip`, and with the evidence for `tag`."""
     view, wanted = session.view(), n + len(skip)
+    if tag in view.labels.answers.tags:
+        view = session.view_for(tag)
     table, shuffled, summary = view.index.table, view.index.shuffled, view.index.summary
     if by == "varied":
         rows = _without(view, shuffled[: SAMPLE + len(skip)], skip)
@@ -73,10 +86,20 @@ def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -
         rows = np.argsort(-text_scores(session.workspace, table, query), kind="stable")
     elif summary is None:
         raise NotReadyError("the images are still being related to each other")
+    elif by == "patch":
+        id, _, area = query.partition(":")
+        rows = _like_patch(view.index, view.index.row(parse_id(id)), parse_area(area))
     else:
         example = table.vectors[view.index.row(parse_id(query))]
         rows = np.argsort(-example_scores(table, summary.space, example), kind="stable")
-    return _found(view, _without(view, rows[:wanted], skip)[:n])
+    return _found(view, _without(view, rows[:wanted], skip)[:n], tag)
+
+
+@lru_cache(maxsize=1)
+def _like_patch(index: ItemIndex, row: int, area: Area) -> np.ndarray:
+    """Cached, so that each further page of results reads no patches."""
+    assert index.summary is not None
+    return np.argsort(-patch_scores(index.table, index.summary, row, area), kind="stable")
 
 
 def matching_ids(session: Session, query: str) -> list[str]:
@@ -122,23 +145,39 @@ def drawn_and_answered(view: View, parent: str = "") -> np.ndarray:
     return labels.rows[complete & labels.answers.random[labels.places]]
 
 
-def detail(session: Session, item: Item) -> Detail:
+def detail(session: Session, item: Item, wanted: str = "") -> Detail:
+    """The tag that is `wanted` comes with its evidence, however unlikely it is."""
     view = session.view()
     table, row = view.index.table, view.index.row(item)
-    guesses: dict[str, tuple[float | None, bool]] = {}
-    if view.predictions:
-        chances, given = (x[0].tolist() for x in view.predictions.guesses(np.array([row])))
-        pairs = zip(chances, given, strict=True)
-        guesses = dict(zip(view.predictions.model.names, pairs, strict=True))
-    answers = view.labels.at(np.array([row]))[0].tolist()
-    tags = [
-        TagState(tag.name, *guesses.get(tag.name, (None, False)), None if a == UNKNOWN else a == 1)
-        for tag, a in zip(view.tags, answers, strict=True)
-    ]
+    answers, pointers = (
+        view.labels.at(np.array([row]))[0].tolist(),
+        session.workspace.log.pointers(),
+    )
+    guesses, tags = _guesses(view, row, wanted), []
+    for tag, answer in zip(view.tags, answers, strict=True):
+        probability, guess, where = guesses.get(tag.name, (None, False, None))
+        pointed = pointers.get((item, tag.id)) if answer == 1 else None
+        said = None if answer == UNKNOWN else answer == 1
+        tags.append(
+            TagState(tag.name, probability, guess, said, where, pointed[0] if pointed else None)
+        )
     tags.sort(key=lambda tag: -(tag.probability or 0))
     file = table.files[row]
     size = file.width, file.height
     return Detail(card_at(table, row), size, file.taken_at, tags, _alike(view, row))
+
+
+def _guesses(view: View, row: int, wanted: str) -> dict[str, tuple[float, bool, Area | None]]:
+    if not (predictions := view.predictions):
+        return {}
+    names, rows = predictions.model.names, np.array([row])
+    chances, given = (x[0] for x in predictions.guesses(rows))
+    is_located = given | (predictions.labels.at(rows)[0] == 1) | [x == wanted for x in names]
+    is_located[np.argsort(-chances)[:_LOCATED]] = True
+    columns = np.flatnonzero(is_located)
+    areas = dict(zip(columns.tolist(), evidence_areas(predictions, row, columns), strict=True))
+    states = zip(names, chances.tolist(), given.tolist(), strict=True)
+    return {name: (chance, guess, areas.get(c)) for c, (name, chance, guess) in enumerate(states)}
 
 
 def _alike(view: View, row: int) -> list[Found]:
@@ -155,8 +194,9 @@ def _without(view: View, rows: np.ndarray, skip: Sequence[Item]) -> np.ndarray:
     return rows[~np.isin(rows, view.index.rows(skip))]
 
 
-def _found(view: View, rows: np.ndarray) -> list[Found]:
+def _found(view: View, rows: np.ndarray, tag: str | None = None) -> list[Found]:
+    cards = view.with_evidence([card_at(view.index.table, row) for row in rows.tolist()], tag or "")
     return [
-        Found(card_at(view.index.table, row), [view.tags[c].name for c in np.flatnonzero(its == 1)])
-        for row, its in zip(rows.tolist(), view.labels.at(rows), strict=True)
+        Found(card, [view.tags[column].name for column in np.flatnonzero(its == 1)])
+        for card, its in zip(cards, view.labels.at(rows), strict=True)
     ]

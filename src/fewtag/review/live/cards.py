@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 
 from fewtag.collection.indexing.items import ItemTable
+from fewtag.collection.outputs.evidence import item_box
 from fewtag.core.errors import InputError
+from fewtag.core.patches import Area
 from fewtag.core.records import Box, Item
 
 _ID = re.compile(r"[0-9]{1,15}(?:(?:-[0-9]{1,9}){4})?")
@@ -22,11 +24,13 @@ class Card:
     probability: float | None = None
     guess: bool = False
     answer: bool | None = None
+    where: Area | None = None
+    """The evidence for the tag."""
 
 
 def card_at(table: ItemTable, row: int) -> Card:
     item, file = table.items[row], table.files[row]
-    xmin, ymin, xmax, ymax = item.box or (0, 0, file.width, file.height)
+    xmin, ymin, xmax, ymax = item_box(table, row)
     return Card(item_id(item), file.path, item.box, xmax - xmin, ymax - ymin)
 
 
@@ -40,3 +44,18 @@ def parse_id(text: str) -> Item:
         raise InputError("that is not the id of an image")
     photo, *box = map(int, text.split("-"))
     return Item(photo, Box(*box) if box else None)
+
+
+def parse_area(text: str) -> Area:
+    try:
+        left, top, right, bottom = map(float, text.split(","))
+    except ValueError:
+        raise InputError("an area is four numbers: left, top, right, bottom") from None
+    return checked_area((left, top, right, bottom))
+
+
+def checked_area(area: Area) -> Area:
+    left, top, right, bottom = area
+    if not (0 <= left <= right <= 1 and 0 <= top <= bottom <= 1):
+        raise InputError("an area is left, top, right and bottom, as shares of the image")
+    return area

@@ -42,10 +42,11 @@ def cut(session: Session, tag: str, threshold: float | None, n: int) -> Cut:
 
     def cards(places: range) -> list[Card]:
         table = view.index.table
-        return [
+        found = [
             replace(card_at(table, rows[i]), probability=float(chances[i]), guess=i >= at)
             for i in places
         ]
+        return view.with_evidence(found, tag)
 
     return Cut(
         threshold=threshold,

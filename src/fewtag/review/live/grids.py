@@ -55,6 +55,8 @@ def grid(
         stacks = page.stacked(page.unanswered(predictions, kind, n, seed), n)
     if predictions is None:
         return Grid(stacks, "waiting" if view.can_guess(tag) else "nothing", _check(view))
+    cards = iter(view.with_evidence([card for stack in stacks for card in stack], tag))
+    stacks = [list(islice(cards, len(stack))) for stack in stacks]
     return Grid(stacks, "answers" if len(view.labels.saying(tag, 1)) else "name", _check(view))
 
 

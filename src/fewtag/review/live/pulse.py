@@ -19,6 +19,8 @@ _WIDEST = 2.4
 class Pulse:
     version: str
     """Changes with the answers, the vocabulary, the model and the images."""
+    answers_version: str
+    """Changes with the answers and the vocabulary alone."""
     items: int
     lines: int
     """In a download, where each exact copy has its own."""
@@ -31,6 +33,7 @@ class Pulse:
     """Their usual width over their height, from which a page knows how many to ask for."""
     regions: bool
     reads_text: bool
+    has_patches: bool
     encoding: Task | None
     other_work: Task | None
     idle: bool
@@ -45,8 +48,10 @@ def pulse(session: Session) -> Pulse:
     idle, version, snapshot = session.is_idle, fitter.version, fitter.snapshot
     tasks = session.activity.tasks.copy()
     error, last = encoder.error or fitter.error, History(workspace.database).next_to_undo()
+    answers_version = f"{History(workspace.database).turn}:{hash(current_mark(workspace))}"
     return Pulse(
-        version=f"{version}:{hash(current_mark(workspace))}",
+        version=f"{version}:{answers_version}",
+        answers_version=answers_version,
         items=len(snapshot.index.shuffled) if snapshot else 0,
         lines=len(snapshot.index.table.line_rows) if snapshot else 0,
         copies=snapshot.index.copies if snapshot else 0,
@@ -56,6 +61,7 @@ def pulse(session: Session) -> Pulse:
         regions=workspace.options.regions,
         # Asking for the encoder before it is open would download it a second time.
         reads_text=snapshot is not None and isinstance(workspace.encoder, TextEncoder),
+        has_patches=snapshot is not None and snapshot.index.table.patches is not None,
         encoding=tasks.pop(encoder.name, None),
         other_work=next(iter(tasks.values()), None),
         idle=idle,

@@ -1,23 +1,30 @@
 """Answers from the page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
+import numpy as np
+
 from fewtag.collection.labels.answering import Answers, Saved, save_answers
+from fewtag.collection.outputs.evidence import shares
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
-from fewtag.core.records import Draw
+from fewtag.core.patches import Area
+from fewtag.core.records import Box, Draw, Item
+from fewtag.review.live.cards import checked_area
 
 Occasion = Literal["chosen", "random", "second look"]
 """How the images were picked. A second look settles a likely mistake."""
 
 SECOND_LOOK = "Second look at "
 _PREFIXES = {"chosen": "", "random": "At random, ", "second look": SECOND_LOOK}
+_CLICK_MARGIN = 0.002
 
 
 def save(
     workspace: Workspace,
     answers: Answers,
+    pointers: Mapping[Item, Mapping[str, Area]],
     occasion: Occasion,
     *,
     token: str,
@@ -28,6 +35,8 @@ def save(
         raise InputError("there are no answers to save")
     if not all(workspace.catalogue.size_of(item.photo) for item in answers):
         raise InputError("an answer is for an image that is not in the collection")
+    if not all(answers.get(item, {}).get(tag) for item in pointers for tag in pointers[item]):
+        raise InputError("a pointer needs a yes to its tag")
     return save_answers(
         workspace,
         answers,
@@ -36,4 +45,17 @@ def save(
         token=token,
         new_tags=new_tags,
         given_at=given_at,
+        pointers={
+            item: {tag: _in_photo(workspace, item, area) for tag, area in areas.items()}
+            for item, areas in pointers.items()
+        },
     )
+
+
+def _in_photo(workspace: Workspace, item: Item, area: Area) -> Area:
+    """An area of an item, in shares of its photo. A click gets a little room: the log needs it."""
+    photo = Box(0, 0, *workspace.catalogue.size_of(item.photo) or (1, 1))
+    corners = np.reshape(checked_area(area), (2, 2)) + np.array([[-1], [1]]) * _CLICK_MARGIN
+    start, end = np.reshape(item.box or photo, (2, 2))
+    left, top, right, bottom = (start + corners.clip(0, 1) * (end - start)).flat
+    return shares((left, top, right, bottom), photo)

@@ -3,8 +3,9 @@
 import secrets
 import threading
 import time
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,11 +13,14 @@ from fewtag.collection.collection import Collection
 from fewtag.collection.labels.current import CurrentLabels, current_labels
 from fewtag.collection.modelling.fitting import can_refit_quickly, with_own_thresholds
 from fewtag.collection.modelling.predicting import Predictions
+from fewtag.collection.outputs.evidence import evidence_areas
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.records import Problem, Tag
 from fewtag.review.live.activity import Activity
 from fewtag.review.live.background_encoder import BackgroundEncoder
 from fewtag.review.live.background_fitter import BackgroundFitter, Mark, Snapshot, current_mark
+from fewtag.review.live.background_watcher import BackgroundWatcher
+from fewtag.review.live.cards import Card, parse_id
 from fewtag.review.live.item_index import ItemIndex
 from fewtag.store.vocabulary import TagEntry
 
@@ -59,6 +63,14 @@ class View:
         """Whether there is a name or a yes to learn the tag from."""
         return len(self.labels.saying(tag, 1)) > 0 or self.uses_names
 
+    def with_evidence(self, cards: Sequence[Card], tag: str) -> list[Card]:
+        """The cards, each with where the model sees the tag most, if it can say."""
+        if not (cards and self.predictions and tag in self.predictions.model.names):
+            return list(cards)
+        rows = self.index.rows([parse_id(card.id) for card in cards])
+        areas = evidence_areas(self.predictions, rows, self.predictions.labels.column(tag))
+        return [replace(card, where=area) for card, area in zip(cards, areas, strict=True)]
+
     def has_guesses(self, tag: str) -> bool:
         """Whether the model has learned the tag as it is now named and described."""
         entry, fitted = self.tags[self.labels.column(tag)], self.fitted
@@ -70,13 +82,18 @@ class View:
 class Session:
     """Any thread may call it. Within `with`, encoding and refitting go on in the background."""
 
-    def __init__(self, collection: Collection) -> None:
+    def __init__(
+        self, collection: Collection, export_defaults: Mapping[str, Any] | None = None
+    ) -> None:
         self.collection = collection
+        self.export_defaults = export_defaults or {}
+        """The standing options of `fewtag export`, which the page's export starts from."""
         self.workspace = workspace = collection.workspace
         workspace.choose(limit=None, fixed_model=False)
-        self.scanned = collection.scan()
+        scanned = collection.scan()
         self.activity = workspace.progress = Activity(workspace.progress)
-        self.encoder = BackgroundEncoder(workspace, self.activity)
+        self.encoder = BackgroundEncoder(workspace, self.activity, scanned.skipped)
+        self._watcher = BackgroundWatcher(workspace, self.activity, self.encoder.outdated)
         self.fitter = BackgroundFitter(workspace, self.activity, self.encoder)
         self._resolving = threading.Lock()
         self._view: View | None = None
@@ -86,15 +103,17 @@ class Session:
         self.encoder.start()
         self.activity.begun.wait()
         # Files that cannot be read are listed on the page.
-        if self.encoder.error and not self.encoder.skipped:
+        if self.encoder.error and not self.encoder.unreadable:
+            self.activity.stopping.set()
             raise self.encoder.error
+        self._watcher.start()
         self.fitter.start()
         return self
 
     def __exit__(self, *_exception: object) -> None:
         self.activity.stopping.set()
         # A fit cannot be interrupted, and abandoning it loses nothing.
-        for thread in (self.encoder, self.fitter):
+        for thread in (self.encoder, self.fitter, self._watcher):
             thread.join(_STOP_SECONDS)
 
     @property
@@ -116,7 +135,7 @@ class Session:
     @property
     def skipped(self) -> list[Problem]:
         """The files that were left out, and why."""
-        return sorted({*self.scanned.skipped, *self.encoder.skipped})
+        return sorted({*self.encoder.passed_over, *self.encoder.unreadable})
 
     def state_id(self) -> str:
         """A lasting id, under which a browser keeps the unsent answers for this state."""

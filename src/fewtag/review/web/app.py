@@ -32,6 +32,7 @@ def make_app(session: Session, token: str) -> ASGIApp:
     for router in (
         routes.looking(session),
         routes.answers(session),
+        routes.exports(session),
         routes.tags(session.collection),
     ):
         app.include_router(router, prefix="/api")

@@ -1,9 +1,10 @@
 """What the page sends. Names travel in bodies, never in paths: a tag can hold any character."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StrictBool
 
+from fewtag.core.patches import Area
 from fewtag.core.records import Item
 from fewtag.review.live.browsing import By
 from fewtag.review.live.cards import parse_id
@@ -36,6 +37,7 @@ class GridQuery(Paged, Named):
 class Search(Paged):
     by: By
     query: Text = ""
+    tag: Text | None = None
 
 
 class PathQuery(BaseModel):
@@ -50,6 +52,7 @@ class Save(BaseModel):
     token: Annotated[str, Field(min_length=8, max_length=64)]
     answers: dict[str, dict[Text, StrictBool | None]]
     occasion: Occasion = "chosen"
+    pointers: dict[str, dict[Text, Area]] = {}
     new_tags: list[Text] | None = None
     given_at: Annotated[float, Field(gt=0)] | None = None
 
@@ -84,3 +87,15 @@ class Threshold(Named):
 
 class CutQuery(Threshold):
     n: Count = 12
+
+
+class KeywordExport(BaseModel):
+    """A dry run, unless it says otherwise."""
+
+    dry_run: bool = True
+    undo: bool = False
+    application: Literal["digikam", "darktable", "immich", "lightroom"] = "digikam"
+    include: list[Text] = []
+    embed: bool = False
+    under: Text | None = None
+    exclude_tags: list[Text] = []

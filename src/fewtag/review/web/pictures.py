@@ -10,7 +10,8 @@ import joblib
 
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.files import cache_folder, replacing
-from fewtag.core.records import Item
+from fewtag.core.patches import Area
+from fewtag.core.records import Box, Item
 from fewtag.images.thumbnails import thumbnail
 from fewtag.review.live.item_index import ItemIndex
 
@@ -21,16 +22,19 @@ SMALL_SIDE, LARGE_SIDE = 512, 2048
 _decoding = threading.Semaphore(joblib.cpu_count())
 
 
-def picture(folder: Path, index: ItemIndex, item: Item, size: Size) -> bytes:
-    path = folder / index.table.files[index.row(item)].path
+def picture(folder: Path, index: ItemIndex, item: Item, size: Size, area: Area | None) -> bytes:
+    """With an `area`, that part of the item, decoded from the file as sharply as it allows."""
+    row = index.row(item)
+    path = folder / index.table.files[row].path
+    box = index.table.box_of(row, area) if area else item.box
     if size != "small":
         with _decoding:
-            return thumbnail(path, LARGE_SIDE, item.box if size == "large" else None)
-    kept = _cache_path(path, item)
+            return thumbnail(path, LARGE_SIDE, box if size == "large" else None)
+    kept = _cache_path(path, box)
     with suppress(OSError):
         return kept.read_bytes()
     with _decoding:
-        jpeg = thumbnail(path, SMALL_SIDE, item.box)
+        jpeg = thumbnail(path, SMALL_SIDE, box)
     with suppress(OSError):  # On a full disk, the thumbnail is served without being cached.
         kept.parent.mkdir(parents=True, exist_ok=True)
         with replacing(kept) as draft:
@@ -38,11 +42,11 @@ def picture(folder: Path, index: ItemIndex, item: Item, size: Size) -> bytes:
     return jpeg
 
 
-def _cache_path(path: Path, item: Item) -> Path:
+def _cache_path(path: Path, box: Box | None) -> Path:
     try:
         status = path.stat()
     except OSError as error:
         raise UnreadableImageError(f"cannot be read: {error.strerror}") from None
-    key = repr((str(path), status.st_size, status.st_mtime_ns, item.box, SMALL_SIDE))
+    key = repr((str(path), status.st_size, status.st_mtime_ns, box, SMALL_SIDE))
     name = hashlib.sha256(key.encode()).hexdigest()[:32]
     return cache_folder() / "thumbnails" / name[:2] / f"{name[2:]}.jpg"

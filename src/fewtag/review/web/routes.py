@@ -6,10 +6,11 @@ from fastapi import APIRouter, Response
 
 from fewtag.collection.collection import Collection
 from fewtag.collection.labels import editing
+from fewtag.collection.outputs.exporting import KeywordOptions
 from fewtag.core.records import Problem
-from fewtag.review.live import browsing, cuts, grids, saving
+from fewtag.review.live import browsing, cuts, grids, keywords, saving
 from fewtag.review.live.browsing import Detail, Found
-from fewtag.review.live.cards import parse_id
+from fewtag.review.live.cards import parse_area, parse_id
 from fewtag.review.live.overview import PROBLEMS_SHOWN, Overview, overview
 from fewtag.review.live.pulse import Pulse, pulse
 from fewtag.review.live.session import Session
@@ -46,7 +47,9 @@ def looking(session: Session) -> APIRouter:
 
     @router.post("/search")
     def search(search: bodies.Search) -> list[Found]:
-        return browsing.search(session, search.by, search.query, search.n, search.skipped)
+        return browsing.search(
+            session, search.by, search.query, search.n, search.skipped, search.tag
+        )
 
     @router.post("/matches")
     def matches(search: bodies.PathQuery) -> list[str]:
@@ -61,17 +64,33 @@ def looking(session: Session) -> APIRouter:
         return browsing.yeses(session, list(map(parse_id, images.ids)))
 
     @router.get("/images/{id}")
-    def detail(id: str) -> Detail:
-        return browsing.detail(session, parse_id(id))
+    def detail(id: str, tag: str = "") -> Detail:
+        return browsing.detail(session, parse_id(id), tag)
 
     @router.get("/images/{id}/{size}.jpg")
-    def picture(id: str, size: pictures.Size) -> Response:
-        jpeg = pictures.picture(folder, session.snapshot.index, parse_id(id), size)
+    def picture(id: str, size: pictures.Size, area: str = "") -> Response:
+        part = parse_area(area) if area else None
+        jpeg = pictures.picture(folder, session.snapshot.index, parse_id(id), size, part)
         return Response(jpeg, media_type="image/jpeg", headers=_KEEP)
+
+    return router
+
+
+def exports(session: Session) -> APIRouter:
+    router = APIRouter()
 
     @router.get("/download/{format}")
     def download(format: downloads.Format) -> Response:
         return downloads.download(session, format)
+
+    @router.get("/keywords")
+    def keyword_options() -> KeywordOptions:
+        return keywords.usual_options(session)
+
+    @router.post("/keywords")
+    def write_keywords(export: bodies.KeywordExport) -> keywords.KeywordReport:
+        options = KeywordOptions(**export.model_dump(exclude={"dry_run", "undo"}))
+        return keywords.write_keywords(session, options, dry_run=export.dry_run, undo=export.undo)
 
     return router
 
@@ -82,8 +101,9 @@ def answers(session: Session) -> APIRouter:
     @router.post("/answers")
     def save(save: bodies.Save) -> dict[str, Any]:
         given = {parse_id(id): tags for id, tags in save.answers.items()}
+        pointers = {parse_id(id): areas for id, areas in save.pointers.items()}
         details = save.model_dump(include={"token", "new_tags", "given_at"})
-        return saving.save(workspace, given, save.occasion, **details)._asdict()
+        return saving.save(workspace, given, pointers, save.occasion, **details)._asdict()
 
     @router.get("/history")
     def history(undone: bool = False) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ import { bindKeys } from "../keys.js";
 import { redo, sendAll, undo } from "../saving.js";
 import { noun, on, store } from "../store.js";
 import { openSheet } from "./dialog.js";
+import { showKeywords } from "./keywords.js";
 import { toast } from "./notices.js";
 
 const KEYS = {
@@ -100,15 +101,16 @@ export function showHistory() {
 }
 
 export function showDownloads() {
-  const rows = DOWNLOADS.map(([format, name, text]) =>
-    h("li", {}, h("button.row", { onclick: () => download(format, name) },
-      h("div", {}, h("b", {}, name), h("small", {}, text)), icon("download"))),
-  );
+  const row = (name, text, symbol, onclick) =>
+    h("li", {}, h("button.row", { onclick }, h("div", {}, h("b", {}, name), h("small", {}, text)), icon(symbol)));
+  const rows = [
+    DOWNLOADS.map(([format, name, text]) => row(name, text, "download", () => download(format, name))),
+    row("Keywords…", "For Lightroom, digiKam, darktable or Immich. Shows first what would change.", "right", () => (dialog.close(), showKeywords())),
+  ];
   const partial = `Encoding is still going on, so tags cover only the ${count(store.pulse.lines, noun())} so far.`;
   const { dialog } = openSheet("medium", "Download",
     store.pulse.encoding && h("p.warning", {}, partial),
     h("ul.rows", {}, rows),
-    h("p.hint", {}, "For keywords in Lightroom, digiKam or darktable, run ", h("code", {}, "fewtag export FOLDER --format xmp"), "."),
   );
   dialog.querySelector(".row").focus();
 }

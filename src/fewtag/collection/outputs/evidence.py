@@ -1,0 +1,29 @@
+"""Where to mark the evidence for a tag on the picture of an item."""
+
+import numpy as np
+
+from fewtag.collection.indexing.items import ItemTable
+from fewtag.collection.modelling.predicting import Predictions
+from fewtag.core.patches import Area
+from fewtag.core.records import Box
+
+
+def item_box(table: ItemTable, row: int) -> Box:
+    """The part of its photo that an item shows."""
+    return table.items[row].box or Box(0, 0, table.files[row].width, table.files[row].height)
+
+
+def evidence_areas(
+    predictions: Predictions, rows: np.ndarray | int, columns: np.ndarray | int
+) -> list[Area | None]:
+    """For each pair of row and tag, in shares of the item. One row or tag can stand for all."""
+    rows, columns = np.broadcast_arrays(rows, columns)
+    places = zip(rows.tolist(), predictions.evidence(rows, columns), strict=True)
+    return [place and shares(place.box, item_box(predictions.table, row)) for row, place in places]
+
+
+def shares(box: Box | Area, whole: Box) -> Area:
+    """A box in pixels, as shares of a larger one."""
+    size = whole.xmax - whole.xmin, whole.ymax - whole.ymin
+    left, top, right, bottom = ((np.reshape(box, (2, 2)) - whole[:2]) / size).round(4).flat
+    return float(left), float(top), float(right), float(bottom)

@@ -1,0 +1,117 @@
+"""Showing where the evidence lies, and pointing at a thing."""
+
+import io
+
+import numpy as np
+import pytest
+from lxml import html
+from PIL import Image
+from playwright.sync_api import expect
+
+from fewtag import Collection
+from tests.review.serving import served
+from tests.review.using import enlarge, open_tag, press_and_save, ready, stored, tiles
+from tests.small_things import SIZE, NamedPatchColours, PatchColours, make_small_things, square_in
+from tests.support import COLOURS, name_of, write_csv
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return make_small_things(tmp_path / "photos", 48)
+
+
+def square_of(path):
+    """Its colour, and its area in shares of the picture."""
+    colour, box = square_in(int(path[:3]))
+    return colour, np.divide(box, SIZE * 2)
+
+
+def is_on_square(path, area):
+    centre, (start, end) = np.reshape(area, (2, 2)).mean(0), square_of(path)[1].reshape(2, 2)
+    return bool(((start <= centre) & (centre <= end)).all())
+
+
+def pointers(photos):
+    with Collection(photos) as collection:
+        return [area for areas in collection.workspace.log.pointers().values() for area in areas]
+
+
+def test_the_grid_zooms_to_the_evidence_and_the_viewer_marks_it(page, photos, use_encoder):
+    use_encoder(NamedPatchColours())
+    with served(photos) as api:
+        api.settle()
+        open_tag(page, api, "red")
+        page.keyboard.press("Space")
+        before = tiles(page)
+        page.keyboard.press("e")
+        ready(page)
+        assert tiles(page) == before
+        red = next(path for path in before if square_of(path)[0] == "red")
+        address = page.get_by_title(red).locator(".zoomed img").get_attribute("src")
+        crop = np.asarray(Image.open(io.BytesIO(page.request.get(api.root + address[1:]).body())))
+        is_red = np.abs(crop.astype(int) - COLOURS["red"]).max(axis=2) < 50
+        assert is_red.mean() > 3 * 16 * 16 / np.prod(SIZE)
+
+        page.get_by_title(red).focus()
+        viewer, _ = enlarge(page)
+        expect(viewer.locator(".legend")).to_contain_text("point at red")
+        frame, mark = (viewer.locator(x).bounding_box() for x in (".frame", ".marks .line"))
+        x = (mark["x"] + mark["width"] / 2 - frame["x"]) / frame["width"]
+        y = (mark["y"] + mark["height"] / 2 - frame["y"]) / frame["height"]
+        assert is_on_square(red, (x, y, x, y))
+
+
+def test_pointing_is_a_yes_that_teaches_and_searches_and_is_undone(page, photos, use_encoder):
+    use_encoder(PatchColours())
+    with served(photos) as api:
+        api.settle()
+        page.goto(f"{api.url}#view=images&by=path&query=001.png")
+        page.get_by_title("001.png").click()
+        viewer = page.get_by_role("dialog")
+        expect(viewer).to_contain_text("point at a thing, then name it")
+        frame, (_, square) = viewer.locator(".frame").bounding_box(), square_of("001.png")
+        size, origin = (frame["width"], frame["height"]), (frame["x"], frame["y"])
+        start, end = square.reshape(2, 2) * size + origin
+        page.mouse.move(*end)
+        page.mouse.down()
+        page.mouse.move(*start, steps=2)
+        page.mouse.up()
+        expect(viewer.get_by_label("Add a tag")).to_be_focused()
+        page.keyboard.type("thing\n")
+        expect(viewer.get_by_role("button", name="thing: yes", pressed=True)).to_be_visible()
+        np.testing.assert_allclose(pointers(photos), [square], atol=0.01)
+        alike = viewer.locator(".alike div button")
+        expect(alike).to_have_count(6)
+        assert {square_of(x.get_attribute("title"))[0] for x in alike.all()} == {"green"}
+        green = [id for path, id in api.ids().items() if square_of(path)[0] == "green"]
+        cards = api.cards("thing", "listed", ids=green)
+        assert np.mean([is_on_square(card["path"], card["where"]) for card in cards]) > 0.9
+
+        page.wait_for_timeout(500)
+        with page.expect_response("**/api/answers?*"):
+            page.mouse.dblclick(*(start + end) / 2)
+        ((left, top, right, bottom),) = pointers(photos)
+        assert is_on_square("001.png", (left, top, right, bottom)) and right - left < 0.01
+        press_and_save(page, "z", "undo")
+        np.testing.assert_allclose(pointers(photos), [square], atol=0.01)
+        press_and_save(page, "z", "undo")
+        assert (pointers(photos), stored(photos), api.get("overview")["tags"]) == ([], {}, [])
+
+        first = api.ids()["001.png"]
+        for answer, area in ((False, [0, 0, 1, 1]), (True, [0.5, 0, 0.2, 1])):
+            api.save({first: {"x": answer}}, pointers={first: {"x": area}}, status=400)
+
+
+def test_the_report_marks_the_evidence(cli, photos, use_encoder, tmp_path):
+    use_encoder(NamedPatchColours())
+    write_csv(tmp_path / "a.csv", [(name_of(n), square_in(n)[0] or "(none)") for n in range(16)])
+    cli("tag", photos, "--labels", "a.csv", "--report", "report.html")
+    marks = html.parse(tmp_path / "report.html").xpath("//div[h4='Best finds']//i")
+    found = []
+    for mark in marks:
+        left, top, width, height = (
+            float(part.split()[1][:-1]) / 100 for part in mark.get("style").split("; ")
+        )
+        area = left, top, left + width, top + height
+        found.append(is_on_square(mark.getprevious().get("alt"), area))
+    assert len(found) > 15 and np.mean(found) > 0.8
