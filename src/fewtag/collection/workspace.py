@@ -1,6 +1,5 @@
 """A folder with its state, options and encoder: what every step of the flow works on."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewtag.collection.devices import open_where_it_ran, remember_device
+from fewtag.collection.indexing.texts import embed_texts
 from fewtag.collection.options import Options
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.files import cache_folder
@@ -22,8 +22,6 @@ from fewtag.store.location import default_state
 from fewtag.store.log import AnswerLog
 from fewtag.store.vectors import PatchCache, VectorCache
 from fewtag.store.vocabulary import Vocabulary
-
-_TEXTS_PER_STEP = 32
 
 
 class Workspace:
@@ -126,20 +124,8 @@ class Workspace:
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """The texts' vectors, each computed once and then cached."""
-        encoder = self.require_text_encoder()
-        cache = VectorCache(cache_folder(), f"{self.encoder.key} texts")
-        keys = {text: hashlib.sha256(text.encode(errors="replace")).digest() for text in texts}
-        found, cached = cache.get(list(keys.values()))
-        new = [text for text, here in zip(keys, found, strict=True) if not here]
-        vectors = dict(zip((t for t, h in zip(keys, found, strict=True) if h), cached, strict=True))
-        progress = self.progress if len(new) > _TEXTS_PER_STEP else Progress()
-        progress.start("Reading tag names", len(new))
-        for start in range(0, len(new), _TEXTS_PER_STEP):
-            step = new[start : start + _TEXTS_PER_STEP]
-            vectors.update(zip(step, encoder.encode_texts(step).astype(np.float16), strict=True))
-            cache.put({keys[text]: vectors[text] for text in step})
-            progress.advance(len(step))
-        return np.array([vectors[text] for text in texts], np.float32)
+        self.require_text_encoder()
+        return embed_texts(self.encoder, texts, self.progress)
 
     def require_text_encoder(self) -> TextEncoder:
         if not isinstance(self.encoder, TextEncoder):

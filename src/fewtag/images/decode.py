@@ -80,8 +80,8 @@ def read_file(path: Path) -> bytes:
         raise UnreadableImageError(f"cannot be read: {error.strerror}") from None
 
 
-def decode(data: bytes, name: str, side: int, boxes: Sequence[Box] = ()) -> Picture:
-    """Decode a file's bytes; `name` only tells a RAW from the TIFF that it looks like.
+def decode(data: bytes | Image.Image, name: str, side: int, boxes: Sequence[Box] = ()) -> Picture:
+    """Decode a file's bytes, or finish an open image. `name` only tells a RAW from a TIFF.
 
     Where the file has the pixels, the image's shorter side is at least `side`, and so is that of
     each box's crop. Every failure is an `UnreadableImageError`.
@@ -98,7 +98,7 @@ def decode(data: bytes, name: str, side: int, boxes: Sequence[Box] = ()) -> Pict
         raise UnreadableImageError(_reason(error)) from error
 
 
-def _decode(data: bytes, name: str, side: int, boxes: Sequence[Box]) -> Picture:
+def _decode(data: bytes | Image.Image, name: str, side: int, boxes: Sequence[Box]) -> Picture:
     stored = load(data, name, _IDENTITY_SIDE)
     size = stored.size[::-1] if 5 <= stored.orientation <= 8 else stored.size
     image = _upright(flatten(stored.image), stored)

@@ -38,8 +38,12 @@ class Stored:
     """The 16-bit values of a colour image that uses at most 14 of the bits."""
 
 
-def load(data: bytes, name: str, side: int) -> Stored:
+def load(data: bytes | Image.Image, name: str, side: int) -> Stored:
     """Decode, at a reduced size where the format allows one with a shorter side of `side`."""
+    if isinstance(data, Image.Image):
+        check_pixels(data.size)
+        image = data.copy()  # It is the caller's, and later steps change its metadata.
+        return _with_exif(image, image.size)
     extension = kinds.extension(name)
     if data.startswith(jpeg.SIGNATURE):
         return _with_exif(*jpeg.load_jpeg(data, side))

@@ -41,6 +41,8 @@ class FileTask(NamedTuple):
     """What to encode; None is the whole image."""
     lookalikes: Sequence[Identity] = ()
     """Known files of the same size. If it is one of them, it need not be decoded."""
+    content: bytes | Image | None = None
+    """An image that is in memory already, of which `path` is only the name."""
 
 
 @dataclass(eq=False)
@@ -90,8 +92,8 @@ def encode_prepared(job: Job, results: Iterable[FileResult]) -> None:
 
 
 def _read(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Image]]:
-    data = read_file(job.folder / task.path)
-    digest = hashlib.sha256(data).digest()[:16]
+    data = read_file(job.folder / task.path) if task.content is None else task.content
+    digest = hashlib.sha256(data).digest()[:16] if isinstance(data, bytes) else b""
     for known in task.lookalikes:
         if known.digest == digest and all(_cached(job, list(_wanted(task, known)))):
             return known, {}

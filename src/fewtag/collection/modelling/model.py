@@ -81,6 +81,11 @@ class Model:
         probabilities = apply_scorer(self.scorer, vectors, patches)
         return self.hierarchy.raise_parents(self.groups.normalise(probabilities))
 
+    def decide(self, probabilities: np.ndarray, answers: np.ndarray | None = None) -> np.ndarray:
+        """Which tags are given: by threshold and group, unless a person has answered."""
+        given = self.groups.decide(probabilities, self.thresholds, answers)
+        return self.hierarchy.raise_parents(given)
+
 
 def write_model(model: Model, path: Path) -> None:
     description = {

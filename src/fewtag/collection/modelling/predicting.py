@@ -56,9 +56,7 @@ class Predictions:
         return places
 
     def decide(self, probabilities: np.ndarray, answers: np.ndarray | None = None) -> np.ndarray:
-        """Which tags are given: by threshold and group, unless a person has answered."""
-        given = self.model.groups.decide(probabilities, self.model.thresholds, answers)
-        return self.model.hierarchy.raise_parents(given)
+        return self.model.decide(probabilities, answers)
 
     def guesses(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities and guesses. A guess for an unanswered tag is what the outputs give."""

@@ -20,6 +20,12 @@ def write_tags(path: Path, items: Iterable[TaggedItem], *, regions: bool) -> Non
     write_table(path, ["tags"], rows, regions=regions)
 
 
+def tag_lines(tagged: Iterable[tuple[str, Iterable[str]]]) -> Iterator[str]:
+    """The lines of such a file, without their ends, from pairs of a path and its tags."""
+    yield _line([*_item_header(False), "tags"])
+    yield from (_line([guard(path), join_tags(tags)]) for path, tags in tagged)
+
+
 def write_scores(
     path: Path,
     tags: Sequence[str],
