@@ -9,6 +9,7 @@ RAW = frozenset(
 OTHER = frozenset({"png", "webp", "avif", "tif", "tiff", "gif", "bmp", "jp2", "ppm", "pgm", "pbm"})
 UNREAD = frozenset({"jxl", "psd", "psb", "xcf", "exr"})
 """Pictures that fewtag cannot decode: reported, so that nobody takes them for tagged."""
+CLIPS = frozenset({"mp4", "m4v", "mov", "3gp", "avi", "mkv", "webm", "mts", "m2ts", "asf", "wmv"})
 IMAGES = JPEG | HEIF | RAW | OTHER | UNREAD
 
 
@@ -16,6 +17,10 @@ def extension(name: str) -> str:
     """`a/b.JPG` gives `jpg`."""
     _, dot, end = name.rpartition(".")
     return end.lower() if dot else ""
+
+
+def is_clip(name: str) -> bool:
+    return extension(name) in CLIPS
 
 
 def without_extension(path: str) -> str:
