@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fewtag.cli.terminal import count, first_few, list_problems, say
+from fewtag.images.clips import CLIPS_NEED_EXTRA
 
 if TYPE_CHECKING:
     from fewtag.collection.run import Outcome
@@ -15,7 +16,11 @@ _ALL_IN_JSON = "; --json lists them all"
 
 
 def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
-    list_problems("Skipped", outcome.skipped, _ALL_IN_JSON)
+    skipped = [problem for problem in outcome.skipped if problem.reason != CLIPS_NEED_EXTRA]
+    list_problems("Skipped", skipped, _ALL_IN_JSON)
+    if clips := len(outcome.skipped) - len(skipped):
+        were = "was" if clips == 1 else "were"
+        say(f"{count(clips, 'clip')} {were} left out. {CLIPS_NEED_EXTRA}", "yellow")
     list_problems("Label rows not used", outcome.unmatched, _ALL_IN_JSON)
     list_problems("To check", outcome.warnings, _ALL_IN_JSON)
     disputes = [conflict.problem for conflict in outcome.conflicts]

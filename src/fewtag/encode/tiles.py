@@ -1,6 +1,8 @@
 """The views of a picture that each level of detail encodes."""
 
 import math
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from PIL.Image import Image
 
@@ -10,6 +12,14 @@ _OVERLAP = 1.12
 """Two tiles then cover 56% of a side each, so that a thing on the seam is whole in one."""
 _LONGEST_ASPECT = 1.8
 _MOST_TILES = 16
+
+Frames = Mapping[float | None, Image]
+"""An item's pictures by their time: a clip's frames, or a photo at None."""
+
+
+class View(NamedTuple):
+    area: Area
+    time: float | None
 
 
 def decoded_side(side: int, detail: str) -> int:
@@ -24,6 +34,15 @@ def views_of(image: Image, detail: str) -> dict[Area, Image]:
         left, top, right, bottom = (x * side for x, side in zip(area, image.size * 2, strict=True))
         views[area] = image.crop((int(left), int(top), math.ceil(right), math.ceil(bottom)))
     return views
+
+
+def views_of_frames(frames: Frames, detail: str) -> dict[View, Image]:
+    """The views of each frame in turn."""
+    return {
+        View(area, time): view
+        for time, image in frames.items()
+        for area, view in views_of(image, detail).items()
+    }
 
 
 def tile_areas(width: int, height: int) -> list[Area]:

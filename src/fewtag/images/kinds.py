@@ -10,7 +10,7 @@ OTHER = frozenset({"png", "webp", "avif", "tif", "tiff", "gif", "bmp", "jp2", "p
 UNREAD = frozenset({"jxl", "psd", "psb", "xcf", "exr"})
 """Pictures that fewtag cannot decode: reported, so that nobody takes them for tagged."""
 CLIPS = frozenset({"mp4", "m4v", "mov", "3gp", "avi", "mkv", "webm", "mts", "m2ts", "asf", "wmv"})
-IMAGES = JPEG | HEIF | RAW | OTHER | UNREAD
+IMAGES = JPEG | HEIF | RAW | OTHER | UNREAD | CLIPS
 
 
 def extension(name: str) -> str:

@@ -9,7 +9,8 @@ from fewtag.collection.indexing.worker import Worker
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import FoundFile, Problem
 from fewtag.formats.xmp.names import FolderListing, by_folder
-from fewtag.images.find import excluder, raw_companions
+from fewtag.images.clips.live_photos import companions
+from fewtag.images.find import excluder
 from fewtag.store.catalogue import FileEntry
 
 
@@ -26,7 +27,7 @@ class ArrivalEncoder:
         """The table of these whole images and their namesakes, those files, and the skipped."""
         workspace, catalogue = self._workspace, self._workspace.catalogue
         found = self._with_namesakes(found)
-        catalogue.record_arrivals(found, raw_companions(file.path for file in found))
+        catalogue.record_arrivals(found, companions(workspace.folder, (x.path for x in found)))
 
         def scope() -> Scope:
             return Scope([catalogue.entry(file.path) for file in found], {}, [], set(), 0)

@@ -11,7 +11,7 @@ from fewtag.collection.indexing.items import Scope, in_reading_order
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import UnreadableImageError
 from fewtag.encode.protocol import CodebookEncoder
-from fewtag.images.decode import decode, read_file
+from fewtag.images.pictures import read_picture
 from fewtag.store.arrays import read_arrays, write_arrays
 
 SAMPLE_SIZE = 200
@@ -54,8 +54,8 @@ def _images(workspace: Workspace, scope: Scope) -> Iterator[Image]:
     for file in in_reading_order(files, scope._replace(labelled=set()), workspace.options.seed):
         boxes = scope.boxes_of(file.photo)
         try:
-            data = read_file(workspace.folder / file.path)
-            picture = decode(data, file.path, workspace.encoder.side, [b for b in boxes if b])
+            path = workspace.folder / file.path
+            picture = read_picture(path, workspace.encoder.side, [b for b in boxes if b])
         except UnreadableImageError:
             continue  # It is reported when its turn comes to be encoded.
         for box in boxes:

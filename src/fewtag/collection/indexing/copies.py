@@ -10,6 +10,7 @@ from PIL import Image
 from fewtag.collection.indexing.items import ItemTable
 from fewtag.core.errors import UnreadableImageError
 from fewtag.images.decode import decode, read_file
+from fewtag.images.kinds import is_clip
 
 _CELLS = 24
 _DECODED_SIDE = 192
@@ -23,6 +24,8 @@ def copy_check(folder: Path, table: ItemTable) -> Callable[[int, int], bool]:
     @cache
     def cells(row: int) -> np.ndarray | None:
         path, box = table.files[row].path, table.items[row].box
+        if is_clip(path):
+            return None  # Two clips of one camera can differ in a single frame.
         try:
             picture = decode(read_file(folder / path), path, _DECODED_SIDE, [box] if box else [])
         except UnreadableImageError:

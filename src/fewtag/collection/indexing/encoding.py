@@ -19,7 +19,8 @@ from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.files import cache_folder
 from fewtag.core.records import Problem
-from fewtag.images.find import find_images, raw_companions
+from fewtag.images.clips.live_photos import companions
+from fewtag.images.find import find_images
 from fewtag.store.catalogue import FileEntry
 
 _QUICKLY_ENCODED = 200
@@ -48,7 +49,7 @@ def scan(workspace: Workspace) -> Scanned:
     if not found:
         example = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
         raise InputError(f"there are no images in {workspace.folder}{example}")
-    workspace.catalogue.record_scan(found, raw_companions(file.path for file in found))
+    workspace.catalogue.record_scan(found, companions(workspace.folder, (x.path for x in found)))
     return Scanned(len(found), skipped)
 
 

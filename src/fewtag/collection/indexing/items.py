@@ -11,6 +11,7 @@ import numpy as np
 from fewtag.collection.workspace import Workspace
 from fewtag.core.patches import Area, Index, Patches, PatchSource
 from fewtag.core.records import Box, Item, Problem
+from fewtag.images.kinds import is_clip
 from fewtag.store.catalogue import FileEntry
 from fewtag.store.database import box_text
 from fewtag.store.vectors import PatchCache, vector_key
@@ -81,6 +82,12 @@ class ItemTable:
         x, y, right, bottom = self.items[row].box or (0, 0, file.width, file.height)
         corners = np.reshape(area, (2, 2)).clip(0, 1) * (right - x, bottom - y) + (x, y)
         return Box(*np.hstack([np.floor(corners[0]), np.ceil(corners[1])]).astype(int).tolist())
+
+    def frame_times(self, row: int) -> list[float]:
+        """The seconds of a clip's encoded frames. Empty for a photo, and at the detail "whole"."""
+        if not (self.patches and is_clip(self.files[row].path)):
+            return []
+        return [round(time, 3) for time in np.unique(self.patches[[row]].views["time"]).tolist()]
 
     @cached_property
     def fingerprints(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What a worker does with a batch of files: read each once, hash, decode, and encode if new."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -10,11 +10,15 @@ import numpy as np
 from PIL.Image import Image
 
 from fewtag.core.errors import UnreadableImageError
-from fewtag.core.patches import Area, Patches
+from fewtag.core.patches import WHOLE, Patches
 from fewtag.core.records import Box
+from fewtag.encode.frames import pool_frames
 from fewtag.encode.protocol import Encoder, PatchEncoder, StagedEncoder
-from fewtag.encode.tiles import decoded_side, views_of
-from fewtag.images.decode import decode, read_file
+from fewtag.encode.tiles import Frames, View, decoded_side, views_of_frames
+from fewtag.images.clips.sampling import index_clip, sample_frames
+from fewtag.images.decode import Picture, decode, read_file
+from fewtag.images.kinds import is_clip
+from fewtag.images.pictures import frame_side
 from fewtag.store.catalogue import Identity
 from fewtag.store.vectors import PatchCache, VectorCache, vector_key
 
@@ -53,22 +57,28 @@ class FileResult:
     identity: Identity | None = None
     vectors: dict[bytes, np.ndarray] = field(default_factory=dict)
     problem: str | None = None
-    prepared: dict[bytes, dict[Area, Any]] = field(default_factory=dict)
+    prepared: dict[bytes, dict[View, Any]] = field(default_factory=dict)
     patches: dict[bytes, Patches] = field(default_factory=dict)
+
+
+_Waiting = tuple[FileResult, bytes, Frames]
 
 
 def process_files(job: Job, tasks: Sequence[FileTask]) -> list[FileResult]:
     results: list[FileResult] = []
-    waiting: list[tuple[FileResult, bytes, Image]] = []
+    waiting: list[_Waiting] = []
     for task in tasks:
         try:
-            identity, images = _read(job, task)
+            identity, items = (_read_clip if is_clip(task.path) else _read_photo)(job, task)
         except UnreadableImageError as error:
             results.append(FileResult(task.path, problem=str(error)))
             continue
         results.append(FileResult(task.path, identity))
-        waiting += [(results[-1], key, image) for key, image in images.items()]
-        if sum(image.width * image.height for _, _, image in waiting) > _PIXELS_HELD:
+        waiting += [(results[-1], key, frames) for key, frames in items.items()]
+        if (
+            sum(x.width * x.height for *_, frames in waiting for x in frames.values())
+            > _PIXELS_HELD
+        ):
             _encode_new(job, waiting)
             waiting = []
     _encode_new(job, waiting)
@@ -82,16 +92,12 @@ def encode_prepared(job: Job, results: Iterable[FileResult]) -> None:
     if views and job.detail == "whole":
         _fill_in(waiting, cast(StagedEncoder, job.encoder).encode_prepared(views))
     elif views:
-        vectors, patches = cast(PatchEncoder, job.encoder).encode_with_patches(views)
-        starts = np.cumsum([0, *(len(its_views) for _, _, its_views in waiting)])[:-1]
-        _fill_in(waiting, vectors[starts])
-        for (result, key, areas), start in zip(waiting, starts, strict=True):
-            result.patches[key] = Patches.join(patches[start : start + len(areas)], list(areas))
+        _fill_in(waiting, *cast(PatchEncoder, job.encoder).encode_with_patches(views))
     for result, _, _ in waiting:
         result.prepared.clear()
 
 
-def _read(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Image]]:
+def _read_photo(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]:
     data = read_file(job.folder / task.path) if task.content is None else task.content
     digest = hashlib.sha256(data).digest()[:16] if isinstance(data, bytes) else b""
     for known in task.lookalikes:
@@ -100,11 +106,29 @@ def _read(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Image]]:
     side = decoded_side(job.encoder.side, job.detail)
     picture = decode(data, task.path, side, [box for box in task.boxes if box])
     identity = Identity(digest, picture.pixels, *picture.size, picture.taken_at)
-    crops = {
-        key: picture.crop(box) if box else picture.image
+    return identity, _crops(task, identity, {None: picture})
+
+
+def _read_clip(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]:
+    if task.content is not None:
+        raise UnreadableImageError("a clip is read from its file: give its path")
+    index = index_clip(job.folder / task.path)
+    identity = Identity(index.digest, index.pixels, *index.size, index.taken_at)
+    if all(_cached(job, list(_wanted(task, identity)))):
+        return identity, {}
+    side = frame_side(decoded_side(job.encoder.side, job.detail), [x for x in task.boxes if x])
+    frames = sample_frames(index, side).items()
+    pictures = {time: Picture(image, index.size, None, b"") for time, image in frames}
+    return identity, _crops(task, identity, {**pictures})
+
+
+def _crops(
+    task: FileTask, identity: Identity, pictures: Mapping[float | None, Picture]
+) -> dict[bytes, Frames]:
+    return {
+        key: {time: (box and x.crop(box)) or x.image for time, x in pictures.items()}
         for key, box in _wanted(task, identity).items()
     }
-    return identity, {key: image for key, image in crops.items() if image is not None}
 
 
 def _wanted(task: FileTask, identity: Identity) -> dict[bytes, Box | None]:
@@ -122,19 +146,34 @@ def _cached(job: Job, keys: Sequence[bytes]) -> Iterable[bool]:
     return job.cache.get(keys)[0] & (job.patch_cache.has(keys) if job.patch_cache else True)
 
 
-def _encode_new(job: Job, waiting: Sequence[tuple[FileResult, bytes, Image]]) -> None:
+def _encode_new(job: Job, waiting: Sequence[_Waiting]) -> None:
     cached = _cached(job, [key for _, key, _ in waiting])
-    new = [entry for entry, here in zip(waiting, cached, strict=True) if not here]
+    new = [
+        (result, key, views_of_frames(frames, job.detail))
+        for (result, key, frames), here in zip(waiting, cached, strict=True)
+        if not here
+    ]
     if job.prepare_only or job.detail != "whole":
         prepare = cast(StagedEncoder, job.encoder).prepare
-        for result, key, image in new:
-            result.prepared[key] = {a: prepare(x) for a, x in views_of(image, job.detail).items()}
+        for result, key, views in new:
+            result.prepared[key] = {view: prepare(image) for view, image in views.items()}
         if not job.prepare_only:
             encode_prepared(job, dict.fromkeys(result for result, _, _ in new))
     elif new:
-        _fill_in(new, job.encoder.encode([image for _, _, image in new]))
+        _fill_in(new, job.encoder.encode([x for _, _, views in new for x in views.values()]))
 
 
-def _fill_in(places: Sequence[tuple[FileResult, bytes, Any]], vectors: np.ndarray) -> None:
-    for (result, key, _), vector in zip(places, vectors.astype(np.float16), strict=True):
-        result.vectors[key] = vector
+def _fill_in(
+    items: Sequence[tuple[FileResult, bytes, Collection[View]]],
+    vectors: np.ndarray,
+    patches: Sequence[Patches] = (),
+) -> None:
+    """Give each item its part of what the encoder made of all their views."""
+    start = 0
+    for result, key, views in items:
+        own, start = slice(start, start + len(views)), start + len(views)
+        whole = vectors[own][[view.area == WHOLE for view in views]]
+        result.vectors[key] = pool_frames(whole).astype(np.float16)
+        if patches:
+            result.patches[key] = Patches.join(patches[own], [view.area for view in views])
+            result.patches[key].views["time"] = np.array([view.time for view in views], float)

@@ -12,7 +12,7 @@ from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError, UnreadableImageError
 from fewtag.core.patches import PatchSource, rotate
 from fewtag.core.records import Area, Box, Item
-from fewtag.images.decode import decode, read_file
+from fewtag.images.pictures import read_picture
 from fewtag.learn.patches.instances import learn_direction
 from fewtag.learn.patches.scorer import PatchClassifier
 from fewtag.learn.space import Space, chunks, unit_rows
@@ -75,7 +75,7 @@ def find_example(
             return table.vectors[row], row
         image = workspace.folder / (inside if photo is None else workspace.catalogue.path_of(photo))
     try:
-        picture = decode(read_file(image), image.name, workspace.encoder.side)
+        picture = read_picture(image, workspace.encoder.side)
     except UnreadableImageError as error:
         raise InputError(f"{image}: {error}") from error
     return workspace.encoder.encode([picture.image])[0], None

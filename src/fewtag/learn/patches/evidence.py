@@ -40,5 +40,5 @@ def _peak(views: np.ndarray, scores: np.ndarray) -> tuple[Area, float | None]:
     start, end = views["area"][view].reshape(2, 2)
     corners = np.array([[columns.start, rows.start], [columns.stop, rows.stop]]) / heat.shape[1]
     left, top, right, bottom = (start + corners * (end - start)).ravel().tolist()
-    time = float(views["time"][view])
+    time = round(float(views["time"][view]), 3)
     return (left, top, right, bottom), None if math.isnan(time) else time

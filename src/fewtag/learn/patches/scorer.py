@@ -11,6 +11,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.patches import Patches, PatchSource
 from fewtag.learn.default.calibration import IDENTITY, Link
 from fewtag.learn.linear import LinearScorer
+from fewtag.learn.patches.frames import best_of_views
 from fewtag.learn.records import Scorer
 
 ITEMS_AT_ONCE = 256
@@ -43,7 +44,7 @@ class PatchClassifier:
         for start in range(0, len(source), ITEMS_AT_ONCE):
             patches = source[start : start + ITEMS_AT_ONCE]
             by_view = np.vstack([part.max(1) for part in self.patch_scores(patches)])
-            best[start : start + len(patches)] = np.maximum.reduceat(by_view, patches.starts[:-1])
+            best[start : start + len(patches)] = best_of_views(by_view, patches)
         return best
 
 

@@ -1,0 +1,161 @@
+"""A clip's file, read with PyAV: what it states, and its frames as upright sRGB pictures."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from fewtag.core.errors import UnreadableImageError
+from fewtag.images.clips import CLIPS_NEED_EXTRA, hdr
+from fewtag.images.limits import check_pixels
+
+# Not every format that FFmpeg knows: playlists open other files and addresses.
+_OPTIONS = {"format_whitelist": "mov,avi,matroska,mpegts,asf", "protocol_whitelist": "none"}
+_TIME_KEYS = ("com.apple.quicktime.creationdate", "creation_time")
+"""Apple's is on the local clock, as the times of photos are."""
+_TURNS = {
+    1: Image.Transpose.ROTATE_90,
+    2: Image.Transpose.ROTATE_180,
+    3: Image.Transpose.ROTATE_270,
+}
+_SEEK_MARGINS = (0, 10)
+"""In seconds. A transport stream has no index, so a seek may land after the key frame."""
+_SAME_MOMENT = 0.002
+
+
+class Clip:
+    """An open clip. It reads forwards only, and its times count from its first frame."""
+
+    def __init__(self, container: Any) -> None:
+        self._container, self.stream = container, container.streams.best("video")
+        if self.stream is None or self.stream.codec_context is None:
+            raise UnreadableImageError("it holds no video that can be decoded")
+        self.stream.codec_context.thread_count = 1
+        check_pixels((self.stream.width, self.stream.height))
+
+    @property
+    def taken_at(self) -> float | None:
+        """Seconds on the camera's clock, read as UTC."""
+        stated = {key.lower(): text for key, text in self._container.metadata.items()}
+        for key in _TIME_KEYS:
+            with suppress(KeyError, ValueError):
+                moment = datetime.fromisoformat(stated[key].strip()).replace(tzinfo=UTC)
+                if moment.year > 1970:
+                    return moment.timestamp()
+        return None
+
+    @property
+    def seconds(self) -> float:
+        """The length that the file states."""
+        return (self._container.duration or 0) / 1e6
+
+    def packets(self) -> Iterator[Any]:
+        """The compressed frames, as far as the file can be followed."""
+        from av import FFmpegError
+
+        with suppress(FFmpegError):
+            yield from (packet for packet in self._container.demux(self.stream) if packet.size)
+
+    def decode(self, packets: Iterable[Any]) -> Iterator[tuple[float, Any]]:
+        """Each frame that can be decoded, with its time on the stream's clock."""
+        from av import FFmpegError
+
+        def frames() -> Iterator[Any]:
+            for packet in packets:
+                with suppress(FFmpegError):
+                    yield from self.stream.decode(packet)
+            with suppress(FFmpegError):
+                yield from self.stream.decode(None)
+
+        time = None
+        for frame in frames():
+            if frame.pts is not None:
+                time = float(frame.pts * self.stream.time_base)
+            else:
+                time = 0.0 if time is None else time + 1 / float(self.stream.guessed_rate or 25)
+            yield time, frame
+        if time is None:
+            raise UnreadableImageError("damaged: no frame can be decoded")
+
+    def seek(self, time: float) -> None:
+        self._container.seek(math.floor(time / self.stream.time_base), stream=self.stream)
+
+    def size_of(self, frame: Any) -> tuple[int, int]:
+        """The upright width and height, in square pixels."""
+        size = max(round(frame.width * (self.stream.sample_aspect_ratio or 1)), 1), frame.height
+        return size[::-1] if _quarter_turns(frame) % 2 else size
+
+    def picture(self, frame: Any, side: int) -> Image.Image:
+        """Upright and sRGB, with a shorter side of at most `side`."""
+        size, turns = self.size_of(frame), _quarter_turns(frame)
+        width, height = (max(round(x * min(side / min(size), 1)), 1) for x in size)
+        if turns % 2:
+            width, height = height, width
+        is_hdr = frame.color_trc in (hdr.PQ, hdr.HLG)
+        values = frame.to_ndarray(
+            width=width,
+            height=height,
+            format="rgb48le" if is_hdr else "rgb24",
+            src_color_range=frame.color_range,
+            interpolation="AREA",
+            threads=1,
+        )
+        image = Image.fromarray(hdr.tone_map(values, frame.color_trc) if is_hdr else values)
+        return image.transpose(_TURNS[turns]) if turns else image
+
+
+@contextmanager
+def open_clip(path: Path) -> Iterator[Clip]:
+    """Every failure to read it, in the block too, is an `UnreadableImageError`."""
+    try:
+        import av
+    except ImportError:
+        raise UnreadableImageError(CLIPS_NEED_EXTRA) from None
+    try:
+        with (
+            path.open("rb") as file,
+            av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container,
+        ):
+            yield Clip(container)
+    except av.FFmpegError:
+        raise UnreadableImageError("not a clip, damaged, or cut short before its index") from None
+    except OSError as error:
+        raise UnreadableImageError(f"cannot be read: {error.strerror}") from None
+
+
+def frame_at(path: Path, time: float, side: int) -> tuple[Image.Image, tuple[int, int]]:
+    """The frame at a time, or the last one, and the clip's full size."""
+    with open_clip(path) as clip:
+        start, frame = next(clip.decode(clip.packets()))
+        if not time > 0:
+            return clip.picture(frame, side), clip.size_of(frame)
+    target = start + min(time, 10**7)
+    for margin in (margin for margin in _SEEK_MARGINS if margin < time):
+        with suppress(UnreadableImageError), open_clip(path) as clip:
+            clip.seek(target - margin)
+            from_key_frame = dropwhile(lambda packet: not packet.is_keyframe, clip.packets())
+            if (frame := _reach(clip.decode(from_key_frame), target)) is not None:
+                return clip.picture(frame, side), clip.size_of(frame)
+    with open_clip(path) as clip:
+        frame = _reach(clip.decode(clip.packets()), target)
+        return clip.picture(frame, side), clip.size_of(frame)
+
+
+def _reach(frames: Iterable[tuple[float, Any]], target: float) -> Any:
+    """The frame that shows at `target`, or None if decoding starts after it."""
+    shown = None
+    for time, frame in frames:
+        if time > target + _SAME_MOMENT:
+            break
+        shown = frame
+    return shown
+
+
+def _quarter_turns(frame: Any) -> int:
+    """Anticlockwise."""
+    return round(frame.rotation / 90) % 4
