@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fewtag import Collection
+from fewtag.core.patches import Patches
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("FEWTAG_DATA", ROOT.parent / "shared" / "data"))
@@ -26,6 +27,8 @@ class Dataset:
     truth: np.ndarray
     is_test: np.ndarray
     embed: Callable[[Sequence[str]], np.ndarray]
+    sizes: np.ndarray
+    patches: Patches | None
 
     def draws(self, n_labels: int | str) -> list[np.ndarray]:
         """The rows of each published draw of that many labels, or of "all"."""
@@ -34,27 +37,31 @@ class Dataset:
         return [np.array([row_of[row["path"]] for row in read_rows(file)]) for file in files]
 
 
-def load(name: str, encoder: str = "siglip2", truth: str = "truth.csv") -> Dataset:
+def load(
+    name: str, encoder: str = "siglip2", truth: str = "truth.csv", detail: str = "whole"
+) -> Dataset:
     """The first call for a collection encodes it; later ones read fewtag's cache."""
     folder = DATA / name
     if not folder.is_dir():
         raise SystemExit(f"{folder} is not there: set FEWTAG_DATA to the labelled collections")
     RESULTS.mkdir(exist_ok=True)
     state = RESULTS / "states" / f"{name}-{encoder}"
-    collection = Collection(folder / "images", state, encoder=encoder, detail="whole")
-    keys, vectors = collection.vectors()
-    row_of = {path: row for row, (path, _) in enumerate(keys)}
-    rows = read_rows(folder / truth)
+    collection = Collection(folder / "images", state, encoder=encoder, detail=detail)
+    table, rows = collection.table, read_rows(folder / truth)
+    row_of = dict(zip(table.line_paths, table.line_rows, strict=True))
+    places = [row_of[row["path"]] for row in rows]
     sets = [set(filter(None, row["tags"].split(";"))) for row in rows]
     tags = sorted(set().union(*sets))
     return Dataset(
         folder=folder,
         paths=[row["path"] for row in rows],
-        vectors=vectors[[row_of[row["path"]] for row in rows]],
+        vectors=table.vectors[places],
         tags=tags,
         truth=np.array([[tag in its_tags for tag in tags] for its_tags in sets]),
         is_test=np.array([row["split"] == "test" for row in rows]),
         embed=collection.workspace.embed,
+        sizes=np.array([(table.files[at].width, table.files[at].height) for at in places]),
+        patches=table.patches[places] if table.patches else None,
     )
 
 

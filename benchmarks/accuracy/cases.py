@@ -11,10 +11,12 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.common import Dataset, load
 from fewtag.core.records import Tag
-from fewtag.learn.default.fitting import fit_auto
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.evaluation.thresholds import choose_thresholds
 from fewtag.learn.names import Names, describe_names
+from fewtag.learn.patches.fitting import fit_default
+from fewtag.learn.patches.sample import PatchSample
+from fewtag.learn.patches.scorer import apply_scorer
 from fewtag.learn.records import Evidence, Fit
 from fewtag.learn.space import unit_rows
 from fewtag.learn.summary import Summary, summarise
@@ -56,12 +58,15 @@ class Case:
         return [self.evidence(rows) for rows in draws]
 
     def fit(self, evidence: Evidence, names: Names | None, **options) -> Fit:
-        return fit_auto(evidence, self.summary, names, seed=0, **options)
+        return fit_default(evidence, self.summary, names, seed=0, **options)
 
     def tag(self, fit: Fit, evidence: Evidence, **options) -> tuple[np.ndarray, np.ndarray]:
         """The test rows' probabilities, and the tags that they are given."""
-        cuts = choose_thresholds(fit, evidence, self.summary.sample, **options)
-        probabilities = fit.scorer.probabilities(self.test_vectors)
+        sample, patches = self.summary.patches, self.data.patches
+        drawn = (sample.vectors, sample.patches) if sample else (self.summary.sample,)
+        cuts = choose_thresholds(fit, evidence, *drawn, **options)
+        patches = patches and patches[self.data.is_test]
+        probabilities = apply_scorer(fit.scorer, self.test_vectors, patches)
         return probabilities, probabilities >= cuts
 
     def run(self, labels: list[Evidence], names: Names | None, **options) -> Figures:
@@ -98,13 +103,18 @@ class Case:
 
     def evidence(self, rows: np.ndarray) -> Evidence:
         vectors, answers = self.data.vectors[rows], self.data.truth[rows].astype(np.int8)
-        return Evidence.plain(vectors.astype(np.float32), answers, np.arange(len(rows)))
+        evidence = Evidence.plain(vectors.astype(np.float32), answers, np.arange(len(rows)))
+        return replace(evidence, patches=self.data.patches and self.data.patches[rows])
 
 
 @cache
-def case_of(name: str, encoder: str = "siglip2") -> Case:
-    data = load(name, encoder)
-    return Case(data, summarise(data.vectors, seed=0, standardise=encoder == "picsom"))
+def case_of(name: str, encoder: str = "siglip2", detail: str = "whole") -> Case:
+    data = load(name, encoder, detail=detail)
+    summary = summarise(data.vectors, seed=0, standardise=encoder == "picsom")
+    if data.patches:
+        order = np.random.default_rng(0).permutation(len(data.vectors))
+        summary = replace(summary, patches=PatchSample.of(data.vectors[order], data.patches[order]))
+    return Case(data, summary)
 
 
 @cache
@@ -113,8 +123,8 @@ def probe_figures(name: str, size: Size) -> Figures:
 
 
 @cache
-def default_figures(name: str, size: Size) -> Figures:
-    case = case_of(name)
+def default_figures(name: str, size: Size, detail: str = "patches") -> Figures:
+    case = case_of(name, detail=detail)
     return case.run(case.labels(size), case.names)
 
 

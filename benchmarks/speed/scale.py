@@ -1,6 +1,6 @@
 """Time and memory of a whole run from cached vectors, at growing sizes.
 
-Times are CPU seconds on one thread. The million takes 3 GB of disk and a million inodes.
+Times are CPU seconds on one thread. The million takes 13 GB of disk and a million inodes.
 """
 
 import argparse
@@ -45,7 +45,7 @@ def held_out_precisions(collection: Collection, origins: np.ndarray) -> np.ndarr
     return precisions(origins[is_test], scores[:, [*map(collection.tags.index, real["tags"])]])
 
 
-def run(size: int) -> Run:
+def run(size: int, detail: str) -> Run:
     home, seconds, opened = HOME / str(size), {}, []
     images = home / "images"
 
@@ -63,7 +63,7 @@ def run(size: int) -> Run:
     shutil.copytree(home / "encoded", home / "state")
     walk_with_stat(images)
     sys.addaudithook(watch)
-    with Collection(images, home / "state") as collection:
+    with Collection(images, home / "state", detail=detail) as collection:
         with timed("Rescan"):
             collection.scan()
         with timed("Import labels"):
@@ -98,8 +98,8 @@ def in_new_process(function, *arguments):
         return process.submit(function, *arguments).result()
 
 
-def print_runs(runs: dict[int, Run]) -> None:
-    print_header("Images", *(f"{size:,}" for size in runs))
+def print_runs(runs: dict[tuple[str, int], Run]) -> None:
+    print_header("Images", *(f"{size:,} {detail}" for detail, size in runs))
     results = list(runs.values())
     for step in results[0].seconds:
         print_row(step, *(f"{result.seconds[step]:.2f}" for result in results))
@@ -134,10 +134,11 @@ def main() -> None:
     for size in arguments.sizes:
         if not (HOME / str(size) / "origins.npy").exists():
             in_new_process(build, size)
-    runs = {size: in_new_process(run, size) for size in arguments.sizes}
+    cases = [(detail, size) for detail in ("whole", "patches") for size in arguments.sizes]
+    runs = {(detail, size): in_new_process(run, size, detail) for detail, size in cases}
     print_runs(runs)
-    if arguments.peer_size in runs:
-        print_peer(arguments.peer_size, runs[arguments.peer_size])
+    if arguments.peer_size in arguments.sizes:
+        print_peer(arguments.peer_size, runs["whole", arguments.peer_size])
 
 
 if __name__ == "__main__":

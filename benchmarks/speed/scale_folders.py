@@ -1,7 +1,7 @@
 """Folders of any size, as a first run of fewtag would have left them.
 
 Each has real placeholder files and a real catalogue. Their vectors, perturbed ones of Corel5k, lie
-in a cache of their own. All of it is kept under results/scale for the next run.
+in a cache of their own, with their originals' patches. It is kept under results/scale.
 """
 
 import csv
@@ -16,6 +16,7 @@ from benchmarks.common import RESULTS, load
 from benchmarks.speed.perturbed import BLOCK, Perturbed
 from fewtag import Collection, Tag
 from fewtag.core.files import cache_folder
+from fewtag.core.patches import Patches
 from fewtag.learn.names import describe_names
 from fewtag.store.catalogue import Identity
 
@@ -25,13 +26,14 @@ TAGS, LABELS = 100, 2000
 
 def keep_originals() -> None:
     """Also start the new cache with the compiled encoder and the names, which do not grow."""
-    data = load("corel5k")
+    data = load("corel5k", detail="patches")
     commonest = np.argsort(-data.truth[~data.is_test].sum(axis=0), kind="stable")[:TAGS]
     tags, truth = np.array(data.tags)[commonest], data.truth[:, commonest]
     describe_names([Tag(tag) for tag in tags], data.embed)
     for part in ("encoders", "vectors"):
         shutil.copytree(cache_folder() / part, HOME / "cache" / part, dirs_exist_ok=True)
     np.savez(HOME / "real.npz", vectors=data.vectors, tags=tags, truth=truth, test=data.is_test)
+    np.save(HOME / "real-patches.npy", data.patches.views)
 
 
 @cache
@@ -73,6 +75,9 @@ def build(size: int) -> None:
             rows = range(start, start + BLOCK)
             digests = [hashlib.sha256(b"%d" % row).digest()[:16] for row in rows]
             workspace.cache.put(dict(zip(digests, vectors, strict=True)))
+            views = np.load(HOME / "real-patches.npy")[block_origins, None]
+            patches = (Patches(view, np.arange(2)) for view in views)
+            workspace.patch_cache.put(dict(zip(digests, patches, strict=True)))
             with workspace.database.transaction():
                 for row, digest in zip(rows, digests, strict=True):
                     identity = Identity(digest, digest, 384, 256, None)
