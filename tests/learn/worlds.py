@@ -40,6 +40,9 @@ class World:
             return lambda *args, **kwargs: replace(choose(*args, **kwargs), **fixed or {})
 
         choosers = {name: overriding(getattr(fitting, name)) for name in ("tune", "usual_settings")}
+        if "propagation" in (fixed or {}):
+            weigh = {"best_weight": lambda *_: fixed["propagation"]}
+            choosers["Propagation"] = type("Fixed", (fitting.Propagation,), weigh)
         with patch.multiple(fitting, **choosers):
             return fitting.fit_auto(evidence, self.summary, names, seed=0, **options)
 
@@ -67,3 +70,14 @@ def make_world(images=1000, tags=8, *, rate=0.12, noise=0.3, one_each=False):
     texts = np.vstack([unit_rows(concepts + 0.6 * directions(tags)), directions(40)])
     names = Names(*np.split(unit_rows(texts + of_texts), [tags]))
     return World(vectors.astype(np.float32), truth, names, summarise(vectors, seed=0))
+
+
+@cache
+def make_chains(objects=9, views=60):
+    """Rows and their three classes. An object's views lie on a ring that winds among the others."""
+    rng = np.random.default_rng(0)
+    angles = np.linspace(0, 2 * np.pi, views, endpoint=False)[:, None] * np.arange(1, 4)
+    rings = np.hstack([np.sin(angles), np.cos(angles)]) @ rng.normal(size=(objects, 6, 12))
+    order = rng.permutation(objects * views)
+    rows = np.vstack(rings) + rng.normal(0, 0.1, (objects * views, 12)) + 10
+    return rows[order].astype(np.float32), order // views % 3

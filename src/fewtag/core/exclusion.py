@@ -110,7 +110,7 @@ class TagGroups:
         if self._placed:
             self._hierarchy.raise_parents(probabilities)
         for group, parent, nested, below, owners in self._placed:
-            whole = probabilities[:, [parent]] if nested else 1
+            whole = probabilities[:, parent, None] if nested else 1
             own = probabilities[:, group.columns] + np.float64(_TINY)
             factor = whole / own.sum(1, keepdims=True)
             shares = own * (np.minimum(factor, 1) if group.allows_none else factor)

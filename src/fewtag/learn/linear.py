@@ -7,6 +7,7 @@ import numpy as np
 
 from fewtag.learn.default.calibration import IDENTITY, Link
 from fewtag.learn.default.competition import with_competition
+from fewtag.learn.default.graph_term import GraphTerm
 from fewtag.learn.default.kernel_residual import KernelResidual
 from fewtag.learn.space import Space, chunks
 
@@ -16,6 +17,8 @@ class LinearScorer:
     """For x = space(vector), the probabilities are
 
     link(with_competition(x @ weights + intercept, competition) + offsets + kernel_residual(x))
+
+    where a `graph` term blends its own log odds into those before the link.
     """
 
     kind: ClassVar[str] = "linear"
@@ -28,6 +31,7 @@ class LinearScorer:
     competition: float = 0.0
     offsets: np.ndarray | float = 0.0
     kernel_residual: KernelResidual | None = None
+    graph: GraphTerm | None = None
 
     def probabilities(self, vectors: np.ndarray) -> np.ndarray:
         """(n, d) encoder vectors to (n, m) float32 probabilities."""
@@ -43,7 +47,9 @@ class LinearScorer:
         scores = (
             with_competition(rows @ self.weights + self.intercept, self.competition) + self.offsets
         )
-        return scores + self.kernel_residual(rows) if self.kernel_residual else scores
+        if self.kernel_residual:
+            scores = scores + self.kernel_residual(rows)
+        return self.graph(scores, rows) if self.graph else scores
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The file format calls competition "rivalry", and the kernel residual "nearby"."""
@@ -59,6 +65,8 @@ class LinearScorer:
         }
         if residual := self.kernel_residual:
             arrays |= {f"nearby.{name}": part for name, part in vars(residual).items()}
+        if self.graph:
+            arrays |= {f"graph.{name}": part for name, part in vars(self.graph).items()}
         return {name: np.ascontiguousarray(array, np.float32) for name, array in arrays.items()}
 
     @classmethod
@@ -67,5 +75,7 @@ class LinearScorer:
         link = Link(*map(tuple, arrays["link"].tolist()))
         parts = (arrays[f"nearby.{part.name}"] for part in fields(KernelResidual))
         residual = KernelResidual(*parts) if "nearby.weights" in arrays else None
+        parts = (arrays[f"graph.{part.name}"] for part in fields(GraphTerm))
+        graph = GraphTerm(*parts) if "graph.weights" in arrays else None
         linear, competition = (arrays["weights"], arrays["intercept"]), float(arrays["rivalry"][0])
-        return cls(space, *linear, link, competition, arrays["offsets"], residual)
+        return cls(space, *linear, link, competition, arrays["offsets"], residual, graph)

@@ -14,8 +14,8 @@ def test_a_tag_with_more_looks_than_one_direction_can_hold_is_learned():
     vectors = np.float32(looks[look] * side + rng.normal(0, 0.08, (1000, DIMENSIONS)))
     world = World(vectors, (look < 6)[:, None], None, summarise(vectors, seed=0))
     labels = world.labels(300)
-    assert world.quality(labels, None, fixed={"kernel_residual": 0}) < 0.75
-    assert world.quality(labels, None) > 0.95
+    assert world.quality(labels, None, fixed={"kernel_residual": 0, "propagation": 0}) < 0.75
+    assert world.quality(labels, None, fixed={"propagation": 0}) > 0.95
 
 
 def test_a_copy_of_a_labelled_image_is_corrected_no_more_than_a_look_alike():

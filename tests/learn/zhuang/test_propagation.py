@@ -8,6 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fewtag.graphs import knn_graph, low_rank_graph
 from fewtag.learn.zhuang.propagation import GraphPropagation
+from tests.learn.worlds import make_chains
 
 PAPER = {"fit_weight": 1 / 9, "prior_weight": 0, "normalisation": None}
 
@@ -71,6 +72,13 @@ def test_follows_the_manifold_to_new_rows():
     model = GraphPropagation().fit(X[:300], y)
     assert np.array_equal(model.predict(X[:300]), model.transduction_)
     assert model.score(X[300:], truth[300:]) > 0.98
+
+
+def test_chains_that_pass_near_each_other_stay_apart():
+    X, truth = make_chains(views=30)
+    y = np.where(np.arange(len(X)) < 50, truth, -1)
+    errors = [1 - GraphPropagation(*graph).fit(X, y).score(X, truth) for graph in ([], ["knn"])]
+    assert errors[0] < errors[1] / 2
 
 
 def test_a_component_with_no_label_gets_the_prior_or_the_initial_answer():

@@ -102,7 +102,7 @@ def clashes(
     """The items to which one import or save gives several tags of a group."""
     for group in groups_of(workspace, tags):
         yes = answers[:, group.columns] == 1
-        for row in np.flatnonzero(yes.sum(1) > 1):
+        for row in np.flatnonzero(yes.sum(1) > 1).tolist():
             named = " and ".join(f"'{tags[x]}'" for x in np.compress(yes[row], group.columns))
             path = workspace.catalogue.path_of(items[row].photo)
             yield Problem(path, f"{named} exclude each other: only the likeliest is given")

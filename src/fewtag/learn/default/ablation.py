@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
+from fewtag.learn.default.propagation import Propagation
 from fewtag.learn.default.training import Settings, Trainer, usual_settings
 from fewtag.learn.evaluation.folds import Split, make_splits, with_enough_held_out
 from fewtag.learn.evaluation.ranking import mean_average_precision
@@ -32,9 +33,12 @@ class Explanation:
 
 
 def explain(
-    evidence: Evidence, summary: Summary, names: Names | None, *, seed: int
+    evidence: Evidence, summary: Summary, names: Names | None, *, seed: int, propagation: float = 0
 ) -> Explanation | None:
-    """Cross-validate the default model at its usual settings. None means too few labels to say."""
+    """Cross-validate the default model at its usual settings. None means too few labels to say.
+
+    `propagation` is the weight that validation gave the graph, which usually has none.
+    """
     if len(np.unique(evidence.groups)) < _ENOUGH_GROUPS:
         return None
     splits = with_enough_held_out(make_splits(evidence.groups, seed))
@@ -45,20 +49,24 @@ def explain(
         return None
     answers[:, ~telling] = UNKNOWN
     others = thinned(summary.sample, _COMPARED_ROWS)
+    graph = Propagation(evidence, summary)
 
     def quality(trainer: Trainer, settings: Settings, folds: list[Split]) -> float:
         places = []
         for train, test in folds:
             model = trainer.scorer(trainer.solve(train, settings), settings)
+            model = replace(model, graph=graph.term(train, settings.propagation))
             places.append(_places(model, evidence.vectors[test], others))
         return mean_average_precision(answers, np.vstack(places))
 
     own = summarise(thinned(evidence.vectors, _CENTRING_ROWS), seed=seed)
     trainer, usual = Trainer(evidence, summary, None), usual_settings(named=False)
     alone = quality(Trainer(evidence, own, None), replace(usual, self_training=0), splits)
+    usual = replace(usual, propagation=propagation)
     steps = [("Labels alone", alone), ("Plus unlabelled images", quality(trainer, usual, splits))]
     if names is not None:
-        trainer, usual = Trainer(evidence, summary, names), usual_settings(named=True)
+        trainer = Trainer(evidence, summary, names)
+        usual = replace(usual_settings(named=True), propagation=propagation)
         steps.append(("Plus tag names", quality(trainer, usual, splits)))
 
     most = round(np.mean([len(train) for train, _ in splits]))

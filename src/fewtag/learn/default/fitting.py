@@ -5,6 +5,7 @@ from dataclasses import asdict, fields, replace
 import numpy as np
 
 from fewtag.learn.default.calibration import USUAL_LINK
+from fewtag.learn.default.propagation import Propagation
 from fewtag.learn.default.training import Settings, Trainer, usual_settings
 from fewtag.learn.default.tuning import Validation, tune
 from fewtag.learn.evaluation.folds import make_splits
@@ -30,7 +31,7 @@ def fit_auto(
     are: either is one solve, and gives no `held_out`. `threads` fit folds side by side, to the
     same result.
     """
-    trainer = Trainer(evidence, summary, names)
+    trainer, propagation = Trainer(evidence, summary, names), Propagation(evidence, summary)
     settings = usual_settings(named=previous is None and trainer.names_help())
     link, held_out, folds = USUAL_LINK, None, []
 
@@ -41,13 +42,20 @@ def fit_auto(
     elif validate and (splits := make_splits(evidence.groups, seed)):
         validation = Validation(trainer, splits, threads)
         settings = tune(validation.affordable(seed), settings)
-        scores = validation.scores(settings)
-        link = validation.calibrate(scores).link
-        held_out = link(scores[np.argsort(validation.rows)])
+        scores = validation.scores(settings)[np.argsort(validation.rows)]
+        settings = replace(settings, propagation=propagation.best_weight(splits, scores))
         # They serve for thresholds, which leave out the kernel residual.
-        folds = validation.scorers(replace(settings, kernel_residual=0))
+        scorers = validation.scorers(replace(settings, kernel_residual=0))
+        for (train, test), scorer in zip(splits, scorers, strict=True):
+            if graph := propagation.term(train, settings.propagation):
+                scores[test] = graph(scores[test], summary.space(evidence.vectors[test]))
+            folds.append((test, replace(scorer, graph=graph)))
+        link = validation.calibrate(scores[validation.rows]).link
+        held_out = link(scores)
 
     solved = trainer.solve(np.arange(len(evidence.answers)), settings)
+    graph = propagation.term(solved.rows, settings.propagation)
     chosen = {**asdict(settings), "trust": float(solved.trust.mean())}
     calibrated = tuple((rows, replace(scorer, link=link)) for rows, scorer in folds)
-    return Fit(replace(trainer.scorer(solved, settings), link=link), held_out, chosen, calibrated)
+    scorer = replace(trainer.scorer(solved, settings), link=link, graph=graph)
+    return Fit(scorer, held_out, chosen, calibrated)

@@ -26,9 +26,9 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
     """The model of `fewtag tag`: it learns from labels, unlabelled rows and the tags' names.
 
     A logistic classifier for each tag, with a zero-shot prior from its name, is refined by
-    self-training, softmax competition and a kernel ridge residual. Cross-validation on the
-    labelled rows weighs those parts and calibrates the probabilities, so there is nothing to tune.
-    Rows are compared by direction, as suits the vectors of a neural encoder.
+    self-training, softmax competition, a kernel ridge residual and graph propagation.
+    Cross-validation on the labelled rows weighs those parts and calibrates the probabilities, so
+    there is nothing to tune. Rows are compared by direction, as suits an encoder's vectors.
 
     Parameters
     ----------

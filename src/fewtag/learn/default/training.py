@@ -41,6 +41,8 @@ class Settings:
     """From 0, independent tags, to 1, tags that exclude each other."""
     kernel_residual: float = 7.0
     """The weight of the kernel ridge residual: log odds for a residual of 1."""
+    propagation: float = 0.0
+    """From 0 to 1: the share of the log odds that comes from graph propagation."""
     label_frequency: float = 0.5
     """The share of the true tags that a source of yeses alone writes down."""
 

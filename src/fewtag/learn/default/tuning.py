@@ -18,7 +18,7 @@ _RIDGE_STEP = 3.0
 _RIDGE_STEPS = 4
 _RIDGE_DEVIATION = 1.0
 """Of the prior on the ridge, in steps."""
-_EVIDENCE_WEIGHT = 0.5
+EVIDENCE_WEIGHT = 0.5
 """Held-out losses share their training rows, so they count for less than independent ones."""
 _MANIFOLD_PRIOR_COST = 1.0
 """The log odds against the manifold term before any label."""
@@ -63,14 +63,13 @@ class Validation:
         with ThreadPoolExecutor(self._threads) as threads:
             return np.vstack(list(threads.map(score, range(len(self._splits)))))
 
-    def scorers(self, settings: Settings) -> list[tuple[np.ndarray, LinearScorer]]:
-        """Each fold's held-out rows, and its model. `scores` must have been called last."""
-        folds = enumerate(self._splits)
-        return [(test, self.trainer.scorer(self._solved[f], settings)) for f, (_, test) in folds]
+    def scorers(self, settings: Settings) -> list[LinearScorer]:
+        """Each fold's model. `scores` must have been called last."""
+        return [self.trainer.scorer(self._solved[f], settings) for f in range(len(self._splits))]
 
     def cost(self, settings: Settings) -> float:
         """How badly the held-out scores fit once calibrated, as a negative log likelihood."""
-        return _EVIDENCE_WEIGHT * self.calibrate(self.scores(settings), adapt=3).loss
+        return EVIDENCE_WEIGHT * self.calibrate(self.scores(settings), adapt=3).loss
 
     def ranking_cost(self, settings: Settings) -> float:
         """The held-out mean average precision, on the scale of `cost`."""
@@ -108,7 +107,7 @@ def tune(validation: Validation, settings: Settings) -> Settings:
             for value, gap in gaps.items()
             if abs(gap) < 2.5
         }
-        settings = replace(settings, **{name: _posterior_mean(costs)})
+        settings = replace(settings, **{name: posterior_mean(costs)})
     return settings
 
 
@@ -129,11 +128,11 @@ def _best_ridge(validation: Validation, settings: Settings) -> float:
 
 def _best_manifold(validation: Validation, settings: Settings) -> float:
     without, full = (validation.cost(replace(settings, manifold=share)) for share in (0, 1))
-    share = _posterior_mean({0: without, 1: full + _MANIFOLD_PRIOR_COST})
+    share = posterior_mean({0: without, 1: full + _MANIFOLD_PRIOR_COST})
     return share if share > _NEGLIGIBLE else 0.0
 
 
-def _posterior_mean(costs: dict[float, float]) -> float:
+def posterior_mean(costs: dict[float, float]) -> float:
     return float(np.dot(list(costs), softmax([-cost for cost in costs.values()])))
 
 

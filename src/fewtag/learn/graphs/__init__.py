@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from fewtag.learn.graphs.adaptive import adaptive_graph
 from fewtag.learn.graphs.knn import knn_graph
 from fewtag.learn.graphs.lle import lle_graph
 from fewtag.learn.graphs.low_rank import l1_graph, low_rank_graph
@@ -17,6 +18,7 @@ Graph: TypeAlias = str | Callable[[Rows], Rows] | Rows
 """A graph's name, a function from rows to weights, or the weights themselves."""
 
 _BY_NAME: dict[str, Callable[[Rows], Rows]] = {
+    "adaptive": adaptive_graph,
     "knn": knn_graph,
     "lle": lle_graph,
     "l1": l1_graph,

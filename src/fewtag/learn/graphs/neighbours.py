@@ -62,6 +62,15 @@ def exact_neighbours(X: Rows, k: int) -> tuple[np.ndarray, np.ndarray]:
     return indices, np.sqrt(np.maximum(squared, 0))
 
 
+def nearest_among(points: np.ndarray, others: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """As `exact_neighbours`, for the rows of `others` that are nearest to each point."""
+    half_norms, found = np.square(others).sum(1) / 2, []
+    for part in np.array_split(points, 1 + len(points) * len(others) // BLOCK_ENTRIES):
+        found.append(_smallest(half_norms - part @ others.T, min(k, len(others))))
+    indices, gaps = map(np.vstack, zip(*found, strict=True))
+    return indices, np.sqrt(np.maximum(2 * gaps + np.square(points).sum(1, keepdims=True), 0))
+
+
 def approximate_neighbours(X: Rows, k: int, *, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """As `nearest_neighbours`, for k < n, through a hierarchical small-world graph (HNSW).
 

@@ -15,11 +15,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewtag.learn.classifier import ClassLabels, PartlyLabelledClassifier
 from fewtag.learn.graphs import Graph, resolve_graph
+from fewtag.learn.graphs.adaptive import interpolation_weights
+from fewtag.learn.graphs.diffusion import SOLVERS, diffuse
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.parameters import check_choice, check_weight
 from fewtag.learn.zhuang.class_mass import as_distributions, normalise_mass
-from fewtag.learn.zhuang.diffusion import SOLVERS, diffuse
 
 _GRAPHS_OF_DIRECTIONS = ("low_rank", "l1")
 
@@ -37,7 +38,7 @@ class GraphPropagation(PartlyLabelledClassifier, BaseEstimator):
 
     Parameters
     ----------
-    graph : {"knn", "lle", "l1", "low_rank"}, function or matrix
+    graph : {"adaptive", "knn", "lle", "l1", "low_rank"}, function or matrix
         See `fewtag.graphs`. A matrix has a row and a column for each row of X in `fit`.
     fit_weight : float
         μ. The paper has 1/9.
@@ -57,7 +58,8 @@ class GraphPropagation(PartlyLabelledClassifier, BaseEstimator):
     tol, max_iter
         The solver stops at this relative residual, or warns after this many steps.
     n_neighbors : int
-        A new row takes the answers of this many fitted rows, weighted by inverse distance.
+        A new row takes the answers of this many fitted rows, weighted by inverse distance and,
+        with the graph "adaptive", by its affinities too.
     metric : {"auto", "euclidean", "cosine"}
         For that search. "auto" is the cosine for the graphs "low_rank" and "l1".
 
@@ -87,7 +89,7 @@ class GraphPropagation(PartlyLabelledClassifier, BaseEstimator):
 
     def __init__(
         self,
-        graph: Graph = "knn",
+        graph: Graph = "adaptive",
         *,
         fit_weight: float = 1.0,
         initial_estimator: Any = None,
@@ -155,8 +157,11 @@ class GraphPropagation(PartlyLabelledClassifier, BaseEstimator):
         self.classes_ = labels.classes
         self.label_distributions_ = labels.kept_in(distributions)
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
+        adaptive = isinstance(self.graph, str) and self.graph == "adaptive"
         self._nearest = KNeighborsRegressor(
-            min(self.n_neighbors, len(start)), weights="distance", algorithm="brute"
+            min(self.n_neighbors, len(start)),
+            weights=interpolation_weights if adaptive else "distance",
+            algorithm="brute",
         ).fit(self._as_searched(X), self.label_distributions_)
         return self
 

@@ -11,11 +11,11 @@ from scipy import optimize, sparse
 
 from fewtag.core.errors import InputError
 from fewtag.learn.evaluation.folds import group_folds
+from fewtag.learn.graphs.diffusion import diffuse
 from fewtag.learn.graphs.low_rank import low_rank_graph
 from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
 from fewtag.learn.zhuang.class_mass import as_distributions, normalise_mass
-from fewtag.learn.zhuang.diffusion import diffuse
 from fewtag.learn.zhuang.topics.corpus import Corpus
 from fewtag.learn.zhuang.topics.em import TopicModel, fit_topics, starting_topics
 from fewtag.learn.zhuang.topics.responses import Tags
