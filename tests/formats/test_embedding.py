@@ -1,8 +1,10 @@
 """Keywords inside images. exiftool and Pillow read the results."""
 
+import itertools
 import json
 import os
 import shutil
+import signal
 import struct
 import subprocess
 
@@ -227,3 +229,23 @@ def test_samples_from_cameras_and_programs(samples, tmp_path):
     assert keywords(tmp_path) == theirs
     assert undo_sidecars(tmp_path, names).problems == []
     assert read_all(tmp_path) == before
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs POSIX processes")
+@pytest.mark.parametrize("replaced", [0, 2])
+def test_a_kill_leaves_every_image_whole_and_the_next_export_finishes(tmp_path, replaced):
+    names = [photo(tmp_path / f"{number}.jpg", xmp=MINE).name for number in range(4)]
+    before, tags = contents(tmp_path), dict.fromkeys(names, ("heron",))
+    if not (child := os.fork()):
+        calls = itertools.count()
+        os.fsync = lambda _: next(calls) < replaced or os.kill(os.getpid(), signal.SIGKILL)
+        try:
+            export(tmp_path, tags, embed=True)
+        finally:
+            os._exit(0)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL
+    after = contents(tmp_path)
+    assert [after[name] == before[name] for name in names] == [n >= replaced for n in range(4)]
+    assert len(after) > len(names) and keywords(tmp_path) == {name: ["mine"] for name in names}
+    assert len(export(tmp_path, tags, embed=True).changes) == len(names) - replaced
+    assert sorted(contents(tmp_path)) == names

@@ -200,7 +200,8 @@ class KeywordFile:
             staying = theirs | keys(ours) | spread
             kept = [text for text in self.entries[name] if key(text) in staying or not key(text)]
             respelled = set(self.record.added[name]).difference(ours)
-            kept = [text for text in kept if text not in respelled or key(text) not in keys(ours)]
+            if respelled:
+                kept = [t for t in kept if t not in respelled or key(t) not in keys(ours)]
             present = keys(kept)
             values = kept + [text for text in ours if key(text) not in present]
             self.packet.set_values(name, values, "rdf:Seq" if name == TAGS_LIST else "rdf:Bag")

@@ -29,6 +29,7 @@ NAMESPACES = {
     "xmpNote": "http://ns.adobe.com/xmp/note/",
     "fewtag": "urn:fewtag:xmp/1.0/",
 }
+_PREFIXED = {prefix: {prefix: space} for prefix, space in NAMESPACES.items()}
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 FRAME = ("rdf:Description", "rdf:RDF")
 """The elements around the properties, innermost first."""
@@ -101,18 +102,18 @@ class Packet:
 
     def set_values(self, name: str, values: Sequence[str], array: str = "rdf:Bag") -> None:
         """Make an array hold `values`. Items that it holds already stay where they are."""
-        if set(values) == set(self.values(name)):
+        present = set(self.values(name))
+        if set(values) == present:
             return
         arrays = [
             each for element in self._elements(name) for each in element.iterchildren(*_ARRAYS)
         ]
         if not arrays:
-            arrays = [self.add_array(name, array)]
-        unwanted = set(self.values(name)).difference(values)
-        for item in [item for each in arrays for item in each.iterchildren(_ITEM)]:
-            if _text(item) in unwanted:
-                _remove(item)
-        present = set(self.values(name))
+            arrays, present = [self.add_array(name, array)], set()
+        if unwanted := present.difference(values):
+            for item in [item for each in arrays for item in each.iterchildren(_ITEM)]:
+                if _text(item) in unwanted:
+                    _remove(item)
         for value in dict.fromkeys(values):
             if value not in present:
                 _append(arrays[0], "rdf:li").text = value
@@ -144,7 +145,9 @@ class Packet:
             used = {prefix: ns for prefix, ns in spaces if prefix and tag.startswith(f"{{{ns}}}")}
             source = etree.Element(tag, nsmap=used)
             source.text = holder.get(tag)
-        _add(self._description(), copy.deepcopy(source))
+        description, child = self._description(), copy.deepcopy(source)
+        description.append(child)
+        _on_a_new_line(description, child)
 
     def absorb(self, other: "Packet") -> None:
         """Add the properties of another packet of the same file, such as a JPEG's extended XMP."""
@@ -221,18 +224,20 @@ def _text(element: Element) -> str:
 def _append(parent: Element, name: str) -> Element:
     """A new last child."""
     prefix = name.partition(":")[0]
-    return _add(parent, etree.Element(qualified(name), nsmap={prefix: NAMESPACES[prefix]}))
+    is_declared = prefix == "rdf" and name != "rdf:RDF"
+    spaces = (
+        None if is_declared or NAMESPACES[prefix] in parent.nsmap.values() else _PREFIXED[prefix]
+    )
+    return _on_a_new_line(parent, etree.SubElement(parent, qualified(name), nsmap=spaces))
 
 
-def _add(parent: Element, child: Element) -> Element:
-    """Make `child` the last, on a line of its own."""
-    if len(parent):
-        last = parent[-1]
-        child.tail, last.tail = last.tail, parent.text
+def _on_a_new_line(parent: Element, child: Element) -> Element:
+    """Lay out a child that has just been appended."""
+    if (previous := child.getprevious()) is not None:
+        child.tail, previous.tail = previous.tail, parent.text
     else:
-        indent = "\n" + " " * sum(1 for _ in parent.iterancestors())
+        indent = "\n" + " " * len(list(parent.iterancestors()))
         parent.text, child.tail = indent + " ", indent
-    parent.append(child)
     return child
 
 

@@ -126,6 +126,7 @@ class _Run:
         self._under, self._guessed = under, guessed
         self._report = SidecarReport()
         self._batches = Batches(self._folder)
+        self._exiftool = ""
 
     def note(self, path: str, reason: str) -> None:
         self._report.problems.append(Problem(path, reason))
@@ -326,7 +327,7 @@ class _Run:
 
         try:
             check_writable(self._folder / path)
-            find_exiftool()
+            self._exiftool = self._exiftool or find_exiftool()
         except (InputError, OSError) as error:
             done(getattr(error, "strerror", None) or str(error))
         else:

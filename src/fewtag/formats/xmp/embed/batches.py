@@ -13,8 +13,8 @@ from fewtag.formats.xmp.embed.rewriting import rewrite_images
 Done = Callable[[FoundFile | str], None]
 """Takes the file that an image now is, or why it is unchanged."""
 
-# exiftool takes as long to start as to write a hundred small files.
-_FILES = 250
+# exiftool takes as long to start as to write two hundred small files.
+_FILES = 500
 # The copies of a batch are on disk together, and a check can hold their previews in memory.
 _BYTES = 500_000_000
 _SIDE_BY_SIDE = 2

@@ -18,6 +18,7 @@ Tags = Counter[tuple[str, str]]
 
 PNG_SIGNATURE = b"\x89PNG"
 _XMP_SEGMENTS = (b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0")
+_END_OF_IMAGE = re.compile(rb"\xff\xd9")
 _XMP_CHUNK = b"XML:com.adobe.xmp\0"
 _MULTI_PICTURE = b"MPF\0"
 _MULTI_PICTURE_ENTRIES = 0xB002
@@ -31,11 +32,13 @@ def is_same_outside_xmp(old: bytes, new: bytes) -> bool:
     if old.startswith(jpeg.SIGNATURE):
         (old_segments, old_scan), (new_segments, new_scan) = _jpeg_parts(old), _jpeg_parts(new)
         # What follows the end of the image can be found by offsets, which may have gone stale.
-        has_trailer = old.find(b"\xff\xd9", old_scan) not in (-1, len(old) - 2)
+        end = _END_OF_IMAGE.search(old, old_scan)
+        has_trailer = end is not None and end.end() < len(old)
         return (
             not has_trailer
             and [body for _, body in old_segments] == [body for _, body in new_segments]
-            and new[new_scan:] == old[old_scan:]
+            and len(new) - new_scan == len(old) - old_scan
+            and new.endswith(memoryview(old)[old_scan:])
         )
     return old.startswith(PNG_SIGNATURE) and list(_png_chunks(old)) == list(_png_chunks(new))
 
