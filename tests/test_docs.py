@@ -24,7 +24,7 @@ def text(page):
 
 
 def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
+    return re.findall(r"^```(sh|python|toml)\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
 
 
 def calls(block):
@@ -76,6 +76,11 @@ def is_runnable(page):
     )
 
 
+def can_finish(arguments):
+    """`--watch` never does, and has tests of its own."""
+    return "--watch" not in arguments and ("--embed" not in arguments or shutil.which("exiftool"))
+
+
 @pytest.fixture
 def own_cache():
     """The pages share one cache, so that the demo is encoded once."""
@@ -89,8 +94,11 @@ def test_the_examples_run(page, cli):
     for kind, block in blocks(page):
         if kind == "python":
             exec(compile(block, page.name, "exec"), names)
+        elif kind == "toml":
+            if page.name == "photo-archive.md":
+                Path("Pictures/fewtag.toml").write_text(block)
         else:
-            for arguments in calls(block):
+            for arguments in filter(can_finish, calls(block)):
                 cli(*arguments)
                 if prepare and arguments[0] == "suggest":
                     fill_in_suggestions()

@@ -39,7 +39,7 @@ def export(
         Option("-o", "--output", metavar="FILE", help="The file.", show_default="export.*"),
     ] = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Show what would change, and write nothing.")
+        bool, Option("--dry-run/--no-dry-run", help="Show what would change, and write nothing.")
     ] = False,
     undo: Annotated[
         bool, Option("--undo", help="Take back what fewtag wrote.", rich_help_panel=KEYWORDS)

@@ -28,7 +28,7 @@ from fewtag.store.catalogue import FileEntry
 _MOST_ARRIVALS = 200
 """More are worth a whole run, with all its workers."""
 _CATCH_UP_SECONDS = 300
-"""Of quiet after arrivals, before a whole run lets the model learn from them too."""
+"""After an arrival, until a whole run lets the model take it into account too."""
 _ANSWERS_SETTLE_SECONDS = 10
 """Answers come in streaks from the review page."""
 
@@ -120,12 +120,14 @@ class Follower:
         if (inputs := self._input_times()) != self._inputs:
             self._inputs, self._due = inputs, time.monotonic() + SETTLE_SECONDS
         is_few = len(settled.images) <= _MOST_ARRIVALS and not (options.regions or options.limit)
-        if settled.needs_scan or (settled.images and not is_few):
+        if settled.needs_scan or (
+            settled.images and not (is_few and self._request.output.exists())
+        ):
             self._due = 0
         elif settled:
             if settled.images:
+                self._due = self._due or time.monotonic() + _CATCH_UP_SECONDS
                 yield self.tag_arrivals(settled.images)
-                self._due = min(self._due or float("inf"), time.monotonic() + _CATCH_UP_SECONDS)
             if self._needs_whole_run(settled):
                 self._due = 0
         if self._due is not None and time.monotonic() >= self._due:

@@ -16,7 +16,7 @@ Done = Callable[[FoundFile | str], None]
 # exiftool takes as long to start as to write two hundred small files.
 _FILES = 500
 # The copies of a batch are on disk together, and a check can hold their previews in memory.
-_BYTES = 500_000_000
+_BYTES = 200_000_000
 _SIDE_BY_SIDE = 2
 
 

@@ -1,0 +1,281 @@
+"""One pass of an export or an undo over a folder's files, a shot at a time."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fewtag.core.errors import InputError
+from fewtag.core.progress import Progress
+from fewtag.core.records import FoundFile, GivenTag, Problem
+from fewtag.core.tags import LEVEL_SEPARATOR
+from fewtag.formats.xmp import fields
+from fewtag.formats.xmp.changes import SidecarChange, SidecarReport
+from fewtag.formats.xmp.embed.batches import Batches
+from fewtag.formats.xmp.embed.drafts import DRAFT_NAME
+from fewtag.formats.xmp.embed.exiftool import find_exiftool
+from fewtag.formats.xmp.embed.planning import plan_rewrite
+from fewtag.formats.xmp.embed.rewriting import EMBEDDABLE
+from fewtag.formats.xmp.fields import key
+from fewtag.formats.xmp.files import check_writable, save_sidecar
+from fewtag.formats.xmp.keywords import Guessed
+from fewtag.formats.xmp.merge import Authorship, KeywordFile
+from fewtag.formats.xmp.names import FolderListing, by_folder, shot
+from fewtag.formats.xmp.shots import Shot, new_sidecar
+from fewtag.formats.xmp.sources import sort_out
+from fewtag.images import kinds
+
+Tags = Mapping[str, list[GivenTag]]
+"""By image."""
+
+
+class KeywordRun:
+    """One export for an application or, with none, one undo."""
+
+    def __init__(
+        self,
+        folder: Path,
+        application: str | None,
+        dry_run: bool,
+        embed: bool,
+        under: str,
+        guessed: Guessed,
+    ) -> None:
+        self._folder = folder.resolve()
+        self._application, self._dry_run, self._embed = application, dry_run, embed
+        self._under, self._guessed = under, guessed
+        self._report = SidecarReport()
+        self._batches = Batches(self._folder)
+        self._exiftool = ""
+
+    def note(self, path: str, reason: str) -> None:
+        self._report.problems.append(Problem(path, reason))
+
+    def apply(self, tags: Tags, progress: Progress) -> SidecarReport:
+        progress.start("Updating keywords", len(tags))
+        with self._batches:
+            for prefix, names in by_folder(sorted(tags)).items():
+                try:
+                    listing = self._list(prefix, names)
+                except (InputError, OSError) as error:
+                    self.note(prefix or ".", getattr(error, "strerror", None) or str(error))
+                    progress.advance(len(names))
+                    continue
+                shots: dict[str, dict[str, list[GivenTag]]] = defaultdict(dict)
+                for name in names:
+                    shots[shot(name)][name] = tags[prefix + name]
+                for namesakes in shots.values():
+                    self._update_shot(Shot(listing), prefix, namesakes)
+                    progress.advance(len(namesakes))
+        self._report.changes.sort()
+        return self._report
+
+    def _list(self, prefix: str, names: Sequence[str]) -> FolderListing:
+        if not (self._folder / prefix).resolve().is_relative_to(self._folder):
+            raise InputError("leads out of the folder, so nothing is written there")
+        listing = FolderListing(self._folder / prefix, names)
+        if not self._dry_run:
+            for name in filter(DRAFT_NAME.fullmatch, listing.hidden):
+                with suppress(OSError):  # Left by an export that was killed.
+                    (listing.folder / name).unlink()
+        return listing
+
+    def _update_shot(self, files: Shot, prefix: str, tags: Tags) -> None:
+        listing, images = files.listing, []
+        targets: dict[str, list[str]] = {}
+        for image in tags:
+            try:
+                its = self._sidecars_to_update(listing, image, bool(tags[image]))
+            except InputError as error:
+                self.note(prefix + image, str(error))
+                continue
+            targets |= its
+            if its or self._may_rewrite(image) or self._guessed(prefix + image):
+                images.append(image)
+            self._report.unchanged += not (its or self._embeds_in(image))
+        images = sorted({*images, *(image for owners in targets.values() for image in owners)})
+        # All is read and sorted out before anything changes, so that a dry run sees the same.
+        files.read([*images, *targets, *(n for image in images for n in listing.sidecars(image))])
+        for name, inside in files.images.items():
+            if inside.damage and self._application:
+                if self._embeds_in(name):
+                    files.unreadable[name] = inside.damage
+                elif not listing.sidecars(name):
+                    files.unreadable[name] = f"a new sidecar could hide its XMP ({inside.damage})"
+        for name, reason in files.unreadable.items():
+            self.note(prefix + name, f"left as it is: {reason}")
+        found = {n: sort_out(*files.files_of(n), self._guessed(prefix + n)) for n in images}
+        unranked = {
+            name: sort_out([inside], [], [*self._guessed(prefix + name), *found[name].strays])
+            for name, inside in files.images.items()
+            if self._may_rewrite(name) and any(x.outranks for x in files.files_of(name)[1])
+        }
+        for name in filter(files.is_readable, images):
+            self._report.holding[prefix + name] = list(found[name].strays)
+        for name, owners in targets.items():
+            # Writing a whole set that lacks the unreadable file's keywords would hide those.
+            if name not in files.unreadable and (
+                not self._application or all(map(files.is_readable, owners))
+            ):
+                self._update_sidecar(files, prefix, name, owners, tags, found)
+        for name in images:
+            if name in files.images and files.is_readable(name):
+                self._update_image(files, prefix, name, tags, found[name], unranked.get(name))
+
+    def _embeds_in(self, image: str) -> bool:
+        return bool(self._application and self._embed) and kinds.extension(image) in EMBEDDABLE
+
+    def _may_rewrite(self, image: str) -> bool:
+        return (self._embed or not self._application) and kinds.extension(image) in EMBEDDABLE
+
+    def _sidecars_to_update(
+        self, listing: FolderListing, image: str, has_tags: bool
+    ) -> dict[str, list[str]]:
+        """Existing or new, each with all its images."""
+        if self._application is None:
+            return {name: listing.owners[name] for name in listing.fitting(image)}
+        if image not in listing.names:
+            raise InputError("the image is missing, so its sidecar is left as it is")
+        targets = {name: listing.owners[name] for name in listing.sidecars(image)}
+        if has_tags and not self._embeds_in(image):
+            targets |= new_sidecar(listing, image, self._application)
+        return targets
+
+    def _keywords(self, tags: Sequence[GivenTag], found: Authorship) -> list[str]:
+        """No guess brings back a keyword that its owner deleted."""
+        deleted, parent = fields.keys(found.deleted), self._under and self._under + LEVEL_SEPARATOR
+        return [
+            tag.name if tag.by_person else parent + tag.name
+            for tag in tags
+            if tag.by_person or key(tag.name) not in deleted
+        ]
+
+    def _update_sidecar(
+        self,
+        files: Shot,
+        prefix: str,
+        name: str,
+        owners: Sequence[str],
+        tags: Tags,
+        by_image: Mapping[str, Authorship],
+    ) -> None:
+        existing = files.sidecars.get(name)
+        old_bytes = existing and existing.packet.to_bytes()
+        images = [files.images[image] for image in owners if image in files.images]
+        others = [x for image in owners for x in files.files_of(image)[1] if x is not existing]
+        seeds = [each.packet for each in others if not each.is_ours_alone()]
+        seeds += [packet for each in images for packet in each.packets]
+        sidecar = existing or KeywordFile.seeded([*seeds, *(each.packet for each in others)])
+        found = Authorship.joined([by_image[x] for x in owners] or [sort_out([], [sidecar])])
+        is_last = all(image not in files.listing.names for image in owners) and bool(owners)
+        if existing and (images or is_last):
+            if not any(sort_out(images, others).people.values()):
+                found = found.with_people(sidecar.keep_last_copies())
+            sidecar.keep_last_captions(seeds)
+        if existing and self._application:
+            sidecar.seed_again([*seeds, *(each.packet for each in others)])
+        # The image's own record speaks for the strays that it knows.
+        in_images = fields.keys(text for each in images for text in each.xmp.recorded)
+        recorded = fields.keys(sidecar.recorded) - in_images
+        found = found._replace(strays=[text for text in found.strays if key(text) in recorded])
+        wanted = [tag for image in owners for tag in tags.get(image, [])]
+        old = sidecar.given()
+        is_kept = self._update(sidecar, wanted, found)
+        new_bytes, new = (sidecar.packet.to_bytes(), sidecar.given()) if is_kept else (None, [])
+        change = _change(prefix + name, old, new)
+        try:
+            if new_bytes == old_bytes:
+                self._report.unchanged += 1
+            else:
+                save_sidecar(files.listing.folder / name, new_bytes, dry_run=self._dry_run)
+                self._report.changes.append(change)
+                if is_last and is_kept:
+                    reason = "kept without fewtag's keywords: its image is gone, and it holds yours"
+                    self._report.remaining.append(Problem(prefix + name, reason))
+        except InputError as error:
+            self._fail(prefix + name, str(error))
+            new = old
+        for image in owners:
+            self._report.holding.get(prefix + image, []).extend(new)
+
+    def _update_image(
+        self,
+        files: Shot,
+        prefix: str,
+        name: str,
+        tags: Tags,
+        found: Authorship,
+        unranked: Authorship | None,
+    ) -> None:
+        """`unranked` is what the image holds by itself, if a sidecar outranks it."""
+        inside, path = files.images[name], prefix + name
+        image, holding = inside.xmp, self._report.holding[path]
+        old = image.given()
+        is_undone = not self._application and self._may_rewrite(name) and image.has_record
+        is_undone &= (self._embed or image.record.is_embedded) and not inside.damage
+        if not (is_undone or (self._embeds_in(name) and name in tags)):
+            holding += old
+            if not self._application:
+                self._name_what_remains(path, [*found.strays, *old])
+            return
+        if not self._application:
+            self._name_what_remains(path, found.strays)
+        wanted = tags.get(name, [])
+        if unranked:
+            found = found.with_people(unranked.people)
+        has_other_keywords = image.in_vendor_fields or any(inside.legacy_keywords().values())
+        if not (files.listing.sidecars(name) or has_other_keywords):
+            found = found.with_people(image.keep_last_copies())
+        before = image.packet.to_block() if inside.embedded.packets else None
+        recorded = fields.keys(image.recorded)
+        own = found._replace(strays=[text for text in found.strays if key(text) in recorded])
+        packet = image.packet if self._update(image, wanted, own) else None
+        new = image.given() if packet else []
+        if (packet and packet.to_block()) == before:
+            self._report.unchanged += 1
+            holding += new
+            return
+        as_read = files.as_read[name]._replace(path=path)
+
+        def done(result: FoundFile | str) -> None:
+            if isinstance(result, str):
+                self._fail(path, result)
+            else:
+                self._report.changes.append(_change(path, old, new))
+                self._report.rewritten += [] if self._dry_run else [(as_read, result)]
+            holding.extend(old if isinstance(result, str) else new)
+
+        try:
+            check_writable(self._folder / path)
+            self._exiftool = self._exiftool or find_exiftool()
+        except (InputError, OSError) as error:
+            done(getattr(error, "strerror", None) or str(error))
+        else:
+            if self._dry_run:
+                done(as_read)
+            else:
+                self._batches.add(plan_rewrite(as_read, inside, packet, found.people), done)
+
+    def _update(self, file: KeywordFile, tags: Sequence[GivenTag], found: Authorship) -> bool:
+        if not self._application:
+            return file.update([], found._replace(declined=[]))
+        is_kept = file.update(self._keywords(tags, found), found, self._under)
+        declined = fields.keys(file.record.declined if is_kept else ())
+        self._report.declined += sum(key(tag.name) in declined for tag in tags if declined)
+        return is_kept
+
+    def _fail(self, path: str, reason: str) -> None:
+        self.note(path, f"not written: {reason}")
+        self._report.failed += 1
+
+    def _name_what_remains(self, path: str, keywords: Sequence[str]) -> None:
+        if keywords:
+            listed = ", ".join(fields.distinct(keywords))
+            reason = f"{listed}: copied by another program, so remove that there"
+            self._report.remaining.append(Problem(path, reason))
+
+
+def _change(path: str, old: Sequence[str], new: Sequence[str]) -> SidecarChange:
+    old_keys, new_keys = fields.keys(old), fields.keys(new)
+    added = [text for text in new if key(text) not in old_keys]
+    return SidecarChange(path, added, [text for text in old if key(text) not in new_keys])
