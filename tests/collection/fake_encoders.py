@@ -8,6 +8,7 @@ import numpy as np
 from fewtag.collection.indexing import reading
 from fewtag.collection.indexing.reading import FileTask
 from fewtag.core.errors import FewtagError
+from fewtag.images import decode as decoding
 
 
 def tasks_in(folder):
@@ -52,6 +53,24 @@ class CrashingDecoder(MeanColour):
             return decode(data, name, *more)
 
         reading.decode = crash
+
+
+class StallingDecoder(MeanColour):
+    """In a worker, decoding `name` never ends."""
+
+    def __init__(self, name, seconds):
+        super().__init__(seconds)
+        self.name = name
+
+    def __setstate__(self, state):
+        vars(self).update(state)
+        load = decoding.load
+
+        def stall(data, name, side):
+            time.sleep(1000 * (name == self.name))
+            return load(data, name, side)
+
+        decoding.load = stall
 
 
 class CrashingModel(MeanColour):

@@ -71,8 +71,39 @@ def test_a_file_says_no_only_about_its_own_classes(read):
     assert read(COCO, tag_names=["OWL", "sky"]).rows[1].answers == {"sky": None}
 
 
-def test_coco_without_annotations_labels_nothing(read):
-    assert read({"images": COCO["images"], "categories": COCO["categories"]}).rows == []
+@pytest.mark.parametrize(
+    "rest", [{}, {"annotations": []}, {"annotations": COCO["annotations"][2:3]}]
+)
+def test_coco_without_annotations_is_refused(read, rest):
+    with pytest.raises(InputError, match="no annotation"):
+        read({"images": COCO["images"], "categories": COCO["categories"], **rest})
+
+
+def test_a_root_that_only_groups_categories_is_no_tag(read):
+    categories = [
+        {"id": 0, "name": "wildlife", "supercategory": "none"},
+        {"id": 7, "name": "fox", "supercategory": "wildlife"},
+        {"id": 9, "name": "owl", "supercategory": "owl"},
+    ]
+    assert read(
+        {**COCO, "categories": categories, "annotations": COCO["annotations"][:1]}
+    ).tags == ["fox", "owl"]
+
+
+def test_scored_annotations_are_a_models_guesses(read):
+    guess = {"image_id": 2**70, "category_id": 9, "bbox": [0, 0, 9, 9], "score": 0.8}
+    labels = read({**COCO, "annotations": [COCO["annotations"][0], guess]})
+    assert yeses(labels) == {"a.jpg": ["fox"]}
+    assert reasons(labels) == ["predictions are not read as labels (1 left out)"]
+    with pytest.raises(InputError, match="a model's guesses"):
+        read({**COCO, "annotations": [guess]})
+
+
+def test_boxes_point_at_the_tags_of_whole_images(read):
+    other = {"image_id": 2**70, "category_id": 9, "bbox": [5, 6, 10, 10]}
+    sized, unsized = read({**COCO, "annotations": [*COCO["annotations"], other]}).rows
+    assert sized.pointers == {"fox": ((0.012, 0.025, 0.312, 0.525),)}
+    assert unsized.pointers == {"owl": ((5, 6, 15, 16),)}
 
 
 def test_coco_ids_that_clash_are_refused(read):
@@ -112,7 +143,8 @@ def test_a_voc_folder(tmp_path):
     for number, content in enumerate(files):
         (tmp_path / f"{number}.xml").write_text(content)
     labels = read_labels(tmp_path)
-    assert yeses(labels) == {"a.jpg": ["fox"], "n/1.jpg": ["owl"], "s/1.jpg": ["fox"]}
+    assert yeses(labels) == {"0": ["fox"], "1": ["owl"], "2": ["fox"]}
+    assert [row.other_paths for row in labels.rows] == [("a.jpg",), ("n/1.jpg",), ("s/1.jpg",)]
     assert [problem.path for problem in labels.problems] == ["3.xml", "4.xml"]
     (row,) = read_regions(tmp_path / "0.xml").rows
     assert (row.box, row.size) == (Box(2, 2, 30, 40), None)
@@ -126,9 +158,9 @@ def test_a_folder_without_voc_files_is_refused(tmp_path):
 def test_voc_sample(samples):
     folder = samples / "copyleft" / "voc"
     assert yeses(read_labels(folder)) == {
-        "2011_000003.jpg": ["person"],
-        "2011_000006.jpg": ["person"],
-        "2011_000025.jpg": ["bus", "car"],
+        "2011_000003": ["person"],
+        "2011_000006": ["person"],
+        "2011_000025": ["bus", "car"],
     }
     first = read_labels(folder, regions=True).rows[0]
     assert (first.box, first.size) == (Box(191, 107, 313, 329), (500, 338))
@@ -160,8 +192,8 @@ TASKS = [
 def test_label_studio_for_whole_images(read):
     labels = read(TASKS)
     assert {row.path: row.answers for row in labels.rows} == {
-        "a.jpg": {"fox": True, "owl": None},
-        "site 1/b.jpg": {"owl": True},
+        "/data/upload/3/0a1b2c3d-a.jpg": {"fox": True, "owl": None},
+        "/data/local-files/?d=site%201/b.jpg": {"owl": True},
         "c.jpg": {"bird|heron": True, "fox": True},
         "empty.jpg": {},
     }
@@ -227,7 +259,7 @@ def test_a_bad_line_is_listed_and_the_rest_are_read(read):
     assert yeses(labels) == {"b.jpg": ["owl"]}
     assert [reason[:22] for reason in reasons(labels)] == [
         "line 1: not valid JSON",
-        "line 2: its 'path' is ",
+        "line 2: the row names ",
     ]
 
 
@@ -237,8 +269,8 @@ def test_a_bad_line_is_listed_and_the_rest_are_read(read):
         ('{\n"images": [\n{"id": 1,]}', "not valid JSON at line 3"),
         ("[" * 100_000, "nested more deeply"),
         ('{"version": 3}', "not COCO"),
-        ('[{"image": "a.jpg", "annotation_id": 1, "lead_time": 2}]', "JSON-MIN"),
-        ('<?xml version="1.0"?><annotations/>', "not Pascal VOC"),
+        ('<?xml version="1.0"?><dataset/>', "not Pascal VOC"),
+        ("<annotations><track/></annotations>", "CVAT for video"),
     ],
     ids=lambda value: value[:16],
 )
@@ -311,9 +343,14 @@ def test_camtrap_events_cover_the_images_without_observations(tmp_path):
 def test_camtrap_sample(samples, name):
     labels = read_labels(samples / "camtrap" / name)
     with (samples / "camtrap" / "observations.csv").open(encoding="utf-8") as file:
-        kinds = [(row["mediaID"], row["observationType"]) for row in csv.DictReader(file)]
-    assert yeses(labels)["media/20210531082538-RCNX0031.JPG"] == ["Ardea"]
-    assert len(labels.rows) == len({key for key, kind in kinds if key and kind != "unknown"})
+        rows = [row for row in csv.DictReader(file) if row["classificationMethod"] == "human"]
+    seen = {
+        row["mediaID"] for row in rows if row["mediaID"] and row["observationType"] != "unknown"
+    }
+    assert len(labels.rows) == len(seen)
+    # A model named the heron in the sample's own images.
+    assert "Ardea" not in labels.tags
+    assert reasons(labels)[-1] == "predictions are not read as labels (22 left out)"
     assert sum(row.none_apply for row in labels.rows) == 112
     assert not {"blank", "unknown", "unclassified"} & set(labels.tags)
 

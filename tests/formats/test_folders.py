@@ -1,3 +1,5 @@
+import pytest
+
 from fewtag.formats.read.folders import labels_from_folders
 
 
@@ -19,3 +21,16 @@ def test_the_folder_is_the_tag():
         ("(none)/4.jpg", {}, True),
     ]
     assert labels.tags == ["Fox", "bird|heron"]
+
+
+@pytest.mark.parametrize(
+    ("paths", "tags"),
+    [
+        ("train/cat/1.jpg test/cat/2.jpg Val2017/dog/3.jpg test/4.jpg", ["cat", "dog"]),
+        ("cat/train/1.jpg cat/test/2.jpg", ["cat"]),
+        ("train/cat/1.jpg train/train/2.jpg", ["cat", "train"]),
+        ("train/1.jpg bus/2.jpg", ["train", "bus"]),
+    ],
+)
+def test_the_splits_of_a_data_set_are_no_tags(paths, tags):
+    assert labels_from_folders(paths.split()).tags == tags

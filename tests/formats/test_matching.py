@@ -1,4 +1,4 @@
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import pytest
 
@@ -100,3 +100,64 @@ def test_another_cameras_file_of_the_same_name_is_not_ours():
     matcher = PathMatcher(["1.jpg", "8.jpg"], Folder("/home/me/cam1"))
     own, other = matcher.match_all([r"D:\Traps\cam1\1.jpg", r"D:\Traps\cam2\8.jpg"])
     assert (own, other.reason) == ("1.jpg", "lies outside the folder")
+
+
+def matches(images, texts, folder=Path("/nowhere/photos"), base=None, gone=()):
+    found = PathMatcher(images.split(), folder, gone).match_all(texts.split(), base)
+    return " ".join("-" if isinstance(path, Problem) else path for path in found)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "/data/local-files/?d=mount/{}.jpg",
+        "data/set1/{}.jpg",
+        "/data/upload/3/0a1b2c3d-{}.jpg",
+        "..\\..\\label-studio\\media\\upload\\4\\0a1b2c3d-{}.jpg",
+        "images/0a1b2c3d__{}.jpg",
+        "http://localhost:8080/data/upload/3/12345678-{}.jpg",
+        "{}_jpg.rf.0123456789abcdef0123456789abcdef.jpg",
+        "s3://bucket/set/{}.jpg",
+    ],
+)
+def test_another_tools_mount_store_or_prefix_is_no_obstacle(spelling):
+    assert matches("a.jpg b.jpg", " ".join(map(spelling.format, "abc"))) == "a.jpg b.jpg -"
+
+
+@pytest.mark.parametrize(
+    ("images", "texts", "expected"),
+    [
+        ("1.jpg 2.jpg s/1.jpg", "s/1.jpg n/2.jpg", "s/1.jpg -"),
+        ("1.jpg s/1.jpg", "D:/t/s/1.jpg D:/t/n/1.jpg", "s/1.jpg -"),
+        ("1.jpg 2.jpg old/1.jpg old/2.jpg old/3.jpg", "1.jpg 2.jpg 3.jpg", "1.jpg 2.jpg -"),
+        ("n/1.jpg n/2.jpg s/1.jpg s/2.jpg s/3.jpg", "1.jpg 2.jpg 3.jpg", "- - -"),
+        ("0a1b2c3d-1.jpg 2.jpg", "0a1b2c3d-1.jpg 1a1b2c3d-2.jpg", "0a1b2c3d-1.jpg -"),
+        ("1.jpg", "0a1b2c3d-1.jpg 1a1b2c3d-1.jpg", "- -"),
+        ("1.jpg", "20240501-1.jpg", "-"),
+    ],
+)
+def test_a_row_whose_photo_is_gone_does_not_fall_to_a_namesake(images, texts, expected):
+    assert matches(images, texts) == expected
+
+
+def test_a_path_that_once_held_a_file_means_that_file():
+    assert matches("old/3.jpg", "3.jpg") == "old/3.jpg"
+    assert matches("old/3.jpg", "3.jpg", gone=["3.jpg"]) == "-"
+    assert matches("3.jpg", "north/3.jpg", gone=["north/3.jpg"]) == "-"
+
+
+def test_paths_are_first_relative_to_the_label_file(tmp_path):
+    images = "1.jpg 2.jpg n/1.jpg n/x/3.jpg s/1.jpg s/3.jpg s/4.jpg"
+    north = {"folder": tmp_path, "base": tmp_path / "n"}
+    assert matches(images, "1.jpg 2.jpg 3.jpg ../s/4.jpg", **north) == "n/1.jpg - n/x/3.jpg s/4.jpg"
+    # A list of the whole folder, which was saved in one of its subfolders.
+    assert matches(images, images, **north) == images
+
+
+def test_labels_that_lie_beside_other_pictures_are_about_those(tmp_path):
+    for folder, content in {"train": "one", "test": "another", "copy": "one"}.items():
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "1.jpg").write_text(content)
+    assert matches("1.jpg", "1.jpg", tmp_path / "test", tmp_path / "train") == "-"
+    assert matches("1.jpg", "train/1.jpg", tmp_path / "test", tmp_path) == "-"
+    assert matches("1.jpg", "1.jpg", tmp_path / "copy", tmp_path / "train") == "1.jpg"

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import Answer, Box, GivenTag, TaggedItem
 from fewtag.core.tags import clean_tag, tag_key
 from fewtag.formats.read.labels import read_labels, read_regions
+from fewtag.formats.read.matching import LOCAL_FILES
 from fewtag.formats.write import outputs
 from fewtag.formats.write.exports import FORMATS, write_export
 
@@ -51,7 +53,10 @@ def out(tmp_path_factory):
 
 
 def triples(labels):
-    return {(r.path, r.box, tag): value for r in labels.rows for tag, value in r.answers.items()}
+    def path(text):
+        return unquote(text.removeprefix(LOCAL_FILES)) if text.startswith(LOCAL_FILES) else text
+
+    return {(path(r.path), r.box, t): value for r in labels.rows for t, value in r.answers.items()}
 
 
 def cells(path):
@@ -136,7 +141,7 @@ def test_scores_keep_small_probabilities_apart(out):
 def test_suspects_can_be_corrected_and_read(out):
     answer = Answer("a.jpg", None, "fox", True, "old.csv", False)
     outputs.write_suspects(out, [(answer, 0.9123)], regions=False)
-    assert cells(out)[1] == ["a.jpg", "fox", "yes", "old.csv", "0.912"]
+    assert cells(out)[1] == ["a.jpg", "fox", "yes", "old.csv", "0.912", ""]
     out.write_text(out.read_text().replace("yes", "no"))
     assert triples(read_labels(out)) == {("a.jpg", None, "fox"): False}
 
@@ -169,7 +174,7 @@ def test_exports_carry_confidences_and_who_gave_the_tag(out):
         (3, [0, 0, 40, 30], 0.75, "model"),
     ]
     (task,) = export("labelstudio")
-    assert task["data"] == {"image": "/data/local-files/?d=a%20b.jpg"}
+    assert task["data"]["image"] == "/data/local-files/?d=a%20b.jpg"
     assert task["annotations"][0]["result"][0]["value"] == {"choices": ["fox"]}
     assert task["predictions"][0]["result"][0]["confidences"] == {"owl": 0.75}
 

@@ -1,5 +1,6 @@
 import datetime
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -263,10 +264,9 @@ def test_regions_need_no_labels(read):
         ("", "the file is empty"),
         ("a.jpg,1,0\nb.jpg,0,1\n", "it needs a header"),
         ("a.jpg,10,20,30,40,fox\n", "it needs a header"),
-        ("annotation_id,image,label,lead_time\n1,a.jpg,[{}],2\n", "Label Studio's CSV"),
         ("a.jpg\nb.jpg\n", "no table of labels"),
-        ("path,where,what\na.jpg,wood,fox\n", "row 1: cannot tell which of the columns"),
-        ("path,fox,owl\na.jpg,0.91,0.02\n", "cannot tell which of the columns"),
+        ("path,notes,size\na.jpg,blurred,1.5\n", "cannot tell which of the columns"),
+        ("path,fox,owl\na.jpg,0.91,0.02\n", "hold probabilities"),
         ('path,tags\na.jpg,fox\nb.jpg,"owl\nc.jpg,deer\n', "row 3: a quotation mark is not closed"),
         ("path,xmin,ymin,xmax,tags\na.jpg,1,2,3,fox\n", "lack the column ymax"),
         (b"\xff\xd8\xff\xe0\x00\x10JFIF\x00", "not text"),
@@ -299,6 +299,13 @@ def test_the_size_is_limited(read, monkeypatch):
     monkeypatch.setattr(text, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read("path,tags\na.jpg,fox\n")
+
+
+@pytest.mark.skipif(not Path("/dev/zero").exists(), reason="no endless file here")
+def test_an_endless_file_is_refused(monkeypatch):
+    monkeypatch.setattr(text, "MAX_FILE_BYTES", 1000)
+    with pytest.raises(InputError, match="larger than the limit"):
+        read_labels(Path("/dev/zero"))
 
 
 def workbook(**sheets):
@@ -382,31 +389,10 @@ def test_columns_that_could_be_mistaken_for_one_another(read, table):
     assert labels.problems == []
 
 
-@pytest.mark.parametrize(
-    ("table", "left_out"),
-    [
-        ("file,fox,deer,notes\na.jpg,1,3,dusk\nb.jpg,0,2,\n", "'deer'"),
-        ("path,category,fox,deer\na.jpg,day,1,0\nb.jpg,night,0,1\n", "'fox', 'deer'"),
-        ("file,camera,fox\na.jpg,north,0\nb.jpg,south,2\n", "'fox'"),
-        ("file,camera,fox\na.jpg,north,0\nb.jpg,north,2\nc.jpg,north,1\n", "'camera'"),
-        ("path,tag,correct\na.jpg,fox,no\n", "'correct'"),
-    ],
-)
-def test_a_column_that_may_have_been_meant_as_labels_is_named(read, table, left_out):
-    (remark,) = read(table).remarks
-    assert f"not from {left_out}. " in remark
-
-
 def test_a_row_with_an_empty_answer_is_listed(read):
     assert reasons(read("file,species,value\na.jpg,fox,\nb.jpg,fox,1\n")) == [
         "row 2: its answer is empty"
     ]
-
-
-def test_a_column_that_is_taken_for_answers_is_named(read):
-    (remark,) = read("path,tags,Seen\na.jpg,fox,x\n").remarks
-    assert remark.startswith("'Seen' is read as a yes or no")
-    assert read("path,tag,Answer\na.jpg,fox,yes\n").remarks == []
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """Messages and progress bars on stderr, and JSON on stdout."""
 
+import io
 import json
 import os
 import re
 import shlex
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -23,6 +25,14 @@ _PLAIN_SECONDS = 30
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 console = Console(stderr=True, soft_wrap=True)
+
+
+def use_utf8_if_redirected() -> None:
+    """Windows gives a file or a pipe its local code page, which cannot spell most names."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def printable(text: str) -> str:

@@ -6,10 +6,12 @@ import re
 import struct
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image
+from PIL import ExifTags, Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.records import Box
@@ -96,6 +98,14 @@ def decode(data: bytes | Image.Image, name: str, side: int, boxes: Sequence[Box]
         raise
     except Exception as error:  # Decoders fail on damaged files with errors of every type.
         raise UnreadableImageError(_reason(error)) from error
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """The `size` that `decode` would give. Of a JPEG, only the header is read."""
+    with suppress(Exception), JpegImageFile(path) as image:
+        is_turned = 5 <= image.getexif().get(ExifTags.Base.Orientation, 1) <= 8
+        return image.size[::-1] if is_turned else image.size
+    return decode(read_file(path), path.name, _IDENTITY_SIDE).size
 
 
 def _decode(data: bytes | Image.Image, name: str, side: int, boxes: Sequence[Box]) -> Picture:

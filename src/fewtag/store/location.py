@@ -3,6 +3,8 @@
 import hashlib
 import os
 import shutil
+import sys
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -21,16 +23,45 @@ def default_state(folder: Path) -> tuple[Path, str | None]:
     digest = hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
     outside = Path(platformdirs.user_data_dir("fewtag")) / f"{folder.name}-{digest}"
     if outside.is_dir():
-        return outside, "earlier runs kept it there"
-    if is_on_network(folder):
+        reason = "earlier runs kept it there"
+    elif is_on_network(folder):
         reason = "the folder is on a network drive, where SQLite is not safe"
-    elif not (os.access(folder, os.W_OK) and folder.stat().st_mode & 0o222):
+    elif not _is_writable(folder):
         reason = "the folder is read-only"
     else:
         return inside, None
-    if inside.is_dir():
+    if inside.is_dir() and not outside.is_dir():
         _copy_state(inside, outside)
+    if is_on_network(outside.resolve()):
+        reason += (
+            ". That place is on a network drive too, so use it from one computer at a time, "
+            "or name a local one with --state"
+        )
     return outside, reason
+
+
+def journal_mode(database: Path) -> str:
+    """SQLite's write-ahead log needs shared memory, which no network file system gives."""
+    return "DELETE" if _is_folder_on_network(database.parent) else "WAL"
+
+
+@cache
+def _is_folder_on_network(folder: Path) -> bool:
+    return is_on_network(folder.resolve())
+
+
+def _is_writable(folder: Path) -> bool:
+    if sys.platform != "win32":
+        return os.access(folder, os.W_OK) and bool(folder.stat().st_mode & 0o222)
+    # Windows marks a folder that has its own icon as read-only, and `os.access` ignores its
+    # permissions. Only trying tells.
+    probe = folder / f"{STATE_NAME}-{os.getpid()}.part"
+    try:
+        probe.mkdir(exist_ok=True)
+        probe.rmdir()
+    except OSError:
+        return False
+    return True
 
 
 def is_on_network(folder: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Reads files in a child process, so that a file that crashes its decoder harms nothing else.
+"""Reads files in a child process, so that a file that crashes or stalls its decoder harms no other.
 
 A plain subprocess rather than `multiprocessing`, which would run the caller's script again and
 cannot start children inside a Dask worker.
@@ -8,17 +8,19 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import cloudpickle
 from PIL import Image
 
 from fewtag.collection.indexing.reading import FileResult, FileTask, Job, process_files
 from fewtag.core.errors import FewtagError
+from fewtag.images import limits
 
 # Ctrl-C is the parent's to handle. A child ends when its input does.
 _MAIN = (
@@ -36,6 +38,16 @@ class _CrashError(Exception):
     """The child ended before it answered. The argument is its exit status."""
 
 
+class _StallError(_CrashError):
+    """The child was ended because it took too long to decode this path."""
+
+
+class _Decoding(NamedTuple):
+    """The child's notice that it starts to decode a file or, with None, that it has finished."""
+
+    path: str | None
+
+
 class Worker:
     """One child process at a time, started when needed. It keeps the model loaded."""
 
@@ -48,6 +60,10 @@ class Worker:
         """A result for each task. After a crash they are tried one by one, to find the cause."""
         try:
             return self._call(partial(process_files, tasks=tasks))
+        except _StallError as stall:
+            others = [task for task in tasks if task.path != str(stall)]
+            results = self.process(others) if 0 < len(others) < len(tasks) else []
+            return [*results, _stalled(str(stall))]
         except _CrashError:
             return [self._process_alone(task) for task in tasks]
 
@@ -60,8 +76,12 @@ class Worker:
 
     def _process_alone(self, task: FileTask) -> FileResult:
         for _ in range(_ATTEMPTS):
-            with suppress(_CrashError):
+            try:
                 return self._call(partial(process_files, tasks=[task]))[0]
+            except _StallError:
+                return _stalled(task.path)
+            except _CrashError:
+                continue
         try:
             self._call(_encode_a_blank)
         except _CrashError as crash:
@@ -80,18 +100,55 @@ class Worker:
             self._child = _start_child()
         child = self._child
         assert child.stdin and child.stdout
+        stalled: list[str] = []
         try:
             child.stdin.write(request)
             child.stdin.flush()
-            answer = pickle.load(child.stdout)
+            answer = _await_answer(child, child.stdout, stalled)
         except (OSError, EOFError, pickle.UnpicklingError):
             self._child = None
             with suppress(OSError), child:
                 child.kill()
-            raise _CrashError(child.wait()) from None
+            raise (_StallError(*stalled) if stalled else _CrashError(child.wait())) from None
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+
+def _await_answer(child: subprocess.Popen[bytes], answers: IO[bytes], stalled: list[str]) -> Any:
+    """Time each decoding, but no reading or encoding. A path that runs over joins `stalled`."""
+
+    def stop(path: str) -> None:
+        stalled.append(path)
+        child.kill()
+
+    message = pickle.load(answers)
+    while isinstance(message, _Decoding):
+        timer = threading.Timer(limits.MAX_DECODING_SECONDS, stop, [message.path])
+        timer.daemon = True
+        if message.path is not None:
+            timer.start()
+        try:
+            message = pickle.load(answers)
+        finally:
+            timer.cancel()
+    return message
+
+
+def _stalled(path: str) -> FileResult:
+    reason = f"too slow to decode: stopped after {limits.MAX_DECODING_SECONDS} seconds"
+    return FileResult(path, problem=reason)
+
+
+@contextmanager
+def _announcing(answers: IO[bytes], path: str) -> Iterator[None]:
+    pickle.dump(_Decoding(path), answers)
+    answers.flush()
+    try:
+        yield
+    finally:
+        pickle.dump(_Decoding(None), answers)
+        answers.flush()
 
 
 def _start_child() -> subprocess.Popen[bytes]:
@@ -110,6 +167,7 @@ def serve() -> None:
     with suppress(EOFError, OSError), os.fdopen(os.dup(1), "wb") as answers:
         # Whatever a library prints must not end up among the answers.
         os.dup2(2, 1)
+        limits.watch = partial(_announcing, answers)
         job = pickle.load(sys.stdin.buffer)
         while True:
             function = pickle.load(sys.stdin.buffer)

@@ -1,52 +1,30 @@
-"""Bringing labels and regions in: reading a source, matching it with the folder, storing it."""
+"""Bringing labels and regions in: reading a source, and matching it with the folder."""
 
-import hashlib
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
-from fewtag.collection.labels.answers import without_superseded
-from fewtag.collection.labels.keywords import KEYWORDS, read_keyword_labels
-from fewtag.collection.labels.only_tags import importing_labels
+from fewtag.collection.labels.imports.corrections import as_corrections
+from fewtag.collection.labels.imports.imported import Imported, Matched
+from fewtag.collection.labels.imports.sources import FOLDERS, KEYWORDS, source_name
+from fewtag.collection.labels.imports.storing import say_how, store_sources, with_full_names  # noqa: F401
+from fewtag.collection.labels.imports.tag_names import with_parents
+from fewtag.collection.labels.keywords import read_keyword_labels
 from fewtag.collection.workspace import Workspace
-from fewtag.core.errors import InputError
-from fewtag.core.hierarchy import with_ancestors
-from fewtag.core.records import Draw, Item, LabelRow, LabelSet, Problem, Tag
+from fewtag.core.errors import InputError, UnreadableImageError
+from fewtag.core.records import LabelRow, LabelSet, Problem, Tag
+from fewtag.formats.read.boxes import box_from_corners
 from fewtag.formats.read.folders import labels_from_folders
 from fewtag.formats.read.labels import read_labels, read_regions
 from fewtag.formats.read.matching import PathMatcher
+from fewtag.formats.read.options import ColumnRoles
+from fewtag.formats.read.refusals import MissingColumnError, RowError
 from fewtag.formats.xmp.names import shot
+from fewtag.images.decode import upright_size
 from fewtag.images.find import excluder
 from fewtag.images.kinds import without_extension
-from fewtag.learn.records import UNKNOWN
-from fewtag.store.log import REVIEW, Listing
-
-FOLDERS = "folders"
-
-
-@dataclass(frozen=True)
-class Imported:
-    """A source whose rows are matched with the folder's files. Every other row is `unmatched`."""
-
-    source: str
-    labels: LabelSet
-    matched: list[tuple[str, LabelRow]]
-    unmatched: list[Problem]
-
-    @property
-    def has_boxes(self) -> bool:
-        return any(row.box for _, row in self.matched)
-
-
-def source_name(workspace: Workspace, source: str | os.PathLike[str]) -> str:
-    """A word, or a file's path: relative if it lies in the folder, so that both can move."""
-    if source in (KEYWORDS, FOLDERS, REVIEW):
-        return str(source)
-    path = Path(source).resolve()
-    if path.is_relative_to(workspace.folder):
-        return f"./{path.relative_to(workspace.folder).as_posix()}"
-    return str(path)
 
 
 def read_source(
@@ -57,101 +35,104 @@ def read_source(
     regions: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
+    columns: ColumnRoles | None = None,
+    alone: bool = True,
+    truth: bool = False,
 ) -> Imported:
-    """Read and match a source of labels, storing nothing."""
-    paths = workspace.catalogue.paths()
+    """Read and match a source of labels, storing nothing.
+
+    Unless it is read `alone`, `columns` may be meant for another file. Of fewtag's own tags.csv,
+    only changed rows count. Every row of a `truth` does, and how it was read is said at once.
+    """
     if source in (KEYWORDS, FOLDERS):
-        labels = (
-            read_keyword_labels(workspace, paths)
-            if source == KEYWORDS
-            else labels_from_folders(paths)
+        imported = _read_from_images(workspace, str(source))
+    else:
+        path, corrects = Path(source), None
+        read = partial(
+            read_labels,
+            path,
+            regions=regions,
+            encoding=encoding,
+            separator=separator,
+            tag_names=[tag.name for tag in tags],
+            vocabulary=[tag.name for tag in workspace.vocabulary.active()],
         )
-        rows = labels.rows + (_emptied(workspace, labels) if source == KEYWORDS else [])
-        return Imported(str(source), labels, [(row.path, row) for row in rows], labels.problems)
-    labels = read_labels(
-        Path(source),
-        regions=regions,
-        encoding=encoding,
-        separator=separator,
-        tag_names=[tag.name for tag in tags],
-    )
-    for remark in labels.remarks:
-        workspace.progress.note(f"In {Path(source).name}, {remark}.")
-    return match_rows(workspace, Path(source), labels, paths)
+        labels, columns = _with_columns(read, columns, alone)
+        if not (truth or columns):
+            labels, corrects = as_corrections(workspace, path, labels)
+        imported = replace(match_rows(workspace, path, labels), corrects=corrects)
+    if truth:
+        # No earlier version of a truth is being replaced, whatever its name.
+        imported = replace(
+            with_full_names(workspace, replace(imported, source="")), source=imported.source
+        )
+        say_how(workspace, imported.source, imported.labels.reading, imported.labels.remarks)
+    return imported
 
 
-def read_boxes(workspace: Workspace, source: Path, *, encoding: str | None = None) -> Imported:
+def read_boxes(
+    workspace: Workspace,
+    source: Path,
+    *,
+    encoding: str | None = None,
+    columns: ColumnRoles | None = None,
+    min_confidence: float | None = None,
+    alone: bool = True,
+) -> Imported:
     """Read and match the boxes to describe, storing nothing."""
-    labels = read_regions(source, encoding=encoding)
-    return match_rows(workspace, source, labels, workspace.catalogue.paths())
+    read = partial(read_regions, source, encoding=encoding, min_confidence=min_confidence)
+    return match_rows(workspace, source, _with_columns(read, columns, alone)[0])
 
 
-def match_rows(workspace: Workspace, source: Path, labels: LabelSet, paths: list[str]) -> Imported:
-    results = PathMatcher(paths, workspace.folder).match_all([row.path for row in labels.rows])
-    matched, misses, is_excluded = [], [], excluder(workspace.options.exclude)
-    for row, result in zip(labels.rows, results, strict=True):
-        if isinstance(result, Problem):
+def match_rows(workspace: Workspace, source: Path, labels: LabelSet) -> Imported:
+    """Find each row's file. `source` need not exist, but paths are first relative to its place."""
+    catalogue = workspace.catalogue
+    matcher = PathMatcher(catalogue.paths(), workspace.folder, catalogue.gone())
+    base = source if source.is_dir() else source.parent
+    rows = [*labels.rows, *labels.blanks]
+    results = matcher.match_rows(rows, base)
+    size_of = cache(partial(_size_of, workspace))
+    matched: Matched = []
+    blanks: Matched = []
+    waiting, misses, is_excluded = [], [], excluder(workspace.options.exclude)
+    for number, (row, result) in enumerate(zip(rows, results, strict=True)):
+        is_blank = number >= len(labels.rows)
+        if row.digest:
+            result = _by_digest(workspace, row, result)
+        try:
+            if isinstance(result, Problem):
+                raise RowError("left out by --exclude" if is_excluded(row.path) else result.reason)
+            (blanks if is_blank else matched).append((result, _in_pixels(row, result, size_of)))
+        except (RowError, UnreadableImageError) as error:
             place = f"{source.name}, {row.place}" if row.place else source.name
-            reason = "left out by --exclude" if is_excluded(row.path) else result.reason
-            misses.append(Problem(result.path, f"{place}: {reason}"))
-        else:
-            matched.append((result, row))
+            misses += [] if is_blank else [Problem(row.path, f"{place}: {error}")]
+            waiting += [row] if row.digest and not is_blank else []
     name = source_name(workspace, source)
     # A source that is known already may just be out of date: its images can have been renamed.
-    if misses and not matched and all(known.name != name for known in workspace.log.sources()):
+    if (
+        misses
+        and not (matched or waiting)
+        and name not in (s.name for s in workspace.log.sources())
+    ):
         raise InputError(
             f"no row of {source} matches an image in {workspace.folder} "
             f"('{misses[0].path}', {misses[0].reason})"
         )
-    return Imported(name, labels, matched, [*labels.problems, *misses])
-
-
-def store_sources(
-    workspace: Workspace, imports: Sequence[Imported], *, tags: Sequence[Tag], partial: bool | None
-) -> None:
-    """Store the tags and the answers of sources that have been read: all of them, or none."""
-    with importing_labels(workspace, tags):
-        workspace.vocabulary.add(tags, declared=True)
-        for imported in imports:
-            _store_source(workspace, imported, tags, partial)
-    if any(imported.has_boxes for imported in imports):
-        workspace.choose(regions=True)
-
-
-def _store_source(
-    workspace: Workspace, imported: Imported, tags: Sequence[Tag], partial: bool | None
-) -> None:
-    """Log a source's answers. An image that it lists says no to its other tags, and to `tags`."""
-    labels = imported.labels
-    if partial is None and imported.source == KEYWORDS:
-        partial = all(s.partial for s in workspace.log.sources() if s.name == KEYWORDS)
-    with workspace.database.transaction():
-        names = [*labels.tags, *(tag.name for tag in tags)]
-        ids = workspace.vocabulary.add(map(Tag, names), declared=False)
-        covered = frozenset(ids.values() if labels.implies_no else ())
-        everything = covered.union(tag.id for tag in workspace.vocabulary.active())
-        listings, digest = [], hashlib.sha256(repr(sorted(covered)).encode())
-        for path, row in imported.matched:
-            item = Item(workspace.catalogue.photo_at(path), row.box)
-            answers = _answers_by_id(row, ids)
-            implied_no = everything if row.none_apply else covered
-            if imported.source == KEYWORDS and not any(answers.values()):
-                implied_no = frozenset()
-            draw = Draw.RANDOM if row.random else Draw.CHOSEN if row.chosen else Draw.UNKNOWN
-            listings.append(Listing(item, answers, implied_no, draw, row.partial))
-            digest.update(repr((item, answers, len(implied_no), row.random, row.partial)).encode())
-            digest.update(b"chosen" * row.chosen)
-        workspace.log.record_import(
-            imported.source, listings, token=digest.hexdigest(), partial=partial
-        )
-        _set_aside_dropped(workspace, imported.source, set(ids.values()))
+    if matched:
+        labels = replace(labels, remarks=[*labels.remarks, *matcher.remarks])
+    return Imported(name, labels, matched, [*labels.problems, *misses], blanks, waiting)
 
 
 def store_regions(workspace: Workspace, boxes: Imported | None) -> None:
     """Describe these boxes from now on; with None, whole images."""
-    matched = boxes.matched if boxes else []
-    workspace.catalogue.set_regions((path, row.box) for path, row in matched)
+    rows = [*boxes.matched, *boxes.blanks] if boxes else []
+    workspace.catalogue.set_regions((path, row.box) for path, row in rows)
     workspace.choose(regions=boxes is not None)
+    if boxes:
+        say_how(workspace, boxes.source, boxes.labels.reading, boxes.labels.remarks)
+        workspace.progress.note(
+            f"  Regions: {len(boxes.matched):,}. Images without one: {len(boxes.blanks):,}."
+        )
 
 
 def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:
@@ -167,7 +148,7 @@ def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:
         used: set[int] = set()
         for _, listings in workspace.log.current_actions():
             used.update(*(x.answers for x in listings), *{x.implied_no for x in listings})
-        workspace.vocabulary.keep_only(_with_parents(workspace, used), spare_declared=True)
+        workspace.vocabulary.keep_only(with_parents(workspace, used), spare_declared=True)
         if not any(item.box for item in [*workspace.log.items(), *workspace.catalogue.regions()]):
             workspace.choose(regions=False)
             workspace.remember()
@@ -205,34 +186,56 @@ def _emptied(workspace: Workspace, labels: LabelSet) -> list[LabelRow]:
     ]
 
 
-def _set_aside_dropped(workspace: Workspace, source: str, covered: set[int]) -> None:
-    """A tag that only an earlier version of this source gave, such as a typo, goes out of use."""
-    actions = workspace.log.current_actions()
-    earlier = [listings for action, listings in actions if action.source == source][:-1]
-    if not earlier:
-        return
-    current = (listings for _, listings in without_superseded(workspace, actions))
-    before, now = (
-        _with_parents(workspace, {tag for listings in each for x in listings for tag in x.answers})
-        for each in (earlier, current)
-    )
-    dropped = before - now - _with_parents(workspace, covered)
-    kept = {tag.id for tag in workspace.vocabulary.active()} - dropped
-    workspace.vocabulary.keep_only(_with_parents(workspace, kept), spare_declared=True)
+def _read_from_images(workspace: Workspace, source: str) -> Imported:
+    paths = workspace.catalogue.paths()
+    if source == KEYWORDS:
+        labels = read_keyword_labels(workspace, paths)
+        rows = labels.rows + _emptied(workspace, labels)
+    else:
+        labels = labels_from_folders(paths)
+        rows = labels.rows
+    blanks = [(row.path, row) for row in labels.blanks]
+    return Imported(source, labels, [(row.path, row) for row in rows], labels.problems, blanks)
 
 
-def _with_parents(workspace: Workspace, ids: set[int]) -> set[int]:
-    """The tags that these ids refer to after merges, and all above them."""
-    merged, vocabulary = workspace.vocabulary.merged(), workspace.vocabulary
-    ids = {merged.get(tag, tag) for tag in ids}
-    parents = with_ancestors(tag.name for tag in vocabulary.active() if tag.id in ids)
-    return ids.union(filter(None, map(vocabulary.find, parents)))
+def _with_columns(
+    read: Callable[..., LabelSet], columns: ColumnRoles | None, alone: bool
+) -> tuple[LabelSet, ColumnRoles | None]:
+    """The labels, and the columns if they applied."""
+    try:
+        return read(columns=columns), columns
+    except MissingColumnError as error:
+        if alone:
+            raise
+        try:
+            labels = read()
+        except InputError:
+            raise error from None
+        labels.remarks.append("it lacks a heading that --columns names, and is read without that")
+        return labels, None
 
 
-def _answers_by_id(row: LabelRow, ids: dict[str, int]) -> dict[int, int]:
-    answers: dict[int, int] = {}
-    for name, value in row.answers.items():
-        if name in ids:
-            code = UNKNOWN if value is None else int(value)
-            answers[ids[name]] = max(code, answers.get(ids[name], UNKNOWN))
-    return answers
+def _by_digest(workspace: Workspace, row: LabelRow, by_path: str | Problem) -> str | Problem:
+    """The file with the row's pixels; failing that its path's, while that one may still be it."""
+    catalogue = workspace.catalogue
+    file = catalogue.entry(by_path) if isinstance(by_path, str) else None
+    if file and file.pixels == row.digest:
+        return file.path
+    if path := catalogue.file_showing(row.digest or b""):
+        return path
+    if file and file.pixels is None:
+        return file.path
+    found = "this file shows another picture than the row's digest" if file else "no such image yet"
+    return Problem(row.path, f"{found}; the answers wait for their picture")
+
+
+def _in_pixels(row: LabelRow, path: str, size_of: Callable[[str], tuple[int, int]]) -> LabelRow:
+    if row.area is None:
+        return row
+    corners = [round(share * side) for share, side in zip(row.area, size_of(path) * 2, strict=True)]
+    return replace(row, box=box_from_corners(corners), area=None)
+
+
+def _size_of(workspace: Workspace, path: str) -> tuple[int, int]:
+    known = workspace.catalogue.size_of(workspace.catalogue.photo_at(path))
+    return known or upright_size(workspace.folder / path)

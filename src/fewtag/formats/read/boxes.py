@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from fewtag.core.records import Box
+from fewtag.core.records import Area, Box
 from fewtag.formats.read.refusals import RowError, quoted
 
 MAX_COORDINATE = 2**31 - 1
@@ -16,6 +16,8 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9](,\d{3}|\.(?!000)\d\d0)")
 
 def to_number(value: object) -> float:
     """A coordinate, from a number or from text with a decimal point or comma."""
+    if isinstance(value, float) and abs(value) <= MAX_COORDINATE:
+        return value
     text = str(value).strip().replace("−", "-")
     if _THOUSANDS_OR_DECIMALS.fullmatch(text):
         raise RowError(f"{quoted(value)} is ambiguous; write it without a thousands separator")
@@ -39,10 +41,30 @@ def box_from_corners(corners: Sequence[object]) -> Box:
     return box
 
 
-def box_from_extent(extent: Sequence[object]) -> Box:
-    """The box `x, y, width, height`."""
+def area_from_corners(corners: Sequence[object], size: tuple[float, float] | None) -> Area:
+    """`left, top, right, bottom` as shares of that width and height; without them, as given."""
+    left, top, right, bottom = _four_numbers(corners)
+    if size:
+        shares = left / size[0], top / size[1], right / size[0], bottom / size[1]
+        left, top, right, bottom = (round(min(max(share, 0), 1), 6) for share in shares)
+    if left >= right or top >= bottom:
+        raise RowError("the box is empty")
+    return left, top, right, bottom
+
+
+def corners_of_extent(extent: object, *, centred: bool = False) -> list[float]:
+    """From `x, y, width, height`, where x and y are the top left corner or else the centre."""
     x, y, width, height = _four_numbers(extent)
-    return box_from_corners([x, y, x + width, y + height])
+    if centred:
+        x, y = x - width / 2, y - height / 2
+    return [x, y, x + width, y + height]
+
+
+def corners_around(xs: Sequence[object], ys: Sequence[object]) -> list[float]:
+    across, down = list(map(to_number, xs)), list(map(to_number, ys))
+    if not across or len(across) != len(down):
+        raise RowError("its points are not pairs of numbers")
+    return [min(across), min(down), max(across), max(down)]
 
 
 def stated_size(width: object, height: object) -> tuple[int, int] | None:

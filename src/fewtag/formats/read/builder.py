@@ -40,21 +40,36 @@ class Spellings:
 class LabelSetBuilder:
     """Collects what a source says, row by row, into a LabelSet.
 
+    `tag_names` are the tags that the user lists with it, and `vocabulary` those in use already.
     `keep_unlabelled` also keeps the items without an answer, for a list of regions.
     """
 
-    def __init__(self, tag_names: Sequence[str] = (), *, keep_unlabelled: bool = False) -> None:
+    def __init__(
+        self,
+        tag_names: Sequence[str] = (),
+        vocabulary: Iterable[str] = (),
+        *,
+        keep_unlabelled: bool = False,
+    ) -> None:
         self.tag_names = tag_names
         self.known_keys = {tag_key(name) for name in tag_names}
+        self.familiar_keys = self.known_keys.union(map(tag_key, vocabulary))
         self.implies_no = True
         self.remarks: list[str] = []
+        self.one_of: list[str] = []
         self.keep_unlabelled = keep_unlabelled
         self._spellings = Spellings()
-        self._rows: dict[str | tuple[str, Box], LabelRow] = {}
+        self._rows: dict[object, LabelRow] = {}
+        self._blanks: dict[object, LabelRow] = {}
+        self._reading: list[str] = []
         self._problems: list[Problem] = []
         self._disputed: set[tuple[str, Box | None, str]] = set()
         self._predictions = 0
         self._closed = self._yeses_alone = False
+
+    def describe(self, reading: str) -> None:
+        """Say what the source was taken for."""
+        self._reading.append(reading)
 
     def cover(self, text: str, place: str) -> str:
         """Count a tag among those that the source covers; returns its spelling, or ""."""
@@ -72,35 +87,43 @@ class LabelSetBuilder:
         """The source lists tags that apply, and perhaps not all of them."""
         self.implies_no, self._yeses_alone = False, True
 
-    def take_answers_from(self, field: str) -> None:
-        """That column or key says yes or no to each row's tag."""
-        if self.implies_no and tag_key(field) != "answer":
-            self.remarks.append(
-                f"{quoted(field)} is read as a yes or no to each row's tag, and no other noes are "
-                "implied. If it means something else, rename it"
-            )
+    def take_explicit_answers(self) -> None:
+        """Each row says yes or no to its own tag, and nothing of the others."""
         self.implies_no = False
 
     def add(self, row: LabelRow) -> None:
         """Take a row whose tags come from `cover`. Rows about the same item are merged."""
-        key = row.path if row.box is None else (row.path, row.box)
-        earlier = self._rows.setdefault(key, row)
-        if earlier is not row:
-            answers = self._merged_answers(earlier, row)
-            none_apply = earlier.none_apply or row.none_apply
-            if none_apply and any(answers.values()):
-                none_apply = False
-                reason = "one row gives it tags and another says that it has none; the tags count"
-                self.leave_out(row.path, row.place, reason)
-            random, partial = earlier.random or row.random, earlier.partial or row.partial
-            self._rows[key] = replace(
-                earlier, answers=answers, none_apply=none_apply, random=random, partial=partial
+        earlier = self._rows.setdefault(_item(row), row)
+        if earlier is row:
+            return
+        answers = self._merged_answers(earlier, row)
+        none_apply = earlier.none_apply or row.none_apply
+        if none_apply and any(answers.values()):
+            none_apply = False
+            reason = "one row gives it tags and another says that it has none; the tags count"
+            self.leave_out(row.path, row.place, reason)
+        flags = none_apply, earlier.random or row.random, earlier.partial or row.partial
+        if any(flags) or earlier.none_apply or row.pointers or answers is not earlier.answers:
+            added = {t: (*earlier.pointers.get(t, ()), *row.pointers[t]) for t in row.pointers}
+            self._rows[_item(row)] = replace(
+                earlier,
+                answers=answers,
+                none_apply=none_apply,
+                random=flags[1],
+                partial=flags[2],
+                pointers={**earlier.pointers, **added},
             )
 
     def add_unlabelled(self, row: LabelRow) -> None:
         """Take note of an item that is named, but has no answer."""
         if self.keep_unlabelled:
             self.add(row)
+        else:
+            self.add_blank(row)
+
+    def add_blank(self, row: LabelRow) -> None:
+        """Unless other rows answer for the item, it withdraws what the source said of it before."""
+        self._blanks[_item(row)] = replace(row, answers={}) if row.answers else row
 
     def leave_out(self, path: str, place: str, reason: object) -> None:
         """List a row, or a part of one, that is not used."""
@@ -125,7 +148,16 @@ class LabelSetBuilder:
         if self._predictions and not self.keep_unlabelled:
             reason = f"predictions are not read as labels ({self._predictions:,} left out)"
             self._problems.append(Problem(name, reason))
-        return LabelSet(rows, list(covered.values()), self._problems, self.implies_no, self.remarks)
+        return LabelSet(
+            rows,
+            list(covered.values()),
+            self._problems,
+            self.implies_no,
+            self.remarks,
+            reading="; ".join(self._reading),
+            blanks=[row for item, row in self._blanks.items() if item not in self._rows],
+            one_of=list(dict.fromkeys(self.one_of)),
+        )
 
     def _merged_answers(self, earlier: LabelRow, row: LabelRow) -> Mapping[str, bool | None]:
         # Rows never share their answers, so the earlier ones can grow in place.
@@ -140,3 +172,9 @@ class LabelSetBuilder:
                 reason = f"contradicts an earlier row about {quoted(tag)}, which stays unknown"
                 self.leave_out(row.path, row.place, reason)
         return answers
+
+
+def _item(row: LabelRow) -> object:
+    if row.box or row.area or row.digest:
+        return row.path, row.box, row.area, row.digest
+    return row.path

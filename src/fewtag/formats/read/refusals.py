@@ -1,6 +1,6 @@
 """Errors in label files: a bad row is listed and skipped, and a bad file is refused."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,16 +11,25 @@ class RowError(Exception):
     """One row or record cannot be used. The message is the reason."""
 
 
+class MissingColumnError(InputError):
+    """`--columns` names a heading that the table lacks."""
+
+
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def naming(path: Path | str) -> Iterator[None]:
     """Put the file's name before the message of any InputError raised in the block."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
 
 
 def quoted(value: object) -> str:
     """A user's value for a message: on one line, and short."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
+
+
+def listed(words: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more

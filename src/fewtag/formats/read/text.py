@@ -16,9 +16,13 @@ def read_bytes(path: Path) -> bytes:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise too_large_error()
         with path.open("rb") as file:
-            return file.read(None if path.is_file() else MAX_FILE_BYTES)
+            # A pipe or a device has no size, and may never end.
+            data = file.read(None if path.is_file() else MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise too_large_error()
+    return data
 
 
 def too_large_error() -> InputError:

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TextIO
@@ -11,7 +12,9 @@ import numpy as np
 
 from fewtag.core.files import replacing
 from fewtag.core.records import Answer, Box, TaggedItem
-from fewtag.formats.read.tabular.cells import guard, join_tags
+from fewtag.formats.read.tabular.cells import digest_cell, guard, join_tags
+
+_NO_DIGESTS = repeat(None)
 
 
 def write_tags(path: Path, items: Iterable[TaggedItem], *, regions: bool) -> None:
@@ -59,10 +62,11 @@ def write_answers(
     *,
     regions: bool,
     chosen: Container[tuple[str, Box | None]] = (),
+    digests: Iterable[bytes | None] = _NO_DIGESTS,
 ) -> None:
     """One row for each yes and each no, which `read_labels` reads back as just those answers.
 
-    `chosen` holds the items that a model picked for labelling.
+    `chosen` holds the items that a model picked for labelling, and `digests` each answer's picture.
     """
     rows = (
         (
@@ -72,21 +76,28 @@ def write_answers(
                 *_answer_cells(answer),
                 *map(_yes_or_no, (answer.random, answer.partial)),
                 _yes_or_no((answer.path, answer.box) in chosen),
+                digest_cell(digest),
             ],
         )
-        for answer in answers
+        for answer, digest in zip(answers, digests, strict=False)
     )
-    columns = ["tag", "answer", "source", "random", "partial", "chosen"]
+    columns = ["tag", "answer", "source", "random", "partial", "chosen", "digest"]
     write_table(path, columns, rows, regions=regions)
 
 
-def write_suspects(path: Path, rows: Iterable[tuple[Answer, float]], *, regions: bool) -> None:
+def write_suspects(
+    path: Path,
+    rows: Iterable[tuple[Answer, float]],
+    *,
+    regions: bool,
+    digests: Iterable[bytes | None] = _NO_DIGESTS,
+) -> None:
     """Answers with the chance that each is wrong; once corrected, the file reads as labels."""
     table = (
-        (answer.path, answer.box, [*_answer_cells(answer), f"{chance:.3g}"])
-        for answer, chance in rows
+        (answer.path, answer.box, [*_answer_cells(answer), f"{chance:.3g}", digest_cell(digest)])
+        for (answer, chance), digest in zip(rows, digests, strict=False)
     )
-    write_table(path, ["tag", "answer", "source", "chance_wrong"], table, regions=regions)
+    write_table(path, ["tag", "answer", "source", "chance_wrong", "digest"], table, regions=regions)
 
 
 def write_table(

@@ -20,6 +20,7 @@ def is_apascal(text: str) -> bool:
 
 def read_apascal(text: str, builder: LabelSetBuilder) -> None:
     """The bits answer for the builder's `tag_names`, in order. The class is not a tag."""
+    builder.describe("an aPascal list, with the attributes of --tags")
     lines = [(n, line.split()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
     width = len(lines[0][1])
     boxes_only = builder.keep_unlabelled

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -24,30 +23,50 @@ class _Medium(NamedTuple):
     path: str
     deployment: str
     timestamp: str
+    sequence: str
+    """Before version 1.0, events were sequences, and `media.csv` named each image's."""
 
 
 def is_observations(sheet: Sheet) -> bool:
-    return {"observationtype", "mediaid"} <= set(map(heading, sheet.header.cells))
+    names = set(map(heading, sheet.header.cells))
+    return "observationtype" in names and not names.isdisjoint(("mediaid", "sequenceid"))
 
 
 def read_camtrap(
     sheet: Sheet, folder: Path, builder: LabelSetBuilder, encoding: str | None
 ) -> None:
     """An image takes its own observations or, if it has none, those of its event."""
+    builder.describe("Camtrap DP, with tags in 'scientificName'")
     media = _read_media(folder / MEDIA, encoding)
     shared_paths = {path for path, n in Counter(m.path for m in media.values()).items() if n > 1}
-    observed = {fields["mediaid"] for _, fields in _records(sheet)}
-    timelines = _timelines([medium for key, medium in media.items() if key not in observed])
-    for place, fields in _records(sheet):
-        key = fields["mediaid"]
+    observed = {fields["mediaid"] for _, fields in sheet.records() if not _is_guess(fields)}
+    others = [medium for key, medium in media.items() if key not in observed]
+    sequences = defaultdict(list)
+    for medium in others:
+        sequences[medium.sequence].append(medium.path)
+    timelines = _timelines([medium for medium in others if not medium.sequence])
+    for place, fields in sheet.records():
+        if _is_guess(fields):
+            builder.skip_predictions()
+            continue
+        key, sequence = fields["mediaid"], fields["sequenceid"]
         path = media[key].path if key in media else ""
         try:
             if key and not path:
                 raise RowError(f"{MEDIA} has no file for its mediaID {quoted(key)}")
             tags = _tags(fields)
-            paths = [path] if key else _images_of_event(fields, timelines)
+            if key or sequence:
+                paths = [path] if key else sequences[sequence]
+            else:
+                paths = _images_of_event(fields, timelines)
+            if not paths:
+                raise RowError(
+                    "every image of this event has observations of its own, or it has none"
+                )
         except RowError as error:
-            builder.leave_out(path or f"event {fields['eventid']}", place, error)
+            builder.leave_out(path or f"event {fields['eventid'] or sequence}", place, error)
+            if path:
+                builder.add_blank(LabelRow(path, {}, place=place))
             continue
         for path in paths:
             if path in shared_paths:
@@ -61,9 +80,11 @@ def _read_media(path: Path, encoding: str | None) -> dict[str, _Medium]:
     if not path.is_file():
         raise InputError(f"these Camtrap DP observations need their {MEDIA} beside them")
     with naming(Path(MEDIA)):
-        records = _records(sheet_from_text(decode_text(read_bytes(path), encoding)))
+        records = sheet_from_text(decode_text(read_bytes(path), encoding)).records()
         return {
-            fields["mediaid"]: _Medium(_path(fields), fields["deploymentid"], fields["timestamp"])
+            fields["mediaid"]: _Medium(
+                _path(fields), fields["deploymentid"], fields["timestamp"], fields["sequenceid"]
+            )
             for _, fields in records
         }
 
@@ -72,6 +93,10 @@ def _path(fields: Fields) -> str:
     """A file that is published at a URL is looked for under its name."""
     path = fields["filepath"]
     return fields["filename"] or path if "://" in path or not path else path
+
+
+def _is_guess(fields: Fields) -> bool:
+    return fields["classificationmethod"].casefold() == "machine"
 
 
 def _tags(fields: Fields) -> list[str]:
@@ -100,8 +125,6 @@ def _images_of_event(fields: Fields, timelines: dict[str, list[tuple[datetime, s
     timeline = timelines.get(fields["deploymentid"], [])
     first = bisect_left(timeline, _moment(fields["eventstart"]), key=lambda entry: entry[0])
     end = bisect_right(timeline, _moment(fields["eventend"]), key=lambda entry: entry[0])
-    if first >= end:
-        raise RowError("every image of this event has observations of its own, or it has none")
     return [path for _, path in timeline[first:end]]
 
 
@@ -111,11 +134,3 @@ def _moment(text: str) -> datetime:
     except ValueError:
         raise RowError(f"{quoted(text)} is not an ISO 8601 time") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _records(sheet: Sheet) -> Iterator[tuple[str, Fields]]:
-    names = [heading(cell) for cell in sheet.header.cells]
-    for number, cells in sheet.rows():
-        # R writes NA for an empty cell, and the standard allows it.
-        values = ("" if cell.strip() == "NA" else cell.strip() for cell in cells)
-        yield sheet.place(number), defaultdict(str, zip(names, values, strict=False))

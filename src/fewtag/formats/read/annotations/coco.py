@@ -1,14 +1,19 @@
 """COCO's annotation files."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from fewtag.core.errors import InputError
-from fewtag.core.records import Box, LabelRow
+from fewtag.core.records import LabelRow
 from fewtag.formats.read.annotations.json_values import Record, as_list, as_record, as_text
-from fewtag.formats.read.annotations.objects import AnnotatedObject, add_objects, is_background
-from fewtag.formats.read.boxes import box_from_extent, stated_size
+from fewtag.formats.read.annotations.objects import (
+    AnnotatedObject,
+    add_images,
+    is_a_guess,
+    is_background,
+)
+from fewtag.formats.read.boxes import corners_of_extent, stated_size
 from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.refusals import RowError, quoted
 from fewtag.formats.read.tabular.cells import MODEL
@@ -20,16 +25,12 @@ def is_coco(document: object) -> bool:
 
 def read_coco(document: Record, builder: LabelSetBuilder, *, regions: bool) -> None:
     """Every image listed says yes to the categories of its annotations, and no to the others."""
-    builder.close_vocabulary()
+    builder.describe("COCO")
     info = document.get("info")
     if isinstance(info, dict) and info.get("partial") is True:
         builder.take_yeses_alone()
-    try:
-        categories = _categories(document, builder)
-        images = _images(document, builder)
-        annotations = as_list(document.get("annotations"), "'annotations'")
-    except RowError as error:
-        raise InputError(str(error)) from error
+    annotations = as_list(document.get("annotations"), "'annotations'")
+    categories, images = _categories(document, annotations, builder), _images(document, builder)
     if annotations and not categories:
         raise InputError("the COCO file has annotations, but no 'categories' to name them")
     objects = defaultdict(list)
@@ -42,23 +43,26 @@ def read_coco(document: Record, builder: LabelSetBuilder, *, regions: bool) -> N
         except RowError as error:
             builder.leave_out(path, place, error)
             continue
-        predicted = annotation.get("given_by") == MODEL
-        builder.skip_predictions(predicted)
+        guessed = is_a_guess(annotation.get("score"))
+        if "given_by" in annotation:
+            guessed = annotation["given_by"] == MODEL
         if tag:
-            found = AnnotatedObject([] if predicted else [tag], place, partial(_box, annotation))
-            objects[image].append(found)
-    # Without a list of annotations, as in a test set, nobody has looked at the images.
-    if "annotations" in document:
-        for image, row in images.items():
-            add_objects(builder, row, objects[image], regions=regions)
+            objects[image].append(AnnotatedObject([tag], place, partial(_box, annotation), guessed))
+    add_images(builder, [(row, objects[key]) for key, row in images.items()], regions=regions)
 
 
-def _categories(document: Record, builder: LabelSetBuilder) -> dict[str, str]:
-    """The tag of each id; "" for the background."""
+def _categories(
+    document: Record, annotations: list[object], builder: LabelSetBuilder
+) -> dict[str, str]:
+    """The tag of each id; "" for the background, and for a root that only groups the others."""
+    entries = list(_with_ids(document, "categories", "category"))
+    used = {str(x.get("category_id")) for x in annotations if isinstance(x, dict)}
+    above = Counter(str(category.get("supercategory")) for _, _, category in entries)
     tags: dict[str, str] = {}
-    for place, key, category in _with_ids(document, "categories", "category"):
+    for place, key, category in entries:
         name = as_text(category.get("name"), f"the name of {place}")
-        tags[key] = "" if is_background(name) else builder.cover(name, place)
+        is_root = key not in used and above[name] > (category.get("supercategory") == name)
+        tags[key] = "" if is_root or is_background(name) else builder.cover(name, place)
     return tags
 
 
@@ -93,7 +97,7 @@ def _look_up(annotation: Record, key: str, known: dict[str, str] | dict[str, Lab
     return identifier
 
 
-def _box(annotation: Record) -> Box:
+def _box(annotation: Record) -> Sequence[float]:
     if not annotation.get("bbox"):
         raise RowError("it has no bbox")
-    return box_from_extent(annotation["bbox"])
+    return corners_of_extent(annotation["bbox"])

@@ -1,11 +1,11 @@
-"""Labels in JSON: COCO, Label Studio, or a record an image, in a list or one to a line."""
+"""Labels in JSON: a tool's own format, or a record an image, in a list or one to a line."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Box, LabelRow
-from fewtag.formats.read.annotations import label_studio
+from fewtag.formats.read.annotations import json_images, label_studio, label_studio_rows
 from fewtag.formats.read.annotations.coco import is_coco, read_coco
 from fewtag.formats.read.annotations.json_values import (
     Record,
@@ -16,27 +16,56 @@ from fewtag.formats.read.annotations.json_values import (
     numbered_lines,
     parse_json,
 )
+from fewtag.formats.read.annotations.megadetector import is_megadetector, read_megadetector
+from fewtag.formats.read.annotations.objects import is_a_guess
 from fewtag.formats.read.boxes import box_from_corners, stated_size
 from fewtag.formats.read.builder import LabelSetBuilder
-from fewtag.formats.read.refusals import RowError, quoted
+from fewtag.formats.read.options import ReadOptions
+from fewtag.formats.read.refusals import RowError, listed, quoted
 from fewtag.formats.read.tabular import headings
 from fewtag.formats.read.tabular.cells import ANSWER_WORDS, MODEL, TagSplitter, answer_word
+from fewtag.formats.read.tabular.sheets import sheet_from_rows
+from fewtag.formats.read.tabular.tables import read_tables
+
+Records = list[tuple[str, Record]]
 
 _heading = lru_cache(256)(headings.heading)
+_PATH_KEYS, _TAG_KEYS = headings.PATH + headings.VAGUE_PATH, headings.TAGS + headings.VAGUE_TAGS
+_UNKNOWN_FORMAT = "JSON, but not COCO or another known format, nor records with 'path' and 'tags'"
 
 
-def read_json(text: str, builder: LabelSetBuilder, *, regions: bool, separator: str | None) -> None:
-    records: Iterable[tuple[str, object]]
+def read_json(text: str, builder: LabelSetBuilder, options: ReadOptions) -> None:
     if is_json_lines(text):
-        records = _parsed_lines(text, builder)
-    else:
-        document = parse_json(text)
-        if is_coco(document):
-            read_coco(document, builder, regions=regions)
-            return
-        entries = document if isinstance(document, list) else [document]
-        records = ((f"record {number}", entry) for number, entry in enumerate(entries, 1))
-    _RecordReader(builder, regions, separator).read(records)
+        _read_records(_parsed_lines(text, builder), builder, options)
+        return
+    document = parse_json(text)
+    try:
+        if is_megadetector(document):
+            read_megadetector(document, builder, options)
+        elif is_coco(document):
+            read_coco(document, builder, regions=options.regions)
+        elif json_images.is_fiftyone(document):
+            json_images.read_fiftyone(document, builder, regions=options.regions)
+        else:
+            entries = enumerate(_entries(document), 1)
+            _read_records(((f"record {n}", entry) for n, entry in entries), builder, options)
+    except RowError as error:
+        raise InputError(str(error)) from error
+
+
+def read_summary(rows: Records, builder: LabelSetBuilder, options: ReadOptions) -> None:
+    """Label Studio's CSV or JSON-MIN."""
+    tasks, controls = label_studio_rows.tasks_of_rows(rows, options.roles)
+    builder.describe(
+        f"Label Studio, with tags in {listed(list(map(quoted, controls))) or 'no field'}"
+    )
+    label_studio.read_tasks(tasks, builder, regions=options.regions)
+
+
+def _entries(document: object) -> list[object]:
+    if isinstance(document, dict) and document and all(map(headings.is_image_name, document)):
+        return [{"path": path, "tags": tags} for path, tags in document.items()]
+    return document if isinstance(document, list) else [document]
 
 
 def _parsed_lines(text: str, builder: LabelSetBuilder) -> Iterator[tuple[str, object]]:
@@ -49,56 +78,90 @@ def _parsed_lines(text: str, builder: LabelSetBuilder) -> Iterator[tuple[str, ob
             yield f"line {number}", record
 
 
-class _RecordReader:
-    def __init__(self, builder: LabelSetBuilder, regions: bool, separator: str | None) -> None:
-        self._builder = builder
-        self._regions = regions
-        self._splitter = TagSplitter(separator, builder.known_keys)
-        self._recognised = False
+def _read_records(
+    entries: Iterable[tuple[str, object]], builder: LabelSetBuilder, options: ReadOptions
+) -> None:
+    records: Records = []
+    for place, entry in entries:
+        try:
+            records.append((place, as_record(entry, "it")))
+        except RowError as error:
+            builder.leave_out("", place, error)
+    if any(label_studio.is_task(record) for _, record in records):
+        builder.describe("Label Studio")
+        label_studio.read_tasks(records, builder, regions=options.regions)
+    elif any(label_studio_rows.is_summary(record) for _, record in records[:100]):
+        read_summary(records, builder, options)
+    elif any(json_images.has_create_ml_objects(record) for _, record in records):
+        json_images.read_create_ml(records, builder, regions=options.regions)
+    elif any(_has_nested_tags(record) for _, record in records):
+        builder.describe("a record for each image")
+        _NestedReader(builder, options.separator).read(records)
+    else:
+        _read_as_table(records, builder, options)
 
-    def read(self, records: Iterable[tuple[str, object]]) -> None:
-        for place, entry in records:
-            path = ""
+
+def _has_nested_tags(record: Record) -> bool:
+    """Whether it holds what no table's cell can: answers by tag, or tags with who gave them."""
+    tags = _first({_heading(key): value for key, value in record.items()}, _TAG_KEYS)
+    nested = tags if isinstance(tags, list) else [tags]
+    return any(isinstance(x, dict) for x in nested) or (
+        record.get("partial") is True and "answer" not in record
+    )
+
+
+def _read_as_table(records: Records, builder: LabelSetBuilder, options: ReadOptions) -> None:
+    """Flat records follow every rule for tables, with their keys as headings."""
+    rows = [_flat(record) for _, record in records]
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    texts = (value for row in rows[:100] for value in row.values() if isinstance(value, str))
+    names_images = any(_heading(key) in _PATH_KEYS for key in keys) or options.roles
+    if not keys or not (names_images or any(map(headings.is_image_name, texts))):
+        raise InputError(_UNKNOWN_FORMAT)
+    cells = ([row.get(key) for key in keys] for row in rows)
+    read_tables([sheet_from_rows(keys, cells, lambda n: records[n - 1][0])], builder, options)
+
+
+def _flat(record: Record) -> Record:
+    # Hugging Face nests a detection's classes in `objects`.
+    objects = record.get("objects")
+    inner = objects if isinstance(objects, dict) else {}
+    row = {**record, **{key: inner[key] for key in inner if _heading(key) in _TAG_KEYS}}
+    # Only a record about one tag can have an answer beside it.
+    has_list = any(isinstance(row[key], list) for key in row if _heading(key) in _TAG_KEYS)
+    return {
+        key: value
+        for key, value in row.items()
+        if not (has_list and _heading(key) in headings.ANSWER[1:])
+        if not any(isinstance(x, dict | list) for x in (value if isinstance(value, list) else ()))
+        if not isinstance(value, dict)
+    }
+
+
+class _NestedReader:
+    def __init__(self, builder: LabelSetBuilder, separator: str | None) -> None:
+        self._builder = builder
+        self._splitter = TagSplitter(separator, builder.known_keys)
+
+    def read(self, records: Records) -> None:
+        for place, record in records:
+            path, fields = "", {_heading(key): value for key, value in record.items()}
             try:
-                record = as_record(entry, "it")
-                if label_studio.is_task(record):
-                    self._recognised = True
-                    path = label_studio.image_of(record)
-                    label_studio.read_task(
-                        record, path, place, self._builder, regions=self._regions
-                    )
-                elif headings.is_label_studio_summary(map(_heading, record)):
-                    raise InputError("this is Label Studio's JSON-MIN; export as JSON instead")
-                else:
-                    fields = {_heading(key): value for key, value in record.items()}
-                    keys = headings.PATH + headings.VAGUE_PATH
-                    path = as_text(_first(fields, keys), "its 'path'")
-                    self._read_record(fields, path, place)
+                path = as_text(_first(fields, _PATH_KEYS), "its 'path'")
+                self._read_record(fields, path, place)
             except RowError as error:
                 self._builder.leave_out(path, place, error)
-        if not self._recognised:
-            raise InputError(
-                "JSON, but not COCO, a Label Studio export, or records with 'path' and 'tags'"
-            )
 
     def _read_record(self, fields: Record, path: str, place: str) -> None:
-        keys = headings.TAGS + headings.VAGUE_TAGS
-        box = _box(fields)
-        self._recognised |= box is not None or any(key in fields for key in keys)
         if fields.get("partial") is True:
             self._builder.take_yeses_alone()
-        tags = _first(fields, keys)
+        tags = _first(fields, _TAG_KEYS)
         if fields.get(headings.GIVEN_BY) == MODEL:
             self._builder.skip_predictions()
             tags = None
         answers, none_apply = self._answers(tags, place)
-        if answers and isinstance(tags, str) and (key := _answer_key(fields)):
-            if fields[key] in (None, ""):
-                raise RowError("its answer is empty")
-            answers = {tag: _answer(fields[key], tag) for tag in answers}
-            self._builder.take_answers_from(key)
         size = stated_size(fields["width"], fields.get("height")) if "width" in fields else None
-        row = LabelRow(path, answers, box, place, size, none_apply)
+        row = LabelRow(path, answers, _box(fields), place, size, none_apply)
         if none_apply or tags == [] or any(value is not None for value in answers.values()):
             self._builder.add(row)
         else:
@@ -107,8 +170,9 @@ class _RecordReader:
     def _answers(self, tags: object, place: str) -> tuple[dict[str, bool | None], bool]:
         """From a list, from an object of yes and no, or from text as in a table's cell."""
         if isinstance(tags, dict):
-            spelled = {self._builder.cover(as_text(t, "a tag"), place): tags[t] for t in tags}
-            return {tag: _answer(value, tag) for tag, value in spelled.items() if tag}, False
+            answers = {as_text(tag, "a tag"): _answer(tags[tag], tag) for tag in tags}
+            spelled = {self._builder.cover(tag, place): value for tag, value in answers.items()}
+            return {tag: value for tag, value in spelled.items() if tag}, False
         if isinstance(tags, str | int | float):
             names, says_none = self._splitter.split(as_text(tags, "'tags'"))
             return self._builder.yeses(names, place), says_none and not names
@@ -116,23 +180,21 @@ class _RecordReader:
         for tag in as_list(tags, "'tags'"):
             if not isinstance(tag, dict):
                 names.append(as_text(tag, "a tag"))
-            elif tag.get("given_by") == MODEL:
+            elif _is_guess(tag):
                 self._builder.skip_predictions()
             else:
-                names.append(as_text(tag.get("name"), "a tag's name"))
+                names.append(as_text(tag.get("name", tag.get("label")), "a tag's name"))
         return self._builder.yeses(names, place), False
+
+
+def _is_guess(tag: Record) -> bool:
+    if "given_by" in tag:
+        return tag["given_by"] == MODEL
+    return is_a_guess(_first(tag, headings.CONFIDENCE))
 
 
 def _first(fields: Record, keys: Iterable[str]) -> object:
     return next((fields[key] for key in keys if fields.get(key) is not None), None)
-
-
-def _answer_key(fields: Record) -> str | None:
-    """The key that answers for the record's tag. A vaguely named one must hold yes or no."""
-    keys = (key for key in headings.ANSWER if key in fields)
-    return next(
-        (k for k in keys if k == "answer" or answer_word(str(fields[k])) in ANSWER_WORDS), None
-    )
 
 
 def _box(fields: Record) -> Box | None:

@@ -1,13 +1,21 @@
 """What one cell of a table can hold: guarded text, a list of tags, an answer."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Container, Iterable
+from contextlib import suppress
+
+import numpy as np
 
 from fewtag.core.tags import tag_key
 
 NONE_OF_THE_TAGS = "(none)"
 PERSON, MODEL = "person", "model"
+MACHINES = frozenset((MODEL, "machine", "computer vision", "ai", "auto", "automatic", "prediction"))
+"""How tools say that no person gave a tag."""
+# The prefix keeps a spreadsheet from taking a digest for a number.
+DIGEST = re.compile(r"px-((?:[0-9a-f]{16}){2,3})")
 
 ANSWER_WORDS: dict[str, bool | None] = {
     **dict.fromkeys(["1", "yes", "y", "true", "t", "x", "✓", "✔", "present"], True),
@@ -27,7 +35,9 @@ _ZERO_DECIMALS = re.compile(r"(?<=\d)([.,]0+)?(e\+?0+)?$")
 _SPECIAL = re.compile(r"[,\\'(\[\r\n]")
 _QUOTED = r"""(?:'[^'\\]*'|"[^"\\]*")"""
 _PRINTED_LIST = re.compile(rf"\[\s*(?:{_QUOTED}\s*(?:,\s*)?)*\]")
-_NEEDS_ESCAPE = re.compile(r"""[;,]|\\(?=[;,\\(\[]|$)|^\((?=none\)$)|^\[(?=\s*['"\]])""", re.I)
+_VECTOR_ENTRY = re.compile(r"-?[01]|0?\.\d+(e-\d+)?|true|false")
+_MISSING = ("nan", "<NA>", "NaT")
+_NEEDS_ESCAPE = re.compile(r"""[;,]|\\(?=[;,\\(\[]|$)|^\((?=none\)$)|^\[(?=\s*['"\]\d-])""", re.I)
 
 
 def guard(text: str) -> str:
@@ -47,6 +57,40 @@ def answer_word(cell: str) -> str:
         return cell
     word = _ZERO_DECIMALS.sub("", unicodedata.normalize("NFKC", unguard(cell)).casefold())
     return "" if word in _DASHES else word
+
+
+def as_answer(word: str) -> bool | None:
+    """What an `answer_word` says. A count above 0 is a yes."""
+    return bool(word.strip("0")) if word.isdecimal() else ANSWER_WORDS.get(word)
+
+
+def as_vector(text: str) -> list[str]:
+    """The entries of a cell such as `1,0,0`, `[1. 0. 0.]` or `0100`; none for any other cell."""
+    if re.fullmatch("[01]{3,}", text):
+        return list(text)
+    words = [answer_word(word.rstrip(".")) for word in re.findall(r"""[^\s,;|()[\]'"]+""", text)]
+    return words if len(words) > 1 and all(map(_VECTOR_ENTRY.fullmatch, words)) else []
+
+
+def digest_cell(digest: bytes | None) -> str:
+    return f"px-{digest.hex()}" if digest else ""
+
+
+def parse_digest(cell: str) -> bytes | None:
+    found = DIGEST.fullmatch(cell.strip())
+    return bytes.fromhex(found[1]) if found else None
+
+
+def cell_text(value: object) -> str:
+    """A value of a program's own, such as a number, a list or None, as a file would hold it."""
+    if isinstance(value, list | tuple | set | np.ndarray):
+        return json.dumps([text for item in value if (text := cell_text(item))], ensure_ascii=False)
+    if value is None or (not isinstance(value, str) and str(value) in _MISSING):
+        return ""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    # JSON can spell half a surrogate pair, which nothing downstream could store or print.
+    return str(value).encode(errors="backslashreplace").decode()
 
 
 def join_tags(tags: Iterable[str]) -> str:
@@ -75,9 +119,8 @@ class TagSplitter:
         if self._commas_split and not _SPECIAL.search(cell):
             return [tag for piece in cell.split(";") if (tag := piece.strip())], False
         cell = cell.strip()
-        if _PRINTED_LIST.fullmatch(cell):  # how pandas saves a column of lists
-            tags = [item[1:-1] for item in re.findall(_QUOTED, cell)]
-            return tags, not tags
+        if cell[:1] == "[" and (items := _list_items(cell)) is not None:
+            return items, not items
         pieces = [piece for piece in map(unguard, self._pieces(cell)) if piece]
         tags = [piece for piece in pieces if piece.casefold() != NONE_OF_THE_TAGS]
         return [self._escape.sub(r"\1", tag) for tag in tags], len(tags) < len(pieces)
@@ -88,3 +131,14 @@ class TagSplitter:
                 yield from self._comma_parts.findall(part)
             elif part != self._separator:
                 yield part
+
+
+def _list_items(cell: str) -> list[str] | None:
+    """The items of a list as JSON, pandas or NumPy writes it; None if the cell is no such list."""
+    if _PRINTED_LIST.fullmatch(cell):
+        return [item[1:-1] for item in re.findall(_QUOTED, cell)]
+    with suppress(ValueError, RecursionError):
+        items = json.loads(cell)
+        if all(isinstance(item, str | int | float) for item in items):
+            return list(map(cell_text, items))
+    return None

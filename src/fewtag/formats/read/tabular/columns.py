@@ -1,283 +1,343 @@
-"""Which column of a table holds what, and so which of the three shapes the table has."""
+"""Which column of a table serves as what. Where two readings are plausible, the user decides."""
 
-from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Box
 from fewtag.core.tags import tag_key
-from fewtag.formats.read.refusals import quoted
+from fewtag.formats.read.options import columns_flag
+from fewtag.formats.read.refusals import MissingColumnError, listed, quoted
 from fewtag.formats.read.tabular import headings
-from fewtag.formats.read.tabular.cells import ANSWER_WORDS, NONE_OF_THE_TAGS, answer_word, unguard
+from fewtag.formats.read.tabular.cells import DIGEST, MACHINES, NONE_OF_THE_TAGS
+from fewtag.formats.read.tabular.profiles import Column, profile_columns
 from fewtag.formats.read.tabular.sheets import Sheet, no_header_error
 
-_SAMPLE_ROWS = 200
-
 
 @dataclass
-class TagColumn:
-    """A column that answers for one tag."""
+class Layout:
+    """A table's columns, by their role."""
 
-    index: int
-    tag: str
-    only_yeses: bool
-    """Then an empty cell is no; otherwise it is unknown."""
-    counts: bool
-    """Whether a number above 1 is a yes, as in a count of animals."""
+    path: Column
+    folder: Column | None = None
+    corners: list[Column] = field(default_factory=list)
+    digest: Column | None = None
+    lists: list[Column] = field(default_factory=list)
+    """Their cells list tags."""
+    genus: Column | None = None
+    """Goes before each name in `lists`."""
+    groups: list[Column] = field(default_factory=list)
+    """Their cells name tags below the heading."""
+    marks: list[Column] = field(default_factory=list)
+    """Their cells answer for the tag in the heading."""
+    answer: Column | None = None
+    nothing_in_it: Column | None = None
+    given_by: Column | None = None
+    verified: Column | None = None
+    confidence: Column | None = None
+    random: Column | None = None
+    partial: Column | None = None
+    chosen: Column | None = None
+    unused: list[Column] = field(default_factory=list)
+
+    def describe(self) -> str:
+        parts: dict[str, Sequence[Column | None]] = {
+            "images in {}": [self.folder, self.path],
+            "boxes in {}": self.corners,
+            "pictures known by {}": [self.digest],
+            "tags in {}": [self.genus, *self.lists],
+            "a group of tags in each of {}": self.groups,
+            "yes or no in {}": [self.answer, *self.marks],
+            "none of the tags in {}": [self.nothing_in_it],
+            "guesses told apart by {}": [self.given_by, self.verified],
+            "not used: {}": [column for column in self.unused if column.filled],
+        }
+        named = {text: list(filter(None, columns)) for text, columns in parts.items()}
+        return "; ".join(text.format(titles(columns)) for text, columns in named.items() if columns)
 
 
-@dataclass
-class Columns:
-    """Positions of the columns, by their role."""
-
-    path: int
-    folder: int | None = None
-    corners: list[int] = field(default_factory=list)
-    lists: list[int] = field(default_factory=list)
-    """Columns that list tags."""
-    overflow: bool = False
-    """Whether cells past the header's end are more tags, as when they were typed unquoted."""
-    per_tag: list[TagColumn] = field(default_factory=list)
-    answer: int | None = None
-    nothing_in_it: int | None = None
-    given_by: int | None = None
-    random: int | None = None
-    partial: int | None = None
-    chosen: int | None = None
-    doubtful: list[int] = field(default_factory=list)
-    """Columns that are left out, and that a person may have meant as labels."""
+def titles(columns: Iterable[Column]) -> str:
+    return listed([quoted(c.title) if c.title else f"column {c.index + 1}" for c in columns])
 
 
-def find_columns(sheet: Sheet, known_keys: Container[str]) -> Columns:
-    """The role of each column, from its name and its cells. `known_keys` are surely tags."""
-    survey = _Survey(sheet, known_keys)
-    if headings.is_label_studio_summary(survey.names):
-        raise InputError("this is Label Studio's CSV; export as JSON instead")
+def flag_for(role: str, columns: Sequence[Column], *more: tuple[str, str]) -> str:
+    return columns_flag(*((role, c.title or str(c.index + 1)) for c in columns), *more)
+
+
+def find_layout(
+    sheet: Sheet, roles: Mapping[str, Sequence[str]], known: Container[str], *, with_tags: bool
+) -> Layout:
+    """The roles that the user gave, and the others from headings and cells.
+
+    `known` are the keys of the tags that the user listed. Without `with_tags`, only the images
+    and their boxes are looked for.
+    """
+    survey = _Survey(sheet, roles, known)
     path = survey.take_path()
-    columns = Columns(path, survey.take_folder(path), survey.take_corners())
-    columns.lists = survey.take_lists()
-    if columns.lists:
-        columns.answer = survey.take(headings.ANSWER, holding_answers=True)
-        columns.given_by = survey.take([headings.GIVEN_BY])
-        if columns.answer is not None:
-            columns.random = survey.take([headings.RANDOM])
-            columns.partial = survey.take([headings.PARTIAL], holding_answers=True)
-            columns.chosen = survey.take([headings.CHOSEN], holding_answers=True)
-        columns.per_tag = survey.take_tag_columns(only_known=not survey.lists_no_tag(columns.lists))
-        columns.nothing_in_it = survey.take(headings.NOTHING_IN_IT, holding_answers=True)
-    else:
-        columns.doubtful = survey.take_count_of_names()
-        columns.per_tag = survey.take_tag_columns(only_known=False)
-        if not columns.per_tag:
-            columns.lists = survey.take_only_other_column()
-    columns.overflow = bool(columns.lists) and not any(survey.names[columns.lists[-1] + 1 :])
-    columns.doubtful += survey.doubtful(columns)
-    return columns
-
-
-def doubt(sheet: Sheet, columns: Columns) -> str:
-    used = sorted([*columns.lists, *(column.index for column in columns.per_tag)])
-
-    def titles(indexes: list[int]) -> str:
-        more = f" and {len(indexes) - 3:,} more" if len(indexes) > 3 else ""
-        return ", ".join(quoted(sheet.header.cells[index]) for index in indexes[:3]) + more
-
-    return (
-        f"the tags come from {titles(used)}, and not from {titles(columns.doubtful)}. To use a "
-        "column, call it 'tags' or 'answer' or, if it is one tag's own, name that tag in --tags"
-    )
-
-
-def no_tags_error(sheet: Sheet) -> InputError:
-    if sheet.header.evidence == 0:
-        return no_header_error()
-    titles = ", ".join(map(quoted, sheet.header.cells[:8]))
-    return InputError(
-        f"{sheet.place(sheet.header.number)}: cannot tell which of the columns {titles} "
-        "holds the tags; call it 'tags', or give each tag a column of yes and no"
-    )
+    layout = Layout(path, survey.take_folder(path), survey.take_corners())
+    layout.digest = survey.take_digest()
+    if with_tags:
+        survey.take_tags(layout)
+    if layout.lists or not with_tags:
+        survey.take_qualifiers(layout)
+    layout.unused = survey.free
+    return layout
 
 
 class _Survey:
-    """Assigns roles to a table's columns, one role at a time."""
+    """Takes a table's columns one role at a time."""
 
-    def __init__(self, sheet: Sheet, known_keys: Container[str]) -> None:
-        self._sheet = sheet
-        self._titles = [unguard(cell) for cell in sheet.header.cells]
-        self.names = [headings.heading(title) for title in self._titles]
-        self._known = [tag_key(title) in known_keys for title in self._titles]
-        self._free = dict.fromkeys(range(len(self.names)))
-        rows = [cells for _, cells in islice(sheet.rows(), _SAMPLE_ROWS)]
-        self._samples = [
-            [cells[index] for cells in rows if index < len(cells) and cells[index].strip()]
-            for index in self._free
-        ]
+    def __init__(
+        self, sheet: Sheet, roles: Mapping[str, Sequence[str]], known: Container[str]
+    ) -> None:
+        self._sheet, self._known = sheet, known
+        self._all = profile_columns(sheet)
+        self._given = {
+            role: [column for title in names if title for column in self._titled(title)]
+            for role, names in roles.items()
+        }
+        named = [column for columns in self._given.values() for column in columns]
+        if twice := [column for column in named if named.count(column) > 1]:
+            raise InputError(f"--columns names {titles(twice[:1])} twice")
+        self.free = [column for column in self._all if column not in named]
 
-    def take(self, names: Iterable[str], *, holding_answers: bool = False) -> int | None:
-        for index in self._named(names):
-            if not holding_answers or self._holds_answers(index) or not self._samples[index]:
-                return self._take([index])[0]
-        return None
-
-    def take_path(self) -> int:
+    def take_path(self) -> Column:
+        if self._given.get("path"):
+            return self._given["path"][0]
         # By their cells first: a tag can be called "path" or "image".
         named = self._named(headings.PATH + headings.VAGUE_PATH)
-        with_images = [index for index in [*named, *self._free] if self._holds_images(index)]
-        with_text = [i for i in named if self._samples[i] and not self._holds_answers(i)]
+        with_images = [column for column in [*named, *self.free] if column.holds_images]
+        with_text = [column for column in named if column.filled and not column.holds_answers]
         # Of a folder and a name without an extension, the name is the one to start from.
-        with_text.sort(
-            key=lambda i: (self.names[i] in headings.VAGUE_PATH, self.names[i] in headings.FOLDER)
-        )
-        usual = [i for i in with_text if self.names[i] in headings.PATH]
-        choices = [i for i in with_images if i in named] or usual or with_images or with_text
+        with_text.sort(key=lambda c: (c.name in headings.VAGUE_PATH, c.name in headings.FOLDER))
+        usual = [column for column in with_text if column.name in headings.PATH]
+        choices = [c for c in with_images if c in named] or usual or with_images or with_text
         if not (choices or named):
-            raise InputError("no column names the images; call it 'path'")
+            raise self._refusal("no column names the images; name it with --columns path=HEADING")
         return self._take((choices or named)[:1])[0]
 
-    def take_folder(self, path: int) -> int | None:
-        if any("/" in cell or "\\" in cell for cell in self._samples[path]):
+    def take_folder(self, path: Column) -> Column | None:
+        if "folder" in self._given:
+            return next(iter(self._given["folder"]), None)
+        if any("/" in cell or "\\" in cell for cell in path.filled):
             return None
-        for index in self._named(headings.FOLDER):
+        for column in self._named(headings.FOLDER):
             # A camera's folder can be called 1, but hardly 0 or x.
-            numbered = self.names[index] != "path" and all(
-                cell.strip().isdecimal() and cell.strip("0 ") for cell in self._samples[index]
-            )
-            if numbered or not (self._holds_answers(index) or self._holds_images(index)):
-                return self._take([index])[0]
+            numbered = column.name != "path" and min(column.numbers, default=0) >= 1
+            if numbered or not (column.holds_answers or column.holds_images):
+                return self._take([column])[0]
         return None
 
-    def take_corners(self) -> list[int]:
+    def take_corners(self) -> list[Column]:
+        if "xmin" in self._given:
+            return [column for edge in Box._fields for column in self._given[edge]]
         for names in headings.CORNERS:
-            found = [self._named([name])[:1] for name in names]
+            found = [column for name in names for column in self._named([name])[:1]]
             # "left" and "top" can be tags; "xmin" cannot.
-            if all(found) and (names == Box._fields or not self._holds_answers(found[-1][0])):
-                return self._take([index for (index,) in found])
-        missing = [name for name in Box._fields if name not in self.names]
+            if len(found) == 4 and (names == Box._fields or not found[-1].holds_answers):
+                return self._take(found)
+        missing = [name for name in Box._fields if not self._named([name])]
         if 0 < len(missing) < 3:
-            place = self._sheet.place(self._sheet.header.number)
-            raise InputError(f"{place}: the boxes lack the column {' and '.join(missing)}")
+            raise self._refusal(f"the boxes lack the column {' and '.join(missing)}")
         return []
 
-    def take_lists(self) -> list[int]:
-        usual = [i for i in self._free if headings.unnumbered(self.names[i]) in headings.TAGS]
-        found = usual or self._named(headings.VAGUE_TAGS)[:1]
-        of_long_form = self._named([*headings.ANSWER, headings.PARTIAL, headings.CHOSEN])
-        others = (i for i in self._free if i not in found + of_long_form and self._may_be_a_tag(i))
-        # Among columns of yes and no, one more that is called "label" is a tag of that name.
-        # An empty column of lists is left over, as when such columns were added to next.csv.
-        if any(map(self._holds_answers, others)) and all(
-            self._holds_answers(index) or self._is_empty(index) for index in found
-        ):
-            return []
-        return self._take(found)
+    def take_digest(self) -> Column | None:
+        ours = (c for c in self._named(["digest"]) if any(map(DIGEST.fullmatch, c.filled)))
+        return self._take_first(ours)
 
-    def take_tag_columns(self, *, only_known: bool) -> list[TagColumn]:
-        """The columns in which at least half of the cells that are filled say yes or no."""
-        words: dict[int, Counter[str]] = {
-            index: Counter()
-            for index in self._free
-            if self._may_be_a_tag(index)
-            and (not only_known or (self._known[index] and not self._is_bookkeeping(index)))
-        }
-        for _, cells in self._sheet.rows() if words else ():
-            for index, counter in words.items():
-                if index < len(cells):
-                    counter[self._word(cells[index], index)] += 1
-        found = []
-        for index, counter in words.items():
-            del counter[""]
-            if _mostly_answers(counter) or (self._known[index] and not counter and not only_known):
-                only_yeses = {ANSWER_WORDS[w] for w in counter if w in ANSWER_WORDS} == {True}
-                found.append(TagColumn(index, self._titles[index], only_yeses, self._known[index]))
-        self._take([column.index for column in found])
+    def take_tags(self, layout: Layout) -> None:
+        if named := self._given.get("tags"):
+            self._sort(named, layout)
+        elif lists := self._usual_lists():
+            layout.lists = self._take(lists)
+            # Beside lists, a column is one tag's own only if the user listed that tag.
+            if not self._named(["answer"]):
+                layout.marks = self._take(
+                    c for c in self.free if self._is_known(c) and self._is_marks(c)
+                )
+            self._complete_epithets(layout)
+        elif answers := self._given.get("answer"):
+            names = [column for column in self._candidates() if column.holds_words]
+            layout.lists, layout.marks = (
+                (self._take(names), []) if len(names) == 1 else ([], answers)
+            )
+        else:
+            self._sort(self._take(self._unnamed_tags()), layout)
+        if layout.marks and not layout.lists:
+            # As when columns were added to a file of suggestions, whose own has only `(none)`.
+            layout.lists = self._take(c for c in self._named(headings.TAGS) if c.filled)
+
+    def take_qualifiers(self, layout: Layout) -> None:
+        """The columns that say more about the tags that a row lists."""
+        layout.confidence = self._take_first(
+            column for column in self._named(headings.CONFIDENCE) if column.numbers
+        )
+        layout.given_by = self._take_first(
+            column
+            for column in self._named(headings.GIVERS)
+            if column.name == headings.GIVEN_BY or not MACHINES.isdisjoint(column.words)
+        )
+        if layout.confidence:
+            layout.verified = self._take_answers(headings.VERIFIED)
+        if "answer" in self._given:
+            layout.answer = next(iter(self._given["answer"]), None)
+        elif not layout.marks:
+            layout.answer = self._take_first(self._named(["answer"]))
+            layout.answer = layout.answer or self._take_answers(headings.ANSWER)
+            scores = set(layout.confidence.numbers) if layout.confidence else set()
+            if not (layout.answer or layout.given_by) and scores - {1} in ({0}, {-1}):
+                layout.answer, layout.confidence = layout.confidence, None
+        if layout.answer:
+            layout.random = self._take_first(self._named([headings.RANDOM]))
+            layout.partial = self._take_answers([headings.PARTIAL])
+            layout.chosen = self._take_answers([headings.CHOSEN])
+        layout.nothing_in_it = self._take_answers(headings.NOTHING_IN_IT)
+
+    def _usual_lists(self) -> list[Column]:
+        """The columns whose headings say that they list tags."""
+        found = (
+            [c for c in self.free if headings.unnumbered(c.name) in headings.TAGS]
+            or self._named(headings.VAGUE_TAGS)[:1]
+            or [c for c in self._candidates() if headings.ends_like_tags(c.title) and c.holds_words]
+        )
+        if not any(column.name[-1].isdigit() for column in found):
+            # Of a class by number and by name, the name is the tag.
+            names = [column for column in self._named(headings.VAGUE_TAGS) if column.holds_words]
+            found = [column for column in found if not column.numbers] or names[:1] or found
+        # Among columns of yes and no, one more that is called "label" is a tag of that name.
+        of_long_form = self._named([*headings.ANSWER, headings.PARTIAL, headings.CHOSEN])
+        marks = [c for c in self._candidates() if c.holds_answers and c not in of_long_form]
+        if marks and (len(marks) > 1 or marks[0] not in found):
+            none = {NONE_OF_THE_TAGS}
+            if all((c in marks and not c.holds_counts) or set(c.values) <= none for c in found):
+                return []
         return found
 
-    def lists_no_tag(self, lists: list[int]) -> bool:
-        """As when columns for each tag were added to next.csv, and its own has only `(none)`."""
-        cells = (row[i] for _, row in self._sheet.rows() for i in lists if i < len(row))
-        return all(cell.strip().casefold() in ("", NONE_OF_THE_TAGS) for cell in cells)
+    def _complete_epithets(self, layout: Layout) -> None:
+        """Beside a genus, `americanus` alone may be a bear or a hare."""
+        genus, species = self._named(["genus"]), layout.lists[0]
+        if genus and species.name in headings.EPITHET and not any(" " in x for x in species.filled):
+            layout.genus = self._take(genus[:1])[0]
 
-    def take_count_of_names(self) -> list[int]:
-        """Beside one column of names, one of numbers that are no marks counts what is named."""
-        others = [i for i in self._free if self._may_be_a_tag(i) and self._samples[i]]
-        counts = [i for i in others if not self._known[i] and self._is_count(i)]
-        names = [i for i in others if i not in counts]
-        if not len(counts) == len(names) == 1 or self._holds_answers(names[0]):
-            return []
-        # Only names such as "empty" count 0. If any name can, these are sites or cameras.
-        named: dict[bool, set[str]] = {False: set(), True: set()}
-        for _, row in self._sheet.rows():
-            if max(*counts, *names) < len(row):
-                named[answer_word(row[counts[0]]) == "0"].add(tag_key(row[names[0]]))
-        return [] if (named[False] & named[True]) - {""} else self._take(counts)
+    def _unnamed_tags(self) -> list[Column]:
+        """Without a usual heading, the columns that can only be labels."""
+        found = [c for c in self._candidates() if c.name not in headings.TAGS or self._is_marks(c)]
+        if self._sheet.header.evidence == 0:
+            if self._all[0].name != "path":
+                raise no_header_error()
+            return self.free[:1]
+        marks = [c for c in found if c.holds_answers or (self._is_known(c) and self._is_marks(c))]
+        marks += [c for c in found if self._is_known(c) and not c.filled]
+        counts = [c for c in found if c.holds_counts and not self._is_known(c)]
+        marks = [column for column in marks if column not in counts]
+        words = [column for column in found if column.holds_words]
+        rest = [c for c in found if c.filled and c not in (*marks, *counts, *words)]
+        if any(map(self._is_known, marks)):
+            return marks + [column for column in words if self._is_known(column)]
+        if len(words + rest) == 1 and not (marks or counts or (rest and rest[0].numbers)):
+            return words + rest
+        amounts = counts + [c for c in marks if c.words.keys() == {"1"}]
+        if len(words) == len(amounts) == len(marks + counts) == 1 and not self._personal():
+            return words
+        self._check_plain(marks, counts, words, rest)
+        return sorted(marks + counts + words, key=lambda column: column.index)
 
-    def doubtful(self, columns: Columns) -> list[int]:
-        """Beside lists, other columns of yes and no, or of tags. Beside those, any other."""
-        left = [i for i in self._free if self._samples[i] and not self._is_bookkeeping(i)]
-        if not columns.lists:
-            return left if columns.per_tag else []
-        return [i for i in left if self._holds_answers(i) or self.names[i] in headings.VAGUE_TAGS]
+    def _check_plain(
+        self, marks: list[Column], counts: list[Column], words: list[Column], rest: list[Column]
+    ) -> None:
+        """Refuse a table in which labels cannot be told from other data."""
+        possible = sorted(marks + counts + words, key=lambda column: column.index)
+        numbers = [column for column in rest if column.numbers]
+        if not possible:
+            if scores := [c for c in numbers if 0 <= min(c.numbers) <= max(c.numbers) <= 1]:
+                raise self._refusal(
+                    f"{titles(scores)} hold probabilities, and a model's guesses are no labels"
+                )
+            raise self._refusal(
+                f"cannot tell which of the columns {titles(self._all)} holds the tags; "
+                "name it with --columns tags=HEADING"
+            )
+        timelapse = any(column.name == "deleteflag" for column in self._all)
+        if possible == counts and len(counts) == 1 and not timelapse:
+            raise self._refusal(
+                f"{titles(counts)} may hold classes ({flag_for('tags', counts)}) "
+                f"or count one tag ({flag_for('answer', counts)}); say which"
+            )
+        # What is counted is often absent. Ages and grades are not.
+        doubtful = [c for c in counts if not (c.words["0"] or c.words[""])]
+        doubtful = self._personal() or doubtful + (numbers + counts if words else [])
+        if doubtful:
+            likely = [column for column in possible if column not in doubtful] or possible
+            raise self._refusal(
+                f"cannot tell which of the columns {titles(possible)} hold tags, since "
+                f"{titles(dict.fromkeys(doubtful))} may be other data; "
+                f"name them, as in {flag_for('tags', likely[:40])}"
+            )
 
-    def take_only_other_column(self) -> list[int]:
-        """Whatever its name, the one column beside the paths holds the tags, unless numbers."""
-        unnamed = len(self._titles) == 2 and not self._titles[1]
-        others = [i for i in self._free if (unnamed or self._may_be_a_tag(i)) and self._samples[i]]
-        if len(others) == 1 and not all(map(_is_number, self._samples[others[0]])):
-            return self._take(others)
-        return []
+    def _sort(self, columns: list[Column], layout: Layout) -> None:
+        """Tell lists, groups and marks apart, among columns that hold labels."""
+        alone = len(columns) == 1
+        repeated = len({headings.unnumbered(column.name) for column in columns}) == 1
+        long_form = bool(self._given.get("answer"))
+        for column in columns:
+            usual = not column.title or headings.ends_like_tags(column.title)
+            classes = column.holds_counts and (usual or (alone and "tags" in self._given))
+            if (alone and (usual or long_form) and not self._is_known(column)) or classes:
+                layout.lists.append(column)
+            elif self._is_marks(column) or not column.filled:
+                layout.marks.append(column)
+            else:
+                (layout.lists if usual or repeated else layout.groups).append(column)
 
-    def _take(self, indexes: list[int]) -> list[int]:
-        for index in indexes:
-            del self._free[index]
-        return indexes
+    def _personal(self) -> list[Column]:
+        """Columns that describe a person or a specimen, rather than what the picture shows."""
+        return [c for c in self.free if headings.is_personal(c.title) and not self._is_known(c)]
 
-    def _named(self, names: Iterable[str]) -> list[int]:
-        return [index for name in names for index in self._free if self.names[index] == name]
+    def _candidates(self) -> list[Column]:
+        unnamed = len(self._all) == 2
+        return [
+            column
+            for column in self.free
+            if self._is_known(column)
+            or (unnamed if not column.title else not headings.is_bookkeeping(column.title))
+        ]
 
-    def _may_be_a_tag(self, index: int) -> bool:
-        return self._known[index] or not self._is_bookkeeping(index)
+    def _is_known(self, column: Column) -> bool:
+        return tag_key(column.title) in self._known and column.name not in headings.RESERVED
 
-    def _is_bookkeeping(self, index: int) -> bool:
-        title = self._titles[index]
-        return (
-            not title or self.names[index] in headings.BOOKKEEPING or title.startswith("Unnamed:")
-        )
+    def _is_marks(self, column: Column) -> bool:
+        return column.holds_answers or column.holds_counts
 
-    def _word(self, cell: str, index: int) -> str:
-        """As `answer_word`, but all other text is one word, so that counting it takes no room."""
-        word = answer_word(cell)
-        if word in ANSWER_WORDS:
-            return word
-        return "1" if self._known[index] and word.isdecimal() else "other"
+    def _titled(self, title: str) -> list[Column]:
+        """The column with this heading or number; failing that, several that commas part."""
+        name = headings.heading(title)
+        found = [c for c in self._all if c.title == title]
+        found = found or [c for c in self._all if name and c.name == name]
+        found = found or [c for c in self._all if str(c.index + 1) == title]
+        if not found and "," in title:
+            return [column for part in title.split(",") for column in self._titled(part.strip())]
+        if not found:
+            raise MissingColumnError(
+                f"--columns names {quoted(title)}, but its columns are {titles(self._all)}"
+            )
+        return found[:1]
 
-    def _holds_answers(self, index: int) -> bool:
-        return _mostly_answers(Counter(map(answer_word, self._samples[index])))
+    def _named(self, names: Iterable[str]) -> list[Column]:
+        return [column for name in names for column in self.free if column.name == name]
 
-    def _is_count(self, index: int) -> bool:
-        cells = (row[index] if index < len(row) else "" for _, row in self._sheet.rows())
-        words = Counter(map(answer_word, cells))
-        several = sum(n for word, n in words.items() if word.isdecimal() and word not in ("0", "1"))
-        # All ones would be useless as marks, so they are counts. A rare 11 among marks is a typo.
-        return words.keys() == {"1"} or several > (words["0"] + words["1"]) / 20
+    def _take(self, columns: Iterable[Column]) -> list[Column]:
+        taken = list(columns)
+        gone = set(taken)
+        self.free = [column for column in self.free if column not in gone]
+        return taken
 
-    def _is_empty(self, index: int) -> bool:
-        return not any(index < len(row) and row[index].strip() for _, row in self._sheet.rows())
+    def _take_first(self, columns: Iterable[Column]) -> Column | None:
+        return next(iter(self._take(list(columns)[:1])), None)
 
-    def _holds_images(self, index: int) -> bool:
-        return any(map(headings.is_image_name, self._samples[index]))
+    def _take_answers(self, names: Iterable[str]) -> Column | None:
+        return self._take_first(column for column in self._named(names) if column.holds_answers)
 
-
-def _mostly_answers(words: Counter[str]) -> bool:
-    answers = sum(count for word, count in words.items() if ANSWER_WORDS.get(word) is not None)
-    others = sum(count for word, count in words.items() if word not in ANSWER_WORDS)
-    return answers >= max(others, 1)
-
-
-def _is_number(cell: str) -> bool:
-    try:
-        float(cell.replace(",", "."))
-    except ValueError:
-        return False
-    return True
+    def _refusal(self, reason: str) -> InputError:
+        if self._sheet.header.evidence == 0:
+            return no_header_error()
+        return InputError(reason)

@@ -1,7 +1,6 @@
 """The names that people give to columns, and to the keys of JSON records."""
 
 import re
-from collections.abc import Iterable
 
 from fewtag.core.records import Box
 from fewtag.images.kinds import IMAGES
@@ -12,31 +11,47 @@ PATH = (
     *("file", "filename", "image", "imagefile", "imagename", "imagefilename", "img", "imgname"),
     *("photo", "picture", "paths", "files", "filenames", "images", "photos", "fname"),
 )
-VAGUE_PATH = ("imageid", "photoid", "name", "id", "url", "imageurl", "mediaid")
+VAGUE_PATH = ("imageid", "photoid", "imageindex", "name", "id", "url", "imageurl", "mediaid")
 FOLDER = ("relativepath", "path", "folder", "subfolder", "directory", "dir", "folderpath")
 TAGS = ("tags", "tag", "keywords", "keyword", "labels", "label", "species")
 VAGUE_TAGS = (
-    *("hierarchicalsubject", "subject", "class", "classes", "classname", "labelname", "category"),
-    *("categories", "commonname", "scientificname", "speciesname", "attributes", "genres", "genre"),
+    *("hierarchicalsubject", "subject", "commonname", "scientificname", "speciesname"),
+    *("classname", "labelname", "categoryname", "class", "classes", "category", "categories"),
+    *("attributes", "genres", "genre", "specificepithet", "annotations", "annotation"),
+    *("classid", "labelid", "categoryid"),
 )
+EPITHET = ("species", "specificepithet")
 ANSWER = ("answer", "present", "presence", "value", "applies", "seen", "detected")
-NOTHING_IN_IT = ("empty", "blank")
-CORNERS = (Box._fields, ("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom"))
-GIVEN_BY = "givenby"
-RANDOM = "random"
-PARTIAL = "partial"
-CHOSEN = "chosen"
-# These can hold only ones and zeros, or be the only other column, and still be no tags.
-BOOKKEEPING = frozenset(
+NOTHING_IN_IT = ("empty", "blank", "isempty", "isblank")
+CORNERS = (
+    Box._fields,
+    ("x1", "y1", "x2", "y2"),
+    ("left", "top", "right", "bottom"),
+    ("bboxleft", "bboxtop", "bboxright", "bboxbottom"),
+)
+CONFIDENCE = ("confidence", "conf", "score", "probability", "prob", "predictionscore")
+VERIFIED = ("humanverified", "verified", "manuallychecked", "checked", "reviewed", "validated")
+COUNT = ("count", "n", "number", "total", "quantity", "individuals", "numberofobjects")
+GIVEN_BY, RANDOM, PARTIAL, CHOSEN = "givenby", "random", "partial", "chosen"
+GIVERS = (GIVEN_BY, "identifiedby", "classifiedby", "classificationmethod", "annotator", "source")
+RESERVED = frozenset(("answer", "source", "confidence", "digest", GIVEN_BY, RANDOM))
+"""The columns of fewtag's own files, which keep their role even if a tag has the same name."""
+
+# These say where a picture came from, or how far the work has got. They are no tags.
+_BOOKKEEPING = frozenset(
     (
-        *("id", "index", "no", "nr", "number", "row", "count", "n", "total"),
-        *("split", "fold", "set", "istest", "istrain", "isvalid", "width", "height", "rating"),
-        *("note", "notes", "comment", "comments", "remarks", "caption", "description", "title"),
-        *("date", "time", "datetime", "timestamp", "cameraid", "site", "siteid", "deploymentid"),
-        *("checked", "reviewed", "verified", "done", "deleteflag", "imagequality", "rootfolder"),
-        *("confidence", "score", "source", "annotator", "observer", "answer", RANDOM, GIVEN_BY),
+        *("index", "no", "nr", "row", "split", "fold", "set", "istest", "istrain", "isvalid"),
+        *("width", "height", "rating", "note", "notes", "comment", "comments", "remarks"),
+        *("caption", "description", "title", "date", "time", "datetime", "timestamp"),
+        *("camera", "cameraid", "site", "siteid", "station", "deployment", "deploymentid"),
+        *("latitude", "longitude", "temperature", "make", "model", "licence", "license"),
+        *("done", "deleteflag", "imagequality", "rootfolder", "observer", "photographer", "author"),
+        *RESERVED,
+        *(*CONFIDENCE, *VERIFIED, *COUNT, *GIVERS),
     )
 )
+_PERSONAL = frozenset(("patient", "age", "sex", "gender", "race", "ethnicity", "birth", "dob"))
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 
 _EXTENSION = rf"\.({'|'.join(sorted(IMAGES))})"
 _IMAGE_NAME = re.compile(rf"{_EXTENSION}\s*$", re.I)
@@ -53,6 +68,20 @@ def unnumbered(name: str) -> str:
     return name.rstrip("0123456789")
 
 
+def ends_like_tags(title: str) -> bool:
+    """Whether a heading says that its cells are tags, as `Finding Labels` does."""
+    return heading(title) in VAGUE_TAGS or any(word in TAGS for word in _words(title)[-1:])
+
+
+def is_bookkeeping(title: str) -> bool:
+    words = _words(title)
+    return heading(title) in _BOOKKEEPING or words[-1:] == ["id"] or words == ["unnamed"]
+
+
+def is_personal(title: str) -> bool:
+    return not _PERSONAL.isdisjoint(_words(title))
+
+
 def is_image_name(text: str) -> bool:
     """Whether a cell ends like the name of an image file."""
     return _IMAGE_NAME.search(text) is not None
@@ -63,6 +92,5 @@ def is_image_name_and_more(text: str) -> bool:
     return not is_image_name(text) and _IMAGE_NAME_AND_MORE.search(text) is not None
 
 
-def is_label_studio_summary(names: Iterable[str]) -> bool:
-    """Whether these are the fields of its CSV or JSON-MIN, where labels are fragments of JSON."""
-    return {"annotationid", "leadtime"}.issubset(names)
+def _words(title: str) -> list[str]:
+    return [word.casefold() for word in _WORD.findall(title)]

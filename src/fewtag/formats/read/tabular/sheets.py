@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 from fewtag.core.errors import InputError
 from fewtag.formats.read.tabular import headings
+from fewtag.formats.read.tabular.cells import cell_text
 
 MAX_ROWS_ABOVE_HEADER = 100
 _HEAD_CHARACTERS = 2**21
@@ -26,7 +28,8 @@ class Header(NamedTuple):
     """A row that may be the header; of two, the greater is the likelier."""
 
     evidence: int
-    """0 for a table without a header, 1 by position, 2 and 3 by the usual names in it."""
+    """0 for a table without a header, 1 by position, 2 and 3 by the usual names, 4 by the
+    headings that the user named."""
     width: int
     number: int
     cells: list[str]
@@ -38,6 +41,8 @@ class Sheet(NamedTuple):
     header: Header
     all_rows: Callable[[], Rows]
     name: str = ""
+    places: Callable[[int], str] = "row {}".format
+    """Says where a row lies, from its number."""
 
     def rows(self) -> Rows:
         """The rows below the header, except empty ones, totals and repeats of the header."""
@@ -45,19 +50,40 @@ class Sheet(NamedTuple):
             if number > self.header.number and cells != self.header.cells and _is_data(cells):
                 yield number, cells
 
+    def records(self) -> Iterator[tuple[str, defaultdict[str, str]]]:
+        """Each row's place, and its cells by `heading`. R writes NA for an empty cell."""
+        names = [headings.heading(cell) for cell in self.header.cells]
+        for number, cells in self.rows():
+            values = ("" if cell.strip() == "NA" else cell.strip() for cell in cells)
+            yield self.place(number), defaultdict(str, zip(names, values, strict=False))
+
     def place(self, number: int) -> str:
-        return f"sheet {self.name}, row {number}" if self.name else f"row {number}"
+        return f"sheet {self.name}, row {number}" if self.name else self.places(number)
 
 
-def sheet_from_text(text: str) -> Sheet:
-    """The table in CSV or TSV text, whose delimiter is the one that gives the best header."""
+def sheet_from_rows(
+    header: Sequence[object],
+    rows: Iterable[Sequence[object]],
+    places: Callable[[int], str] = "row {}".format,
+) -> Sheet:
+    """A table that is in memory already. Its first row of data is number 1."""
+    titles = list(map(cell_text, header))
+    cells = [list(map(cell_text, row)) for row in rows]
+    return Sheet(Header(3, len(titles), 0, titles), partial(enumerate, cells, 1), "", places)
+
+
+def sheet_from_text(text: str, named: Iterable[str] = ()) -> Sheet:
+    """The table in CSV or TSV text, whose delimiter is the one that gives the best header.
+
+    `named` are headings that the user says it has.
+    """
     if _OPENED_AS_ONE_COLUMN.match(text):
         _, cells = next(_unfold_first_column(text))
         return Sheet(Header(3, len(cells), 1, cells), partial(_unfold_first_column, text))
     declared = _DECLARED_DELIMITER.match(text)
     options = []
     for delimiter in declared[1] if declared else _DELIMITERS:
-        if header := find_header(_head(text, delimiter)):
+        if header := find_header(_head(text, delimiter), named):
             options.append((header, delimiter))
     if not options:
         raise no_header_error()
@@ -65,9 +91,13 @@ def sheet_from_text(text: str) -> Sheet:
     return Sheet(header, partial(_parse, text, delimiter, strict=True))
 
 
-def find_header(rows: Iterable[tuple[int, list[str]]]) -> Header | None:
+def find_header(rows: Iterable[tuple[int, list[str]]], named: Iterable[str] = ()) -> Header | None:
     """The header, by the names in it or else by lying just above the first image's row."""
     head = list(islice((row for row in rows if _filled(row[1])), MAX_ROWS_ABOVE_HEADER + 1))
+    wanted = {headings.heading(title) for title in named if not title.isdecimal()} - {""}
+    for number, cells in head if wanted else ():
+        if len(cells) > 1 and not wanted.isdisjoint(map(headings.heading, cells)):
+            return Header(4, len(cells), number, cells)
     best = above = None
     for number, cells in head:
         names = {headings.unnumbered(headings.heading(cell)) for cell in cells}
@@ -88,15 +118,14 @@ def find_header(rows: Iterable[tuple[int, list[str]]]) -> Header | None:
 def no_header_error() -> InputError:
     return InputError(
         "no table of labels found: it needs a header with a column of images "
-        "(path, file, filename or image) and a column of tags (tags, keywords, labels or species)"
+        "(path, file, filename or image) and a column of tags (tags, keywords, labels or species); "
+        "--columns path=HEADING,tags=HEADING names others, by heading or by number"
     )
 
 
 def _invented_header(cells: list[str]) -> list[str]:
     """A table that starts without a header is a path and then its tags."""
-    if not headings.is_image_name(cells[0]):
-        return [""] * len(cells)
-    return ["path", ""]
+    return ["path" if headings.is_image_name(cells[0]) else ""] + [""] * (len(cells) - 1)
 
 
 def _unfold_first_column(text: str) -> Rows:

@@ -4,12 +4,14 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterable
 from functools import partial
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from fewtag.core.errors import InputError
 from fewtag.formats.read import text
+from fewtag.formats.read.tabular.cells import cell_text
 from fewtag.formats.read.tabular.sheets import Rows, Sheet, find_header, no_header_error
 
 MAX_SHEET_CELLS = 50_000_000
@@ -22,7 +24,7 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((_ZIP, _OLD_EXCEL))
 
 
-def sheets_from_workbook(data: bytes) -> list[Sheet]:
+def sheets_from_workbook(data: bytes, named: Iterable[str] = ()) -> list[Sheet]:
     """A table for each visible sheet that has one."""
     if data.startswith(_OLD_EXCEL):
         raise InputError("an xls file, or one with a password; save it as plain xlsx or CSV")
@@ -36,7 +38,8 @@ def sheets_from_workbook(data: bytes) -> list[Sheet]:
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"not a readable xlsx file ({error})") from error
-    headers = {name: found for name in sheets if (found := find_header(_numbered(sheets[name])))}
+    found = {name: find_header(_numbered(rows), named) for name, rows in sheets.items()}
+    headers = {name: header for name, header in found.items() if header}
     if not headers:
         raise no_header_error()
     return [
@@ -73,17 +76,13 @@ def _area(sheet: bytes) -> int:
 
 
 def _cells(sheet: CalamineSheet) -> list[list[str]]:
-    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     # A cell that is merged down several rows applies to each of them.
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
             if column < len(row):
                 row[column] = rows[top][column]
     return rows
-
-
-def _text(value: object) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def _numbered(rows: list[list[str]]) -> Rows:
