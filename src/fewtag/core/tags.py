@@ -1,6 +1,7 @@
 """How tags are spelled and compared, and how they nest."""
 
 import unicodedata
+from collections.abc import Sequence
 
 LEVEL_SEPARATOR = "|"
 MAX_TAGS = 20_000
@@ -21,6 +22,12 @@ def ancestors(tag: str) -> list[str]:
     """`a|b|c` gives `a` and `a|b`."""
     levels = tag.split(LEVEL_SEPARATOR)
     return [LEVEL_SEPARATOR.join(levels[:depth]) for depth in range(1, len(levels))]
+
+
+def most_specific(tags: Sequence[str]) -> list[str]:
+    """`a`, `a|b` and `c` give `a|b` and `c`."""
+    above = {tag_key(ancestor) for tag in tags for ancestor in ancestors(tag)}
+    return [tag for tag in tags if tag_key(tag) not in above]
 
 
 def leaf(tag: str) -> str:
