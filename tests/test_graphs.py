@@ -10,7 +10,7 @@ from fewtag.learn.zhuang.propagation import GraphPropagation
 from fewtag.learn.zhuang.topics.semi_supervised import SemiSupervisedLDA
 
 pytestmark = pytest.mark.filterwarnings("error")
-each_graph = pytest.mark.parametrize("name", ["knn", "lle", "l1", "low_rank"])
+each_graph = pytest.mark.parametrize("name", ["adaptive", "knn", "lle", "l1", "low_rank"])
 
 
 @pytest.fixture(scope="module")

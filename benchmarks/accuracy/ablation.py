@@ -33,6 +33,7 @@ WEIGHTS = {
     "Self-training": "self_training",
     "Softmax competition": "competition",
     "Kernel ridge residual": "kernel_residual",
+    "Graph propagation": "propagation",
 }
 SWITCHES: dict[str, Callable[[], AbstractContextManager]] = {
     "Penalty that grows with the yeses": partial(patch.object, training, "_PENALTY_GROWTH", 0),

@@ -148,6 +148,10 @@ def _explanation(collection: Collection) -> tuple[Explanation | None, str]:
         return None, f"This is worked out for the method auto, not for {options.method}."
     trained = collection.trained()
     explanation = explain(
-        trained.labels.evidence, trained.summary, trained.names, seed=options.seed
+        trained.labels.evidence,
+        trained.summary,
+        trained.names,
+        seed=options.seed,
+        propagation=trained.model.settings["propagation"],
     )
     return explanation, "Too few labels to say."
