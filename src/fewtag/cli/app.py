@@ -7,7 +7,7 @@ import typer
 
 import fewtag
 from fewtag.cli import exporting, inspecting, labelling, reviewing, tagging
-from fewtag.cli.terminal import say
+from fewtag.cli.terminal import say, use_utf8_if_redirected
 from fewtag.core.errors import FewtagError, InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
@@ -41,8 +41,10 @@ def _options(
 
 
 def main() -> None:
+    use_utf8_if_redirected()
     try:
-        app(prog_name="fewtag")
+        # On Windows, Typer would replace a glob for --exclude with the files that it matches.
+        app(prog_name="fewtag", windows_expand_args=False)
     except FewtagError as error:
         say(f"fewtag: {error}", style="red")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -41,6 +41,7 @@ def export(
     dry_run: Annotated[
         bool, Option("--dry-run/--no-dry-run", help="Show what would change, and write nothing.")
     ] = False,
+    bom: flags.Bom = False,
     undo: Annotated[
         bool, Option("--undo", help="Take back what fewtag wrote.", rich_help_panel=KEYWORDS)
     ] = False,
@@ -87,7 +88,7 @@ def export(
             )
         output = output or Path(DEFAULT_FILES[format])
         with opened(folder, state) as collection:
-            items = collection.export(format, output, dry_run=dry_run).items
+            items = collection.export(format, output, dry_run=dry_run, bom=bom).items
         verb = "Would write" if dry_run else "Wrote"
         say(f"{verb} the tags of {count(items, 'item')} to {output}.", "bold")
         return

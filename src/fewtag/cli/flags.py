@@ -54,6 +54,20 @@ Encoding = Annotated[
     str | None,
     Option(metavar="NAME", help="Of text files that are not UTF-8, UTF-16 or cp1252."),
 ]
+Separator = Annotated[
+    str | None, Option(metavar="TEXT", help="What parts the tags in a cell, if not ; or ,")
+]
+Columns = Annotated[
+    str | None,
+    Option(
+        metavar="ROLE=HEADING,...",
+        help="The columns that serve as path, folder, tags (may repeat), answer, xmin, ymin, xmax "
+        "and ymax.",
+    ),
+]
+Bom = Annotated[
+    bool, Option("--bom/--no-bom", help="Mark CSV files as UTF-8, so that Excel shows accents.")
+]
 Jobs = Annotated[
     int | None,
     Option(

@@ -47,12 +47,14 @@ def evaluate(
     folder: flags.Folder,
     truth: Annotated[Path, Option(metavar="FILE", help="Labels to score against, in any form.")],
     encoding: flags.Encoding = None,
+    separator: flags.Separator = None,
+    columns: flags.Columns = None,
     state: flags.State = None,
     as_json: flags.Json = False,
 ) -> None:
     """Score the model against labels that it has not learned from."""
     with opened(folder, state) as collection:
-        result = collection.evaluate(truth, encoding=encoding)
+        result = collection.evaluate(truth, encoding=encoding, separator=separator, columns=columns)
     overall = asdict(result.measures)
     by_tag = dict(zip(result.tags, overall.pop("tags"), strict=True))
     list_problems("Rows not used", result.unmatched, "; --json lists them all")

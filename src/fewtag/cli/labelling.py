@@ -62,6 +62,7 @@ def labels(
     forget: Annotated[
         str | None, Option(metavar="SOURCE", help="Withdraw the answers from this source.")
     ] = None,
+    bom: flags.Bom = False,
     state: flags.State = None,
 ) -> None:
     """Write every answer that people have given, in a form that --labels reads back."""
@@ -75,7 +76,7 @@ def labels(
             if not (output or suspect):
                 return
         with _or_stdout(output) as path:
-            collection.export_labels(path, suspects=suspect, n=n)
+            collection.export_labels(path, suspects=suspect, n=n, bom=bom)
     if output:
         say(f"Wrote {output}.")
 

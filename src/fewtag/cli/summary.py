@@ -79,6 +79,10 @@ def outcome_json(outcome: "Outcome") -> dict[str, Any]:
     return {
         **{name: getattr(outcome, name) for name in plain},
         "tags": len(outcome.given),
+        "imports": [
+            {name: value for name, value in vars(report).items() if name != "expected"}
+            for report in outcome.imports
+        ],
         "groups": outcome.groups,
         "looks_single_label": outcome.looks_single_label,
         "seconds": round(outcome.seconds, 2),

@@ -60,8 +60,11 @@ def tag(
     ] = None,
     regions: Annotated[Path | None, _file("Describe these boxes, not whole images.", None)] = None,
     encoding: flags.Encoding = None,
-    separator: Annotated[
-        str | None, Option(metavar="TEXT", help="What parts the tags in a cell, if not ; or ,")
+    separator: flags.Separator = None,
+    columns: flags.Columns = None,
+    region_confidence: Annotated[
+        float | None,
+        Option(metavar="P", help="Leave out a detector's boxes below this confidence."),
     ] = None,
     exclude: Annotated[
         list[str] | None, Option(metavar="GLOB", help="Leave out matching paths. Repeatable.")
@@ -100,6 +103,7 @@ def tag(
     scores: Annotated[Path | None, _file("Every probability.", WRITING)] = None,
     report: Annotated[Path | None, _file("An HTML page on each tag's quality.", WRITING)] = None,
     save_model: Annotated[Path | None, _file("The model, for --model.", WRITING)] = None,
+    bom: flags.Bom = False,
     as_json: flags.Json = False,
     dtype: Annotated[
         Literal["auto", "float32"],
@@ -160,6 +164,9 @@ def tag(
             regions=regions,
             encoding=encoding,
             separator=separator,
+            columns=columns,
+            region_confidence=region_confidence,
+            bom=bom,
             names=not no_names,
             min_precision=min_precision,
             exclude=exclude or (),

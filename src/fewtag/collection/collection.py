@@ -11,8 +11,10 @@ from fewtag.collection.indexing import encoding
 from fewtag.collection.indexing.encoding import Encoded, Scanned
 from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels import answering, editing, grouping, importing
-from fewtag.collection.labels.answers import Conflict, chosen_items, conflicts, each_answer, resolve
+from fewtag.collection.labels.answers import Conflict, conflicts, each_answer, resolve
 from fewtag.collection.labels.current import current_labels
+from fewtag.collection.labels.imports import storing
+from fewtag.collection.labels.imports.copies import conflicts_of_copies
 from fewtag.collection.labels.keywords import needs_pixels
 from fewtag.collection.modelling import fitting, searching, suggesting
 from fewtag.collection.modelling.evaluating import Evaluation, evaluate
@@ -23,15 +25,17 @@ from fewtag.collection.modelling.searching import Match
 from fewtag.collection.modelling.suggesting import Suggestion, Suspect
 from fewtag.collection.options import Options
 from fewtag.collection.outputs import exporting
-from fewtag.collection.outputs.destinations import check_destinations
+from fewtag.collection.outputs.backup import write_backup
+from fewtag.collection.outputs.destinations import check_destinations, writing
 from fewtag.collection.outputs.exporting import Exported
 from fewtag.collection.status import Status, describe
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.core.records import Answer, Box, Problem, Tag, TaggedItem
+from fewtag.formats.read.options import ColumnRoles
 from fewtag.formats.read.vocabulary import read_tags
-from fewtag.formats.write.outputs import write_answers, write_suggestions, write_suspects
+from fewtag.formats.write.outputs import write_suggestions
 from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.learn.records import Quality
 from fewtag.store.history import Change, History
@@ -326,6 +330,7 @@ class Collection:
         regions: bool = False,
         encoding: str | None = None,
         separator: str | None = None,
+        columns: ColumnRoles | None = None,
     ) -> list[Problem]:
         """Take answers from a source, replacing its earlier ones for the images that it lists.
 
@@ -338,16 +343,19 @@ class Collection:
         partial : bool, optional
             Whether a tag that an image's row leaves out is unknown, not a no. Kept for the source.
         regions : bool, default False
-            COCO, VOC and Label Studio files label their boxes, not whole images.
+            COCO, YOLO and such files label their boxes, not whole images.
         encoding : str, optional
             Of a text file that is not UTF-8, UTF-16 or cp1252.
         separator : str, optional
             What parts the tags in a cell, if not a semicolon or a comma.
+        columns : str or dict, optional
+            The headings that serve as `path`, `folder`, `tags`, `answer` and the four box edges, as
+            in ``"path=File,tags=Species"`` or ``{"tags": ["scene", "light"]}``.
 
         Returns
         -------
         list of (path, reason)
-            The rows that were not used.
+            The rows that were not used, and those whose path now shows another picture.
 
         Examples
         --------
@@ -366,19 +374,30 @@ class Collection:
             regions=regions,
             encoding=encoding,
             separator=separator,
+            columns=columns,
         )
-        importing.store_sources(self.workspace, [imported], tags=listed, partial=partial)
+        reports = storing.store_sources(self.workspace, [imported], tags=listed, partial=partial)
         self.workspace.remember()
         self._table = None
-        return imported.unmatched
+        return [*imported.unmatched, *storing.changed_pictures(self.workspace, reports)]
 
-    def set_regions(self, source: PathLike | None) -> list[Problem]:
+    def set_regions(
+        self,
+        source: PathLike | None,
+        *,
+        columns: ColumnRoles | None = None,
+        min_confidence: float | None = None,
+    ) -> list[Problem]:
         """Describe the boxes in a file from now on, in place of whole images.
 
         Parameters
         ----------
         source : path or None
             A file of boxes, or None for whole images again.
+        columns : str or dict, optional
+            As for `import_labels`.
+        min_confidence : float, optional
+            Leave out a detector's boxes below this. For MegaDetector, the default is its usual cut.
 
         Returns
         -------
@@ -394,7 +413,11 @@ class Collection:
         [('08.png', Box(xmin=0, ymin=0, xmax=40, ymax=30))]
         """
         self._need_scan()
-        boxes = None if source is None else importing.read_boxes(self.workspace, Path(source))
+        boxes = None
+        if source is not None:
+            boxes = importing.read_boxes(
+                self.workspace, Path(source), columns=columns, min_confidence=min_confidence
+            )
         importing.store_regions(self.workspace, boxes)
         self.workspace.remember()
         self._table = None
@@ -537,7 +560,7 @@ class Collection:
         return each_answer(self.workspace)
 
     def conflicts(self) -> list[Conflict]:
-        """List where imported sources contradict each other.
+        """List where imported sources, or the rows for copies of one photo, contradict each other.
 
         Returns
         -------
@@ -551,7 +574,8 @@ class Collection:
         >>> [(x.path, x.tag, x.kept) for x in photos.conflicts()]
         [('00.png', 'blue', True)]
         """
-        return conflicts(self.workspace, resolve(self.workspace))
+        table = resolve(self.workspace)
+        return [*conflicts(self.workspace, table), *conflicts_of_copies(self.workspace, table)]
 
     def encode(self, *, limit: int | None = None, scheduler: str | None = None) -> Encoded:
         """Encode the images that are new.
@@ -578,6 +602,7 @@ class Collection:
         self._need_scan()
         self._table = None
         encoded, self._table = encoding.encode(self.workspace, scheduler)
+        storing.settle(self.workspace)
         return encoded
 
     def vectors(self) -> tuple[list[tuple[str, Box | None]], np.ndarray]:
@@ -750,7 +775,14 @@ class Collection:
         scores = searching.text_scores(workspace, self.table, text)
         return searching.best_matches(self.table, scores, n, None)
 
-    def evaluate(self, truth: PathLike, *, encoding: str | None = None) -> Evaluation:
+    def evaluate(
+        self,
+        truth: PathLike,
+        *,
+        encoding: str | None = None,
+        columns: ColumnRoles | None = None,
+        separator: str | None = None,
+    ) -> Evaluation:
         """Score the model against a file of labels, leaving out the answers it learned from.
 
         Parameters
@@ -759,6 +791,10 @@ class Collection:
             Any file that `import_labels` takes. The model does not learn from it.
         encoding : str, optional
             Of a text file that is not UTF-8, UTF-16 or cp1252.
+        columns : str or dict, optional
+            As for `import_labels`.
+        separator : str, optional
+            What parts the tags in a cell, if not a semicolon or a comma.
 
         Returns
         -------
@@ -775,7 +811,14 @@ class Collection:
         self._need_scan()
         tags, regions = _as_tags(self.tags), self.workspace.options.regions
         read = importing.read_source(
-            self.workspace, truth, tags=tags, regions=regions, encoding=encoding
+            self.workspace,
+            truth,
+            tags=tags,
+            regions=regions,
+            encoding=encoding,
+            separator=separator,
+            columns=columns,
+            truth=True,
         )
         return evaluate(self.workspace, self.predictions(), read)
 
@@ -790,6 +833,7 @@ class Collection:
         embed: bool = False,
         under: str | None = None,
         exclude_tags: Sequence[str] = (),
+        bom: bool = False,
     ) -> Exported:
         """Write the tags for other programs.
 
@@ -811,6 +855,8 @@ class Collection:
             A new keyword, beneath which guesses are filed.
         exclude_tags : list of str, optional
             Tags that never become keywords, with all below them.
+        bom : bool, default False
+            Start a CSV file with the byte-order mark by which Excel knows UTF-8.
 
         Returns
         -------
@@ -828,11 +874,13 @@ class Collection:
         exporting.check_export(workspace, format, path, options)
         predictions = self.predictions()
         if path:
-            return exporting.export_file(workspace, predictions, format, path, dry_run=dry_run)
+            return exporting.export_file(
+                workspace, predictions, format, path, dry_run=dry_run, bom=bom
+            )
         return exporting.export_keywords(workspace, predictions, options, dry_run=dry_run)
 
     def export_labels(
-        self, output: PathLike, *, suspects: bool = False, n: int | None = None
+        self, output: PathLike, *, suspects: bool = False, n: int | None = None, bom: bool = False
     ) -> None:
         """Write people's answers as a table that `import_labels` reads back.
 
@@ -844,6 +892,8 @@ class Collection:
             Rank them by how likely they are wrong, as `suspects` does.
         n : int, optional
             The most suspects to write.
+        bom : bool, default False
+            Start a CSV file with the byte-order mark by which Excel knows UTF-8.
 
         Examples
         --------
@@ -853,12 +903,7 @@ class Collection:
         """
         self._need_state()
         self.check_outputs(output)
-        regions = any(item.box for item in self.workspace.log.items())
-        if suspects:
-            write_suspects(Path(output), self.suspects(n), regions=regions)
-        else:
-            chosen = chosen_items(self.workspace)
-            write_answers(Path(output), self.labels(), regions=regions, chosen=chosen)
+        write_backup(self.workspace, Path(output), self.suspects(n) if suspects else None, bom=bom)
 
     def export_suggestions(
         self,
@@ -938,7 +983,9 @@ class Collection:
         >>> photos.save_model("colours.model")
         """
         self.check_outputs(path)
-        write_model(self.model(), Path(path))
+        model = self.model()
+        with writing(self.workspace, Path(path)):
+            write_model(model, Path(path))
 
     def load_model(self, path: PathLike) -> None:
         """Tag with a saved model, its encoder and its vocabulary, until `fit` is called.

@@ -10,11 +10,13 @@ from fewtag.collection.collection import Collection
 from fewtag.collection.labels import grouping, importing
 from fewtag.collection.labels.answers import Conflict, conflicts
 from fewtag.collection.labels.importing import FOLDERS, KEYWORDS, Imported
+from fewtag.collection.labels.imports.copies import conflicts_of_copies
+from fewtag.collection.labels.imports.storing import ImportReport, changed_pictures, store_sources
 from fewtag.collection.labels.keywords import needs_pixels
 from fewtag.collection.labels.only_tags import hold_only_tags, restore_all_tags
 from fewtag.collection.modelling.fitting import check_can_fit
 from fewtag.collection.modelling.model import Model, read_model
-from fewtag.collection.outputs.destinations import check_destinations, remember_inputs
+from fewtag.collection.outputs.destinations import check_destinations, remember_inputs, writing
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Problem, Tag, TaggedItem
@@ -47,6 +49,9 @@ class Request:
     regions: Path | None = None
     encoding: str | None = None
     separator: str | None = None
+    columns: str | None = None
+    region_confidence: float | None = None
+    bom: bool = False
     names: bool = True
     min_precision: float | None = None
     exclude: Sequence[str] = ()
@@ -77,6 +82,7 @@ class Outcome:
     groups: dict[str, list[str]]
     looks_single_label: bool
     sources: list[Source]
+    imports: list[ImportReport]
     skipped: list[Problem]
     unmatched: list[Problem]
     warnings: list[Problem]
@@ -96,13 +102,14 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
     early = None
     if needs_pixels(workspace, request.labels) and not model:
         early = collection.encode(limit=request.limit, scheduler=request.scheduler)
-    imports, boxes = _take_labels(collection, request, tags)
+    imports, boxes, reports = _take_labels(collection, request, tags)
     if model:
         _adopt(collection, model)
     else:
         _explain_detail(workspace, request.asked.get("detail"))
     encoded = collection.encode(limit=request.limit, scheduler=request.scheduler)
     encoded = early or encoded
+    changed = changed_pictures(workspace, reports)
     if not model:
         collection.fit(names=request.names, min_precision=request.min_precision)
 
@@ -117,8 +124,10 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
     workspace.require_folder()
     workspace.progress.start("Writing", 1)
     if request.scores:
-        write_scores(request.scores, predictions.model.names, predictions.scores(), regions=regions)
-    write_tags(request.output, counted(), regions=regions)
+        with writing(workspace, request.scores, bom=request.bom) as path:
+            write_scores(path, predictions.model.names, predictions.scores(), regions=regions)
+    with writing(workspace, request.output, guesses=True, bom=request.bom) as path:
+        write_tags(path, counted(), regions=regions)
     if request.save_model:
         collection.save_model(request.save_model)
     workspace.progress.advance(1)
@@ -140,12 +149,13 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
         looks_single_label=not model
         and grouping.looks_single_label(workspace, answers.tags, predictions.labels.values),
         sources=workspace.log.sources(),
+        imports=reports,
         skipped=sorted([*scanned.skipped, *encoded.skipped]),
         unmatched=list(dict.fromkeys(problem for x in read for problem in x.unmatched)),
         warnings=list(
-            dict.fromkeys([*_replaced(encoded.replaced, imports), *mismatches, *clashes])
+            dict.fromkeys([*_replaced(encoded.replaced, imports, changed), *mismatches, *clashes])
         ),
-        conflicts=conflicts(workspace, predictions.labels.answers),
+        conflicts=[*conflicts(workspace, answers), *conflicts_of_copies(workspace, answers)],
         quality=predictions.model.quality,
         seconds=time.perf_counter() - started,
     )
@@ -170,6 +180,8 @@ def _read_vocabulary(collection: Collection, request: Request) -> list[Tag]:
         raise InputError("--only-tags needs --tags")
     if request.partial is not None and not request.labels:
         collection.workspace.progress.note("--partial changes nothing without --labels.")
+    if request.columns and not (request.labels or request.regions):
+        collection.workspace.progress.note("--columns changes nothing without --labels.")
     if not (request.labels or request.tags or request.model or collection.workspace.exists):
         check_can_fit(collection.workspace, has_tags=False, has_labels=False)
     return read_tags(request.tags, encoding=request.encoding) if request.tags else []
@@ -218,8 +230,13 @@ def _adopt(collection: Collection, model: Model) -> None:
         )
 
 
-def _replaced(problems: list[Problem], imports: list[Imported]) -> Iterator[Problem]:
-    """Labels name paths, so those that were read in this run apply to the new pictures."""
+def _replaced(
+    problems: list[Problem], imports: list[Imported], changed: list[Problem]
+) -> Iterator[Problem]:
+    """Rows that were read in this run label the new pictures, unless `changed` says otherwise."""
+    yield from changed
+    explained = {problem.path for problem in changed}
+    problems = [problem for problem in problems if problem.path not in explained]
     source_of = {path: x.source for x in imports for path, _ in x.matched} if problems else {}
     for path, reason in problems:
         if path in source_of:
@@ -229,9 +246,10 @@ def _replaced(problems: list[Problem], imports: list[Imported]) -> Iterator[Prob
 
 def _take_labels(
     collection: Collection, request: Request, tags: list[Tag]
-) -> tuple[list[Imported], Imported | None]:
+) -> tuple[list[Imported], Imported | None, list[ImportReport]]:
     """Read every source, and store them only if all can be read and can lead to a model."""
     workspace = collection.workspace
+    alone = len({*map(Path, request.labels), *filter(None, [request.regions])}) == 1
     imports = [
         importing.read_source(
             workspace,
@@ -240,26 +258,35 @@ def _take_labels(
             regions=request.regions is not None,
             encoding=request.encoding,
             separator=request.separator,
+            columns=request.columns,
+            alone=alone,
         )
         for source in dict.fromkeys(request.labels)
     ]
     boxes = None
     if request.regions:
-        boxes = importing.read_boxes(workspace, request.regions, encoding=request.encoding)
+        boxes = importing.read_boxes(
+            workspace,
+            request.regions,
+            encoding=request.encoding,
+            columns=request.columns,
+            min_confidence=request.region_confidence,
+            alone=alone,
+        )
     for imported in imports:
-        if not imported.matched:
+        if not (imported.has_answers or imported.corrects):
             why = " ({}: {})".format(*imported.unmatched[0]) if imported.unmatched else ""
             workspace.progress.note(f"No image is labelled in {imported.source}{why}.")
     if not request.model:
         check_can_fit(
             workspace,
             has_tags=bool(tags or collection.tags or any(x.labels.tags for x in imports)),
-            has_labels=any(x.matched for x in imports) or bool(workspace.log.sources()),
+            has_labels=any(x.has_answers for x in imports) or bool(workspace.log.sources()),
         )
     with workspace.database.transaction():
         if request.only_tags is False:
             restore_all_tags(workspace)
-        importing.store_sources(workspace, imports, tags=tags, partial=request.partial)
+        reports = store_sources(workspace, imports, tags=tags, partial=request.partial)
         remember_inputs(workspace, filter(None, (request.tags, request.regions)))
         if request.only_tags:
             hold_only_tags(workspace)
@@ -268,4 +295,4 @@ def _take_labels(
         # Labels for whole images, without --regions, end the describing of boxes.
         if boxes or (any(x.matched for x in imports) and not any(x.has_boxes for x in imports)):
             importing.store_regions(workspace, boxes)
-    return imports, boxes
+    return imports, boxes, reports

@@ -13,6 +13,7 @@ from filelock import FileLock
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.records import Box
 from fewtag.core.tags import tag_key
+from fewtag.store.location import journal_mode
 from fewtag.store.schema import MIGRATIONS
 
 BUSY_SECONDS = 120
@@ -107,7 +108,7 @@ class Database:
         if 0 < version < len(MIGRATIONS):
             with closing(sqlite3.connect(self.path.with_suffix(f".v{version}.backup"))) as backup:
                 connection.backup(backup)
-        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute(f"PRAGMA journal_mode = {journal_mode(self.path)}")
         connection.create_function("tag_key", 1, tag_key)
         for reached, step in enumerate(MIGRATIONS[version:], version + 1):
             connection.executescript(f"BEGIN; {step}; PRAGMA user_version = {reached}; COMMIT")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fewtag.collection.labels.guesses import GuessLedger
 from fewtag.collection.modelling.model import Model
 from fewtag.collection.modelling.predicting import Predictions
-from fewtag.collection.outputs.destinations import check_destinations
+from fewtag.collection.outputs.destinations import check_destinations, writing
 from fewtag.collection.outputs.withholding import withholding
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
@@ -95,13 +95,22 @@ def check_export(
 
 
 def export_file(
-    workspace: Workspace, predictions: Predictions, format: str, output: Path, *, dry_run: bool
+    workspace: Workspace,
+    predictions: Predictions,
+    format: str,
+    output: Path,
+    *,
+    dry_run: bool,
+    bom: bool = False,
 ) -> Exported:
     if not dry_run:
         workspace.require_folder()
         tags, regions = predictions.model.names, workspace.options.regions
         items = predictions.tagged(evidence=format == "jsonl")
-        exports.write_export(format, output, items, tags, regions=regions)
+        with writing(workspace, output, bom=bom and format == "csv"):
+            exports.write_export(
+                format, output, items, tags, regions=regions, folder_name=workspace.folder.name
+            )
     return Exported(len(predictions.table.line_rows))
 
 

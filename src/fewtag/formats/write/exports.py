@@ -7,15 +7,13 @@ never turns what the model left out into a person's no.
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import TextIO
-from urllib.parse import quote
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Box, GivenTag, LocatedTag, TaggedItem
 from fewtag.formats.read.annotations.json_values import Record
-from fewtag.formats.read.annotations.label_studio import LOCAL_FILES
 from fewtag.formats.read.tabular.cells import MODEL, PERSON, join_tags
+from fewtag.formats.write.label_studio import tasks_of
 from fewtag.formats.write.outputs import open_output, write_table
 
 FORMATS = ("csv", "jsonl", "coco", "labelstudio")
@@ -24,7 +22,13 @@ _to_json: Callable[[object], str] = json.JSONEncoder(ensure_ascii=False, allow_n
 
 
 def write_export(
-    format: str, path: Path, items: Iterable[TaggedItem], tags: Sequence[str], *, regions: bool
+    format: str,
+    path: Path,
+    items: Iterable[TaggedItem],
+    tags: Sequence[str],
+    *,
+    regions: bool,
+    folder_name: str = "",
 ) -> None:
     """Write `items` in one of FORMATS. `tags` is the vocabulary, with every tag that is given."""
     if format not in FORMATS:
@@ -39,7 +43,7 @@ def write_export(
         elif format == "coco":
             _write_coco(file, items, tags)
         else:
-            _write_list(file, map(_task, _by_image(items)))
+            _write_list(file, tasks_of(items, folder_name))
             file.write("\n")
 
 
@@ -89,63 +93,6 @@ def _write_coco(file: TextIO, items: Iterable[TaggedItem], tags: Sequence[str]) 
         ),
     )
     file.write("}\n")
-
-
-def _by_image(items: Iterable[TaggedItem]) -> Iterator[list[TaggedItem]]:
-    """Whole images at once; an image's regions together, wherever they come."""
-    regions: dict[str, list[TaggedItem]] = {}
-    for item in items:
-        if item.box is None:
-            yield [item]
-        else:
-            regions.setdefault(item.path, []).append(item)
-    yield from regions.values()
-
-
-def _task(items: list[TaggedItem]) -> Record:
-    """People's tags are the task's annotation, and the model's are its prediction."""
-    task: Record = {"data": {"image": LOCAL_FILES + quote(items[0].path)}}
-    if annotated := _results(items, by_person=True):
-        task["annotations"] = [{"result": annotated, "partial": True}]
-    if predicted := _results(items, by_person=False):
-        score = round(fmean(result["score"] for result in predicted), 6)
-        task["predictions"] = [{"model_version": "fewtag", "score": score, "result": predicted}]
-    return task
-
-
-def _results(items: list[TaggedItem], *, by_person: bool) -> list[Record]:
-    results = []
-    for number, item in enumerate(items, 1):
-        tags = {tag.name: _confidence(tag) for tag in item.tags if tag.by_person == by_person}
-        if tags:
-            kind = "rectanglelabels" if item.box else "choices"
-            results.append(
-                {
-                    "id": f"region{number}",
-                    "type": kind,
-                    "from_name": "tags",
-                    "to_name": "image",
-                    "original_width": item.size[0],
-                    "original_height": item.size[1],
-                    "value": {**_percentages(item), kind: list(tags)},
-                    "score": round(fmean(tags.values()), 6),
-                    "confidences": tags,
-                }
-            )
-    return results
-
-
-def _percentages(item: TaggedItem) -> dict[str, float]:
-    if item.box is None:
-        return {}
-    (xmin, ymin, xmax, ymax), (width, height) = item.box, item.size
-    return {
-        "x": 100 * xmin / width,
-        "y": 100 * ymin / height,
-        "width": 100 * (xmax - xmin) / width,
-        "height": 100 * (ymax - ymin) / height,
-        "rotation": 0,
-    }
 
 
 def _write_list(file: TextIO, records: Iterable[Record]) -> None:

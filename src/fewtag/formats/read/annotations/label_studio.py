@@ -23,7 +23,6 @@ from fewtag.formats.read.refusals import RowError, quoted
 from fewtag.formats.read.tabular import headings
 from fewtag.formats.read.tabular.cells import TagSplitter
 
-LOCAL_FILES = "/data/local-files/?d="
 GIVEN = "fewtag_answers"
 """In the data of a task that fewtag wrote: the tags of its annotation. The server keeps a task's
 data whole, but drops an annotation's own keys."""
@@ -142,7 +141,7 @@ class _TaskReader:
 
 def _questions(tasks: Iterable[object]) -> list[str]:
     """The names of the controls that are only ever answered with yes or no. Each is a tag."""
-    replies = defaultdict(set)
+    replies = defaultdict[str, set[str]](set)
     for task in tasks:
         with suppress(RowError):
             for annotation in _annotations(as_record(task, "it")):
