@@ -39,7 +39,10 @@ def test_a_worked_example():
     assert measures.annotation_f1 == pytest.approx(0.25)
     assert measures.f1_at_5 == pytest.approx(2 / 3)
     assert measures.calibration_error == pytest.approx((0.1 + 0.7 + 0.5) / 3)
-    assert measures.micro_f1 == pytest.approx(0.4)
+    # The third tag is true of nothing, and its one wrong guess counts.
+    assert measures.micro_f1 == pytest.approx(1 / 3)
+    every = measure(truth, probabilities, probabilities >= 0.6, every_tag=True)
+    assert (measures.macro_f1, every.macro_f1) == pytest.approx((1 / 4, 1 / 6))
     assert [(tag.precision, tag.recall) for tag in measures.tags] == [
         (0.5, 0.5),
         (None, 0),

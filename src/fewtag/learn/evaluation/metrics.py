@@ -26,7 +26,7 @@ class TagMeasures:
 
 @dataclass(frozen=True)
 class Measures:
-    """Overall figures, over the tags that are true of at least one item, and each tag's own."""
+    """Overall figures, and each tag's own. A tag that no item has, has no average precision."""
 
     map: float
     """Mean average precision."""
@@ -41,8 +41,14 @@ class Measures:
     tags: list[TagMeasures]
 
 
-def measure(truth: np.ndarray, probabilities: np.ndarray, given: np.ndarray) -> Measures:
-    """Score (n, m) probabilities and given tags against 1, 0 or UNKNOWN, which is left out."""
+def measure(
+    truth: np.ndarray, probabilities: np.ndarray, given: np.ndarray, *, every_tag: bool = False
+) -> Measures:
+    """Score (n, m) probabilities and given tags against 1, 0 or UNKNOWN, which is left out.
+
+    Micro F1 counts every mistake. Papers leave a tag that no item has out of the other figures;
+    with `every_tag`, it counts in macro F1 if it is given, and in the calibration error.
+    """
     yes, known = truth == 1, truth != UNKNOWN
     seen = yes.any(axis=0)
     if not seen.any():
@@ -52,15 +58,15 @@ def measure(truth: np.ndarray, probabilities: np.ndarray, given: np.ndarray) -> 
         _measure_tag(yes[rows, m], probabilities[rows, m], given[rows, m])
         for m, rows in enumerate(known.T)
     ]
-    top = np.zeros_like(yes)
+    top, counted = np.zeros_like(yes), known & (seen | every_tag)
     np.put_along_axis(top, np.argsort(-probabilities, axis=1)[:, :TOP_TAGS], True, axis=1)
     return Measures(
         map=float(np.mean([t.average_precision for t in tags if t.average_precision is not None])),
-        macro_f1=float(np.mean([t.f1 for t in tags if t.f1 is not None])),
-        micro_f1=float(2 * (yes & given).sum() / (yes.sum() + given[:, seen].sum())),
+        macro_f1=float(np.mean([t.f1 or 0 for t in tags if t.true or (every_tag and t.given)])),
+        micro_f1=float(2 * (yes & given).sum() / (yes.sum() + given.sum())),
         annotation_f1=_annotation_f1(yes[:, seen], given[:, seen]),
         f1_at_5=_annotation_f1(yes[:, seen], (top & known)[:, seen]),
-        calibration_error=_calibration_error(yes[known & seen], probabilities[known & seen]),
+        calibration_error=_calibration_error(yes[counted], probabilities[counted]),
         tags=tags,
     )
 
@@ -73,7 +79,7 @@ def _measure_tag(yes: np.ndarray, scores: np.ndarray, given: np.ndarray) -> TagM
         average_precision=float(average_precision_score(yes, scores)) if n_true else None,
         precision=hits / n_given if n_given else None,
         recall=hits / n_true if n_true else None,
-        f1=2 * hits / (n_true + n_given) if n_true else None,
+        f1=2 * hits / (n_true + n_given) if n_true or n_given else None,
     )
 
 

@@ -1,0 +1,89 @@
+"""Whether labelled images are measurably unlike the unlabelled ones: two two-sample tests.
+
+One compares the images' vectors, and finds a kind of image that the labels lack or favour. The
+other compares how sure the model is, and finds labels that were given to the clear cases.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr
+
+from fewtag.learn.evaluation.groups import comparable
+from fewtag.learn.space import thinned
+
+LEVEL = 0.02
+"""Of each test: so often it withholds the estimate of a fair sample."""
+MOST_ROWS = 1000
+FEWEST_ROWS = 10
+_LEAST_F1_GAP = 0.02
+"""A model is a little less sure without a fifth of its labels, so a smaller gap says nothing."""
+_FLIPS = 500
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Items, and what a model that had no answers for them says."""
+
+    vectors: np.ndarray
+    probabilities: np.ndarray
+    given: np.ndarray
+    groups: np.ndarray
+    """Numbers that are equal for items that are not independent."""
+    folders: np.ndarray
+    """Paths within the collection, joined by `/`."""
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def find_shift(labelled: Scored, unlabelled: Scored, seed: int) -> str | None:
+    """How the labelled images differ, in words; None if they do not, or if too few can tell."""
+    if min(len(labelled), len(unlabelled)) < FEWEST_ROWS:
+        return None
+    sides = [side[thinned(np.arange(len(side)), MOST_ROWS + 1)] for side in (labelled, unlabelled)]
+    weights = np.concatenate(
+        [np.full(len(side), sign / len(side)) for side, sign in zip(sides, (1, -1), strict=True)]
+    )
+    first, second = (np.unique(side.groups, return_inverse=True)[1] for side in sides)
+    groups = np.concatenate([first, second + first.max() + 1])
+    vectors, probabilities, given = (
+        np.concatenate([getattr(side, name) for side in sides])
+        for name in ("vectors", "probabilities", "given")
+    )
+    if _mean_discrepancy_p(comparable(vectors), weights, groups, seed) <= LEVEL:
+        return "look unlike the rest"
+    gap, p_value = _expected_f1_gap(probabilities, given, weights, groups)
+    if p_value <= LEVEL and abs(gap) >= _LEAST_F1_GAP:
+        return f"are {'easier' if gap > 0 else 'harder'} for the model than the rest"
+    return None
+
+
+def _mean_discrepancy_p(
+    points: np.ndarray, weights: np.ndarray, groups: np.ndarray, seed: int
+) -> float:
+    """The maximum mean discrepancy with a Gaussian kernel, by a wild bootstrap over groups."""
+    distances = np.maximum(2 - 2 * points @ points.T, 0)
+    kernel = np.exp(-distances / max(float(distances.mean()), 1e-6) * 2)
+    kernel -= kernel.mean(0)
+    kernel -= kernel.mean(1, keepdims=True)
+    kernel[groups[:, None] == groups] = 0
+    signs = np.random.default_rng(seed).choice([-1, 1], (groups.max() + 1, _FLIPS))
+    signs[:, 0] = 1
+    flipped = (weights[:, None] * signs[groups]).astype(np.float32)
+    discrepancies = np.einsum("nf,nf->f", flipped, kernel @ flipped)
+    return float(np.mean(discrepancies >= discrepancies[0]))
+
+
+def _expected_f1_gap(
+    probabilities: np.ndarray, given: np.ndarray, weights: np.ndarray, groups: np.ndarray
+) -> tuple[float, float]:
+    """How much higher an F1 the model expects on the labelled images, and the p-value of that."""
+    hits, totals = 2 * (probabilities * given).sum(1), probabilities.sum(1) + given.sum(1)
+    terms = weights * (hits - totals * hits.sum() / (totals.sum() + 1e-12))
+    gap, deviation = terms.sum(), np.linalg.norm(np.bincount(groups, terms))
+    return float(gap / (totals.mean() + 1e-12)), float(2 * ndtr(-abs(gap) / (deviation + 1e-12)))
