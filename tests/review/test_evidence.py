@@ -9,6 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from fewtag import Collection
+from tests.made_clips import visit, write_clip
 from tests.review.serving import served
 from tests.review.using import enlarge, open_tag, press_and_save, ready, stored, tiles
 from tests.small_things import SIZE, NamedPatchColours, PatchColours, make_small_things, square_in
@@ -100,6 +101,34 @@ def test_pointing_is_a_yes_that_teaches_and_searches_and_is_undone(page, photos,
         first = api.ids()["001.png"]
         for answer, area in ((False, [0, 0, 1, 1]), (True, [0.5, 0, 0.2, 1])):
             api.save({first: {"x": answer}}, pointers={first: {"x": area}}, status=400)
+
+
+def test_a_clip_shows_the_frame_with_the_evidence_and_can_be_stepped_through(
+    page, photos, use_encoder
+):
+    def shows_red(image):
+        jpeg = page.request.get(api.root + image.get_attribute("src")[1:]).body()
+        pixels = np.asarray(Image.open(io.BytesIO(jpeg))).astype(int)
+        return (np.abs(pixels - COLOURS["red"]).max(axis=2) < 50).any()
+
+    use_encoder(NamedPatchColours())
+    write_clip(photos / "100.mp4", visit(100, 2.5, seconds=5))
+    with served(photos) as api:
+        api.settle()
+        api.save({api.ids()["100.mp4"]: {"red": True}})
+        api.settle()
+        page.goto(f"{api.url}#view=tag&tag=red&show=answered")
+        tile = page.get_by_title("100.mp4")
+        expect(tile).to_contain_text("0:03.0")
+        assert shows_red(tile.locator("img"))
+        tile.focus()
+        page.keyboard.press("v")
+        viewer = page.get_by_role("dialog")
+        expect(viewer).to_contain_text("Evidence for red at 0:03.0")
+        assert shows_red(viewer.locator("img.large"))
+        page.keyboard.press(",")
+        expect(viewer.locator(".marks .mark")).to_have_count(0)
+        assert not shows_red(viewer.locator("img.large"))
 
 
 def test_the_report_marks_the_evidence(cli, photos, use_encoder, tmp_path):

@@ -21,6 +21,9 @@ from fewtag.images.thumbnails import thumbnail
 _SIDE = 176
 _MOST_PROBLEMS = 500
 
+_Key = tuple[str, Box | None, float | None]
+"""A path, a region of it, and the second of a clip."""
+
 
 def write_report(collection: Collection, outcome: Outcome, path: Path) -> None:
     workspace = collection.workspace
@@ -50,14 +53,18 @@ def write_report(collection: Collection, outcome: Outcome, path: Path) -> None:
         page.dump(str(draft), "utf-8", "backslashreplace")
 
 
-def _pictures(workspace: Workspace, story: Story) -> dict[tuple[str, Box | None], str]:
+def _pictures(workspace: Workspace, story: Story) -> dict[_Key, str]:
     """Base64 JPEGs; empty for a file that can no longer be read."""
     rows = [row for tag in story.tags for row in (tag.examples, tag.best, tag.borderline)]
-    wanted = {(shown.path, shown.box) for row in [*rows, *story.topics] for shown in row}
+    wanted = {
+        (shown.path, shown.box, shown.when) for row in [*rows, *story.topics] for shown in row
+    }
 
-    def small(key: tuple[str, Box | None]) -> str:
+    def small(key: _Key) -> str:
+        path, box, when = key
         try:
-            return base64.b64encode(thumbnail(workspace.folder / key[0], _SIDE, key[1])).decode()
+            jpeg = thumbnail(workspace.folder / path, _SIDE, box, when or 0)
+            return base64.b64encode(jpeg).decode()
         except UnreadableImageError:
             return ""
 

@@ -1,5 +1,7 @@
 """Where to mark the evidence for a tag on the picture of an item."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fewtag.collection.indexing.items import ItemTable
@@ -8,18 +10,27 @@ from fewtag.core.patches import Area
 from fewtag.core.records import Box
 
 
+class Spot(NamedTuple):
+    """An area of an item and, in a clip, the second. Both are None if the model cannot say."""
+
+    where: Area | None = None
+    when: float | None = None
+
+
 def item_box(table: ItemTable, row: int) -> Box:
     """The part of its photo that an item shows."""
     return table.items[row].box or Box(0, 0, table.files[row].width, table.files[row].height)
 
 
-def evidence_areas(
+def spots(
     predictions: Predictions, rows: np.ndarray | int, columns: np.ndarray | int
-) -> list[Area | None]:
-    """For each pair of row and tag, in shares of the item. One row or tag can stand for all."""
+) -> list[Spot]:
+    """The evidence for each pair of row and tag. One row, or one tag, can stand for all."""
     rows, columns = np.broadcast_arrays(rows, columns)
-    places = zip(rows.tolist(), predictions.evidence(rows, columns), strict=True)
-    return [place and shares(place.box, item_box(predictions.table, row)) for row, place in places]
+    return [
+        Spot(shares(place.box, item_box(predictions.table, row)), place.time) if place else Spot()
+        for row, place in zip(rows.tolist(), predictions.evidence(rows, columns), strict=True)
+    ]
 
 
 def shares(box: Box | Area, whole: Box) -> Area:

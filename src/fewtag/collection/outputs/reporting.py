@@ -10,7 +10,7 @@ from fewtag.collection.collection import Collection
 from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.modelling.searching import matches_at
-from fewtag.collection.outputs.evidence import evidence_areas, item_box
+from fewtag.collection.outputs.evidence import Spot, item_box, spots
 from fewtag.core.patches import Area
 from fewtag.core.records import Box
 from fewtag.learn.default.ablation import Explanation, explain
@@ -31,6 +31,7 @@ class Shown(NamedTuple):
     score: float
     size: tuple[int, int]
     where: Area | None
+    when: float | None
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def tell(collection: Collection) -> Story:
         )
         for topic, rows in enumerate(strongest):
             shares = scorer.topic_shares(table.vectors[rows])
-            topics.append(_shown(table, rows, shares[:, topic], [None] * len(rows)))
+            topics.append(_shown(table, rows, shares[:, topic], [Spot()] * len(rows)))
     return Story(_tag_stories(predictions, per_row), topics, *_explanation(collection))
 
 
@@ -113,17 +114,17 @@ def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:
 
 
 def _with_evidence(predictions: Predictions, rows: np.ndarray, tag: int) -> list[Shown]:
-    chances, areas = predictions.probabilities(rows)[:, tag], evidence_areas(predictions, rows, tag)
-    return _shown(predictions.table, rows, chances, areas)
+    chances = predictions.probabilities(rows)[:, tag]
+    return _shown(predictions.table, rows, chances, spots(predictions, rows, tag))
 
 
 def _shown(
-    table: ItemTable, rows: np.ndarray, scores: np.ndarray, areas: Sequence[Area | None]
+    table: ItemTable, rows: np.ndarray, scores: np.ndarray, evidence: Sequence[Spot]
 ) -> list[Shown]:
     boxes = (item_box(table, row) for row in rows)
     return [
-        Shown(*match, (box.xmax - box.xmin, box.ymax - box.ymin), area)
-        for match, box, area in zip(matches_at(table, rows, scores), boxes, areas, strict=True)
+        Shown(*match, (box.xmax - box.xmin, box.ymax - box.ymin), *spot)
+        for match, box, spot in zip(matches_at(table, rows, scores), boxes, evidence, strict=True)
     ]
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from fewtag.collection.modelling.searching import example_scores, patch_scores, text_scores
-from fewtag.collection.outputs.evidence import evidence_areas
+from fewtag.collection.outputs.evidence import Spot, spots
 from fewtag.core.hierarchy import is_below
 from fewtag.core.patches import Area
 from fewtag.core.records import Item
@@ -41,7 +41,8 @@ class TagState:
     guess: bool
     answer: bool | None
     where: Area | None
-    """The model's evidence."""
+    when: float | None
+    """The model's evidence, and its second in a clip."""
     pointer: Area | None
     """Where a person has shown it."""
 
@@ -52,6 +53,8 @@ class Detail:
     size: tuple[int, int]
     """The whole photo's width and height."""
     taken_at: float | None
+    frames: list[float]
+    """The seconds of the frames of a clip that the model has seen."""
     tags: list[TagState]
     """Every tag, likeliest first."""
     alike: list[Found]
@@ -155,19 +158,21 @@ def detail(session: Session, item: Item, wanted: str = "") -> Detail:
     )
     guesses, tags = _guesses(view, row, wanted), []
     for tag, answer in zip(view.tags, answers, strict=True):
-        probability, guess, where = guesses.get(tag.name, (None, False, None))
+        probability, guess, spot = guesses.get(tag.name, (None, False, Spot()))
         pointed = pointers.get((item, tag.id)) if answer == 1 else None
         said = None if answer == UNKNOWN else answer == 1
         tags.append(
-            TagState(tag.name, probability, guess, said, where, pointed[0] if pointed else None)
+            TagState(tag.name, probability, guess, said, *spot, pointed[0] if pointed else None)
         )
     tags.sort(key=lambda tag: -(tag.probability or 0))
     file = table.files[row]
     size = file.width, file.height
-    return Detail(card_at(table, row), size, file.taken_at, tags, _alike(view, row))
+    return Detail(
+        card_at(table, row), size, file.taken_at, table.frame_times(row), tags, _alike(view, row)
+    )
 
 
-def _guesses(view: View, row: int, wanted: str) -> dict[str, tuple[float, bool, Area | None]]:
+def _guesses(view: View, row: int, wanted: str) -> dict[str, tuple[float, bool, Spot]]:
     if not (predictions := view.predictions):
         return {}
     names, rows = predictions.model.names, np.array([row])
@@ -175,9 +180,12 @@ def _guesses(view: View, row: int, wanted: str) -> dict[str, tuple[float, bool, 
     is_located = given | (predictions.labels.at(rows)[0] == 1) | [x == wanted for x in names]
     is_located[np.argsort(-chances)[:_LOCATED]] = True
     columns = np.flatnonzero(is_located)
-    areas = dict(zip(columns.tolist(), evidence_areas(predictions, row, columns), strict=True))
+    found = dict(zip(columns.tolist(), spots(predictions, row, columns), strict=True))
     states = zip(names, chances.tolist(), given.tolist(), strict=True)
-    return {name: (chance, guess, areas.get(c)) for c, (name, chance, guess) in enumerate(states)}
+    return {
+        name: (chance, guess, found.get(c, Spot()))
+        for c, (name, chance, guess) in enumerate(states)
+    }
 
 
 def _alike(view: View, row: int) -> list[Found]:

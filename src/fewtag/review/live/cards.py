@@ -8,6 +8,7 @@ from fewtag.collection.outputs.evidence import item_box
 from fewtag.core.errors import InputError
 from fewtag.core.patches import Area
 from fewtag.core.records import Box, Item
+from fewtag.images.kinds import is_clip
 
 _ID = re.compile(r"[0-9]{1,15}(?:(?:-[0-9]{1,9}){4})?")
 
@@ -21,17 +22,19 @@ class Card:
     box: Box | None
     width: int
     height: int
+    is_clip: bool
     probability: float | None = None
     guess: bool = False
     answer: bool | None = None
     where: Area | None = None
-    """The evidence for the tag."""
+    when: float | None = None
+    """The evidence for the tag, and its second in a clip."""
 
 
 def card_at(table: ItemTable, row: int) -> Card:
     item, file = table.items[row], table.files[row]
     xmin, ymin, xmax, ymax = item_box(table, row)
-    return Card(item_id(item), file.path, item.box, xmax - xmin, ymax - ymin)
+    return Card(item_id(item), file.path, item.box, xmax - xmin, ymax - ymin, is_clip(file.path))
 
 
 def item_id(item: Item) -> str:

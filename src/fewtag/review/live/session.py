@@ -13,7 +13,7 @@ from fewtag.collection.collection import Collection
 from fewtag.collection.labels.current import CurrentLabels, current_labels
 from fewtag.collection.modelling.fitting import can_refit_quickly, with_own_thresholds
 from fewtag.collection.modelling.predicting import Predictions
-from fewtag.collection.outputs.evidence import evidence_areas
+from fewtag.collection.outputs.evidence import spots
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.records import Problem, Tag
 from fewtag.review.live.activity import Activity
@@ -68,8 +68,8 @@ class View:
         if not (cards and self.predictions and tag in self.predictions.model.names):
             return list(cards)
         rows = self.index.rows([parse_id(card.id) for card in cards])
-        areas = evidence_areas(self.predictions, rows, self.predictions.labels.column(tag))
-        return [replace(card, where=area) for card, area in zip(cards, areas, strict=True)]
+        found = spots(self.predictions, rows, self.predictions.labels.column(tag))
+        return [replace(card, **spot._asdict()) for card, spot in zip(cards, found, strict=True)]
 
     def has_guesses(self, tag: str) -> bool:
         """Whether the model has learned the tag as it is now named and described."""

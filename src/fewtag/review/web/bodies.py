@@ -13,6 +13,7 @@ from fewtag.review.live.saving import Occasion
 
 Count = Annotated[int, Field(ge=1, le=200)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Seconds = Annotated[float, Field(ge=0, le=1e6)]
 Text = Annotated[str, Field(max_length=1000)]
 
 

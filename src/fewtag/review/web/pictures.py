@@ -22,19 +22,21 @@ SMALL_SIDE, LARGE_SIDE = 512, 2048
 _decoding = threading.Semaphore(joblib.cpu_count())
 
 
-def picture(folder: Path, index: ItemIndex, item: Item, size: Size, area: Area | None) -> bytes:
+def picture(
+    folder: Path, index: ItemIndex, item: Item, size: Size, area: Area | None, time: float
+) -> bytes:
     """With an `area`, that part of the item, decoded from the file as sharply as it allows."""
     row = index.row(item)
     path = folder / index.table.files[row].path
     box = index.table.box_of(row, area) if area else item.box
     if size != "small":
         with _decoding:
-            return thumbnail(path, LARGE_SIDE, box if size == "large" else None)
-    kept = _cache_path(path, box)
+            return thumbnail(path, LARGE_SIDE, box if size == "large" else None, time)
+    kept = _cache_path(path, box, time)
     with suppress(OSError):
         return kept.read_bytes()
     with _decoding:
-        jpeg = thumbnail(path, SMALL_SIDE, box)
+        jpeg = thumbnail(path, SMALL_SIDE, box, time)
     with suppress(OSError):  # On a full disk, the thumbnail is served without being cached.
         kept.parent.mkdir(parents=True, exist_ok=True)
         with replacing(kept) as draft:
@@ -42,11 +44,11 @@ def picture(folder: Path, index: ItemIndex, item: Item, size: Size, area: Area |
     return jpeg
 
 
-def _cache_path(path: Path, box: Box | None) -> Path:
+def _cache_path(path: Path, box: Box | None, time: float) -> Path:
     try:
         status = path.stat()
     except OSError as error:
         raise UnreadableImageError(f"cannot be read: {error.strerror}") from None
-    key = repr((str(path), status.st_size, status.st_mtime_ns, box, SMALL_SIDE))
+    key = repr((str(path), status.st_size, status.st_mtime_ns, box, time, SMALL_SIDE))
     name = hashlib.sha256(key.encode()).hexdigest()[:32]
     return cache_folder() / "thumbnails" / name[:2] / f"{name[2:]}.jpg"

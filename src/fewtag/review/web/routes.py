@@ -68,9 +68,9 @@ def looking(session: Session) -> APIRouter:
         return browsing.detail(session, parse_id(id), tag)
 
     @router.get("/images/{id}/{size}.jpg")
-    def picture(id: str, size: pictures.Size, area: str = "") -> Response:
+    def picture(id: str, size: pictures.Size, area: str = "", time: bodies.Seconds = 0) -> Response:
         part = parse_area(area) if area else None
-        jpeg = pictures.picture(folder, session.snapshot.index, parse_id(id), size, part)
+        jpeg = pictures.picture(folder, session.snapshot.index, parse_id(id), size, part, time)
         return Response(jpeg, media_type="image/jpeg", headers=_KEEP)
 
     return router

@@ -4,8 +4,10 @@ const token = new URLSearchParams(location.search).get("token") ?? "";
 
 const address = (path, query) => `/api/${path}?${new URLSearchParams({ token, ...query })}`;
 
-/** With an `area`, that part of the picture, cut from the full image. */
-export const pictureOf = (card, size = "small", area = null) => address(`images/${card.id}/${size}.jpg`, area && { area });
+/** With an `area`, that part of the picture, cut from the full image. Of a clip, the frame at `card.when`. */
+export function pictureOf({ id, when }, size = "small", area = null) {
+  return address(`images/${id}/${size}.jpg`, { ...(area && { area }), ...(when && { time: when }) });
+}
 
 /** `status` is 0 if no reply came. */
 export class Failure extends Error {

@@ -45,6 +45,7 @@ const ICONS = {
   merge: "M6 4v3c0 5 6 4 6 9v4m6-16v3c0 5-6 4-6 9",
   delete: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
   threshold: "M4 8h9m4 0h3M4 16h3m4 0h9M15 5v6m-6 2v6",
+  clip: "M7 5l12 7-12 7z",
   menu: "M4 7h16M4 12h16M4 17h16",
   zoom: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14m5 12l4.5 4.5M8 11h6m-3-3v6",
   left: "M15 5l-7 7 7 7",
@@ -88,6 +89,12 @@ export const number = (value) => value.toLocaleString("en");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const answered = ({ yes, no }) => (yes + no ? `Answered ${number(yes)} yes, ${number(no)} no` : "No answers so far");
 export const fileName = (card) => card.path.slice(card.path.lastIndexOf("/") + 1);
+
+/** Seconds into a clip, as 1:05.3. */
+export function moment(seconds) {
+  const tenths = Math.round(10 * seconds);
+  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
+}
 
 /** Never 0% or 100% of what is only nearly so. */
 export function percent(share) {

@@ -58,7 +58,7 @@ class KeywordSheet {
 
   async plan() {
     const report = await this.run(true, "Working out what would change…",
-      (plan) => (plan.images + plan.sidecars ? `This would change ${files(plan)}. Nothing is written yet.` : "No file needs a change."));
+      (plan) => (plan.images + plan.sidecars ? `This would change ${files(plan)}. Nothing is written yet.` : `No file ${plan.problem_count ? "would change" : "needs a change"}.`));
     if (report) this.writeButton.disabled = !(report.images + report.sidecars);
   }
 

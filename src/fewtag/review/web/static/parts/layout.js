@@ -30,8 +30,8 @@ export function fit(aspects, width, height, tallest) {
     const total = (wide) => sum(rows.map((row) => Math.min(heightOf(row, wide), tallest)));
     const room = height - GAP * (rows.length - 1);
     let wide = width;
-    while (total(wide) > room && wide > 100) wide -= 2;
-    const heights = rows.map((row) => Math.min(heightOf(row, wide), tallest));
+    while (total(wide) > room && wide > 0) wide -= 2;
+    const heights = rows.map((row) => Math.min(Math.max(heightOf(row, wide), 0), tallest));
     const laid = place(rows, heights, (width - wide) / 2);
     const covered = sum(laid.boxes.map((box) => box.width * box.height)) / (width * height);
     if (covered > best.covered + 0.001) best = { ...laid, covered };

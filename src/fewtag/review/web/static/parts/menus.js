@@ -34,6 +34,7 @@ const KEYS = {
     ["T", "Type a tag"],
     ["Enter", "Confirm, and go on"],
     ["F", "Find images like it"],
+    [", .", "A clip’s frames"],
     ["W", "A region’s whole photo"],
   ],
   "Search results": [

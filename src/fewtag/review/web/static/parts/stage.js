@@ -1,7 +1,7 @@
 // One picture, large, on which a person can point. A region is shown as its crop, or outlined in its photo.
 
 import { pictureOf } from "../api.js";
-import { fill, h, styled } from "../dom.js";
+import { fill, h, iconButton, moment, styled } from "../dom.js";
 import { DOUBLE_PRESS_MS } from "../keys.js";
 import { mark } from "./evidence.js";
 
@@ -9,10 +9,14 @@ import { mark } from "./evidence.js";
 const MOST_ENLARGED = 3;
 const SMALLEST_SHOWN = 480;
 const DRAG_PIXELS = 6;
+const SAME_FRAME = 0.002;
 
 export class Stage {
   element = h("div.stage");
   #marks = h("div.marks");
+  #scrubber = h("div.scrubber");
+  #frames = [];
+  #areas = {};
   #pointedAt = performance.now();
 
   /** `onpoint` gets the area of a dragged box, or one of no size for a click. */
@@ -24,16 +28,64 @@ export class Stage {
 
   /** The thumbnail stands in until the large picture is there. Resolves to whether that came. */
   show(card) {
-    if (card !== this.card) fill(this.#marks);
+    if (card !== this.card) {
+      this.time = card.when ?? 0;
+      this.mark({});
+      this.setFrames([]);
+    }
     this.card = card;
     this.whole = false;
-    return this.#draw(card, pictureOf(card, "large"), h("img", { src: pictureOf(card), alt: "" }), this.#marks);
+    const frame = { id: card.id, when: this.time };
+    return this.#draw(card, pictureOf(frame, "large"), h("img", { src: pictureOf(frame), alt: "" }), this.#marks);
   }
 
-  /** Show these areas, by kind, in place of the earlier ones. */
-  mark(areas) {
-    const layers = Object.entries(areas).map(([kind, area]) => area && mark(this.card, area, kind));
+  /** Show these areas, by kind, in place of the earlier ones. In a clip, they belong to the frame at `when`. */
+  mark(areas, when = null) {
+    [this.#areas, this.markedAt] = [areas, when];
+    const isHere = (kind) => kind === "pointer" || when == null || Math.abs(when - this.time) < SAME_FRAME;
+    const layers = Object.entries(areas).map(([kind, area]) => area && isHere(kind) && mark(this.card, area, kind));
     fill(this.#marks, layers, this.#marks.querySelector(".dragged"));
+  }
+
+  /** Offer these seconds of a clip to step through. */
+  setFrames(frames) {
+    this.#frames = frames;
+    const oninput = ({ target }) => this.seek(frames[target.value]);
+    fill(this.#scrubber, frames.length > 1 && [
+      iconButton("left", "Previous frame (,)", () => this.stepFrame(-1)),
+      h("input", { type: "range", max: frames.length - 1, "aria-label": "Frame", oninput }),
+      iconButton("right", "Next frame (.)", () => this.stepFrame(1)),
+      h("output"),
+    ]);
+    this.#drawTime();
+  }
+
+  get keys() {
+    return { ",": () => this.stepFrame(-1), ".": () => this.stepFrame(1) };
+  }
+
+  stepFrame(by) {
+    this.seek(this.#frames[this.#frameNumber + by]);
+  }
+
+  /** The last frame stays until this one has come. */
+  seek(time) {
+    if (time == null || Math.abs(time - this.time) < SAME_FRAME) return;
+    this.time = time;
+    this.element.querySelector("img.large")?.setAttribute("src", pictureOf({ id: this.card.id, when: time }, this.whole ? "whole" : "large"));
+    this.mark(this.#areas, this.markedAt);
+    this.#drawTime();
+  }
+
+  get #frameNumber() {
+    return Math.max(this.#frames.findLastIndex((time) => time < this.time + SAME_FRAME), 0);
+  }
+
+  #drawTime() {
+    const [slider, reading] = this.#scrubber.querySelectorAll("input, output");
+    if (!slider) return;
+    slider.value = this.#frameNumber;
+    reading.value = slider.ariaValueText = moment(this.time);
   }
 
   /** `size` is the photo's width and height. */
@@ -47,7 +99,7 @@ export class Stage {
       width: `${(100 * this.card.width) / width}%`,
       height: `${(100 * this.card.height) / height}%`,
     });
-    return this.#draw({ width, height }, pictureOf(this.card, "whole"), outline);
+    return this.#draw({ width, height }, pictureOf({ id: this.card.id, when: this.time }, "whole"), outline);
   }
 
   #draw({ width, height }, src, ...extras) {
@@ -56,11 +108,11 @@ export class Stage {
       "--aspect": width / height,
       "--widest": `${Math.max(MOST_ENLARGED * width, SMALLEST_SHOWN)}px`,
     });
-    fill(this.element, frame);
-    return image.decode().then(
-      () => true,
-      () => (fill(frame, h("span.broken", {}, "This file cannot be shown. Was it moved?")), false),
-    );
+    fill(this.element, h("div.screen", {}, frame), this.#scrubber);
+    return new Promise((resolve) => {
+      image.onload = () => resolve(true);
+      image.onerror = () => (fill(frame, h("span.broken", {}, "This file cannot be shown. Was it moved?")), resolve(false));
+    });
   }
 
   #drag(start, onpoint) {

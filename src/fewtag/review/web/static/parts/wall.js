@@ -1,7 +1,7 @@
 // A wall of tiles, with one tab stop and arrow keys that follow the rows.
 
 import { pictureOf } from "../api.js";
-import { fill, h, styled } from "../dom.js";
+import { fill, h, icon, moment, styled } from "../dom.js";
 import { mark, surroundings } from "./evidence.js";
 import { aspectOf, fit, flow } from "./layout.js";
 
@@ -22,7 +22,11 @@ const partOf = (card, zoom) => (zoom && card.where ? surroundings(card.where) : 
  * `settled` resolves to whether the picture could be shown. */
 export function thumbnail(card, { lazy = false, zoom = false } = {}) {
   const [img, part] = [h("img", { alt: "", draggable: "false", loading: lazy && "lazy" }), partOf(card, zoom)];
-  const image = h(part ? "span.picture.zoomed" : "span.picture", {}, img, card.where && mark(card, card.where, "evidence", part));
+  const image = h(part ? "span.picture.zoomed" : "span.picture", {},
+    img,
+    card.where && mark(card, card.where, "evidence", part),
+    card.is_clip && h("span.moment", {}, icon("clip"), moment(card.when ?? 0)),
+  );
   const settled = new Promise((resolve) => {
     img.onload = () => (img.classList.add("loaded"), resolve(true));
     img.onerror = () => (fill(image, h("span.broken", {}, "Cannot be shown")), resolve(false));

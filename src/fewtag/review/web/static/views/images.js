@@ -28,8 +28,8 @@ const visits = new Map();
 
 const idsOf = (tiles) => tiles.map((tile) => tile.card.id);
 
-export function imagesView(root, { by, query = "", tag }, signal) {
-  const page = new ImagesPage(root, Object.hasOwn(TITLES, by) ? by : "varied", query, tag, signal);
+export function imagesView(root, { by, query = "", sought }, signal) {
+  const page = new ImagesPage(root, Object.hasOwn(TITLES, by) ? by : "varied", query, sought, signal);
   if (!document.activeElement.matches("input")) root.querySelector(by === "typing" ? "[type=search]" : ".welcome input")?.focus();
   return page.start();
 }

@@ -71,6 +71,7 @@ class RandomPage {
     fill(root, h("header.bar", {}, title, questions(group), this.progress), this.body);
     bindKeys({
       ...Object.fromEntries(KEYS.map((key, row) => [key, () => this.rows.children[row]?.click()])),
+      ...this.stage.keys,
       Enter: () => this.save(),
       k: () => this.skip(),
       t: () => this.box.input.focus(),
@@ -137,7 +138,9 @@ class RandomPage {
     const offered = asked.length <= ALL_LISTED ? asked.toSorted(byName) : asked.slice(0, LIKELIEST);
     Object.assign(this, { asked: new Set(asked), listed: new Set([...offered, ...this.ticked]), typed: [] });
     this.draw();
-    const [seen] = await Promise.all([this.stage.show(card), pastDoublePress(this.savedAt)]);
+    const shown = this.stage.show(card);
+    this.stage.setFrames(this.detail.frames);
+    const [seen] = await Promise.all([shown, pastDoublePress(this.savedAt)]);
     this.setBusy(false);
     this.saveButton.disabled = !seen;
     speak(fileName(card));

@@ -10,7 +10,7 @@ import { editTags } from "../saving.js";
 import { noun, on, tagNamed } from "../store.js";
 import { openViewer } from "./viewer.js";
 
-const EACH_SIDE = 12;
+const eachSide = () => (innerWidth > 680 ? 12 : 4);
 const SETTLE_MS = 80;
 
 const precise = (share) => `${Number((100 * share).toPrecision(share < 0.99 ? 2 : 3))}%`;
@@ -33,7 +33,7 @@ export async function thresholdView(root, tag, signal) {
 
   async function load(threshold) {
     const turn = (asked = {});
-    const reply = await post("cut", { tag, threshold, n: EACH_SIDE });
+    const reply = await post("cut", { tag, threshold, n: eachSide() });
     if (turn !== asked && cut) return;
     cut = reply;
     sides.no.show(cut.below);

@@ -1,7 +1,7 @@
 // One image, large, with its tags. Each click here is an answer, and is saved at once.
 
 import { Failure, get, post } from "../api.js";
-import { button, fileName, fill, h, icon, iconButton, number, percent, styled, tagName } from "../dom.js";
+import { button, fileName, fill, h, icon, iconButton, moment, number, percent, styled, tagName } from "../dom.js";
 import { bindKeys, keepFocusOnClicks, pastDoublePress } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { openDialog } from "../parts/dialog.js";
@@ -58,6 +58,7 @@ class Viewer {
       ),
     );
     const keys = {
+      ...this.stage.keys,
       ArrowLeft: () => this.step(-1),
       ArrowRight: () => this.step(1),
       ArrowUp: () => this.stepTag(-1),
@@ -127,13 +128,17 @@ class Viewer {
     const before = new Map(this.detail?.tags.map((tag) => [tag.name, tag]));
     const differs = (tag, old) => old && old.answer == null && this.answerTo(tag) == null && !old.guess !== !tag.guess;
     announceGuesses(detail.tags.filter((tag) => differs(tag, before.get(tag.name))).length);
+    const isFirst = !this.detail;
     this.detail = detail;
     const wanted = detail.tags.filter((tag, rank) => (!before.size && rank < FEWEST_ROWS) || tag.answer || tag.guess);
     const names = [this.pinned, ...this.listed, ...wanted.map((tag) => tag.name), this.chosen];
     this.listed = [...new Set(names)].filter((name) => this.tagNamed(name));
     this.active = this.listed.includes(this.chosen) ? this.chosen : this.listed[0];
     this.draw();
-    if (!before.size) this.drawAlike();
+    if (!isFirst) return;
+    this.drawAlike();
+    this.stage.setFrames(detail.frames);
+    this.stage.seek(this.tagNamed(this.active)?.when);
   }
 
   tagNamed(name) {
@@ -177,12 +182,12 @@ class Viewer {
   /** Mark where the model sees a tag most, and where a person has pointed at it. */
   drawEvidence(name = this.active) {
     if (!store.pulse.has_patches || !this.detail) return;
-    const { where, pointer, guess, answer } = this.tagNamed(name) ?? {};
+    const { where, when, pointer, guess, answer } = this.tagNamed(name) ?? {};
     const pointed = this.pointed && (this.pointed.tag ?? name) === name ? this.pointed.area : pointer;
-    this.stage.mark({ [(answer ?? guess) ? "evidence" : "faint"]: where, pointer: pointed });
+    this.stage.mark({ [(answer ?? guess) ? "evidence" : "faint"]: where, pointer: pointed }, when);
     [...this.rows.children].forEach((row, at) => (row.ariaCurrent = this.listed[at] === this.active ? "true" : null));
     fill(this.legend,
-      where && h("span.sign", {}, (answer ?? guess) ? "Evidence for " : "Closest to ", h("b", {}, name)),
+      where && h("span.sign", {}, (answer ?? guess) ? "Evidence for " : "Closest to ", h("b", {}, name), when != null && ` at ${moment(when)}`),
       h("span", {}, this.active ? ["Click or drag to point at ", h("b", {}, this.active)] : "Click or drag to point at a thing, then name it"),
     );
   }
@@ -190,6 +195,7 @@ class Viewer {
   /** A tag that the person has chosen stays the active one, from image to image. */
   choose(name) {
     this.active = this.chosen = name;
+    this.stage.seek(this.tagNamed(name)?.when);
     this.drawEvidence();
   }
 
@@ -200,7 +206,7 @@ class Viewer {
 
   get patchSearch() {
     const { area, tag } = this.pointed ?? {};
-    return area && { by: "patch", query: `${this.card.id}:${area}`, ...(tag && { tag }) };
+    return area && { by: "patch", query: `${this.card.id}:${area}`, ...(tag && { sought: tag }) };
   }
 
   /** "This is the thing": a yes to the active tag, and a search for the like. With no tag, it waits for a name. */
@@ -211,10 +217,9 @@ class Viewer {
     if (tag) await this.answer({ [tag]: true }, { typed, pointers: { [this.card.id]: { [tag]: area } } });
     else this.box.input.focus();
     if (pointed !== this.pointed) return;
-    const found = await post("search", { ...this.patchSearch, n: SIMILAR_SHOWN, skip: [this.card.id] });
+    const found = await post("search", { ...this.patchSearch, tag, n: SIMILAR_SHOWN, skip: [this.card.id] });
     if (pointed !== this.pointed) return;
     this.drawCards("Images with something like it", found, button("Show all", () => go(linkTo({ view: "images", ...this.patchSearch })), { kind: "quiet", key: "F" }));
-    this.alike.scrollIntoView({ block: "nearest" });
   }
 
   async add(names) {
