@@ -9,7 +9,7 @@ from pathlib import Path
 from fewtag.collection.labels.imports.corrections import as_corrections
 from fewtag.collection.labels.imports.imported import Imported, Matched
 from fewtag.collection.labels.imports.sources import FOLDERS, KEYWORDS, source_name
-from fewtag.collection.labels.imports.storing import say_how, store_sources, with_full_names  # noqa: F401
+from fewtag.collection.labels.imports.storing import say_how, with_full_names
 from fewtag.collection.labels.imports.tag_names import with_parents
 from fewtag.collection.labels.keywords import read_keyword_labels
 from fewtag.collection.workspace import Workspace

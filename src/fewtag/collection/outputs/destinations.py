@@ -88,7 +88,7 @@ def writing(
         yield path
         if bom:
             with replacing(path) as draft, draft.open("wb") as marked, path.open("rb") as plain:
-                marked.write(codecs.BOM_UTF8)
+                marked.write(codecs.BOM_UTF8 + plain.read(3).removeprefix(codecs.BOM_UTF8))
                 shutil.copyfileobj(plain, marked)
     except PermissionError as error:
         if _is_held_open(path):
