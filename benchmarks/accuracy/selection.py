@@ -94,9 +94,11 @@ def compare_rounds(case: Case, seeds: int) -> None:
             fit = case.fit(evidence, names)
             runs.append([mean_precision(case, usual), mean_precision(case, fit)])
             quality, true, _ = estimate_and_truth(case, fit, evidence, rows)
-            errors.append(f"{100 * (quality.micro_f1.value - true.micro_f1):+.1f}")
-            held += quality.micro_f1.low <= true.micro_f1 <= quality.micro_f1.high
-        print_row("yes" if names else "no", *paired(runs), ", ".join(errors), f"{held} of {seeds}")
+            if estimate := quality.micro_f1:
+                errors.append(f"{100 * (estimate.value - true.micro_f1):+.1f}")
+                held += estimate.low <= true.micro_f1 <= estimate.high
+        holds = f"{held} of {len(errors)}"
+        print_row("yes" if names else "no", *paired(runs), ", ".join(errors), holds)
 
 
 def compare_pages(case: Case) -> None:

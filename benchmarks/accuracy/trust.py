@@ -9,8 +9,11 @@ from sklearn.model_selection import cross_val_predict
 
 from benchmarks.accuracy.cases import PROBE_STRENGTHS, Case, case_of, print_header, print_row
 from fewtag.learn.active.suspects import rank_suspects
+from fewtag.learn.evaluation.folds import Split
+from fewtag.learn.evaluation.held_out import hold_out
 from fewtag.learn.evaluation.metrics import Measures, measure
 from fewtag.learn.evaluation.quality import estimate_quality
+from fewtag.learn.evaluation.shift import MOST_ROWS, Scored
 from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence, Fit, Quality
@@ -33,17 +36,57 @@ def evidence_of(case: Case, rows: np.ndarray, random: np.ndarray | None = None) 
 
 
 def estimate_and_truth(
-    case: Case, fit: Fit, evidence: Evidence, rows: np.ndarray
+    case: Case,
+    fit: Fit,
+    evidence: Evidence,
+    rows: np.ndarray,
+    *,
+    names: Names | None = None,
+    folders: np.ndarray | None = None,
+    own: np.ndarray | None = None,
 ) -> tuple[Quality, Measures, Measures]:
-    """What fewtag says, and what is so on all the unlabelled rows and on the test rows."""
-    thresholds = choose_thresholds(fit, evidence, case.summary.sample)
-    probabilities = fit.scorer.probabilities(case.data.vectors)
-    on_rest, on_test = (
-        measure(case.data.truth[kept], probabilities[kept], probabilities[kept] >= thresholds)
-        for kept in (~np.isin(np.arange(len(probabilities)), rows), case.data.is_test)
+    """What fewtag says, and what is so on all the unlabelled rows and on the test rows.
+
+    `own` holds a person's thresholds, or NaN. `names` serve the fits by folder.
+    """
+    vectors, sample = case.data.vectors, case.summary.sample
+    folders = np.full(len(vectors), "") if folders is None else folders
+    own = np.full(len(case.data.tags), np.nan) if own is None else own
+    thresholds = choose_thresholds(fit, evidence, sample)
+    probabilities, rest = fit.scorer.probabilities(vectors), unlabelled_rows(case, rows)
+    everything = Scored(
+        vectors, probabilities, probabilities >= thresholds, np.arange(len(vectors)), folders
     )
-    cuts = held_out_thresholds(fit, evidence, case.summary.sample, thresholds)
-    return estimate_quality(evidence, fit.held_out, cuts, seed=0), on_rest, on_test
+
+    def refit(split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        part = evidence_of(case, rows[split[0]])
+        without = case.fit(part, names, previous=fit)
+        scores = without.scorer.probabilities(vectors[rows[split[1]]])
+        cuts = choose_thresholds(without, part, sample)
+        return scores, cuts, scores >= cuts
+
+    cuts = held_out_thresholds(fit, evidence, sample, thresholds)
+    held_out = hold_out(
+        evidence,
+        replace(everything[rows], probabilities=fit.held_out, given=fit.held_out >= cuts),
+        cuts,
+        everything[np.random.default_rng(0).permutation(rest)[:MOST_ROWS]],
+        unlabelled_count=len(rest),
+        refit=refit,
+        seed=0,
+    ).with_thresholds(own)
+    given = held_out.probabilities >= held_out.thresholds[held_out.folds]
+    quality = estimate_quality(held_out, given, [None] * len(own))
+    given = probabilities >= np.where(np.isnan(own), thresholds, own)
+    on_rest, on_test = (
+        measure(case.data.truth[kept], probabilities[kept], given[kept])
+        for kept in (rest, case.data.is_test)
+    )
+    return quality, on_rest, on_test
+
+
+def unlabelled_rows(case: Case, rows: np.ndarray) -> np.ndarray:
+    return np.setdiff1d(np.arange(len(case.data.vectors)), rows)
 
 
 def check_estimates(case: Case, n: int, names: Names | None, seeds: int) -> list:
@@ -52,7 +95,8 @@ def check_estimates(case: Case, n: int, names: Names | None, seeds: int) -> list
         rows = draw(case, n, seed)
         evidence = evidence_of(case, rows)
         quality, true, on_test = estimate_and_truth(case, case.fit(evidence, names), evidence, rows)
-        estimate = quality.micro_f1
+        if (estimate := quality.micro_f1) is None:
+            continue
         truths.append(100 * true.micro_f1)
         errors.append([100 * (estimate.value - each.micro_f1) for each in (true, on_test)])
         widths.append(100 * (estimate.high - estimate.low))
@@ -67,7 +111,7 @@ def check_estimates(case: Case, n: int, names: Names | None, seeds: int) -> list
         np.mean(truths),
         *(f"{each.mean():+.1f} ({np.abs(each).max():.1f})" for each in np.transpose(errors)),
         np.mean(widths),
-        f"{sum(overall)} of {seeds}",
+        f"{sum(overall)} of {len(overall)}",
         f"{np.mean(per_tag):.0%} of {len(per_tag)}",
     ]
 

@@ -25,6 +25,12 @@ def test_the_demo_tags_real_photographs_and_a_second_run_encodes_nothing(tmp_pat
     assert (first["images"], first["labelled"], first["skipped"]) == (96, 24, [])
     truth, given = tags("truth.csv"), tags("tags.csv")
     assert sum(given[path] == truth[path] for path in truth) >= 85
+    rest = truth.keys() - tags("labels.csv").keys()
+    hits = sum(len(given[path] & truth[path]) for path in rest)
+    total = sum(len(given[path]) + len(truth[path]) for path in rest)
+    assert abs(first["estimate"]["micro_f1"] - 2 * hits / total) < 1e-9
+    report = (tmp_path / "fewtag-demo" / "report.html").read_text("utf-8")
+    assert first["estimate"]["basis"] in report
     second = demo()
     assert (second["encoded"], second["cached"]) == (0, 96)
 

@@ -1,12 +1,12 @@
 """Commands that look at a collection: `status`, `evaluate` and `search`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, echo
 
 from fewtag.cli import flags
+from fewtag.cli.evaluation import evaluation_json, show_evaluation, show_remarks
 from fewtag.cli.flags import opened
 from fewtag.cli.summary import estimate_json, show_estimate, show_labelled, show_line
 from fewtag.cli.terminal import count, first_few, list_problems, print_json, printable, say
@@ -46,6 +46,11 @@ def status(folder: flags.Folder, state: flags.State = None, as_json: flags.Json 
 def evaluate(
     folder: flags.Folder,
     truth: Annotated[Path, Option(metavar="FILE", help="Labels to score against, in any form.")],
+    tag: Annotated[
+        list[str] | None,
+        Option("--tag", metavar="TAG", help="Score only this tag. May be repeated."),
+    ] = None,
+    by_folder: Annotated[bool, Option("--by-folder", help="Score each folder too.")] = False,
     encoding: flags.Encoding = None,
     separator: flags.Separator = None,
     columns: flags.Columns = None,
@@ -54,42 +59,19 @@ def evaluate(
 ) -> None:
     """Score the model against labels that it has not learned from."""
     with opened(folder, state) as collection:
-        result = collection.evaluate(truth, encoding=encoding, separator=separator, columns=columns)
-    overall = asdict(result.measures)
-    by_tag = dict(zip(result.tags, overall.pop("tags"), strict=True))
-    list_problems("Rows not used", result.unmatched, "; --json lists them all")
-    if result.unknown_tags:
-        say(f"Not in the vocabulary, so not scored: {', '.join(result.unknown_tags)}", "yellow")
+        result = collection.evaluate(
+            truth,
+            encoding=encoding,
+            separator=separator,
+            columns=columns,
+            tags=tag or (),
+            by_folder=by_folder,
+        )
+    show_remarks(result)
     if as_json:
-        print_json(
-            {
-                "images": result.items,
-                "labelled": result.labelled,
-                **overall,
-                "tags": by_tag,
-                "unknown_tags": result.unknown_tags,
-                "unmatched": [problem._asdict() for problem in result.unmatched],
-            }
-        )
-        return
-    scored = {printable(name): tag for name, tag in by_tag.items() if tag["true"]}
-    width = max(map(len, [*scored, "tag"]))
-    echo(f"{'tag':<{width}}     true    given  precision  recall    F1    AP")
-    for name, tag in sorted(scored.items(), key=lambda pair: -pair[1]["true"]):
-        precision, recall, f1, ap = (
-            "-" if tag[key] is None else f"{tag[key]:.0%}"
-            for key in ("precision", "recall", "f1", "average_precision")
-        )
-        counts = f"{tag['true']:>8,} {tag['given']:>8,}"
-        echo(f"{name:<{width}} {counts} {precision:>10} {recall:>7} {f1:>5} {ap:>5}")
-    echo(
-        f"\nOn {count(result.items, 'image')}: mAP {overall['map']:.1%}, "
-        f"macro F1 {overall['macro_f1']:.1%}, micro F1 {overall['micro_f1']:.1%}."
-    )
-    if result.labelled:
-        say(
-            f"The answers that it learned from, on {count(result.labelled, 'image')}, are left out."
-        )
+        print_json(evaluation_json(result))
+    else:
+        show_evaluation(result)
 
 
 def search(

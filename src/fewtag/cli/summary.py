@@ -41,6 +41,9 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
         show_line("One of", "all tags" if "" in outcome.groups else first_few(list(outcome.groups)))
     if outcome.no_skill:
         show_line("No skill", f"{first_few(outcome.no_skill)}: no better than chance in validation")
+    if outcome.no_evidence:
+        why = "given to nothing, with no yes and no name that is read"
+        show_line("Unknown", f"{first_few(outcome.no_evidence)}: {why}")
     if outcome.untagged:
         show_line("No tag", f"{outcome.untagged:,}")
     show_estimate(outcome.quality.micro_f1, outcome.quality.basis)
@@ -84,6 +87,7 @@ def outcome_json(outcome: "Outcome") -> dict[str, Any]:
             for report in outcome.imports
         ],
         "groups": outcome.groups,
+        "no_evidence": outcome.no_evidence,
         "looks_single_label": outcome.looks_single_label,
         "seconds": round(outcome.seconds, 2),
         "estimate": estimate_json(outcome.quality.micro_f1, outcome.quality.basis),

@@ -187,26 +187,29 @@ def tag(
 
 
 def demo(
-    context: Context,
     folder: Annotated[Path, Argument(metavar="DIR", help="Where to put it.")] = Path("fewtag-demo"),
     state: flags.State = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Make a small collection of real photographs, and tag it from a few labels."""
-    from fewtag.collection.demo import make_demo
+    """Make a small collection of real photographs, tag it from a few labels, and score that."""
+    from fewtag.collection.demo import make_demo, with_measured_quality
+    from fewtag.collection.run import Request, tag_folder
+    from fewtag.report.page import write_report
 
     make_demo(folder)
-    photos, labels = folder / "photos", folder / "labels.csv"
+    photos, labels, truth = folder / "photos", folder / "labels.csv", folder / "truth.csv"
+    output, report = folder / "tags.csv", folder / "report.html"
     say(f"Made {photos}, and labelled a quarter of it in {labels}. Now running:")
-    flags_used = {"labels": labels, "encoder": "dinov2", "output": folder / "tags.csv"}
-    say(f"  {command_line('tag', photos, **flags_used, state=state)}", "bold")
-    tag(
-        context,
-        photos,
-        labels=[str(labels)],
-        state=state,
-        encoder="dinov2",
-        output=folder / "tags.csv",
-        as_json=as_json,
-    )
+    used = {"labels": labels, "encoder": "dinov2", "output": output, "report": report}
+    say(f"  {command_line('tag', photos, **used, state=state)}", "bold")
+    say(f"  {command_line('evaluate', photos, truth=truth, state=state)}", "bold")
+    request = Request(output=output, report=report, labels=[str(labels)])
+    with opened(photos, state, encoder="dinov2") as collection:
+        outcome = tag_folder(collection, request)
+        outcome = with_measured_quality(outcome, collection.evaluate(truth))
+        write_report(collection, outcome, report)
+    show_outcome(outcome, request.outputs)
+    if as_json:
+        print_json(outcome_json(outcome))
     say(f"To look at the tags and correct them: {command_line('review', photos, state=state)}")
+    say(f"To see the report, open {report.resolve().as_uri()}")

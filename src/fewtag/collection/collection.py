@@ -650,7 +650,7 @@ class Collection:
         self.workspace.choose(names=names, min_precision=min_precision, fixed_model=False)
         self._trained = fitting.train(self.workspace, self.table)
         self.workspace.remember()
-        return self._trained.model.quality
+        return fitting.with_own_thresholds(self.workspace, self._trained.model).quality
 
     def predict(self, *, evidence: bool = False) -> Iterator[TaggedItem]:
         """Give the tags of every image, by path. People's answers override the model.
@@ -782,6 +782,8 @@ class Collection:
         encoding: str | None = None,
         columns: ColumnRoles | None = None,
         separator: str | None = None,
+        tags: Sequence[str] = (),
+        by_folder: bool = False,
     ) -> Evaluation:
         """Score the model against a file of labels, leaving out the answers it learned from.
 
@@ -795,11 +797,16 @@ class Collection:
             As for `import_labels`.
         separator : str, optional
             What parts the tags in a cell, if not a semicolon or a comma.
+        tags : list of str, optional
+            Score only these. By default every tag counts, even one that the truth never names.
+        by_folder : bool, default False
+            Score each folder too.
 
         Returns
         -------
         Evaluation
-            The number of `items` scored, and `measures` such as `map` and `micro_f1`.
+            The number of `items` scored, `measures` such as `map` and `micro_f1`, their 95%
+            `intervals`, the `folders`, and `confusions` for groups of classes.
 
         Examples
         --------
@@ -809,18 +816,19 @@ class Collection:
         (4, 1.0)
         """
         self._need_scan()
-        tags, regions = _as_tags(self.tags), self.workspace.options.regions
+        known, regions = _as_tags(self.tags), self.workspace.options.regions
         read = importing.read_source(
             self.workspace,
             truth,
-            tags=tags,
+            tags=known,
             regions=regions,
             encoding=encoding,
             separator=separator,
             columns=columns,
             truth=True,
         )
-        return evaluate(self.workspace, self.predictions(), read)
+        only = [tag.name for tag in _as_tags(tags)]
+        return evaluate(self.workspace, self.predictions(), read, tags=only, by_folder=by_folder)
 
     def export(
         self,

@@ -2,12 +2,15 @@
 
 import csv
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from random import Random
 
 from PIL import Image, ImageEnhance, ImageOps
 
+from fewtag.collection.modelling.evaluating import Evaluation
+from fewtag.collection.run import Outcome
 from fewtag.core.errors import InputError
 
 VIEWS = 8
@@ -51,6 +54,17 @@ def make_demo(folder: Path) -> None:
     for name, rows in (("labels.csv", labels), ("truth.csv", truth)):
         with (folder / name).open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows(rows)
+
+
+def with_measured_quality(outcome: Outcome, evaluation: Evaluation) -> Outcome:
+    """The score against `truth.csv`, since so few photographs give no estimate by validation."""
+    basis = (
+        f"Measured against truth.csv on the {evaluation.items} pictures without labels. They are "
+        f"views of the same {len(_PHOTOGRAPHS)} photographs as the labelled ones, so expect less "
+        "of new photographs."
+    )
+    quality = replace(outcome.quality, micro_f1=evaluation.intervals["micro_f1"], basis=basis)
+    return replace(outcome, quality=quality)
 
 
 def _views(random: Random) -> Iterator[tuple[Image.Image, list[str], bool]]:

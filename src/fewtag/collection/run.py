@@ -79,6 +79,8 @@ class Outcome:
     """For every tag, the lines of the output that have it."""
     untagged: int
     no_skill: list[str]
+    no_evidence: list[str]
+    """Tags with neither a yes nor a name that is read, which are given to nothing."""
     groups: dict[str, list[str]]
     looks_single_label: bool
     sources: list[Source]
@@ -145,6 +147,7 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
         given={name: counts[name] for name in predictions.model.names},
         untagged=counts[None],
         no_skill=predictions.model.no_skill,
+        no_evidence=[predictions.model.names[tag] for tag in predictions.model.no_evidence],
         groups=predictions.model.groups.by_parent(),
         looks_single_label=not model
         and grouping.looks_single_label(workspace, answers.tags, predictions.labels.values),

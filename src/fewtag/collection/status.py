@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from fewtag.collection.labels.answers import resolve
-from fewtag.collection.modelling.fitting import kept_model
+from fewtag.collection.modelling.fitting import kept_model, with_own_thresholds
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Problem
 from fewtag.learn.records import UNKNOWN, Interval
@@ -40,7 +40,8 @@ def describe(workspace: Workspace) -> Status:
         return empty
     files = [file for file in workspace.catalogue.files() if not file.companion]
     skipped, answers = workspace.catalogue.problems(), resolve(workspace)
-    model = kept_model(workspace)
+    if model := kept_model(workspace):
+        model = with_own_thresholds(workspace, model)
     return replace(
         empty,
         images=len(files) - len(skipped),

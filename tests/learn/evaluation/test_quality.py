@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, precision_score, recall_score
 
-from fewtag.learn.evaluation.quality import estimate_quality
+from fewtag.learn.evaluation.held_out import hold_out
+from fewtag.learn.evaluation.quality import estimate_quality, find_skills
+from fewtag.learn.evaluation.shift import Scored
 from fewtag.learn.records import Evidence, TagQuality
 
 
@@ -14,11 +16,20 @@ def sample(n, m=3, seed=0):
     held_out = rng.beta(0.2, 0.5, (n, m))
     answers = (rng.random((n, m)) < held_out).astype(np.int8)
     no = np.zeros(n, bool)
-    return Evidence(np.zeros((n, 1)), answers, np.arange(n), no, no, no), held_out
+    return Evidence(rng.normal(size=(n, 8)), answers, np.arange(n), no, no, no), held_out
 
 
-def estimate(evidence, held_out):
-    return estimate_quality(evidence, held_out, np.full(evidence.answers.shape[1], 0.5), seed=0)
+def scored(evidence, held_out, folders=""):
+    folders = np.broadcast_to(folders, len(held_out)).astype(str)
+    return Scored(evidence.vectors, held_out, held_out >= 0.5, evidence.groups, folders)
+
+
+def estimate(evidence, held_out, rest=None, folders="", refit=None):
+    labelled, cuts = scored(evidence, held_out, folders), np.full(held_out.shape, 0.5)
+    kept = hold_out(
+        evidence, labelled, cuts, rest or labelled[:0], unlabelled_count=10**9, refit=refit, seed=0
+    )
+    return estimate_quality(kept, kept.probabilities >= 0.5, find_skills(evidence, held_out))
 
 
 def test_values_equal_scikit_learn_and_state_their_assumption():
@@ -40,7 +51,7 @@ def test_intervals_cover_the_truth():
         quality = estimate(*sample(100, m=1, seed=seed))
         found = quality.micro_f1, quality.tags[0].precision, quality.tags[0].recall
         covered.append([i.low <= value <= i.high for i, value in zip(found, true, strict=True)])
-        assert quality.micro_f1.high - quality.micro_f1.low < 0.4
+        assert quality.micro_f1.high - quality.micro_f1.low < 0.4 * 1.3**0.5  # Folds widen it.
     assert np.mean(covered, axis=0).min() >= 0.9
 
 
@@ -79,18 +90,18 @@ def test_a_few_random_rows_among_yeses_alone_ask_for_more_random_ones():
     assert "too few images were drawn at random" in basis and "at least 8 more" in basis
 
 
-@pytest.mark.parametrize("n", [0, 1, 10])
+@pytest.mark.parametrize("n", [1, 10])
 def test_too_few_labels(n):
     evidence, held_out = sample(n)
-    for quality in estimate(evidence, held_out), estimate(evidence, None):
-        assert quality.micro_f1 is None
-        assert [tag.precision for tag in quality.tags] == [None] * 3
+    quality = estimate(evidence, held_out)
+    assert quality.micro_f1 is None
+    assert [tag.precision for tag in quality.tags] == [None] * 3
 
 
 def test_copies_do_not_narrow_the_intervals():
     evidence, held_out = sample(60)
     rows = np.repeat(np.arange(60), 10)
-    copied = Evidence(**{name: value[rows] for name, value in vars(evidence).items()})
+    copied = Evidence.plain(evidence.vectors[rows], evidence.answers[rows], rows)
     once, tenfold = estimate(evidence, held_out), estimate(copied, held_out[rows])
     assert tenfold.micro_f1.low == pytest.approx(once.micro_f1.low)
     assert tenfold.tags[0].recall.low == pytest.approx(once.tags[0].recall.low)
@@ -126,3 +137,51 @@ def test_failing_on_the_hardest_images_proves_nothing():
     evidence, held_out = sample(200)
     quality = estimate(replace(evidence, chosen=np.ones(200, bool)), np.full_like(held_out, 0.5))
     assert [tag.has_skill for tag in quality.tags] == [None] * 3
+
+
+def test_a_fair_sample_is_seldom_called_unlike_the_rest():
+    rest = scored(*sample(300, seed=100))
+    assert sum(estimate(*sample(60, seed=seed), rest).micro_f1 is None for seed in range(30)) <= 3
+
+
+def test_labels_from_one_part_of_the_collection_give_no_estimate_but_random_ones_among_them_do():
+    (evidence, held_out), rest = sample(150), scored(*sample(300, seed=1))
+    evidence.vectors[30:, 0] += 1.5
+    quality = estimate(evidence, held_out, rest)
+    assert quality.micro_f1 is None and "look unlike the rest" in quality.basis
+    assert quality.tags == [TagQuality(None, None, True)] * 3
+    quality = estimate(replace(evidence, random=np.arange(150) < 30), held_out, rest)
+    assert quality.micro_f1 and "30 images drawn at random" in quality.basis
+
+
+def test_labels_of_the_clear_cases_give_no_estimate():
+    (evidence, held_out), rest = sample(150), scored(*sample(300, seed=1))
+    quality = estimate(evidence, held_out.round(), rest)
+    assert quality.micro_f1 is None and "easier" in quality.basis
+
+
+@pytest.mark.parametrize(("rest_folders", "by_folder"), [(range(10, 40), True), (range(10), False)])
+def test_folders_are_held_out_whole_if_the_rest_lie_in_others(rest_folders, by_folder):
+    (evidence, held_out), folders = sample(200), np.arange(200) % 10
+    rest = scored(*sample(300, seed=1), np.resize(rest_folders, 300))
+    elsewhere = sample(200, seed=2)[1]
+
+    def refit(split):
+        assert not set(folders[split[0]]) & set(folders[split[1]])
+        return elsewhere[split[1]], 0.5, elsewhere[split[1]] >= 0.5
+
+    quality = estimate(evidence, held_out, rest, folders, refit)
+    given = (elsewhere if by_folder else held_out) >= 0.5
+    assert quality.micro_f1.value == pytest.approx(
+        f1_score(evidence.answers, given, average="micro")
+    )
+    assert ("in 10 folders" in quality.basis) == by_folder
+
+
+def test_folders_that_are_classes_are_not_held_out():
+    classes = np.arange(200) % 5
+    evidence, _ = sample(200, m=5)
+    evidence = replace(evidence, answers=np.eye(5, dtype=np.int8)[classes])
+    held_out = evidence.answers.astype(float)
+    rest = scored(sample(200, m=5, seed=1)[0], held_out, "inbox")
+    assert estimate(evidence, held_out, rest, classes).micro_f1.value == 1

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -19,6 +20,7 @@ from fewtag.collection.indexing.codebooks import keep_codebook
 from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels.current import CurrentLabels, current_labels, with_pointers
 from fewtag.collection.labels.grouping import adopt_groups, groups_of
+from fewtag.collection.modelling import estimating
 from fewtag.collection.modelling.model import Model, read_model, write_model
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.modelling.ranking import yes_rankings
@@ -27,7 +29,6 @@ from fewtag.core.errors import InputError
 from fewtag.core.patches import PatchSource
 from fewtag.core.records import Tag
 from fewtag.encode.protocol import CodebookEncoder
-from fewtag.learn.evaluation.quality import estimate_quality
 from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
 from fewtag.learn.names import Names, describe_names
 from fewtag.learn.patches.fitting import fit_default
@@ -45,8 +46,10 @@ _SUMMARY_VERSION = 1
 _THREADS_FROM_LABELS = 3_000
 """With fewer, the folds run side by side instead: small products gain little from BLAS's threads,
 and lose much when the cores are busy encoding."""
-_STAMP_VERSION = 2
-"""Version 1 also stamped quick refits, so no model with such a stamp counts as current."""
+_STAMP_VERSION = 3
+"""Models with an older stamp kept no held-out probabilities, so none of them counts as current."""
+_UNREACHED = 0.5
+"""The threshold of a tag without evidence, whose probability is 0."""
 _NOT_VALIDATED = Quality(None, "No estimate yet: the model is being validated.", [])
 _blas_limit = threading.Lock()
 """Held by the fit that sets BLAS's number of threads, which the whole process shares."""
@@ -100,11 +103,10 @@ def train(
     if options.min_precision is None:
         sample, patches = _sample_for(fit, summary)
         cuts = held_out_thresholds(fit, evidence, sample, cuts, trained.model.groups, patches)
-    if (groups := trained.model.groups) and fit.held_out is not None:
-        cuts = np.where(groups.decide(fit.held_out, cuts), 0, np.inf)
-    quality = estimate_quality(evidence, fit.held_out, cuts, seed=options.seed)
-    rankings = yes_rankings(Predictions(trained.model, trained.labels), fit.held_out)
-    model = replace(trained.model, quality=quality, rankings=rankings)
+    predictions = Predictions(trained.model, trained.labels)
+    refit = partial(_refit_on_part, workspace, trained, jobs)
+    model = estimating.with_estimates(predictions, fit.held_out, cuts, refit, options.seed)
+    model = replace(model, rankings=yes_rankings(predictions, fit.held_out))
     write_model(model, model_path(workspace))
     workspace.progress.advance(1)
     return replace(trained, model=model)
@@ -137,6 +139,8 @@ def refit_quickly(
     known = dict(zip(previous.tags if previous else [], quality.tags, strict=True))
     by_tag = [known.get(tag, TagQuality(None, None, None)) for tag in trained.model.tags]
     model = replace(trained.model, quality=replace(quality, tags=by_tag), stamp="")
+    if previous and previous.tags == model.tags:
+        model = replace(model, held_out=previous.held_out)
     return replace(trained, model=model)
 
 
@@ -152,12 +156,12 @@ def adopt_model(workspace: Workspace, model: Model, weights: str | None) -> None
     basis = "No estimate: the model came from a file."
     if at_home := model.quality.micro_f1:
         basis += f" Where it was fitted, micro F1 was about {at_home.value:.0%}."
-    quality = replace(model.quality, micro_f1=None, basis=basis)
+    model = estimating.without_estimates(model, basis)
     with workspace.database.transaction():
         ids = workspace.vocabulary.add(model.tags, declared=True)
         workspace.vocabulary.keep_only(ids.values())
         adopt_groups(workspace, model.names, model.groups)
-        write_model(replace(model, stamp="", quality=quality), model_path(workspace))
+        write_model(replace(model, stamp=""), model_path(workspace))
         workspace.remember()
 
 
@@ -177,13 +181,9 @@ def is_current(workspace: Workspace, table: ItemTable, model: Model) -> bool:
 
 
 def with_own_thresholds(workspace: Workspace, model: Model) -> Model:
-    """The model, with the thresholds that a person has set in place of its own."""
+    """The model, with the thresholds that a person has set, and its figures at those."""
     own = {tag.name: tag.threshold for tag in workspace.vocabulary.active()}
-    thresholds = model.thresholds.copy()
-    for column, name in enumerate(model.names):
-        if (threshold := own.get(name)) is not None:
-            thresholds[column] = threshold
-    return replace(model, thresholds=thresholds)
+    return estimating.with_thresholds(model, np.array(list(map(own.get, model.names)), float))
 
 
 def load_summary(workspace: Workspace, table: ItemTable) -> Summary:
@@ -238,6 +238,8 @@ def _make_model(
     thresholds = choose_thresholds(
         fit, labels.evidence, *_sample_for(fit, summary), min_precision=precision, groups=groups
     )
+    no_evidence = estimating.tags_without_evidence(tags, labels.values, named=names is not None)
+    thresholds[no_evidence] = _UNREACHED
     model = Model(
         encoder=options.encoder,
         dtype=options.dtype,
@@ -251,9 +253,29 @@ def _make_model(
         quality=_NOT_VALIDATED,
         stamp=stamp,
         groups=groups,
+        no_evidence=no_evidence,
         detail=workspace.detail if isinstance(fit.scorer, PatchScorer) else "whole",
     )
     return Trained(model, fit, labels, summary, names)
+
+
+def _refit_on_part(workspace: Workspace, trained: Trained, jobs: int, part: CurrentLabels) -> Model:
+    """The model as some of its labels would make it, with its settings if the method allows."""
+    model, summary, names, options = (
+        trained.model,
+        trained.summary,
+        trained.names,
+        workspace.options,
+    )
+    if can_refit_quickly(workspace):
+        fit = fit_default(part.evidence, summary, names, seed=options.seed, previous=trained.fit)
+    else:
+        fit = _fit(workspace, part, summary, names, jobs)
+    cuts = model.thresholds
+    if options.min_precision is None:
+        sample = _sample_for(fit, summary)
+        cuts = choose_thresholds(fit, part.evidence, *sample, groups=model.groups)
+    return replace(model, scorer=fit.scorer, thresholds=cuts)
 
 
 def _sample_for(fit: Fit, summary: Summary) -> tuple[np.ndarray, PatchSource | None]:

@@ -13,6 +13,7 @@ from fewtag.core.exclusion import NO_GROUPS, TagGroup, TagGroups
 from fewtag.core.hierarchy import Hierarchy
 from fewtag.core.patches import PatchSource
 from fewtag.core.records import Tag
+from fewtag.learn.evaluation.held_out import HeldOut
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.patches.scorer import apply_scorer
 from fewtag.learn.records import Interval, Quality, Scorer, TagQuality
@@ -49,6 +50,10 @@ class Model:
     rankings: dict[str, YesRanking] = field(default_factory=dict)
     """By tag, if it was validated."""
     detail: str = "whole"
+    no_evidence: list[int] = field(default_factory=list)
+    """The columns of tags with neither a yes nor a name that is read. Their probability is 0."""
+    held_out: HeldOut | None = None
+    """What `quality` was counted on, so that it can be counted again at other thresholds."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -78,8 +83,14 @@ class Model:
                 f"the model takes vectors of {self.dimensions} numbers, "
                 f"but the encoder gives {vectors.shape[1]}"
             )
-        probabilities = apply_scorer(self.scorer, vectors, patches)
-        return self.hierarchy.raise_parents(self.groups.normalise(probabilities))
+        return self.constrained(apply_scorer(self.scorer, vectors, patches))
+
+    def constrained(self, probabilities: np.ndarray) -> np.ndarray:
+        """Make a scorer's probabilities obey the evidence, the groups and the nesting, in place."""
+        probabilities[:, self.no_evidence] = 0
+        # A group none of whose tags has evidence is shared out evenly, which says nothing.
+        self.groups.normalise(probabilities)[:, self.no_evidence] = 0
+        return self.hierarchy.raise_parents(probabilities)
 
     def decide(self, probabilities: np.ndarray, answers: np.ndarray | None = None) -> np.ndarray:
         """Which tags are given: by threshold and group, unless a person has answered."""
@@ -88,6 +99,7 @@ class Model:
 
 
 def write_model(model: Model, path: Path) -> None:
+    held_out = vars(model.held_out) if model.held_out else {}
     description = {
         **{name: getattr(model, name) for name in _STORED_AS_IS},
         "settings": {name: float(value) for name, value in model.settings.items()},
@@ -96,11 +108,14 @@ def write_model(model: Model, path: Path) -> None:
         "scorer": model.scorer.kind,
         "quality": asdict(model.quality),
         "rankings": model.rankings,
+        "no_evidence": model.no_evidence,
+        "held_out": {name: x for name, x in held_out.items() if not isinstance(x, np.ndarray)},
     }
     arrays = {
         "thresholds": model.thresholds,
         **{f"scorer.{name}": array for name, array in model.scorer.to_arrays().items()},
         **{f"codebook.{name}": array for name, array in model.codebook.items()},
+        **{f"held_out.{name}": x for name, x in held_out.items() if isinstance(x, np.ndarray)},
     }
     write_arrays(path, "model", MODEL_VERSION, description, arrays)
 
@@ -115,6 +130,7 @@ def read_model(path: Path) -> Model:
         return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
 
     groups = [TagGroup(**group) for group in description["groups"]]
+    held_out: dict[str, Any] = description.get("held_out", {}) | part("held_out.")
     module, name = _SCORERS[description["scorer"]]
     return Model(
         **{name: description[name] for name in _STORED_AS_IS},
@@ -126,6 +142,8 @@ def read_model(path: Path) -> Model:
         quality=_quality(description["quality"]),
         groups=TagGroups([tag["name"] for tag in description["tags"]], groups),
         rankings={tag: YesRanking(*its) for tag, its in description.get("rankings", {}).items()},
+        no_evidence=description.get("no_evidence", []),
+        held_out=HeldOut(**held_out) if held_out else None,
     )
 
 

@@ -70,7 +70,7 @@ class Overview:
 
 def overview(session: Session) -> Overview:
     view = session.view()
-    model, values = view.fitted.model if view.fitted else None, view.labels.values
+    model, values = view.predictions.model if view.predictions else None, view.labels.values
     columns = {name: column for column, name in enumerate(model.names)} if model else {}
     yeses, noes = ((values == value).sum(axis=0).tolist() for value in (1, 0))
     groups = groups_of(session.workspace, view.labels.answers.tags).by_parent()
