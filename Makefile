@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+LABEL_STUDIO_VENV ?= .venv-label-studio
+
+.PHONY: demo test lint interop
 
 demo: $(VENV)/.base
 	$(BIN)/fewtag demo
@@ -14,6 +16,15 @@ lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Round trips through other programs. They are too slow for CI.
+interop: $(VENV)/.test $(LABEL_STUDIO_VENV)/bin/label-studio
+	LABEL_STUDIO=$(LABEL_STUDIO_VENV)/bin/label-studio $(BIN)/python -m pytest interop
+
+$(LABEL_STUDIO_VENV)/bin/label-studio: | $(VENV)/.test
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LABEL_STUDIO_VENV)
+	$(BIN)/uv pip install --quiet --python $(LABEL_STUDIO_VENV) "label-studio>=1.23"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

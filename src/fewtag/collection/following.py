@@ -14,6 +14,7 @@ from fewtag.collection.labels.guesses import GuessLedger
 from fewtag.collection.labels.importing import FOLDERS, KEYWORDS
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.outputs import exporting
+from fewtag.collection.outputs.destinations import writing
 from fewtag.collection.outputs.exporting import XMP, Exported, KeywordOptions
 from fewtag.collection.run import Outcome, Request, tag_folder
 from fewtag.collection.watching import SETTLE_SECONDS, FolderWatcher, SettledFiles
@@ -142,7 +143,8 @@ class Follower:
         predictions = Predictions(self._model, labels)
         tagged = list(predictions.tagged())
         self._workspace.require_folder()
-        update_tags(self._request.output, tagged)
+        with writing(self._workspace, self._request.output, guesses=True, bom=self._request.bom):
+            update_tags(self._request.output, tagged)
         is_by_file = self._export is not None and self._export.format == XMP
         exported = self._write_export(predictions, files) if is_by_file else None
         return Update(None, tagged, skipped, exported)

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import fewtag
 from fewtag.collection.collection import Collection
+from fewtag.collection.outputs.destinations import writing
 from fewtag.collection.outputs.reporting import Story, tell
 from fewtag.collection.run import Outcome
 from fewtag.collection.workspace import Workspace
@@ -49,7 +50,7 @@ def write_report(collection: Collection, outcome: Outcome, path: Path) -> None:
         most_problems=_MOST_PROBLEMS,
     )
     workspace.require_folder()
-    with replacing(path) as draft:
+    with writing(workspace, path), replacing(path) as draft:
         page.dump(str(draft), "utf-8", "backslashreplace")
 
 

@@ -14,12 +14,13 @@ from fewtag.core.errors import FewtagError
 from fewtag.core.patches import Patches
 from fewtag.core.records import Box
 from fewtag.store.database import BUSY_SECONDS, box_text
+from fewtag.store.location import journal_mode
 
 _KEYS_PER_QUERY = 500
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _SETUP = """
 PRAGMA page_size = 8192;
-PRAGMA journal_mode = WAL;
+PRAGMA journal_mode = {};
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, crc INTEGER, vector BLOB);
 """
@@ -66,7 +67,7 @@ class _BlobCache:
         connection.text_factory = bytes
         try:
             with FileLock(self.path.with_suffix(".lock")):
-                connection.executescript(_SETUP)
+                connection.executescript(_SETUP.format(journal_mode(self.path)))
         except sqlite3.Error:
             connection.close()
             raise

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -66,6 +68,16 @@ def test_approximate_search_finds_most_true_neighbours(clustered, form):
     assert np.allclose(distances, found, rtol=1e-2)
     assert (np.diff(distances) >= 0).all()
     assert np.mean(found <= np.sort(true)[:, 9:10]) >= 0.9
+
+
+def test_on_macos_the_search_takes_one_thread(clustered, monkeypatch):
+    import faiss
+
+    threads = []
+    monkeypatch.setattr(faiss, "omp_set_num_threads", threads.append)
+    monkeypatch.setattr(neighbours, "sys", SimpleNamespace(platform="darwin"))
+    nearest_neighbours(clustered, 5)
+    assert threads == [1]
 
 
 def test_approximate_search_repeats(clustered):

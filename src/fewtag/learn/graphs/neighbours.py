@@ -1,5 +1,6 @@
 """Each row's nearest other rows: exact while that is cheap, approximate beyond."""
 
+import sys
 from collections import Counter
 from typing import TypeAlias
 
@@ -78,6 +79,10 @@ def approximate_neighbours(X: Rows, k: int, *, seed: int = 0) -> tuple[np.ndarra
     random rows, up to a limit that keeps structureless data from taking quadratic time.
     """
     import faiss  # Slow to load, and most collections are too small to need it.
+
+    if sys.platform == "darwin":
+        # There faiss and scikit-learn each bring an OpenMP runtime, and threaded searches crash.
+        faiss.omp_set_num_threads(1)
 
     X = sparse.csr_array(X) if sparse.issparse(X) else X
     n, d = X.shape

@@ -7,6 +7,7 @@ from typing import Literal
 from starlette.background import BackgroundTask
 from starlette.responses import FileResponse
 
+from fewtag.collection.outputs.destinations import writing
 from fewtag.collection.outputs.exporting import export_file
 from fewtag.formats.write.outputs import write_scores, write_tags
 from fewtag.review.live.session import Session
@@ -41,7 +42,8 @@ def _write(session: Session, format: Format, path: Path) -> None:
         return
     predictions, regions = session.validated_predictions(), session.collection.options.regions
     if format == "tags":
-        write_tags(path, predictions.tagged(), regions=regions)
+        with writing(session.workspace, path, guesses=True):
+            write_tags(path, predictions.tagged(), regions=regions)
     elif format == "scores":
         write_scores(path, predictions.model.names, predictions.scores(), regions=regions)
     else:
