@@ -36,7 +36,7 @@ def adaptive_graph(X: Rows, n_neighbors: int = 10, *, random_state: int = 0) -> 
     Examples
     --------
     >>> from fewtag.graphs import adaptive_graph
-    >>> adaptive_graph([[0], [1], [5]]).toarray().round(2)
+    >>> adaptive_graph([[0], [1], [5]], n_neighbors=1).toarray().round(2)
     array([[0.  , 1.04, 0.  ],
            [1.04, 0.  , 0.02],
            [0.  , 0.02, 0.  ]])
