@@ -212,11 +212,11 @@ class Vocabulary:
 
     def _under_parent(self, name: str) -> str:
         """The name, with its parent as that is now called and spelled."""
-        parent, _, own = name.rpartition(LEVEL_SEPARATOR)
-        if not parent:
-            return name
-        found = self._locate(parent)
-        return f"{found.name if found else self._under_parent(parent)}{LEVEL_SEPARATOR}{own}"
+        current, *_ = levels = name.split(LEVEL_SEPARATOR)
+        for parent, level in zip(ancestors(name), levels[1:], strict=True):
+            found = self._at(parent) or self._at(current)
+            current = f"{found.name if found else current}{LEVEL_SEPARATOR}{level}"
+        return current
 
     def _release(self, name: str) -> None:
         """If this is a former name, free it. Answers that were given under it stay its tag's."""

@@ -186,10 +186,18 @@ class Session:
 
     def validated_view(self) -> View:
         """Wait for a validated model of every answer given so far: the one that downloads use."""
+        revision = self.workspace.database.revision
         while not self.activity.stopping.is_set():
             view = self.view() if self.fitter.snapshot else None
-            if view and view.is_fitted and (view.fitted is None or view.fitted.model.stamp):
-                return view
+            if view and view.snapshot.mark and view.snapshot.mark[0] >= revision:
+                if (fitted := view.snapshot.fitted) is None:
+                    return replace(view, fitted=None, predictions=None)
+                if fitted.model.stamp and fitted is view.fitted:
+                    return view
+                if fitted.model.stamp:
+                    # Someone has gone on answering, and a quick refit has overtaken this model.
+                    predictions = self._predictions(fitted, view.labels)
+                    return replace(view, fitted=fitted, predictions=predictions)
             if error := self.fitter.error or (view is None and self.encoder.error):
                 raise error
             self.fitter.hurry.set()
