@@ -1,6 +1,6 @@
 from lxml import html
 
-from tests.support import make_photos, write_labels
+from tests.support import make_photos, name_of, true_tags, write_csv, write_labels
 
 
 def report(cli, tmp_path, *flags):
@@ -32,3 +32,20 @@ def test_the_report_shows_the_topics_of_rsslda(cli, photos, tmp_path):
     write_labels(tmp_path / "labels.csv", range(12))
     page = report(cli, tmp_path, "--encoder", "sift", "--method", "rsslda")
     assert len(page.xpath("//div[h4='Topic 1']//img")) == 8
+
+
+def test_the_report_shows_which_classes_are_confused(cli, tmp_path):
+    make_photos(tmp_path / "photos", 60)
+    rows = [(name_of(n), true_tags(n + (n == 0))[0]) for n in range(45)]
+    write_csv(tmp_path / "labels.csv", rows)
+    page = report(cli, tmp_path, "--encoder", "picsom", "--single-label")
+    (matrix,) = page.find_class("matrix")
+    given = matrix.xpath(".//thead//span/text()")
+    counts = {
+        (row.findtext("th"), name): int(cell.text)
+        for row in matrix.xpath(".//tbody/tr")
+        for name, cell in zip(given, row.findall("td"), strict=True)
+        if cell.text
+    }
+    right = {("red", "red"): 14, ("green", "green"): 15, ("blue", "blue"): 15}
+    assert counts == {**right, ("green", "red"): 1}

@@ -148,6 +148,17 @@ def test_a_threshold_is_previewed_then_counted_and_downloaded(api):
     assert api.tag("red")["given"] == cut["given"] == download(api, "tags").count(",red")
 
 
+def test_the_overviews_figures_follow_a_persons_own_threshold(api):
+    cards = [found["card"] for found in api.post("search", by="random", n=60)]
+    api.save({x["id"]: {"red": shows(x["path"], "red")} for x in cards}, occasion="random")
+    api.settle()
+    assert api.tag("red")["advice"] == "Good"
+    api.post("tags/threshold", tag="red", threshold=0)
+    share = sum(shows(card["path"], "red") for card in cards) / len(cards)
+    assert api.tag("red")["precision"]["value"] == pytest.approx(share)
+    assert api.tag("red")["advice"] == "Often wrong"
+
+
 def test_renaming_merging_and_deleting_keep_the_answers(api):
     ids = api.ids()
     api.save({ids["000.png"]: {"red": True, "ruby": False}, ids["003.png"]: {"ruby": True}})

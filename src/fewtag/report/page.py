@@ -17,6 +17,7 @@ from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.files import replacing
 from fewtag.core.records import Box
+from fewtag.core.tags import leaf
 from fewtag.images.thumbnails import thumbnail
 
 _SIDE = 176
@@ -37,7 +38,7 @@ def write_report(collection: Collection, outcome: Outcome, path: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(percent="{:.0%}".format, number="{:,}".format)
+    templates.filters.update(percent="{:.0%}".format, number="{:,}".format, leaf=leaf)
     page = templates.get_template("report.html").stream(
         folder=workspace.folder.name,
         today=date.today().isoformat(),

@@ -8,12 +8,14 @@ import numpy as np
 
 from fewtag.collection.collection import Collection
 from fewtag.collection.indexing.items import ItemTable
+from fewtag.collection.modelling.estimating import held_out_confusions
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.modelling.searching import matches_at
 from fewtag.collection.outputs.evidence import Spot, item_box, spots
 from fewtag.core.patches import Area
 from fewtag.core.records import Box
 from fewtag.learn.default.ablation import Explanation, explain
+from fewtag.learn.evaluation.confusion import Confusion
 from fewtag.learn.records import TagQuality
 from fewtag.learn.space import chunks
 from fewtag.learn.zhuang.topic_tagger import TopicScorer
@@ -51,6 +53,8 @@ class TagStory:
 @dataclass(frozen=True)
 class Story:
     tags: list[TagStory]
+    confusions: list[Confusion]
+    """For each group of classes, over the labelled items while they were held out."""
     topics: list[list[Shown]]
     """For the method rsslda: the images in which each topic is strongest."""
     explanation: Explanation | None
@@ -73,7 +77,8 @@ def tell(collection: Collection) -> Story:
         for topic, rows in enumerate(strongest):
             shares = scorer.topic_shares(table.vectors[rows])
             topics.append(_shown(table, rows, shares[:, topic], [Spot()] * len(rows)))
-    return Story(_tag_stories(predictions, per_row), topics, *_explanation(collection))
+    stories = _tag_stories(predictions, per_row)
+    return Story(stories, held_out_confusions(model), topics, *_explanation(collection))
 
 
 def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:

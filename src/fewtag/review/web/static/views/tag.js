@@ -15,6 +15,7 @@ import { thresholdView } from "./threshold.js";
 import { openViewer } from "./viewer.js";
 
 const FLIP = "Flip the wrong ones, then confirm.";
+const CROPPED = "Each tile shows a part, but is answered for its whole picture. V shows that.";
 const ALL_ANSWERED = ["Nothing left to ask", "Every image has an answer for this tag, or was skipped."];
 const SHOWS = {
   teach: ["Teach", `These answers would teach the most. ${FLIP}`, ALL_ANSWERED],
@@ -189,7 +190,8 @@ class TagPage {
 
   drawHint() {
     const isReview = ["answered", "mistakes"].includes(this.show);
-    fill(this.hint, this.page.stacks.length > 0 && ((!isReview && BASES[this.page.basis]) || SHOWS[this.show][1]));
+    const isCropped = isZoomed() && this.page.stacks.some(([card]) => card.where);
+    fill(this.hint, this.page.stacks.length > 0 && (isCropped ? CROPPED : (!isReview && BASES[this.page.basis]) || SHOWS[this.show][1]));
   }
 
   get ready() {
