@@ -185,3 +185,18 @@ def test_folders_that_are_classes_are_not_held_out():
     held_out = evidence.answers.astype(float)
     rest = scored(sample(200, m=5, seed=1)[0], held_out, "inbox")
     assert estimate(evidence, held_out, rest, classes).micro_f1.value == 1
+
+
+def test_random_images_stand_for_a_collection_whose_other_labels_took_one_kind_away():
+    random, cuts = np.arange(200) < 100, np.full((200, 3), 0.5)
+
+    def is_counted(seed):
+        (evidence, held_out), rest = sample(200, seed=seed), scored(*sample(100, seed=seed + 1))
+        evidence.vectors[50:, 0] += 3
+        evidence = replace(evidence, random=random, chosen=~random)
+        labelled = scored(evidence, held_out)
+        kept = hold_out(evidence, labelled, cuts, rest, unlabelled_count=100, refit=None, seed=0)
+        return (kept.counted == random).all()
+
+    # A fair sample is called unlike now and then.
+    assert sum(map(is_counted, range(0, 20, 2))) >= 8

@@ -76,6 +76,11 @@ def hold_out(
     counted, basis = np.zeros_like(complete), _why_too_few(evidence, answered, complete, groups)
     for rows, kind in _candidates(evidence, complete, groups):
         shift, by_site = find_shift(labelled[rows], unlabelled, seed), None
+        if shift and evidence.random[rows].all():
+            # They were drawn from the whole collection, of which other labels have taken a part.
+            lots = np.random.default_rng(seed).random(len(rows)) * unlabelled_count
+            others = labelled[~rows & (lots < len(unlabelled))]
+            shift = find_shift(labelled[rows], unlabelled + others, seed)
         sites = find_sites(labelled.folders, unlabelled.folders, evidence.answers)
         if sites and count_groups((joined := join_groups(groups, sites.labelled))[rows]) >= (
             FEWEST_SITES

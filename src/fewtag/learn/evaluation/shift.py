@@ -4,7 +4,7 @@ One compares the images' vectors, and finds a kind of image that the labels lack
 other compares how sure the model is, and finds labels that were given to the clear cases.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -17,8 +17,8 @@ LEVEL = 0.02
 """Of each test: so often it withholds the estimate of a fair sample."""
 MOST_ROWS = 1000
 FEWEST_ROWS = 10
-_LEAST_F1_GAP = 0.02
-"""A model is a little less sure without a fifth of its labels, so a smaller gap says nothing."""
+_LEAST_EASIER, _LEAST_HARDER = 0.02, 0.1
+"""Gaps in F1. Held-out images seem harder than they are, as their model had fewer labels."""
 _FLIPS = 500
 
 
@@ -40,6 +40,11 @@ class Scored:
     def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
+    def __add__(self, other: Self) -> Self:
+        other = replace(other, groups=other.groups + self.groups.max() + 1)
+        pairs = ((getattr(self, x.name), getattr(other, x.name)) for x in fields(self))
+        return type(self)(*map(np.concatenate, pairs))
+
 
 def find_shift(labelled: Scored, unlabelled: Scored, seed: int) -> str | None:
     """How the labelled images differ, in words; None if they do not, or if too few can tell."""
@@ -49,16 +54,12 @@ def find_shift(labelled: Scored, unlabelled: Scored, seed: int) -> str | None:
     weights = np.concatenate(
         [np.full(len(side), sign / len(side)) for side, sign in zip(sides, (1, -1), strict=True)]
     )
-    first, second = (np.unique(side.groups, return_inverse=True)[1] for side in sides)
-    groups = np.concatenate([first, second + first.max() + 1])
-    vectors, probabilities, given = (
-        np.concatenate([getattr(side, name) for side in sides])
-        for name in ("vectors", "probabilities", "given")
-    )
-    if _mean_discrepancy_p(comparable(vectors), weights, groups, seed) <= LEVEL:
+    both = sides[0] + sides[1]
+    groups = np.unique(both.groups, return_inverse=True)[1]
+    if _mean_discrepancy_p(comparable(both.vectors), weights, groups, seed) <= LEVEL:
         return "look unlike the rest"
-    gap, p_value = _expected_f1_gap(probabilities, given, weights, groups)
-    if p_value <= LEVEL and abs(gap) >= _LEAST_F1_GAP:
+    gap, p_value = _expected_f1_gap(both.probabilities, both.given, weights, groups)
+    if p_value <= LEVEL and not -_LEAST_HARDER < gap < _LEAST_EASIER:
         return f"are {'easier' if gap > 0 else 'harder'} for the model than the rest"
     return None
 

@@ -57,7 +57,7 @@ class Comparison:
         )
 
     def tally(self) -> Tally:
-        untagged = ~self.given.any(axis=1)
+        untagged = self.given.sum(axis=1) == 0
         missed = untagged & (self.truth == 1).any(axis=1)
         counts = int(untagged.sum()), int(missed.sum())
         return Tally(len(self.truth), self.rates(), *counts, self._design.share(missed, untagged))
