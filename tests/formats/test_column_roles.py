@@ -83,6 +83,16 @@ READINGS = {
         ["wet", "-wet"],
     ),
     "Create ML's classes": ('[{"image": "a.jpg", "annotations": ["fox", "a;b"]}]', ["fox a;b"]),
+    "a list parted by spaces": ("a.jpg 3 / b.jpg red fox", ["3", "red fox"]),
+    "CelebA's list": ("2 / Wet Cold / a.jpg  1 -1 / b.jpg -1  1", ["Wet -Cold", "-Wet Cold"]),
+    "a score beside predictions": (
+        "file,label,pred,score / a.jpg,fox,owl,0 / b.jpg,owl,owl,1",
+        ["fox", "owl"],
+    ),
+    "epithets among whole names": (
+        "file,genus,species / a.jpg,Sus,scrofa / b.jpg,Lynx,Lynx rufus / c.jpg,NA,NA",
+        ["Sus scrofa", "Lynx rufus"],
+    ),
     "tags by path": ('{"a.jpg": ["fox"], "b.jpg": "owl"}', ["fox", "owl"]),
 }
 
@@ -98,6 +108,11 @@ DOUBTS = {
         "file,label,confidence / a.jpg,fox,0.93 / b.jpg,owl,0.1",
         [["fox", "owl"]],
     ),
+    "predictions": ("file,prediction / a.jpg,fox", [["fox"]]),
+    "marks for one tag": (
+        "file,tag,ok / a.jpg,fox,1 / b.jpg,fox,0",
+        [["fox", "-fox"], ["fox", "fox"]],
+    ),
     "classes or counts": (
         "file,grade / a.jpg,0 / b.jpg,3",
         [["0", "3"], ["-grade", "grade"]],
@@ -107,7 +122,7 @@ DOUBTS = {
         [["fox", "-fox"], ["fox", "fox"]],
     ),
     "marks that differ within an image": (
-        "file,tag,correct / a.jpg,fox,yes / a.jpg,owl,no",
+        "file,tag,ok / a.jpg,fox,yes / a.jpg,owl,no",
         [["fox -owl"], ["fox owl"]],
     ),
     "spaces": (
@@ -146,7 +161,12 @@ def test_a_doubt_is_refused_with_the_flags_that_settle_it(read, name):
 
 @pytest.mark.parametrize(
     "cells",
-    ["haze primary / clear primary / clear primary road", "16 0 / 7 / 7 1", "dry_leaf scab / rust"],
+    [
+        "haze primary / clear primary / clear primary road",
+        "16 0 / 7 / 7 1",
+        "dry_leaf scab / rust",
+        "cat dog / dog owl / cat owl",
+    ],
 )
 def test_tags_parted_by_spaces_are_never_one_tag_unasked(read, cells):
     text = "file,tags / " + " / ".join(f"{n}.jpg,{x}" for n, x in enumerate(cells.split(" / ")))
@@ -161,6 +181,7 @@ def test_tags_parted_by_spaces_are_never_one_tag_unasked(read, cells):
     [
         "a.jpg\t1,0,0 / b.jpg\t0,1,1",
         "a.jpg,1,0,0 / b.jpg,0,1,1",
+        "a.jpg 1 0 0 / b.jpg 0 1 1",
         "file,labels / a.jpg,1,0,0 / b.jpg,0,1,1",
         "file,target / a.jpg,[1. 0. 0.] / b.jpg,[0. 1. 1.]",
         "file,label / a.jpg,100 / b.jpg,011",

@@ -13,7 +13,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import Answer, Box, GivenTag, TaggedItem
 from fewtag.core.tags import clean_tag, tag_key
 from fewtag.formats.read.labels import read_labels, read_regions
-from fewtag.formats.read.matching import LOCAL_FILES
+from fewtag.formats.read.paths import LOCAL_FILES
 from fewtag.formats.write import outputs
 from fewtag.formats.write.exports import FORMATS, write_export
 

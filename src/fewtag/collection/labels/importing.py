@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fewtag.collection.labels.imports.corrections import as_corrections
 from fewtag.collection.labels.imports.imported import Imported, Matched
-from fewtag.collection.labels.imports.sources import FOLDERS, KEYWORDS, source_name
+from fewtag.collection.labels.imports.sources import FOLDERS, KEYWORDS, short_name, source_name
 from fewtag.collection.labels.imports.storing import say_how, with_full_names
 from fewtag.collection.labels.imports.tag_names import with_parents
 from fewtag.collection.labels.keywords import read_keyword_labels
@@ -139,7 +139,7 @@ def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:
     """Withdraw a source's answers, and set aside the tags that came from it alone."""
     known = [entry.name for entry in workspace.log.sources()]
     named = [name for name in known if name in (source, source_name(workspace, source))]
-    named = named or [name for name in known if Path(name).name == str(source)]
+    named = named or [name for name in known if short_name(workspace, name) == str(source)]
     if len(named) != 1:
         problem = "fits several sources" if named else "is no source of answers"
         raise InputError(f"'{source}' {problem}; there are: {', '.join(known) or 'none'}")

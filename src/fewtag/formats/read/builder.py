@@ -67,9 +67,9 @@ class LabelSetBuilder:
         self._predictions = 0
         self._closed = self._yeses_alone = False
 
-    def describe(self, reading: str) -> None:
-        """Say what the source was taken for."""
-        self._reading.append(reading)
+    def describe(self, reading: str, *, instead: bool = False) -> None:
+        """Say what the source was taken for, after or `instead` of what has been said."""
+        self._reading = [reading] if instead else [*self._reading, reading]
 
     def cover(self, text: str, place: str) -> str:
         """Count a tag among those that the source covers; returns its spelling, or ""."""

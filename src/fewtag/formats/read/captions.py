@@ -21,5 +21,5 @@ def read_captions(
         places.append(image.place)
         rows.append([image.place.rpartition(".")[0], text.strip()])
     sheet = sheet_from_rows(["file name", "tags"], rows, lambda number: places[number - 1])
-    builder.describe("a text file for each image")
     read_tables([sheet], builder, options)
+    builder.describe("a text file of tags for each image", instead=True)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from fewtag.core.records import TaggedItem
 from fewtag.formats.read.annotations.json_values import Record
 from fewtag.formats.read.annotations.label_studio import GIVEN
-from fewtag.formats.read.matching import LOCAL_FILES
+from fewtag.formats.read.paths import LOCAL_FILES
 from fewtag.formats.read.tabular.cells import join_tags
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 
 from fewtag.collection.labels.answers import AnswerTable, Conflict, without_superseded
+from fewtag.collection.labels.imports.sources import short_name
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Item, Problem
 from fewtag.store.log import REVIEW, Listing
@@ -34,7 +34,9 @@ def conflicts_of_copies(workspace: Workspace, table: AnswerTable) -> Iterator[Co
                     if no.answers.get(tag, implied) == 0 and tag in columns and item in rows:
                         disputed.setdefault(columns[tag], (yes, no))
             for column, pair in disputed.items():
-                yes_from, no_from = (f"{Path(action.source).name}: {x.named}" for x in pair)
+                yes_from, no_from = (
+                    f"{short_name(workspace, action.source)}: {x.named}" for x in pair
+                )
                 path, kept = (
                     workspace.catalogue.path_of(item.photo),
                     table.values[rows[item], column],

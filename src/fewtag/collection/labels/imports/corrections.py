@@ -16,6 +16,7 @@ from fewtag.store.outputs import OutputLog, Written
 Guesses = dict[tuple[str, Box | None], list[str]]
 
 _LEAST_SHARE_LISTED = 0.9
+_MANY_ROWS = 100
 
 
 def as_corrections(
@@ -38,9 +39,9 @@ def as_corrections(
             continue
         guesses = _guesses(output)
         changed = [row for row in rows if _differs(row, guesses)]
-        if is_own or (
-            _is_copy(labels, changed, guesses) and (changed or path.read_bytes() == output.content)
-        ):
+        # Someone's own labels for a small collection can agree with every guess.
+        is_telling = changed or len(guesses) >= _MANY_ROWS or path.read_bytes() == output.content
+        if is_own or (is_telling and _is_copy(labels, changed, guesses)):
             found.append((len(changed), -output.id, changed, guesses))
     if not found:
         return labels, None

@@ -1,11 +1,10 @@
 """Which photo each row of an import is about. An answer stays on its picture when paths change."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from fewtag.collection.labels.imports.imported import Imported
-from fewtag.collection.labels.imports.sources import FOLDERS, KEYWORDS
+from fewtag.collection.labels.imports.sources import FOLDERS, KEYWORDS, short_name
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Item, Problem
 from fewtag.store.log import Listing
@@ -96,7 +95,7 @@ def withdrawals(
 
 def surprises(workspace: Workspace, source: str, expected: Sequence[Expected]) -> list[Problem]:
     """The files that have been read, and show another photo than was expected."""
-    catalogue, name = workspace.catalogue, Path(source).name
+    catalogue, name = workspace.catalogue, short_name(workspace, source)
     return [
         Problem(path, otherwise.format(source=name))
         for path, photo, otherwise in dict.fromkeys(expected)

@@ -22,6 +22,11 @@ def source_name(workspace: Workspace, source: str | os.PathLike[str]) -> str:
     return str(path)
 
 
+def short_name(workspace: Workspace, source: str) -> str:
+    """For messages. A source can be the folder itself."""
+    return Path(source).name or workspace.folder.name
+
+
 def place_of(workspace: Workspace, path: Path) -> str:
     """The way from the folder to a file, which stays the same when a whole project moves."""
     path = path.resolve()

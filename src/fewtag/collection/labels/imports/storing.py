@@ -3,12 +3,17 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from fewtag.collection.labels import grouping
 from fewtag.collection.labels.imports import placing, tag_names
 from fewtag.collection.labels.imports.imported import Imported
-from fewtag.collection.labels.imports.sources import FOLDERS, KEYWORDS, former_name, place_of
+from fewtag.collection.labels.imports.sources import (
+    FOLDERS,
+    KEYWORDS,
+    former_name,
+    place_of,
+    short_name,
+)
 from fewtag.collection.labels.only_tags import importing_labels
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Draw, Item, LabelRow, Problem, Tag
@@ -59,7 +64,7 @@ def store_sources(
 
 
 def say_how(workspace: Workspace, source: str, reading: str, remarks: Sequence[str]) -> None:
-    workspace.progress.note(f"Read {Path(source).name}{reading and ': '}{reading}.")
+    workspace.progress.note(f"Read {short_name(workspace, source)}{reading and ': '}{reading}.")
     for remark in remarks:
         workspace.progress.note(f"  {remark[0].upper()}{remark[1:]}.")
 
@@ -82,6 +87,8 @@ def with_full_names(
     workspace: Workspace, imported: Imported, beside: Sequence[str] = ()
 ) -> Imported:
     """`Sea` beside a known `Water|Sea` is that tag."""
+    if not tag_names.has_short_names(workspace, imported.labels.tags, beside):
+        return imported
     labels, earlier = imported.labels, workspace.catalogue.earlier_photos()
     paths = {path for path, _ in imported.matched}
     photos = {earlier.get(x.path, x.photo) for x in workspace.catalogue.files() if x.path in paths}

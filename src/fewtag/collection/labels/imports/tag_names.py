@@ -12,6 +12,12 @@ from fewtag.core.tags import LEVEL_SEPARATOR, ancestors, leaf, tag_key
 from fewtag.formats.read.refusals import listed, quoted
 
 
+def has_short_names(workspace: Workspace, tags: Sequence[str], beside: Iterable[str]) -> bool:
+    """Whether any of the tags is the ending of a nested one."""
+    names = [*(tag.name for tag in workspace.vocabulary.active()), *tags, *beside]
+    return not _longer_names(with_ancestors(names)).keys().isdisjoint(map(tag_key, tags))
+
+
 def full_names(
     workspace: Workspace, source: str, tags: Sequence[str], beside: Iterable[str], photos: set[int]
 ) -> tuple[dict[str, str], list[str]]:
@@ -22,8 +28,6 @@ def full_names(
     """
     vocabulary = workspace.vocabulary
     in_use, new = {tag.name: tag.id for tag in vocabulary.active()}, [*tags, *beside]
-    if not _longer_names(with_ancestors([*in_use, *new])).keys() & map(tag_key, tags):
-        return {}, []
     before, others = set[int](), set[int]()
     for action, listings in without_superseded(workspace, workspace.log.current_actions()):
         for listing in listings:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from fewtag.core.errors import InputError
 from fewtag.core.records import LabelRow
 from fewtag.formats.read.annotations.json_values import Record, as_list, as_record, as_text
 from fewtag.formats.read.annotations.objects import AnnotatedObject, add_images, is_a_guess
@@ -43,6 +44,10 @@ def read_fiftyone(document: Record, builder: LabelSetBuilder, *, regions: bool) 
                 builder.add_blank(image)
             else:
                 labels = value if isinstance(value, list) else [value]
+                if labels.count(0) + labels.count(1) == len(labels) > 2:
+                    raise InputError(
+                        f"{image.place} is a vector of 1 and 0; list its classes instead"
+                    )
                 images.append((image, [annotated(label, image.place) for label in labels]))
         except RowError as error:
             builder.leave_out(image.path, image.place, error)

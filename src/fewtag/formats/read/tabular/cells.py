@@ -72,6 +72,11 @@ def as_vector(text: str) -> list[str]:
     return words if len(words) > 1 and all(map(_VECTOR_ENTRY.fullmatch, words)) else []
 
 
+def is_epithet(text: str) -> bool:
+    """Whether a name starts in lower case, as the second half of a species' name does."""
+    return text[:1].islower()
+
+
 def digest_cell(digest: bytes | None) -> str:
     return f"px-{digest.hex()}" if digest else ""
 

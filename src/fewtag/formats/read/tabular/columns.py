@@ -1,67 +1,16 @@
 """Which column of a table serves as what. Where two readings are plausible, the user decides."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Box
 from fewtag.core.tags import tag_key
-from fewtag.formats.read.options import columns_flag
-from fewtag.formats.read.refusals import MissingColumnError, listed, quoted
+from fewtag.formats.read.refusals import MissingColumnError, quoted
 from fewtag.formats.read.tabular import headings
-from fewtag.formats.read.tabular.cells import DIGEST, MACHINES, NONE_OF_THE_TAGS
+from fewtag.formats.read.tabular.cells import DIGEST, MACHINES, NONE_OF_THE_TAGS, is_epithet
+from fewtag.formats.read.tabular.layout import Layout, flag_for, titles
 from fewtag.formats.read.tabular.profiles import Column, profile_columns
 from fewtag.formats.read.tabular.sheets import Sheet, no_header_error
-
-
-@dataclass
-class Layout:
-    """A table's columns, by their role."""
-
-    path: Column
-    folder: Column | None = None
-    corners: list[Column] = field(default_factory=list)
-    digest: Column | None = None
-    lists: list[Column] = field(default_factory=list)
-    """Their cells list tags."""
-    genus: Column | None = None
-    """Goes before each name in `lists`."""
-    groups: list[Column] = field(default_factory=list)
-    """Their cells name tags below the heading."""
-    marks: list[Column] = field(default_factory=list)
-    """Their cells answer for the tag in the heading."""
-    answer: Column | None = None
-    nothing_in_it: Column | None = None
-    given_by: Column | None = None
-    verified: Column | None = None
-    confidence: Column | None = None
-    random: Column | None = None
-    partial: Column | None = None
-    chosen: Column | None = None
-    unused: list[Column] = field(default_factory=list)
-
-    def describe(self) -> str:
-        parts: dict[str, Sequence[Column | None]] = {
-            "images in {}": [self.folder, self.path],
-            "boxes in {}": self.corners,
-            "pictures known by {}": [self.digest],
-            "tags in {}": [self.genus, *self.lists],
-            "a group of tags in each of {}": self.groups,
-            "yes or no in {}": [self.answer, *self.marks],
-            "none of the tags in {}": [self.nothing_in_it],
-            "guesses told apart by {}": [self.given_by, self.verified],
-            "not used: {}": [column for column in self.unused if column.filled],
-        }
-        named = {text: list(filter(None, columns)) for text, columns in parts.items()}
-        return "; ".join(text.format(titles(columns)) for text, columns in named.items() if columns)
-
-
-def titles(columns: Iterable[Column]) -> str:
-    return listed([quoted(c.title) if c.title else f"column {c.index + 1}" for c in columns])
-
-
-def flag_for(role: str, columns: Sequence[Column], *more: tuple[str, str]) -> str:
-    return columns_flag(*((role, c.title or str(c.index + 1)) for c in columns), *more)
 
 
 def find_layout(
@@ -185,7 +134,8 @@ class _Survey:
             layout.answer = self._take_first(self._named(["answer"]))
             layout.answer = layout.answer or self._take_answers(headings.ANSWER)
             scores = set(layout.confidence.numbers) if layout.confidence else set()
-            if not (layout.answer or layout.given_by) and scores - {1} in ({0}, {-1}):
+            is_models = layout.given_by or any(headings.is_prediction(c.title) for c in self.free)
+            if not (layout.answer or is_models) and scores - {1} in ({0}, {-1}):
                 layout.answer, layout.confidence = layout.confidence, None
         if layout.answer:
             layout.random = self._take_first(self._named([headings.RANDOM]))
@@ -216,7 +166,7 @@ class _Survey:
     def _complete_epithets(self, layout: Layout) -> None:
         """Beside a genus, `americanus` alone may be a bear or a hare."""
         genus, species = self._named(["genus"]), layout.lists[0]
-        if genus and species.name in headings.EPITHET and not any(" " in x for x in species.filled):
+        if genus and species.name in headings.EPITHET and any(map(is_epithet, species.filled)):
             layout.genus = self._take(genus[:1])[0]
 
     def _unnamed_tags(self) -> list[Column]:

@@ -10,7 +10,7 @@ from fewtag.core.tags import LEVEL_SEPARATOR, tag_key
 from fewtag.formats.read.refusals import quoted
 from fewtag.formats.read.tabular import headings
 from fewtag.formats.read.tabular.cells import answer_word, as_answer
-from fewtag.formats.read.tabular.columns import Layout, flag_for, titles
+from fewtag.formats.read.tabular.layout import Layout, flag_for, titles
 from fewtag.formats.read.tabular.profiles import Column
 from fewtag.formats.read.tabular.sheets import Sheet
 
@@ -36,13 +36,14 @@ def check_separator(column: Column, familiar: Container[str]) -> None:
 def check_qualifiers(sheet: Sheet, layout: Layout) -> None:
     """Refuse a table in which another column may say that a row's tag does not apply."""
     as_listed = flag_for("tags", layout.lists)
-    scores = layout.confidence
-    # A person's certainty goes from 1 to 5, or so.
-    if scores and not (
-        layout.verified or layout.given_by or set(scores.numbers) <= set(range(1, 11))
-    ):
+    signs = [column for column in layout.lists if headings.is_prediction(column.title)]
+    # A person's certainty goes from 1 to 5, or so. Beside predictions, a score is theirs.
+    if layout.confidence and not set(layout.confidence.numbers) <= set(range(1, 11)):
+        beside = any(headings.is_prediction(column.title) for column in layout.unused)
+        signs += [] if beside else [layout.confidence]
+    if signs and not (layout.verified or layout.given_by):
         raise InputError(
-            f"{titles([scores])} suggests a model's guesses, which are no labels. "
+            f"{titles(signs[:1])} suggests a model's guesses, which are no labels. "
             f"If a person has checked every row, pass {as_listed}"
         )
     if layout.answer or layout.corners or len(layout.lists) > 1:
@@ -50,8 +51,9 @@ def check_qualifiers(sheet: Sheet, layout: Layout) -> None:
     for column in layout.unused:
         is_count = column.name in headings.COUNT and column.words["0"]
         is_marks = column.holds_answers and not headings.is_bookkeeping(column.title)
-        # A count of 0 for a tag that is also counted, or marks that differ within one image.
-        keys = layout.lists if is_count else [*filter(None, [layout.folder, layout.path])]
+        # A count of 0 for a tag that is also counted; marks that differ for one image or one tag.
+        by_tag = is_count or len(layout.lists[0].filled) == 1
+        keys = layout.lists if by_tag else [*filter(None, [layout.folder, layout.path])]
         if (is_count or is_marks) and _varies_within(sheet, column, keys):
             raise InputError(
                 f"{titles([column])} may say yes or no to each row's tag "
@@ -82,7 +84,8 @@ def _parted_by_spaces(new: list[str], cells: list[str]) -> str | None:
         # "red fox" ends in "fox", and is one tag all the same.
         parts = [x for x in others if set(x) <= set(words) and x != words[-len(x) :]]
         recur = set(words) <= {word for other in others for word in other}
-        return any(recur or len(part) > 1 for part in parts)
+        turned = any(x[0] == words[-1] or x[-1] == words[0] for x in others if len(x) > 1)
+        return (recur and turned) or any(recur or len(part) > 1 for part in parts)
 
     spaced = [cell for cell in new if " " in cell]
     lists = [cell for cell in spaced if is_a_list(tuple(cell.casefold().split()))]

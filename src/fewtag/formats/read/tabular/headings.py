@@ -11,7 +11,18 @@ PATH = (
     *("file", "filename", "image", "imagefile", "imagename", "imagefilename", "img", "imgname"),
     *("photo", "picture", "paths", "files", "filenames", "images", "photos", "fname"),
 )
-VAGUE_PATH = ("imageid", "photoid", "imageindex", "name", "id", "url", "imageurl", "mediaid")
+VAGUE_PATH = (
+    "imageid",
+    "photoid",
+    "imageindex",
+    "fileid",
+    "idcode",
+    "name",
+    "id",
+    "url",
+    "imageurl",
+    "mediaid",
+)
 FOLDER = ("relativepath", "path", "folder", "subfolder", "directory", "dir", "folderpath")
 TAGS = ("tags", "tag", "keywords", "keyword", "labels", "label", "species")
 VAGUE_TAGS = (
@@ -21,7 +32,10 @@ VAGUE_TAGS = (
     *("classid", "labelid", "categoryid"),
 )
 EPITHET = ("species", "specificepithet")
-ANSWER = ("answer", "present", "presence", "value", "applies", "seen", "detected")
+ANSWER = (
+    *("answer", "present", "ispresent", "presence", "value", "applies", "seen", "detected"),
+    *("positive", "ispositive", "correct", "iscorrect"),
+)
 NOTHING_IN_IT = ("empty", "blank", "isempty", "isblank")
 CORNERS = (
     Box._fields,
@@ -40,7 +54,20 @@ RESERVED = frozenset(("answer", "source", "confidence", "digest", GIVEN_BY, RAND
 # These say where a picture came from, or how far the work has got. They are no tags.
 _BOOKKEEPING = frozenset(
     (
-        *("index", "no", "nr", "row", "split", "fold", "set", "istest", "istrain", "isvalid"),
+        *(
+            "index",
+            "no",
+            "nr",
+            "row",
+            "split",
+            "fold",
+            "set",
+            "kfold",
+            "istest",
+            "istrain",
+            "isval",
+            "isvalid",
+        ),
         *("width", "height", "rating", "note", "notes", "comment", "comments", "remarks"),
         *("caption", "description", "title", "date", "time", "datetime", "timestamp"),
         *("camera", "cameraid", "site", "siteid", "station", "deployment", "deploymentid"),
@@ -50,12 +77,17 @@ _BOOKKEEPING = frozenset(
         *(*CONFIDENCE, *VERIFIED, *COUNT, *GIVERS),
     )
 )
-_PERSONAL = frozenset(("patient", "age", "sex", "gender", "race", "ethnicity", "birth", "dob"))
+_PERSONAL = frozenset(
+    (
+        *("patient", "participant", "subjectid", "studyid", "caseid"),
+        *("age", "sex", "gender", "race", "ethnicity", "birth", "dob"),
+    )
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 
-_EXTENSION = rf"\.({'|'.join(sorted(IMAGES))})"
-_IMAGE_NAME = re.compile(rf"{_EXTENSION}\s*$", re.I)
-_IMAGE_NAME_AND_MORE = re.compile(rf"{_EXTENSION}[,;|\s]+[^,;|\s]", re.I)
+EXTENSION = rf"\.({'|'.join(sorted(IMAGES))})"
+_IMAGE_NAME = re.compile(rf"{EXTENSION}\s*$", re.I)
+_IMAGE_NAME_AND_MORE = re.compile(rf"{EXTENSION}[,;|\s]+[^,;|\s]", re.I)
 
 
 def heading(text: str) -> str:
@@ -79,7 +111,11 @@ def is_bookkeeping(title: str) -> bool:
 
 
 def is_personal(title: str) -> bool:
-    return not _PERSONAL.isdisjoint(_words(title))
+    return not _PERSONAL.isdisjoint((*_words(title), heading(title)))
+
+
+def is_prediction(title: str) -> bool:
+    return any(word == "pred" or word.startswith("predict") for word in _words(title))
 
 
 def is_image_name(text: str) -> bool:

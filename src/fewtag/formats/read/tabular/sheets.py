@@ -20,6 +20,7 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 _DELIMITERS = ",;\t|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)', re.I)
 _OPENED_AS_ONE_COLUMN = re.compile(r"path,(xmin,ymin,xmax,ymax,)?tags;+[\r\n]")
+_NAME_AND_REST = re.compile(rf"\s*[^\s,;|]+{headings.EXTENSION} +[^\s,;|]", re.I)
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -85,6 +86,8 @@ def sheet_from_text(text: str, named: Iterable[str] = ()) -> Sheet:
     for delimiter in declared[1] if declared else _DELIMITERS:
         if header := find_header(_head(text, delimiter), named):
             options.append((header, delimiter))
+    if spaced := _sheet_from_spaces(text, max(options)[0] if options else None):
+        return spaced
     if not options:
         raise no_header_error()
     header, delimiter = max(options, key=lambda option: option[0][:2])
@@ -121,6 +124,28 @@ def no_header_error() -> InputError:
         "(path, file, filename or image) and a column of tags (tags, keywords, labels or species); "
         "--columns path=HEADING,tags=HEADING names others, by heading or by number"
     )
+
+
+def _sheet_from_spaces(text: str, other: Header | None) -> Sheet | None:
+    """A list whose lines are an image, a space and the rest, as in ImageNet's and CelebA's."""
+    head = [line for line in text[:_HEAD_CHARACTERS].splitlines()[:20] if line.strip()]
+    first = next((n for n, line in enumerate(head[:3]) if _NAME_AND_REST.match(line)), None)
+    if (
+        first is None
+        or (other and other.evidence)
+        or not all(map(_NAME_AND_REST.match, head[first:]))
+    ):
+        return None
+    titles, width = head[first - 1].split() if first else [], len(head[first].split())
+
+    def rows() -> Rows:
+        for number, line in enumerate(text.splitlines(), 1):
+            if _NAME_AND_REST.match(line) or number > len(head):
+                yield number, line.split(maxsplit=-1 if has_header else 1)
+
+    has_header = width - 1 <= len(titles) <= width and not titles[0].isdecimal()
+    titles = ["path", *titles][-width:] if has_header else ["path", ""]
+    return Sheet(Header(int(has_header), len(titles), 0, titles), rows)
 
 
 def _invented_header(cells: list[str]) -> list[str]:

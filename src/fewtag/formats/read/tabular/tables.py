@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
+from statistics import mode
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Area, Box, LabelRow
@@ -20,10 +21,12 @@ from fewtag.formats.read.tabular.cells import (
     answer_word,
     as_answer,
     as_vector,
+    is_epithet,
     parse_digest,
     unguard,
 )
-from fewtag.formats.read.tabular.columns import find_layout, flag_for, titles
+from fewtag.formats.read.tabular.columns import find_layout
+from fewtag.formats.read.tabular.layout import flag_for, titles
 from fewtag.formats.read.tabular.profiles import Column
 from fewtag.formats.read.tabular.sheets import Sheet, no_header_error
 
@@ -68,7 +71,8 @@ class _TableReader:
             self._settle_lists()
         # In fewtag's own exports, the confidence is the model's, also in a person's tag.
         self._is_export = bool(layout.given_by and layout.given_by.name == headings.GIVEN_BY)
-        self._zero_is_no = None if self._is_export else layout.confidence
+        is_models = self._is_export or any(headings.is_prediction(c.title) for c in layout.unused)
+        self._zero_is_no = None if is_models else layout.confidence
         answering = [*layout.marks, *filter(None, [layout.answer])]
         self._minus_one_is_no = not any(column.says(False) for column in answering)
         self._has_minus_one = any(column.words["-1"] for column in answering)
@@ -104,19 +108,20 @@ class _TableReader:
             doubts.check_separator(column, familiar)
 
     def _take_vectors(self) -> bool:
-        """Whether every row is like `1,0,0`: an answer for each of the listed tags, in order."""
+        """Whether the rows are like `1,0,0`: an answer for each of the listed tags, in order."""
         cells = (self._list_cells(row) for _, row in islice(self._sheet.rows(), _SAMPLE_ROWS))
         texts = [text for row in cells if (text := " ".join(row).strip())]
-        vectors = list(map(as_vector, texts))
-        lengths = set(map(len, vectors))
-        if len(lengths) != 1 or lengths == {0}:
+        vectors = list(filter(None, map(as_vector, texts)))
+        # Of numbered classes, a few rows can be `0 1`, but not nearly all.
+        if not vectors or len(vectors) < 0.8 * len(texts):
             return False
+        length = mode(map(len, vectors))
         if any(word not in ANSWER_WORDS for vector in vectors for word in vector):
             raise InputError(f"{quoted(texts[0])} are probabilities, and guesses are no labels")
         names = self._builder.tag_names
-        if lengths != {len(names)}:
+        if length != len(names):
             raise InputError(
-                f"{quoted(texts[0])} answers for {len(vectors[0])} tags, so it needs a header with "
+                f"{quoted(texts[0])} answers for {length} tags, so it needs a header with "
                 f"their names, or --tags with as many in their order; it names {len(names)}"
             )
         self._bits = list(names)
@@ -255,7 +260,11 @@ class _TableReader:
         if self._bits:
             return self._vector(" ".join(lists).strip()), False
         if layout.genus:
-            lists[0] = f"{cells[layout.genus.index]} {lists[0]}"
+            genus, species = (
+                "" if _is_missing(cell) else cell.strip()
+                for cell in (cells[layout.genus.index], lists[0])
+            )
+            lists[0] = f"{genus} {species}" if is_epithet(species) else species or genus
         answers: Answers = {}
         none_apply = _says_yes(cells, layout.nothing_in_it)
         for cell in lists:
@@ -284,7 +293,7 @@ class _TableReader:
             return cell
         if whole := _WHOLE_NUMBER.fullmatch(text):
             return whole[1]
-        return "" if ANSWER_WORDS.get(answer_word(text), True) is None else cell
+        return "" if _is_missing(text) else cell
 
     def _vector(self, text: str) -> Answers:
         words = as_vector(text)
@@ -295,7 +304,7 @@ class _TableReader:
         return dict(zip(self._bits, values, strict=False))
 
     def _group_cell(self, column: Column, cell: str, place: str) -> tuple[list[str], bool]:
-        if ANSWER_WORDS.get(answer_word(cell), True) is None:
+        if _is_missing(cell):
             return [], False
         names, says_none = self._split(cell)
         nested = (f"{column.title}{LEVEL_SEPARATOR}{name}" for name in names)
@@ -335,3 +344,8 @@ class _TableReader:
 
 def _says_yes(cells: list[str], column: Column | None) -> bool:
     return column is not None and ANSWER_WORDS.get(answer_word(cells[column.index])) is True
+
+
+def _is_missing(cell: str) -> bool:
+    """Whether a cell is blank, or says `NA` or the like."""
+    return ANSWER_WORDS.get(answer_word(cell), True) is None
