@@ -27,6 +27,10 @@ from fewtag.learn.summary import Summary
 
 _WHOLE_KEPT, _PATCH_SLOPE = 0.4, 1.55
 _GREATEST_WEIGHT = 1.3
+_PEAK_SHARE, _PEAK_ITEMS = 0.02, 5
+_SALIENCES, _USUAL_WEIGHTS = (4.0, 6.5), (0.18, 0.75)
+_OWN_SHARE = 0.3
+"""A tag's own salience is noisy, so the median over all tags makes up the rest."""
 _LEAST_SPREAD = 0.5
 """Of the best patches' scores. A few images can be alike by chance."""
 _RELIABLE_YESES = 1.5
@@ -51,8 +55,19 @@ class Blend:
 
     @cached_property
     def prior(self) -> np.ndarray:
-        """(m,) the weights that are expected before any answer."""
-        return usual_weights(self.sample_whole, self.sample_best, self.unseen)
+        """(m,) weights before any answer, from how much a tag's patches look like a thing's.
+
+        A thing's best patches stand out, and agree with the whole images' scores. A scene's do not
+        stand out, and stray matches, such as a word on a poster, do not agree.
+        """
+        best, whole = np.where(self.unseen, self.sample_best, 0), self.sample_whole
+        top = max(round(_PEAK_SHARE * len(best)), _PEAK_ITEMS)
+        agreement = ((best - best.mean(0)) * (whole - whole.mean(0))).mean(0)
+        agreement /= best.std(0) * whole.std(0) + 1e-6
+        own = np.sort(best, axis=0)[-top:].mean(0) * agreement
+        usual = np.median(own[self.reliability > 0]) if self.reliability.any() else 0
+        salience = _OWN_SHARE * own + (1 - _OWN_SHARE) * usual
+        return np.interp(salience, _SALIENCES, _USUAL_WEIGHTS).astype(np.float32)
 
     def shifted(self, shifts: np.ndarray | float) -> PatchScorer:
         return self.at(np.clip(self.prior + shifts, 0, _GREATEST_WEIGHT))
@@ -68,10 +83,6 @@ class Blend:
         counts = chances_of(np.where(self.unseen, self.sample_whole, _NEVER)).sum(0)
         slopes[0] += offsets_for(np.where(self.unseen, scores + slopes[0], _NEVER), counts)
         return scorer
-
-
-def usual_weights(whole: np.ndarray, best: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-    return np.full(whole.shape[1], 0.5, np.float32)
 
 
 class PatchTrainer:
