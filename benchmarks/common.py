@@ -50,6 +50,7 @@ def load(
     table, rows = collection.table, read_rows(folder / truth)
     row_of = dict(zip(table.line_paths, table.line_rows, strict=True))
     places = [row_of[row["path"]] for row in rows]
+    collection.close()
     sets = [set(filter(None, row["tags"].split(";"))) for row in rows]
     tags = sorted(set().union(*sets))
     return Dataset(

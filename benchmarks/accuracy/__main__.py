@@ -1,51 +1,73 @@
-"""The default model's accuracy beside both baselines, and what it owes to each part.
+"""The default model's accuracy beside three baselines.
 
 With no argument: the table, and a plot of mAP against labels in benchmarks/results.
 """
 
 import argparse
+import json
 
 from benchmarks.accuracy import checks
-from benchmarks.accuracy.cases import (
-    Size,
-    case_of,
-    default_figures,
-    print_header,
-    print_row,
-    probe_figures,
-)
+from benchmarks.accuracy.cases import Size, case_of, print_header, print_row, probe_figures
+from benchmarks.accuracy.runs import run_figures
+from benchmarks.accuracy.tip_adapter import tip_adapter
 from benchmarks.common import RESULTS
 
 TARGETS: dict[str, dict[Size, str]] = {
-    "corel5k": {0: "– / 35", 45: "54.5 / 42", 450: "61 / 49", "all": "70.5 / 58"},
-    "scenes": {0: "– / 80", 20: "96 / 89", 200: "97 / 91"},
-    "posters": {0: "–", 45: "39 / 36", 450: "45.5 / 45"},
+    "coco256": {0: "81.5", 45: "83 / 69"},
+    "corel5k": {0: "–", 45: "56.8 / 45.5", 450: "62 / 50.5", "all": "71.5 / 59.5"},
+    "scenes": {0: "–", 20: "96.8 / 89", 200: "97.4 / 91"},
+    "posters": {0: "–", 45: "44.7 / 43", 450: "49.2 / 48.5"},
 }
 """mAP / macro F1."""
+_PLOTTED = {"patches": "fewtag", "whole": "fewtag, whole", "tip": "Tip-Adapter", "probe": "probe"}
+_KEPT = RESULTS / "accuracy"
+
+
+def figures(method: str, name: str, size: Size) -> list[float]:
+    """Kept in benchmarks/results/accuracy: delete that folder to measure again."""
+    file = _KEPT / f"{method}-{name}-{size}.json"
+    if not file.exists():
+        case = case_of(name)
+        if method == "names":
+            found = [case.cosine()]
+        elif method == "probe":
+            found = list(probe_figures(name, size))
+        elif method == "tip":
+            found = [tip_adapter(case, case.labels(size))]
+        else:
+            found = list(run_figures(name, size, detail=method))
+        _KEPT.mkdir(exist_ok=True)
+        file.write_text(json.dumps(found))
+    return json.loads(file.read_text())
 
 
 def table() -> None:
-    print_header("Collection", "Labels", "Names", "Probe", "fewtag", "Target", "Calibration error")
-    cosines = {name: case_of(name).cosine() for name in TARGETS}
+    def cell(method: str, name: str, size: Size) -> str:
+        return " / ".join(f"{figure:.1f}" for figure in figures(method, name, size)[:2])
+
+    titles = "Names", "Probe", "Tip-Adapter", "fewtag, whole", "fewtag", "Target"
+    print_header("Collection", "Labels", *titles, "Calibration error")
     for name, targets in TARGETS.items():
         for size, target in targets.items():
-            own = default_figures(name, size)
-            probe = "{:.1f} / {:.1f}".format(*probe_figures(name, size)) if size else "–"
-            ours = f"**{own.map:.1f} / {own.macro_f1:.1f}**"
-            print_row(name, size, cosines[name], probe, ours, target, own.calibration_error)
-    plot(cosines)
+            peers = (cell(method, name, size) if size else "–" for method in ("probe", "tip"))
+            ours = cell("whole", name, size), f"**{cell('patches', name, size)}**"
+            error = figures("patches", name, size)[2]
+            print_row(name, size, cell("names", name, 0), *peers, *ours, target, error)
+    plot()
 
 
-def plot(cosines: dict[str, float]) -> None:
+def plot() -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure((10, 3.5), dpi=100, layout="constrained")
+    figure = Figure((12, 3.5), dpi=100, layout="constrained")
     for axes, (name, sizes) in zip(figure.subplots(1, len(TARGETS)), TARGETS.items(), strict=True):
         counts = [len(case_of(name).labels(size)[0].answers) for size in sizes]
-        axes.plot(counts, [default_figures(name, size).map for size in sizes], "-o", label="fewtag")
-        probes = [probe_figures(name, size).map for size in sizes if size]
-        axes.plot(counts[1:], probes, "-s", label="logistic probe")
-        axes.axhline(cosines[name], color="grey", linestyle="--", label="cosine to the name")
+        for method, label in _PLOTTED.items():
+            first = 0 if method in ("patches", "whole") else 1
+            maps = [figures(method, name, size)[0] for size in list(sizes)[first:]]
+            axes.plot(counts[first:], maps, "-o", label=label)
+        cosine = figures("names", name, 0)[0]
+        axes.axhline(cosine, color="grey", linestyle="--", label="cosine to the name")
         axes.set_xscale("symlog", linthresh=counts[1], linscale=0.7)
         axes.set_xlim(-0.15 * counts[1], 1.4 * counts[-1])
         axes.set_xticks(counts, [f"{count:,}" for count in counts])
@@ -53,7 +75,7 @@ def plot(cosines: dict[str, float]) -> None:
         axes.set(title=name, xlabel="labelled images")
         axes.grid(alpha=0.3)
     figure.axes[0].set(ylabel="mAP")
-    figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=5, frameon=False)
     figure.savefig(RESULTS / "accuracy.png")
     print(f"\nThe plot is {RESULTS / 'accuracy.png'}")
 

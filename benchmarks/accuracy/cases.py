@@ -122,12 +122,6 @@ def probe_figures(name: str, size: Size) -> Figures:
     return case_of(name).probe(case_of(name).labels(size))
 
 
-@cache
-def default_figures(name: str, size: Size, detail: str = "patches") -> Figures:
-    case = case_of(name, detail=detail)
-    return case.run(case.labels(size), case.names)
-
-
 def probe(evidence: Evidence, vectors: np.ndarray, strength: float) -> np.ndarray:
     """Probabilities from scikit-learn's balanced logistic regression, tag by tag."""
     labelled, rows = unit_rows(evidence.vectors), unit_rows(vectors)
