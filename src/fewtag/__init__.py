@@ -12,6 +12,7 @@ _HOMES = {
     "FewShotTagger": "fewtag.learn.default.tagger",
     "FewtagError": "fewtag.core.errors",
     "GraphPropagation": "fewtag.learn.zhuang.propagation",
+    "ImageEncoder": "fewtag.collection.standalone.transformer",
     "InputError": "fewtag.core.errors",
     "LabelledKFold": "fewtag.learn.evaluation.validation",
     "MultiTaskTagger": "fewtag.learn.loeff.multitask",
@@ -20,6 +21,7 @@ _HOMES = {
     "SemiSupervisedLDA": "fewtag.learn.zhuang.topics.semi_supervised",
     "SupervisedLDA": "fewtag.learn.zhuang.topics.supervised",
     "Tag": "fewtag.core.records",
+    "load_model": "fewtag.collection.standalone.tagger",
     "masked_scorer": "fewtag.learn.evaluation.validation",
 }
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import fewtag
-from fewtag.cli import exporting, inspecting, labelling, reviewing, tagging
+from fewtag.cli import exporting, inspecting, labelling, predicting, reviewing, tagging
 from fewtag.cli.terminal import say, use_utf8_if_redirected
 from fewtag.core.errors import FewtagError, InputError
 
@@ -17,6 +17,7 @@ for command in (
     reviewing.review,
     exporting.export,
     labelling.labels,
+    predicting.predict,
     inspecting.evaluate,
     inspecting.search,
     inspecting.status,

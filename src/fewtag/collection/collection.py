@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fewtag.collection.labels.current import current_labels
 from fewtag.collection.labels.imports import storing
 from fewtag.collection.labels.imports.copies import conflicts_of_copies
 from fewtag.collection.labels.keywords import needs_pixels
+from fewtag.collection.listed import listed_paths, state_for
 from fewtag.collection.modelling import fitting, searching, suggesting
 from fewtag.collection.modelling.evaluating import Evaluation, evaluate
 from fewtag.collection.modelling.fitting import Trained
@@ -23,6 +24,8 @@ from fewtag.collection.modelling.model import Model, read_model, write_model
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.modelling.searching import Match
 from fewtag.collection.modelling.suggesting import Suggestion, Suspect
+from fewtag.collection.notebook import display
+from fewtag.collection.notebook.progress import default_progress
 from fewtag.collection.options import Options
 from fewtag.collection.outputs import exporting
 from fewtag.collection.outputs.backup import write_backup
@@ -35,6 +38,7 @@ from fewtag.core.progress import Progress
 from fewtag.core.records import Answer, Box, Problem, Tag, TaggedItem
 from fewtag.formats.read.options import ColumnRoles
 from fewtag.formats.read.vocabulary import read_tags
+from fewtag.formats.write.frames import choose_backend, tags_frame
 from fewtag.formats.write.outputs import write_suggestions
 from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.learn.records import Quality
@@ -73,7 +77,7 @@ class Collection:
     jobs : int, optional
         Worker processes; by default one for each core.
     progress : Progress, optional
-        Receives reports of slow work.
+        Receives reports of slow work. In Jupyter, the default is a bar.
     remember : bool, default True
         Whether these options replace those that an existing state holds.
 
@@ -122,7 +126,7 @@ class Collection:
             None if state is None else Path(state),
             jobs=jobs,
             device=device,
-            progress=progress or Progress(),
+            progress=progress or default_progress(),
         )
         self.workspace.remembers = remember or not self.workspace.exists
         self.folder = self.workspace.folder
@@ -133,6 +137,38 @@ class Collection:
         self._scanned = False
         self._table: ItemTable | None = None
         self._trained: Trained | None = None
+
+    @classmethod
+    def from_files(
+        cls, paths: Iterable[PathLike], state: PathLike | None = None, **options: Any
+    ) -> Self:
+        """Make a collection of listed files, from any folders. Results name them as they are given.
+
+        Parameters
+        ----------
+        paths : list or column of paths
+            Absolute, or relative to the working directory. That stands in for the folder, outside
+            which `export` writes no keywords.
+        state : path, optional
+            Where answers and the model are kept. The default, among the user's data, belongs to
+            these very files: name one if the list will change.
+        **options
+            As for `Collection`.
+
+        Returns
+        -------
+        Collection
+
+        Examples
+        --------
+        >>> with fewtag.Collection.from_files(["photos/00.png"], "own", encoder="picsom") as some:
+        ...     some.vectors()[0]
+        [('photos/00.png', None)]
+        """
+        listed = listed_paths(paths)
+        collection = cls(Path.cwd(), state or state_for(listed), **options)
+        collection.workspace.listed = listed
+        return collection
 
     def __enter__(self) -> Self:
         return self
@@ -323,8 +359,9 @@ class Collection:
 
     def import_labels(
         self,
-        source: PathLike,
+        source: Any,
         *,
+        name: str = "table",
         tags: Iterable[str | Tag] = (),
         partial: bool | None = None,
         regions: bool = False,
@@ -336,8 +373,12 @@ class Collection:
 
         Parameters
         ----------
-        source : path, "keywords" or "folders"
-            A file of labels, the images' own keywords, or their folders' names.
+        source : path, DataFrame, dict, "keywords" or "folders"
+            A file of labels, the images' own keywords, or their folders' names. A pandas or polars
+            DataFrame is read as its CSV file would be. A dict holds columns, or else for each path
+            its tags, or True, False or None by tag.
+        name : str, default "table"
+            What a DataFrame or a dict is called. Those of one name are one source.
         tags : list of str or Tag, optional
             More tags, to which the listed images say no.
         partial : bool, optional
@@ -362,14 +403,17 @@ class Collection:
         >>> _ = Path("more.csv").write_text("path,tags\\n08.png,red\\nlost.png,red")
         >>> [row.path for row in photos.import_labels("more.csv")]
         ['lost.png']
+        >>> photos.import_labels({"09.png": "blue", "10.png": ["red"]})
+        []
         """
         self._need_scan()
-        if needs_pixels(self.workspace, [source]):
+        if isinstance(source, str) and needs_pixels(self.workspace, [source]):
             self.encode(limit=self.workspace.options.limit)
         listed = _as_tags(tags)
         imported = importing.read_source(
             self.workspace,
             source,
+            name=name,
             tags=listed,
             regions=regions,
             encoding=encoding,
@@ -650,7 +694,8 @@ class Collection:
         self.workspace.choose(names=names, min_precision=min_precision, fixed_model=False)
         self._trained = fitting.train(self.workspace, self.table)
         self.workspace.remember()
-        return fitting.with_own_thresholds(self.workspace, self._trained.model).quality
+        model = fitting.with_own_thresholds(self.workspace, self._trained.model)
+        return display.shown_quality(model.quality, model.names)
 
     def predict(self, *, evidence: bool = False) -> Iterator[TaggedItem]:
         """Give the tags of every image, by path. People's answers override the model.
@@ -671,7 +716,29 @@ class Collection:
         >>> last.path, [(tag.name, tag.by_person) for tag in last.tags]
         ('11.png', [('blue', False)])
         """
-        return self.predictions().tagged(evidence=evidence)
+        return display.shown_predictions(self.folder, self.predictions(), evidence=evidence)
+
+    def to_frame(self, backend: str | None = None) -> Any:
+        """Give the tags as a DataFrame, with a row for each image and given tag.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars"}, optional
+            By default the first of them that is installed.
+
+        Returns
+        -------
+        DataFrame
+            With `path`, `tag`, `confidence`, and `given_by`: "person" or "model". Regions also have
+            their box's edges. An image with no tag has no row.
+
+        Examples
+        --------
+        >>> photos.to_frame().tail(1)[["path", "tag", "given_by"]].values.tolist()
+        [['11.png', 'blue', 'model']]
+        """
+        backend = choose_backend(backend)
+        return tags_frame(self.predict(), backend, regions=self.options.regions)
 
     def scores(self) -> Iterator[tuple[list[tuple[str, Box | None]], np.ndarray]]:
         """Give the model's probabilities, a chunk at a time.
@@ -714,7 +781,8 @@ class Collection:
         answered = len(current_labels(workspace, table).rows) > 0
         can_fit = workspace.options.fixed_model or answered or (self.tags and workspace.uses_names)
         model = self.model() if can_fit and not random else None
-        return suggesting.suggest(workspace, table, model, n, all_random=random)
+        picks = suggesting.suggest(workspace, table, model, n, all_random=random)
+        return display.shown_suggestions(self.folder, picks)
 
     def suspects(self, n: int | None = None) -> list[Suspect]:
         """Rank people's answers, with the likeliest mistakes first.
@@ -768,16 +836,17 @@ class Collection:
             example, row = searching.find_example(workspace, table, Path(like))
             space = fitting.load_summary(workspace, table).space
             scores = searching.example_scores(table, space, example)
-            return searching.best_matches(table, scores, n, row)
+            return display.shown_matches(self.folder, searching.best_matches(table, scores, n, row))
         if text is None or like is not None:
             raise InputError("search takes either a text or an example")
         workspace.require_text_encoder()
         scores = searching.text_scores(workspace, self.table, text)
-        return searching.best_matches(self.table, scores, n, None)
+        matches = searching.best_matches(self.table, scores, n, None)
+        return display.shown_matches(self.folder, matches)
 
     def evaluate(
         self,
-        truth: PathLike,
+        truth: Any,
         *,
         encoding: str | None = None,
         columns: ColumnRoles | None = None,
@@ -789,8 +858,8 @@ class Collection:
 
         Parameters
         ----------
-        truth : path
-            Any file that `import_labels` takes. The model does not learn from it.
+        truth : path, DataFrame or dict
+            Any that `import_labels` takes. The model does not learn from it.
         encoding : str, optional
             Of a text file that is not UTF-8, UTF-16 or cp1252.
         columns : str or dict, optional
@@ -828,7 +897,8 @@ class Collection:
             truth=True,
         )
         only = [tag.name for tag in _as_tags(tags)]
-        return evaluate(self.workspace, self.predictions(), read, tags=only, by_folder=by_folder)
+        result = evaluate(self.workspace, self.predictions(), read, tags=only, by_folder=by_folder)
+        return display.shown_evaluation(result)
 
     def export(
         self,
@@ -979,7 +1049,7 @@ class Collection:
         return exporting.undo_keywords(self.workspace, dry_run=dry_run, embed=embed)
 
     def save_model(self, path: PathLike) -> None:
-        """Write a file from which `load_model` tags any other folder.
+        """Write a file with which `load_model` tags any other folder, or any single image.
 
         Parameters
         ----------

@@ -14,8 +14,11 @@ from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.files import cache_folder
 from fewtag.core.patches import PATCH_FORMAT
 from fewtag.core.progress import Progress
+from fewtag.core.records import FoundFile, Problem
 from fewtag.encode.protocol import Encoder, PatchEncoder, TextEncoder
 from fewtag.encode.registry import ANY_MODEL, open_encoder
+from fewtag.images.find import find_images
+from fewtag.images.listing import find_listed
 from fewtag.store.catalogue import Catalogue
 from fewtag.store.database import Database
 from fewtag.store.location import default_state
@@ -46,6 +49,8 @@ class Workspace:
         self.log = AnswerLog(self.database)
         kept = self.database.setting("options") if self.exists else None
         self.options = replace(Options(detail=None), **kept) if kept else Options()
+        self.listed: list[str] | None = None
+        """The files, if they are these and not all that the folder holds."""
         self.remembers = True
         """Whether this process's options are kept for later commands."""
         self.may_encode_again = True
@@ -132,7 +137,13 @@ class Workspace:
             raise InputError(f"the {self.options.encoder} encoder reads no text: use siglip2")
         return self.encoder
 
+    def find_files(self, exclude: Sequence[str] = ()) -> tuple[list[FoundFile], list[Problem]]:
+        """The image files as they are now, and what could not be looked at."""
+        if self.listed is None:
+            return find_images(self.folder, exclude, [self.state])
+        return find_listed(self.folder, self.listed, exclude)
+
     def require_folder(self) -> None:
         """Fail if the folder has gone. An unplugged drive can leave an empty one behind."""
-        if not (self.folder.is_dir() and any(self.folder.iterdir())):
+        if not self.listed and not (self.folder.is_dir() and any(self.folder.iterdir())):
             raise FewtagError(f"{self.folder} went away during the run; no output was changed")

@@ -7,6 +7,7 @@ from PIL import Image
 
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.records import Box
+from fewtag.images.decode import Picture
 from fewtag.images.pictures import read_picture
 
 _QUALITY = 84
@@ -19,6 +20,10 @@ def thumbnail(path: Path, side: int, box: Box | None = None, time: float = 0) ->
     """
     # The decoder is told the shorter side, which in a photograph is about two thirds of the longer.
     picture = read_picture(path, side * 2 // 3, [box] if box else [], time)
+    return thumbnail_of(picture, side, box)
+
+
+def thumbnail_of(picture: Picture, side: int, box: Box | None = None) -> bytes:
     image = picture.crop(box) if box else picture.image
     if image is None:
         raise UnreadableImageError("the box lies outside the image")

@@ -20,7 +20,6 @@ from fewtag.core.errors import InputError
 from fewtag.core.files import cache_folder
 from fewtag.core.records import Problem
 from fewtag.images.clips.live_photos import companions
-from fewtag.images.find import find_images
 from fewtag.store.catalogue import FileEntry
 
 _QUICKLY_ENCODED = 200
@@ -45,10 +44,11 @@ class Scanned:
 
 def scan(workspace: Workspace) -> Scanned:
     """Walk the folder and update the catalogue, reading no file."""
-    found, skipped = find_images(workspace.folder, workspace.options.exclude, [workspace.state])
+    found, skipped = workspace.find_files(workspace.options.exclude)
     if not found:
         example = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
-        raise InputError(f"there are no images in {workspace.folder}{example}")
+        place = "the list" if workspace.listed else workspace.folder
+        raise InputError(f"there are no images in {place}{example}")
     workspace.catalogue.record_scan(found, companions(workspace.folder, (x.path for x in found)))
     return Scanned(len(found), skipped)
 
@@ -73,7 +73,8 @@ def encode(workspace: Workspace, scheduler: str | None = None) -> tuple[Encoded,
     outcome.skipped = sorted({*outcome.skipped, *table.empty_boxes})
     if not table.items:
         example = " ({}: {})".format(*outcome.skipped[0]) if outcome.skipped else ""
-        raise InputError(f"no image in {workspace.folder} could be read{example}")
+        place = "the list" if workspace.listed else workspace.folder
+        raise InputError(f"no image in {place} could be read{example}")
     outcome.encoded = min(outcome.encoded, table.images)
     outcome.cached = table.images - outcome.encoded
     return outcome, table

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from fewtag.collection.labels.imports.corrections import as_corrections
 from fewtag.collection.labels.imports.imported import Imported, Matched
@@ -17,10 +18,11 @@ from fewtag.core.errors import InputError, UnreadableImageError
 from fewtag.core.records import LabelRow, LabelSet, Problem, Tag
 from fewtag.formats.read.boxes import box_from_corners
 from fewtag.formats.read.folders import labels_from_folders
-from fewtag.formats.read.labels import read_labels, read_regions
+from fewtag.formats.read.labels import labels_from_rows, read_labels, read_regions
 from fewtag.formats.read.matching import PathMatcher
 from fewtag.formats.read.options import ColumnRoles
 from fewtag.formats.read.refusals import MissingColumnError, RowError
+from fewtag.formats.read.tabular.frames import table_of
 from fewtag.formats.xmp.names import shot
 from fewtag.images.decode import upright_size
 from fewtag.images.find import excluder
@@ -29,8 +31,9 @@ from fewtag.images.kinds import without_extension
 
 def read_source(
     workspace: Workspace,
-    source: str | os.PathLike[str],
+    source: Any,
     *,
+    name: str = "table",
     tags: Sequence[Tag] = (),
     regions: bool = False,
     encoding: str | None = None,
@@ -41,22 +44,24 @@ def read_source(
 ) -> Imported:
     """Read and match a source of labels, storing nothing.
 
+    A DataFrame or a dict counts as a file in the folder, called `name` in brackets.
     Unless it is read `alone`, `columns` may be meant for another file. Of fewtag's own tags.csv,
     only changed rows count. Every row of a `truth` does, and how it was read is said at once.
     """
-    if source in (KEYWORDS, FOLDERS):
+    options: dict[str, Any] = {
+        "regions": regions,
+        "separator": separator,
+        "tag_names": [tag.name for tag in tags],
+        "vocabulary": [tag.name for tag in workspace.vocabulary.active()],
+    }
+    if not isinstance(source, str | os.PathLike):
+        labels = labels_from_rows(*table_of(source), columns=columns, **options)
+        imported = match_rows(workspace, workspace.folder / f"({name})", labels)
+    elif source in (KEYWORDS, FOLDERS):
         imported = _read_from_images(workspace, str(source))
     else:
         path, corrects = Path(source), None
-        read = partial(
-            read_labels,
-            path,
-            regions=regions,
-            encoding=encoding,
-            separator=separator,
-            tag_names=[tag.name for tag in tags],
-            vocabulary=[tag.name for tag in workspace.vocabulary.active()],
-        )
+        read = partial(read_labels, path, encoding=encoding, **options)
         labels, columns = _with_columns(read, columns, alone)
         if not (truth or columns):
             labels, corrects = as_corrections(workspace, path, labels)
@@ -139,7 +144,8 @@ def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:
     """Withdraw a source's answers, and set aside the tags that came from it alone."""
     known = [entry.name for entry in workspace.log.sources()]
     named = [name for name in known if name in (source, source_name(workspace, source))]
-    named = named or [name for name in known if short_name(workspace, name) == str(source)]
+    typed = (str(source), f"({source})")
+    named = named or [name for name in known if short_name(workspace, name) in typed]
     if len(named) != 1:
         problem = "fits several sources" if named else "is no source of answers"
         raise InputError(f"'{source}' {problem}; there are: {', '.join(known) or 'none'}")

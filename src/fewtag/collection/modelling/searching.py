@@ -66,8 +66,9 @@ def find_example(
     workspace: Workspace, table: ItemTable, image: Path
 ) -> tuple[np.ndarray, int | None]:
     """The vector of an image given by any path, or by one within the folder, and its row if any."""
-    if not image.is_file() or image.resolve().is_relative_to(workspace.folder):
-        inside = image.resolve().relative_to(workspace.folder) if image.is_file() else image
+    as_given = not image.is_file() or image.as_posix() in (workspace.listed or ())
+    if as_given or image.resolve().is_relative_to(workspace.folder):
+        inside = image if as_given else image.resolve().relative_to(workspace.folder)
         photo = workspace.catalogue.find(inside.as_posix())
         if photo is None and not image.is_file():
             photo = find_photo(workspace, inside.as_posix())

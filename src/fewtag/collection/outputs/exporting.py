@@ -20,7 +20,6 @@ from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.formats.xmp.embed.exiftool import find_exiftool
 from fewtag.formats.xmp.fields import key, keys, out_from_under
 from fewtag.formats.xmp.sidecars import export_sidecars, undo_sidecars
-from fewtag.images.find import find_images
 from fewtag.store.catalogue import FileEntry
 
 XMP = "xmp"
@@ -175,7 +174,7 @@ def undo_keywords(workspace: Workspace, *, dry_run: bool, embed: bool) -> Sideca
     ledger = GuessLedger(workspace)
     report = undo_sidecars(
         workspace.folder,
-        [file.path for file in find_images(workspace.folder)[0]],
+        [file.path for file in workspace.find_files()[0]],
         dry_run=dry_run,
         progress=workspace.progress,
         embed=embed,

@@ -59,13 +59,14 @@ def labels_from_rows(
     rows: Iterable[Sequence[object]],
     *,
     name: str = "the table",
+    regions: bool = False,
     separator: str | None = None,
     columns: ColumnRoles | None = None,
     tag_names: Sequence[str] = (),
     vocabulary: Iterable[str] = (),
 ) -> LabelSet:
     """As `read_labels`, from a table in memory. Cells can be numbers, lists, None or NaN."""
-    options = ReadOptions(separator=separator, roles=parse_roles(columns))
+    options = ReadOptions(regions, separator=separator, roles=parse_roles(columns))
     reading = _Reading(LabelSetBuilder(tag_names, vocabulary), options)
     with naming(name), collector_paused():
         reading.read_sheets([sheet_from_rows(header, rows)], None)

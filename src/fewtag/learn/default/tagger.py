@@ -15,6 +15,7 @@ from fewtag.learn.classifier import PartlyLabelledClassifier
 from fewtag.learn.default.fitting import fit_auto
 from fewtag.learn.evaluation.groups import group_near_copies
 from fewtag.learn.evaluation.thresholds import choose_thresholds
+from fewtag.learn.joint_space import can_name, names_among
 from fewtag.learn.names import Names
 from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.space import unit_rows
@@ -35,6 +36,7 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
     name_vectors : array of shape (n_tags, n_features), optional
         A text vector for each tag, or for each class in sorted order, from the encoder that made
         X. A tag then needs no label, and a name counts only as far as the labels bear it out.
+        After an `ImageEncoder`, the default is those of y's classes or columns, if they are words.
     background_vectors : array of shape (n_words, n_features), optional
         Text vectors of everyday words, against which the names' similarities are measured.
     min_precision : float, optional
@@ -103,8 +105,10 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         if self.min_precision is not None:
             bounds = {"min_val": 0, "max_val": 1, "include_boundaries": "neither"}
             check_scalar(self.min_precision, "min_precision", Real, **bounds)
-        X = validate_data(self, X, dtype=np.float32)
-        answers, self.classes_, self.multilabel_ = read_targets(y, self.name_vectors is not None)
+        given, X = X, validate_data(self, X, dtype=np.float32)
+        headings = list(getattr(y, "columns", ()))
+        named = self.name_vectors is not None or can_name(given, headings)
+        answers, self.classes_, self.multilabel_ = read_targets(y, named)
         check_consistent_length(X, answers, groups)
         rows = np.flatnonzero((answers != UNKNOWN).any(1))
         if groups is None:
@@ -116,7 +120,8 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         evidence = Evidence.plain(X[rows], answers[rows], members)
         summary = summarise(X, seed=seed, standardise=self.standardise)
         threads = joblib.effective_n_jobs(self.n_jobs)
-        fit = fit_auto(evidence, summary, self._names(), seed=seed, threads=threads)
+        names = self._names(given, headings if self.multilabel_ else self.classes_.tolist())
+        fit = fit_auto(evidence, summary, names, seed=seed, threads=threads)
         self._scorer, self.settings_ = fit.scorer, fit.settings
         self._exclusive = NO_GROUPS if self.multilabel_ else TagGroups.one(len(self.classes_))
         self.thresholds_ = choose_thresholds(
@@ -153,9 +158,9 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _names(self) -> Names | None:
+    def _names(self, X: Any, labels: list[Any]) -> Names | None:
         if self.name_vectors is None:
-            return None
+            return names_among(X, labels)
         names = Names.checked(self.name_vectors, (len(self.classes_), self.n_features_in_))
         if self.background_vectors is None:
             return names

@@ -1,0 +1,1 @@
+"""What Jupyter shows: progress bars, thumbnails and tables."""
