@@ -57,6 +57,16 @@ def test_a_run_names_the_rows_whose_picture_has_changed(cli, photos):
     assert warning["path"] == name_of(0) and "stay with the earlier one" in warning["reason"]
 
 
+def test_last_seasons_backup_says_why_it_labels_nothing(cli, photos):
+    cli("tag", photos, *FLAGS)
+    cli("labels", photos, "-o", "backup.csv")
+    season = make_photos(Path("this season"), 0)
+    for number in range(6):
+        picture(50 + number).save(season / name_of(number))
+    said = cli("tag", season, "--labels", "backup.csv", "--encoder", "picsom", status=2).err
+    assert "No path in backup.csv shows the same picture" in said
+
+
 def test_what_a_person_wrote_is_backed_up_and_fewtags_own_is_not(cli, photos):
     Path("tags.csv").write_text("my notes")
     assert "kept as tags.backup-1.csv" in cli("tag", photos, *FLAGS).err

@@ -118,6 +118,12 @@ def test_a_corrected_case_takes_but_an_unchanged_file_undoes_no_rename(collectio
     assert collection.tags[-1] == "Dog"
 
 
+def test_a_corrected_case_in_the_list_of_tags_takes(collection, take):
+    for spelling in "oWL", "Owl":
+        take(["cat"], tags=[spelling])
+    assert collection.tags == ["Owl", "cat"]
+
+
 @pytest.mark.parametrize("wrong", ["gren", "GREEN"])
 def test_a_corrected_folder_name_takes_in_the_same_run(collection, photos, wrong):
     (photos / wrong).mkdir()

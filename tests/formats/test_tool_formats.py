@@ -185,6 +185,11 @@ def test_fiftyone(put, yeses):
     assert read_labels(path).rows[1].pointers == {"fox": ((0.1, 0.2, 0.4, 0.6),)}
 
 
+def test_a_vector_in_fiftyones_labels_is_refused(put):
+    with pytest.raises(InputError, match="entry 1 is a vector"):
+        read_labels(put({"labels.json": {"classes": None, "labels": {"a": [1, 0, 0]}}}))
+
+
 def test_label_studio_csv_and_json_min(put, yeses):
     own = "annotation_id,annotator,id,image,lead_time"
     both = '"{""choices"": [""fox"", ""owl""]}"'

@@ -120,7 +120,9 @@ class _Reading:
     def read(self, source: Path) -> LabelSet:
         if source.name == camtrap.DESCRIPTOR and source.with_name(camtrap.OBSERVATIONS).is_file():
             source = source.with_name(camtrap.OBSERVATIONS)
-        source = next(filter(Path.is_file, (source / name for name in _FILES_OF_A_FOLDER)), source)
+        if inner := next(filter(Path.is_file, (source / x for x in _FILES_OF_A_FOLDER)), None):
+            source = inner
+            self.builder.describe(f"its {inner.name}")
         with naming(source):
             if source.is_dir():
                 self._read_folder(source)

@@ -80,7 +80,15 @@ def settle(workspace: Workspace) -> None:
 
 def changed_pictures(workspace: Workspace, reports: Sequence[ImportReport]) -> list[Problem]:
     """The rows whose path shows another picture than they were written for."""
-    return [x for r in reports for x in placing.surprises(workspace, r.source, r.expected)]
+    problems = []
+    for report in reports:
+        found = placing.surprises(workspace, report.source, report.expected)
+        if len(found) >= report.items > 0:
+            # The run may end for want of labels, before it lists what to check.
+            name, (path, reason) = short_name(workspace, report.source), found[0]
+            workspace.progress.note(f"No path in {name} shows the same picture: {path} {reason}.")
+        problems += found
+    return problems
 
 
 def with_full_names(

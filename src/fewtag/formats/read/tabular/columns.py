@@ -198,6 +198,8 @@ class _Survey:
         """Refuse a table in which labels cannot be told from other data."""
         possible = sorted(marks + counts + words, key=lambda column: column.index)
         numbers = [column for column in rest if column.numbers]
+        if not any(column.filled for column in self._all):
+            raise self._refusal("the table has a header, but no rows")
         if not possible:
             if scores := [c for c in numbers if 0 <= min(c.numbers) <= max(c.numbers) <= 1]:
                 raise self._refusal(

@@ -1,7 +1,7 @@
 """Columns of tags that have a second plausible reading. Each refusal shows what settles it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 from itertools import islice
 
@@ -75,16 +75,17 @@ def _varies_within(sheet: Sheet, column: Column, keys: Sequence[Column]) -> bool
 
 def _parted_by_spaces(new: list[str], cells: list[str]) -> str | None:
     """A cell whose words look like tags of their own, if a third of those with spaces do."""
-    split = {tuple(cell.casefold().split()) for cell in cells}
+    split = {tuple(cell.casefold().split()): set(cell.casefold().split()) for cell in cells}
+    in_cells = Counter(word for words in split.values() for word in words)
+    firsts, lasts = ({words[end] for words in split if len(words) > 1} for end in (0, -1))
 
     def is_a_list(words: tuple[str, ...]) -> bool:
         if any("_" in word for word in words) or all(word.isdecimal() for word in words):
             return True
-        others = split - {words}
         # "red fox" ends in "fox", and is one tag all the same.
-        parts = [x for x in others if set(x) <= set(words) and x != words[-len(x) :]]
-        recur = set(words) <= {word for other in others for word in other}
-        turned = any(x[0] == words[-1] or x[-1] == words[0] for x in others if len(x) > 1)
+        parts = [x for x in split if split[x] <= split[words] and x != words[-len(x) :]]
+        recur = all(in_cells[word] > 1 for word in words)
+        turned = words[-1] in firsts or words[0] in lasts
         return (recur and turned) or any(recur or len(part) > 1 for part in parts)
 
     spaced = [cell for cell in new if " " in cell]
