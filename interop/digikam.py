@@ -23,7 +23,8 @@ Rescan File If Modified=true
 Use XMP Sidecar For Reading={sidecars}
 """
 _FACTS = {
-    "rating": "SELECT imageid, rating FROM ImageInformation",
+    # Cleaning up turns "no rating", which is -1, into no stars.
+    "rating": "SELECT imageid, max(rating, 0) FROM ImageInformation",
     "date": "SELECT imageid, creationDate FROM ImageInformation",
     "orientation": "SELECT imageid, orientation FROM ImageInformation",
     "camera": "SELECT imageid, make FROM ImageMetadata",
@@ -64,6 +65,12 @@ class DigiKam:
                 if image in names:
                     facts[names[image]][kind].add(value)
         return facts
+
+    def clean_up_on_rescan(self) -> None:
+        """Tick "Clean up the metadata from the database when rescan files"."""
+        config, heading = self._home / ".config/digikamrc", "[Metadata Settings]\n"
+        text = config.read_text().replace("Clear Metadata If Rescan=false\n", "")
+        config.write_text(text.replace(heading, f"{heading}Clear Metadata If Rescan=true\n"))
 
     def forget(self) -> None:
         """Make the next scan read every file as if it were new."""

@@ -1,11 +1,13 @@
 """After an export and a scan, digiKam has the old tags, the new ones, and all else that it had."""
 
 import os
+import shutil
 
 import pytest
 
 from fewtag import Collection
 from interop.digikam import IS_INSTALLED, DigiKam
+from tests.conftest import DATA
 from tests.formats.photos import exiftool
 from tests.images.made import dng, saved
 from tests.support import picture, true_tags
@@ -35,10 +37,11 @@ METADATA = {
     ],
     "comment.jpg": ["-EXIF:UserComment=Midnight"],
     **{f"other.{kind}": ["-XMP:Rating=2", "-XMP:Subject=old"] for kind in ("png", "tif")},
-    "phone.heic": ["-XMP:Rating=2", "-XMP:Subject=old"],
     "raw.dng": ["-XMP:Rating=2", "-XMP:Subject=old"],
 }
-FORMATS = {"jpg": "JPEG", "png": "PNG", "tif": "TIFF", "heic": "HEIF"}
+FORMATS = {"jpg": "JPEG", "png": "PNG", "tif": "TIFF"}
+# This digiKam reads no metadata at all from the HEIC files that pillow-heif makes.
+IPHONE = DATA.parent / "samples/formats/arrow.heic"
 
 
 @pytest.fixture
@@ -58,6 +61,8 @@ def photos(tmp_path, monkeypatch):
         exiftool(
             "-overwrite_original", "-DateTimeOriginal=2020:01:02 03:04:05", *tags, folder / name
         )
+    if IPHONE.exists():
+        shutil.copyfile(IPHONE, folder / "phone.heic")
     for path in folder.iterdir():
         os.utime(path, (1e9, 1e9))
     return folder
@@ -67,12 +72,17 @@ def photos(tmp_path, monkeypatch):
 def test_export_and_undo(photos, tmp_path, embed):
     digikam = DigiKam(tmp_path / "home", photos, reads_sidecars=not embed)
     before = digikam.scan()
+    assert before.keys() >= METADATA.keys()
     assert before["xmp.jpg"]["faces"] and "Trips|Bohemia" in before["xmp.jpg"]["tags"]
     assert all(before[name]["captions"] for name in METADATA if name.endswith(".jpg"))
 
     def check(found, new_tags):
-        for name in METADATA:
-            assert found[name] == {**before[name], "tags": before[name]["tags"] | new_tags}, name
+        for name in before.keys() & {*METADATA, "phone.heic"}:
+            expected = {**before[name], "tags": before[name].get("tags", set()) | new_tags}
+            if name == "exif.jpg" and new_tags and not embed:
+                # It reads no credits from EXIF, and so gains them from the sidecar.
+                expected["credits"] = {"copyrightNotice:Berg", "creator:Berg", None}
+            assert found[name] == {kind: x for kind, x in expected.items() if x}, name
 
     with Collection(photos, encoder="picsom", jobs=1) as collection:
         collection.import_labels("keywords")
@@ -85,5 +95,5 @@ def test_export_and_undo(photos, tmp_path, embed):
         digikam.forget()
         check(digikam.scan(), {"Auto|colour|red"})
         assert collection.undo_export().remaining == []
-        digikam.forget()
+        digikam.clean_up_on_rescan()
         check(digikam.scan(), set())

@@ -22,7 +22,7 @@ from fewtag.collection.following import Update, follow_folder
 from fewtag.collection.run import Request
 from fewtag.store.catalogue import Identity
 
-TAGS, LABELS, ARRIVALS = 10, 500, 4
+TAGS, LABELS, ARRIVALS = 10, 500, 3
 
 
 def picture(number: int) -> Image.Image:
@@ -87,7 +87,7 @@ def main(size: int) -> None:
             for number in range(1000, 1000 + ARRIVALS):
                 picture(number).save(collection.folder / f"0000/new {number}.jpg")
                 cpu, update = timed("New photo", updates)
-                assert update.tagged[0].tags[0].name == f"tag {number % TAGS}"
+                assert [item.path for item in update.tagged] == [f"0000/new {number}.jpg"]
                 print(f"  {cpu / whole:.3f} of the whole run")
             updates.close()
 

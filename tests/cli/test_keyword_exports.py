@@ -1,7 +1,6 @@
 """An archivist's weeks: learning from keywords, exporting, and correcting in the photo manager."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -149,14 +148,16 @@ def test_a_failed_write_exits_1(cli, archive, monkeypatch):
     assert "No space left" in said and "12 files could not be written" in said
 
 
-def test_a_corrected_keyword_replaces_the_old_one_at_once(cli, archive):
-    for spelling in ("gren", "green"):
+@pytest.mark.parametrize("exports", [False, True])
+def test_a_corrected_keyword_replaces_the_old_one_at_once(cli, archive, exports):
+    for spelling in ("gren", "green", "Green"):
         for number in range(1, KEYWORDED, 3):
-            os.utime(save(archive, number, [f"colour|{spelling}"]))
+            save(archive, number, [f"colour|{spelling}"])
         given = learn(cli, archive)["given"]
         assert set(given) == {"colour", "colour|red", "colour|blue", f"colour|{spelling}"}
-        cli("export", archive, "--format", "xmp")
-        assert fields_of(archive / "025.jpg.xmp")["hierarchy"] == [f"colour|{spelling}"]
+        if exports:
+            cli("export", archive, "--format", "xmp")
+            assert fields_of(archive / "025.jpg.xmp")["hierarchy"] == [f"colour|{spelling}"]
 
 
 def test_only_tags_holds_until_all_tags(cli, archive, tmp_path):

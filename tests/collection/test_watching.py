@@ -89,13 +89,18 @@ def test_following_tags_arrivals_learns_keywords_and_outlives_the_drive(
     given = read_given(output)
     assert (given["010,\n.png"], len(given), list(given)) == ({"red"}, 37, sorted(given))
 
+    output.write_text("path,tags\n000.png,edited by hand\n")
+    picture(42).save(photos / name_of(42))
+    assert next(updates).outcome and len(read_given(output)) == 38
+    assert "edited by hand" in (tmp_path / "tags.backup-1.csv").read_text()
+
     (photos / "030.png.xmp").write_bytes(xmp(subject=["hers"]))
     assert next(updates).outcome.labelled == 19
 
     photos.rename(tmp_path / "away")
     photos.mkdir()
     outcome = next(updates).outcome
-    assert (outcome.images, outcome.encoded, outcome.labelled) == (38, 1, 19)
+    assert (outcome.images, outcome.encoded, outcome.labelled) == (39, 1, 19)
     assert read_given(output)[name_of(41)] >= {"blue"} and f"{photos} is back." in notes
     updates.close()
 

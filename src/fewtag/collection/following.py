@@ -99,7 +99,8 @@ class Follower:
         self._watcher, self._encoder = watcher, encoder
         self._due: float | None = None
         """When the next whole run is to start."""
-        self._inputs: list[object] = []
+        self._inputs: list[int | None] = []
+        self._written: int | None = None
         self._revision = 0
         self._awaited: set[str] = set()
         """The stems of the images that rows of labels name in vain."""
@@ -108,6 +109,7 @@ class Follower:
         """Scan, learn, tag and export everything."""
         self._due, self._inputs = None, self._input_times()
         outcome = tag_folder(self._collection, self._request)
+        self._written = _time_of(self._request.output)
         self._model = self._collection.model()
         self._awaited = {_stem(problem.path) for problem in outcome.unmatched}
         self._revision = self._workspace.database.revision
@@ -121,9 +123,9 @@ class Follower:
         if (inputs := self._input_times()) != self._inputs:
             self._inputs, self._due = inputs, time.monotonic() + SETTLE_SECONDS
         is_few = len(settled.images) <= _MOST_ARRIVALS and not (options.regions or options.limit)
-        if settled.needs_scan or (
-            settled.images and not (is_few and self._request.output.exists())
-        ):
+        # Rows cannot be added to a table that somebody has edited or removed.
+        is_few = is_few and _time_of(self._request.output) == self._written
+        if settled.needs_scan or (settled.images and not is_few):
             self._due = 0
         elif settled:
             if settled.images:
@@ -145,6 +147,7 @@ class Follower:
         self._workspace.require_folder()
         with writing(self._workspace, self._request.output, guesses=True, bom=self._request.bom):
             update_tags(self._request.output, tagged)
+        self._written = _time_of(self._request.output)
         is_by_file = self._export is not None and self._export.format == XMP
         exported = self._write_export(predictions, files) if is_by_file else None
         return Update(None, tagged, skipped, exported)
@@ -189,8 +192,12 @@ class Follower:
             self._watcher.ignore(change.sidecar for change in exported.sidecars.changes)
         return exported if files is None else replace(exported, withheld=[], unproven=[])
 
-    def _input_times(self) -> list[object]:
-        return [path.exists() and path.stat().st_mtime_ns for path in self._request.inputs]
+    def _input_times(self) -> list[int | None]:
+        return [_time_of(path) for path in self._request.inputs]
+
+
+def _time_of(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
 
 
 def _stem(path: str) -> str:
