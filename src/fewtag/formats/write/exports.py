@@ -5,7 +5,7 @@ never turns what the model left out into a person's no.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -29,12 +29,16 @@ def write_export(
     *,
     regions: bool,
     folder_name: str = "",
+    found_empty: Container[tuple[str, Box | None]] | None = None,
 ) -> None:
-    """Write `items` in one of FORMATS. `tags` is the vocabulary, with every tag that is given."""
+    """Write `items` in one of FORMATS. `tags` is the vocabulary, with every tag that is given.
+
+    `found_empty` holds the items that a person, and not just the model, found to have no tag.
+    """
     if format not in FORMATS:
         raise InputError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     if format == "csv":
-        rows = ((item.path, item.box, cells) for item in items for cells in _csv_cells(item))
+        rows = ((x.path, x.box, cells) for x in items for cells in _csv_cells(x, found_empty))
         write_table(path, ["tag", "confidence", "given_by"], rows, regions=regions)
         return
     with open_output(path) as file:
@@ -47,9 +51,12 @@ def write_export(
             file.write("\n")
 
 
-def _csv_cells(item: TaggedItem) -> list[list[str]]:
+def _csv_cells(
+    item: TaggedItem, found_empty: Container[tuple[str, Box | None]] | None
+) -> list[list[str]]:
     rows = [[join_tags([tag.name]), str(_confidence(tag)), _given_by(tag)] for tag in item.tags]
-    return rows or [["", "", ""]]
+    judge = "" if found_empty is None else PERSON if item[:2] in found_empty else MODEL
+    return rows or [["", "", judge]]
 
 
 def _jsonl_record(item: TaggedItem) -> Record:

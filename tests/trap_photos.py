@@ -1,0 +1,22 @@
+"""Made-up camera-trap photos, with the time at which they were taken."""
+
+from datetime import datetime, timedelta
+
+from PIL import ExifTags, Image
+
+from tests.made_clips import background
+from tests.small_things import square_in
+from tests.support import COLOURS
+
+START = datetime(2024, 5, 6, 22, 0)
+
+
+def take(path, number, seconds):
+    image, exif, (colour, box) = background(number), Image.Exif(), square_in(number)
+    if colour:
+        image.paste(COLOURS[colour], box)
+    if seconds is not None:
+        moment = f"{START + timedelta(seconds=seconds):%Y:%m:%d %H:%M:%S}"
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = moment
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, exif=exif, quality=98, subsampling=0)
