@@ -11,11 +11,11 @@ CODECS = {"mp4": "libx264", "mov": "libx264", "avi": "mjpeg", "mkv": "mpeg4", "w
 CODECS |= {"mts": "libx264", "asf": "wmv2"}
 
 
-def write_clip(path, frames, rate=5, *, taken_at=None, rotation=0, options=None, **settings):
+def write_clip(path, frames, rate=5, *, taken_at=None, rotation=0, muxing=None, **settings):
     """`settings` are attributes of the codec, such as `gop_size`."""
     codec = CODECS[path.suffix[1:].lower()]
     path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(path, "w", options=options or {}) as container:
+    with av.open(path, "w", options=muxing or {}) as container:
         if taken_at:
             container.metadata["creation_time"] = taken_at
         stream = container.add_stream(codec, rate, width=frames[0].width, height=frames[0].height)

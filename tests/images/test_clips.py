@@ -90,9 +90,9 @@ def test_a_clip_keeps_its_identity_when_only_its_metadata_changes(tmp_path):
 
 @pytest.mark.parametrize("kind", ["avi", "mkv", "mts", "mp4"])
 def test_a_truncated_clip_gives_what_it_has(tmp_path, kind):
-    options = {"movflags": "faststart"} if kind == "mp4" else {}
+    muxing = {"movflags": "faststart"} if kind == "mp4" else {}
     frames = [background(n) for n in range(30)]
-    path = write_clip(tmp_path / f"a.{kind}", frames, 1, options=options)
+    path = write_clip(tmp_path / f"a.{kind}", frames, 1, muxing=muxing)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     assert 10 < len(frames_of(path)) < 28
 
