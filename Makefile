@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 LABEL_STUDIO_VENV ?= .venv-label-studio
+VALIDATORS_VENV ?= .venv-validators
 
 .PHONY: demo test lint interop
 
@@ -18,8 +19,13 @@ lint: $(VENV)/.test
 	$(BIN)/mypy
 
 # Round trips through other programs. They are too slow for CI.
-interop: $(VENV)/.test $(LABEL_STUDIO_VENV)/bin/label-studio
-	LABEL_STUDIO=$(LABEL_STUDIO_VENV)/bin/label-studio $(BIN)/python -m pytest interop
+interop: $(VENV)/.test $(LABEL_STUDIO_VENV)/bin/label-studio $(VALIDATORS_VENV)/bin/frictionless
+	LABEL_STUDIO=$(LABEL_STUDIO_VENV)/bin/label-studio VALIDATORS=$(VALIDATORS_VENV)/bin/python \
+		$(BIN)/python -m pytest interop
+
+$(VALIDATORS_VENV)/bin/frictionless:
+	$(PYTHON) -m venv $(VALIDATORS_VENV)
+	$(VALIDATORS_VENV)/bin/python -m pip install --quiet frictionless megadetector-utils
 
 $(LABEL_STUDIO_VENV)/bin/label-studio: | $(VENV)/.test
 	$(BIN)/python -m pip install --quiet uv

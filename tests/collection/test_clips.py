@@ -46,7 +46,7 @@ def test_clips_are_labelled_and_exported_like_photos(cli, folder, tmp_path):
     background(1).save(folder / "live.jpg")
     write_clip(folder / "live.mov", visit(1, 0, seconds=3))
     (folder / "broken.avi").write_bytes(b"RIFF")
-    write_csv(tmp_path / "more.csv", [("103.mp4", "red"), ("live.mov", "blue;green")])
+    write_csv(tmp_path / "more.csv", [("103.mp4", "red"), ("live", "blue;green")])
     labels = ("--labels", "labels.csv", "--labels", "more.csv")
     outcome = json.loads(cli("tag", folder, *labels, "--detail", "whole", "--json").out)
     assert outcome["images"] == 48 + len(CLIPS) + 1

@@ -24,6 +24,9 @@ DEFAULT_FILES = {
     "jsonl": "export.jsonl",
     "coco": "export-coco.json",
     "labelstudio": "export-labelstudio.json",
+    "events": "events.csv",
+    "megadetector": "export-megadetector.json",
+    "camtrap-dp": "camtrap-dp",
 }
 
 
@@ -31,8 +34,10 @@ def export(
     context: Context,
     folder: flags.Folder,
     format: Annotated[
-        Literal["csv", "jsonl", "coco", "labelstudio", "xmp"],
-        Option(help="xmp writes keywords for a photo manager; the others write one file."),
+        Literal[
+            "csv", "jsonl", "coco", "labelstudio", "events", "megadetector", "camtrap-dp", "xmp"
+        ],
+        Option(help="xmp writes keywords, camtrap-dp a folder, and the others one file."),
     ],
     output: Annotated[
         Path | None,
@@ -42,6 +47,10 @@ def export(
         bool, Option("--dry-run/--no-dry-run", help="Show what would change, and write nothing.")
     ] = False,
     bom: flags.Bom = False,
+    gap: Annotated[
+        float | None,
+        Option(metavar="SECONDS", min=0, help="A longer pause ends an event.", show_default="60"),
+    ] = None,
     undo: Annotated[
         bool, Option("--undo", help="Take back what fewtag wrote.", rich_help_panel=KEYWORDS)
     ] = False,
@@ -81,6 +90,8 @@ def export(
     state: flags.State = None,
 ) -> None:
     """Write the tags for other programs, with people's answers told apart from predictions."""
+    if given_by(context, "gap") == "flag" and format not in ("events", "camtrap-dp"):
+        raise InputError("--gap goes with --format events or camtrap-dp")
     if format != "xmp":
         if undo or any(given_by(context, name) == "flag" for name in KEYWORD_OPTIONS[1:]):
             raise InputError(
@@ -88,9 +99,10 @@ def export(
             )
         output = output or Path(DEFAULT_FILES[format])
         with opened(folder, state) as collection:
-            items = collection.export(format, output, dry_run=dry_run, bom=bom).items
+            result = collection.export(format, output, dry_run=dry_run, bom=bom, gap=gap)
+        list_problems("Left out", result.left_out, shown=len(result.left_out))
         verb = "Would write" if dry_run else "Wrote"
-        say(f"{verb} the tags of {count(items, 'item')} to {output}.", "bold")
+        say(f"{verb} the tags of {count(result.items, 'item')} to {output}.", "bold")
         return
     with opened(folder, state) as collection:
         from fewtag.collection.outputs.exporting import Exported, changes_by_tag

@@ -57,6 +57,9 @@ Encoding = Annotated[
 Separator = Annotated[
     str | None, Option(metavar="TEXT", help="What parts the tags in a cell, if not ; or ,")
 ]
+RegionConfidence = Annotated[
+    float | None, Option(metavar="P", help="Leave out a detector's boxes below this confidence.")
+]
 Columns = Annotated[
     str | None,
     Option(

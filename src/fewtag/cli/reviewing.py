@@ -2,6 +2,7 @@
 
 import threading
 import webbrowser
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ import typer
 from fewtag.cli import flags
 from fewtag.cli.config import read_config
 from fewtag.cli.flags import opened
-from fewtag.cli.terminal import say
+from fewtag.cli.terminal import list_problems, say
 
 
 def review(
@@ -23,6 +24,10 @@ def review(
         bool, typer.Option("--no-browser", help="Only print the page's address.")
     ] = False,
     tags: flags.Tags = None,
+    regions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Describe these boxes, not whole images.")
+    ] = None,
+    region_confidence: flags.RegionConfidence = None,
     encoding: flags.Encoding = None,
     encoder: flags.Encoder = None,
     state: flags.State = None,
@@ -45,7 +50,10 @@ def review(
     with (
         listen(port) as listener,
         opened(folder, state, encoder=encoder, device=device, jobs=jobs) as collection,
-        Session(collection, read_config(context, folder).get("export")) as session,
     ):
-        collection.workspace.vocabulary.add(vocabulary, declared=True)
-        serve(session, listener, announce)
+        if regions:
+            unused = collection.set_regions(regions, min_confidence=region_confidence)
+            list_problems("Regions not used", unused)
+        with Session(collection, read_config(context, folder).get("export")) as session:
+            collection.workspace.vocabulary.add(vocabulary, declared=True)
+            serve(session, listener, announce)

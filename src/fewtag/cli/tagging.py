@@ -62,10 +62,7 @@ def tag(
     encoding: flags.Encoding = None,
     separator: flags.Separator = None,
     columns: flags.Columns = None,
-    region_confidence: Annotated[
-        float | None,
-        Option(metavar="P", help="Leave out a detector's boxes below this confidence."),
-    ] = None,
+    region_confidence: flags.RegionConfidence = None,
     exclude: Annotated[
         list[str] | None, Option(metavar="GLOB", help="Leave out matching paths. Repeatable.")
     ] = None,
@@ -94,6 +91,15 @@ def tag(
         ),
     ] = None,
     model: Annotated[Path | None, _file("Tag with a saved model.", LEARNING)] = None,
+    keep_learning: Annotated[
+        bool | None,
+        Option(
+            "--keep-learning/--no-keep-learning",
+            help="Correct --model with this folder's labels. Remembered.",
+            show_default=False,
+            rich_help_panel=LEARNING,
+        ),
+    ] = None,
     seed: Annotated[
         int, Option(metavar="N", min=0, rich_help_panel=LEARNING, help="For every random choice.")
     ] = 0,
@@ -153,6 +159,7 @@ def tag(
             report=report,
             save_model=save_model,
             model=model,
+            keep_learning=keep_learning,
             asked={"encoder": encoder, "method": method, "detail": detail},
             labels=labels or (),
             tags=tags,

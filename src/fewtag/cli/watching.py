@@ -64,4 +64,4 @@ def _standing_export(context: Context, folder: Path) -> "StandingExport | None":
     if format == XMP:
         return StandingExport(format, None, KeywordOptions(**for_keywords), dry_run)
     output = Path(table.get("output", DEFAULT_FILES[format]))
-    return StandingExport(format, output, KeywordOptions(), dry_run)
+    return StandingExport(format, output, KeywordOptions(), dry_run, table.get("gap"))

@@ -779,7 +779,8 @@ class Collection:
         """
         table, workspace = self.table, self.workspace
         answered = len(current_labels(workspace, table).rows) > 0
-        can_fit = workspace.options.fixed_model or answered or (self.tags and workspace.uses_names)
+        can_fit = workspace.options.fixed_model or workspace.options.earlier_model or answered
+        can_fit = can_fit or (self.tags and workspace.uses_names)
         model = self.model() if can_fit and not random else None
         picks = suggesting.suggest(workspace, table, model, n, all_random=random)
         return display.shown_suggestions(self.folder, picks)
@@ -912,15 +913,17 @@ class Collection:
         under: str | None = None,
         exclude_tags: Sequence[str] = (),
         bom: bool = False,
+        gap: float | None = None,
     ) -> Exported:
         """Write the tags for other programs.
 
         Parameters
         ----------
-        format : {"csv", "jsonl", "coco", "labelstudio", "xmp"}
-            "xmp" writes a sidecar beside each image, and the others write one file.
+        format : str
+            "csv", "jsonl", "coco", "labelstudio", "events", "megadetector", "camtrap-dp" or "xmp".
+            "xmp" writes a sidecar beside each image, "camtrap-dp" a folder, and the others a file.
         output : path, optional
-            That file.
+            That file or folder.
         dry_run : bool, default False
             Report what would change, and write nothing.
         application : {"digikam", "darktable", "immich", "lightroom"}, default "digikam"
@@ -935,12 +938,14 @@ class Collection:
             Tags that never become keywords, with all below them.
         bom : bool, default False
             Start a CSV file with the byte-order mark by which Excel knows UTF-8.
+        gap : float, optional
+            A longer pause than so many seconds starts a new event. By default 60.
 
         Returns
         -------
         Exported
-            The number of `items`, a report on `sidecars`, its sums `by_tag`, and the tags
-            `withheld` from keywords.
+            The number of `items`, a report on `sidecars`, its sums `by_tag`, the tags
+            `withheld` from keywords, and the files `left_out` of events.
 
         Examples
         --------
@@ -953,7 +958,7 @@ class Collection:
         predictions = self.predictions()
         if path:
             return exporting.export_file(
-                workspace, predictions, format, path, dry_run=dry_run, bom=bom
+                workspace, predictions, format, path, dry_run=dry_run, bom=bom, gap=gap
             )
         return exporting.export_keywords(workspace, predictions, options, dry_run=dry_run)
 
@@ -1140,8 +1145,8 @@ class Collection:
         assert self._table is not None
         return self._table
 
-    def adopt(self, model: Model) -> None:
-        fitting.adopt_model(self.workspace, model, self._weights)
+    def adopt(self, model: Model, *, keep_tags: bool = False) -> None:
+        fitting.adopt_model(self.workspace, model, self._weights, keep_tags=keep_tags)
         self._table = self._trained = None
 
     def model(self) -> Model:

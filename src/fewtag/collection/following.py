@@ -41,6 +41,7 @@ class StandingExport(NamedTuple):
     output: Path | None
     options: KeywordOptions
     dry_run: bool = False
+    gap: float | None = None
 
 
 @dataclass(frozen=True)
@@ -179,11 +180,11 @@ class Follower:
     ) -> Exported | None:
         if self._export is None:
             return None
-        format, output, options, dry_run = self._export
+        format, output, options, dry_run, gap = self._export
         predictions = predictions or self._collection.predictions()
         if output:
             return exporting.export_file(
-                self._workspace, predictions, format, output, dry_run=dry_run
+                self._workspace, predictions, format, output, dry_run=dry_run, gap=gap
             )
         exported = exporting.export_keywords(
             self._workspace, predictions, options, dry_run=dry_run, files=files

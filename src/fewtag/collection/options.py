@@ -27,6 +27,8 @@ class Options:
     """Whether the items are boxes, rather than whole images."""
     fixed_model: bool = False
     """The model came from a file: new answers override its tags, but do not refit it."""
+    earlier_model: str | None = None
+    """The digest of a model from a file, from which every fit starts."""
 
     def __post_init__(self) -> None:
         if isinstance(self.exclude, str):

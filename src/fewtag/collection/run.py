@@ -14,8 +14,9 @@ from fewtag.collection.labels.imports.copies import conflicts_of_copies
 from fewtag.collection.labels.imports.storing import ImportReport, changed_pictures, store_sources
 from fewtag.collection.labels.keywords import needs_pixels
 from fewtag.collection.labels.only_tags import hold_only_tags, restore_all_tags
-from fewtag.collection.modelling.fitting import check_can_fit
-from fewtag.collection.modelling.model import Model, read_model
+from fewtag.collection.modelling import earlier
+from fewtag.collection.modelling.fitting import check_can_fit, model_path
+from fewtag.collection.modelling.model import Model, read_model, write_model
 from fewtag.collection.outputs.destinations import check_destinations, remember_inputs, writing
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
@@ -36,6 +37,8 @@ class Request:
     """Only checked here: the caller writes it."""
     save_model: Path | None = None
     model: Path | None = None
+    keep_learning: bool | None = None
+    """Whether fits start from `model`. None leaves it as it was."""
     asked: Mapping[str, str | None] = field(default_factory=dict)
     """The encoder, method and detail that were named, which a saved model must agree with."""
     labels: Sequence[str] = ()
@@ -99,8 +102,12 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
     workspace.choose(names=request.names, min_precision=request.min_precision, limit=request.limit)
     check_destinations(workspace, request.outputs, request.inputs)
     tags = _read_vocabulary(collection, request)
-    model = _read_model(request)
+    model = _read_model(workspace, request)
     scanned = collection.scan(request.exclude)
+    if model and request.keep_learning:
+        collection.adopt(model, keep_tags=True)
+        earlier.keep_as_start(workspace, model)
+        model = None
     early = None
     if needs_pixels(workspace, request.labels) and not model:
         early = collection.encode(limit=request.limit, scheduler=request.scheduler)
@@ -114,6 +121,11 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
     changed = changed_pictures(workspace, reports)
     if not model:
         collection.fit(names=request.names, min_precision=request.min_precision)
+    elif request.min_precision:
+        adopted, labels = read_model(model_path(workspace)), collection.predictions().labels
+        write_model(
+            earlier.cut_for_precision(adopted, labels, request.min_precision), model_path(workspace)
+        )
 
     predictions, regions = collection.predictions(), workspace.options.regions
     counts: Counter[str | None] = Counter()
@@ -165,11 +177,11 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
 
 
 def _note_dropped_options(workspace: Workspace, request: Request) -> None:
-    earlier = workspace.options
-    dropped = [f"--exclude {glob}" for glob in earlier.exclude if glob not in request.exclude]
-    if earlier.min_precision and not (request.min_precision or request.model):
-        dropped.append(f"--min-precision {earlier.min_precision:g}")
-    if request.names and not (earlier.names or request.model):
+    last = workspace.options
+    dropped = [f"--exclude {glob}" for glob in last.exclude if glob not in request.exclude]
+    if last.min_precision and not request.min_precision:
+        dropped.append(f"--min-precision {last.min_precision:g}")
+    if request.names and not (last.names or request.model):
         dropped.append("--no-names")
     if dropped:
         workspace.progress.note(
@@ -190,21 +202,24 @@ def _read_vocabulary(collection: Collection, request: Request) -> list[Tag]:
     return read_tags(request.tags, encoding=request.encoding) if request.tags else []
 
 
-def _read_model(request: Request) -> Model | None:
+def _read_model(workspace: Workspace, request: Request) -> Model | None:
+    if request.keep_learning is False:
+        workspace.choose(earlier_model=None)
     if request.model is None:
+        if request.keep_learning and not workspace.options.earlier_model:
+            raise InputError("--keep-learning needs --model")
         return None
-    if request.save_model:
-        raise InputError("give either --model or --save-model")
-    if request.tags or request.min_precision or not request.names:
-        raise InputError(
-            "a saved model has its own tags and thresholds: "
-            "leave out --tags, --min-precision and --no-names"
-        )
+    if request.save_model and not request.keep_learning:
+        raise InputError("give either --model or --save-model, or add --keep-learning")
+    if (request.tags and not request.keep_learning) or not request.names:
+        raise InputError("a saved model has its own tags: leave out --tags and --no-names")
     if request.single_label is not None or request.one_of or request.any_of:
         raise InputError(
             "a saved model has its own groups: leave out --single-label, --one-of and --any-of"
         )
     model = read_model(request.model)
+    if request.keep_learning:
+        earlier.check_can_learn_on(model)
     for option, asked in request.asked.items():
         if asked not in (None, getattr(model, option)):
             raise InputError(

@@ -69,7 +69,7 @@ class Workspace:
             # The next command may run in another directory.
             options["encoder"] = f"{ANY_MODEL}{Path(source).resolve()}"
         if options.get("encoder", self.options.encoder) != self.options.encoder:
-            options = {"model_folder": None, "fixed_model": False, **options}
+            options = {"model_folder": None, "fixed_model": False, "earlier_model": None, **options}
         self.options = replace(self.options, **options)
 
     def remember(self) -> None:

@@ -29,7 +29,8 @@ def ensure_codebook(workspace: Workspace, scope: Scope) -> None:
     available = min(sum(len(scope.boxes_of(file.photo)) for file in scope.files), SAMPLE_SIZE)
     if _path(workspace).exists():
         _, learned_from, encoder.codebook = read_arrays(_path(workspace), "codebook", _VERSION)
-        if workspace.options.fixed_model or available < 2 * learned_from:
+        options = workspace.options
+        if options.fixed_model or options.earlier_model or available < 2 * learned_from:
             return
     workspace.progress.start("Learning the codebook", available)
     sample = islice(_images(workspace, scope), SAMPLE_SIZE)

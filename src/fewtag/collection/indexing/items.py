@@ -1,7 +1,7 @@
 """Which items a run covers, and the table of those that have a vector."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from typing import NamedTuple, Self
@@ -30,6 +30,8 @@ class Scope(NamedTuple):
     labelled: set[str]
     left_out: int
     """Images beyond the limit."""
+    searched: frozenset[int] = frozenset()
+    """The photos in the file of regions, whether or not it has a box for them."""
 
     def boxes_of(self, photo: int) -> tuple[Box | None, ...]:
         return self.boxes.get(photo, _WHOLE)
@@ -71,6 +73,8 @@ class ItemTable:
     empty_boxes: list[Problem]
     patches: PatchSource | None = None
     """None at the detail "whole"."""
+    searched: list[FileEntry] = field(default_factory=list)
+    """By path, the files that were searched for regions, whether or not any was found."""
 
     @cached_property
     def row_of(self) -> dict[Item, int]:
@@ -107,14 +111,19 @@ def find_scope(workspace: Workspace) -> Scope:
     labelled |= workspace.catalogue.perhaps_answered()
     named = workspace.catalogue.regions() if options.regions else []
     wanted: dict[int, dict[Box | None, None]] = {}
+    searched = frozenset[int]()
     if options.regions:
+        searched = searched.union((x.photo for x in named), workspace.catalogue.without_regions())
+        wanted = {photo: {} for photo in searched}
         for photo, box in [*named, *answered]:
-            wanted.setdefault(photo, {})[box] = None
+            # The answers for a searched image teach its boxes, so it needs no vector of its own.
+            if box or photo not in searched:
+                wanted.setdefault(photo, {})[box] = None
         # A file that is not read yet may turn out to be one of those photos.
         files = [file for file in files if file.photo in wanted or file.pixels is None]
         wanted |= {file.photo: {} for file in files if file.photo not in wanted}
     boxes = {photo: tuple(its_boxes) for photo, its_boxes in wanted.items()}
-    scope = Scope(files, boxes, named, labelled, 0)
+    scope = Scope(files, boxes, named, labelled, 0, searched)
     if options.limit is None:
         return scope
     in_order = in_reading_order([f for f in files if not f.companion], scope, options.seed)
@@ -158,8 +167,16 @@ def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
     kept = np.flatnonzero(found).tolist()
     items, files = [items[row] for row in kept], [files[row] for row in kept]
     paths, rows, images = _lines(scope, items, files)
-    unread = list(pending.values())
-    return ItemTable(items, files, vectors, paths, rows, images, unread, empty_boxes, patches)
+    unread, read = list(pending.values()), primary.keys() - {x.photo for x in pending.values()}
+    searched = [x for x in scope.files if x.photo in scope.searched and x.photo in read]
+    if searched:
+        with_items = {item.photo for item in items}
+        # An image whose boxes all lie outside it is a problem to report, and not an empty one.
+        searched = [x for x in searched if x.photo in with_items or not scope.boxes_of(x.photo)]
+        images += sum(not (x.companion or x.photo in with_items) for x in searched)
+    return ItemTable(
+        items, files, vectors, paths, rows, images, unread, empty_boxes, patches, searched
+    )
 
 
 def _clipped(

@@ -8,6 +8,7 @@ import numpy as np
 
 from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels.answers import AnswerTable, resolve
+from fewtag.collection.labels.boxes import with_inherited
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Area
@@ -90,6 +91,7 @@ def current_labels(
     """The labels for these tags, or for the vocabulary."""
     with workspace.database.transaction(write=False):
         answers, revision = resolve(workspace, tags), workspace.database.revision
+    answers = with_inherited(answers, table)
     rows = np.array([table.row_of.get(item, -1) for item in answers.items], int)
     places = np.flatnonzero((rows >= 0) & (answers.values != UNKNOWN).any(axis=1))
     places = places[np.argsort(rows[places])]

@@ -21,6 +21,7 @@ from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels.current import CurrentLabels, current_labels, with_pointers
 from fewtag.collection.labels.grouping import adopt_groups, groups_of
 from fewtag.collection.modelling import estimating
+from fewtag.collection.modelling.earlier import fit_from_earlier, learned_earlier
 from fewtag.collection.modelling.model import Model, read_model, write_model
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.modelling.ranking import yes_rankings
@@ -76,7 +77,7 @@ def check_can_fit(workspace: Workspace, *, has_tags: bool, has_labels: bool) -> 
             f"the rsslda method takes counts of visual words, which {options.encoder} "
             "does not give: use --encoder sift"
         )
-    if not has_labels and not workspace.uses_names:
+    if not has_labels and not (workspace.uses_names or options.earlier_model):
         if options.method != "auto":
             cause = f"the {options.method} method does not use tag names"
         elif not options.names:
@@ -113,8 +114,8 @@ def train(
 
 
 def can_refit_quickly(workspace: Workspace) -> bool:
-    """The published methods tune and validate in every fit."""
-    return workspace.options.method == "auto"
+    """The published methods tune and validate in every fit, and so does learning on."""
+    return workspace.options.method == "auto" and not workspace.options.earlier_model
 
 
 def refit_quickly(
@@ -144,8 +145,11 @@ def refit_quickly(
     return replace(trained, model=model)
 
 
-def adopt_model(workspace: Workspace, model: Model, weights: str | None) -> None:
+def adopt_model(
+    workspace: Workspace, model: Model, weights: str | None, *, keep_tags: bool = False
+) -> None:
     """Make a model from elsewhere the collection's own, with its encoder and vocabulary."""
+    workspace.choose(earlier_model=None)
     workspace.choose(encoder=model.encoder, dtype=model.dtype, method=model.method)
     if model.detail != "whole":
         workspace.choose(detail=model.detail)
@@ -159,7 +163,8 @@ def adopt_model(workspace: Workspace, model: Model, weights: str | None) -> None
     model = estimating.without_estimates(model, basis)
     with workspace.database.transaction():
         ids = workspace.vocabulary.add(model.tags, declared=True)
-        workspace.vocabulary.keep_only(ids.values())
+        if not keep_tags:
+            workspace.vocabulary.keep_only(ids.values())
         adopt_groups(workspace, model.names, model.groups)
         write_model(replace(model, stamp=""), model_path(workspace))
         workspace.remember()
@@ -239,6 +244,7 @@ def _make_model(
         fit, labels.evidence, *_sample_for(fit, summary), min_precision=precision, groups=groups
     )
     no_evidence = estimating.tags_without_evidence(tags, labels.values, named=names is not None)
+    no_evidence = sorted(set(no_evidence) - learned_earlier(workspace, labels.answers.tags))
     thresholds[no_evidence] = _UNREACHED
     model = Model(
         encoder=options.encoder,
@@ -293,6 +299,8 @@ def _fit(
     workspace: Workspace, labels: CurrentLabels, summary: Summary, names: Names | None, jobs: int
 ) -> Fit:
     evidence, seed = labels.evidence, workspace.options.seed
+    if workspace.options.earlier_model:
+        return fit_from_earlier(workspace, labels)
     if workspace.options.method == "multitask":
         from fewtag.learn.loeff.published import fit_published
 
@@ -311,4 +319,5 @@ def _stamp(workspace: Workspace, table: ItemTable) -> str:
     encoding = (workspace.encoder.key, workspace.detail)
     digest = hashlib.sha256(table.fingerprints.tobytes())
     digest.update(repr((workspace.database.revision, encoding, choices)).encode())
+    digest.update((options.earlier_model or "").encode())
     return digest.hexdigest()

@@ -1,5 +1,6 @@
 """Scoring a collection, a chunk at a time, with people's answers overriding the model's."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -7,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from fewtag.collection.indexing.items import ItemTable
+from fewtag.collection.labels.boxes import whole_image_lines
 from fewtag.collection.labels.current import CurrentLabels
 from fewtag.collection.modelling.model import Model
 from fewtag.core.records import Box, GivenTag, LocatedTag, Place, TaggedItem
@@ -72,6 +74,10 @@ class Predictions:
 
     def tagged(self, *, evidence: bool = False) -> Iterator[TaggedItem]:
         """Every file or region by path, with its tags, likeliest first, and located if asked."""
+        others = whole_image_lines(self.labels.answers, self.table)
+        return heapq.merge(others, self._tagged_items(evidence), key=lambda item: item.path)
+
+    def _tagged_items(self, evidence: bool) -> Iterator[TaggedItem]:
         names = self.model.names
         for paths, rows, probabilities in self._chunks():
             answers = self.labels.at(rows)

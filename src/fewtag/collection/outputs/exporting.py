@@ -9,11 +9,13 @@ from typing import NamedTuple
 from fewtag.collection.labels.guesses import GuessLedger
 from fewtag.collection.modelling.model import Model
 from fewtag.collection.modelling.predicting import Predictions
+from fewtag.collection.outputs import surveys
 from fewtag.collection.outputs.destinations import check_destinations, writing
+from fewtag.collection.outputs.findings import found_empty
 from fewtag.collection.outputs.withholding import withholding
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
-from fewtag.core.records import TaggedItem
+from fewtag.core.records import Problem, TaggedItem
 from fewtag.core.tags import ancestors, clean_tag
 from fewtag.formats.write import exports
 from fewtag.formats.xmp.changes import SidecarReport
@@ -23,7 +25,7 @@ from fewtag.formats.xmp.sidecars import export_sidecars, undo_sidecars
 from fewtag.store.catalogue import FileEntry
 
 XMP = "xmp"
-FORMATS = (*exports.FORMATS, XMP)
+FORMATS = (*exports.FORMATS, *surveys.FORMATS, XMP)
 _LAST_EXPORT = "last_export"
 
 
@@ -69,6 +71,8 @@ class Exported:
     by_tag: list[TagChange] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """How the options differ from those of the last export."""
+    left_out: list[Problem] = field(default_factory=list)
+    """Files that are in no event, such as those without a capture time."""
 
 
 def check_export(
@@ -90,7 +94,10 @@ def check_export(
             raise InputError("--embed, --under and --exclude-tag go with --format xmp")
         if output is None:
             raise InputError(f"the {format} format needs an output file")
-        check_destinations(workspace, [output])
+        if format == surveys.CAMTRAP_DP:
+            surveys.check_package_folder(workspace, output)
+        else:
+            check_destinations(workspace, [output])
 
 
 def export_file(
@@ -101,14 +108,27 @@ def export_file(
     *,
     dry_run: bool,
     bom: bool = False,
+    gap: float | None = None,
 ) -> Exported:
+    if format in surveys.FORMATS:
+        files, left_out = surveys.export_survey(
+            workspace, predictions, format, output, gap=gap, dry_run=dry_run, bom=bom
+        )
+        return Exported(files, left_out=left_out)
     if not dry_run:
         workspace.require_folder()
         tags, regions = predictions.model.names, workspace.options.regions
         items = predictions.tagged(evidence=format == "jsonl")
+        empty = found_empty(predictions) if format == "csv" else None
         with writing(workspace, output, bom=bom and format == "csv"):
             exports.write_export(
-                format, output, items, tags, regions=regions, folder_name=workspace.folder.name
+                format,
+                output,
+                items,
+                tags,
+                regions=regions,
+                folder_name=workspace.folder.name,
+                found_empty=empty,
             )
     return Exported(len(predictions.table.line_rows))
 

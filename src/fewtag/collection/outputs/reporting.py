@@ -150,6 +150,8 @@ def _explanation(collection: Collection) -> tuple[Explanation | None, str]:
     options = collection.workspace.options
     if options.fixed_model:
         return None, "The model came from a file, and was not fitted to this folder."
+    if options.earlier_model:
+        return None, "The model went on learning from one that came from a file."
     if options.method != "auto":
         return None, f"This is worked out for the method auto, not for {options.method}."
     trained = collection.trained()

@@ -1,0 +1,82 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from fewtag.collection import workspace
+from fewtag.collection.modelling.model import read_model
+from tests.small_things import PatchColours, make_small_things, square_in
+from tests.support import make_photos, name_of, read_given, true_tags, write_csv
+
+
+def share_right(tmp_path, tag, numbers):
+    given = read_given(tmp_path / "tags.csv")
+    return np.mean([(tag in given[name_of(n)]) == (tag in true_tags(n)) for n in numbers])
+
+
+@pytest.fixture
+def season(cli, photos, tmp_path):
+    """Last season's model knows the colours. This season's labels are for stripes alone."""
+    write_csv(tmp_path / "old.csv", [(name_of(n), true_tags(n)[0]) for n in range(18)])
+    cli("tag", photos, "--labels", "old.csv", "--encoder", "picsom", "--save-model", "old.model")
+    rows = [(name_of(n), "striped" if n % 2 else "(none)") for n in range(36, 52)]
+    write_csv(
+        tmp_path / "new.csv",
+        [(path, "striped", "no" if "(" in x else "yes") for path, x in rows],
+        ("path", "tag", "answer"),
+    )
+    folder = make_photos(tmp_path / "season", 76)
+    for number in range(36):
+        (folder / name_of(number)).unlink()
+    return folder
+
+
+def test_a_model_learns_a_new_tag_and_keeps_its_old_ones(cli, season, tmp_path):
+    flags = ("--model", "old.model", "--labels", "new.csv", "--save-model", "new.model")
+    cli("tag", season, *flags, status=2)
+    cli("tag", season, *flags, "--keep-learning")
+    assert read_model(tmp_path / "new.model").names == [
+        *read_model(tmp_path / "old.model").names,
+        "striped",
+    ]
+    (tmp_path / "old.model").unlink()
+    cli("tag", season)
+    for tag in ("red", "blue", "striped"):
+        assert share_right(tmp_path, tag, range(52, 76)) > 0.9
+    cli("tag", season, "--no-keep-learning")
+    assert share_right(tmp_path, "red", range(52, 76)) < 0.8
+
+
+def test_new_labels_correct_unlabelled_images_too(cli, season, tmp_path):
+    rows = [(name_of(n), "red" if n % 3 == 1 else "(none)") for n in range(36, 58)]
+    flags = ("--model", "old.model", "--labels", write_csv(tmp_path / "changed.csv", rows))
+
+    def greens_called_red():
+        given = read_given(tmp_path / "tags.csv")
+        return np.mean(["red" in given[name_of(n)] for n in range(58, 76, 3)])
+
+    cli("tag", season, *flags)
+    assert greens_called_red() == 0
+    cli("tag", season, *flags, "--keep-learning")
+    assert greens_called_red() > 0.8
+
+
+def test_a_saved_model_takes_a_precision(cli, season):
+    cuts = []
+    for precision in ("0.5", "0.99"):
+        cli("tag", season, "--model", "old.model", "--min-precision", precision)
+        cuts.append(read_model(season / ".fewtag/model.safetensors").thresholds)
+    assert (cuts[0] < cuts[1]).all()
+
+
+def test_a_model_of_patches_goes_on_finding_small_things(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(workspace, "open_encoder", lambda *_, **__: PatchColours())
+    folder = make_small_things(tmp_path / "things", 64)
+    for name, numbers in (("old.csv", range(36)), ("new.csv", range(36, 44))):
+        write_csv(tmp_path / name, [(name_of(n), square_in(n)[0] or "(none)") for n in numbers])
+    cli("tag", folder, "--labels", "old.csv", "--save-model", "old.model")
+    shutil.rmtree(folder / ".fewtag")
+    cli("tag", folder, "--labels", "new.csv", "--model", "old.model", "--keep-learning")
+    given = read_given(tmp_path / "tags.csv")
+    assert np.mean([given[name_of(n)] == {square_in(n)[0]} - {None} for n in range(44, 64)]) > 0.85
+    assert "--no-keep-learning" in cli("tag", folder, "--detail", "whole", status=2).err

@@ -1,0 +1,209 @@
+import json
+import shutil
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+
+from fewtag import Collection
+from fewtag.collection import workspace
+from fewtag.learn.events import pool_event
+from tests.made_clips import visit, write_clip
+from tests.small_things import SIZE, PatchColours, square_in
+from tests.support import read_csv, write_csv
+from tests.trap_photos import take
+
+# A picture's number gives its colour: red, green, blue or none.
+NORTH = {100: 0, 103: 2, 107: 62, 111: 123, 115: 124, 101: 900, 102: 901, 104: None}
+
+
+@pytest.fixture
+def traps(tmp_path, monkeypatch, reads, own_cache):
+    monkeypatch.setattr(workspace, "open_encoder", lambda *_, **__: PatchColours())
+    folder = tmp_path / "traps"
+    for number in range(36):
+        take(folder / f"south/{number}.jpg", number, 600 * number)
+    for number, seconds in NORTH.items():
+        take(folder / f"north/{number}.jpg", number, seconds)
+    rows = [(f"south/{n}.jpg", square_in(n)[0] or "(none)") for n in range(36)]
+    write_csv(tmp_path / "labels.csv", rows)
+    return folder
+
+
+def events_at(tmp_path, site):
+    rows = [row for row in read_csv(tmp_path / "events.csv") if row["site"] == site]
+    return sorted(
+        (x["start"][11:], x["end"][11:], x["files"], x["tag"], x["given_by"]) for x in rows
+    )
+
+
+def test_events_by_folder_and_time(cli, traps, tmp_path):
+    write_clip(traps / "west/a.mp4", visit(200, 3), taken_at="2024-05-06T22:00:00")
+    take(traps / "west/b.jpg", 203, 65)
+    cli("tag", traps, "--labels", "labels.csv")
+    assert "north/104.jpg: it has no capture time" in cli("export", traps, "--format", "events").err
+    header = (tmp_path / "events.csv").read_text().splitlines()[0]
+    assert header == "site,event,start,end,files,tag,confidence,given_by"
+    assert events_at(tmp_path, "north") == [
+        ("22:00:00", "22:01:02", "3", "red", "model"),
+        ("22:02:03", "22:02:04", "2", "", "model"),
+        ("22:15:00", "22:15:01", "2", "blue", "model"),
+        ("22:15:00", "22:15:01", "2", "green", "model"),
+    ]
+    assert ("22:30:00", "22:30:00", "1", "", "person") in events_at(tmp_path, "south")
+    assert events_at(tmp_path, "west") == [("22:00:00", "22:01:05", "2", "red", "model")]
+
+    rows = [("north/100.jpg", "(none)"), ("north/103.jpg", "(none)"), ("north/115.jpg", "blue")]
+    cli("tag", traps, "--labels", write_csv(tmp_path / "more.csv", rows), "--no-partial")
+    cli("export", traps, "--format", "events", "--gap", "30")
+    found = events_at(tmp_path, "north")
+    assert found[0] == ("22:00:00", "22:00:02", "2", "", "person")
+    assert ("22:02:03", "22:02:04", "2", "blue", "person") in found
+    cli("export", traps, "--format", "csv", "--gap", "30", status=2)
+    cli("export", traps, "--format", "events", "--gap", "nan", status=2)
+
+
+def test_the_table_of_images_says_who_found_one_empty(cli, traps, tmp_path):
+    cli("tag", traps, "--labels", "labels.csv")
+    cli("export", traps, "--format", "csv")
+    empty = {x["path"]: x["given_by"] for x in read_csv(tmp_path / "export.csv") if not x["tag"]}
+    assert (empty["south/3.jpg"], empty["north/103.jpg"]) == ("person", "model")
+    cli("tag", traps, "--labels", "export.csv")
+    cli("labels", traps, "-o", "answers.csv")
+    assert {row["path"][:5] for row in read_csv(tmp_path / "answers.csv")} == {"south"}
+
+
+def test_a_doubtful_frame_among_many_counts_for_less_than_a_clear_one():
+    frames = np.array([[0.99, 0.6, 0.7], *[[0.01, 0.01, 0.7]] * 9])
+    assert pool_event(frames) == pytest.approx([0.908, 0.137, 0.7], abs=0.001)
+
+
+def detections(number):
+    colour, (x, y, right, bottom) = square_in(number)
+    box = np.array([x, y, right - x, bottom - y]) / (SIZE * 2)
+    return [{"category": "1", "conf": 0.9 if colour else 0.05, "bbox": box.tolist()}]
+
+
+def test_labels_of_whole_images_teach_a_detectors_boxes(cli, traps, tmp_path):
+    images = [
+        {"file": path.relative_to(traps).as_posix(), "detections": detections(int(path.stem))}
+        for path in traps.rglob("*.jpg")
+    ]
+    # Two species in two boxes, and one that the detector missed.
+    next(x for x in images if x["file"] == "north/101.jpg")["detections"] += detections(100)
+    more = write_csv(
+        tmp_path / "more.csv", [("north/101.jpg", "green;red"), ("north/111.jpg", "red")]
+    )
+    found = {"detection_categories": {"1": "animal"}, "images": images}
+    (tmp_path / "found.json").write_text(json.dumps(found))
+    labels = ("--labels", "labels.csv", "--labels", more, "--regions", "found.json")
+    assert json.loads(cli("tag", traps, *labels, "--json").out)["images"] == len(images)
+    lines = {(x["path"], bool(x["xmin"])): x["tags"] for x in read_csv(tmp_path / "tags.csv")}
+    assert (lines["north/100.jpg", True], lines["north/102.jpg", True]) == ("red", "blue")
+    assert (lines["north/103.jpg", False], lines["north/111.jpg", False]) == ("", "red")
+    assert set(lines["north/101.jpg", False].split(";")) == {"green", "red"}
+    assert ("south/0.jpg", False) not in lines
+    cli("export", traps, "--format", "events")
+    assert events_at(tmp_path, "north")[:2] == [
+        ("22:00:00", "22:01:02", "3", "red", "model"),
+        ("22:02:03", "22:02:04", "2", "red", "person"),
+    ]
+    assert ("22:30:00", "22:30:00", "1", "", "person") in events_at(tmp_path, "south")
+    cli("export", traps, "--format", "megadetector")
+    written = json.loads((tmp_path / "export-megadetector.json").read_text())
+    of_file = {image["file"]: image["detections"] for image in written["images"]}
+    assert len(of_file) == len(images) and of_file["north/103.jpg"] == []
+    assert of_file["north/100.jpg"][0]["bbox"] == pytest.approx(
+        detections(100)[0]["bbox"], abs=1e-5
+    )
+
+
+def test_megadetectors_format_has_classes_frames_and_failures(cli, traps, tmp_path):
+    write_clip(traps / "a.mp4", visit(200, 2.5))
+    (traps / "broken.jpg").write_text("no picture")
+    cli("tag", traps, "--labels", "labels.csv")
+    cli("export", traps, "--format", "megadetector")
+    written = json.loads((tmp_path / "export-megadetector.json").read_text())
+    images = {image["file"]: image for image in written["images"]}
+    (guess,), (answer,) = (images[x]["detections"] for x in ("north/101.jpg", "south/1.jpg"))
+    assert written["classification_categories"][guess["classifications"][0][0]] == "green"
+    assert guess["conf"] < answer["conf"] == 1 and guess["bbox"][2] < answer["bbox"][2] == 1
+    assert images["north/103.jpg"]["detections"] == []
+    assert images["broken.jpg"]["detections"] is None and images["broken.jpg"]["failure"]
+    assert (images["a.mp4"]["frame_rate"], images["a.mp4"]["detections"][0]["frame_number"]) == (
+        5,
+        15,
+    )
+
+
+def test_a_package_is_written_and_keeps_what_a_person_filled_in(cli, traps, tmp_path):
+    cli("tag", traps, "--labels", "labels.csv")
+    assert "latitude" in cli("export", traps, "--format", "camtrap-dp").err
+    package = tmp_path / "camtrap-dp"
+    media = {row["filePath"]: row for row in read_csv(package / "media.csv")}
+    assert media["north/103.jpg"]["timestamp"] == "2024-05-06T22:00:02Z"
+    rows = read_csv(package / "observations.csv")
+    assert len({row["observationID"] for row in rows}) == len(rows)
+    said = {
+        x["mediaID"]: (x["observationType"], x["scientificName"], x["classificationMethod"])
+        for x in rows
+    }
+    assert said[media["north/100.jpg"]["mediaID"]] == ("animal", "red", "machine")
+    assert said[media["south/3.jpg"]["mediaID"]] == ("blank", "", "human")
+    assert sum(x["observationLevel"] == "event" and x["deploymentID"] == "north" for x in rows) == 4
+    deployments = package / "deployments.csv"
+    deployments.write_text(deployments.read_text().replace("north,,north,,", "north,,north,51,4"))
+    cli("export", traps, "--format", "camtrap-dp")
+    assert read_csv(deployments)[0]["latitude"] == "51"
+    assert read_csv(package / "observations.csv") == rows
+    (package / "datapackage.json").write_text("{}")
+    assert "another program" in cli("export", traps, "--format", "camtrap-dp", status=2).err
+
+
+def test_an_imported_package_is_completed(cli, traps, tmp_path):
+    cli("tag", traps, "--labels", "labels.csv")
+    cli("export", traps, "--format", "camtrap-dp", "-o", "theirs")
+    shutil.rmtree(traps / ".fewtag")
+    observations, theirs = tmp_path / "theirs/observations.csv", []
+    for number, row in enumerate(read_csv(observations)):
+        if row["classificationMethod"] == "machine":
+            row |= {"observationType": "unclassified", "scientificName": ""}
+            row |= {"classificationMethod": ""}
+        theirs.append(row | {"observationID": f"o{number}", "count": "2"})
+    write_csv(observations, [row.values() for row in theirs], theirs[0])
+    cli("tag", traps, "--labels", observations)
+    cli("export", traps, "--format", "camtrap-dp", "-o", "theirs", status=2)
+    cli("export", traps, "--format", "camtrap-dp")
+    rows = read_csv(tmp_path / "camtrap-dp/observations.csv")
+    kept = [row for row in theirs if row["deploymentID"] == "south"]
+    assert rows[: len(kept)] == kept
+    assert {(x["deploymentID"], x["classifiedBy"]) for x in rows[len(kept) :]} == {
+        ("north", "fewtag")
+    }
+    assert len(rows) == len(theirs)
+
+
+def test_the_standards_own_example_loses_nothing(cli, samples, tmp_path):
+    source = shutil.copytree(samples / "camtrap", tmp_path / "source")
+    labels = write_csv(tmp_path / "labels.csv", [("20210531082538-RCNX0031.JPG", "Ardea cinerea")])
+    flags = ("--labels", labels, "--encoder", "picsom", "--state", "state")
+    cli("tag", source / "media", *flags)
+    cli("export", source / "media", "--format", "camtrap-dp", "--state", "state")
+    for name in ("deployments.csv", "media.csv"):
+        assert read_csv(tmp_path / "camtrap-dp" / name) == read_csv(source / name)
+    *kept, new = read_csv(tmp_path / "camtrap-dp/observations.csv")
+    assert kept == read_csv(source / "observations.csv")
+    assert (new["mediaID"], new["scientificName"]) == ("7ab33b3a", "Ardea cinerea")
+
+
+def test_review_takes_regions(cli, traps, tmp_path, monkeypatch):
+    monkeypatch.setattr("fewtag.review.web.server.serve", lambda *_: None)
+    monkeypatch.setattr("fewtag.review.live.session.Session", lambda *_: nullcontext())
+    images = [{"file": f"south/{n}.jpg", "detections": detections(n)} for n in range(4)]
+    (tmp_path / "found.json").write_text(json.dumps({"images": images}))
+    for cut, boxes in (("0.5", 3), ("0.01", 4)):
+        cli("review", traps, "--regions", "found.json", "--region-confidence", cut)
+        with Collection(traps) as collection:
+            assert [box for _, box in collection.vectors()[0]] == [
+                square_in(n)[1] for n in range(boxes)
+            ]
