@@ -4,8 +4,9 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from fewtag import Collection, FewtagError
+from fewtag import Box, Collection, FewtagError
 from fewtag.collection import workspace
 from fewtag.collection.modelling.fitting import load_summary
 from fewtag.collection.modelling.searching import patch_scores
@@ -141,3 +142,23 @@ def test_damaged_patches_are_named_and_then_encoded_again(photos, tmp_path):
         assert collection.encode().encoded == 1
         assert sorted(collection.tags) == sorted(COLOURS)
         assert collection.fit().micro_f1.value > 0.9
+
+
+def test_a_box_in_a_label_file_says_which_of_two_things_is_meant(photos, tmp_path):
+    """The one yes shows a red and a blue square, and only the box tells them apart."""
+    with Image.open(photos / name_of(0)) as image:
+        red, blue = square_in(0)[1], Box(0, 0, 16, 16)
+        image.paste(COLOURS["blue"], blue)
+        image.save(photos / name_of(0))
+    for colour, (x, y, right, bottom) in ("red", red), ("blue", blue):
+        images = [
+            {"id": n, "file_name": name_of(n), "width": 168, "height": 112} for n in (0, 3, 7)
+        ]
+        box = {"id": 1, "image_id": 0, "category_id": 1, "bbox": [x, y, right - x, bottom - y]}
+        coco = {"images": images, "categories": [{"id": 1, "name": "thing"}], "annotations": [box]}
+        (tmp_path / "coco.json").write_text(json.dumps(coco))
+        with Collection(photos, tmp_path / colour) as collection:
+            collection.import_labels(tmp_path / "coco.json")
+            ((_, scores),) = collection.scores()
+        best = [square_in(number + 1)[0] for number in np.argsort(-scores[1:, 0])[:5].tolist()]
+        assert best == [colour] * 5

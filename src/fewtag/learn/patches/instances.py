@@ -19,7 +19,7 @@ _ROUNDS = 3
 _SHARPNESS = 2.0
 """Of the soft choice of a witness, per standard deviation of the patches' scores."""
 _POINTER_SHARPNESS = 3.0
-_NAME_YESES = 3.0
+_NAME_YESES = 6.0
 """With so many yeses, the witnesses count half as much as a trusted name."""
 
 

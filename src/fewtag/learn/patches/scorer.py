@@ -15,8 +15,8 @@ from fewtag.learn.patches.frames import best_of_views
 from fewtag.learn.records import Scorer
 
 ITEMS_AT_ONCE = 256
-_COMPETITION = 0.15
-_ODDS_FLOOR = 200.0
+_COMPETITION = 0.25
+_ODDS_FLOOR = 500.0
 """Added to the other tags' summed odds, so that only a clear match with another tag counts."""
 
 

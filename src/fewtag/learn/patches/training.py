@@ -36,6 +36,7 @@ _LEAST_SPREAD = 0.5
 _RELIABLE_YESES = 1.5
 """With so many yeses and no name, a tag's patches count half. A pointer is worth two more."""
 _POINTER_YESES = 2
+_SMALL_AREA = 0.25
 _TRUST_ROWS = 1000
 _NEVER = np.float32(-30)
 
@@ -52,13 +53,16 @@ class Blend:
     """False for the yeses that a tag learned from, whose best patches score too well."""
     reliability: np.ndarray
     """(m,) from 0, for a tag with neither a trusted name nor a yes, to 1."""
+    small: np.ndarray
+    """(m,) the share of a tag's pointers that show something small; 0 if it has none."""
 
     @cached_property
     def prior(self) -> np.ndarray:
         """(m,) weights before any answer, from how much a tag's patches look like a thing's.
 
         A thing's best patches stand out, and agree with the whole images' scores. A scene's do not
-        stand out, and stray matches, such as a word on a poster, do not agree.
+        stand out, and stray matches, such as a word on a poster, do not agree. A person who points
+        at something small settles it.
         """
         best, whole = np.where(self.unseen, self.sample_best, 0), self.sample_whole
         top = max(round(_PEAK_SHARE * len(best)), _PEAK_ITEMS)
@@ -67,7 +71,8 @@ class Blend:
         own = np.sort(best, axis=0)[-top:].mean(0) * agreement
         usual = np.median(own[self.reliability > 0]) if self.reliability.any() else 0
         salience = _OWN_SHARE * own + (1 - _OWN_SHARE) * usual
-        return np.interp(salience, _SALIENCES, _USUAL_WEIGHTS).astype(np.float32)
+        weights = np.interp(salience, _SALIENCES, _USUAL_WEIGHTS)
+        return np.maximum(weights, self.small * _USUAL_WEIGHTS[1]).astype(np.float32)
 
     def shifted(self, shifts: np.ndarray | float) -> PatchScorer:
         return self.at(np.clip(self.prior + shifts, 0, _GREATEST_WEIGHT))
@@ -107,7 +112,7 @@ class PatchTrainer:
     def fit(self, rows: np.ndarray, whole: Scorer, sample_size: int | None = None) -> Blend:
         """Learn from these labelled rows, to which `whole` was fitted too."""
         sample, part, trust = self._sample, slice(sample_size), self._trust(rows)
-        directions, yeses = self._names * trust, np.zeros_like(trust)
+        directions, (yeses, small) = self._names * trust, np.zeros((2, len(trust)), np.float32)
         unseen = np.ones((len(sample.vectors[part]), len(trust)), bool)
         for tag in np.flatnonzero((self.answers[rows] == 1).any(0)).tolist():
             bags = rows[self.answers[rows, tag] == 1].tolist()
@@ -117,6 +122,8 @@ class PatchTrainer:
             directions[:, tag] = learn_direction(self.patches[bags], pointers, name, sample)
             unseen[:, tag] = ~np.isin(self._sample_rows[part], bags)
             yeses[tag] = len(bags) + _POINTER_YESES * sum(map(bool, pointers))
+            if areas := [area for its in pointers for area in its]:
+                small[tag] = np.mean([(r - x) * (b - y) < _SMALL_AREA for x, y, r, b in areas])
         unseen[:, unseen.sum(0) < 2] = True
         directions = sample.standardised(directions)
         classifier = PatchClassifier(directions, sample.moments[0] @ directions)
@@ -125,7 +132,7 @@ class PatchTrainer:
         plain = replace(linear, kernel_residual=None).probabilities(sample.vectors[part])
         best = classifier(sample.patches[part])
         reliability = np.maximum(trust, yeses / (yeses + _RELIABLE_YESES))
-        return Blend(linear, classifier, log_odds(plain), best, unseen, reliability)
+        return Blend(linear, classifier, log_odds(plain), best, unseen, reliability, small)
 
     def _trust(self, rows: np.ndarray) -> np.ndarray:
         if self._matches is None:
