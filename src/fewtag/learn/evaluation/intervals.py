@@ -19,7 +19,7 @@ _JACKKNIFE_BLOCKS = 20
 
 
 @dataclass(frozen=True)
-class Design:
+class SampleDesign:
     """How n items hang together."""
 
     groups: np.ndarray

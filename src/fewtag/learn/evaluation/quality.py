@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from fewtag.learn.evaluation.held_out import ENOUGH_IMAGES, HeldOut
-from fewtag.learn.evaluation.intervals import Design, count_groups
+from fewtag.learn.evaluation.intervals import SampleDesign, count_groups
 from fewtag.learn.records import UNKNOWN, Evidence, Interval, Quality, TagQuality
 
 ENOUGH_YESES = 10
@@ -30,7 +30,7 @@ def estimate_quality(
     yes, given = (answers == 1) & known, given[rows] & known
     # The figure on few unlabelled items has a luck of its own.
     inflation = _SHARED_TRAINING * (1 + len(answers) / max(held_out.unlabelled, len(answers), 1))
-    design = Design(groups, held_out.clusters[rows], inflation)
+    design = SampleDesign(groups, held_out.clusters[rows], inflation)
 
     def rate(successes: np.ndarray, trials: np.ndarray) -> Interval | None:
         enough = count_groups(groups[trials]) >= ENOUGH_FOR_A_RATE

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fewtag.learn.evaluation.intervals import Design
+from fewtag.learn.evaluation.intervals import SampleDesign
 from fewtag.learn.evaluation.metrics import Measures
 from fewtag.learn.evaluation.ranking import average_precisions
 from fewtag.learn.records import UNKNOWN, Interval
@@ -88,5 +88,5 @@ class Comparison:
         }
 
     @cached_property
-    def _design(self) -> Design:
-        return Design(self.groups, self.groups)
+    def _design(self) -> SampleDesign:
+        return SampleDesign(self.groups, self.groups)
