@@ -118,8 +118,9 @@ def _read_clip(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]
         return identity, {}
     side = frame_side(decoded_side(job.encoder.side, job.detail), [x for x in task.boxes if x])
     frames = sample_frames(index, side).items()
-    pictures = {time: Picture(image, index.size, None, b"") for time, image in frames}
-    return identity, _crops(task, identity, {**pictures})
+    return identity, _crops(
+        task, identity, {t: Picture(x, index.size, None, b"") for t, x in frames}
+    )
 
 
 def _crops(

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from fewtag.collection.modelling.predicting import Predictions, in_chunks
-from fewtag.core.records import Box, GivenTag, Item
+from fewtag.core.records import Box, GivenTag
 from fewtag.core.tags import most_specific
 from fewtag.formats.write.events import EMPTY, Capture, TrapEvent
 from fewtag.learn.events import pool_event
@@ -63,7 +63,7 @@ class Findings:
             yield TrapEvent(run, self.of_event([capture.path for capture in run]))
 
     def _listed(self, places: list[int], chances: np.ndarray, given: np.ndarray) -> list[GivenTag]:
-        yes, names = self._yes[places].any(0), self._model.names
+        yes, names = self._yes[places].max(0), self._model.names
         columns = sorted(np.flatnonzero(given | yes).tolist(), key=lambda column: -chances[column])
         species = most_specific([names[column] for column in columns])
         tags = [GivenTag(names[c], float(chances[c]), bool(yes[c])) for c in columns]
@@ -89,8 +89,8 @@ def found_empty(predictions: Predictions) -> set[tuple[str, Box | None]]:
     """The path and box of each item for which a person said no to every tag."""
     answers, boxes = predictions.labels.answers, dict[int, list[Box | None]]()
     for place in np.flatnonzero((answers.values == 0).all(1)):
-        item: Item = answers.items[place]
-        boxes.setdefault(item.photo, []).append(item.box)
+        photo, box = answers.items[place]
+        boxes.setdefault(photo, []).append(box)
     paths = _photos_by_path(predictions).items() if boxes else ()
     return {(path, box) for path, photo in paths for box in boxes.get(photo, ())}
 
