@@ -29,9 +29,10 @@ class Withholding:
         model, withheld = self.predictions.model, {*self.no_skill, *self.unproven}
         thresholds = dict(zip(model.names, model.thresholds.tolist(), strict=True))
         for item in self.predictions.tagged():
-            kept = [tag for tag in item.tags if tag.by_person or tag.name not in withheld]
-            if len(kept) < len(item.tags):
-                dropped = [tag for tag in item.tags if tag not in kept]
+            given = [GivenTag(*tag[:3]) for tag in item.tags]
+            kept = [tag for tag in given if tag.by_person or tag.name not in withheld]
+            if len(kept) < len(given):
+                dropped = [tag for tag in given if tag not in kept]
                 kept = _without_raised_parents(kept, dropped, thresholds)
             yield item._replace(tags=tuple(tag for tag in kept if tag.name not in self.excluded))
 

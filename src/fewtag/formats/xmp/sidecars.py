@@ -54,7 +54,7 @@ def export_sidecars(
     tags: dict[str, list[GivenTag]] = defaultdict(list)
     unfit: dict[str, str] = {}
     for item in items:
-        its = [tag._replace(name=clean_tag(tag.name).replace(",", comma)) for tag in item.tags]
+        its = [GivenTag(clean_tag(t.name).replace(",", comma), *t[1:3]) for t in item.tags]
         unfit |= {
             t.name: item.path for t in its if t.name not in unfit and NOT_IN_XML.search(t.name)
         }
