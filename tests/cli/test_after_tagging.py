@@ -193,7 +193,11 @@ def test_rows_for_excluded_and_replaced_files_say_so(cli, tagged):
     flags = "--labels", "labels.csv", "--exclude", "017.*", "--json"
     summary = json.loads(cli("tag", tagged, *flags).out)
     assert [row["reason"][-21:] for row in summary["unmatched"]] == ["left out by --exclude"]
-    assert "labels.csv labels those" in summary["warnings"][0]["reason"]
+    assert "the answers stay with the earlier one" in summary["warnings"][0]["reason"]
+    (tagged.parent / "other.csv").write_text(f"path,tags\n{name_of(1)},red")
+    picture(101).save(tagged / name_of(1))
+    summary = json.loads(cli("tag", tagged, "--labels", "other.csv", "--json").out)
+    assert "other.csv labels those" in summary["warnings"][0]["reason"]
 
 
 def test_a_backup_of_yeses_alone_teaches_the_same_model(cli, photos, tmp_path):
