@@ -779,8 +779,8 @@ class Collection:
         """
         table, workspace = self.table, self.workspace
         answered = len(current_labels(workspace, table).rows) > 0
-        can_fit = workspace.options.fixed_model or workspace.options.earlier_model or answered
-        can_fit = can_fit or (self.tags and workspace.uses_names)
+        has_model = workspace.options.fixed_model or workspace.options.earlier_model
+        can_fit = has_model or answered or (self.tags and workspace.uses_names)
         model = self.model() if can_fit and not random else None
         picks = suggesting.suggest(workspace, table, model, n, all_random=random)
         return display.shown_suggestions(self.folder, picks)

@@ -18,7 +18,7 @@ from fewtag.formats.read.labels import is_part_of
 from fewtag.images.kinds import IMAGES, extension
 from fewtag.store.outputs import OutputLog
 
-_STATE_FILES = ("state.", "summary.safetensors", "codebook-")
+_STATE_FILES = ("state.", "summary.safetensors", "codebook-", "earlier-model.")
 
 
 def check_destinations(
