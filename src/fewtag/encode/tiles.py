@@ -17,7 +17,7 @@ Frames = Mapping[float | None, Image]
 """An item's pictures by their time: a clip's frames, or a photo at None."""
 
 
-class View(NamedTuple):
+class ViewKey(NamedTuple):
     area: Area
     time: float | None
 
@@ -36,10 +36,10 @@ def views_of(image: Image, detail: str) -> dict[Area, Image]:
     return views
 
 
-def views_of_frames(frames: Frames, detail: str) -> dict[View, Image]:
+def views_of_frames(frames: Frames, detail: str) -> dict[ViewKey, Image]:
     """The views of each frame in turn."""
     return {
-        View(area, time): view
+        ViewKey(area, time): view
         for time, image in frames.items()
         for area, view in views_of(image, detail).items()
     }

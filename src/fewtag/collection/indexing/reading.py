@@ -14,7 +14,7 @@ from fewtag.core.patches import WHOLE, Patches
 from fewtag.core.records import Box
 from fewtag.encode.frames import pool_frames
 from fewtag.encode.protocol import Encoder, PatchEncoder, StagedEncoder
-from fewtag.encode.tiles import Frames, View, decoded_side, views_of_frames
+from fewtag.encode.tiles import Frames, ViewKey, decoded_side, views_of_frames
 from fewtag.images.clips.sampling import index_clip, sample_frames
 from fewtag.images.decode import Picture, decode, read_file
 from fewtag.images.kinds import is_clip
@@ -57,7 +57,7 @@ class FileResult:
     identity: Identity | None = None
     vectors: dict[bytes, np.ndarray] = field(default_factory=dict)
     problem: str | None = None
-    prepared: dict[bytes, dict[View, Any]] = field(default_factory=dict)
+    prepared: dict[bytes, dict[ViewKey, Any]] = field(default_factory=dict)
     patches: dict[bytes, Patches] = field(default_factory=dict)
 
 
@@ -165,7 +165,7 @@ def _encode_new(job: Job, waiting: Sequence[_Waiting]) -> None:
 
 
 def _fill_in(
-    items: Sequence[tuple[FileResult, bytes, Collection[View]]],
+    items: Sequence[tuple[FileResult, bytes, Collection[ViewKey]]],
     vectors: np.ndarray,
     patches: Sequence[Patches] = (),
 ) -> None:
