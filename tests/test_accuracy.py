@@ -13,11 +13,11 @@ def coco(data):
     return data / "coco256"
 
 
-def figures(coco, state, labels=None, **options):
+def figures(coco, state, labels=None, detail="patches", **options):
     """mAP and macro F1 on the test rows, in percent."""
     rows = read_csv(coco / "truth.csv")
     truth = {row["path"]: row["tags"].split(";") for row in rows if row["split"] == "test"}
-    with Collection(coco / "images", state) as photos:
+    with Collection(coco / "images", state, detail=detail) as photos:
         photos.add_tags((coco / "vocabulary.txt").read_text(encoding="utf-8").splitlines())
         if labels:
             photos.import_labels(coco / "labels" / labels, tags=photos.tags)
@@ -39,10 +39,11 @@ def figures(coco, state, labels=None, **options):
 
 # The floors lie a little below the measured figures, which vary with the CPU's int8 rounding.
 def test_from_names_alone(coco, tmp_path):
-    assert figures(coco, tmp_path)[0] > 74
+    assert figures(coco, tmp_path)[0] > 80.3
 
 
-def test_from_45_labels(coco, tmp_path):
-    mean_ap, f1 = np.mean([figures(coco, tmp_path / f"{d}", f"45-{d}.csv") for d in range(3)], 0)
-    assert mean_ap > 76.3
-    assert f1 > 63.5
+@pytest.mark.parametrize(("detail", "floors"), [("patches", (81, 68.5)), ("whole", (76.3, 63.5))])
+def test_from_45_labels(coco, tmp_path, detail, floors):
+    # Patches come first, as encoding them leaves the whole images' vectors in the cache too.
+    draws = [figures(coco, tmp_path / f"{d}", f"45-{d}.csv", detail) for d in range(3)]
+    assert (np.mean(draws, 0) > floors).all()
