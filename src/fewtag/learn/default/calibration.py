@@ -59,14 +59,27 @@ def calibrate(
     counts, centres = counts[:, used], sums[:, used] / np.maximum(counts[:, used], 1)
     written = (kinds[0] & partial).sum()
 
-    def surprise(gaps: np.ndarray) -> float:
-        heights, label_frequency = _unpack(gaps, adapt)
+    # How far each centre lies from the anchor, along each straight piece of the link.
+    pieces = _KNOTS[:-1], _KNOTS[1:]
+    spans = np.clip(centres[..., None], *pieces) - np.clip(_KNOTS[_ANCHOR], *pieces)
+
+    def surprise(gaps: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log posterior, and its gradient."""
+        heights, frequency = _unpack(gaps, adapt)
         yes, no, quiet = np.interp(centres, _KNOTS, heights)
-        logs = log_expit(yes), log_expit(-no), np.log1p(-label_frequency * expit(quiet))
-        return gaps @ gaps / 2 - np.vdot(counts, logs) - written * np.log(label_frequency)
+        unwritten = 1 - frequency * expit(quiet)
+        logs = log_expit(yes), log_expit(-no), np.log(unwritten)
+        value = gaps @ gaps / 2 - np.vdot(counts, logs) - written * np.log(frequency)
+        hidden = frequency * expit(quiet) / unwritten
+        errors = counts * np.array([-expit(-yes), expit(no), hidden * expit(-quiet)])
+        by_slope = np.einsum("kn,knp->p", errors, spans) * np.diff(heights) / np.diff(_KNOTS)
+        by_frequency = (counts[2] @ hidden - written) * (1 - frequency)
+        shared = adapt * _SHIFT[1] * errors.sum(), adapt * _COMMON_SLOPE[1] * by_slope.sum()
+        rest = _LABEL_FREQUENCY_LOG_ODDS[1] * by_frequency, _OWN_SLOPES[1] * by_slope
+        return value, gaps + np.hstack([*shared, *rest])
 
     start = np.zeros(2 + len(_KNOTS))
-    best = optimize.minimize(surprise, start, method="L-BFGS-B", bounds=[(-6, 6)] * len(start))
+    best = optimize.minimize(surprise, start, jac=True, bounds=[(-6, 6)] * len(start))
     heights, label_frequency = _unpack(best.x, adapt)
     return Calibration(_link(heights), label_frequency, float(best.fun))
 
