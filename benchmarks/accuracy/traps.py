@@ -3,6 +3,7 @@
 python -m benchmarks.accuracy.traps
 """
 
+import json
 import shutil
 import time
 
@@ -11,7 +12,7 @@ from PIL import Image
 
 from benchmarks.accuracy.trap_scenes import ANIMALS, SIZES, SOURCE, box_in, compose
 from benchmarks.common import RESULTS, read_rows
-from fewtag import Box, Collection
+from fewtag import Collection
 from fewtag.collection.outputs.findings import Findings
 from fewtag.core.patches import Patches
 from fewtag.images.clips.sampling import index_clip, sample_frames
@@ -32,11 +33,21 @@ def opened(folder, way, boxes):
     shutil.rmtree(state, ignore_errors=True)
     collection = Collection(folder, state, detail="patches" if way == "boxes" else way, jobs=1)
     if way == "boxes":
-        rows = [(path, *(box or [""] * 4)) for path, box in boxes]
-        collection.set_regions(write_csv(WORK / "boxes.csv", rows, ("path", *Box._fields)))
+        images = [{"file": path, "detections": detected(folder / path, box)} for path, box in boxes]
+        (WORK / "boxes.json").write_text(json.dumps({"images": images}))
+        collection.set_regions(WORK / "boxes.json")
     if way == "tiles":
         share_first_views(collection)
     return collection
+
+
+def detected(path, box):
+    """As MegaDetector would write it."""
+    if box is None:
+        return []
+    extent = box.xmin, box.ymin, box.xmax - box.xmin, box.ymax - box.ymin
+    with Image.open(path) as image:
+        return [{"category": "1", "conf": 1.0, "bbox": np.divide(extent, image.size * 2).tolist()}]
 
 
 def share_first_views(collection):
