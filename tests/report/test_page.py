@@ -49,3 +49,5 @@ def test_the_report_shows_which_classes_are_confused(cli, tmp_path):
     }
     right = {("red", "red"): 14, ("green", "green"): 15, ("blue", "blue"): 15}
     assert counts == {**right, ("green", "red"): 1}
+    captions = page.xpath("//div[h4='Borderline']//figcaption/text()")
+    assert captions and all(("not given" in x) == (int(x.split("%")[0]) < 50) for x in captions)

@@ -34,6 +34,7 @@ class Shown(NamedTuple):
     size: tuple[int, int]
     where: Area | None
     when: float | None
+    given: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,9 @@ def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:
 
 
 def _with_evidence(predictions: Predictions, rows: np.ndarray, tag: int) -> list[Shown]:
-    chances = predictions.probabilities(rows)[:, tag]
-    return _shown(predictions.table, rows, chances, spots(predictions, rows, tag))
+    chances, given = (values[:, tag] for values in predictions.guesses(rows))
+    shown = _shown(predictions.table, rows, chances, spots(predictions, rows, tag))
+    return [one._replace(given=its) for one, its in zip(shown, given.tolist(), strict=True)]
 
 
 def _shown(
