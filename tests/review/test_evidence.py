@@ -84,6 +84,9 @@ def test_pointing_is_a_yes_that_teaches_and_searches_and_is_undone(page, photos,
         alike = viewer.locator(".alike div button")
         expect(alike).to_have_count(6)
         assert {square_of(x.get_attribute("title"))[0] for x in alike.all()} == {"green"}
+        query = f"{api.ids()['001.png']}:{','.join(map(str, square))}"
+        found = [one["card"] for one in api.post("search", by="patch", query=query, n=6)]
+        assert all(is_on_square(card["path"], card["where"]) for card in found)
         green = [id for path, id in api.ids().items() if square_of(path)[0] == "green"]
         cards = api.cards("thing", "listed", ids=green)
         assert np.mean([is_on_square(card["path"], card["where"]) for card in cards]) > 0.9

@@ -8,6 +8,10 @@ from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.core.patches import Area
 from fewtag.core.records import Box
+from fewtag.learn.patches.evidence import locate
+from fewtag.learn.patches.instances import learn_direction
+from fewtag.learn.patches.scorer import PatchClassifier
+from fewtag.learn.summary import Summary
 
 
 class Spot(NamedTuple):
@@ -31,6 +35,24 @@ def spots(
         Spot(shares(place.box, item_box(predictions.table, row)), place.time) if place else Spot()
         for row, place in zip(rows.tolist(), predictions.evidence(rows, columns), strict=True)
     ]
+
+
+def spots_like(
+    table: ItemTable, summary: Summary, row: int, area: Area, rows: np.ndarray
+) -> list[Spot]:
+    """In each of the rows, the part that is most like an area of one item."""
+    if not (len(rows) and table.patches and summary.patches):
+        return [Spot()] * len(rows)
+    no_name = np.zeros_like(summary.patches.moments[0])
+    direction = learn_direction(table.patches[[row]], [[area]], no_name, summary.patches)
+    classifier, items = PatchClassifier(direction[:, None], np.zeros(1)), np.arange(len(rows))
+    peaks = locate(classifier, table.patches[rows], items, np.zeros_like(items))
+    return [Spot(_on_picture(peak[0]), peak[1]) if peak else Spot() for peak in peaks]
+
+
+def _on_picture(area: Area) -> Area:
+    left, top, right, bottom = np.clip(area, 0, 1).round(4).tolist()
+    return left, top, right, bottom
 
 
 def shares(box: Box | Area, whole: Box) -> Area:

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from fewtag.collection.modelling.searching import example_scores, patch_scores, text_scores
-from fewtag.collection.outputs.evidence import Spot, spots
+from fewtag.collection.outputs.evidence import Spot, spots, spots_like
 from fewtag.core.hierarchy import is_below
 from fewtag.core.patches import Area
 from fewtag.core.records import Item
@@ -61,13 +61,9 @@ class Detail:
     """The images most like it that have a yes."""
 
 
-def search(
-    session: Session, by: By, query: str, n: int, skip: Sequence[Item], tag: str | None = None
-) -> list[Found]:
-    """Up to n images, without those in `skip`, and with the evidence for `tag`."""
+def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -> list[Found]:
+    """Up to n images, without those in `skip`."""
     view, wanted = session.view(), n + len(skip)
-    if tag in view.labels.answers.tags:
-        view = session.view_for(tag)
     table, shuffled, summary = view.index.table, view.index.shuffled, view.index.summary
     if by == "varied":
         rows = _without(view, shuffled[: SAMPLE + len(skip)], skip)
@@ -90,12 +86,15 @@ def search(
     elif summary is None:
         raise NotReadyError("the images are still being related to each other")
     elif by == "patch":
-        id, _, area = query.partition(":")
-        rows = _like_patch(view.index, view.index.row(parse_id(id)), parse_area(area))
+        id, _, corners = query.partition(":")
+        row, area = view.index.row(parse_id(id)), parse_area(corners)
+        rows = _without(view, _like_patch(view.index, row, area)[:wanted], skip)[:n]
+        located = zip(_found(view, rows), spots_like(table, summary, row, area, rows), strict=True)
+        return [replace(one, card=replace(one.card, **spot._asdict())) for one, spot in located]
     else:
         example = table.vectors[view.index.row(parse_id(query))]
         rows = np.argsort(-example_scores(table, summary.space, example), kind="stable")
-    return _found(view, _without(view, rows[:wanted], skip)[:n], tag)
+    return _found(view, _without(view, rows[:wanted], skip)[:n])
 
 
 @lru_cache(maxsize=1)
@@ -202,9 +201,8 @@ def _without(view: View, rows: np.ndarray, skip: Sequence[Item]) -> np.ndarray:
     return rows[~np.isin(rows, view.index.rows(skip))]
 
 
-def _found(view: View, rows: np.ndarray, tag: str | None = None) -> list[Found]:
-    cards = view.with_evidence([card_at(view.index.table, row) for row in rows.tolist()], tag or "")
+def _found(view: View, rows: np.ndarray) -> list[Found]:
     return [
-        Found(card, [view.tags[column].name for column in np.flatnonzero(its == 1)])
-        for card, its in zip(cards, view.labels.at(rows), strict=True)
+        Found(card_at(view.index.table, row), [view.tags[c].name for c in np.flatnonzero(its == 1)])
+        for row, its in zip(rows.tolist(), view.labels.at(rows), strict=True)
     ]

@@ -38,7 +38,6 @@ class GridQuery(Paged, Named):
 class Search(Paged):
     by: By
     query: Text = ""
-    tag: Text | None = None
 
 
 class PathQuery(BaseModel):

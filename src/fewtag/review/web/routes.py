@@ -47,9 +47,7 @@ def looking(session: Session) -> APIRouter:
 
     @router.post("/search")
     def search(search: bodies.Search) -> list[Found]:
-        return browsing.search(
-            session, search.by, search.query, search.n, search.skipped, search.tag
-        )
+        return browsing.search(session, search.by, search.query, search.n, search.skipped)
 
     @router.post("/matches")
     def matches(search: bodies.PathQuery) -> list[str]:

@@ -168,7 +168,7 @@ class ImagesPage {
     const isFirst = !wall.tiles.length;
     this.loading = this.scroller.ariaBusy = true;
     try {
-      const found = await post("search", { by, query, tag: this.soughtTag, n: PAGE, skip: idsOf(wall.tiles) });
+      const found = await post("search", { by, query, n: PAGE, skip: idsOf(wall.tiles) });
       this.exhausted = found.length < PAGE;
       wall.add(found.map((one) => this.tile(one)));
       this.drawSelection();

@@ -10,6 +10,7 @@ import { neediest, noun, on, store } from "../store.js";
 import { RANDOM_GOAL } from "./random.js";
 
 const FIRST_ROWS = 300;
+const FEWEST_RANDOM = 20;
 const NO_ESTIMATE = "Images that the model picks are no fair sample. Label 20 to 50 at random to get an estimate.";
 const rate = (interval) => interval?.value ?? 2;
 
@@ -69,7 +70,7 @@ function summary() {
       estimate
         ? h("p.big", {}, percent(estimate.value), h("small", {}, `micro F1, likely ${percent(estimate.low)} to ${percent(estimate.high)}`))
         : h("p.big", {}, "Not known yet"),
-      h("p", {}, estimate ? basis : NO_ESTIMATE),
+      h("p", {}, estimate || drawn >= FEWEST_RANDOM ? basis : NO_ESTIMATE),
     );
     fill(parts[2],
       h("p.big", {}, tagName(next?.name ?? "Nothing")),

@@ -217,9 +217,9 @@ class Viewer {
     if (tag) await this.answer({ [tag]: true }, { typed, pointers: { [this.card.id]: { [tag]: area } } });
     else this.box.input.focus();
     if (pointed !== this.pointed) return;
-    const found = await post("search", { ...this.patchSearch, tag, n: SIMILAR_SHOWN, skip: [this.card.id] });
+    const found = await post("search", { ...this.patchSearch, n: SIMILAR_SHOWN, skip: [this.card.id] });
     if (pointed !== this.pointed) return;
-    this.drawCards("Images with something like it", found, button("Show all", () => go(linkTo({ view: "images", ...this.patchSearch })), { kind: "quiet", key: "F" }));
+    this.drawCards("Something like it", found, button("Show all", () => go(linkTo({ view: "images", ...this.patchSearch })), { kind: "quiet", key: "F" }));
   }
 
   async add(names) {
