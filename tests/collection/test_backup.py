@@ -11,7 +11,7 @@ def test_a_restored_backup_knows_how_each_image_was_picked(collection, photos, t
     for number, draw in enumerate(draws):
         item = answering.find_item(collection.workspace, name_of(number), None)
         answers = {tag: tag in true_tags(number) for tag in ("red", "striped")}
-        answering.save_answers(collection.workspace, {item: answers}, draws={item: draw})
+        answering.save_answers(collection.workspace, {item: answers}, draw=draw)
     collection.export_labels(tmp_path / "backup.csv")
     with Collection(photos, tmp_path / "new state", encoder="picsom") as restored:
         assert restored.import_labels(tmp_path / "backup.csv") == []
