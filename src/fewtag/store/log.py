@@ -11,8 +11,6 @@ from fewtag.core.records import Area, Box, Draw, Item
 from fewtag.store.database import Database, box_text, text_box
 
 REVIEW = "review"
-MERGING = "Kept in merging "
-"""Starts the note of the answers that a merge writes. Like the merge, they cannot be undone."""
 
 
 class Listing(NamedTuple):
@@ -104,26 +102,12 @@ class AnswerLog:
                 return saved[0]
             return self._append(sql, _source_id(sql, REVIEW), listings, token, note)
 
-    def set_undone(self, action: int, undone: bool) -> None:
-        with self._database.transaction() as sql:
-            sql.execute("UPDATE actions SET undone = ? WHERE id = ?", [undone, action])
-            self._database.raise_revision()
-
     def forget(self, source: str) -> None:
         with self._database.transaction() as sql:
             source_id = _source_id(sql, source)
             sql.execute("UPDATE actions SET undone = 1 WHERE source = ?", [source_id])
             sql.execute("UPDATE sources SET partial = 0, details = '{}' WHERE id = ?", [source_id])
             self._database.raise_revision()
-
-    def review_history(self, limit: int) -> list[Action]:
-        """The latest direct saves that are not undone, newest first."""
-        rows = self._database.query(
-            f"""{_ACTIONS} WHERE name = ? AND NOT undone AND instr(note, ?) != 1
-                ORDER BY rank DESC LIMIT ?""",
-            [REVIEW, MERGING, limit],
-        )
-        return list(map(Action._make, rows))
 
     def sources(self) -> list[Source]:
         rows = self._database.query(
