@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.manifold._locally_linear import barycenter_kneighbors_graph
 
 from fewtag import graphs
-from fewtag.learn.graphs import resolve_graph
+from fewtag.learn.graphs.choice import resolve_graph
 from fewtag.learn.loeff.multitask import MultiTaskTagger
 from fewtag.learn.zhuang.propagation import GraphPropagation
 from fewtag.learn.zhuang.topics.semi_supervised import SemiSupervisedLDA

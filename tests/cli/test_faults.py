@@ -48,7 +48,7 @@ main()
 HELD = """
 import sys
 from fewtag.cli import main
-from fewtag.collection import encoding
+from fewtag.collection.indexing import encoding
 store = encoding._store
 def held(*arguments):
     store(*arguments)
@@ -171,7 +171,9 @@ def test_a_full_disk_is_one_line_and_spares_earlier_outputs(place, finish, room)
     result = run_process(
         *TAG, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
     )
-    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
+    # How the labels were read is said first.
+    lines = [x for x in result.stderr.splitlines() if not x.startswith(("Read ", "  Labelled "))]
+    assert (result.returncode, len(lines)) == (1, 1), result.stderr
     assert (place / "tags.csv").read_text() == "earlier"
     finish()
 

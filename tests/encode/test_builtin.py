@@ -84,7 +84,8 @@ import os, sys
 from pathlib import Path
 from fewtag.core.progress import Progress
 from fewtag.encode.registry import open_encoder
-open_encoder("siglip2", device="cpu", model_folder=Path({str(tiny_siglip)!r}), progress=Progress())
+folder = Path({str(tiny_siglip)!r})
+encoder = open_encoder("siglip2", device="cpu", model_folder=folder, progress=Progress())
 assert not {{"onnx", "onnxruntime", "torch", "huggingface_hub.constants"}} & set(sys.modules)
 import huggingface_hub.constants
 assert huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY
@@ -96,7 +97,7 @@ class Watcher:
 
 os.environ.pop("ORT_DISABLE_TELEMETRY", None)
 sys.meta_path.insert(0, Watcher())
-import fewtag.encode.neural.runtime.session
+encoder._session
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()) == (0, ["1"]), done.stderr

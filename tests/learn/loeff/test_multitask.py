@@ -12,10 +12,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from fewtag.graphs import knn_graph
 from fewtag.learn.default.calibration import IDENTITY
 from fewtag.learn.evaluation.ranking import average_precisions
 from fewtag.learn.evaluation.validation import LabelledKFold, masked_scorer
-from fewtag.learn.graphs import knn_graph
 from fewtag.learn.loeff import design
 from fewtag.learn.loeff.multitask import MultiTaskTagger
 from fewtag.learn.loeff.multitask_cv import MultiTaskTaggerCV

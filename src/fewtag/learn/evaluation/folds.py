@@ -1,7 +1,6 @@
 """Folds that keep copies and bursts together."""
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 Split = tuple[np.ndarray, np.ndarray]
 """Training rows and test rows."""
@@ -13,15 +12,14 @@ _ENOUGH_HELD_OUT = 800
 
 def group_folds(groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
     """Each row's fold, from 0. Folds are about equal in size, and fewer if the groups are."""
-    names, members = np.unique(groups, return_inverse=True)
-    folds = np.zeros(len(groups), int)
-    if len(names) > 1:
-        # With shuffle=True, GroupKFold ignores the groups' sizes, so their numbers are shuffled.
-        numbers = np.argsort(np.random.default_rng(seed).permutation(len(names))[::-1])[members]
-        splits = GroupKFold(min(n_folds, len(names))).split(folds, groups=numbers)
-        for fold, (_, test) in enumerate(splits):
-            folds[test] = fold
-    return folds
+    # GroupKFold gives the same folds, but importing it takes over a second of every run.
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    folds, filled = np.empty(len(sizes), int), [0] * n_folds
+    for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        folds[group] = emptiest = filled.index(min(filled))
+        filled[emptiest] += sizes[group]
+    return folds[members]
 
 
 def make_splits(groups: np.ndarray, seed: int, n_folds: int | None = None) -> list[Split]:

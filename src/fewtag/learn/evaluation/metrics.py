@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import average_precision_score
 
 from fewtag.core.errors import InputError
 from fewtag.learn.records import UNKNOWN
@@ -72,6 +71,8 @@ def measure(
 
 
 def _measure_tag(yes: np.ndarray, scores: np.ndarray, given: np.ndarray) -> TagMeasures:
+    from sklearn.metrics import average_precision_score  # Slow to load, and `tag` needs none.
+
     n_true, n_given, hits = int(yes.sum()), int(given.sum()), int((yes & given).sum())
     return TagMeasures(
         true=n_true,

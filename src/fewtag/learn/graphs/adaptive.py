@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
 
 from fewtag.learn.graphs.neighbours import Rows, nearest_neighbours, neighbour_matrix
 
@@ -41,6 +40,8 @@ def adaptive_graph(X: Rows, n_neighbors: int = 10, *, random_state: int = 0) -> 
            [1.04, 0.  , 0.02],
            [0.  , 0.02, 0.  ]])
     """
+    from sklearn.utils import check_array  # Slow to load, and `adaptive_weights` needs none.
+
     X = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32, np.float16])
     return adaptive_weights(*nearest_neighbours(X, n_neighbors, seed=random_state))
 

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 
 _Steps = Iterator[None]
 """Improves the scores and the system's residual in place, and yields after each step."""
@@ -40,6 +39,8 @@ def diffuse(
         if (_dots(residual, residual) <= enough).all():
             break
         if n_iter == max_iter:
+            from sklearn.exceptions import ConvergenceWarning  # Slow to load.
+
             message = f"propagation did not converge in {max_iter} iterations: raise max_iter"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
             break

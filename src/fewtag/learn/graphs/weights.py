@@ -5,7 +5,6 @@ from numbers import Integral
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import laplacian
-from sklearn.utils import check_scalar
 
 
 def symmetric_weights(coefficients: sparse.csr_array) -> sparse.csr_array:
@@ -18,6 +17,8 @@ def strongest_edges(weights: sparse.csr_array, n_edges: int | None) -> sparse.cs
     """Keep the edges among the `n_edges` heaviest of either end, ties too. None keeps all."""
     if n_edges is None:
         return weights
+    from sklearn.utils import check_scalar  # Slow to load, and the Laplacian needs none.
+
     check_scalar(n_edges, "n_edges", Integral, min_val=1)
     edges = weights.tocoo()
     falling = edges.data[np.lexsort((-edges.data, edges.row))]

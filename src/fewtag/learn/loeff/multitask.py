@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewtag.learn.classifier import PartlyLabelledClassifier
 from fewtag.learn.default.zero_shot import ZeroShotPrior
-from fewtag.learn.graphs import Graph, resolve_graph
+from fewtag.learn.graphs.choice import Graph, resolve_graph
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.loeff.design import Design
 from fewtag.learn.names import Names

@@ -9,7 +9,7 @@ from sklearn.utils import check_consistent_length, check_random_state, check_sca
 from sklearn.utils.extmath import row_norms
 
 from fewtag.learn.evaluation.folds import Split, make_splits
-from fewtag.learn.graphs import Graph
+from fewtag.learn.graphs.choice import Graph
 from fewtag.learn.loeff.design import Design
 from fewtag.learn.loeff.multitask import BaseTagger
 from fewtag.learn.loeff.tuning import ALPHAS, FOLDS, MANIFOLDS, Setting, Tuner

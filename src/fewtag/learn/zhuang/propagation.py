@@ -14,8 +14,8 @@ from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewtag.learn.classifier import ClassLabels, PartlyLabelledClassifier
-from fewtag.learn.graphs import Graph, resolve_graph
 from fewtag.learn.graphs.adaptive import interpolation_weights
+from fewtag.learn.graphs.choice import Graph, resolve_graph
 from fewtag.learn.graphs.diffusion import SOLVERS, diffuse
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.graphs.weights import normalised_laplacian

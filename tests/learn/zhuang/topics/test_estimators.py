@@ -80,7 +80,7 @@ def test_empty_documents_and_unseen_words_get_defined_results(planted, estimator
         (1e300, [0, 1], "at most"),
         (1, [1, 1], "only one class"),
         (1, [1, -1], "only one class"),
-        (1, [-1, -1], "no label"),
+        (1, [-1, -1], "no row is labelled"),
     ],
 )
 def test_bad_input_is_named(estimator, count, y, message):

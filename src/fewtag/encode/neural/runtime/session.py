@@ -5,9 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-# Read when the library loads, so it has to be set first.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
 ERRORS_ONLY = 3
 
 
@@ -15,6 +12,8 @@ class OnnxSession:
     """A loaded graph. A run uses one core, and several threads may run at once."""
 
     def __init__(self, path: Path) -> None:
+        # Read when the library loads, so it has to be set first.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.preprocessing import normalize
 
 from fewtag.learn.classifier import ClassLabels
-from fewtag.learn.graphs import Graph, resolve_graph
+from fewtag.learn.graphs.choice import Graph, resolve_graph
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.graphs.weights import strongest_edges
 from fewtag.learn.records import UNKNOWN
