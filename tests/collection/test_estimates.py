@@ -99,7 +99,9 @@ def test_labels_of_whole_images_do_not_measure_boxes(collection, tmp_path):
 def test_sites_with_labels_do_not_vouch_for_those_without(tmp_path, reads, own_cache):
     """Each site has a look of its own, and a tag that its look says nothing about."""
     rng, rows = np.random.default_rng(0), []
-    for site in range(24):
+    # Six kinds of look. With only two labelled sites of a kind, holding one out would leave a
+    # surer model than the final one, and the estimate would rightly be withheld.
+    for site in range(42):
         (folder := tmp_path / "sites" / f"{site:02}").mkdir(parents=True)
         look = np.array(picture(6 * site + site % 3), float)
         for frame in range(5):
@@ -110,7 +112,7 @@ def test_sites_with_labels_do_not_vouch_for_those_without(tmp_path, reads, own_c
         species = rng.choice(["fox", "deer"])
         rows += [(f"{site:02}/{frame}.png", species) for frame in range(5)]
     with Collection(tmp_path / "sites", encoder="picsom") as collection:
-        collection.import_labels(write_csv(tmp_path / "labels.csv", rows[:60]))
+        collection.import_labels(write_csv(tmp_path / "labels.csv", rows[:150]))
         quality = collection.fit()
         true = collection.evaluate(write_csv(tmp_path / "truth.csv", rows)).measures.micro_f1
     assert "a folder at a time" in quality.basis

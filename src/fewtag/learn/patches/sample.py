@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fewtag.core.patches import Patches, PatchSource
+from fewtag.core.patches import WHOLE, Patches, PatchSource
 
 _SAMPLE_ITEMS = 2000
 _MOMENT_VIEWS = 400
@@ -27,6 +27,10 @@ class PatchSample:
         views_each = np.diff(source[: _MOMENT_VIEWS // 4].starts).mean()
         count = max(round(_SAMPLE_ITEMS / views_each**0.5), 1)
         return cls(vectors[:count], source[:count])
+
+    @property
+    def is_tiled(self) -> bool:
+        return bool((self.patches.views["area"] != WHOLE).any())
 
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:

@@ -54,7 +54,7 @@ class Blend:
     reliability: np.ndarray
     """(m,) from 0, for a tag with neither a trusted name nor a yes, to 1."""
     small: np.ndarray
-    """(m,) the share of a tag's pointers that show something small; 0 if it has none."""
+    """(m,) the share of a tag's pointers that show something small; 1 with tiles."""
 
     @cached_property
     def prior(self) -> np.ndarray:
@@ -62,7 +62,7 @@ class Blend:
 
         A thing's best patches stand out, and agree with the whole images' scores. A scene's do not
         stand out, and stray matches, such as a word on a poster, do not agree. A person who points
-        at something small settles it.
+        at something small, or asks for tiles, settles it.
         """
         best, whole = np.where(self.unseen, self.sample_best, 0), self.sample_whole
         top = max(round(_PEAK_SHARE * len(best)), _PEAK_ITEMS)
@@ -124,6 +124,7 @@ class PatchTrainer:
             yeses[tag] = len(bags) + _POINTER_YESES * sum(map(bool, pointers))
             if areas := [area for its in pointers for area in its]:
                 small[tag] = np.mean([(r - x) * (b - y) < _SMALL_AREA for x, y, r, b in areas])
+        small = np.maximum(small, sample.is_tiled)
         unseen[:, unseen.sum(0) < 2] = True
         directions = sample.standardised(directions)
         classifier = PatchClassifier(directions, sample.moments[0] @ directions)
