@@ -162,3 +162,16 @@ def test_a_box_in_a_label_file_says_which_of_two_things_is_meant(photos, tmp_pat
             ((_, scores),) = collection.scores()
         best = [square_in(number + 1)[0] for number in np.argsort(-scores[1:, 0])[:5].tolist()]
         assert best == [colour] * 5
+
+
+def test_tiles_leave_the_other_details_vectors_as_they_were(tmp_path, photos):
+    with Image.open(photos / name_of(0)) as image:
+        image.resize((1680, 1120)).save(photos / "large.jpg")
+
+    def vectors(detail):
+        with Collection(photos, detail=detail) as collection:
+            return collection.vectors()[1]
+
+    before, tiled, after = map(vectors, ("patches", "tiles", "patches"))
+    assert (before != tiled).any()
+    np.testing.assert_array_equal(before, after)

@@ -103,8 +103,13 @@ class Workspace:
         return self._encoders[choice]
 
     @property
+    def vectors_name(self) -> str:
+        """Tiles are cut from a larger decoding, which moves the whole image's vector a little."""
+        return f"{self.encoder.key} tiled" if self.detail == "tiles" else self.encoder.key
+
+    @property
     def cache(self) -> VectorCache:
-        return VectorCache(cache_folder(), self.encoder.key)
+        return VectorCache(cache_folder(), self.vectors_name)
 
     @property
     def gives_patches(self) -> bool:

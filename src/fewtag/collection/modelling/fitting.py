@@ -199,7 +199,7 @@ def load_summary(workspace: Workspace, table: ItemTable) -> Summary:
 
 def _whole_summary(workspace: Workspace, table: ItemTable) -> Summary:
     path, seed = workspace.state / "summary.safetensors", workspace.options.seed
-    made_with = [_SUMMARY_VERSION, workspace.encoder.key, seed]
+    made_with = [_SUMMARY_VERSION, workspace.vectors_name, seed]
     with suppress(InputError):
         _, description, arrays = read_arrays(path, "summary", _SUMMARY_VERSION)
         members = arrays.pop("members")
