@@ -108,9 +108,9 @@ export function showDownloads() {
     DOWNLOADS.map(([format, name, text]) => row(name, text, "download", () => download(format, name))),
     row("Keywords…", "For Lightroom, digiKam, darktable or Immich. Shows first what would change.", "right", () => (dialog.close(), showKeywords())),
   ];
-  const partial = `Encoding is still going on, so tags cover only the ${count(store.pulse.lines, noun())} so far.`;
+  const partial = () => `Encoding is still going on, so tags cover only the ${count(store.pulse.lines, noun())} so far.`;
   const { dialog } = openSheet("medium", "Download",
-    store.pulse.encoding && h("p.warning", {}, partial),
+    store.pulse?.encoding && h("p.warning", {}, partial()),
     h("ul.rows", {}, rows),
   );
   dialog.querySelector(".row").focus();
