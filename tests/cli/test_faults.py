@@ -106,6 +106,11 @@ def start_encoding(*flags):
     return process
 
 
+def complaints(stderr):
+    """Its lines, but for those that say how the labels were read."""
+    return [line for line in stderr.splitlines() if not line.startswith(("Read ", "  Labelled "))]
+
+
 def has_ended(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -144,7 +149,7 @@ def test_ctrl_c_ends_in_one_line_and_the_next_run_goes_on(place, finish):
     process = start_encoding()
     process.send_signal(signal.SIGINT)
     _, said = process.communicate(timeout=60)
-    assert (process.returncode, len(said.splitlines())) == (1, 1) and "interrupted" in said
+    assert (process.returncode, len(complaints(said))) == (1, 1) and "interrupted" in said
     assert finish()["cached"] > 0
 
 
@@ -171,9 +176,7 @@ def test_a_full_disk_is_one_line_and_spares_earlier_outputs(place, finish, room)
     result = run_process(
         *TAG, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
     )
-    # How the labels were read is said first.
-    lines = [x for x in result.stderr.splitlines() if not x.startswith(("Read ", "  Labelled "))]
-    assert (result.returncode, len(lines)) == (1, 1), result.stderr
+    assert (result.returncode, len(complaints(result.stderr))) == (1, 1), result.stderr
     assert (place / "tags.csv").read_text() == "earlier"
     finish()
 

@@ -30,6 +30,7 @@ def review(
     region_confidence: flags.RegionConfidence = None,
     encoding: flags.Encoding = None,
     encoder: flags.Encoder = None,
+    detail: flags.Detail = None,
     state: flags.State = None,
     device: flags.Device = "auto",
     jobs: flags.Jobs = None,
@@ -49,7 +50,9 @@ def review(
     vocabulary = read_tags(tags, encoding=encoding) if tags else []
     with (
         listen(port) as listener,
-        opened(folder, state, encoder=encoder, device=device, jobs=jobs) as collection,
+        opened(
+            folder, state, encoder=encoder, detail=detail, device=device, jobs=jobs
+        ) as collection,
     ):
         if regions:
             unused = collection.set_regions(regions, min_confidence=region_confidence)

@@ -13,7 +13,7 @@ from fewtag.core.errors import InputError, UnreadableImageError
 from fewtag.core.patches import PatchSource, rotate
 from fewtag.core.records import Area, Box, Item
 from fewtag.images.pictures import read_picture
-from fewtag.learn.patches.instances import learn_direction
+from fewtag.learn.patches.instances import direction_of
 from fewtag.learn.patches.scorer import PatchClassifier
 from fewtag.learn.space import Space, chunks, unit_rows
 from fewtag.learn.summary import Summary
@@ -47,9 +47,7 @@ def patch_scores(table: ItemTable, summary: Summary, row: int, area: Area) -> np
     """How like that area of an item each item's best patch is."""
     if not (table.patches and summary.patches):
         raise InputError("this collection has no patches: run fewtag tag --detail patches")
-    no_name = np.zeros_like(summary.patches.moments[0])
-    direction = learn_direction(table.patches[[row]], [[area]], no_name, summary.patches)
-    return _best_patches(table.patches, direction)
+    return _best_patches(table.patches, direction_of(table.patches[[row]], area, summary.patches))
 
 
 def _best_patches(patches: PatchSource, direction: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from fewtag.collection.modelling.predicting import Predictions
 from fewtag.core.patches import Area
 from fewtag.core.records import Box
 from fewtag.learn.patches.evidence import locate
-from fewtag.learn.patches.instances import learn_direction
+from fewtag.learn.patches.instances import direction_of
 from fewtag.learn.patches.scorer import PatchClassifier
 from fewtag.learn.summary import Summary
 
@@ -43,8 +43,7 @@ def spots_like(
     """In each of the rows, the part that is most like an area of one item."""
     if not (len(rows) and table.patches and summary.patches):
         return [Spot()] * len(rows)
-    no_name = np.zeros_like(summary.patches.moments[0])
-    direction = learn_direction(table.patches[[row]], [[area]], no_name, summary.patches)
+    direction = direction_of(table.patches[[row]], area, summary.patches)
     classifier, items = PatchClassifier(direction[:, None], np.zeros(1)), np.arange(len(rows))
     peaks = locate(classifier, table.patches[rows], items, np.zeros_like(items))
     return [Spot(_on_picture(peak[0]), peak[1]) if peak else Spot() for peak in peaks]

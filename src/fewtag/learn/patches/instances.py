@@ -56,3 +56,8 @@ def learn_direction(
         # Each bag's witness is chosen by the other bags, or it would only confirm itself.
         found = witnesses(sample.standardised(fitted(found.sum(0) - found, len(bags) - 1)))
     return fitted(found.sum(0, keepdims=True), len(bags))[:, 0]
+
+
+def direction_of(item: Patches, area: Area, sample: PatchSample) -> np.ndarray:
+    """The (d,) direction of what one item shows in an area, to search for more of it."""
+    return learn_direction(item, [[area]], np.zeros_like(sample.moments[0]), sample)

@@ -19,11 +19,14 @@ const LEFTOVERS_MS = 2000;
 const VIEWS = { images: imagesView, overview: overviewView, random: randomView, tag: tagView };
 const main = document.getElementById("main");
 let shown;
+let loaded = false;
 
 function show() {
   shown?.abort();
   shown = new AbortController();
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  // A dialog that was opened while the page loaded stays open.
+  if (loaded) for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  loaded = Boolean(store.overview);
   const place = current();
   const view = Object.hasOwn(VIEWS, place.view) ? VIEWS[place.view] : imagesView;
   (store.overview ? view : waitingView)(fill(main), place, shown.signal);
