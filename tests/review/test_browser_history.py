@@ -94,6 +94,7 @@ def test_what_is_typed_and_selected_is_saved(page, api, photos):
     press_and_save(page, "Enter")
     assert sorted(tag for _, tag in stored(photos) if tag != "sand") == ["beach"] * 3 + ["palm"] * 3
 
+    api.settle()
     page.keyboard.press("v")
     viewer = page.get_by_role("dialog")
     viewer.get_by_role("button", name="sand dune: yes").dblclick(delay=100)

@@ -45,3 +45,18 @@ document.addEventListener("keydown", (event) => {
   // A held Enter would confirm pages that nobody has seen.
   if (!event.repeat || name.includes("Arrow")) setOf(name).bindings[name]();
 });
+
+const LONGEST_CLICK_MS = 1000;
+let click = Promise.resolve();
+addEventListener("pointerdown", () => {
+  click = new Promise((resolve) => {
+    // The click follows the release in the same task, so a timer comes after both.
+    addEventListener("pointerup", () => setTimeout(resolve), { once: true, capture: true });
+    setTimeout(resolve, LONGEST_CLICK_MS);
+  });
+}, { capture: true });
+
+/** Wait for a click that is under way: a button that is redrawn in the middle of one loses it. */
+export function pastClick() {
+  return click;
+}

@@ -2,7 +2,7 @@
 
 import { Failure, get, post } from "../api.js";
 import { button, fileName, fill, h, icon, iconButton, moment, number, percent, styled, tagName } from "../dom.js";
-import { bindKeys, keepFocusOnClicks, pastDoublePress } from "../keys.js";
+import { bindKeys, keepFocusOnClicks, pastClick, pastDoublePress } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { openDialog } from "../parts/dialog.js";
 import { showHelp } from "../parts/menus.js";
@@ -119,6 +119,7 @@ class Viewer {
       if (card !== this.card || this.detail) return;
       fill(this.rows, h("li.hint", {}, `Its tags could not be loaded. ${failure.message}`, button("Try again", () => this.show(card))));
     });
+    await pastClick();
     if (!detail || card !== this.card || (turn < this.loaded && this.detail)) return;
     this.loaded = turn;
     const own = detail.tags.find((tag) => tag.name === this.pinned);
