@@ -14,7 +14,7 @@ from fewtag.core.records import Tag
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.evaluation.thresholds import choose_thresholds
 from fewtag.learn.names import Names, describe_names
-from fewtag.learn.patches.fitting import fit_default
+from fewtag.learn.patches.fitting import fit_with_patches
 from fewtag.learn.patches.sample import PatchSample
 from fewtag.learn.patches.scorer import apply_scorer
 from fewtag.learn.records import Evidence, Fit
@@ -58,7 +58,7 @@ class Case:
         return [self.evidence(rows) for rows in draws]
 
     def fit(self, evidence: Evidence, names: Names | None, **options) -> Fit:
-        return fit_default(evidence, self.summary, names, seed=0, **options)
+        return fit_with_patches(evidence, self.summary, names, seed=0, **options)
 
     def tag(self, fit: Fit, evidence: Evidence, **options) -> tuple[np.ndarray, np.ndarray]:
         """The test rows' probabilities, and the tags that they are given."""

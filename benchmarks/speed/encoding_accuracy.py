@@ -18,7 +18,7 @@ from fewtag.core.progress import Progress
 from fewtag.core.records import Tag
 from fewtag.encode.registry import open_encoder
 from fewtag.images.decode import decode
-from fewtag.learn.default.fitting import fit_auto
+from fewtag.learn.default.fitting import fit_whole
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.names import Names, describe_names
 from fewtag.learn.records import Evidence
@@ -73,7 +73,7 @@ def mean_average_precisions(vectors, summary, truth, is_test, trial):
         yes, no = np.ones(len(rows), bool), np.zeros(len(rows), bool)
         labelled = vectors[rows].astype(np.float32)
         evidence = Evidence(labelled, truth[rows], np.arange(len(rows)), yes, no, no)
-        scorer = fit_auto(evidence, summary, trial.names, seed=0, validate=False).scorer
+        scorer = fit_whole(evidence, summary, trial.names, seed=0, validate=False).scorer
         probabilities = scorer.probabilities(vectors[is_test])
         scores.append(100 * measure(truth[is_test], probabilities, probabilities > 0.5).map)
     return np.array(scores)

@@ -19,7 +19,7 @@ from PIL import Image
 from benchmarks.speed.scale_folders import path_of
 from fewtag import Collection
 from fewtag.collection.following import Update, follow_folder
-from fewtag.collection.run import Request
+from fewtag.collection.tagging.request import Request
 from fewtag.store.catalogue import Identity
 
 TAGS, LABELS, ARRIVALS = 10, 500, 3

@@ -10,7 +10,7 @@ import pytest
 
 from fewtag.collection.following import StandingExport, follow_folder
 from fewtag.collection.outputs.exporting import KeywordOptions
-from fewtag.collection.run import Request
+from fewtag.collection.tagging.request import Request
 from fewtag.collection.watching import FolderWatcher
 from fewtag.core.progress import Progress
 from tests.formats.photos import fields_of, xmp

@@ -44,7 +44,7 @@ class World:
             weigh = {"best_weight": lambda *_: fixed["propagation"]}
             choosers["Propagation"] = type("Fixed", (fitting.Propagation,), weigh)
         with patch.multiple(fitting, **choosers):
-            return fitting.fit_auto(evidence, self.summary, names, seed=0, **options)
+            return fitting.fit_whole(evidence, self.summary, names, seed=0, **options)
 
     def probabilities(self, fit):
         return fit.scorer.probabilities(self.vectors[self.test])

@@ -8,7 +8,7 @@ from fewtag.cli.terminal import count, first_few, list_problems, say
 from fewtag.images.clips import CLIPS_NEED_EXTRA
 
 if TYPE_CHECKING:
-    from fewtag.collection.run import Outcome
+    from fewtag.collection.tagging.outcome import Outcome
     from fewtag.learn.records import Interval
     from fewtag.store.log import Source
 

@@ -151,7 +151,8 @@ def tag(
         device=device,
         jobs=jobs,
     ) as collection:
-        from fewtag.collection.run import Request, tag_folder
+        from fewtag.collection.run import tag_folder
+        from fewtag.collection.tagging.request import Request
 
         request = Request(
             output=output,
@@ -200,7 +201,8 @@ def demo(
 ) -> None:
     """Make a small collection of real photographs, tag it from a few labels, and score that."""
     from fewtag.collection.demo import make_demo, with_measured_quality
-    from fewtag.collection.run import Request, tag_folder
+    from fewtag.collection.run import tag_folder
+    from fewtag.collection.tagging.request import Request
     from fewtag.report.page import write_report
 
     make_demo(folder)

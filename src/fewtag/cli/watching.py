@@ -15,7 +15,7 @@ from fewtag.core.errors import InputError
 if TYPE_CHECKING:
     from fewtag.collection.collection import Collection
     from fewtag.collection.following import StandingExport
-    from fewtag.collection.run import Request
+    from fewtag.collection.tagging.request import Request
 
 
 def watch_folder(

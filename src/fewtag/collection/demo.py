@@ -10,7 +10,7 @@ from random import Random
 from PIL import Image, ImageEnhance, ImageOps
 
 from fewtag.collection.modelling.evaluating import Evaluation
-from fewtag.collection.run import Outcome
+from fewtag.collection.tagging.outcome import Outcome
 from fewtag.core.errors import InputError
 
 VIEWS = 8

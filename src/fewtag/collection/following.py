@@ -16,7 +16,9 @@ from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.outputs import exporting
 from fewtag.collection.outputs.destinations import writing
 from fewtag.collection.outputs.exporting import XMP, Exported, KeywordOptions
-from fewtag.collection.run import Outcome, Request, tag_folder
+from fewtag.collection.run import tag_folder
+from fewtag.collection.tagging.outcome import Outcome
+from fewtag.collection.tagging.request import Request
 from fewtag.collection.watching import SETTLE_SECONDS, FolderWatcher, SettledFiles
 from fewtag.core.errors import FewtagError
 from fewtag.core.progress import Progress

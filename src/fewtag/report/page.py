@@ -12,7 +12,7 @@ import fewtag
 from fewtag.collection.collection import Collection
 from fewtag.collection.outputs.destinations import writing
 from fewtag.collection.outputs.reporting import Story, tell
-from fewtag.collection.run import Outcome
+from fewtag.collection.tagging.outcome import Outcome
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.files import replacing

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fewtag.core.records import Tag
-from fewtag.learn.default.fitting import fit_auto
+from fewtag.learn.default.fitting import fit_whole
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.evaluation.ranking import average_precisions, mean_average_precision
 from fewtag.learn.evaluation.thresholds import choose_thresholds
@@ -126,7 +126,7 @@ def test_stored_forms_give_the_same_probabilities_one_image_at_a_time(world):
     scorer = world.fit(labels, world.names).scorer
     summary = Summary.from_arrays(world.summary.to_arrays())
     again = LinearScorer.from_arrays(
-        fit_auto(labels, summary, world.names, seed=0).scorer.to_arrays()
+        fit_whole(labels, summary, world.names, seed=0).scorer.to_arrays()
     )
     expected = scorer.probabilities(world.vectors)
     np.testing.assert_allclose(again.probabilities(world.vectors[7:8]), expected[7:8], atol=1e-4)
@@ -155,7 +155,7 @@ def test_degenerate_collections_give_probabilities_and_cuts(world, images, answe
     no, summary = np.zeros(images, bool), summarise(vectors, seed=0)
     labels = Evidence(vectors, np.full((images, 8), answer, np.int8), np.arange(images), no, no, no)
     for names in None, world.names:
-        fit = fit_auto(labels, summary, names, seed=0)
+        fit = fit_whole(labels, summary, names, seed=0)
         assert np.isfinite(fit.scorer.probabilities(world.vectors)).all()
         for wanted in None, 0.9:
             cuts = choose_thresholds(fit, labels, summary.sample, min_precision=wanted)

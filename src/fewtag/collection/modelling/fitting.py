@@ -32,7 +32,7 @@ from fewtag.core.records import Tag
 from fewtag.encode.protocol import CodebookEncoder
 from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
 from fewtag.learn.names import Names, describe_names
-from fewtag.learn.patches.fitting import fit_default
+from fewtag.learn.patches.fitting import fit_with_patches
 from fewtag.learn.patches.sample import PatchSample
 from fewtag.learn.patches.scorer import PatchScorer
 from fewtag.learn.records import Fit, Quality, TagQuality
@@ -131,7 +131,7 @@ def refit_quickly(
             if _blas_limit.acquire(blocking=False):
                 stack.callback(_blas_limit.release)
                 stack.enter_context(_limit_blas(labels))
-            return fit_default(
+            return fit_with_patches(
                 labels.evidence, summary, names, seed=seed, previous=earlier, validate=False
             )
 
@@ -274,7 +274,9 @@ def _refit_on_part(workspace: Workspace, trained: Trained, jobs: int, part: Curr
         workspace.options,
     )
     if can_refit_quickly(workspace):
-        fit = fit_default(part.evidence, summary, names, seed=options.seed, previous=trained.fit)
+        fit = fit_with_patches(
+            part.evidence, summary, names, seed=options.seed, previous=trained.fit
+        )
     else:
         fit = _fit(workspace, part, summary, names, jobs)
     cuts = model.thresholds
@@ -310,7 +312,7 @@ def _fit(
 
         return fit_topic_tagger(evidence, labels.table.vectors, labels.rows, seed=seed, jobs=jobs)
     threads = jobs if len(labels.rows) < _THREADS_FROM_LABELS else 1
-    return fit_default(evidence, summary, names, seed=seed, threads=threads)
+    return fit_with_patches(evidence, summary, names, seed=seed, threads=threads)
 
 
 def _stamp(workspace: Workspace, table: ItemTable) -> str:

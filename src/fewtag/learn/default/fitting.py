@@ -15,7 +15,7 @@ from fewtag.learn.records import Evidence, Fit
 from fewtag.learn.summary import Summary
 
 
-def fit_auto(
+def fit_whole(
     evidence: Evidence,
     summary: Summary,
     names: Names | None,
@@ -25,7 +25,7 @@ def fit_auto(
     validate: bool = True,
     threads: int = 1,
 ) -> Fit:
-    """Fit every tag from its answers, its name, or both.
+    """Fit every tag to the whole images' vectors, from its answers, its name, or both.
 
     With `previous`, its settings and calibration are kept, and without `validate` the usual ones
     are: either is one solve, and gives no `held_out`. `threads` fit folds side by side, to the

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewtag.learn.default.calibration import calibrate
-from fewtag.learn.default.fitting import fit_auto
+from fewtag.learn.default.fitting import fit_whole
 from fewtag.learn.names import Names
 from fewtag.learn.optim.losses import Logistic
 from fewtag.learn.optim.objective import Objective
@@ -29,7 +29,7 @@ _FOLD_SAMPLE = 1000
 _SHIFT = "patch_weight_shift"
 
 
-def fit_default(
+def fit_with_patches(
     evidence: Evidence,
     summary: Summary,
     names: Names | None,
@@ -39,11 +39,11 @@ def fit_default(
     validate: bool = True,
     threads: int = 1,
 ) -> Fit:
-    """`fit_auto` and, if the collection has patches, a classifier of those beside it."""
+    """`fit_whole` and, if the collection has patches, a classifier of those beside it."""
     whole, link = previous, None
     if previous and isinstance(previous.scorer, PatchScorer):
         whole, link = replace(previous, scorer=previous.scorer.whole), previous.scorer.link
-    fit = fit_auto(
+    fit = fit_whole(
         evidence, summary, names, seed=seed, previous=whole, validate=validate, threads=threads
     )
     if summary.patches is None:
