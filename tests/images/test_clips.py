@@ -1,4 +1,5 @@
 import sys
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from fractions import Fraction
 
@@ -8,7 +9,9 @@ import pytest
 from PIL import Image
 
 from fewtag.core.errors import UnreadableImageError
+from fewtag.images import limits
 from fewtag.images.clips import hdr
+from fewtag.images.clips.container import Clip
 from fewtag.images.clips.live_photos import companions
 from fewtag.images.clips.sampling import MOST_FRAMES, index_clip, sample_frames
 from fewtag.images.pictures import read_picture
@@ -35,12 +38,47 @@ def test_a_visit_of_a_second_is_sampled_and_shown_again(tmp_path, kind):
     assert shown == [False, False, True, False, False]
 
 
-@pytest.mark.parametrize("gop_size", [1, 21, 250])
+@pytest.mark.parametrize("gop_size", [1, 21, 45, 250])
 @pytest.mark.parametrize("start", [0.1, 1.05, 3])
 def test_a_speck_is_kept_whichever_frames_are_decoded(tmp_path, gop_size, start):
     frames = visit(0, start, rate=30, seconds=4, box=(50, 50, 54, 54))
     path = write_clip(tmp_path / "a.mp4", frames, 30, gop_size=gop_size)
     assert sum(map(is_red, frames_of(path).values())) == 1
+
+
+@pytest.mark.parametrize(
+    ("rate", "gop_size", "decoded"), [(20, 1, 6), (20, 10, 6), (20, 40, 63), (0.25, 1, 120)]
+)
+def test_only_the_frames_that_are_needed_are_decoded(
+    tmp_path, monkeypatch, rate, gop_size, decoded
+):
+    settings = {"gop_size": gop_size, "max_b_frames": 0}
+    path = write_clip(tmp_path / "a.mp4", [background(0)] * 120, Fraction(rate), **settings)
+    index, decode, fed = index_clip(path), Clip.decode, []
+    monkeypatch.setattr(
+        Clip, "decode", lambda clip, x: decode(clip, (fed.append(p) or p for p in x))
+    )
+    sample_frames(index, 224)
+    assert len(fed) == decoded
+
+
+@pytest.mark.parametrize("kind", ["mp4", "mts"])
+def test_frames_that_are_stored_out_of_order_keep_their_times(tmp_path, kind):
+    frames = [Image.new("RGB", (160, 32)) for _ in range(120)]
+    for number, frame in enumerate(frames):
+        frame.paste("white", (0, 0, number + 8, 32))
+    options = {"x264-params": "open-gop=1:scenecut=0"}
+    path = write_clip(tmp_path / f"a.{kind}", frames, 25, gop_size=45, options=options)
+    shown = {t: (np.asarray(x)[16, :, 1] > 128).sum() - 8 for t, x in frames_of(path).items()}
+    assert [round(25 * time) for time in shown] == [*shown.values()]
+    assert np.diff([-1, *shown.values(), 120]).max() <= 25
+
+
+def test_each_frame_is_decoded_under_the_time_limit(tmp_path, monkeypatch):
+    watched = []
+    monkeypatch.setattr(limits, "watch", lambda name: nullcontext(watched.append(name)))
+    sample_frames(index_clip(write_clip(tmp_path / "a.avi", visit(0, 1, seconds=3)), "a.avi"), 64)
+    assert watched == ["a.avi"] * 4
 
 
 def test_flicker_and_noise_are_no_change(tmp_path):

@@ -112,7 +112,7 @@ def _read_photo(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]
 def _read_clip(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]:
     if task.content is not None:
         raise UnreadableImageError("a clip is read from its file: give its path")
-    index = index_clip(job.folder / task.path)
+    index = index_clip(job.folder / task.path, task.path)
     identity = Identity(index.digest, index.pixels, *index.size, index.taken_at)
     if all(_cached(job, list(_wanted(task, identity)))):
         return identity, {}

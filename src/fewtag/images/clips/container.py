@@ -8,6 +8,7 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from fewtag.core.errors import UnreadableImageError
@@ -25,7 +26,7 @@ _TURNS = {
 }
 _SEEK_MARGINS = (0, 10)
 """In seconds. A transport stream has no index, so a seek may land after the key frame."""
-_SAME_MOMENT = 0.002
+SAME_MOMENT = 0.002
 
 
 class Clip:
@@ -96,6 +97,12 @@ class Clip:
         width, height = (max(round(x * min(side / min(size), 1)), 1) for x in size)
         if turns % 2:
             width, height = height, width
+        image = Image.fromarray(self.srgb(frame, width, height))
+        return image.transpose(_TURNS[turns]) if turns else image
+
+    @staticmethod
+    def srgb(frame: Any, width: int, height: int) -> np.ndarray:
+        """Scaled, but not turned."""
         is_hdr = frame.color_trc in (hdr.PQ, hdr.HLG)
         values = frame.to_ndarray(
             width=width,
@@ -105,8 +112,7 @@ class Clip:
             interpolation="AREA",
             threads=1,
         )
-        image = Image.fromarray(hdr.tone_map(values, frame.color_trc) if is_hdr else values)
-        return image.transpose(_TURNS[turns]) if turns else image
+        return hdr.tone_map(values, frame.color_trc) if is_hdr else values
 
 
 @contextmanager
@@ -150,7 +156,7 @@ def _reach(frames: Iterable[tuple[float, Any]], target: float) -> Any:
     """The frame that shows at `target`, or None if decoding starts after it."""
     shown = None
     for time, frame in frames:
-        if time > target + _SAME_MOMENT:
+        if time > target + SAME_MOMENT:
             break
         shown = frame
     return shown

@@ -2,15 +2,18 @@
 
 import hashlib
 import struct
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from fewtag.images.clips.container import open_clip
+from fewtag.images import limits
+from fewtag.images.clips.container import SAME_MOMENT, Clip, open_clip
 
 MOST_LOOKED_AT = 120
 """One frame a second; in a longer clip so many, evenly spread."""
@@ -18,13 +21,9 @@ MOST_FRAMES = 32
 
 _STEP = 1.01
 """In seconds. It allows for 29.97 frames a second."""
-_FLUENT_RATE = 20
-"""From this frame rate, the frames that no other depends on are too close together to matter."""
 _CELLS = (160, 120)
 _TOLERANCE = 12
 """The most that noise and compression change a cell, in levels of 255."""
-
-_Thing = TypeVar("_Thing")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +31,8 @@ class ClipIndex:
     """What a pass over a clip's packets tells. Only the first frame is decoded for it."""
 
     path: Path
+    name: str
+    """As `limits.watch` is to know it."""
     digest: bytes
     """Of the file."""
     pixels: bytes
@@ -43,19 +44,37 @@ class ClipIndex:
     is_key: np.ndarray
 
 
-def index_clip(path: Path) -> ClipIndex:
-    with open_clip(path) as clip:
-        size, taken_at = clip.size_of(next(clip.decode(clip.packets()))[1]), clip.taken_at
-    pixels, times, is_key = hashlib.sha256(struct.pack(">II", *size)), [], []
+class _Stop(NamedTuple):
+    """A frame to look at."""
+
+    time: float
+    start: int
+    """The packet from which it can be decoded."""
+
+
+def index_clip(path: Path, name: str = "") -> ClipIndex:
     with open_clip(path) as clip, path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").digest()[:16]
-        for packet in clip.packets():
+        digest, packets, head = (
+            hashlib.file_digest(file, "sha256").digest()[:16],
+            clip.packets(),
+            [],
+        )
+
+        def kept() -> Iterator[Any]:
+            for packet in packets:
+                head.append(packet)
+                yield packet
+
+        with limits.watch(name):
+            size = clip.size_of(next(clip.decode(kept()))[1])
+        pixels, stamps, is_key = hashlib.sha256(struct.pack(">II", *size)), [0], []
+        for packet in chain(head, packets):
             pixels.update(packet)
-            stamp = packet.dts if packet.pts is None else packet.pts
-            times.append(float((stamp or 0) * clip.stream.time_base))
+            # The second field of an interlaced frame may have no time of its own.
+            stamps.append(next(x for x in (packet.pts, packet.dts, stamps[-1]) if x is not None))
             is_key.append(packet.is_keyframe)
-    identity = pixels.digest()[:16]
-    return ClipIndex(path, digest, identity, size, taken_at, np.array(times), np.array(is_key))
+        times, identity = np.array(stamps[1:]) * float(clip.stream.time_base), pixels.digest()[:16]
+        return ClipIndex(path, name, digest, identity, size, clip.taken_at, times, np.array(is_key))
 
 
 def sample_frames(index: ClipIndex, side: int) -> dict[float, Image.Image]:
@@ -66,14 +85,15 @@ def sample_frames(index: ClipIndex, side: int) -> dict[float, Image.Image]:
     frames: dict[float, Image.Image] = {}
     cells: dict[float, np.ndarray] = {}
     novelty: dict[float, float] = {}
-    for time, image in _looked_at(index, side):
-        own = np.asarray(image.resize(_CELLS, Image.Resampling.BOX), np.int16)
-        change = min((_change(own, other) for other in cells.values()), default=np.inf)
-        if change > _TOLERANCE:
-            frames[time], cells[time], novelty[time] = image, own, change
-        if len(frames) > MOST_FRAMES:
-            dullest = min(novelty, key=novelty.__getitem__)
-            del frames[dullest], cells[dullest], novelty[dullest]
+    with open_clip(index.path) as clip:
+        for time, frame in _looked_at(clip, index):
+            own = clip.srgb(frame, *_CELLS).astype(np.int16)
+            change = min((_change(own, other) for other in cells.values()), default=np.inf)
+            if change > _TOLERANCE:
+                frames[time], cells[time], novelty[time] = clip.picture(frame, side), own, change
+            if len(frames) > MOST_FRAMES:
+                dullest = min(novelty, key=novelty.__getitem__)
+                del frames[dullest], cells[dullest], novelty[dullest]
     return dict(sorted(frames.items()))
 
 
@@ -83,37 +103,48 @@ def _change(cells: np.ndarray, other: np.ndarray) -> float:
     return float(max(difference.max() - flicker, flicker - difference.min()))
 
 
-def _looked_at(index: ClipIndex, side: int) -> Iterator[tuple[float, Image.Image]]:
-    """Frames at most a step apart, for which as few others as possible are decoded."""
-    times = np.sort(index.times)
+def _looked_at(clip: Clip, index: ClipIndex) -> Iterator[tuple[float, Any]]:
+    """The frame at each stop, and its time. Only what those frames are built on is decoded."""
+    stops, decoder = _stops(index), clip.stream.codec_context
+
+    def needed() -> Iterator[Any]:
+        last = -1
+        for number, (time, packet) in enumerate(zip(index.times, clip.packets(), strict=False)):
+            if number >= stops[0].start:
+                if number > last + 1:
+                    decoder.flush_buffers()
+                decoder.skip_frame = "NONREF" if time < stops[0].time else "DEFAULT"
+                last = number
+                yield packet
+
+    frames, start = clip.decode(needed()), None
+    while stops:
+        with limits.watch(index.name):
+            due = (x for x in frames if start is None or x[0] >= stops[0].time - SAME_MOMENT)
+            if (found := next(due, None)) is None:
+                return
+        time, frame = found
+        start = time if start is None else start
+        while stops and stops[0].time <= time + SAME_MOMENT:
+            stops.popleft()
+        yield round(max(time - start, 0), 3), frame
+
+
+def _stops(index: ClipIndex) -> deque[_Stop]:
+    """Frames at most a step apart, that are the cheapest to decode.
+
+    From the end backwards, each is the earliest key frame in a step, or else the earliest frame.
+    """
+    order = np.argsort(index.times, kind="stable")
+    times, is_key, keys = index.times[order], index.is_key[order], np.flatnonzero(index.is_key)
     step = max(_STEP, (times[-1] - times[0]) / MOST_LOOKED_AT)
-    key_gaps = np.diff(np.sort([times[0], *index.times[index.is_key], times[-1]]))
-    with open_clip(index.path) as clip:
-        packets, decoder = clip.packets(), clip.stream.codec_context
-        if index.is_key.all():
-            timed = zip(index.times.tolist(), packets, strict=False)
-            packets = (packet for _, packet in _spaced(timed, step))
-        elif index.is_key[0] and key_gaps.max() <= step:
-            decoder.skip_frame = "NONKEY"
-        elif np.diff(times).max(initial=0) <= 1 / _FLUENT_RATE:
-            decoder.skip_frame = "NONREF"
-        start = None
-        for time, frame in _spaced(clip.decode(packets), step):
-            start = time if start is None else start
-            yield round(max(time - start, 0), 3), clip.picture(frame, side)
-
-
-def _spaced(timed: Iterable[tuple[float, _Thing]], step: float) -> Iterator[tuple[float, _Thing]]:
-    """The first, and then each without which the gap would be longer than `step`."""
-    taken, waiting = None, None
-    for entry in timed:
-        if taken is None:
-            taken = entry[0]
-            yield entry
-            continue
-        if waiting and entry[0] - taken > step:
-            taken = waiting[0]
-            yield waiting
-        waiting = entry
-    if waiting and taken is not None and waiting[0] - taken > step / 2:
-        yield waiting
+    stops, place = deque[_Stop](), len(times)
+    time = times[-1] + (np.median(np.diff(times)) if len(times) > 1 else 0)
+    while place > 0:
+        first = min(int(np.searchsorted(times, time - step)), place - 1)
+        place = first + int(is_key[first:place].argmax())
+        time = times[place]
+        # A frame can be stored after a key frame that it is shown before, and need the one before.
+        before = keys[(keys <= order[place]) & (index.times[keys] <= time)]
+        stops.appendleft(_Stop(time, int(before.max(initial=0))))
+    return stops
