@@ -4,14 +4,15 @@ import sys
 import numpy as np
 import pytest
 
-from fewtag import Collection
+from fewtag import Collection, load_model
 from fewtag.collection import workspace
+from fewtag.collection.standalone import tagger
 from fewtag.core.patches import Patches
 from fewtag.encode.frames import pool_frames
 from fewtag.learn.patches.frames import best_of_views
 from tests.made_clips import background, visit, write_clip
 from tests.small_things import PatchColours, make_small_things, square_in
-from tests.support import name_of, read_given, write_csv
+from tests.support import name_of, read_csv, read_given, write_csv
 
 CLIPS = {f"{number}.mp4": number for number in range(100, 108)}
 
@@ -57,6 +58,19 @@ def test_clips_are_labelled_and_exported_like_photos(cli, folder, tmp_path):
     cli("export", folder, "--format", "xmp", "--application", "lightroom")
     assert "red" in (folder / "103.mp4.xmp").read_text()
     assert "blue" in (folder / "live.xmp").read_text()
+
+
+def test_a_saved_model_tags_clips_and_search_and_suggestions_find_them(cli, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(tagger, "open_encoder", lambda *_, **__: PatchColours())
+    cli("tag", folder, "--labels", "labels.csv", "--save-model", "a.model")
+    assert read_given(tmp_path / "tags.csv")["101.mp4"] == {"green"}
+    clips = [folder / "101.mp4", (folder / "102.mp4").read_bytes(), folder / "103.mp4"]
+    assert load_model(tmp_path / "a.model").predict(clips) == [["green"], ["blue"], []]
+    assert "101.mp4,green" in cli("predict", "a.model", clips[0]).out
+    outside = write_clip(tmp_path / "outside.mp4", visit(101, 6))
+    assert "101.mp4" in cli("search", folder, "--like", outside, "-n", "1").out
+    cli("suggest", folder, "-n", "99", "-o", "next.csv")
+    assert {row["path"] for row in read_csv(tmp_path / "next.csv")} >= CLIPS.keys()
 
 
 def test_without_the_extra_the_clips_are_counted(cli, folder, monkeypatch):

@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 from fewtag import Collection
+from fewtag.collection import workspace
 from fewtag.collection.indexing import cluster
 from fewtag.collection.indexing.pool import run_tasks
 from fewtag.collection.indexing.reading import Job
@@ -23,6 +24,8 @@ from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.progress import Progress
 from tests.collection import fake_encoders as fake
 from tests.encode.tiny_models import write_tiny_siglip
+from tests.made_clips import visit, write_clip
+from tests.small_things import PatchColours, make_small_things
 from tests.support import make_photos, name_of, write_labels
 
 distributed = pytest.importorskip("distributed")
@@ -42,7 +45,8 @@ class Cluster:
 
     def start(self, *arguments):
         loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        own = {"PYTHONPATH": str(Path(__file__).parents[2]), "FEWTAG_CACHE": str(self.folder)}
+        modules = os.pathsep.join([str(Path(__file__).parents[2]), *sys.path])
+        own = {"PYTHONPATH": modules, "FEWTAG_CACHE": str(self.folder)}
         with (self.folder / "log").open("a") as log:
             command = [sys.executable, "-m", "dask", *arguments, *loopback]
             options = {"cwd": self.folder, "env": os.environ | own, "stdout": log, "stderr": log}
@@ -125,6 +129,24 @@ def test_an_interrupted_client_resumes_and_ends_like_a_local_run(dask, tmp_path,
     assert 0 < outcome.encoded < 48 == outcome.encoded + outcome.cached
     assert remote == pytest.approx(tag("local")[1], abs=0.01)
     assert not (dask.folder / "vectors").exists()
+
+
+@pytest.mark.parametrize("detail", ["patches", "tiles"])
+def test_patches_of_photos_and_clips_are_those_of_a_local_run(dask, tmp_path, monkeypatch, detail):
+    monkeypatch.setattr(workspace, "open_encoder", lambda *_, **__: PatchColours())
+    card = make_small_things(tmp_path / "card", 3)
+    write_clip(card / "a.mp4", visit(100, 1.4, seconds=3))
+    (card / "broken.avi").write_text("no clip")
+
+    def encoded(place, **where):
+        monkeypatch.setenv("FEWTAG_CACHE", str(tmp_path / place / "cache"))
+        with Collection(card, tmp_path / place / "state", detail=detail, jobs=1) as collection:
+            outcome, table = collection.encode(**where), collection.table
+            assert (outcome.encoded, [x.path for x in outcome.skipped]) == (4, ["broken.avi"])
+            assert [len(table.frame_times(row)) for row in table.line_rows] == [0, 0, 0, 2]
+            return table.vectors.tobytes(), table.patches[:].views.tobytes()
+
+    assert encoded("remote", scheduler=dask.address) == encoded("local")
 
 
 def test_a_crashing_file_is_skipped_and_no_dask_worker_dies(dask, photos):

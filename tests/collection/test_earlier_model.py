@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
+from fewtag import Collection
 from fewtag.collection import workspace
 from fewtag.collection.modelling.model import read_model
 from tests.small_things import PatchColours, make_small_things, square_in
@@ -45,6 +46,19 @@ def test_a_model_learns_a_new_tag_and_keeps_its_old_ones(cli, season, tmp_path):
         assert share_right(tmp_path, tag, range(52, 76)) > 0.9
     cli("tag", season, "--no-keep-learning")
     assert share_right(tmp_path, "red", range(52, 76)) < 0.8
+
+
+def test_python_goes_on_learning_too(season, tmp_path):
+    def reds():
+        return {x.path for x in collection.predict() if "red" in {tag.name for tag in x.tags}}
+
+    with Collection(season) as collection:
+        collection.import_labels(tmp_path / "new.csv")
+        collection.load_model(tmp_path / "old.model", keep_learning=True)
+        assert set(collection.tags) == {"red", "green", "blue", "striped"}
+        assert reds() == {name_of(n) for n in range(36, 76) if "red" in true_tags(n)}
+        collection.fit(keep_learning=False)
+        assert not reds()
 
 
 def test_new_labels_correct_unlabelled_images_too(cli, season, tmp_path):

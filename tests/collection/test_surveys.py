@@ -137,8 +137,10 @@ def test_megadetectors_format_has_classes_frames_and_failures(cli, traps, tmp_pa
 
 
 def test_a_package_is_written_and_keeps_what_a_person_filled_in(cli, traps, tmp_path):
+    take(traps / "north/a..jpg", 120, 0)
     cli("tag", traps, "--labels", "labels.csv")
-    assert "latitude" in cli("export", traps, "--format", "camtrap-dp").err
+    told = cli("export", traps, "--format", "camtrap-dp").err
+    assert all(x in told for x in ("latitude", "contributors", "samplingDesign", "north/a..jpg"))
     package = tmp_path / "camtrap-dp"
     media = {row["filePath"]: row for row in read_csv(package / "media.csv")}
     assert media["north/103.jpg"]["timestamp"] == "2024-05-06T22:00:02Z"
@@ -152,10 +154,22 @@ def test_a_package_is_written_and_keeps_what_a_person_filled_in(cli, traps, tmp_
     assert said[media["south/3.jpg"]["mediaID"]] == ("blank", "", "human")
     assert sum(x["observationLevel"] == "event" and x["deploymentID"] == "north" for x in rows) == 4
     deployments = package / "deployments.csv"
-    deployments.write_text(deployments.read_text().replace("north,,north,,", "north,,north,51,4"))
+    deployments.write_text(
+        deployments.read_text().replace("north,,north,,", 'north,,north,"51,5",4')
+    )
+    rows[0]["count"] = "2"
+    write_csv(package / "observations.csv", [row.values() for row in rows], rows[0])
+    edited = (package / "media.csv").read_text().replace("false", "true").replace(",", "; ")
+    (package / "media.csv").write_text(f"sep=;\n{edited.replace('mediaID', 'MediaID')} \n")
     cli("export", traps, "--format", "camtrap-dp")
-    assert read_csv(deployments)[0]["latitude"] == "51"
+    assert read_csv(deployments)[0]["latitude"] == "51.5"
     assert read_csv(package / "observations.csv") == rows
+    assert {row["filePublic"] for row in read_csv(package / "media.csv")} == {"true"}
+    described = json.loads((package / "datapackage.json").read_text())
+    assert described["spatial"]["bbox"] == [4, 51.5, 4, 51.5]
+    assert described["temporal"] == {"start": "2024-05-06", "end": "2024-05-07"}
+    (package / "datapackage.json").write_text(json.dumps(described | {"project": "Foxes"}))
+    assert "'project' must be" in cli("export", traps, "--format", "camtrap-dp", status=2).err
     (package / "datapackage.json").write_text("{}")
     assert "another program" in cli("export", traps, "--format", "camtrap-dp", status=2).err
 
@@ -168,9 +182,14 @@ def test_an_imported_package_is_completed(cli, traps, tmp_path):
     for number, row in enumerate(read_csv(observations)):
         if row["classificationMethod"] == "machine":
             row |= {"observationType": "unclassified", "scientificName": ""}
-            row |= {"classificationMethod": ""}
+            row |= {"classificationMethod": "", "cameraSetupType": "NA"}
         theirs.append(row | {"observationID": f"o{number}", "count": "2"})
     write_csv(observations, [row.values() for row in theirs], theirs[0])
+    described = json.loads((tmp_path / "theirs/datapackage.json").read_text())
+    described["resources"][2] |= {"hash": "0", "encoding": "latin-1"}
+    described["resources"].append({"name": "baits", "path": "baits.csv"})
+    (tmp_path / "theirs/datapackage.json").write_text(json.dumps(described))
+    (tmp_path / "theirs/baits.csv").write_text("bait")
     cli("tag", traps, "--labels", observations)
     cli("export", traps, "--format", "camtrap-dp", "-o", "theirs", status=2)
     cli("export", traps, "--format", "camtrap-dp")
@@ -181,6 +200,9 @@ def test_an_imported_package_is_completed(cli, traps, tmp_path):
         ("north", "fewtag")
     }
     assert len(rows) == len(theirs)
+    table = json.loads((tmp_path / "camtrap-dp/datapackage.json").read_text())["resources"][2]
+    assert table["encoding"] == "utf-8" and "hash" not in table
+    assert (tmp_path / "camtrap-dp/baits.csv").read_text() == "bait"
 
 
 def test_the_standards_own_example_loses_nothing(cli, samples, tmp_path):

@@ -1,4 +1,5 @@
 import datetime
+import json
 import zipfile
 from pathlib import Path
 
@@ -249,10 +250,29 @@ def test_boxes(read):
     assert all(cause in reason for cause, reason in zip(causes, reasons(labels), strict=True))
 
 
+def test_an_image_whose_rows_give_no_region_is_empty(read):
+    rows = ["a.jpg,0,0,5,5,90%", "a.jpg,,,,,", "b.jpg,,,,,", "c.jpg,NA,NA,NA,NA,NA"]
+    rows += ["d.jpg,0,0,5,5,10%", "e.jpg,0,0,5,x,90%"]
+    text = "\n".join(["path,xmin,ymin,xmax,ymax,confidence", *rows])
+    regions = read(text, read_regions, min_confidence=0.5)
+    assert [row.path for row in regions.rows] == ["a.jpg"]
+    assert [row.path for row in regions.blanks] == ["b.jpg", "c.jpg", "d.jpg"]
+    assert [problem.path for problem in regions.problems] == ["e.jpg"]
+
+
+def test_a_detectors_boxes_in_a_clip_are_one_region_for_each_category(read):
+    found = [
+        {"category": kind, "conf": 0.9, "bbox": [x, 0.25, 0.25, 0.5], "frame_number": frame}
+        for kind, x, frame in (("1", 0, 0), ("1", 0.25, 30), ("2", 0.75, 30))
+    ]
+    regions = read(json.dumps({"images": [{"file": "a.avi", "detections": found}]}), read_regions)
+    assert [row.area for row in regions.rows] == [(0, 0.25, 0.5, 0.75), (0.75, 0.25, 1, 0.75)]
+
+
 def test_regions_need_no_labels(read):
     regions = read(BOXES, read_regions)
     assert [row.box for row in regions.rows] == [Box(-2, 0, 11, 20), Box(5, 5, 9, 9)]
-    assert "row 4: it has no box" in reasons(regions)
+    assert not regions.blanks and "no box" not in str(reasons(regions))
     assert len(read("file,x1,y1,x2,y2\na.jpg,0,0,5,5\n", read_regions).rows) == 1
     with pytest.raises(InputError, match="no box in it"):
         read("path,tags\na.jpg,fox\n", read_regions)

@@ -27,8 +27,7 @@ def tag_folder(collection: Collection, request: Request) -> Outcome:
     model = checks.read_asked_model(workspace, request)
     scanned = collection.scan(request.exclude)
     if model and request.keep_learning:
-        collection.adopt(model, keep_tags=True)
-        earlier.keep_as_start(workspace, model)
+        collection.adopt(model, keep_learning=True)
         model = None
     early = None
     if needs_pixels(workspace, request.labels) and not model:

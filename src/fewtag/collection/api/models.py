@@ -10,7 +10,7 @@ from fewtag.collection.api.images import PathLike
 from fewtag.collection.api.tags import TagMethods, as_tags
 from fewtag.collection.labels import importing
 from fewtag.collection.labels.current import current_labels
-from fewtag.collection.modelling import fitting, searching, suggesting
+from fewtag.collection.modelling import earlier, fitting, searching, suggesting
 from fewtag.collection.modelling.evaluating import Evaluation, evaluate
 from fewtag.collection.modelling.fitting import Trained
 from fewtag.collection.modelling.model import Model, read_model
@@ -29,7 +29,9 @@ class ModelMethods(TagMethods):
     _weights: str | None = None
     _trained: Trained | None = None
 
-    def fit(self, *, names: bool = True, min_precision: float | None = None) -> Quality:
+    def fit(
+        self, *, names: bool = True, min_precision: float | None = None, keep_learning: bool = True
+    ) -> Quality:
         """Learn every tag, validate the model, and keep it.
 
         Parameters
@@ -38,6 +40,8 @@ class ModelMethods(TagMethods):
             Whether tag names count as evidence, with an encoder that reads text.
         min_precision : float, optional
             Set thresholds for this precision, not for the best F1.
+        keep_learning : bool, default True
+            False stops starting from the model of `load_model(path, keep_learning=True)`.
 
         Returns
         -------
@@ -52,6 +56,8 @@ class ModelMethods(TagMethods):
         True
         """
         self.workspace.choose(names=names, min_precision=min_precision, fixed_model=False)
+        if not keep_learning:
+            self.workspace.choose(earlier_model=None)
         self._trained = fitting.train(self.workspace, self.table)
         self.workspace.remember()
         model = fitting.with_own_thresholds(self.workspace, self._trained.model)
@@ -261,13 +267,16 @@ class ModelMethods(TagMethods):
         result = evaluate(self.workspace, self.predictions(), read, tags=only, by_folder=by_folder)
         return display.shown_evaluation(result)
 
-    def load_model(self, path: PathLike) -> None:
+    def load_model(self, path: PathLike, *, keep_learning: bool = False) -> None:
         """Tag with a saved model, its encoder and its vocabulary, until `fit` is called.
 
         Parameters
         ----------
         path : path
             A file from `save_model`.
+        keep_learning : bool, default False
+            Start every later fit from the model, so that this collection's answers correct it and
+            add tags to it. `fit(keep_learning=False)` ends that.
 
         Examples
         --------
@@ -277,12 +286,16 @@ class ModelMethods(TagMethods):
         ...     other.tags
         ['red', 'blue']
         """
-        self.adopt(read_model(Path(path)))
+        self.adopt(read_model(Path(path)), keep_learning=keep_learning)
 
     # What follows serves the command line, the report and the page.
 
-    def adopt(self, model: Model, *, keep_tags: bool = False) -> None:
-        fitting.adopt_model(self.workspace, model, self._weights, keep_tags=keep_tags)
+    def adopt(self, model: Model, *, keep_learning: bool = False) -> None:
+        if keep_learning:
+            earlier.check_can_learn_on(model)
+        fitting.adopt_model(self.workspace, model, self._weights, keep_tags=keep_learning)
+        if keep_learning:
+            earlier.keep_as_start(self.workspace, model)
         self._table = self._trained = None
 
     def model(self) -> Model:

@@ -12,7 +12,7 @@ from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError, UnreadableImageError
 from fewtag.core.records import Problem
 from fewtag.formats.read.matching import PathMatcher
-from fewtag.formats.write.camtrap import PACKAGE_FILES, DataPackage
+from fewtag.formats.write.camtrap import PACKAGE_FILES, DataPackage, is_allowed_path
 from fewtag.formats.write.events import Capture, write_events
 from fewtag.formats.write.megadetector import write_megadetector
 from fewtag.images.clips.container import open_clip
@@ -71,15 +71,19 @@ def export_survey(
         captures, id_of, left_out = _listed(workspace, findings, package)
     else:
         captures, left_out = _captures(workspace, findings)
+        reason = "Camtrap DP allows no path that has '..' in it, or starts with '.' or '~'"
+        left_out += [Problem(x.path, reason) for x in captures if not is_allowed_path(x.path)]
         captures = [
-            x._replace(site=workspace.folder.name) if x.site == "." else x for x in captures
+            x._replace(site=workspace.folder.name) if x.site == "." else x
+            for x in captures
+            if is_allowed_path(x.path)
         ]
         package = DataPackage.read(output)
         id_of = package.list_media(captures)
-    if not all(row.get("latitude") for row in package.tables["deployments"]):
+    if lacking := package.lacking():
         workspace.progress.note(
-            "To publish it, fill in each camera's latitude and longitude in deployments.csv, "
-            "and describe the project in datapackage.json."
+            f"To publish it, fill in these in {source or output}, and export again: "
+            f"{'; '.join(lacking)}."
         )
     package.observe(findings.events(captures, gap), findings.of_file, id_of)
     if not dry_run:

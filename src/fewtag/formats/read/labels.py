@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from fewtag.core.errors import InputError
-from fewtag.core.records import LabelSet, Problem
+from fewtag.core.records import LabelSet
 from fewtag.formats.read.annotations import camtrap, wildlife_insights, yolo
 from fewtag.formats.read.annotations.apascal import is_apascal, read_apascal
 from fewtag.formats.read.annotations.cvat import is_cvat, read_cvat
@@ -85,20 +85,16 @@ def read_regions(
         raise InputError(f"a confidence lies between 0 and 1, not at {min_confidence}")
     options = ReadOptions(True, encoding, None, parse_roles(columns), min_confidence)
     found = _Reading(LabelSetBuilder(keep_unlabelled=True), options).read(source)
-    found.problems += [
-        Problem(row.path, f"{row.place}: it has no box")
-        for row in found.rows
-        if not (row.box or row.area)
-    ]
-    found.rows = [row for row in found.rows if row.box or row.area]
-    boxed = {row.path for row in found.rows}
-    found.blanks = [row for row in found.blanks if row.path not in boxed]
-    if not found.rows:
+    boxes = [row for row in found.rows if row.box or row.area]
+    if not boxes:
         cause = next((p.reason for p in found.problems if "no box" not in p.reason), None)
         cause = cause or (f"read as {found.reading}" if found.blanks else None)
         hint = cause or "a table needs the columns xmin, ymin, xmax and ymax"
         raise InputError(f"{source}: there is no box in it ({hint})")
-    return found
+    # An image whose box cannot be read is not known to be empty.
+    taken = {row.path for row in boxes} | {problem.path for problem in found.problems}
+    blanks = {row.path: row for row in (*found.rows, *found.blanks) if row.path not in taken}
+    return replace(found, rows=boxes, blanks=list(blanks.values()))
 
 
 def is_part_of(source: Path, file: Path) -> bool:

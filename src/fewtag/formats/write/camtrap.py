@@ -2,21 +2,32 @@
 
 import csv
 import hashlib
-import io
 import json
 import mimetypes
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import GivenTag
 from fewtag.core.tags import leaf
+from fewtag.formats.read.refusals import naming
 from fewtag.formats.read.tabular.cells import guard
+from fewtag.formats.read.tabular.headings import heading
+from fewtag.formats.read.tabular.sheets import sheet_from_text
 from fewtag.formats.read.text import decode_text, read_bytes
+from fewtag.formats.write.camtrap_descriptor import (
+    SOURCE,
+    checked,
+    describe,
+    lacking_keys,
+    position,
+)
 from fewtag.formats.write.events import EMPTY, Capture, TrapEvent
 from fewtag.formats.write.megadetector import kind_of
 from fewtag.formats.write.outputs import open_output
@@ -24,7 +35,6 @@ from fewtag.images import kinds
 
 Entry = dict[str, str]
 
-_STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 _COLUMNS = {
     "deployments": """deploymentID locationID locationName latitude longitude coordinateUncertainty
         deploymentStart deploymentEnd setupBy cameraID cameraModel cameraDelay cameraHeight
@@ -38,9 +48,10 @@ _COLUMNS = {
         bboxWidth bboxHeight classificationMethod classifiedBy classificationTimestamp
         classificationProbability observationTags observationComments""",
 }
+_NEEDED = {"deployments": "deploymentID", "media": "mediaID", "observations": "observationLevel"}
 _DESCRIPTOR = "datapackage.json"
 PACKAGE_FILES = (*(f"{name}.csv" for name in _COLUMNS), _DESCRIPTOR)
-_SOURCE = {"title": "fewtag"}
+_MISSING = ("NA", "NaN", "nan")
 _OWN_ID = "fewtag-"
 _MEDIA_TYPES = mimetypes.MimeTypes()
 """Python's own table, which is the same on every machine."""
@@ -50,23 +61,24 @@ _MEDIA_TYPES = mimetypes.MimeTypes()
 class DataPackage:
     descriptor: dict[str, Any]
     tables: dict[str, list[Entry]]
+    folder: Path
+    """Where it was read from."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         """A file that is missing counts as empty."""
         tables = {name: _read_table(folder / f"{name}.csv") for name in _COLUMNS}
         if not (folder / _DESCRIPTOR).exists():
-            return cls({}, tables)
+            return cls({}, tables, folder)
         try:
-            return cls(
-                dict(json.loads(decode_text(read_bytes(folder / _DESCRIPTOR), None))), tables
-            )
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{folder / _DESCRIPTOR} is no JSON object: {error}") from None
+            descriptor = checked(json.loads(decode_text(read_bytes(folder / _DESCRIPTOR), None)))
+        except ValueError as error:
+            raise InputError(f"{folder / _DESCRIPTOR} cannot be read: {error}") from None
+        return cls(descriptor, tables, folder)
 
     @property
     def is_fewtags(self) -> bool:
-        return _SOURCE in self.descriptor.get("sources", ())
+        return SOURCE in self.descriptor.get("sources", ())
 
     def list_media(self, captures: Sequence[Capture]) -> dict[str, str]:
         """Describe these files, and give their ids. What a person has filled in stays."""
@@ -76,8 +88,13 @@ class DataPackage:
             stated = [_moment(row[x]) for x in ("deploymentStart", "deploymentEnd") if row.get(x)]
             row["deploymentStart"] = _text(min([start, *stated]))
             row["deploymentEnd"] = _text(max([end, *stated]))
-        media = [_medium(capture) for capture in captures]
-        self.tables = {"deployments": list(known.values()), "media": media, "observations": []}
+            for name, degrees in zip(("longitude", "latitude"), position(row) or (), strict=False):
+                row[name] = f"{degrees:.12g}"
+        earlier = {row["filePath"]: row for row in self.tables["media"]}
+        media = [{"filePublic": "false"} | earlier.get(x.path, {}) | _medium(x) for x in captures]
+        ids = {"", *(row["mediaID"] for row in media)}
+        observations = [row for row in self.tables["observations"] if row["mediaID"] in ids]
+        self.tables.update(deployments=list(known.values()), media=media, observations=observations)
         return {row["filePath"]: row["mediaID"] for row in media}
 
     def listed_media(self) -> Iterable[tuple[str, Capture]]:
@@ -94,6 +111,7 @@ class DataPackage:
         id_of: dict[str, str],
     ) -> None:
         """Add what the package lacks, in place of its unclassified rows and of fewtag's own."""
+        earlier = {row["observationID"]: row for row in self.tables["observations"]}
         rows = [
             x for x in self.tables["observations"] if not x["observationID"].startswith(_OWN_ID)
         ]
@@ -131,53 +149,59 @@ class DataPackage:
             first, last = _moment(row["eventStart"]), _moment(row["eventEnd"])
             return any(start <= last and first <= end for start, end in spans[row["deploymentID"]])
 
+        # A person may have given one of fewtag's own a count, or the like.
+        added = [earlier.get(row["observationID"], {}) | row for row in added]
         self.tables["observations"] = [*(row for row in rows if not is_replaced(row)), *added]
 
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         # First, so that a package whose writing was interrupted is known as fewtag's.
+        descriptor = describe(self.descriptor, self.tables)
         with open_output(folder / _DESCRIPTOR) as file:
-            file.write(json.dumps(self._described(), indent=2, ensure_ascii=False) + "\n")
+            file.write(json.dumps(descriptor, indent=2, ensure_ascii=False) + "\n")
+        for resource in descriptor["resources"]:
+            name = str(resource.get("path"))
+            is_extra = (
+                name not in PACKAGE_FILES and is_allowed_path(name) and Path(name).name == name
+            )
+            if is_extra and (self.folder / name).is_file() and not (folder / name).exists():
+                shutil.copyfile(self.folder / name, folder / name)
         for name, rows in self.tables.items():
-            columns = dict.fromkeys([*_COLUMNS[name].split(), *(rows[0] if rows else ())])
+            columns = dict.fromkeys(chain(_COLUMNS[name].split(), *rows))
             with open_output(folder / f"{name}.csv") as file:
                 table = csv.DictWriter(file, list(columns), lineterminator="\n")
                 table.writeheader()
                 table.writerows(rows)
 
-    def _described(self) -> dict[str, Any]:
-        resources = [
-            {
-                "name": name,
-                "path": f"{name}.csv",
-                "profile": "tabular-data-resource",
-                "encoding": "utf-8",
-                "schema": f"{_STANDARD}/{name}-table-schema.json",
-            }
-            for name in _COLUMNS
-        ]
-        described = {"resources": resources, "profile": f"{_STANDARD}/camtrap-dp-profile.json"}
-        result = {**described, "created": _text(datetime.now(UTC)), **self.descriptor}
-        if not self.is_fewtags:
-            result["sources"] = [*result.get("sources", ()), _SOURCE]
-        taxa = {taxon.get("scientificName"): taxon for taxon in result.get("taxonomic", ())}
-        for name in filter(None, (x.get("scientificName") for x in self.tables["observations"])):
-            taxa.setdefault(name, {"scientificName": name})
-        return {**result, "taxonomic": list(taxa.values())}
+    def lacking(self) -> list[str]:
+        """What the standard requires, and only a person knows."""
+        lacks = []
+        if not all(map(position, self.tables["deployments"])):
+            lacks.append("each camera's latitude and longitude in deployments.csv")
+        if keys := lacking_keys(self.descriptor):
+            lacks.append(f"{', '.join(keys)} in {_DESCRIPTOR}")
+        return lacks
+
+
+def is_allowed_path(path: str) -> bool:
+    """As a `filePath`. The standard forbids whatever might lead out of the package."""
+    return not path.startswith((".", "~")) and ".." not in path
 
 
 def _read_table(path: Path) -> list[Entry]:
     """With every column of the standard."""
     if not path.exists():
         return []
-    text, columns = decode_text(read_bytes(path), None), _COLUMNS[path.stem].split()
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    table = csv.DictReader(io.StringIO(text, newline=""), delimiter=delimiter, restval="")
-    needed = "observationLevel" if "observationLevel" in columns else columns[0]
-    if needed not in (table.fieldnames or ()):
-        raise InputError(f"{path} has no column {needed}, as it would in Camtrap DP 1.0")
-    blank = dict.fromkeys(columns, "")
-    return [blank | {key: cell for key, cell in row.items() if key} for row in table]
+    columns = {heading(name): name for name in _COLUMNS[path.stem].split()}
+    needed = _NEEDED[path.stem]
+    with naming(path):
+        sheet = sheet_from_text(decode_text(read_bytes(path), None), [*columns.values()])
+        titles = [columns.get(heading(title), title.strip()) for title in sheet.header.cells]
+        if needed not in titles:
+            raise InputError(f"it has no column {needed}, as it would in Camtrap DP 1.0")
+        rows = [zip(titles, map(str.strip, cells), strict=False) for _, cells in sheet.rows()]
+    blank = dict.fromkeys(columns.values(), "")
+    return [blank | {key: "" if x in _MISSING else x for key, x in row if key} for row in rows]
 
 
 def _spans(captures: Iterable[Capture]) -> dict[str, tuple[datetime, datetime]]:
@@ -197,7 +221,6 @@ def _medium(capture: Capture) -> Entry:
         "deploymentID": capture.site,
         "timestamp": _text(capture.start),
         "filePath": path,
-        "filePublic": "false",
         "fileName": guard(PurePosixPath(path).name),
         "fileMediatype": known if known.startswith(kind) else f"{kind}/{kinds.extension(path)}",
     }

@@ -86,6 +86,7 @@ def _read_media(path: Path, encoding: str | None) -> dict[str, _Medium]:
                 _path(fields), fields["deploymentid"], fields["timestamp"], fields["sequenceid"]
             )
             for _, fields in records
+            if _path(fields)
         }
 
 

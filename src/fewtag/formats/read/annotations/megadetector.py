@@ -1,12 +1,14 @@
 """MegaDetector's results, which AddaxAI and SpeciesNet also write: boxes that a model found."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import LabelRow
 from fewtag.formats.read.annotations.json_values import Record, as_list, as_record, as_text
 from fewtag.formats.read.annotations.objects import AnnotatedObject, add_objects
-from fewtag.formats.read.boxes import corners_of_extent, to_number
+from fewtag.formats.read.boxes import corners_around, corners_of_extent, to_number
 from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.options import ReadOptions
 from fewtag.formats.read.refusals import RowError, quoted
@@ -41,25 +43,40 @@ def read_megadetector(document: Record, builder: LabelSetBuilder, options: ReadO
             path = as_text(image.get("file"), "its 'file'")
             if image.get("detections") is None:
                 raise RowError(
-                    f"the detector did not read it ({image.get('failure', 'no reason')})"
+                    f"the detector did not read it ({image.get('failure') or 'no reason'})"
                 )
             detections = [as_record(x, "a detection") for x in as_list(image["detections"], "it")]
             objects = [
                 AnnotatedObject(
-                    [_name(detection, document)],
+                    [_name(detection, document) for detection in track],
                     place,
-                    partial(corners_of_extent, detection.get("bbox")),
+                    partial(_corners, track),
                     guessed=not _is_checked(image),
                     in_shares=True,
                 )
-                for detection in detections
-                if to_number(detection.get("conf")) >= least
+                for track in _tracks(x for x in detections if to_number(x.get("conf")) >= least)
             ]
         except RowError as error:
             builder.leave_out(path, place, error)
             continue
         if objects or builder.keep_unlabelled or _is_checked(image):
             add_objects(builder, LabelRow(path, {}, None, place), objects, regions=options.regions)
+
+
+def _tracks(detections: Iterable[Record]) -> Iterable[list[Record]]:
+    """Each detection in a photo by itself, and all of a category in a clip's frames together."""
+    tracks: dict[object, list[Record]] = {}
+    for number, detection in enumerate(detections):
+        in_clip = detection.get("frame_number") is not None
+        tracks.setdefault(str(detection.get("category")) if in_clip else number, []).append(
+            detection
+        )
+    return tracks.values()
+
+
+def _corners(track: list[Record]) -> list[float]:
+    corners = [x for detection in track for x in corners_of_extent(detection.get("bbox"))]
+    return corners_around(corners[::2], corners[1::2])
 
 
 def _is_checked(image: Record) -> bool:
@@ -80,4 +97,7 @@ def _stated_cut(document: Record) -> float:
     value: object = document
     for key in ("info", "detector_metadata", "typical_detection_threshold"):
         value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, float) and 0 < value < 1 else USUAL_CONFIDENCE
+    with suppress(RowError):
+        if 0 < (cut := to_number(value)) < 1:
+            return cut
+    return USUAL_CONFIDENCE

@@ -185,6 +185,8 @@ class _TableReader:
         if builder.keep_unlabelled:
             if self._is_confident(cells):
                 builder.add(LabelRow(path, {}, box, place))
+            else:
+                builder.add_blank(LabelRow(path, {}, None, place))
             return
         if self._is_guess(cells):
             builder.skip_predictions()
@@ -231,14 +233,16 @@ class _TableReader:
         if not self._layout.corners:
             return None
         corners = [unguard(cells[column.index]) for column in self._layout.corners]
-        return box_from_corners(corners) if any(corners) else None
+        return None if all(map(_is_missing, corners)) else box_from_corners(corners)
 
     def _is_confident(self, cells: list[str]) -> bool:
         column, least = self._layout.confidence, self._options.min_confidence
         if least is None or not column or _says_yes(cells, self._layout.verified):
             return True
         word = answer_word(cells[column.index])
-        return word not in column.values or float(word.strip("'%").replace(",", ".")) >= least
+        if word not in column.values:
+            return True
+        return float(word.strip("'%").replace(",", ".")) / (100 if "%" in word else 1) >= least
 
     def _is_guess(self, cells: list[str]) -> bool:
         layout = self._layout
