@@ -60,7 +60,9 @@ def test_clips_are_labelled_and_exported_like_photos(cli, folder, tmp_path):
     assert "blue" in (folder / "live.xmp").read_text()
 
 
-def test_a_saved_model_tags_clips_and_search_and_suggestions_find_them(cli, folder, tmp_path, monkeypatch):
+def test_a_saved_model_tags_clips_and_search_and_suggestions_find_them(
+    cli, folder, tmp_path, monkeypatch
+):
     monkeypatch.setattr(tagger, "open_encoder", lambda *_, **__: PatchColours())
     cli("tag", folder, "--labels", "labels.csv", "--save-model", "a.model")
     assert read_given(tmp_path / "tags.csv")["101.mp4"] == {"green"}

@@ -132,6 +132,13 @@ def test_a_clip_shows_the_frame_with_the_evidence_and_can_be_stepped_through(
         page.keyboard.press(",")
         expect(viewer.locator(".marks .mark")).to_have_count(0)
         assert not shows_red(viewer.locator("img.large"))
+        with page.expect_response("**/api/answers*"):
+            page.keyboard.press("p")
+        expect(viewer.locator(".mark.pointer")).to_have_count(1)
+        assert [pointer[4:] for pointer in pointers(photos)] == [(3,)]
+        page.keyboard.press(",")
+        expect(viewer.locator(".mark.pointer")).to_have_count(0)
+        api.settle()
 
 
 def test_the_report_marks_the_evidence(cli, photos, use_encoder, tmp_path):

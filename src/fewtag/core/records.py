@@ -7,6 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 Area: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the width and height; in pixels if one is above 1."""
+Pointer: TypeAlias = tuple[float, ...]
+"""Where a person showed a tag: an `Area`, followed in a clip by the second."""
 
 
 class Box(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from fewtag.core.records import Area, Box, Draw, Item
+from fewtag.core.records import Box, Draw, Item, Pointer
 from fewtag.store.database import Database, box_text, text_box
 
 REVIEW = "review"
@@ -22,7 +22,7 @@ class Listing(NamedTuple):
     draw: Draw = Draw.UNKNOWN
     partial: bool = False
     """It gives yeses alone, whatever its source does."""
-    pointers: Mapping[int, tuple[Area, ...]] = MappingProxyType({})
+    pointers: Mapping[int, tuple[Pointer, ...]] = MappingProxyType({})
     """By tag id, where a yes shows. Areas are of the whole image, also if the item is a region."""
     named: str = ""
     """The image as an imported source spelled it."""
@@ -150,7 +150,7 @@ class AnswerLog:
             for photo, box, named, answers in rows
         ]
 
-    def pointers(self) -> dict[tuple[Item, int], tuple[Area, ...]]:
+    def pointers(self) -> dict[tuple[Item, int], tuple[Pointer, ...]]:
         """Where the current yeses show, by item and tag id, in shares of the item.
 
         Those of the strongest yes that has any count. Photos that were never read are left out.
@@ -164,7 +164,7 @@ class AnswerLog:
                                 WHERE pointers NOT NULL)
                 ORDER BY reviewed, rank, value"""
         )
-        found: dict[tuple[Item, int], tuple[Area, ...]] = {}
+        found: dict[tuple[Item, int], tuple[Pointer, ...]] = {}
         for photo, box, tag, value, pointers, reviewed, size in rows:
             item = Item(photo, text_box(box))
             if value == 0 or (value < 0 and reviewed):
@@ -284,17 +284,18 @@ class AnswerLog:
         return action or 0
 
 
-def _areas_text(areas: tuple[Area, ...] | None) -> str | None:
+def _areas_text(areas: tuple[Pointer, ...] | None) -> str | None:
     return json.dumps([list(map(float, area)) for area in areas]) if areas else None
 
 
-def _within(area: Area, box: Box | None, width: int, height: int) -> Area | None:
-    """An area of an image in shares of a box, or of the image; None if it lies outside."""
+def _within(pointer: Pointer, box: Box | None, width: int, height: int) -> Pointer | None:
+    """With its area in shares of a box, or of the image; None if that lies outside."""
+    area = pointer[:4]
     xmin, ymin, xmax, ymax = (box and box.clipped(width, height)) or (0, 0, width, height)
     across, down = (1, 1) if max(area) > 1 else (width, height)
     left, right = (min(max((x * across - xmin) / (xmax - xmin), 0), 1) for x in area[::2])
     top, bottom = (min(max((y * down - ymin) / (ymax - ymin), 0), 1) for y in area[1::2])
-    return (left, top, right, bottom) if left < right and top < bottom else None
+    return (left, top, right, bottom, *pointer[4:]) if left < right and top < bottom else None
 
 
 def _source_id(sql: sqlite3.Connection, name: str) -> int:

@@ -11,8 +11,7 @@ from fewtag.collection.labels.answers import as_given, propagator
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.hierarchy import is_below
-from fewtag.core.patches import Area
-from fewtag.core.records import Box, Draw, Item, Problem, Tag
+from fewtag.core.records import Box, Draw, Item, Pointer, Problem, Tag
 from fewtag.core.wording import counted, listed
 from fewtag.formats.read.boxes import box_from_corners
 from fewtag.formats.read.matching import PathMatcher
@@ -43,7 +42,7 @@ def save_answers(
     token: str | None = None,
     new_tags: Sequence[str] | None = None,
     given_at: float | None = None,
-    pointers: Mapping[Item, Mapping[str, Area]] | None = None,
+    pointers: Mapping[Item, Mapping[str, Pointer]] | None = None,
 ) -> Saved:
     """Store the answers as one entry of the history, on disk when this returns.
 

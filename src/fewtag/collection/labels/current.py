@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def with_pointers(workspace: Workspace, labels: CurrentLabels) -> CurrentLabels:
     columns = {workspace.vocabulary.find(tag): at for at, tag in enumerate(labels.answers.tags)}
     rows = {labels.table.items[row]: at for at, row in enumerate(labels.rows.tolist())}
     pointers = {
-        (rows[item], columns[tag]): areas
+        (rows[item], columns[tag]): [cast(Area, pointer[:4]) for pointer in areas]
         for (item, tag), areas in workspace.log.pointers().items()
         if item in rows and tag in columns
     }

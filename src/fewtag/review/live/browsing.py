@@ -12,7 +12,7 @@ from fewtag.collection.modelling.searching import example_scores, patch_scores, 
 from fewtag.collection.outputs.evidence import Spot, spots, spots_like
 from fewtag.core.hierarchy import is_below
 from fewtag.core.patches import Area
-from fewtag.core.records import Item
+from fewtag.core.records import Item, Pointer
 from fewtag.learn.active.selection import pick_varied
 from fewtag.learn.records import UNKNOWN
 from fewtag.review.live.cards import Card, card_at, item_id, parse_area, parse_id
@@ -43,7 +43,7 @@ class TagState:
     where: Area | None
     when: float | None
     """The model's evidence, and its second in a clip."""
-    pointer: Area | None
+    pointer: Pointer | None
     """Where a person has shown it."""
 
 

@@ -1,7 +1,7 @@
 """Answers from the page."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from fewtag.collection.labels.answering import Answers, Saved, save_answers
 from fewtag.collection.outputs.evidence import shares
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
-from fewtag.core.patches import Area
-from fewtag.core.records import Box, Draw, Item
+from fewtag.core.records import Area, Box, Draw, Item, Pointer
 from fewtag.review.live.cards import checked_area
 
 Occasion = Literal["chosen", "random", "second look"]
@@ -24,7 +23,7 @@ _CLICK_MARGIN = 0.002
 def save(
     workspace: Workspace,
     answers: Answers,
-    pointers: Mapping[Item, Mapping[str, Area]],
+    pointers: Mapping[Item, Mapping[str, Pointer]],
     occasion: Occasion,
     *,
     token: str,
@@ -52,10 +51,11 @@ def save(
     )
 
 
-def _in_photo(workspace: Workspace, item: Item, area: Area) -> Area:
-    """An area of an item, in shares of its photo. A click gets a little room: the log needs it."""
+def _in_photo(workspace: Workspace, item: Item, pointer: Pointer) -> Pointer:
+    """With its area in shares of the photo. A click gets a little room: the log needs it."""
+    area = cast(Area, pointer[:4])
     photo = Box(0, 0, *workspace.catalogue.size_of(item.photo) or (1, 1))
     corners = np.reshape(checked_area(area), (2, 2)) + np.array([[-1], [1]]) * _CLICK_MARGIN
     start, end = np.reshape(item.box or photo, (2, 2))
     left, top, right, bottom = (start + corners.clip(0, 1) * (end - start)).flat
-    return shares((left, top, right, bottom), photo)
+    return *shares((left, top, right, bottom), photo), *pointer[4:]

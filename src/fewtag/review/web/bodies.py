@@ -52,7 +52,7 @@ class Save(BaseModel):
     token: Annotated[str, Field(min_length=8, max_length=64)]
     answers: dict[str, dict[Text, StrictBool | None]]
     occasion: Occasion = "chosen"
-    pointers: dict[str, dict[Text, Area]] = {}
+    pointers: dict[str, dict[Text, Area | tuple[float, float, float, float, Seconds]]] = {}
     new_tags: list[Text] | None = None
     given_at: Annotated[float, Field(gt=0)] | None = None
 

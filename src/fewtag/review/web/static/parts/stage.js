@@ -39,11 +39,11 @@ export class Stage {
     return this.#draw(card, pictureOf(frame, "large"), h("img", { src: pictureOf(frame), alt: "" }), this.#marks);
   }
 
-  /** Show these areas, by kind, in place of the earlier ones. In a clip, they belong to the frame at `when`. */
+  /** Show these areas, by kind, in place of the earlier ones. In a clip, they belong to the frame at `when`, but a pointer has its own second. */
   mark(areas, when = null) {
     [this.#areas, this.markedAt] = [areas, when];
-    const isHere = (kind) => kind === "pointer" || when == null || Math.abs(when - this.time) < SAME_FRAME;
-    const layers = Object.entries(areas).map(([kind, area]) => area && isHere(kind) && mark(this.card, area, kind));
+    const isNow = (time) => time == null || Math.abs(time - this.time) < SAME_FRAME;
+    const layers = Object.entries(areas).map(([kind, area]) => area && isNow(kind === "pointer" ? area[4] : when) && mark(this.card, area.slice(0, 4), kind));
     fill(this.#marks, layers, this.#marks.querySelector(".dragged"));
   }
 

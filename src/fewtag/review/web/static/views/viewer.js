@@ -64,7 +64,7 @@ class Viewer {
       ArrowUp: () => this.stepTag(-1),
       ArrowDown: () => this.stepTag(1),
       Enter: () => this.confirm(),
-      p: () => this.tagNamed(this.active)?.where && this.point(this.tagNamed(this.active).where),
+      p: () => this.pointAtEvidence(),
       t: () => box.input.focus(),
       v: () => dialog.close(),
       w: () => this.toggleWhole(),
@@ -184,7 +184,7 @@ class Viewer {
   drawEvidence(name = this.active) {
     if (!store.pulse.has_patches || !this.detail) return;
     const { where, when, pointer, guess, answer } = this.tagNamed(name) ?? {};
-    const pointed = this.pointed && (this.pointed.tag ?? name) === name ? this.pointed.area : pointer;
+    const pointed = this.pointed && (this.pointed.tag ?? name) === name ? this.pointed.pointer : pointer;
     this.stage.mark({ [(answer ?? guess) ? "evidence" : "faint"]: where, pointer: pointed }, when);
     [...this.rows.children].forEach((row, at) => (row.ariaCurrent = this.listed[at] === this.active ? "true" : null));
     fill(this.legend,
@@ -211,11 +211,12 @@ class Viewer {
   }
 
   /** "This is the thing": a yes to the active tag, and a search for the like. With no tag, it waits for a name. */
-  async point(area, tag = this.active, typed = []) {
+  async point(area, tag = this.active, typed = [], pointer = null) {
     if (!this.detail) return;
-    const pointed = (this.pointed = { area, tag });
+    pointer ??= this.detail.frames.length ? [...area, this.stage.time] : area;
+    const pointed = (this.pointed = { area, pointer, tag });
     this.drawEvidence();
-    if (tag) await this.answer({ [tag]: true }, { typed, pointers: { [this.card.id]: { [tag]: area } } });
+    if (tag) await this.answer({ [tag]: true }, { typed, pointers: { [this.card.id]: { [tag]: pointer } } });
     else this.box.input.focus();
     if (pointed !== this.pointed) return;
     const found = await post("search", { ...this.patchSearch, n: SIMILAR_SHOWN, skip: [this.card.id] });
@@ -223,11 +224,16 @@ class Viewer {
     this.drawCards("Something like it", found, button("Show all", () => go(linkTo({ view: "images", ...this.patchSearch })), { kind: "quiet", key: "F" }));
   }
 
+  pointAtEvidence() {
+    const { where, when } = this.tagNamed(this.active) ?? {};
+    if (where) this.stage.seek(when), this.point(where);
+  }
+
   async add(names) {
     const [first, ...others] = names;
     const area = !this.pointed?.tag && this.pointed?.area;
     this.chosen = first;
-    if (area) await this.point(area, first, names);
+    if (area) await this.point(area, first, names, this.pointed.pointer);
     const rest = area ? others : names;
     if (rest.length) await this.answer(Object.fromEntries(rest.map((name) => [name, true])), { typed: rest });
   }
