@@ -5,7 +5,6 @@ python -m benchmarks.accuracy.traps
 
 import json
 import shutil
-import time
 
 import numpy as np
 from PIL import Image
@@ -15,7 +14,6 @@ from benchmarks.common import RESULTS, read_rows
 from fewtag import Collection
 from fewtag.collection.outputs.findings import Findings
 from fewtag.core.patches import Patches
-from fewtag.images.clips.sampling import index_clip, sample_frames
 from fewtag.store.vectors import vector_key
 from tests.made_clips import write_clip
 from tests.support import write_csv
@@ -133,22 +131,6 @@ def clips(folder, scenes):
         print(
             f"Clips: found {tally(when is not None for when in whens)}, at the right time {timed}"
         )
-        clip_cost(collection.workspace.encoder)
-
-
-def clip_cost(encoder):
-    """Of five seconds of a pan, in H.264 at 1920 x 1080 and 30 frames a second."""
-    photo = Image.open(SOURCE / "images" / "596.jpg")
-    pan = [photo.crop((0, 2 * n, 1920, 1080 + 2 * n)) for n in range(150)]
-    settings = {"gop_size": 60, "bit_rate": 8_000_000, "options": {"preset": "superfast"}}
-    path = write_clip(WORK / "pan.mp4", pan, 30, **settings)
-    encoder.encode_with_patches([encoder.prepare(photo)])
-    start = time.process_time()
-    images = sample_frames(index_clip(path), 2 * encoder.side).values()
-    middle = time.process_time()
-    encoder.encode_with_patches([encoder.prepare(image) for image in images])
-    ratio = (middle - start) / (time.process_time() - middle)
-    print(f"Decoding takes {ratio:.2f} times the CPU time of encoding its {len(images)} frames")
 
 
 def main():

@@ -168,6 +168,11 @@ def test_a_package_is_written_and_keeps_what_a_person_filled_in(cli, traps, tmp_
     described = json.loads((package / "datapackage.json").read_text())
     assert described["spatial"]["bbox"] == [4, 51.5, 4, 51.5]
     assert described["temporal"] == {"start": "2024-05-06", "end": "2024-05-07"}
+    for site in ("north", "south"):
+        (traps / site).rename(traps / f"{site}-2")
+    cli("tag", traps)
+    cli("export", traps, "--format", "camtrap-dp")
+    assert [x["deploymentID"] for x in read_csv(deployments)] == ["north", "north-2", "south-2"]
     (package / "datapackage.json").write_text(json.dumps(described | {"project": "Foxes"}))
     assert "'project' must be" in cli("export", traps, "--format", "camtrap-dp", status=2).err
     (package / "datapackage.json").write_text("{}")

@@ -17,12 +17,12 @@ class Spellings:
 
     def __init__(self) -> None:
         self.by_key: dict[str, str] = {}
-        self._by_text: dict[str, str] = {}
+        self.by_text: dict[str, str] = {}
 
     def spell(self, text: str, place: str) -> str:
         """The one spelling of this tag, or "" if the text is blank. Enforces the limits."""
-        if text in self._by_text:
-            return self._by_text[text]
+        if text in self.by_text:
+            return self.by_text[text]
         if len(text) > MAX_TAG_LENGTH or text.count(LEVEL_SEPARATOR) >= MAX_TAG_LEVELS:
             raise InputError(
                 f"{place}: the tag {quoted(text)} is over the limit of "
@@ -33,7 +33,7 @@ class Spellings:
             tag = self.by_key.setdefault(tag_key(tag), tag)
         if len(self.by_key) > MAX_TAGS:
             raise InputError(f"{place}: more than the limit of {MAX_TAGS:,} different tags")
-        self._by_text[text] = tag
+        self.by_text[text] = tag
         return tag
 
 
@@ -77,7 +77,8 @@ class LabelSetBuilder:
 
     def yeses(self, texts: Iterable[str], place: str) -> dict[str, bool | None]:
         """The answers of a row that lists these tags."""
-        return {tag: True for text in texts if (tag := self.cover(text, place))}
+        met = self._spellings.by_text.get
+        return {tag: True for text in texts if (tag := met(text) or self.cover(text, place))}
 
     def close_vocabulary(self) -> None:
         """The source says nothing of tags that it does not cover, even those of `tag_names`."""

@@ -82,8 +82,13 @@ class DataPackage:
 
     def list_media(self, captures: Sequence[Capture]) -> dict[str, str]:
         """Describe these files, and give their ids. What a person has filled in stays."""
-        known = {row["deploymentID"]: row for row in self.tables["deployments"]}
-        for site, (start, end) in _spans(captures).items():
+        spans = _spans(captures)
+        known = {
+            row["deploymentID"]: row
+            for row in self.tables["deployments"]
+            if row["deploymentID"] in spans or not _is_untouched(row)
+        }
+        for site, (start, end) in spans.items():
             row = known.setdefault(site, {"deploymentID": site, "locationName": site})
             stated = [_moment(row[x]) for x in ("deploymentStart", "deploymentEnd") if row.get(x)]
             row["deploymentStart"] = _text(min([start, *stated]))
@@ -93,7 +98,11 @@ class DataPackage:
         earlier = {row["filePath"]: row for row in self.tables["media"]}
         media = [{"filePublic": "false"} | earlier.get(x.path, {}) | _medium(x) for x in captures]
         ids = {"", *(row["mediaID"] for row in media)}
-        observations = [row for row in self.tables["observations"] if row["mediaID"] in ids]
+        observations = [
+            row
+            for row in self.tables["observations"]
+            if row["mediaID"] in ids and row["deploymentID"] in known
+        ]
         self.tables.update(deployments=list(known.values()), media=media, observations=observations)
         return {row["filePath"]: row["mediaID"] for row in media}
 
@@ -202,6 +211,12 @@ def _read_table(path: Path) -> list[Entry]:
         rows = [zip(titles, map(str.strip, cells), strict=False) for _, cells in sheet.rows()]
     blank = dict.fromkeys(columns.values(), "")
     return [blank | {key: "" if x in _MISSING else x for key, x in row if key} for row in rows]
+
+
+def _is_untouched(deployment: Entry) -> bool:
+    """Whether it holds only what `list_media` wrote, and so can go when its folder does."""
+    written = ("deploymentID", "locationName", "deploymentStart", "deploymentEnd")
+    return not any(cell for name, cell in deployment.items() if name not in written)
 
 
 def _spans(captures: Iterable[Capture]) -> dict[str, tuple[datetime, datetime]]:

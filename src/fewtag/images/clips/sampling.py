@@ -16,7 +16,7 @@ from fewtag.images import limits
 from fewtag.images.clips.container import SAME_MOMENT, Clip, open_clip
 
 MOST_LOOKED_AT = 120
-"""One frame a second; in a longer clip so many, evenly spread."""
+"""A frame every second; in a longer clip, one in each of so many equal parts."""
 MOST_FRAMES = 32
 
 _STEP = 1.01

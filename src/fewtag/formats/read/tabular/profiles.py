@@ -101,4 +101,6 @@ def profile_columns(sheet: Sheet) -> list[Column]:
         for column, cells in zip(columns, transposed, strict=False):
             if len(column.cells) <= _MOST_DISTINCT:
                 column.cells.update(cells[1:])
+        if all(len(column.cells) > _MOST_DISTINCT for column in columns):
+            break
     return columns

@@ -182,9 +182,10 @@ def _parse(text: str, delimiter: str, *, strict: bool) -> Rows:
 
 
 def _is_data(cells: list[str]) -> bool:
-    if cells and cells[0].strip(" :").casefold() in _TOTALS:
+    first = cells[0].strip(" :") if cells else ""
+    if first.casefold() in _TOTALS:
         return any(map(headings.is_image_name, cells))
-    return _filled(cells)
+    return first[:1].isalnum() or _filled(cells)
 
 
 def _filled(cells: list[str]) -> bool:
