@@ -97,7 +97,11 @@ def test_labels_of_whole_images_teach_a_detectors_boxes(cli, traps, tmp_path):
     found = {"detection_categories": {"1": "animal"}, "images": images}
     (tmp_path / "found.json").write_text(json.dumps(found))
     labels = ("--labels", "labels.csv", "--labels", more, "--regions", "found.json")
-    assert json.loads(cli("tag", traps, *labels, "--json").out)["images"] == len(images)
+    take(traps / "later/0.jpg", 300, 0)
+    assert "Not listed, and so not tagged: 1." in cli("tag", traps, *labels).err
+    (traps / "later/0.jpg").unlink()
+    assert json.loads(cli("tag", traps, "--json").out)["images"] == len(images)
+    assert f"{len(images) + 2} items" in cli("export", traps, "--format", "csv").err
     lines = {(x["path"], bool(x["xmin"])): x["tags"] for x in read_csv(tmp_path / "tags.csv")}
     assert (lines["north/100.jpg", True], lines["north/102.jpg", True]) == ("red", "blue")
     assert (lines["north/103.jpg", False], lines["north/111.jpg", False]) == ("", "red")
@@ -109,6 +113,8 @@ def test_labels_of_whole_images_teach_a_detectors_boxes(cli, traps, tmp_path):
         ("22:02:03", "22:02:04", "2", "red", "person"),
     ]
     assert ("22:30:00", "22:30:00", "1", "", "person") in events_at(tmp_path, "south")
+    missed = [x for x in read_csv(tmp_path / "events.csv") if x["start"].endswith("22:02:03")]
+    assert float(missed[0]["confidence"]) == 1
     cli("export", traps, "--format", "megadetector")
     written = json.loads((tmp_path / "export-megadetector.json").read_text())
     of_file = {image["file"]: image["detections"] for image in written["images"]}

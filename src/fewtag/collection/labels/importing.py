@@ -135,9 +135,12 @@ def store_regions(workspace: Workspace, boxes: Imported | None) -> None:
     workspace.choose(regions=boxes is not None)
     if boxes:
         say_how(workspace, boxes.source, boxes.labels.reading, boxes.labels.remarks)
-        workspace.progress.note(
-            f"  Regions: {len(boxes.matched):,}. Images without one: {len(boxes.blanks):,}."
-        )
+        counts = f"  Regions: {len(boxes.matched):,}. Images without one: {len(boxes.blanks):,}."
+        files, paths = workspace.catalogue.files(), {path for path, _ in rows}
+        listed = {file.photo for file in files if file.path in paths}
+        if others := sum(file.photo not in listed for file in files):
+            counts += f" Not listed, and so not tagged: {others:,}."
+        workspace.progress.note(counts)
 
 
 def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from fewtag.collection.labels.boxes import whole_image_lines
 from fewtag.collection.labels.guesses import GuessLedger
 from fewtag.collection.modelling.model import Model
 from fewtag.collection.modelling.predicting import Predictions
@@ -130,7 +131,12 @@ def export_file(
                 folder_name=workspace.folder.name,
                 found_empty=empty,
             )
-    return Exported(len(predictions.table.line_rows))
+    return Exported(_count_items(predictions))
+
+
+def _count_items(predictions: Predictions) -> int:
+    others = whole_image_lines(predictions.labels.answers, predictions.table)
+    return len(predictions.table.line_rows) + sum(1 for _ in others)
 
 
 def export_keywords(
@@ -178,7 +184,7 @@ def export_keywords(
     parents = {parent for name in written - allowed.excluded for parent in ancestors(name)}
     unproven = [name for name in allowed.unproven if name not in parents]
     return Exported(
-        items=len(predictions.table.line_rows),
+        items=_count_items(predictions),
         sidecars=report,
         withheld=[*allowed.no_skill, *unproven],
         unproven=unproven,

@@ -28,7 +28,9 @@ class Findings:
         shape = len(place_of), len(self._model.names)
         self._probabilities = np.zeros(shape, np.float32)
         self._given, self._yes, self._no = np.zeros((3, *shape), bool)
-        self._no[[place_of[table.items[row].photo] for row in table.line_rows]] = True
+        scored = np.zeros(len(place_of), bool)
+        scored[[place_of[table.items[row].photo] for row in table.line_rows]] = True
+        self._no[scored] = True
         for rows in in_chunks(np.unique(table.line_rows), shape[1]):
             places = [place_of[table.items[row].photo] for row in rows]
             probabilities, said = predictions.probabilities(rows), predictions.labels.at(rows)
@@ -40,6 +42,8 @@ class Findings:
             if box is None and (place := place_of.get(photo)) is not None:
                 self._yes[place] |= said == 1
                 self._no[place] = (self._no[place] | (said != UNKNOWN)) & ~self._yes[place]
+        # Where the detector missed what a person saw, the model has no opinion.
+        self._probabilities[~scored] = self._yes[~scored]
 
     def of_file(self, path: str) -> list[GivenTag]:
         place = self.places[path]

@@ -94,11 +94,13 @@ def export_survey(
 def _captures(workspace: Workspace, findings: Findings) -> tuple[list[Capture], list[Problem]]:
     """A file's site is its folder."""
     captures, left_out = [], []
+    untagged = "it was not among the tagged images"
+    untagged += ": does --regions list it?" if workspace.options.regions else ""
     for file in workspace.catalogue.files():
         if file.companion or file.pixels is None:
             continue
         if file.path not in findings.places:
-            left_out.append(Problem(file.path, "it was not among the tagged images"))
+            left_out.append(Problem(file.path, untagged))
         elif file.taken_at is None:
             left_out.append(Problem(file.path, "it has no capture time"))
         else:
