@@ -1,22 +1,42 @@
-"""An item's score from its views' scores, so that a clip gains nothing by being long."""
+"""An item's score from those of its views: its tiles, and a clip's frames."""
 
 import numpy as np
 from scipy.special import ndtri
 
 from fewtag.core.patches import Patches
 
+_SECOND_VIEW = 0.4
 _GREATEST_SPREAD = 0.5
 """More than this between a clip's weaker frames is content, and not chance."""
 
 
 def best_of_views(scores: np.ndarray, patches: Patches) -> np.ndarray:
-    """(views, m) to (items, m): the best view, less what a clip's best frame gains by chance."""
-    best, times = np.maximum.reduceat(scores, patches.starts[:-1]), patches.views["time"]
-    for item in np.flatnonzero(~np.isnan(times[patches.starts[:-1]])).tolist():
-        own = slice(patches.starts[item], patches.starts[item + 1])
-        firsts = np.unique(times[own], return_index=True)[1]
-        best[item] -= _chance_gain(np.maximum.reduceat(scores[own], firsts))
+    """(views, m) to (items, m): the best frame, less what a clip's best gains by chance."""
+    if len(scores) == len(patches):
+        return scores
+    opens = np.append(True, np.diff(patches.views["time"]) > 0)
+    opens[patches.starts[:-1]] = True
+    frames = _of_frames(scores, np.flatnonzero(opens))
+    starts = np.append(0, opens.cumsum())[patches.starts]
+    best = np.maximum.reduceat(frames, starts[:-1])
+    for item in np.flatnonzero(np.diff(starts) > 1).tolist():
+        best[item] -= _chance_gain(frames[starts[item] : starts[item + 1]])
     return best
+
+
+def _of_frames(scores: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Each frame's best view, drawn towards its second best.
+
+    A thing shows in the whole picture and in a tile, whereas a stray match shows in one view.
+    """
+    counts = np.diff(starts, append=len(scores))
+    frames = scores[starts]
+    for count in np.unique(counts[counts > 1]):
+        ordered = np.sort(scores[starts[counts == count, None] + np.arange(count)], axis=1)
+        frames[counts == count] = (1 - _SECOND_VIEW) * ordered[:, -1] + _SECOND_VIEW * ordered[
+            :, -2
+        ]
+    return frames
 
 
 def _chance_gain(frames: np.ndarray) -> np.ndarray | float:

@@ -2,7 +2,7 @@
 
 At weight 0 a tag keeps its whole-image log odds w. At weight 1 they become `_WHOLE_KEPT * w +
 _PATCH_SLOPE * z`, where z is the best patch's standard score among the collection's images. Either
-way an offset keeps the tag as common as the whole-image model found it.
+way an offset keeps the tag as common as the whole-image model found it, if answers have told that.
 """
 
 from dataclasses import dataclass, replace
@@ -36,7 +36,11 @@ _LEAST_SPREAD = 0.5
 _RELIABLE_YESES = 1.5
 """With so many yeses and no name, a tag's patches count half. A pointer is worth two more."""
 _POINTER_YESES = 2
-_SMALL_AREA = 0.25
+_SMALL_AREA, _SMALL_WEIGHT = 0.25, 0.9
+_COMMONNESS_SLOPES = -0.45, 2.0
+"""At weight 1, of a tag's mean whole-image log odds and of its mean best patch."""
+_COUNTING_ANSWERS = 30
+"""With so many answers, they half settle how common a tag is."""
 _TRUST_ROWS = 1000
 _NEVER = np.float32(-30)
 
@@ -55,6 +59,8 @@ class Blend:
     """(m,) from 0, for a tag with neither a trusted name nor a yes, to 1."""
     small: np.ndarray
     """(m,) the share of a tag's pointers that show something small; 1 with tiles."""
+    guessed: np.ndarray
+    """(m,) how far it was the name, and not the answers, that said how common a tag is."""
 
     @cached_property
     def prior(self) -> np.ndarray:
@@ -72,7 +78,7 @@ class Blend:
         usual = np.median(own[self.reliability > 0]) if self.reliability.any() else 0
         salience = _OWN_SHARE * own + (1 - _OWN_SHARE) * usual
         weights = np.interp(salience, _SALIENCES, _USUAL_WEIGHTS)
-        return np.maximum(weights, self.small * _USUAL_WEIGHTS[1]).astype(np.float32)
+        return np.maximum(weights, self.small * _SMALL_WEIGHT).astype(np.float32)
 
     def shifted(self, shifts: np.ndarray | float) -> PatchScorer:
         return self.at(np.clip(self.prior + shifts, 0, _GREATEST_WEIGHT))
@@ -87,7 +93,17 @@ class Blend:
         slopes[0] = (self.sample_whole - scores).mean(0, where=self.unseen)
         counts = chances_of(np.where(self.unseen, self.sample_whole, _NEVER)).sum(0)
         slopes[0] += offsets_for(np.where(self.unseen, scores + slopes[0], _NEVER), counts)
+        slopes[0] += weights * self._commonness
         return scorer
+
+    @cached_property
+    def _commonness(self) -> np.ndarray:
+        """(m,) log odds. A small thing is in more images than their whole vectors suggest."""
+        if not self.guessed.any():
+            return self.guessed
+        means = np.stack([self.sample_whole, self.sample_best]).mean(1, where=self.unseen)
+        means -= np.median(means[:, self.guessed > 0], axis=1, keepdims=True)
+        return self.guessed * (np.array(_COMMONNESS_SLOPES, np.float32) @ means)
 
 
 class PatchTrainer:
@@ -133,7 +149,9 @@ class PatchTrainer:
         plain = replace(linear, kernel_residual=None).probabilities(sample.vectors[part])
         best = classifier(sample.patches[part])
         reliability = np.maximum(trust, yeses / (yeses + _RELIABLE_YESES))
-        return Blend(linear, classifier, log_odds(plain), best, unseen, reliability, small)
+        answered = (self.answers[rows] != UNKNOWN).sum(0, dtype=np.float32)
+        guessed = trust * _COUNTING_ANSWERS / (_COUNTING_ANSWERS + answered)
+        return Blend(linear, classifier, log_odds(plain), best, unseen, reliability, small, guessed)
 
     def _trust(self, rows: np.ndarray) -> np.ndarray:
         if self._matches is None:
