@@ -39,10 +39,10 @@ def figures(coco, state, labels=None, detail="patches", **options):
 
 # The floors lie a little below the measured figures, which vary with the CPU's int8 rounding.
 def test_from_names_alone(coco, tmp_path):
-    assert figures(coco, tmp_path)[0] > 80.3
+    assert figures(coco, tmp_path)[0] > 81.3
 
 
-@pytest.mark.parametrize(("detail", "floors"), [("patches", (80.7, 68.5)), ("whole", (76, 63.5))])
+@pytest.mark.parametrize(("detail", "floors"), [("patches", (81.7, 69)), ("whole", (76, 63.5))])
 def test_from_45_labels(coco, tmp_path, detail, floors):
     # Patches come first, as encoding them leaves the whole images' vectors in the cache too.
     draws = [figures(coco, tmp_path / f"{d}", f"45-{d}.csv", detail) for d in range(3)]

@@ -52,7 +52,8 @@ def test_the_published_dinov2_in_int8_agrees_with_float32_on_photographs():
 
 def test_a_vector_does_not_depend_on_its_neighbours(open_tiny, pictures):
     encoder = open_tiny()
-    assert np.array_equal(encoder.encode(pictures)[1], encoder.encode(pictures[1:2])[0])
+    alone = [encoder.encode([picture])[0] for picture in pictures]
+    assert np.array_equal(encoder.encode(pictures * 2), alone * 2)
     assert np.array_equal(encoder.encode_texts(TEXTS)[1], encoder.encode_texts(TEXTS[1:2])[0])
 
 
@@ -86,7 +87,8 @@ from fewtag.core.progress import Progress
 from fewtag.encode.registry import open_encoder
 folder = Path({str(tiny_siglip)!r})
 encoder = open_encoder("siglip2", device="cpu", model_folder=folder, progress=Progress())
-assert not {{"onnx", "onnxruntime", "torch", "huggingface_hub.constants"}} & set(sys.modules)
+assert not {{"onnx", "onnxruntime", "openvino", "huggingface_hub.constants"}} & set(sys.modules)
+assert "torch" not in sys.modules
 import huggingface_hub.constants
 assert huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY
 
@@ -97,7 +99,8 @@ class Watcher:
 
 os.environ.pop("ORT_DISABLE_TELEMETRY", None)
 sys.meta_path.insert(0, Watcher())
-encoder._session
+encoder._session, encoder._text_session
+assert not any("telemetry" in name for name in sys.modules if name.startswith("openvino"))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()) == (0, ["1"]), done.stderr

@@ -8,6 +8,9 @@ import pytest
 from fewtag.core.errors import FewtagError
 from fewtag.encode.neural.runtime import compiled
 from fewtag.encode.neural.runtime.graph import Graph
+from fewtag.encode.neural.runtime.openvino_graph import OpenVinoGraph
+from fewtag.encode.neural.runtime.session import OnnxSession, OpenVinoSession
+from tests.encode.tiny_models import cosines
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -28,6 +31,30 @@ def test_an_inaccurate_number_type_is_passed_over(open_tiny, monkeypatch, heard,
     spoil(monkeypatch, *spoiled)
     assert open_tiny().key.endswith(chosen)
     assert ("runs in float32" in heard.notes[-1]) == (chosen == "float32")
+
+
+@pytest.mark.skipif(not compiled._openvino_version(), reason="needs OpenVINO on x86")
+@pytest.mark.parametrize("fault", ["absent", "fails", "inaccurate"])
+def test_onnx_runtime_stands_in_for_openvino_and_keeps_the_cached_vectors(
+    open_tiny, monkeypatch, tmp_path, pictures, fault
+):
+    def fail(*_):
+        raise RuntimeError("this CPU is not supported")
+
+    first = open_tiny()
+    vectors = first.encode(pictures)
+    assert isinstance(first._session, OpenVinoSession)
+    monkeypatch.setenv("FEWTAG_CACHE", str(tmp_path / "another machine"))
+    if fault == "absent":
+        monkeypatch.setattr(compiled, "_openvino_version", lambda: None)
+    elif fault == "fails":
+        monkeypatch.setattr(compiled, "OpenVinoSession", fail)
+    else:
+        monkeypatch.setattr(OpenVinoGraph, "gelu", lambda self, x, exact: self.op("Neg", x))
+    second = open_tiny()
+    assert isinstance(second._session, OnnxSession)
+    assert second.key == first.key
+    assert cosines(second.encode(pictures), vectors).min() > 0.99
 
 
 def test_a_worker_that_cannot_keep_the_number_type_refuses(
@@ -53,7 +80,7 @@ def test_each_machine_checks_once_and_shares_the_graph(open_tiny, own_cache, mon
 
 
 @pytest.mark.parametrize("damage", ["flipped", "cut", "gone"])
-@pytest.mark.parametrize("files", ["int8.onnx", "int8.weights", "int8.json", "*.*"])
+@pytest.mark.parametrize("files", ["int8*.onnx", "int8*.weights", "int8*.json", "*.*"])
 def test_a_damaged_graph_is_compiled_again(open_tiny, own_cache, pictures, files, damage):
     expected = open_tiny().encode(pictures[:1])
     for file in own_cache.glob(f"encoders/siglip2-*/{files}"):
@@ -67,7 +94,7 @@ def test_a_damaged_graph_is_compiled_again(open_tiny, own_cache, pictures, files
 
 def test_a_kill_while_compiling_costs_only_time(open_tiny, tiny_siglip, own_cache, pictures):
     expected = open_tiny().encode(pictures[:1])
-    (weights,) = own_cache.glob("encoders/*/int8.weights")
+    (weights,) = own_cache.glob("encoders/*/int8*.weights")
     whole = weights.stat().st_size
     weights.unlink()
     script = f"""

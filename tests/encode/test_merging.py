@@ -12,14 +12,19 @@ from tests.encode.tiny_models import cosines
 
 def test_the_closest_pairs_become_their_mean_by_size(tmp_path):
     graph = Graph(tmp_path / "graph.onnx", "float32")
-    merger, x = Merger(graph, 4, 1), graph.input(np.float32, [1, 4, 2])
+    merger, x = Merger(graph, 4, 1), graph.input(np.float32, [4, 2])
     once = merger.merge(x, x, heads=1)
-    graph.save(once, merger.merge(once, once, heads=1), merger.log_sizes())
+
+    def cells():
+        return [graph.op("CastLike", owners, np.float32(0)) for owners in merger.owners[1:]]
+
+    graph.save(once, merger.merge(once, once, heads=1), merger.log_sizes(), *cells())
     tokens = np.array([[[1, 1], [2, 0], [4, 0], [-1, 3]]], np.float32)
-    once, twice, log_sizes = OnnxSession(graph.path).outputs(tokens)
+    once, twice, log_sizes, *owners = OnnxSession(graph.path).outputs(tokens)
     assert once[0] == pytest.approx(np.array([[1, 1], [3, 0], [-1, 3]]))
     assert twice[0] == pytest.approx(np.array([[-1, 3], [7 / 3, 1 / 3]]))
     assert np.exp(log_sizes) == pytest.approx([1, 3])
+    assert [x.tolist() for x in owners] == [[0, 1, 1, 2], [1, 1, 1, 0]]
 
 
 def test_merging_equal_tokens_changes_nothing_for_the_others(tmp_path):
@@ -32,7 +37,7 @@ def test_merging_equal_tokens_changes_nothing_for_the_others(tmp_path):
     block = Block("block", *(layer(*shape) for shape in shapes), exact_gelu=True)
     graph = Graph(tmp_path / "graph.onnx", "float32")
     merger = Merger(graph, 6, 1)
-    plain = merged = graph.input(np.float32, [1, 6, 64])
+    plain = merged = graph.input(np.float32, [6, 64])
     for _ in range(2):
         plain = add_block(graph, plain, block, {})
         merged = add_block(graph, merged, block, {}, merger=merger)
@@ -51,6 +56,16 @@ def test_the_fast_encoder_has_its_own_vectors_near_the_default_ones(open_tiny, p
     assert not np.array_equal(fast.encode(pictures), usual.encode(pictures))
     assert cosines(fast.encode(pictures), usual.encode(pictures)).min() > 0.99
     assert np.array_equal(fast.encode_texts(["heron"]), usual.encode_texts(["heron"]))
+
+
+def test_the_fast_encoder_has_patches_where_the_default_one_has(open_tiny, pictures):
+    def by_cell(encoder):
+        _, (patches,) = encoder.encode_with_patches([encoder.prepare(pictures[0])])
+        cells = patches.vectors()[0][patches.views["cells"].ravel()]
+        return cells - cells.mean(0)
+
+    fast, usual = by_cell(open_tiny("siglip2-fast")), by_cell(open_tiny())
+    assert cosines(fast, usual).mean() > cosines(fast, usual[::-1]).mean() + 0.3
 
 
 def test_the_fast_encoder_stays_on_the_cpu(open_tiny, monkeypatch):

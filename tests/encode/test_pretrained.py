@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from fewtag.core.errors import InputError
+from fewtag.core.errors import FewtagError, InputError
 from fewtag.encode.neural import devices
 from fewtag.encode.neural.pooling import pool_tokens
 from fewtag.encode.protocol import TextEncoder
@@ -97,6 +97,12 @@ def test_a_missing_device_is_explained(torch, open_tiny, pictures, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(InputError, match="no cuda device"):
         open_tiny(device="cuda").encode(pictures)
+
+
+def test_a_gpu_whose_kernels_fail_names_the_way_out(torch):
+    message = r"cuda device failed \(CUDA error: no kernel image\): try --device cpu$"
+    with pytest.raises(FewtagError, match=message), devices.running_on("cuda"):
+        raise RuntimeError("CUDA error: no kernel image\nFor debugging consider ...")
 
 
 @pytest.mark.parametrize("name", ["siglip2", "hf:tiny"])

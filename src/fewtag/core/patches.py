@@ -19,7 +19,7 @@ from fewtag.core.records import Area
 Index = np.ndarray | slice | list[int]
 WHOLE: Area = (0.0, 0.0, 1.0, 1.0)
 
-PATCH_FORMAT = 1
+PATCH_FORMAT = 2
 """Part of the cache's key. Raise it with any change to how patches are pooled, tiled or packed."""
 
 _SHIFTS = np.arange(0, 8, 2, dtype=np.uint8)

@@ -1,7 +1,7 @@
-"""What the built-in neural encoders share: ONNX Runtime on the CPU, PyTorch on a GPU."""
+"""What the built-in neural encoders share: a compiled graph on the CPU, PyTorch on a GPU."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from fewtag.encode.neural.pooling import pool_tokens
 from fewtag.encode.neural.runtime.compiled import RECIPE, CompiledTower
 from fewtag.encode.neural.runtime.pixels import SIDE, Pixels
 from fewtag.encode.neural.runtime.quantisation import NumberType
-from fewtag.encode.neural.runtime.session import OnnxSession
+from fewtag.encode.neural.runtime.session import GraphSession
 from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.weights import Weights
 
@@ -56,15 +56,14 @@ class BuiltInEncoder(ABC):
 
     def encode_prepared(self, prepared: Sequence[np.ndarray]) -> np.ndarray:
         if self.device == "cpu":
-            return np.stack([self._session.vector(self.pixels.patches(x)) for x in prepared])
+            return np.stack([vector.ravel() for vector, _ in self._on_cpu(prepared)])
         return self.encode_with_torch(prepared)[0]
 
     def encode_with_patches(
         self, prepared: Sequence[np.ndarray]
     ) -> tuple[np.ndarray, list[Patches]]:
         if self.device == "cpu":
-            outputs = (self._session.outputs(self.pixels.patches(x)) for x in prepared)
-            pairs = [(vector.ravel(), pool_tokens(tokens[0])) for vector, tokens in outputs]
+            pairs = [(x.ravel(), pool_tokens(tokens)) for x, tokens in self._on_cpu(prepared)]
             return np.stack([vector for vector, _ in pairs]), [patches for _, patches in pairs]
         vectors, tokens = self.encode_with_torch(prepared, tokens=True)
         # One core pools fewer images a second than a GPU encodes.
@@ -100,12 +99,15 @@ class BuiltInEncoder(ABC):
     def torch_vectors(self, output: Any) -> Any:
         """The graph's vectors, from the output of the transformers model."""
 
+    def _on_cpu(self, prepared: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, ...]]:
+        return self._session.each([self.pixels.patches(square) for square in prepared])
+
     @cached_property
     def _weights(self) -> Weights:
         return Weights(self.published, self.folder, Progress())
 
     @cached_property
-    def _session(self) -> OnnxSession:
+    def _session(self) -> GraphSession:
         return CompiledTower(self.tower, self._weights).load(self.cpu_type)
 
     @cached_property

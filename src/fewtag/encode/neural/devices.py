@@ -65,6 +65,11 @@ def running_on(device: str) -> Iterator[None]:
             yield
     except torch.OutOfMemoryError:
         raise FewtagError(f"the {device} device is out of memory: try --device cpu") from None
+    except RuntimeError as error:
+        if device == "cpu":
+            raise
+        cause = str(error).partition("\n")[0]
+        raise FewtagError(f"the {device} device failed ({cause}): try --device cpu") from error
 
 
 @contextmanager

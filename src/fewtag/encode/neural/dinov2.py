@@ -63,7 +63,9 @@ def _build(graph: Graph, weights: Weights, ranges: Ranges) -> list[str]:
     positions = weights["embeddings.position_embeddings"][0]
     x = PIXELS.embed(graph, weights.layer("embeddings.patch_embeddings.projection"))
     x = graph.op("Add", x, _patch_positions(graph, positions[1:]))
-    x = graph.op("Concat", weights["embeddings.cls_token"] + positions[0], x, axis=1)
+    first = np.zeros((1 + GRID**2, positions.shape[1]), np.float32)
+    first[0] = weights["embeddings.cls_token"] + positions[0]
+    x = graph.op("Add", graph.op("Pad", x, np.array([0, 1, 0, 0, 0, 0])), first)
     for index in range(weights.count_layers("encoder.layer")):
         x = add_block(graph, x, _block(weights, f"encoder.layer.{index}"), ranges)
     x = norm(graph, x, weights.layer("layernorm"))

@@ -14,21 +14,13 @@ from fewtag.core.progress import Progress
 from fewtag.encode.neural.builtin import BuiltInEncoder
 from fewtag.encode.neural.hub import Published
 from fewtag.encode.neural.runtime.compiled import CompiledTower
-from fewtag.encode.neural.runtime.graph import Graph
+from fewtag.encode.neural.runtime.graph import HEAD_WIDTH, Affine, Graph
 from fewtag.encode.neural.runtime.merging import Merger
 from fewtag.encode.neural.runtime.pixels import Pixels
 from fewtag.encode.neural.runtime.quantisation import Ranges
-from fewtag.encode.neural.runtime.session import OnnxSession
+from fewtag.encode.neural.runtime.session import GraphSession
 from fewtag.encode.neural.runtime.tower import Tower
-from fewtag.encode.neural.runtime.transformer import (
-    HEAD_WIDTH,
-    Affine,
-    Block,
-    add_block,
-    norm,
-    split,
-    stack,
-)
+from fewtag.encode.neural.runtime.transformer import Block, add_block, norm, stack
 from fewtag.encode.neural.weights import Weights
 
 PUBLISHED = Published(
@@ -50,7 +42,7 @@ PIXELS = Pixels(16, Resampling.BILINEAR, np.full(3, 0.5, np.float32), np.full(3,
 # In each of twelve blocks, which leaves 52 of the 196 tokens.
 MERGED_PAIRS = 12
 # Patches come from the mean of the last blocks, as the very last keeps less of what is local.
-TOKEN_LAYERS = 3
+TOKEN_LAYERS = 2
 TEXT_LENGTH = 64
 TEXT_THREADS = 8
 SAMPLE_TEXTS = (
@@ -83,22 +75,23 @@ def _build_image(graph: Graph, weights: Weights, ranges: Ranges, merged: int = 0
     for index in range(weights.count_layers("vision_model.encoder.layers")):
         block = _block(weights, f"vision_model.encoder.layers.{index}")
         states.append(add_block(graph, states[-1], block, ranges, merger=merger))
-    last = states[-1 if merger else -TOKEN_LAYERS :]
-    normed = [norm(graph, x, weights.layer("vision_model.post_layernorm")) for x in last]
+    final_norm = weights.layer("vision_model.post_layernorm")
+    normed = [norm(graph, x, final_norm) for x in states[-TOKEN_LAYERS:]]
     x = _pool(graph, normed[-1], weights, merger)
     hidden = norm(graph, x, weights.layer("vision_model.head.layernorm"))
     hidden = graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc1"))
-    hidden = graph.fused("FastGelu", hidden)
+    hidden = graph.gelu(hidden, exact=False)
     vector = graph.op("Add", x, graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc2")))
     if merger:
-        return [vector]
+        by_cell = zip(normed, merger.owners[-TOKEN_LAYERS:], strict=True)
+        normed = [graph.op("Gather", x, owners, axis=1) for x, owners in by_cell]
     return [vector, graph.exact_linear(graph.op("Mean", *normed), *_token_projection(weights))]
 
 
 def _token_projection(weights: Weights) -> Affine:
     """What the pooling head's attention gives if it sees one token: a vector among the texts."""
     name = "vision_model.head.attention"
-    value = split(Affine(weights[f"{name}.in_proj_weight"], weights[f"{name}.in_proj_bias"]), 3)[2]
+    value = Affine(weights[f"{name}.in_proj_weight"], weights[f"{name}.in_proj_bias"]).split(3)[2]
     output = weights.layer(f"{name}.out_proj")
     return Affine(output.weight @ value.weight, output.weight @ value.bias + output.bias)
 
@@ -111,7 +104,7 @@ def _pool(graph: Graph, x: str, weights: Weights, merger: Merger | None) -> str:
     """
     name = "vision_model.head.attention"
     together = Affine(weights[f"{name}.in_proj_weight"], weights[f"{name}.in_proj_bias"])
-    query, key, value = split(together, 3)
+    query, key, value = together.split(3)
     width = len(query.bias)
     by_head = (width // HEAD_WIDTH, HEAD_WIDTH, width)
     probe = (query.weight * weights["vision_model.head.probe"].ravel()).sum(axis=1) + query.bias
@@ -119,15 +112,15 @@ def _pool(graph: Graph, x: str, weights: Weights, merger: Merger | None) -> str:
     scores = graph.op("Transpose", graph.op("MatMul", x, scorers.T), perm=[0, 2, 1])
     if merger:
         scores = graph.op("Add", scores, merger.log_sizes())
-    averages = graph.reshape(graph.op("MatMul", graph.op("Softmax", scores), x), -1, 1, width)
+    averages = graph.reshape(graph.op("MatMul", graph.op("Softmax", scores), x), 0, 0, 1, width)
     values = graph.op("MatMul", averages, value.weight.reshape(by_head).swapaxes(1, 2))
-    values = graph.op("Add", graph.reshape(values, 1, width), value.bias)
+    values = graph.op("Add", graph.reshape(values, 0, width), value.bias)
     return graph.exact_linear(values, *weights.layer(f"{name}.out_proj"))
 
 
 def _build_text(graph: Graph, weights: Weights, ranges: Ranges) -> list[str]:
     positions = weights["text_model.embeddings.position_embedding.weight"]
-    x = graph.op("Add", graph.input(np.float32, [1, *positions.shape]), positions)
+    x = graph.op("Add", graph.input(np.float32, [*positions.shape]), positions)
     layers = weights.count_layers("text_model.encoder.layers")
     for index in range(layers):
         block = _block(weights, f"text_model.encoder.layers.{index}")
@@ -158,7 +151,10 @@ def _text_tokens(weights: Weights, text: str) -> np.ndarray:
 
 
 TEXT_TOWER = Tower(
-    "siglip2-text", _build_text, lambda weights: [_text_tokens(weights, t) for t in SAMPLE_TEXTS]
+    "siglip2-text",
+    _build_text,
+    lambda weights: [_text_tokens(weights, text) for text in SAMPLE_TEXTS],
+    fixed_scales=False,
 )
 
 
@@ -195,7 +191,7 @@ class Siglip2Encoder(BuiltInEncoder):
             )
 
     @cached_property
-    def _text_session(self) -> OnnxSession:
+    def _text_session(self) -> GraphSession:
         compiled = CompiledTower(TEXT_TOWER, self._weights)
         return compiled.load("float32" if self.exact else compiled.fastest_faithful(Progress()))
 
@@ -206,4 +202,4 @@ class FastSiglip2Encoder(Siglip2Encoder):
     tower = Tower(
         "siglip2-fast", partial(_build_image, merged=MERGED_PAIRS), lambda _: PIXELS.samples()
     )
-    runs_on_gpu = gives_patches = False
+    runs_on_gpu = False

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.encode.neural.hub import Published, fetch, file_digest
-from fewtag.encode.neural.runtime.transformer import Affine
+from fewtag.encode.neural.runtime.graph import Affine
 
 WEIGHTS_FILE = "model.safetensors"
 

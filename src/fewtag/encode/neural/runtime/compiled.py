@@ -4,9 +4,9 @@ import json
 import platform
 import zlib
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from filelock import FileLock
@@ -15,26 +15,38 @@ from fewtag.core.errors import FewtagError
 from fewtag.core.files import cache_folder, replacing
 from fewtag.core.progress import Progress
 from fewtag.encode.neural.runtime.graph import Graph
+from fewtag.encode.neural.runtime.openvino_graph import OpenVinoGraph
 from fewtag.encode.neural.runtime.quantisation import NumberType
-from fewtag.encode.neural.runtime.session import OnnxSession
+from fewtag.encode.neural.runtime.session import GraphSession, OnnxSession, OpenVinoSession
 from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.weights import Weights
 
 # Raise it with any change to the vectors: it is part of each encoder's key.
 RECIPE = 2
 # Raise it with any other change to the graphs, such as another output.
-_GRAPHS = 2
+_GRAPHS = 3
 # The mean cosine to float32, on the samples, that a quantised graph must reach.
 LEAST_AGREEMENT = 0.99
 QUANTISED: tuple[NumberType, ...] = ("int8", "int7")
 EXPECTED = "expected"
 
 
+class Build(NamedTuple):
+    """A graph for one library's kernels. Builds of one number type share their cached vectors."""
+
+    number_type: NumberType
+    openvino: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.number_type + "-openvino" * self.openvino
+
+
 class CompiledTower:
     """A tower's folder in the cache.
 
-    For each number type it holds a graph, its weights and a record, which is written last. The
-    record has the files' checksum and, since machines may share a cache, each one's agreement.
+    For each build it holds a graph, its weights and a record, which is written last. The record
+    has the files' checksum and, since machines may share a cache, each one's agreement.
     """
 
     def __init__(self, tower: Tower, weights: Weights) -> None:
@@ -48,48 +60,69 @@ class CompiledTower:
     def fastest_faithful(self, progress: Progress) -> NumberType:
         """The first number type that agrees with float32 on this machine."""
         with self._lock:
-            if _machine() not in self._record("int8")["agreement"]:
+            if _machine() not in self._record(self._builds("int8")[0])["agreement"]:
                 progress.note(f"Preparing {self.tower.name} for this machine. This happens once.")
             for number_type in QUANTISED:
-                if self.agreement(number_type) >= LEAST_AGREEMENT:
+                if self.faithful_build(number_type):
                     return number_type
         progress.note(f"{self.tower.name} runs in float32: int8 is not accurate on this CPU.")
         return "float32"
 
-    def agreement(self, number_type: NumberType) -> float:
+    def faithful_build(self, number_type: NumberType) -> Build | None:
+        """The quickest build of this number type that agrees with float32 here."""
+        if number_type == "float32":
+            return Build(number_type)
+        builds = self._builds(number_type)
+        return next((build for build in builds if self.agreement(build) >= LEAST_AGREEMENT), None)
+
+    def agreement(self, build: Build) -> float:
         """The mean cosine between this graph's vectors and float32's; measured once a machine."""
         with self._lock:
-            if _machine() not in self._record(number_type)["agreement"]:
-                session = self._open(number_type)
-                found = np.stack([session.vector(x) for x in self.tower.samples(self.weights)])
-                record = self._record(number_type)
-                record["agreement"][_machine()] = _mean_cosine(found, self._calibration()[EXPECTED])
-                self._write_record(number_type, record)
-            return self._record(number_type)["agreement"][_machine()]
+            if _machine() not in self._record(build)["agreement"]:
+                agreement = self._measure_agreement(build)
+                record = self._record(build)
+                record["agreement"][_machine()] = agreement
+                self._write_record(build, record)
+            return self._record(build)["agreement"][_machine()]
 
-    def load(self, number_type: NumberType) -> OnnxSession:
+    def load(self, number_type: NumberType) -> GraphSession:
         """The graph in a number type that may have been chosen on another machine."""
-        if number_type != "float32" and not self.agreement(number_type) >= LEAST_AGREEMENT:
+        if not (build := self.faithful_build(number_type)):
             raise FewtagError(
                 f"{self.tower.name} is not accurate in {number_type} on {platform.node()}: "
                 "run fewtag itself on a machine of that kind, or pass --dtype float32"
             )
-        return self._open(number_type)
+        return self.open(build)
 
-    def _open(self, number_type: NumberType) -> OnnxSession:
-        path = self.folder / f"{number_type}.onnx"
+    def open(self, build: Build) -> GraphSession:
+        path = self.folder / f"{build.name}.onnx"
         with self._lock:
             checksum = _checksum(path)
-            if checksum is None or checksum != self._record(number_type)["checksum"]:
-                self._compile(path, number_type)
-        return OnnxSession(path)
+            if checksum is None or checksum != self._record(build)["checksum"]:
+                self._compile(path, build)
+        return OpenVinoSession(path) if build.openvino else OnnxSession(path)
 
-    def _compile(self, path: Path, number_type: NumberType) -> None:
-        ranges = {} if number_type == "float32" else self._calibration()
-        graph = Graph(path, number_type)
+    def _builds(self, number_type: NumberType) -> list[Build]:
+        if number_type == "int8" and self.tower.fixed_scales and _openvino_version():
+            return [Build(number_type, openvino=True), Build(number_type)]
+        return [Build(number_type)]
+
+    def _measure_agreement(self, build: Build) -> float:
+        try:
+            outputs = self.open(build).each(self.tower.samples(self.weights))
+            found = np.stack([vector.ravel() for vector, *_ in outputs])
+        except (ImportError, RuntimeError):
+            if not build.openvino:
+                raise
+            return 0.0  # ONNX Runtime comes next.
+        return _mean_cosine(found, self._calibration()[EXPECTED])
+
+    def _compile(self, path: Path, build: Build) -> None:
+        ranges = {} if build.number_type == "float32" else self._calibration()
+        graph = (OpenVinoGraph if build.openvino else Graph)(path, build.number_type)
         graph.save(*self.tower.build(graph, self.weights, ranges))
-        agreement = self._record(number_type)["agreement"]
-        self._write_record(number_type, {"checksum": _checksum(path), "agreement": agreement})
+        agreement = self._record(build)["agreement"]
+        self._write_record(build, {"checksum": _checksum(path), "agreement": agreement})
 
     def _calibration(self) -> dict[str, np.ndarray]:
         """The samples' float32 vectors, and the range of each watched value over them."""
@@ -124,21 +157,31 @@ class CompiledTower:
             arrays[name] = np.stack([mean, np.maximum(highs - mean, mean - lows).max(axis=0)])
         return arrays
 
-    def _record(self, number_type: NumberType) -> dict[str, Any]:
+    def _record(self, build: Build) -> dict[str, Any]:
         try:
-            record = json.loads((self.folder / f"{number_type}.json").read_bytes())
+            record = json.loads((self.folder / f"{build.name}.json").read_bytes())
             return {"checksum": record["checksum"], "agreement": record["agreement"]}
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return {"checksum": None, "agreement": {}}
 
-    def _write_record(self, number_type: NumberType, record: dict[str, Any]) -> None:
-        with replacing(self.folder / f"{number_type}.json") as draft:
+    def _write_record(self, build: Build, record: dict[str, Any]) -> None:
+        with replacing(self.folder / f"{build.name}.json") as draft:
             draft.write_text(json.dumps(record), encoding="utf-8")
 
 
 @cache
 def _machine() -> str:
-    return f"{platform.node()} {platform.machine()} onnxruntime {version('onnxruntime')}"
+    libraries = f"onnxruntime {version('onnxruntime')} openvino {_openvino_version()}"
+    return f"{platform.node()} {platform.machine()} {libraries}"
+
+
+@cache
+def _openvino_version() -> str | None:
+    """None if it is not installed, or the CPU is not x86, where its gain was never measured."""
+    try:
+        return version("openvino") if platform.machine() in ("x86_64", "AMD64") else None
+    except PackageNotFoundError:
+        return None
 
 
 def _checksum(graph: Path) -> int | None:

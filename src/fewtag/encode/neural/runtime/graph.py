@@ -1,7 +1,7 @@
-"""Writes an ONNX graph operation by operation, with linear layers in float32 or int8."""
+"""Writes an ONNX graph operation by operation, for ONNX Runtime's kernels in float32 or int8."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,28 @@ OPSET = 20
 IR_VERSION = 9
 FUSED = "com.microsoft"
 
+HEAD_WIDTH = 64
 GELU_MINIMUM = -0.17
 GELU_ZERO_POINT = 16
 # Smaller arrays stay inside the graph, where shape inference can read them.
 INLINE_BYTES = 1024
 ALIGNMENT = 64
+
+Value = str | np.ndarray | np.generic
+
+
+class Affine(NamedTuple):
+    """A linear layer, with weight of shape (outputs, inputs), or a layer norm's gain and bias."""
+
+    weight: np.ndarray
+    bias: np.ndarray
+
+    def then(self, shift: np.ndarray | float, scale: np.ndarray) -> "Affine":
+        """The layer whose output is (this one's - shift) * scale."""
+        return Affine((self.weight.T * scale).T, (self.bias - shift) * scale)
+
+    def split(self, parts: int) -> list["Affine"]:
+        return list(map(Affine, np.split(self.weight, parts), np.split(self.bias, parts)))
 
 
 class Graph:
@@ -25,6 +42,9 @@ class Graph:
     Weights go straight to a file beside `path`, so that only one layer is in memory at a time.
     The onnx package is imported on first use, since a compiled graph runs without it.
     """
+
+    batch: int | str = 1
+    """The input's first dimension: a name, if the graph takes any number of inputs at once."""
 
     def __init__(self, path: Path, number_type: NumberType) -> None:
         self.path = path
@@ -38,23 +58,22 @@ class Graph:
         self._constants: list[Any] = []
 
     def input(self, dtype: type, shape: list[int]) -> str:
+        """`shape` is that of one input."""
         self._input_type, self._input_shape = np.dtype(dtype), shape
         return "input"
 
-    def op(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
+    def op(self, kind: str, *inputs: Value, **attributes: Any) -> str:
         """Add an operation on named values and arrays, and return the name of its result."""
         return self.ops(kind, 1, *inputs, **attributes)[0]
 
-    def ops(
-        self, kind: str, results: int, *inputs: str | np.ndarray | np.generic, **attributes: Any
-    ) -> list[str]:
+    def ops(self, kind: str, results: int, *inputs: Value, **attributes: Any) -> list[str]:
         """The same for an operation with several results."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         outputs = [f"{kind}_{len(self._nodes)}_{index}" for index in range(results)]
         self._nodes.append((kind, names, outputs, attributes))
         return outputs
 
-    def fused(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
+    def fused(self, kind: str, *inputs: Value, **attributes: Any) -> str:
         """Add one of ONNX Runtime's own operations."""
         return self.op(kind, *inputs, domain=FUSED, **attributes)
 
@@ -80,32 +99,59 @@ class Graph:
             return self.exact_linear(x, weight, bias)
         return self.fused("DynamicQuantizeMatMul", x, *self._quantise(weight), "", bias)
 
-    def linear_after_gelu(
-        self, x: str, weight: np.ndarray, bias: np.ndarray, mean: np.ndarray | None
-    ) -> str:
-        """The same with a scale per token: a few tokens have very large activations here.
+    def linears(self, x: str, layer: Affine, parts: int, reach: float) -> list[str]:
+        """The outputs of a layer that is several side by side, for an x within about ±`reach`."""
+        together = self.linear(x, *layer)
+        return self.ops("Split", parts, together, axis=2, num_outputs=parts)
+
+    def linear_within(self, x: str, layer: Affine, reach: float) -> str:
+        """The output of a layer, for an x within about ±`reach`."""
+        return self.linear(x, *layer)
+
+    def gelu(self, x: str, *, exact: bool) -> str:
+        return self.fused("Gelu" if exact else "FastGelu", x)
+
+    def attention(self, query: str, key: str, value: str, heads: int, bias: str | None) -> str:
+        """Of (1, tokens, width) values. `bias` is added to the scores of each key."""
+        masks: tuple[str, ...] = ()
+        if bias:
+            # The fused operation does not broadcast over the queries.
+            tokens = self.op("Shape", bias)
+            shape = self.op("Concat", np.array([1, 1]), tokens, tokens, axis=0)
+            masks = "", "", self.op("Expand", bias, shape)
+        return self.fused("MultiHeadAttention", query, key, value, *masks, num_heads=heads)
+
+    def linear_after_gelu(self, x: str, layer: Affine, mean: np.ndarray | None) -> str:
+        """A layer with a scale per token: a few tokens have very large activations here.
 
         `mean` is the mean x. The bias is corrected for the weights' rounding error at that input.
         """
         if self.number_type == "float32":
-            return self.exact_linear(x, weight, bias)
-        integers, scales = self._quantise(weight)
+            return self.exact_linear(x, *layer)
+        (integers, scales), (weight, bias) = self._quantise(layer.weight), layer
         if mean is not None:
             bias = bias + ((weight - (integers * scales).T) * mean).sum(axis=1)
-        zero = np.uint8(GELU_ZERO_POINT)
-        step = self.op("Mul", self.op("ReduceMax", x, np.array([-1])), np.float32(1 / (255 - zero)))
-        step = self.op("Max", step, np.float32(-GELU_MINIMUM / zero))
+        return self.op("Add", self._product_after_gelu(x, integers, scales), bias)
+
+    def _product_after_gelu(self, x: str, integers: np.ndarray, scales: np.ndarray) -> str:
+        zero, step = np.uint8(GELU_ZERO_POINT), self._steps_by_token(x)
         steps = self.reshape(step, -1)
         zeros = self.op("Expand", zero, self.op("Shape", steps))
         x = self.op("QuantizeLinear", x, steps, zeros, axis=1)
         x = self.fused("MatMulIntegerToFloat", x, integers, np.float32(1), scales, zero)
-        return self.op("Add", self.op("Mul", x, step), bias)
+        return self.op("Mul", x, step)
+
+    def _steps_by_token(self, x: str) -> str:
+        """The size of one of 256 levels that hold each token's values after GELU."""
+        largest = self.op("ReduceMax", x, np.array([-1]))
+        step = self.op("Mul", largest, np.float32(1 / (255 - GELU_ZERO_POINT)))
+        return self.op("Max", step, np.float32(-GELU_MINIMUM / GELU_ZERO_POINT))
 
     def save(self, *outputs: str) -> None:
         from onnx import TensorProto, helper
 
         element = helper.np_dtype_to_tensor_dtype(self._input_type)
-        inputs = [helper.make_tensor_value_info("input", element, self._input_shape)]
+        inputs = [helper.make_tensor_value_info("input", element, [self.batch, *self._input_shape])]
         nodes = [helper.make_node(kind, x, y, y[0], **rest) for kind, x, y, rest in self._nodes]
         results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
         graph = helper.make_graph(nodes, "fewtag", inputs, results, self._constants)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL.Image import Image, Resampling
 
-from fewtag.encode.neural.runtime.graph import Graph
+from fewtag.encode.neural.runtime.graph import Affine, Graph
 from fewtag.encode.neural.runtime.samples import sample_pictures
-from fewtag.encode.neural.runtime.transformer import Affine
 
 SIDE = 224
 
@@ -41,6 +40,6 @@ class Pixels:
         """The graph's input as tokens. Normalising is folded into the kernel."""
         weight = kernel.weight.transpose(0, 2, 3, 1) / self.std
         bias = kernel.bias - (weight * self.mean).sum(axis=(1, 2, 3))
-        patches = graph.input(np.uint8, [1, self.grid**2, weight[0].size])
+        patches = graph.input(np.uint8, [self.grid**2, weight[0].size])
         floats = graph.op("CastLike", patches, np.float32(0))
         return graph.exact_linear(floats, weight.reshape(len(weight), -1) / 255, bias)

@@ -1,16 +1,40 @@
-"""The one place that imports ONNX Runtime, with its telemetry off."""
+"""The one place that imports ONNX Runtime and OpenVINO, with their telemetry off."""
 
 import os
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 ERRORS_ONLY = 3
+# As many inputs as share a product. More are no quicker.
+_BATCH = 4
 
 
-class OnnxSession:
-    """A loaded graph. A run uses one core, and several threads may run at once."""
+class GraphSession(ABC):
+    """A loaded graph. A run uses one core, and several threads may ask at once."""
 
+    _batch = 1
+
+    @abstractmethod
+    def __init__(self, path: Path) -> None: ...
+
+    @abstractmethod
+    def outputs(self, value: np.ndarray) -> list[np.ndarray]: ...
+
+    def vector(self, value: np.ndarray) -> np.ndarray:
+        return self.outputs(value)[0].ravel()
+
+    def each(self, values: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, ...]]:
+        """The outputs for each of several inputs, without their first dimension."""
+        for start in range(0, len(values), self._batch):
+            outputs = self.outputs(np.concatenate(values[start : start + self._batch]))
+            yield from zip(*outputs, strict=True)
+
+
+class OnnxSession(GraphSession):
     def __init__(self, path: Path) -> None:
         # Read when the library loads, so it has to be set first.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -25,5 +49,24 @@ class OnnxSession:
     def outputs(self, value: np.ndarray) -> list[np.ndarray]:
         return self._session.run(None, {"input": value})
 
-    def vector(self, value: np.ndarray) -> np.ndarray:
-        return self.outputs(value)[0].ravel()
+
+class OpenVinoSession(GraphSession):
+    """What is not int8 runs in bfloat16, if the CPU has instructions for that."""
+
+    def __init__(self, path: Path) -> None:
+        # OpenVINO's converter reports each import over the network. The package loads without it.
+        converter = "openvino.tools.ovc"
+        sys.modules.setdefault(converter, None)  # type: ignore[arg-type]
+        try:
+            import openvino
+        finally:
+            if sys.modules[converter] is None:
+                del sys.modules[converter]
+        # Pinned, the threads of all workers would share the first core.
+        settings = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+        self._model = openvino.Core().compile_model(path, "CPU", settings)
+        if self._model.input().partial_shape.is_dynamic:
+            self._batch = _BATCH
+
+    def outputs(self, value: np.ndarray) -> list[np.ndarray]:
+        return list(self._model.create_infer_request().infer(value).to_tuple())

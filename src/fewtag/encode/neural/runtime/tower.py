@@ -12,10 +12,12 @@ from fewtag.encode.neural.weights import Weights
 
 @dataclass(frozen=True)
 class Tower:
-    """One input in, one vector out, and for an image perhaps its tokens too."""
+    """One input in, one vector out, and for an image its tokens too."""
 
     name: str
     # Adds the operations to the graph, and returns the names of the outputs.
     build: Callable[[Graph, Weights, Ranges], list[str]]
     # Inputs to calibrate and check on. The same everywhere, so that the graph is too.
     samples: Callable[[Weights], list[np.ndarray]]
+    # Whether the samples show the range of any input, so that scales can be fixed in advance.
+    fixed_scales: bool = True

@@ -1,27 +1,17 @@
 """The transformer block that every tower is made of."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from math import inf
 
 import numpy as np
 
-from fewtag.encode.neural.runtime.graph import Graph
+from fewtag.encode.neural.runtime.graph import HEAD_WIDTH, Affine, Graph
 from fewtag.encode.neural.runtime.merging import Merger
 from fewtag.encode.neural.runtime.quantisation import Ranges
 
-HEAD_WIDTH = 64
 NORM_EPSILON = 1e-6
-
-
-class Affine(NamedTuple):
-    """A linear layer, with weight of shape (outputs, inputs), or a layer norm's gain and bias."""
-
-    weight: np.ndarray
-    bias: np.ndarray
-
-    def then(self, shift: np.ndarray | float, scale: np.ndarray) -> "Affine":
-        """The layer whose output is (this one's - shift) * scale."""
-        return Affine((self.weight.T * scale).T, (self.bias - shift) * scale)
+# After attention, photographs go beyond the range of the drawn samples.
+_ATTENTION_HEADROOM = 1.5
 
 
 @dataclass(frozen=True)
@@ -36,15 +26,13 @@ class Block:
     expand: Affine
     contract: Affine
     exact_gelu: bool
+    reaches: tuple[float, float, float] = (inf, inf, inf)
+    """How far from zero the inputs of the first three linear layers go, once that is known."""
 
 
 def stack(*layers: Affine) -> Affine:
     """One layer that gives the outputs of several, side by side."""
     return Affine(*map(np.concatenate, zip(*layers, strict=True)))
-
-
-def split(layer: Affine, parts: int) -> list[Affine]:
-    return list(map(Affine, np.split(layer.weight, parts), np.split(layer.bias, parts)))
 
 
 def norm(graph: Graph, x: str, layer: Affine) -> str:
@@ -59,7 +47,7 @@ def add_block(
     only: int | None = None,
     merger: Merger | None = None,
 ) -> str:
-    """Apply `block` to tokens of shape (1, tokens, width); with `only`, give just that token.
+    """Apply `block` to tokens of shape (batch, tokens, width); with `only`, give just that token.
 
     A `merger` leaves fewer tokens after the attention.
     """
@@ -67,24 +55,20 @@ def add_block(
         block = _smooth_quantised(block, ranges)
     heads = len(block.attention_norm.bias) // HEAD_WIDTH
     normed = graph.watch(f"{block.name}.attention", norm(graph, x, block.attention_norm))
-    together = graph.linear(normed, *block.query_key_value)
-    query, key, value = graph.ops("Split", 3, together, axis=2, num_outputs=3)
+    query, key, value = graph.linears(normed, block.query_key_value, 3, block.reaches[0])
     if only is not None:
         x, query = graph.tokens(x, only, only + 1), graph.tokens(query, only, only + 1)
-    bias = ("", "", merger.attention_bias()) if merger else ()
-    mixed = graph.fused("MultiHeadAttention", query, key, value, *bias, num_heads=heads)
+    mixed = graph.attention(query, key, value, heads, merger.log_sizes() if merger else None)
     graph.watch(f"{block.name}.mixed", mixed)
-    x = graph.op("Add", x, graph.linear(mixed, *block.attention_output))
+    x = graph.op("Add", x, graph.linear_within(mixed, block.attention_output, block.reaches[1]))
     if merger:
         x = merger.merge(x, key, heads)
 
     normed = graph.watch(f"{block.name}.mlp", norm(graph, x, block.mlp_norm))
-    hidden = graph.fused(
-        "Gelu" if block.exact_gelu else "FastGelu", graph.linear(normed, *block.expand)
-    )
-    graph.watch(f"{block.name}.hidden", hidden)
+    hidden = graph.linear_within(normed, block.expand, block.reaches[2])
+    hidden = graph.watch(f"{block.name}.hidden", graph.gelu(hidden, exact=block.exact_gelu))
     mean = ranges[f"{block.name}.hidden"][0] if ranges else None
-    return graph.op("Add", x, graph.linear_after_gelu(hidden, *block.contract, mean))
+    return graph.op("Add", x, graph.linear_after_gelu(hidden, block.contract, mean))
 
 
 def _smooth_quantised(block: Block, ranges: Ranges) -> Block:
@@ -93,13 +77,13 @@ def _smooth_quantised(block: Block, ranges: Ranges) -> Block:
     This is SmoothQuant (Xiao et al. 2023) with a shift. It costs nothing when the graph runs,
     because the change is folded into the layers before and after.
     """
-    attention_norm, together = _rebalance(
+    attention_norm, together, first = _rebalance(
         block.attention_norm, block.query_key_value, ranges[f"{block.name}.attention"]
     )
-    query, key, value = split(together, 3)
+    query, key, value = together.split(3)
     # Attention averages the values, so a shift and scale of theirs passes through it.
-    value, output = _rebalance(value, block.attention_output, ranges[f"{block.name}.mixed"])
-    mlp_norm, expand = _rebalance(block.mlp_norm, block.expand, ranges[f"{block.name}.mlp"])
+    value, output, mixed = _rebalance(value, block.attention_output, ranges[f"{block.name}.mixed"])
+    mlp_norm, expand, second = _rebalance(block.mlp_norm, block.expand, ranges[f"{block.name}.mlp"])
     return replace(
         block,
         attention_norm=attention_norm,
@@ -107,12 +91,14 @@ def _smooth_quantised(block: Block, ranges: Ranges) -> Block:
         attention_output=output,
         mlp_norm=mlp_norm,
         expand=expand,
+        reaches=(first, _ATTENTION_HEADROOM * mixed, second),
     )
 
 
-def _rebalance(before: Affine, after: Affine, between: np.ndarray) -> tuple[Affine, Affine]:
+def _rebalance(before: Affine, after: Affine, between: np.ndarray) -> tuple[Affine, Affine, float]:
+    """The two layers anew, and how far the values between them now go."""
     mean, reach = between
     size = np.sqrt((reach + 1e-6) / (np.linalg.norm(after.weight, axis=0) + 1e-6))
     # Not a BLAS product, whose last bits would depend on the machine and its threads.
     bias = after.bias + (after.weight * mean).sum(axis=1)
-    return before.then(mean, 1 / size), Affine(after.weight * size, bias)
+    return before.then(mean, 1 / size), Affine(after.weight * size, bias), float(max(reach / size))
