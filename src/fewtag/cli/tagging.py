@@ -1,5 +1,6 @@
 """`tag` and `demo`."""
 
+import functools
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -184,11 +185,12 @@ def tag(
         if watch:
             watch_folder(context, collection, request, as_json=as_json)
             return
-        outcome = tag_folder(collection, request)
+        write = None
         if report:
             from fewtag.report.page import write_report
 
-            write_report(collection, outcome, report)
+            write = functools.partial(write_report, path=report)
+        outcome = tag_folder(collection, request, write)
     show_outcome(outcome, request.outputs)
     if as_json:
         print_json(outcome_json(outcome))

@@ -1,10 +1,12 @@
 """One whole run of `fewtag tag`: check everything, then store, encode, fit and write."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from fewtag.collection.collection import Collection
-from fewtag.collection.labels.imports.storing import changed_pictures
+from fewtag.collection.indexing.encoding import Encoded, read_again
+from fewtag.collection.labels.imports.storing import changed_pictures, settle
 from fewtag.collection.labels.keywords import needs_pixels
 from fewtag.collection.modelling import earlier
 from fewtag.collection.modelling.fitting import model_path
@@ -12,41 +14,68 @@ from fewtag.collection.modelling.model import Model, read_model, write_model
 from fewtag.collection.outputs.destinations import check_destinations
 from fewtag.collection.tagging import checks
 from fewtag.collection.tagging.intake import take_labels
-from fewtag.collection.tagging.outcome import Outcome
+from fewtag.collection.tagging.last_run import LastRun, inputs_digest, keep_run, own_thresholds
+from fewtag.collection.tagging.outcome import Outcome, Tally
 from fewtag.collection.tagging.request import Request
-from fewtag.collection.tagging.summing_up import sum_up
+from fewtag.collection.tagging.summing_up import sum_up, tally_of
 from fewtag.collection.tagging.writing import write_outputs
 
+ReportWriter = Callable[[Collection, Outcome], None]
 
-def tag_folder(collection: Collection, request: Request) -> Outcome:
+
+def tag_folder(
+    collection: Collection, request: Request, write_report: ReportWriter | None = None
+) -> Outcome:
+    """`write_report` writes `request.report`, if that has to be done."""
     started, workspace = time.perf_counter(), collection.workspace
     checks.note_dropped_options(workspace, request)
     workspace.choose(names=request.names, min_precision=request.min_precision, limit=request.limit)
     check_destinations(workspace, request.outputs, request.inputs)
     tags = checks.read_vocabulary(collection, request)
     model = checks.read_asked_model(workspace, request)
-    scanned = collection.scan(request.exclude)
+    scanned, last = collection.scan(request.exclude), LastRun.of(workspace)
+    last = last if last and last.model_stands(workspace, request) else None
     if model and request.keep_learning:
-        collection.adopt(model, keep_learning=True)
+        if not last:
+            collection.adopt(model, keep_learning=True)
         model = None
     early = None
-    if needs_pixels(workspace, request.labels) and not model:
+    if needs_pixels(workspace, request.labels) and not (model or last):
         early = collection.encode(limit=request.limit, scheduler=request.scheduler)
     intake = take_labels(collection, request, tags)
+    if not model:
+        checks.explain_detail(workspace, request.asked.get("detail"))
+    if last and last.model_stands(workspace, request) and last.outputs_stand(workspace, request):
+        # A file that was skipped may be readable by now.
+        tally = Tally.from_json(last.tally)
+        early = read_again(workspace, request.scheduler) if tally.skipped else Encoded()
+        settle(workspace)
+        if last.model_stands(workspace, request):
+            workspace.remember()
+            workspace.progress.note("Nothing has changed: the last run's model and outputs stand.")
+            changed = changed_pictures(workspace, intake.reports)
+            return sum_up(workspace, scanned, intake, early, changed, tally, started)
     if model:
         _adopt(collection, model)
     else:
-        checks.explain_detail(workspace, request.asked.get("detail"))
+        workspace.choose(fixed_model=False)
     encoded = collection.encode(limit=request.limit, scheduler=request.scheduler)
     changed = changed_pictures(workspace, intake.reports)
-    if not model:
-        collection.fit(names=request.names, min_precision=request.min_precision)
-    elif request.min_precision:
+    inputs = inputs_digest(workspace, request, collection.table.files_revision)
+    if model and request.min_precision:
         _cut_for_precision(collection, request.min_precision)
-    predictions = collection.predictions()
+    elif not model and not (last and last.model_stands(workspace, request)):
+        collection.fit(names=request.names, min_precision=request.min_precision)
+    thresholds, predictions = own_thresholds(workspace), collection.predictions()
     counts = write_outputs(collection, request, predictions)
-    outcome = sum_up(workspace, scanned, intake, early or encoded, changed, predictions, counts)
-    return replace(outcome, seconds=time.perf_counter() - started)
+    tally = tally_of(workspace, predictions, counts, encoded.skipped)
+    outcome = sum_up(workspace, scanned, intake, early or encoded, changed, tally, started)
+    if write_report:
+        write_report(collection, outcome)
+    else:
+        request = replace(request, report=None)
+    keep_run(workspace, request, inputs, thresholds, tally)
+    return outcome
 
 
 def _adopt(collection: Collection, model: Model) -> None:

@@ -1,5 +1,6 @@
 """Where the cache lives, and how a file is replaced without ever being half-written."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -15,6 +16,11 @@ def cache_folder() -> Path:
     folder = Path(os.environ.get("FEWTAG_CACHE") or platformdirs.user_cache_dir("fewtag"))
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def file_digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 @contextmanager

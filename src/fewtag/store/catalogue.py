@@ -1,12 +1,14 @@
 """Which files there are, and which photo each one shows."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from fewtag.core.records import Box, FoundFile, Item, Problem
 from fewtag.store.database import Database, box_text, text_box
 
+_REVISION = "files_revision"
 _UNREAD = "digest = NULL, pixels = NULL, width = NULL, height = NULL, taken_at = NULL"
 _SAME_SIZED = """SELECT photo, digest, pixels, width, height, taken_at FROM files
     WHERE size = (SELECT size FROM files WHERE path = ?) AND digest NOT NULL LIMIT 16"""
@@ -39,9 +41,22 @@ class Catalogue:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    @property
+    def revision(self) -> int:
+        """Rises with every change to the files, their photos or the regions, by any process."""
+        return self._database.setting(_REVISION, 0)
+
+    @contextmanager
+    def _changing(self) -> Iterator[sqlite3.Connection]:
+        with self._database.transaction() as sql:
+            before = sql.total_changes
+            yield sql
+            if sql.total_changes != before:
+                self._database.remember(_REVISION, self.revision + 1)
+
     def record_scan(self, found: Sequence[FoundFile], companions: Mapping[str, str]) -> None:
         """Bring the catalogue in line with a walk. Files that were not found are only marked."""
-        with self._database.transaction() as sql:
+        with self._changing() as sql:
             known = set(sql.execute("SELECT path, size, mtime_ns FROM files WHERE present"))
             differing = [file for file in found if file not in known]
             known.difference_update(found)
@@ -61,7 +76,7 @@ class Catalogue:
 
     def record_arrivals(self, found: Sequence[FoundFile], companions: Mapping[str, str]) -> None:
         """Like `record_scan` for some files, with their namesakes. All others stay as they are."""
-        with self._database.transaction() as sql:
+        with self._changing() as sql:
             for file in found:
                 _record_file(sql, file, is_companion=file.path in companions)
             _pair(sql, companions, among={file.path for file in found})
@@ -78,7 +93,7 @@ class Catalogue:
 
     def identify(self, path: str, identity: Identity) -> bool:
         """Attach a file that was read to its photo. True if it displaced other pixels."""
-        with self._database.transaction() as sql:
+        with self._changing() as sql:
             photo, earlier, old_pixels = sql.execute(
                 "SELECT photo, earlier_photo, pixels FROM files WHERE path = ?", [path]
             ).fetchone()
@@ -114,9 +129,10 @@ class Catalogue:
             return earlier not in (None, photo)
 
     def record_problem(self, problem: Problem) -> None:
-        with self._database.transaction() as sql:
+        with self._changing() as sql:
             sql.execute(
-                "UPDATE files SET problem = ? WHERE path = ?", [problem.reason, problem.path]
+                "UPDATE files SET problem = ? WHERE path = ? AND problem IS NOT ?",
+                [problem.reason, problem.path, problem.reason],
             )
 
     def files(self) -> list[FileEntry]:
@@ -158,7 +174,7 @@ class Catalogue:
 
     def photo_showing(self, pixels: bytes, path: str) -> int:
         """The photo with these pixels. If none is known, a new one waits for a file with them."""
-        with self._database.transaction() as sql:
+        with self._changing() as sql:
             known = sql.execute("SELECT photo FROM pixels WHERE digest = ?", [pixels]).fetchone()
             if photo := known[0] if known else _former_photo(sql, pixels):
                 return photo
@@ -252,12 +268,13 @@ class Catalogue:
 
     def set_regions(self, regions: Iterable[tuple[str, Box | None]]) -> None:
         """A box of None says that the image was searched, and has no region."""
-        with self._database.transaction() as sql:
-            sql.execute("DELETE FROM regions")
-            sql.executemany(
-                "INSERT OR IGNORE INTO regions SELECT photo, ? FROM files WHERE path = ?",
-                ((box_text(box), path) for path, box in regions),
-            )
+        with self._changing() as sql:
+            photo_at = "SELECT photo, ? FROM files WHERE path = ?"
+            rows = (sql.execute(photo_at, [box_text(box), path]) for path, box in regions)
+            wanted = dict.fromkeys(row for found in rows for row in found)
+            if wanted.keys() != set(sql.execute("SELECT photo, box FROM regions")):
+                sql.execute("DELETE FROM regions")
+                sql.executemany("INSERT INTO regions VALUES (?, ?)", wanted)
 
     def regions(self) -> list[Item]:
         rows = self._database.query("SELECT photo, box FROM regions WHERE box != ''")

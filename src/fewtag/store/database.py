@@ -17,6 +17,12 @@ from fewtag.store.location import journal_mode
 from fewtag.store.schema import MIGRATIONS
 
 BUSY_SECONDS = 120
+_OUTLINE = (
+    "SELECT id FROM actions WHERE NOT undone ORDER BY rank",
+    "SELECT id, name, partial FROM sources",
+    "SELECT * FROM tags",
+)
+"""An action's answers never change, so its id stands for them."""
 
 
 def box_text(box: Box | None) -> str:
@@ -73,6 +79,25 @@ class Database:
     def raise_revision(self) -> None:
         with self.transaction():
             self.remember("revision", self.revision + 1)
+
+    @contextmanager
+    def importing(self, *bookkeeping: str) -> Iterator[None]:
+        """A transaction that keeps the revision if it ends with the answers and tags as they were.
+
+        Sources that are imported again overtake each other, and bring tags back that are then set
+        aside once more. `bookkeeping` names the settings that have no bearing on the answers.
+        """
+
+        def outline() -> list[object]:
+            settings = dict(self.query("SELECT name, value FROM settings"))
+            ignored = dict.fromkeys(("revision", *bookkeeping))
+            return [settings | ignored, *map(self.query, _OUTLINE)]
+
+        with self.transaction():
+            revision, before = self.revision, outline()
+            yield
+            if self.revision != revision and outline() == before:
+                self.remember("revision", revision)
 
     def close(self) -> None:
         """Close this thread's connection."""

@@ -27,14 +27,22 @@ def ensure_codebook(workspace: Workspace, scope: Scope) -> None:
     if not isinstance(encoder, CodebookEncoder):
         return
     available = min(sum(len(scope.boxes_of(file.photo)) for file in scope.files), SAMPLE_SIZE)
-    if _path(workspace).exists():
-        _, learned_from, encoder.codebook = read_arrays(_path(workspace), "codebook", _VERSION)
+    if (learned_from := restore_codebook(workspace)) is not None:
         options = workspace.options
         if options.fixed_model or options.earlier_model or available < 2 * learned_from:
             return
     workspace.progress.start("Learning the codebook", available)
     sample = islice(_images(workspace, scope), SAMPLE_SIZE)
     keep_codebook(workspace, encoder.learn_codebook(sample, workspace.options.seed), available)
+
+
+def restore_codebook(workspace: Workspace) -> int | None:
+    """Give the encoder the state's codebook, if any, and say how many images that was from."""
+    encoder = workspace.encoder
+    if not (isinstance(encoder, CodebookEncoder) and _path(workspace).exists()):
+        return None
+    _, learned_from, encoder.codebook = read_arrays(_path(workspace), "codebook", _VERSION)
+    return learned_from
 
 
 def keep_codebook(

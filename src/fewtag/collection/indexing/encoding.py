@@ -80,6 +80,14 @@ def encode(workspace: Workspace, scheduler: str | None = None) -> tuple[Encoded,
     return outcome, table
 
 
+def read_again(workspace: Workspace, scheduler: str | None) -> Encoded:
+    """Try the files that could not be read before, without loading the vectors of the others."""
+    scope, outcome = find_scope(workspace), Encoded()
+    unread = [file for file in scope.files if file.pixels is None and not file.companion]
+    _read_files(workspace, scope, unread, scheduler, outcome)
+    return outcome
+
+
 def start_worker(workspace: Workspace) -> Worker:
     """For `read_with`. The caller closes it."""
     return Worker(_job(workspace))

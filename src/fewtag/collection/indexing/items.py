@@ -32,6 +32,7 @@ class Scope(NamedTuple):
     """Images beyond the limit."""
     searched: frozenset[int] = frozenset()
     """The photos in the file of regions, whether or not it has a box for them."""
+    files_revision: int = 0
 
     def boxes_of(self, photo: int) -> tuple[Box | None, ...]:
         return self.boxes.get(photo, _WHOLE)
@@ -75,6 +76,8 @@ class ItemTable:
     """None at the detail "whole"."""
     searched: list[FileEntry] = field(default_factory=list)
     """By path, the files that were searched for regions, whether or not any was found."""
+    files_revision: int = 0
+    """The catalogue's, just before the files were listed."""
 
     @cached_property
     def row_of(self) -> dict[Item, int]:
@@ -104,7 +107,8 @@ class ItemTable:
 
 
 def find_scope(workspace: Workspace) -> Scope:
-    options, files = workspace.options, workspace.catalogue.files()
+    options, revision = workspace.options, workspace.catalogue.revision
+    files = workspace.catalogue.files()
     answered = workspace.log.items()
     photos, earlier = {item.photo for item in answered}, workspace.catalogue.earlier_photos()
     labelled = {f.path for f in files if f.photo in photos or earlier.get(f.path) in photos}
@@ -123,7 +127,7 @@ def find_scope(workspace: Workspace) -> Scope:
         files = [file for file in files if file.photo in wanted or file.pixels is None]
         wanted |= {file.photo: {} for file in files if file.photo not in wanted}
     boxes = {photo: tuple(its_boxes) for photo, its_boxes in wanted.items()}
-    scope = Scope(files, boxes, named, labelled, 0, searched)
+    scope = Scope(files, boxes, named, labelled, 0, searched, revision)
     if options.limit is None:
         return scope
     in_order = in_reading_order([f for f in files if not f.companion], scope, options.seed)
@@ -175,7 +179,17 @@ def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
         searched = [x for x in searched if x.photo in with_items or not scope.boxes_of(x.photo)]
         images += sum(not (x.companion or x.photo in with_items) for x in searched)
     return ItemTable(
-        items, files, vectors, paths, rows, images, unread, empty_boxes, patches, searched
+        items,
+        files,
+        vectors,
+        paths,
+        rows,
+        images,
+        unread,
+        empty_boxes,
+        patches,
+        searched,
+        scope.files_revision,
     )
 
 

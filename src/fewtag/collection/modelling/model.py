@@ -139,7 +139,7 @@ def read_model(path: Path) -> Model:
         tags=[Tag(**tag) for tag in description["tags"]],
         scorer=getattr(import_module(module), name).from_arrays(part("scorer.")),
         thresholds=arrays["thresholds"],
-        quality=_quality(description["quality"]),
+        quality=quality_from(description["quality"]),
         groups=TagGroups([tag["name"] for tag in description["tags"]], groups),
         rankings={tag: YesRanking(*its) for tag, its in description.get("rankings", {}).items()},
         no_evidence=description.get("no_evidence", []),
@@ -147,7 +147,9 @@ def read_model(path: Path) -> Model:
     )
 
 
-def _quality(saved: dict[str, Any]) -> Quality:
+def quality_from(saved: dict[str, Any]) -> Quality:
+    """The reverse of `asdict`."""
+
     def interval(fields: dict[str, float] | None) -> Interval | None:
         return Interval(**fields) if fields else None
 

@@ -2,7 +2,6 @@
 
 import codecs
 import filecmp
-import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +12,7 @@ from pathlib import Path
 from fewtag.collection.labels.imports.sources import place_of, source_name
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import FewtagError, InputError
-from fewtag.core.files import replacing
+from fewtag.core.files import file_digest, replacing
 from fewtag.formats.read.labels import is_part_of
 from fewtag.images.kinds import IMAGES, extension
 from fewtag.store.outputs import OutputLog
@@ -78,7 +77,7 @@ def writing(
     the file starts with the byte-order mark by which Excel knows UTF-8.
     """
     outputs = OutputLog(workspace.database)
-    if path.is_file() and path.stat().st_size and not outputs.has_written(_digest(path)):
+    if path.is_file() and path.stat().st_size and not outputs.has_written(file_digest(path)):
         backup = _back_up(path)
         note = f"{path} was edited, or is not fewtag's: it is kept as {backup}."
         if _held_guesses(workspace, path) and not _was_imported(workspace, path):
@@ -94,7 +93,9 @@ def writing(
         if _is_held_open(path):
             raise _held_open_error(path) from error
         raise
-    outputs.record(place_of(workspace, path), _digest(path), path.read_bytes() if guesses else None)
+    outputs.record(
+        place_of(workspace, path), file_digest(path), path.read_bytes() if guesses else None
+    )
 
 
 def _back_up(path: Path) -> Path:
@@ -104,11 +105,6 @@ def _back_up(path: Path) -> Path:
     with replacing(backup) as draft:
         shutil.copy2(path, draft)
     return backup
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _held_guesses(workspace: Workspace, path: Path) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fewtag.collection.collection import Collection
 from fewtag.collection.labels import grouping, importing
 from fewtag.collection.labels.importing import Imported
-from fewtag.collection.labels.imports.storing import ImportReport, store_sources
+from fewtag.collection.labels.imports.storing import UNSETTLED, ImportReport, store_sources
 from fewtag.collection.labels.only_tags import hold_only_tags, restore_all_tags
 from fewtag.collection.modelling.fitting import check_can_fit
 from fewtag.collection.outputs.destinations import remember_inputs
@@ -57,7 +57,7 @@ def take_labels(collection: Collection, request: Request, tags: list[Tag]) -> In
             has_tags=bool(tags or collection.tags or any(x.labels.tags for x in imports)),
             has_labels=any(x.has_answers for x in imports) or bool(workspace.log.sources()),
         )
-    with workspace.database.transaction():
+    with workspace.database.importing(UNSETTLED):
         if request.only_tags is False:
             restore_all_tags(workspace)
         reports = store_sources(workspace, imports, tags=tags, partial=request.partial)

@@ -1,20 +1,22 @@
 """What a run did, as its summary and its report tell it."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 from fewtag.collection.labels.answers import Conflict
 from fewtag.collection.labels.imports.storing import ImportReport
+from fewtag.collection.modelling.model import quality_from
 from fewtag.core.records import Problem
 from fewtag.learn.records import Quality
 from fewtag.store.log import Source
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Tally:
+    """What follows from the images, the answers and the model. A repeat of the run reuses it."""
+
     images: int
     regions: int | None
-    encoded: int
-    cached: int
     labelled: int
     given: dict[str, int]
     """For every tag, the lines of the output that have it."""
@@ -24,11 +26,29 @@ class Outcome:
     """Tags with neither a yes nor a name that is read, which are given to nothing."""
     groups: dict[str, list[str]]
     looks_single_label: bool
-    sources: list[Source]
-    imports: list[ImportReport]
     skipped: list[Problem]
-    unmatched: list[Problem]
     warnings: list[Problem]
     conflicts: list[Conflict]
     quality: Quality
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        records = {
+            "skipped": list(map(Problem._make, saved["skipped"])),
+            "warnings": list(map(Problem._make, saved["warnings"])),
+            "conflicts": list(map(Conflict._make, saved["conflicts"])),
+            "quality": quality_from(saved["quality"]),
+        }
+        return cls(**(saved | records))
+
+
+@dataclass(frozen=True)
+class Outcome(Tally):
+    """Its `skipped` and `warnings` also hold what scanning and reading the labels found."""
+
+    encoded: int
+    cached: int
+    sources: list[Source]
+    imports: list[ImportReport]
+    unmatched: list[Problem]
     seconds: float

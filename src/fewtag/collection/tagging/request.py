@@ -14,7 +14,7 @@ class Request:
     output: Path
     scores: Path | None = None
     report: Path | None = None
-    """Only checked here: the caller writes it."""
+    """The caller of the run provides for writing it."""
     save_model: Path | None = None
     model: Path | None = None
     keep_learning: bool | None = None

@@ -1,5 +1,6 @@
 """Gathering a run's counts and problems."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +12,34 @@ from fewtag.collection.labels.importing import Imported
 from fewtag.collection.labels.imports.copies import conflicts_of_copies
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.tagging.intake import Intake
-from fewtag.collection.tagging.outcome import Outcome
+from fewtag.collection.tagging.outcome import Outcome, Tally
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Problem
+
+
+def tally_of(
+    workspace: Workspace,
+    predictions: Predictions,
+    counts: Counter[str | None],
+    skipped: list[Problem],
+) -> Tally:
+    model, labels, answers = predictions.model, predictions.labels, predictions.labels.answers
+    return Tally(
+        images=predictions.table.images,
+        regions=len(predictions.table.line_rows) if workspace.options.regions else None,
+        labelled=len(labels.rows),
+        given={name: counts[name] for name in model.names},
+        untagged=counts[None],
+        no_skill=model.no_skill,
+        no_evidence=[model.names[tag] for tag in model.no_evidence],
+        groups=model.groups.by_parent(),
+        looks_single_label=not workspace.options.fixed_model
+        and grouping.looks_single_label(workspace, answers.tags, labels.values),
+        skipped=skipped,
+        warnings=list(grouping.clashes(workspace, answers.items, answers.tags, answers.values)),
+        conflicts=[*conflicts(workspace, answers), *conflicts_of_copies(workspace, answers)],
+        quality=model.quality,
+    )
 
 
 def sum_up(
@@ -22,38 +48,26 @@ def sum_up(
     intake: Intake,
     encoded: Encoded,
     changed: list[Problem],
-    predictions: Predictions,
-    counts: Counter[str | None],
+    tally: Tally,
+    started: float,
 ) -> Outcome:
-    """`changed` are the rows whose path shows another picture now. The caller sets `seconds`."""
-    (imports, boxes, reports), regions = intake, workspace.options.regions
-    read = [*imports, *filter(None, [boxes])]
+    """`changed` are the rows whose path shows another picture now."""
+    read = [*intake.imports, *filter(None, [intake.boxes])]
+    replaced = _replaced(encoded.replaced, intake.imports, changed)
     mismatches = [problem for x in read for problem in importing.size_mismatches(workspace, x)]
-    answers = predictions.labels.answers
-    clashes = grouping.clashes(workspace, answers.items, answers.tags, answers.values)
+    problems = {
+        "skipped": sorted([*scanned.skipped, *tally.skipped]),
+        "warnings": list(dict.fromkeys([*replaced, *mismatches, *tally.warnings])),
+    }
+    new = min(encoded.encoded, tally.images)
     return Outcome(
-        images=predictions.table.images,
-        regions=len(predictions.table.line_rows) if regions else None,
-        encoded=encoded.encoded,
-        cached=encoded.cached,
-        labelled=len(predictions.labels.rows),
-        given={name: counts[name] for name in predictions.model.names},
-        untagged=counts[None],
-        no_skill=predictions.model.no_skill,
-        no_evidence=[predictions.model.names[tag] for tag in predictions.model.no_evidence],
-        groups=predictions.model.groups.by_parent(),
-        looks_single_label=not workspace.options.fixed_model
-        and grouping.looks_single_label(workspace, answers.tags, predictions.labels.values),
+        **(vars(tally) | problems),
+        encoded=new,
+        cached=tally.images - new,
         sources=workspace.log.sources(),
-        imports=reports,
-        skipped=sorted([*scanned.skipped, *encoded.skipped]),
+        imports=intake.reports,
         unmatched=list(dict.fromkeys(problem for x in read for problem in x.unmatched)),
-        warnings=list(
-            dict.fromkeys([*_replaced(encoded.replaced, imports, changed), *mismatches, *clashes])
-        ),
-        conflicts=[*conflicts(workspace, answers), *conflicts_of_copies(workspace, answers)],
-        quality=predictions.model.quality,
-        seconds=0.0,
+        seconds=time.perf_counter() - started,
     )
 
 

@@ -21,7 +21,7 @@ from fewtag.formats.read.refusals import listed
 from fewtag.learn.records import UNKNOWN
 from fewtag.store.log import REVIEW, Listing
 
-_UNSETTLED, _LISTED_TAGS = "unsettled_imports", "listed_tags"
+UNSETTLED, _LISTED_TAGS = "unsettled_imports", "listed_tags"
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,11 @@ def say_how(workspace: Workspace, source: str, reading: str, remarks: Sequence[s
 
 def settle(workspace: Workspace) -> None:
     """Once files are read, it shows which rows replaced others, and so which tags have gone."""
-    if unsettled := workspace.database.setting(_UNSETTLED):
+    if unsettled := workspace.database.setting(UNSETTLED):
         with workspace.database.transaction():
             for source, covered in unsettled.items():
                 tag_names.set_aside_dropped(workspace, source, covered)
-            workspace.database.remember(_UNSETTLED, {})
+            workspace.database.remember(UNSETTLED, {})
 
 
 def changed_pictures(workspace: Workspace, reports: Sequence[ImportReport]) -> list[Problem]:
@@ -147,8 +147,8 @@ def _store(
     if earlier:
         once = filter(None, map(vocabulary.find, details.get("tags", ())))
         tag_names.set_aside_dropped(workspace, source, set(ids.values()), once)
-        unsettled = workspace.database.setting(_UNSETTLED, {})
-        workspace.database.remember(_UNSETTLED, unsettled | {source: list(ids.values())})
+        unsettled = workspace.database.setting(UNSETTLED, {})
+        workspace.database.remember(UNSETTLED, unsettled | {source: list(ids.values())})
 
     implies = not (any(was_partial) if partial is None else partial)
     own = {ids[name] for name in (*labels.tags, *names)}
