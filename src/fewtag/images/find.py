@@ -9,6 +9,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
+from operator import attrgetter
 from pathlib import Path
 
 from fewtag.core.errors import InputError
@@ -122,11 +123,13 @@ class _Walk:
                 continue
             self._prefixes[folder] = prefix
             try:
+                # In order, so that sorting all the files at the end takes linear time.
                 with os.scandir(folder) as listing:
-                    entries = list(listing)
+                    entries = sorted(listing, key=attrgetter("name"))
             except OSError as error:
                 self._report(prefix.rstrip("/"), f"cannot read the folder: {error.strerror}")
                 continue
+            inner = []
             for entry in entries:
                 name = entry.name
                 path = prefix + name
@@ -138,11 +141,12 @@ class _Walk:
                     elif entry.is_dir():
                         if self._wants_folder(name, path):
                             # Resolved for Windows' junctions, which pass for plain folders.
-                            pending.append(((folder / name).resolve(), path + "/"))
+                            inner.append(((folder / name).resolve(), path + "/"))
                     elif kinds.extension(name) in kinds.IMAGES:
                         self._add(path, entry.stat())
                 except OSError as error:
                     self._report(path, f"cannot be read: {error.strerror}")
+            pending += reversed(inner)
         self.links.extend(sorted(links))
 
     def follow(self, link: Path, path: str) -> None:

@@ -57,10 +57,9 @@ class Catalogue:
     def record_scan(self, found: Sequence[FoundFile], companions: Mapping[str, str]) -> None:
         """Bring the catalogue in line with a walk. Files that were not found are only marked."""
         with self._changing() as sql:
-            known = set(sql.execute("SELECT path, size, mtime_ns FROM files WHERE present"))
-            differing = [file for file in found if file not in known]
-            known.difference_update(found)
-            sql.executemany("UPDATE files SET present = 0 WHERE path = ?", (f[:1] for f in known))
+            query = "SELECT path, size, mtime_ns FROM files WHERE present ORDER BY path"
+            differing, gone = _differences(sorted(found), sql.execute(query))
+            sql.executemany("UPDATE files SET present = 0 WHERE path = ?", (f[:1] for f in gone))
             for file in differing:
                 _record_file(sql, file, is_companion=file.path in companions)
             _pair(sql, companions)
@@ -137,11 +136,12 @@ class Catalogue:
 
     def files(self) -> list[FileEntry]:
         """The present files, by path."""
-        rows = self._database.query(
-            """SELECT path, photo, companion, pixels, width, height, taken_at
-               FROM files WHERE present ORDER BY path"""
-        )
-        return list(map(FileEntry._make, rows))
+        with self._database.transaction(write=False) as sql:
+            rows = sql.execute(
+                """SELECT path, photo, companion, pixels, width, height, taken_at
+                   FROM files WHERE present ORDER BY path"""
+            )
+            return list(map(FileEntry._make, rows))
 
     def paths(self) -> list[str]:
         rows = self._database.query("SELECT path FROM files WHERE present ORDER BY path")
@@ -284,6 +284,22 @@ class Catalogue:
         """The photos in which a detector found nothing."""
         query = "SELECT photo FROM regions GROUP BY photo HAVING max(box) = ''"
         return [photo for (photo,) in self._database.query(query)]
+
+
+def _differences(
+    found: Iterable[FoundFile], known: Iterator[tuple[str, int, int]]
+) -> tuple[list[FoundFile], list[tuple[str, int, int]]]:
+    """The new or changed files, and those that have gone, by merging two streams in path order."""
+    differing, gone, row = [], [], next(known, None)
+    for file in found:
+        while row and row[0] < file[0]:
+            gone.append(row)
+            row = next(known, None)
+        if row != file:
+            differing.append(file)
+        if row and row[0] == file[0]:
+            row = next(known, None)
+    return differing, [*gone, *filter(None, [row]), *known]
 
 
 def _new_photo(sql: sqlite3.Connection, path: str) -> int:

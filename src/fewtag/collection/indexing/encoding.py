@@ -19,6 +19,7 @@ from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.files import cache_folder
 from fewtag.core.records import Problem
+from fewtag.formats.read.bulk import collector_paused
 from fewtag.images.clips.live_photos import companions
 from fewtag.store.catalogue import FileEntry
 
@@ -42,6 +43,7 @@ class Scanned:
     skipped: list[Problem]
 
 
+@collector_paused()
 def scan(workspace: Workspace) -> Scanned:
     """Walk the folder and update the catalogue, reading no file."""
     found, skipped = workspace.find_files(workspace.options.exclude)

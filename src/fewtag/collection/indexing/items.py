@@ -4,18 +4,20 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from fewtag.collection.workspace import Workspace
 from fewtag.core.patches import Area, Index, Patches, PatchSource
 from fewtag.core.records import Box, Item, Problem
+from fewtag.formats.read.bulk import collector_paused
 from fewtag.images.kinds import is_clip
 from fewtag.store.catalogue import FileEntry
 from fewtag.store.database import box_text
 from fewtag.store.vectors import PatchCache, vector_key
 
+_T = TypeVar("_T")
 _WHOLE: tuple[Box | None, ...] = (None,)
 
 
@@ -106,6 +108,7 @@ class ItemTable:
         return np.frombuffer(b"".join(digests), "<i8")
 
 
+@collector_paused()
 def find_scope(workspace: Workspace) -> Scope:
     options, revision = workspace.options, workspace.catalogue.revision
     files = workspace.catalogue.files()
@@ -146,38 +149,39 @@ def in_reading_order(files: list[FileEntry], scope: Scope, seed: int) -> list[Fi
     return sorted(files, key=turn)
 
 
+@collector_paused()
 def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
-    """Gather the vectors that the cache has for a scope."""
-    primary: dict[int, FileEntry] = {}
-    for file in scope.files:
-        if file.pixels is not None:
-            primary.setdefault(file.photo, file)
-    items, files, empty_boxes = [], [], []
-    for file in sorted(primary.values(), key=lambda file: file.pixels or b""):
-        boxes = scope.boxes_of(file.photo)
-        if scope.boxes:
-            boxes, empty = _clipped(boxes, file)
-            empty_boxes += empty
-        items += [Item(file.photo, box) for box in boxes]
-        files += [file] * len(boxes)
-    keys = [vector_key(f.pixels or b"", item.box) for item, f in zip(items, files, strict=True)]
-    patch_cache = workspace.patch_cache
+    """Gather the vectors that the cache has for a scope.
+
+    The files' objects lie in memory in the order of their paths, and with a million of them any
+    other order misses the CPU's cache at every step. So the work is done in that order, or on
+    arrays, and the objects are put in the table's order only once.
+    """
+    read = [file for file in scope.files if file.pixels is not None]
+    firsts = np.unique(np.fromiter((file.photo for file in read), int), return_index=True)[1]
+    primary = _picked(read, np.sort(firsts))
+    files, boxes, empty_boxes = _described(primary, scope)
+    keys = [vector_key(f.pixels or b"", box) for f, box in zip(files, boxes, strict=True)]
+    order = np.argsort(np.array([file.pixels for file in files], "S8").view(">u8"), kind="stable")
+    keys, patch_cache = _copied(keys, order), workspace.patch_cache
     found = patch_cache.has(keys) if patch_cache else np.ones(len(keys), bool)
     found[found.copy()], vectors = workspace.cache.get(list(compress(keys, found)))
     patches = CachedPatches(patch_cache, np.array(keys, object)[found]) if patch_cache else None
 
     pending = {f.path: f for f in scope.files if f.pixels is None and not f.companion}
-    pending.update((files[row].path, files[row]) for row in np.flatnonzero(~found))
-    kept = np.flatnonzero(found).tolist()
-    items, files = [items[row] for row in kept], [files[row] for row in kept]
-    paths, rows, images = _lines(scope, items, files)
-    unread, read = list(pending.values()), primary.keys() - {x.photo for x in pending.values()}
-    searched = [x for x in scope.files if x.photo in scope.searched and x.photo in read]
-    if searched:
-        with_items = {item.photo for item in items}
+    pending.update((file.path, file) for file in _picked(files, order[~found]))
+    photos = np.fromiter((file.photo for file in files), int)[order := order[found]]
+    items, files = list(map(Item, photos.tolist(), _picked(boxes, order))), _picked(files, order)
+    paths, rows, images = _lines(scope, photos, _are_written(scope, items, files))
+    searched = []
+    if scope.searched:
+        done = {file.photo for file in primary} - {file.photo for file in pending.values()}
+        searched = [x for x in scope.files if x.photo in scope.searched and x.photo in done]
+        with_items = set(photos.tolist())
         # An image whose boxes all lie outside it is a problem to report, and not an empty one.
         searched = [x for x in searched if x.photo in with_items or not scope.boxes_of(x.photo)]
         images += sum(not (x.companion or x.photo in with_items) for x in searched)
+    problems = list(pending.values()), empty_boxes
     return ItemTable(
         items,
         files,
@@ -185,12 +189,38 @@ def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
         paths,
         rows,
         images,
-        unread,
-        empty_boxes,
+        *problems,
         patches,
         searched,
         scope.files_revision,
     )
+
+
+def _picked(values: list[_T], places: np.ndarray) -> list[_T]:
+    return np.fromiter(values, object, len(values))[places].tolist()
+
+
+def _copied(keys: list[bytes], order: np.ndarray) -> list[bytes]:
+    """New objects, which lie in memory in their new order."""
+    lengths, joined = np.fromiter(map(len, keys), int), b"".join(keys)
+    ends = lengths.cumsum()[order]
+    starts = ends - lengths[order]
+    return [joined[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
+def _described(
+    primary: list[FileEntry], scope: Scope
+) -> tuple[list[FileEntry], list[Box | None], list[Problem]]:
+    """Each item's file and box, and the boxes that lie outside their image."""
+    if not scope.boxes:
+        return primary, [None] * len(primary), []
+    files, boxes, empty_boxes = list[FileEntry](), list[Box | None](), list[Problem]()
+    for file in primary:
+        inside, empty = _clipped(scope.boxes_of(file.photo), file)
+        files += [file] * len(inside)
+        boxes += inside
+        empty_boxes += empty
+    return files, boxes, empty_boxes
 
 
 def _clipped(
@@ -208,21 +238,26 @@ def _clipped(
     return tuple(sorted(inside, key=lambda box: box or ())), empty
 
 
-def _lines(
-    scope: Scope, items: list[Item], files: list[FileEntry]
-) -> tuple[list[str], np.ndarray, int]:
+def _are_written(scope: Scope, items: list[Item], files: list[FileEntry]) -> np.ndarray:
+    """A mask of the items that get lines in an output."""
     named: dict[int, list[Box]] = {}
     for photo, box in scope.named:
         named.setdefault(photo, []).extend([box] if box else [])
-    rows_of: dict[int, list[int]] = {}
-    for row, ((photo, box), file) in enumerate(zip(items, files, strict=True)):
-        its_rows = rows_of.setdefault(photo, [])
-        if not named or box in (b.clipped(file.width, file.height) for b in named.get(photo, ())):
-            its_rows.append(row)
-    paths, rows, images = [], [], 0
-    for file in scope.files:
-        if file.photo in rows_of and (file.pixels is not None or file.companion):
-            rows += rows_of[file.photo]
-            paths += [file.path] * len(rows_of[file.photo])
-            images += not file.companion
-    return paths, np.array(rows, int), images
+    if not named:
+        return np.ones(len(items), bool)
+    clipped = ([b.clipped(f.width, f.height) for b in named.get(f.photo, ())] for f in files)
+    return np.array([item.box in its for item, its in zip(items, clipped, strict=True)], bool)
+
+
+def _lines(
+    scope: Scope, photos: np.ndarray, written: np.ndarray
+) -> tuple[list[str], np.ndarray, int]:
+    """Each line's path and row, and the number of images, from the photo of each row."""
+    files = [file for file in scope.files if file.pixels is not None or file.companion]
+    shown, rows = np.fromiter((file.photo for file in files), int), np.flatnonzero(written)
+    rows = rows[np.argsort(photos[rows], kind="stable")]
+    starts, ends = (np.searchsorted(photos[rows], shown, side) for side in ("left", "right"))
+    owners = np.repeat(np.arange(len(files)), ends - starts)
+    rows = rows[np.arange(len(owners)) + (ends - (ends - starts).cumsum())[owners]]
+    is_image = np.isin(shown, photos) & ~np.fromiter((file.companion for file in files), bool)
+    return _picked([file.path for file in files], owners), rows, int(is_image.sum())
