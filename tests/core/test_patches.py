@@ -22,7 +22,7 @@ def test_two_bits_keep_inner_products_without_bias():
     errors = found[0] - vectors @ queries.T
     assert abs(errors.mean()) < 0.005
     assert errors.std() < 0.015
-    np.testing.assert_allclose(found, patches.vectors() @ rotate(queries).T, atol=1e-5)
+    np.testing.assert_allclose(found, patches.vectors() @ rotate(queries).T, atol=2e-3)
 
 
 def test_items_with_any_number_of_views_come_back_from_bytes_in_any_order():

@@ -14,6 +14,7 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.fft import dct
 
+from fewtag.core.products import CodeProduct
 from fewtag.core.records import Area
 
 Index = np.ndarray | slice | list[int]
@@ -26,7 +27,7 @@ _SHIFTS = np.arange(0, 8, 2, dtype=np.uint8)
 _LEVELS = ((np.arange(256)[:, None] >> _SHIFTS & 3) - 1.5).astype(np.float32)
 """The four numbers that each byte stands for."""
 _HEADER = np.dtype(("<u2", 3))
-_VIEWS_AT_ONCE = 32
+_VIEWS_AT_ONCE = 12
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,10 @@ class Patches:
 
     def project(self, directions: np.ndarray) -> Iterator[np.ndarray]:
         """`vectors() @ directions`, a few views at a time, so that they stay in the CPU's cache."""
+        product = CodeProduct(directions)
         for start in range(0, len(self.views), _VIEWS_AT_ONCE):
             views = self.views[start : start + _VIEWS_AT_ONCE]
-            levels = _levels(views["codes"])
-            scores = levels.reshape(-1, len(directions)) @ directions
-            scores = scores.reshape(*levels.shape[:2], -1)
+            scores = product(views["codes"])
             scores *= views["scales"][..., None].astype(np.float32)
             yield scores[:, 1:] + scores[:, :1]
 

@@ -154,5 +154,7 @@ def _read(sql: sqlite3.Connection, rowids: Sequence[int]) -> dict[bytes, bytes]:
     return {
         key: blob
         for key, crc, blob in rows
-        if isinstance(key, bytes) and isinstance(blob, bytes) and zlib.crc32(key + blob) == crc
+        if isinstance(key, bytes)
+        and isinstance(blob, bytes)
+        and zlib.crc32(blob, zlib.crc32(key)) == crc
     }

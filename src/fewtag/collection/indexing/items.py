@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -46,6 +46,10 @@ class CachedPatches:
 
     cache: PatchCache
     keys: np.ndarray
+
+    @property
+    def identities(self) -> list[tuple[str, bytes]]:
+        return list(zip(repeat(self.cache.path.name), self.keys.tolist()))
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -289,7 +289,7 @@ def _refit_on_part(workspace: Workspace, trained: Trained, jobs: int, part: Curr
 def _sample_for(fit: Fit, summary: Summary) -> tuple[np.ndarray, PatchSource | None]:
     """The images that thresholds are chosen on."""
     if summary.patches and isinstance(fit.scorer, PatchScorer):
-        return summary.patches.vectors, summary.patches.patches
+        return summary.patches.vectors, summary.patches.source
     return summary.sample, None
 
 

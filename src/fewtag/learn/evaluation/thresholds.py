@@ -7,6 +7,7 @@ import numpy as np
 from fewtag.core.exclusion import NO_GROUPS, TagGroups
 from fewtag.core.patches import PatchSource
 from fewtag.learn.linear import LinearScorer
+from fewtag.learn.patches.sample import FOLD_ITEMS
 from fewtag.learn.patches.scorer import PatchScorer, apply_scorer
 from fewtag.learn.records import UNKNOWN, Evidence, Fit, Scorer
 from fewtag.learn.space import thinned
@@ -14,7 +15,7 @@ from fewtag.learn.space import thinned
 _LOWEST_CUT = 0.1
 _LEAST_GAIN = 1.02
 """Over giving the tag to everything. With less, the model tells nothing apart."""
-_FOLD_SAMPLE_ROWS, _FOLD_PATCH_ROWS = 4000, 1024
+_FOLD_SAMPLE_ROWS = 4000
 _STRICTNESS = np.linspace(1, 0.1, 10)
 """Shares of the allowed mistakes that are planned for, the most lenient first."""
 _PRIOR_ANSWERS = 5
@@ -65,8 +66,10 @@ def held_out_thresholds(
     An image's yes raises its tag's final cut, which its held-out probability would then miss.
     """
     cuts = np.tile(thresholds, (len(evidence.answers), 1))
-    kept = thinned(np.arange(len(sample)), _FOLD_PATCH_ROWS if patches else _FOLD_SAMPLE_ROWS)
-    sample, patches = sample[kept], patches and patches[kept]
+    # The folds have scored the first of a sample with patches, which is in a random order.
+    kept = np.arange(len(sample))
+    kept = kept[:FOLD_ITEMS] if patches else thinned(kept, _FOLD_SAMPLE_ROWS)
+    sample, patches = sample[kept], patches and patches.take(kept)
     for rows, scorer in fit.folds:
         cuts[rows] = choose_thresholds(Fit(scorer, None), evidence, sample, patches, groups=groups)
     return cuts

@@ -11,6 +11,7 @@ from fewtag.learn.names import Names
 from fewtag.learn.optim.losses import Logistic
 from fewtag.learn.optim.objective import Objective
 from fewtag.learn.optim.penalties import SlopePrior
+from fewtag.learn.patches.sample import FOLD_ITEMS
 from fewtag.learn.patches.scorer import PatchScorer, log_odds
 from fewtag.learn.patches.training import PatchTrainer
 from fewtag.learn.records import Evidence, Fit
@@ -25,7 +26,6 @@ _PRIOR = np.array(
     np.float32,
 )
 """For each covariate, its slope's mean, the variance that tags share, and a tag's own."""
-_FOLD_SAMPLE = 1000
 _SHIFT = "patch_weight_shift"
 
 
@@ -62,7 +62,7 @@ def _validated(
     """Stack the two classifiers on the folds of `fit`, whose held-out log odds are `whole`."""
     rows, tests = np.arange(len(whole)), [test for test, _ in fit.folds]
     trains = [np.setdiff1d(rows, test) for test in tests]
-    scorers, sizes = [scorer for _, scorer in fit.folds], [_FOLD_SAMPLE] * len(tests)
+    scorers, sizes = [scorer for _, scorer in fit.folds], [FOLD_ITEMS] * len(tests)
     with ThreadPoolExecutor(threads) as pool:
         final = pool.submit(trainer.fit, rows, fit.scorer)
         blends = list(pool.map(trainer.fit, trains, scorers, sizes))

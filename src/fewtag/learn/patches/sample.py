@@ -1,13 +1,17 @@
 """The patches of a random sample of the collection, which every tag is measured against."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from fewtag.core.patches import WHOLE, Patches, PatchSource
+from fewtag.core.patches import WHOLE, Index, Patches, PatchSource
+from fewtag.learn.patches.scorer import identities_of
 
+FOLD_ITEMS = 1000
+"""A fold's model is measured against so many of the sample's items."""
 _SAMPLE_ITEMS = 2000
 _MOMENT_VIEWS = 400
 _WHITENING_FLOOR = 3.0
@@ -15,18 +19,48 @@ _WHITENING_FLOOR = 3.0
 
 
 @dataclass(frozen=True)
+class HeldPatches:
+    """A source in memory, whose items keep the identities that they had on disk."""
+
+    patches: Patches
+    rows: np.ndarray
+    all_identities: Sequence[Hashable]
+
+    @classmethod
+    def of(cls, source: PatchSource) -> Self:
+        return cls(source[:], np.arange(len(source)), identities_of(source))
+
+    @property
+    def identities(self) -> list[Hashable]:
+        return [self.all_identities[row] for row in self.rows.tolist()]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, items: Index) -> Patches:
+        return self.patches[self.rows[items]]
+
+    def take(self, items: Index) -> Self:
+        return replace(self, rows=self.rows[items])
+
+
+@dataclass(frozen=True)
 class PatchSample:
-    """Some items' whole-image `vectors`, and their `patches`."""
+    """Some items' whole-image `vectors`, and the `source` of their patches."""
 
     vectors: np.ndarray
-    patches: Patches
+    source: HeldPatches
 
     @classmethod
     def of(cls, vectors: np.ndarray, source: PatchSource) -> Self:
         """The first items, which must be in a random order: fewer if each has many views."""
         views_each = np.diff(source[: _MOMENT_VIEWS // 4].starts).mean()
         count = max(round(_SAMPLE_ITEMS / views_each**0.5), 1)
-        return cls(vectors[:count], source[:count])
+        return cls(vectors[:count], HeldPatches.of(source.take(slice(count))))
+
+    @property
+    def patches(self) -> Patches:
+        return self.source.patches
 
     @property
     def is_tiled(self) -> bool:
@@ -36,7 +70,8 @@ class PatchSample:
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The (d,) mean and (d, d) covariance of a patch vector."""
         views = self.patches.views[:: 1 + len(self.patches.views) // _MOMENT_VIEWS]
-        rows = np.concatenate(Patches(views, np.arange(len(views) + 1)).vectors())
+        rows = Patches(views, np.arange(len(views) + 1)).vectors()
+        rows = rows.reshape(-1, rows.shape[2])
         mean = rows.mean(0)
         rows -= mean
         return mean, rows.T @ rows / len(rows)

@@ -1,7 +1,8 @@
 """The fitted model of a collection that has patches."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from fewtag.learn.patches.frames import best_of_views
 from fewtag.learn.records import Scorer
 
 ITEMS_AT_ONCE = 256
+_KNOWN_ITEMS, _KNOWN_SCORES = 10_000, 4_000_000
 _COMPETITION = 0.25
 _ODDS_FLOOR = 500.0
 """Added to the other tags' summed odds, so that only a clear match with another tag counts."""
@@ -32,20 +34,45 @@ class PatchClassifier:
         """(views, patches, m) in parts. Tags compete for a patch: a fork is not also a spoon."""
         for scores in patches.project(self.directions):
             scores -= self.centres
-            odds = np.exp(2 * np.minimum(scores, 40))
-            # The floor of zero absorbs the rounding error of taking the largest odds off the sum.
-            others = np.maximum(odds.sum(2, keepdims=True) - odds, 0, out=odds)
-            others *= np.float32(1 / _ODDS_FLOOR)
-            yield scores - np.float32(_COMPETITION) * np.log1p(others, out=others)
+            odds = np.clip(scores, -40, 40)
+            odds *= 2
+            np.exp(odds, out=odds)
+            others = np.subtract(
+                np.einsum("vpm->vp", odds)[..., None] + _ODDS_FLOOR, odds, out=odds
+            )
+            others *= 1 / _ODDS_FLOOR
+            # The bound absorbs the rounding error of taking the largest odds off the sum.
+            np.log(np.clip(others, 1, np.inf, out=others), out=others)
+            others *= _COMPETITION
+            yield np.subtract(scores, others, out=scores)
 
     def __call__(self, source: PatchSource) -> np.ndarray:
         """(n, m): the score of each item's best patch."""
         best = np.empty((len(source), len(self.centres)), np.float32)
-        for start in range(0, len(source), ITEMS_AT_ONCE):
-            patches = source[start : start + ITEMS_AT_ONCE]
+        identities, known = identities_of(source), self._known
+        is_new = np.array([identity not in known for identity in identities], bool)
+        for row in np.flatnonzero(~is_new).tolist():
+            best[row] = known[identities[row]]
+        new = np.flatnonzero(is_new)
+        for start in range(0, len(new), ITEMS_AT_ONCE):
+            patches = source[rows := new[start : start + ITEMS_AT_ONCE]]
             by_view = np.vstack([part.max(1) for part in self.patch_scores(patches)])
-            best[start : start + len(patches)] = best_of_views(by_view, patches)
+            best[rows] = found = best_of_views(by_view, patches)
+            if identities[0] is not None and len(known) < min(
+                _KNOWN_ITEMS, _KNOWN_SCORES // len(self.centres)
+            ):
+                known.update(zip((identities[row] for row in rows.tolist()), found, strict=True))
         return best
+
+    @cached_property
+    def _known(self) -> dict[Hashable, np.ndarray]:
+        """The first items' results: thresholds, estimates and outputs ask for the same ones."""
+        return {}
+
+
+def identities_of(source: PatchSource) -> Sequence[Hashable]:
+    """For each item, what tells its patches from any others; None if the source cannot say."""
+    return getattr(source, "identities", None) or [None] * len(source)
 
 
 @dataclass(frozen=True)
@@ -73,7 +100,8 @@ class PatchScorer:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         link = np.array([self.link.scores, self.link.log_odds])
-        own = {**vars(self.classifier), "slopes": self.slopes, "link": link}
+        own = {x.name: getattr(self.classifier, x.name) for x in fields(PatchClassifier)}
+        own |= {"slopes": self.slopes, "link": link}
         own = {f"patches.{name}": np.asarray(array, np.float32) for name, array in own.items()}
         return self.whole.to_arrays() | own
 

@@ -147,7 +147,7 @@ class PatchTrainer:
         linear = cast(LinearScorer, whole)
         # The sample includes labelled images, on which the kernel residual is overconfident.
         plain = replace(linear, kernel_residual=None).probabilities(sample.vectors[part])
-        best = classifier(sample.patches[part])
+        best = classifier(sample.source.take(part))
         reliability = np.maximum(trust, yeses / (yeses + _RELIABLE_YESES))
         answered = (self.answers[rows] != UNKNOWN).sum(0, dtype=np.float32)
         guessed = trust * _COUNTING_ANSWERS / (_COUNTING_ANSWERS + answered)
