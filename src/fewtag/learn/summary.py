@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from fewtag.learn.default.kernel_residual import kernel_axes
+from fewtag.learn.graphs.neighbours import nearest_neighbours, neighbour_matrix
+from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.patches.sample import PatchSample
 from fewtag.learn.space import Sample, Space, chunks, relative_power
 
@@ -96,26 +98,30 @@ def summarise(vectors: np.ndarray, *, seed: int, standardise: bool = False) -> S
 
     `standardise` is for hand-made features, whose columns have unlike scales.
     """
-    # The graphs load scikit-learn, which a run with a kept summary need not wait for.
-    from fewtag.learn.graphs.knn import knn_graph
-
     space = Space.of(vectors, standardise=standardise)
     shuffled = np.random.default_rng(seed).permutation(len(vectors))
     drawn = np.sort(shuffled[:GRAPH_ROWS])
     rows = np.empty((len(drawn), vectors.shape[1]), np.float32)
     for part in chunks(len(drawn)):
         rows[part] = space(vectors[drawn[part]])
-    graph = knn_graph(rows, NEIGHBOURS, random_state=seed)
+    neighbours = nearest_neighbours(rows, NEIGHBOURS, seed=seed)[0]
+    graph = _undirected(neighbours)
     sample = np.ascontiguousarray(vectors[np.sort(shuffled[:SAMPLE_ROWS])])
-    edges = np.array(knn_graph(space(sample), SAMPLE_NEIGHBOURS).nonzero(), np.int32)
+    if len(sample) < len(rows):
+        neighbours = nearest_neighbours(space(sample), SAMPLE_NEIGHBOURS)[0]
+    edges = np.array(_undirected(neighbours[:, :SAMPLE_NEIGHBOURS]).nonzero(), np.int32)
     covariance = rows.T @ rows / len(rows)
     return Summary(len(vectors), space, covariance, smoothness(rows, graph), sample, edges)
 
 
+def _undirected(neighbours: np.ndarray) -> sparse.csr_array:
+    """As `knn_graph`, whose checks would load scikit-learn."""
+    directed = neighbour_matrix(neighbours, 1).sorted_indices()
+    return directed.maximum(directed.T)
+
+
 def smoothness(rows: np.ndarray, graph: sparse.sparray) -> np.ndarray:
     """G = X'LX / N, so that w'Gw is how much the scores Xw differ between neighbours."""
-    from fewtag.learn.graphs.weights import normalised_laplacian
-
     laplacian = normalised_laplacian(graph).astype(rows.dtype)
     total = np.zeros((rows.shape[1], rows.shape[1]), rows.dtype)
     for part in chunks(len(rows)):

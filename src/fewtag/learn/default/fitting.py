@@ -31,9 +31,18 @@ def fit_whole(
     are: either is one solve, and gives no `held_out`. `threads` fit folds side by side, to the
     same result.
     """
-    trainer, propagation = Trainer(evidence, summary, names), Propagation(evidence, summary)
+    trainer = Trainer(evidence, summary, names)
+    return fit_trainer(trainer, seed=seed, previous=previous, validate=validate, threads=threads)
+
+
+def fit_trainer(
+    trainer: Trainer, *, seed: int, previous: Fit | None, validate: bool, threads: int
+) -> Fit:
+    """`fit_whole`, for a caller that has further use for the trainer."""
+    evidence, summary = trainer.evidence, trainer.summary
+    propagation = Propagation(evidence, summary)
     settings = usual_settings(named=previous is None and trainer.names_help())
-    link, held_out, folds = USUAL_LINK, None, []
+    link, held_out, folds, nearby = USUAL_LINK, None, [], []
 
     if previous is not None:
         kept = {field.name for field in fields(Settings)} & previous.settings.keys()
@@ -41,7 +50,7 @@ def fit_whole(
         link = previous.scorer.link if isinstance(previous.scorer, LinearScorer) else link
     elif validate and (splits := make_splits(evidence.groups, seed)):
         validation = Validation(trainer, splits, threads)
-        settings = tune(validation.affordable(seed), settings)
+        settings = tune(validation, settings, seed)
         scores = validation.scores(settings)[np.argsort(validation.rows)]
         settings = replace(settings, propagation=propagation.best_weight(splits, scores))
         # They serve for thresholds, which leave out the kernel residual.
@@ -51,9 +60,9 @@ def fit_whole(
                 scores[test] = graph(scores[test], summary.space(evidence.vectors[test]))
             folds.append((test, replace(scorer, graph=graph)))
         link = validation.calibrate(scores[validation.rows]).link
-        held_out = link(scores)
+        held_out, nearby = link(scores), [validation.average()]
 
-    solved = trainer.solve(np.arange(len(evidence.answers)), settings)
+    solved = trainer.solve(np.arange(len(evidence.answers)), settings, nearby)
     graph = propagation.term(solved.rows, settings.propagation)
     chosen = {**asdict(settings), "trust": float(solved.trust.mean())}
     calibrated = tuple((rows, replace(scorer, link=link)) for rows, scorer in folds)

@@ -1,5 +1,6 @@
 """Self-training on the unlabelled images, with targets smoothed over the neighbour graph."""
 
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ _STEP = 0.55
 _TEACHER_COMPETITION = 0.2
 _ENOUGH_IMAGES = 15
 _LEAST_AGREEMENT = 0.3
+_KEPT_SCORES = 2_000_000
 
 
 class SelfTraining:
@@ -26,40 +28,71 @@ class SelfTraining:
 
     def __init__(self, first: np.ndarray, sample: Sample, neighbours: sparse.csr_array) -> None:
         self._models, self._sample, self._neighbours = [first], sample, neighbours
+        self._scores: dict[int, np.ndarray] = {}
+        """The sample's log odds after each round, unless they are too many to keep."""
 
     @cached_property
     def counts(self) -> np.ndarray:
         """(m,) on how many of the sample's images the first model expects each tag."""
-        return chances_of(self.scores(self._models[0])).sum(0)
+        return chances_of(self._scores_at(0)).sum(0)
 
     def after(self, rounds: float) -> np.ndarray:
         """The model after so many rounds, the last of which can be a part of one."""
-        before, following = int(rounds), int(np.ceil(rounds))
-        while len(self._models) <= following:
-            self._models.append(self._next(self._models[-1]))
-        change = self._models[following] - self._models[before]
-        return self._models[before] + np.float32(rounds - before) * change
+        return _between(self._model_at, rounds)
 
-    def scores(self, model: np.ndarray) -> np.ndarray:
-        """A model's log odds for the sample."""
-        return self._sample.rows @ model[:-1] + model[-1]
+    def scores_after(self, rounds: float) -> np.ndarray:
+        """That model's log odds for the sample."""
+        self.after(rounds)
+        return _between(self._scores_at, rounds)
 
-    def _next(self, model: np.ndarray) -> np.ndarray:
-        scores = self.scores(model)
+    def _model_at(self, rounds: int) -> np.ndarray:
+        while (done := len(self._models) - 1) < rounds:
+            model, scores = self._next(self._models[done], self._scores_at(done))
+            self._models.append(model)
+            self._keep(done + 1, scores)
+        return self._models[rounds]
+
+    def _scores_at(self, rounds: int) -> np.ndarray:
+        if (scores := self._scores.get(rounds)) is None:
+            model = self._models[rounds]
+            self._keep(rounds, scores := self._sample.rows @ model[:-1] + model[-1])
+        return scores
+
+    def _keep(self, rounds: int, scores: np.ndarray) -> None:
+        if scores.size <= _KEPT_SCORES:
+            self._scores[rounds] = scores
+
+    def _next(self, model: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The model and the sample's scores after one more round."""
         targets = self._neighbours @ chances_of(with_competition(scores, _TEACHER_COMPETITION))
         learned, chances = self._sample.regress(targets), chances_of(scores)
-        (low, gap, sharpness), (new_low, new_gap, new_sharpness) = (
-            _separation(each, chances) for each in (scores, self._sample.rows @ learned)
+        regressed = self._sample.rows @ learned
+        (low, gap, sharpness), (new_low, new_gap, new_sharpness) = _separations(
+            chances, scores, regressed
         )
         # A tag with few images has mostly other tags' images as their neighbours.
         images = chances.sum(0)
         usable = (new_sharpness > _LEAST_AGREEMENT * sharpness) & (gap > 1e-4) & (new_gap > 0)
         share = _STEP * images * usable / (images + _ENOUGH_IMAGES)
         scale = gap / np.where(usable, new_gap, 1)
-        return model + share * (np.vstack([scale * learned, low - scale * new_low]) - model)
+        # Scores are linear in the model, so they make the same move, and need no product.
+        regressed *= share * scale
+        regressed += share * (low - scale * new_low)
+        regressed += (1 - share) * scores
+        goal = np.vstack([scale * learned, low - scale * new_low])
+        return model + share * (goal - model), regressed
 
 
-def _separation(scores: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, ...]:
+def _between(at: Callable[[int], np.ndarray], rounds: float) -> np.ndarray:
+    before, part = at(int(rounds)), np.float32(rounds % 1)
+    return before + part * (at(int(rounds) + 1) - before) if part else before
+
+
+def _separations(chances: np.ndarray, *tables: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """The mean score of the likely noes, the yeses' lead over it, and that lead in deviations."""
-    high, low = (np.einsum("nm,nm->m", scores, w) / w.sum(0) for w in (chances, 1 - chances))
-    return low, high - low, (high - low) / (scores.std(0) + 1e-20)
+    kinds = [(weights, weights.sum(0)) for weights in (chances, 1 - chances)]
+    for scores in tables:
+        high, low = (np.einsum("nm,nm->m", scores, weights) / total for weights, total in kinds)
+        centred = scores - scores.mean(0)
+        deviation = np.sqrt(np.einsum("nm,nm->m", centred, centred) / len(scores))
+        yield low, high - low, (high - low) / (deviation + 1e-20)

@@ -1,5 +1,6 @@
 """The default model on one user's labels, ready to be fitted to any subset at any settings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -69,11 +70,11 @@ class Trainer:
     """Holds the labelled rows, and after them unlabelled ones for the tags with too few noes."""
 
     def __init__(self, evidence: Evidence, summary: Summary, names: Names | None) -> None:
-        self.answers = evidence.answers
+        self.evidence, self.answers = evidence, evidence.answers
         self.silent = evidence.partial[:, None] & (evidence.answers == UNKNOWN)
-        self._summary = summary
+        self.summary = summary
         self._sample = summary.spherical if names is None else summary.flat
-        self._names = None if names is None else ZeroShotPrior.of(names, summary.flat)
+        self.names = None if names is None else ZeroShotPrior.of(names, summary.flat)
 
         unlabelled, against_lone, against_chosen = self._pseudo_negatives(evidence)
         self._rows = np.vstack([self._sample.space(evidence.vectors), unlabelled])
@@ -88,20 +89,18 @@ class Trainer:
         self._silent = np.pad(self.silent, below, constant_values=True)
         self._chosen = np.pad(evidence.chosen, below[0])
         self._covariates = (
-            self._names(self._rows) if self._names else np.ones_like(self._weights)[None]
+            self.names(self._rows) if self.names else np.ones_like(self._weights)[None]
         )
         self._rotated: dict[float, tuple[np.ndarray, np.ndarray]] = {}
         self._trusts: dict[bytes, np.ndarray] = {}
 
     def names_help(self) -> bool:
         """Whether the labels bear out most names. They do not if the names are codes."""
-        return bool(self._trust(np.arange(len(self._rows))).mean() > 0.5)
+        return bool(self.trust(np.arange(len(self.answers))).mean() > 0.5)
 
-    def solve(self, rows: np.ndarray, settings: Settings, earlier: Solved | None = None) -> Solved:
-        """Fit to these labelled rows. `earlier` must have been fitted to the same ones."""
-        labelled = rows
-        rows = np.concatenate([labelled, np.arange(len(self.answers), len(self._rows))])
-        trust = self._trust(rows)
+    def solve(self, rows: np.ndarray, settings: Settings, earlier: Sequence[Solved] = ()) -> Solved:
+        """Fit to these labelled rows, starting from `earlier` fits, which saw no other rows."""
+        labelled, rows, trust = rows, self._with_unlabelled(rows), self.trust(rows)
         features, _ = self._features(settings.manifold)
         objective = Objective(
             features[rows],
@@ -109,13 +108,11 @@ class Trainer:
             partial(_ridge_per_tag, _penalty_factors(self._targets[rows])),
             settings.ridge,
             covariates=self._trusted_covariates(rows, trust),
-            slope_prior=slope_prior(named=self._names is not None),
+            slope_prior=slope_prior(named=self.names is not None),
         )
-        if earlier and earlier.settings.manifold != settings.manifold:
-            earlier = None
-        point = objective.solve(earlier.point if earlier else None, tol=_TOLERANCE).point
+        point = objective.solve(self._start(settings, earlier), tol=_TOLERANCE).point
         first = self._linear(point, trust, settings.manifold)
-        models = SelfTraining(first, self._sample, self._summary.averaging)
+        models = SelfTraining(first, self._sample, self.summary.averaging)
         return Solved(labelled, settings, point, trust, models)
 
     def scorer(self, solved: Solved, settings: Settings) -> LinearScorer:
@@ -132,21 +129,67 @@ class Trainer:
         rows = self._rows[solved.rows]
         _, errors = self._loss(solved.rows, settings.label_frequency)(scorer.scores(rows))
         scaled = -errors * np.float32(settings.kernel_residual)
-        residual = KernelResidual.fit(rows, scaled, self._summary.kernel_axes)
+        residual = KernelResidual.fit(rows, scaled, self.summary.kernel_axes)
         return replace(scorer, kernel_residual=residual)
 
     def scores(self, solved: Solved, rows: np.ndarray, settings: Settings) -> np.ndarray:
         """That model's log odds for some labelled rows."""
         if settings.self_training or settings.competition or settings.kernel_residual:
             return self.scorer(solved, settings).scores(self._rows[rows])
-        model = solved.models.after(0)
-        return self._rows[rows] @ model[:-1] + model[-1]
+        return self.rankings(solved, rows, settings)
+
+    def rankings(self, solved: Solved, rows: np.ndarray, settings: Settings) -> np.ndarray:
+        """`scores` without the kernel residual, and up to a constant for each tag."""
+        model = solved.models.after(settings.self_training)
+        return with_competition(self._rows[rows] @ model[:-1] + model[-1], settings.competition)
+
+    def trust(self, rows: np.ndarray) -> np.ndarray:
+        """(m,) how far these labelled rows bear out each name."""
+        if self.names is None:
+            return np.zeros(self.answers.shape[1], np.float32)
+        rows = thinned(self._with_unlabelled(rows), _TRUST_ROWS)
+        if (key := rows.tobytes()) not in self._trusts:
+            # Rows picked for being uncertain are those where even a good name tells little.
+            emphasis = np.where(self._chosen[rows, None], np.float32(_CHOSEN_WEIGHT), 1)
+            answers = Logistic(self._targets[rows], self._trust_weights[rows] * emphasis)
+            self._trusts[key] = trust_in_names(self._covariates[1, rows], answers)
+        return self._trusts[key]
+
+    def _with_unlabelled(self, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([rows, np.arange(len(self.answers), len(self._rows))])
+
+    def _start(self, settings: Settings, earlier: Sequence[Solved]) -> np.ndarray | None:
+        """On the line through the two solutions whose settings are nearest."""
+
+        def gap(solved: Solved) -> np.ndarray:
+            # Scaled so that a solution with the same ridge is the nearest.
+            manifold = 0.01 * (solved.settings.manifold - settings.manifold)
+            return np.array([np.log(solved.settings.ridge / settings.ridge), manifold])
+
+        nearest = sorted(earlier, key=lambda solved: float(np.linalg.norm(gap(solved))))[:2]
+        points = [self._on_axes(solved, settings.manifold) for solved in nearest]
+        if len(points) < 2:
+            return points[0] if points else None
+        line = gap(nearest[1]) - gap(nearest[0])
+        share = np.clip(-gap(nearest[0]) @ line / (line @ line + 1e-12), -1, 1)
+        return points[0] + np.float32(share) * (points[1] - points[0])
+
+    def _on_axes(self, solved: Solved, manifold: float) -> np.ndarray:
+        """The point that gives the rows the same scores, on the features of another `manifold`."""
+        if solved.settings.manifold == manifold:
+            return solved.point
+        old, new = self._features(solved.settings.manifold)[0], self._features(manifold)[0]
+        weights, slopes = np.split(solved.point, [old.shape[1]])
+        energy = np.square(new).sum(0)[:, None]
+        energy += 1e-4 * energy.max(initial=0) + 1e-20
+        return np.vstack([new.T @ (old @ weights) / energy, slopes])
 
     def _reordered(
         self, models: SelfTraining, self_training: float, competition: float
     ) -> LinearScorer:
         model, space = models.after(self_training), self._sample.space
-        offsets = offsets_for(with_competition(models.scores(model), competition), models.counts)
+        scores = with_competition(models.scores_after(self_training), competition)
+        offsets = offsets_for(scores, models.counts)
         return LinearScorer(space, model[:-1], model[-1], competition=competition, offsets=offsets)
 
     def _pseudo_negatives(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -156,11 +199,11 @@ class Trainer:
             np.linspace(0, len(sample) - 1, min(len(sample), pseudo_negatives.ROWS)).astype(int)
         ]
         lone = pseudo_negatives.against_lone_yeses(
-            evidence, len(rows), named=self._names is not None
+            evidence, len(rows), named=self.names is not None
         )
         chosen = np.zeros_like(lone)
-        if self._names:
-            chosen = pseudo_negatives.against_chosen_yeses(evidence, self._names(rows)[1])
+        if self.names:
+            chosen = pseudo_negatives.against_chosen_yeses(evidence, self.names(rows)[1])
         kept = slice(None if lone.any() or chosen.any() else 0)
         return rows[kept], lone[kept], chosen[kept]
 
@@ -174,9 +217,9 @@ class Trainer:
         """A solver's point as weights in the sample's space, with the intercepts below."""
         _, axes = self._features(manifold)
         weights, slopes = axes @ point[: axes.shape[1]], point[axes.shape[1] :]
-        if self._names is None:
+        if self.names is None:
             return np.vstack([weights, slopes])
-        from_names, intercepts = self._names.scaled(trust).linear(slopes)
+        from_names, intercepts = self.names.scaled(trust).linear(slopes)
         return np.vstack([weights + from_names, intercepts], dtype=np.float32)
 
     def _features(self, manifold: float) -> tuple[np.ndarray, np.ndarray]:
@@ -190,18 +233,7 @@ class Trainer:
     def _shape(self, columns: np.ndarray, manifold: float) -> np.ndarray:
         if not manifold or not columns.size:
             return columns
-        return (1 - manifold) * columns + manifold * (self._summary.smooth_root @ columns)
-
-    def _trust(self, rows: np.ndarray) -> np.ndarray:
-        if self._names is None:
-            return np.zeros(self.answers.shape[1], np.float32)
-        rows = thinned(rows, _TRUST_ROWS)
-        if (key := rows.tobytes()) not in self._trusts:
-            # Rows picked for being uncertain are those where even a good name tells little.
-            emphasis = np.where(self._chosen[rows, None], np.float32(_CHOSEN_WEIGHT), 1)
-            answers = Logistic(self._targets[rows], self._trust_weights[rows] * emphasis)
-            self._trusts[key] = trust_in_names(self._covariates[1, rows], answers)
-        return self._trusts[key]
+        return (1 - manifold) * columns + manifold * (self.summary.smooth_root @ columns)
 
     def _trusted_covariates(self, rows: np.ndarray, trust: np.ndarray) -> np.ndarray:
         covariates = self._covariates.take(rows, axis=1)

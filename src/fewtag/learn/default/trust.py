@@ -1,8 +1,9 @@
 """Which names mean something to the encoder, judged by the labels."""
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
+from fewtag.learn.default.competition import chances_of
 from fewtag.learn.optim.losses import Logistic
 
 _SLOPES = np.array([0, 0.4, 0.8, 1.3, 2, 3], np.float32)
@@ -37,10 +38,11 @@ def _log_likelihoods(match: np.ndarray, targets: np.ndarray, weights: np.ndarray
     result = []
     for slope in _SLOPES:
         for _ in range(4):
-            chances = expit(slope * match + intercepts)
+            chances = chances_of(slope * match + intercepts)
             expected = np.einsum("nm,nm->m", weights, chances)
             variance = expected - np.einsum("nm,nm,nm->m", weights, chances, chances)
             intercepts = intercepts + np.clip((yeses - expected) / (variance + 1e-6), -2, 2)
         scores = slope * match + intercepts
-        result.append((weights * (targets * scores - np.logaddexp(0, scores))).sum(0))
+        losses = np.maximum(np.log1p(np.exp(np.minimum(scores, 30))), scores) - targets * scores
+        result.append(-(weights * losses).sum(0))
     return np.array(result)

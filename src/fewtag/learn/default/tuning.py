@@ -13,6 +13,9 @@ from fewtag.learn.evaluation.ranking import mean_average_precision
 from fewtag.learn.linear import LinearScorer
 
 _SEARCH_ROWS = 5000
+_ENOUGH_YESES = 500
+"""Held out, to choose the ridge and the manifold by: each candidate takes a solve."""
+_EARLIER_FITS = 3
 
 _RIDGE_STEP = 3.0
 _RIDGE_STEPS = 4
@@ -34,38 +37,49 @@ _TAGS_AT_ONCE = 4000
 
 
 class Validation:
-    """Folds over a trainer's rows. A fold's fits start from its own last one, never another's."""
+    """Folds over a trainer's rows. A fold's fits start from its own, never from another's."""
 
     def __init__(self, trainer: Trainer, splits: list[Split], threads: int = 1) -> None:
         self.trainer, self._splits = trainer, splits
         self._threads = min(threads, 1 + _TAGS_AT_ONCE // trainer.answers.shape[1])
-        self._solved: dict[int, Solved] = {}
+        self._solved: list[list[Solved]] = [[] for _ in splits]
+        """Each fold's latest fits, the newest last."""
         self.rows = np.concatenate([test for _, test in splits])
 
-    def affordable(self, seed: int) -> "Validation":
-        """With many labels, one fold and a share of the rows are enough to choose by."""
-        splits, rng = with_enough_held_out(self._splits), np.random.default_rng(seed)
+    def affordable(self, seed: int, enough_yeses: float = np.inf) -> "Validation":
+        """With many labels, a fold or two and a share of the rows are enough to choose by."""
+        yeses = np.cumsum([(self.trainer.answers[test] == 1).sum() for _, test in self._splits])
+        splits = with_enough_held_out(self._splits[: 1 + np.searchsorted(yeses, enough_yeses)])
         if len(splits) == len(self._splits):
             return self
+        rng = np.random.default_rng(seed)
         fewer = [(np.sort(rng.permutation(train)[:_SEARCH_ROWS]), test) for train, test in splits]
-        return Validation(self.trainer, fewer, self._threads)
+        search = Validation(self.trainer, fewer, self._threads)
+        search._solved = self._solved[: len(fewer)]
+        return search
 
-    def scores(self, settings: Settings) -> np.ndarray:
-        """The held-out log odds of `rows`."""
+    def scores(self, settings: Settings, *, ranks_only: bool = False) -> np.ndarray:
+        """The held-out log odds of `rows` or, more cheaply, scores that rank each tag's alike."""
         plain = _linear_only(settings)
+        scores = self.trainer.rankings if ranks_only else self.trainer.scores
 
         def score(fold: int) -> np.ndarray:
-            (train, test), solved = self._splits[fold], self._solved.get(fold)
-            if solved is None or solved.settings != plain:
-                solved = self._solved[fold] = self.trainer.solve(train, plain, solved)
-            return self.trainer.scores(solved, test, settings)
+            (train, test), fits = self._splits[fold], self._solved[fold]
+            if not fits or fits[-1].settings != plain or len(fits[-1].rows) != len(train):
+                fits[:] = [*fits[-_EARLIER_FITS:], self.trainer.solve(train, plain, fits)]
+            return scores(fits[-1], test, settings)
 
         with ThreadPoolExecutor(self._threads) as threads:
             return np.vstack(list(threads.map(score, range(len(self._splits)))))
 
     def scorers(self, settings: Settings) -> list[LinearScorer]:
         """Each fold's model. `scores` must have been called last."""
-        return [self.trainer.scorer(self._solved[f], settings) for f in range(len(self._splits))]
+        return [self.trainer.scorer(fits[-1], settings) for fits in self._solved]
+
+    def average(self) -> Solved:
+        """A start for the fit to all the rows. `scores` must have been called last."""
+        latest = [fits[-1] for fits in self._solved]
+        return replace(latest[0], point=sum(fit.point for fit in latest) / np.float32(len(latest)))
 
     def cost(self, settings: Settings) -> float:
         """How badly the held-out scores fit once calibrated, as a negative log likelihood."""
@@ -74,7 +88,7 @@ class Validation:
     def ranking_cost(self, settings: Settings) -> float:
         """The held-out mean average precision, on the scale of `cost`."""
         answers = np.where(self.trainer.silent, 0, self.trainer.answers)[self.rows]
-        quality = mean_average_precision(answers, self.scores(settings))
+        quality = mean_average_precision(answers, self.scores(settings, ranks_only=True))
         return -_RANKING_WEIGHT * np.sqrt((answers == 1).sum()) * quality
 
     def calibrate(self, scores: np.ndarray, adapt: float = 1.0) -> Calibration:
@@ -83,17 +97,19 @@ class Validation:
         return calibrate(scores, answers, silent, adapt=adapt)
 
 
-def tune(validation: Validation, settings: Settings) -> Settings:
+def tune(folds: Validation, settings: Settings, seed: int) -> Settings:
     """Move each of the `settings` to its posterior mean, one after another.
 
     Candidates are weighed by a prior and by their held-out log loss after calibration. Few labels
     leave the prior in charge, and many overrule it, with no switch between the two.
     """
+    validation = folds.affordable(seed)
+    fewer = validation.affordable(seed, _ENOUGH_YESES)
     if validation.trainer.silent.any():
         scores = validation.scores(_linear_only(settings))
         settings = replace(settings, label_frequency=validation.calibrate(scores).label_frequency)
-    settings = replace(settings, ridge=_best_ridge(validation, _linear_only(settings)))
-    settings = replace(settings, manifold=_best_manifold(validation, _linear_only(settings)))
+    settings = replace(settings, ridge=_best_ridge(fewer, _linear_only(settings)))
+    settings = replace(settings, manifold=_best_manifold(fewer, _linear_only(settings)))
     usual, settings = settings, replace(settings, kernel_residual=0)
     for name, values, deviation, measure in (
         # Self-training improves the top of a ranking at a cost in log loss, so mAP judges it.

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fewtag.learn.default.calibration import calibrate
-from fewtag.learn.default.fitting import fit_whole
+from fewtag.learn.default.fitting import fit_trainer
+from fewtag.learn.default.training import Trainer
 from fewtag.learn.names import Names
 from fewtag.learn.optim.losses import Logistic
 from fewtag.learn.optim.objective import Objective
@@ -43,12 +44,11 @@ def fit_with_patches(
     whole, link = previous, None
     if previous and isinstance(previous.scorer, PatchScorer):
         whole, link = replace(previous, scorer=previous.scorer.whole), previous.scorer.link
-    fit = fit_whole(
-        evidence, summary, names, seed=seed, previous=whole, validate=validate, threads=threads
-    )
+    whole_trainer = Trainer(evidence, summary, names)
+    fit = fit_trainer(whole_trainer, seed=seed, previous=whole, validate=validate, threads=threads)
     if summary.patches is None:
         return fit
-    trainer = PatchTrainer(evidence, summary, names)
+    trainer = PatchTrainer(evidence, summary, whole_trainer)
     if fit.held_out is not None:
         return _validated(trainer, fit, log_odds(fit.held_out), evidence.answers, threads)
     shift = previous.settings.get(_SHIFT, 0.0) if previous else 0.0

@@ -3,19 +3,37 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fewtag.core.patches import WHOLE, Index, Patches, PatchSource
 from fewtag.learn.patches.scorer import identities_of
 
-FOLD_ITEMS = 1000
+FOLD_ITEMS = 500
 """A fold's model is measured against so many of the sample's items."""
 _SAMPLE_ITEMS = 2000
 _MOMENT_VIEWS = 400
+_RANK = 128
 _WHITENING_FLOOR = 3.0
 """Added to the covariance, as a multiple of its mean eigenvalue."""
+
+
+class LowRank(NamedTuple):
+    """A symmetric (d, d) matrix with (r,) eigenvalues on (r, d) axes, and one for all the rest."""
+
+    axes: np.ndarray
+    values: np.ndarray
+    rest: float
+
+    def __matmul__(self, columns: np.ndarray) -> np.ndarray:
+        excess = (self.values - self.rest)[:, None] * (self.axes @ columns)
+        return self.axes.T @ excess + self.rest * columns
+
+    def quadratic_forms(self, columns: np.ndarray) -> np.ndarray:
+        """x'Ax for each column x."""
+        excess = (self.values - self.rest) @ np.square(self.axes @ columns)
+        return excess + self.rest * np.einsum("dm,dm->m", columns, columns)
 
 
 @dataclass(frozen=True)
@@ -77,13 +95,26 @@ class PatchSample:
         return mean, rows.T @ rows / len(rows)
 
     @cached_property
-    def precision(self) -> np.ndarray:
+    def precision(self) -> LowRank:
         """The inverse of the covariance, shrunk towards the identity."""
-        covariance = self.moments[1]
-        floor = _WHITENING_FLOOR * covariance.diagonal().mean() + 1e-12
-        return np.linalg.inv(covariance / floor + np.eye(len(covariance), dtype=np.float32))
+        floor = _WHITENING_FLOOR * self.moments[1].diagonal().mean() + 1e-12
+        axes, values, rest = self._covariance
+        return LowRank(axes, 1 / (values / floor + 1), 1 / (rest / floor + 1))
 
-    def standardised(self, directions: np.ndarray) -> np.ndarray:
+    def standardised(self, directions: np.ndarray, *, exact: bool = False) -> np.ndarray:
         """(d, m) directions, scaled so that patches vary by 1 along each. Zeros stay zeros."""
-        variances = np.einsum("dm,dm->m", directions, self.moments[1] @ directions)
+        if exact:
+            variances = np.einsum("dm,dm->m", directions, self.moments[1] @ directions)
+        else:
+            variances = self._covariance.quadratic_forms(directions)
         return directions / np.sqrt(np.maximum(variances, 1e-12))
+
+    @cached_property
+    def _covariance(self) -> LowRank:
+        """Each tag's search for its patches multiplies by it often, a few columns at a time."""
+        values, axes = np.linalg.eigh(self.moments[1])
+        values = np.maximum(values, 0)
+        others = values[:-_RANK]
+        # A direction that comes from patches lies along each axis in proportion to its variance.
+        rest = others @ others / (others.sum() + 1e-30)
+        return LowRank(np.ascontiguousarray(axes[:, -_RANK:].T), values[-_RANK:], float(rest))

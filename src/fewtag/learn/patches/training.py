@@ -13,16 +13,12 @@ import numpy as np
 
 from fewtag.core.patches import PatchSource, rotate
 from fewtag.learn.default.competition import chances_of, offsets_for
-from fewtag.learn.default.trust import trust_in_names
-from fewtag.learn.default.zero_shot import ZeroShotPrior
+from fewtag.learn.default.training import Trainer
 from fewtag.learn.linear import LinearScorer
-from fewtag.learn.names import Names
-from fewtag.learn.optim.losses import Logistic
 from fewtag.learn.patches.instances import MOST_YESES, learn_direction
-from fewtag.learn.patches.sample import PatchSample
+from fewtag.learn.patches.sample import HeldPatches, PatchSample
 from fewtag.learn.patches.scorer import PatchClassifier, PatchScorer, log_odds
-from fewtag.learn.records import UNKNOWN, Evidence, Scorer
-from fewtag.learn.space import thinned
+from fewtag.learn.records import Evidence, Scorer
 from fewtag.learn.summary import Summary
 
 _WHOLE_KEPT, _PATCH_SLOPE = 0.4, 1.55
@@ -41,7 +37,7 @@ _COMMONNESS_SLOPES = -0.45, 2.0
 """At weight 1, of a tag's mean whole-image log odds and of its mean best patch."""
 _COUNTING_ANSWERS = 30
 """With so many answers, they half settle how common a tag is."""
-_TRUST_ROWS = 1000
+_HELD_ITEMS = 5000
 _NEVER = np.float32(-30)
 
 
@@ -109,18 +105,20 @@ class Blend:
 class PatchTrainer:
     """Holds the labelled items, to be fitted on any subset of them."""
 
-    def __init__(self, evidence: Evidence, summary: Summary, names: Names | None) -> None:
+    def __init__(self, evidence: Evidence, summary: Summary, whole: Trainer) -> None:
         self.patches = cast(PatchSource, evidence.patches)
-        self.silent = evidence.partial[:, None] & (evidence.answers == UNKNOWN)
+        # Every tag reads its yeses for every fold, so few items are best read just once.
+        if 0 < len(self.patches) <= min(_HELD_ITEMS, MOST_YESES * evidence.answers.shape[1]):
+            self.patches = HeldPatches.of(self.patches)
+        self.silent, self._trust = whole.silent, whole.trust
         self.answers = np.where(self.silent, 0, evidence.answers)
         """Silence counts as a no here, which shifts the scores but keeps their order."""
         self._pointers, self._sample = evidence.pointers, cast(PatchSample, summary.patches)
         self._names = np.zeros((len(self._sample.moments[0]), self.answers.shape[1]), np.float32)
-        self._matches = None
-        if names is not None:
-            prior = ZeroShotPrior.of(names, summary.flat)
-            self._names = self._sample.standardised(rotate(prior.directions.T).T)
-            self._matches = summary.flat.space(evidence.vectors) @ prior.directions + prior.offsets
+        if whole.names is not None:
+            self._names = self._sample.standardised(rotate(whole.names.directions.T).T, exact=True)
+        self._learned: dict[tuple[float, ...], np.ndarray] = {}
+        """By tag, trust and yeses: a fold that holds none of a tag's yeses changes nothing."""
         labelled = evidence.vectors.astype(self._sample.vectors.dtype)
         row_of = {vector.tobytes(): row for row, vector in enumerate(labelled)}
         self._sample_rows = np.array([row_of.get(x.tobytes(), -1) for x in self._sample.vectors])
@@ -134,15 +132,17 @@ class PatchTrainer:
             bags = rows[self.answers[rows, tag] == 1].tolist()
             bags = sorted(bags, key=lambda row: (row, tag) not in self._pointers)[:MOST_YESES]
             pointers = [self._pointers.get((row, tag), ()) for row in bags]
-            name = directions[:, tag]
-            directions[:, tag] = learn_direction(self.patches[bags], pointers, name, sample)
-            unseen[:, tag] = ~np.isin(self._sample_rows[part], bags)
+            if (key := (tag, float(trust[tag]), *bags)) not in self._learned:
+                name = directions[:, tag].copy()
+                self._learned[key] = learn_direction(self.patches[bags], pointers, name, sample)
+            directions[:, tag] = self._learned[key]
+            unseen[:, tag] = (np.c_[bags] != self._sample_rows[part]).all(0)
             yeses[tag] = len(bags) + _POINTER_YESES * sum(map(bool, pointers))
             if areas := [area for its in pointers for area in its]:
                 small[tag] = np.mean([(r - x) * (b - y) < _SMALL_AREA for x, y, r, b in areas])
         small = np.maximum(small, sample.is_tiled)
         unseen[:, unseen.sum(0) < 2] = True
-        directions = sample.standardised(directions)
+        directions = sample.standardised(directions, exact=True)
         classifier = PatchClassifier(directions, sample.moments[0] @ directions)
         linear = cast(LinearScorer, whole)
         # The sample includes labelled images, on which the kernel residual is overconfident.
@@ -152,9 +152,3 @@ class PatchTrainer:
         answered = (self.answers[rows] != UNKNOWN).sum(0, dtype=np.float32)
         guessed = trust * _COUNTING_ANSWERS / (_COUNTING_ANSWERS + answered)
         return Blend(linear, classifier, log_odds(plain), best, unseen, reliability, small, guessed)
-
-    def _trust(self, rows: np.ndarray) -> np.ndarray:
-        if self._matches is None:
-            return np.zeros(self.answers.shape[1], np.float32)
-        rows = thinned(rows, _TRUST_ROWS)
-        return trust_in_names(self._matches[rows], Logistic.of(self.answers[rows]))
