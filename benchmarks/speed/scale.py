@@ -4,16 +4,18 @@ Times are CPU seconds on one thread. The million takes 13 GB of disk and a milli
 """
 
 import argparse
+import csv
 import os
 import resource
 import shutil
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -22,7 +24,19 @@ from benchmarks.speed.perturbed import BLOCK
 from benchmarks.speed.scale_folders import HOME, TAGS, build, keep_originals, originals, precisions
 from benchmarks.speed.scale_peer import PEER_TAGS, spread_labels
 from fewtag import Collection
+from fewtag.collection import run as tagging
 from fewtag.collection.modelling.fitting import refit_quickly
+from fewtag.collection.tagging.request import Request
+from fewtag.formats.write.outputs import write_table
+
+SCORED_ROWS = 100_000
+STEPS = {
+    "Rescan": (Collection, "scan"),
+    "Import labels": (tagging, "take_labels"),
+    "Load vectors": (Collection, "encode"),
+    "Summary and tuned fit": (Collection, "fit"),
+    "Score and write tags.csv": (tagging, "write_outputs"),
+}
 
 
 class Run(NamedTuple):
@@ -40,7 +54,7 @@ def walk_with_stat(folder: Path) -> None:
 def held_out_precisions(collection: Collection, origins: np.ndarray) -> np.ndarray:
     """On the vectors that were made from test images. Paths sort as their rows do."""
     real, table = originals(), collection.table
-    is_test = real["test"][origins]
+    is_test = real["test"][origins] & (np.arange(len(origins)) < SCORED_ROWS)
     scores = collection.predictions().probabilities(table.line_rows[is_test])
     return precisions(origins[is_test], scores[:, [*map(collection.tags.index, real["tags"])]])
 
@@ -63,29 +77,30 @@ def run(size: int, detail: str) -> Run:
     shutil.copytree(home / "encoded", home / "state")
     walk_with_stat(images)
     sys.addaudithook(watch)
-    with Collection(images, home / "state", detail=detail) as collection:
-        with timed("Rescan"):
-            collection.scan()
-        with timed("Import labels"):
-            collection.import_labels(home / "labels.csv", tags=originals()["tags"].tolist())
-        with timed("Load vectors"):
-            encoded = collection.encode()
-        with timed("Summary and tuned fit"):
-            collection.fit()
-        with timed("Score and write tags.csv"):
-            collection.export("csv", home / "tags.csv")
-        seconds["Whole run"] = sum(seconds.values())
-        files_read = len(opened) + encoded.encoded + len(encoded.skipped)
+    tags = home / "tags.txt"
+    tags.write_text("\n".join(originals()["tags"]), encoding="utf-8")
+    request = Request(home / "state" / "tags.csv", labels=[str(home / "labels.csv")], tags=tags)
+    with Collection(images, home / "state", detail=detail) as collection, ExitStack() as steps:
+        for step, (owner, name) in STEPS.items():
+            steps.enter_context(patch.object(owner, name, timed(step)(getattr(owner, name))))
+        with timed("Whole run"):
+            outcome = tagging.tag_folder(collection, request)
+        steps.close()
+        files_read = len(opened) + outcome.encoded + len(outcome.skipped)
         found = held_out_precisions(collection, np.load(home / "origins.npy"))
 
+        with Collection(images, home / "state") as again, timed("tag again, nothing changed"):
+            tagging.tag_folder(again, request)
+        with request.output.open(encoding="utf-8", newline="") as file:
+            rows = ((path, None, cells) for path, *cells in csv.reader(file))
+            with timed("Copy tags.csv, row by row"):
+                write_table(home / "copy.csv", next(rows)[2], rows, regions=False)
         with timed("Suggest 50"):
             suggested = collection.suggest(50)
         previous = collection.trained()
         collection.answer(suggested[0].path, {collection.tags[0]: False})
         with timed("Refit, same weights"):
             refit_quickly(collection.workspace, collection.table, previous.summary, previous.model)
-        with timed("Refit, tuned again"):
-            collection.fit()
     with timed("Bare walk with stat"):
         walk_with_stat(images)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -135,7 +150,10 @@ def main() -> None:
         if not (HOME / str(size) / "origins.npy").exists():
             in_new_process(build, size)
     cases = [(detail, size) for detail in ("whole", "patches") for size in arguments.sizes]
-    runs = {(detail, size): in_new_process(run, size, detail) for detail, size in cases}
+    runs = {}
+    for detail, size in cases:
+        runs[detail, size] = in_new_process(run, size, detail)
+        print(detail, size, runs[detail, size][:2], file=sys.stderr)
     print_runs(runs)
     if arguments.peer_size in arguments.sizes:
         print_peer(arguments.peer_size, runs["whole", arguments.peer_size])

@@ -65,7 +65,7 @@ def build(size: int) -> None:
             file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("wb", buffering=0) as placeholder:
             placeholder.truncate(1000 + row)
-    source, origins = Perturbed(real["vectors"]), []
+    source, origins, real_views = Perturbed(real["vectors"]), [], np.load(HOME / "real-patches.npy")
     with Collection(home / "images", home / "encoded") as collection:
         collection.scan()
         workspace = collection.workspace
@@ -75,7 +75,7 @@ def build(size: int) -> None:
             rows = range(start, start + BLOCK)
             digests = [hashlib.sha256(b"%d" % row).digest()[:16] for row in rows]
             workspace.cache.put(dict(zip(digests, vectors, strict=True)))
-            views = np.load(HOME / "real-patches.npy")[block_origins, None]
+            views = real_views[block_origins, None]
             patches = (Patches(view, np.arange(2)) for view in views)
             workspace.patch_cache.put(dict(zip(digests, patches, strict=True)))
             with workspace.database.transaction():

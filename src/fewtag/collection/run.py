@@ -15,7 +15,7 @@ from fewtag.collection.outputs.destinations import check_destinations
 from fewtag.collection.tagging import checks
 from fewtag.collection.tagging.intake import take_labels
 from fewtag.collection.tagging.last_run import LastRun, inputs_digest, keep_run, own_thresholds
-from fewtag.collection.tagging.outcome import Outcome, Tally
+from fewtag.collection.tagging.outcome import Outcome, RunTally
 from fewtag.collection.tagging.request import Request
 from fewtag.collection.tagging.summing_up import sum_up, tally_of
 from fewtag.collection.tagging.writing import write_outputs
@@ -47,7 +47,7 @@ def tag_folder(
         checks.explain_detail(workspace, request.asked.get("detail"))
     if last and last.model_stands(workspace, request) and last.outputs_stand(workspace, request):
         # A file that was skipped may be readable by now.
-        tally = Tally.from_json(last.tally)
+        tally = RunTally.from_json(last.tally)
         early = read_again(workspace, request.scheduler) if tally.skipped else Encoded()
         settle(workspace)
         if last.model_stands(workspace, request):

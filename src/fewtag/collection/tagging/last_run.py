@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import fewtag
 from fewtag.collection.indexing.codebooks import restore_codebook
-from fewtag.collection.tagging.outcome import Tally
+from fewtag.collection.tagging.outcome import RunTally
 from fewtag.collection.tagging.request import Request
 from fewtag.collection.workspace import Workspace
 from fewtag.core.files import file_digest
@@ -55,7 +55,7 @@ def keep_run(
     request: Request,
     inputs: str,
     thresholds: list[float | None],
-    tally: Tally,
+    tally: RunTally,
 ) -> None:
     """Call it when all is written. `inputs` and `thresholds` were taken before they were used."""
     outputs = _outputs(workspace, request, thresholds)

@@ -12,7 +12,7 @@ from fewtag.store.log import Source
 
 
 @dataclass(frozen=True)
-class Tally:
+class RunTally:
     """What follows from the images, the answers and the model. A repeat of the run reuses it."""
 
     images: int
@@ -33,7 +33,7 @@ class Tally:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        records = {
+        records: dict[str, Any] = {
             "skipped": list(map(Problem._make, saved["skipped"])),
             "warnings": list(map(Problem._make, saved["warnings"])),
             "conflicts": list(map(Conflict._make, saved["conflicts"])),
@@ -43,7 +43,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Outcome(Tally):
+class Outcome(RunTally):
     """Its `skipped` and `warnings` also hold what scanning and reading the labels found."""
 
     encoded: int

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from fewtag.collection.indexing.encoding import Encoded, Scanned
 from fewtag.collection.labels import grouping, importing
@@ -12,7 +13,7 @@ from fewtag.collection.labels.importing import Imported
 from fewtag.collection.labels.imports.copies import conflicts_of_copies
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.tagging.intake import Intake
-from fewtag.collection.tagging.outcome import Outcome, Tally
+from fewtag.collection.tagging.outcome import Outcome, RunTally
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Problem
 
@@ -22,9 +23,9 @@ def tally_of(
     predictions: Predictions,
     counts: Counter[str | None],
     skipped: list[Problem],
-) -> Tally:
+) -> RunTally:
     model, labels, answers = predictions.model, predictions.labels, predictions.labels.answers
-    return Tally(
+    return RunTally(
         images=predictions.table.images,
         regions=len(predictions.table.line_rows) if workspace.options.regions else None,
         labelled=len(labels.rows),
@@ -48,14 +49,14 @@ def sum_up(
     intake: Intake,
     encoded: Encoded,
     changed: list[Problem],
-    tally: Tally,
+    tally: RunTally,
     started: float,
 ) -> Outcome:
     """`changed` are the rows whose path shows another picture now."""
     read = [*intake.imports, *filter(None, [intake.boxes])]
     replaced = _replaced(encoded.replaced, intake.imports, changed)
     mismatches = [problem for x in read for problem in importing.size_mismatches(workspace, x)]
-    problems = {
+    problems: dict[str, Any] = {
         "skipped": sorted([*scanned.skipped, *tally.skipped]),
         "warnings": list(dict.fromkeys([*replaced, *mismatches, *tally.warnings])),
     }

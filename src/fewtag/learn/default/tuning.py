@@ -79,7 +79,7 @@ class Validation:
     def average(self) -> Solved:
         """A start for the fit to all the rows. `scores` must have been called last."""
         latest = [fits[-1] for fits in self._solved]
-        return replace(latest[0], point=sum(fit.point for fit in latest) / np.float32(len(latest)))
+        return replace(latest[0], point=np.mean([fit.point for fit in latest], axis=0))
 
     def cost(self, settings: Settings) -> float:
         """How badly the held-out scores fit once calibrated, as a negative log likelihood."""

@@ -18,7 +18,7 @@ from fewtag.learn.linear import LinearScorer
 from fewtag.learn.patches.instances import MOST_YESES, learn_direction
 from fewtag.learn.patches.sample import HeldPatches, PatchSample
 from fewtag.learn.patches.scorer import PatchClassifier, PatchScorer, log_odds
-from fewtag.learn.records import Evidence, Scorer
+from fewtag.learn.records import UNKNOWN, Evidence, Scorer
 from fewtag.learn.summary import Summary
 
 _WHOLE_KEPT, _PATCH_SLOPE = 0.4, 1.55
