@@ -66,3 +66,13 @@ def test_tiles_cover_the_picture_and_are_not_squeezed(size):
     sides = (areas[:, 2:] - areas[:, :2]) * size
     assert (sides.max(1) / sides.min(1)).max() < 2.1
     assert 4 <= len(areas) <= 16
+
+
+def test_in_context_a_patch_is_halfway_to_its_own_views_vector():
+    random = np.random.default_rng(0)
+    vectors, contexts = unit_rows(random.normal(size=(2 * 5, 256))), random.normal(size=(2, 512))
+    views = [Patches.pack(part, np.zeros((2, 2))) for part in np.split(vectors, 2)]
+    found = Patches.join(views, [WHOLE, (0, 0, 0.5, 0.5)]).in_context(contexts).vectors()
+    expected = rotate(vectors + unit_rows(contexts[:, :256]).repeat(5, 0)) / 2
+    along = (found.reshape(10, -1) * expected).sum(1) / np.square(expected).sum(1)
+    assert along == pytest.approx(1, abs=0.1)

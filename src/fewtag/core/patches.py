@@ -55,6 +55,20 @@ class Patches:
         views["area"] = areas
         return cls(views, np.array([0, len(views)]))
 
+    def in_context(self, vectors: np.ndarray) -> Self:
+        """Each patch averaged with its view's own vector, of which there is a row for each view.
+
+        A patch says that something is there, and a tile's vector is better at saying what it is.
+        Where that vector is the longer, as DINOv2's, its first part is in the patches' space.
+        """
+        views = self.views.copy()
+        means = _levels(views["codes"][:, 0]) * views["scales"][:, :1]
+        own = rotate(vectors[:, : means.shape[1]])
+        own /= np.linalg.norm(own, axis=1, keepdims=True) + 1e-12
+        views["codes"][:, 0], views["scales"][:, 0] = _quantise(means + own)
+        views["scales"] /= 2
+        return type(self)(views, self.starts)
+
     def to_bytes(self) -> bytes:
         """Of one item."""
         grid, (rows, width) = self.views["cells"].shape[1], self.views["codes"].shape[1:]
@@ -85,7 +99,7 @@ class Patches:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     def vectors(self) -> np.ndarray:
-        """(views, patches, d), of length 1 up to rounding."""
+        """(views, patches, d), of length 1 up to rounding, or a little less `in_context`."""
         rows = _levels(self.views["codes"])
         rows *= self.views["scales"][..., None].astype(np.float32)
         return rows[:, 1:] + rows[:, :1]

@@ -18,10 +18,10 @@ def photo(*scores):
 
 
 def test_what_two_views_of_a_photo_show_counts_more_than_a_stray_match_in_one():
-    twice, once, untiled = best(photo(4, 0, 4, 0, 0), photo(0, 0, 0, 5, 0, 0, 0), photo(3))
-    assert (twice, once, untiled) == pytest.approx((4, 3, 3))
+    twice, once, untiled = best(photo(4, 0, 4, 0, 0), photo(0, 0, 0, 4.5, 0, 0, 0), photo(3))
+    assert (twice, once, untiled) == pytest.approx((4, 3.6, 3))
 
 
 def test_tiles_of_different_frames_or_items_do_not_bear_each_other_out():
     clip, next_clip = [(0, 5), (0, 0), (1, 0), (1, 5)], [(1, 5), (1, 0)]
-    assert best(clip, next_clip, photo(5, 0)) == pytest.approx([3, 3, 3])
+    assert best(clip, next_clip, photo(5, 0)) == pytest.approx([4, 4, 4])

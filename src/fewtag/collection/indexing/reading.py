@@ -176,5 +176,7 @@ def _fill_in(
         whole = vectors[own][[view.area == WHOLE for view in views]]
         result.vectors[key] = pool_frames(whole).astype(np.float16)
         if patches:
-            result.patches[key] = Patches.join(patches[own], [view.area for view in views])
-            result.patches[key].views["time"] = np.array([view.time for view in views], float)
+            joined = Patches.join(patches[own], [view.area for view in views])
+            joined.views["time"] = np.array([view.time for view in views], float)
+            is_tiled = len(whole) < len(views)
+            result.patches[key] = joined.in_context(vectors[own]) if is_tiled else joined

@@ -34,7 +34,7 @@ def _peak(views: np.ndarray, scores: np.ndarray) -> tuple[Area, float | None]:
     heat = scores[np.arange(len(views))[:, None, None], views["cells"]]
     heat = ndimage.gaussian_filter(heat, _SMOOTHING, mode="nearest", axes=(1, 2))
     view, *cell = np.unravel_index(heat.argmax(), heat.shape)
-    floor = 0 if heat.max() > 0 else heat[view].min()
+    floor = max(heat[view].min(), 0) if heat.max() > 0 else heat[view].min()
     regions, _ = ndimage.label(heat[view] >= heat.max() - (1 - _LEVEL) * (heat.max() - floor))
     rows, columns = ndimage.find_objects(regions)[regions[tuple(cell)] - 1]
     start, end = views["area"][view].reshape(2, 2)

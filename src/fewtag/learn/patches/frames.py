@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from fewtag.core.patches import Patches
 
-_SECOND_VIEW = 0.4
+_SECOND_VIEW = 0.2
 _GREATEST_SPREAD = 0.5
 """More than this between a clip's weaker frames is content, and not chance."""
 

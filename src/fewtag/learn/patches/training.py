@@ -22,7 +22,7 @@ from fewtag.learn.records import UNKNOWN, Evidence, Scorer
 from fewtag.learn.summary import Summary
 
 _WHOLE_KEPT, _PATCH_SLOPE = 0.4, 1.55
-_GREATEST_WEIGHT = 1.3
+_GREATEST_WEIGHT = 1.4
 _PEAK_SHARE, _PEAK_ITEMS = 0.02, 5
 _SALIENCES, _USUAL_WEIGHTS = (4.0, 6.5), (0.18, 0.75)
 _OWN_SHARE = 0.3
@@ -32,7 +32,9 @@ _LEAST_SPREAD = 0.5
 _RELIABLE_YESES = 1.5
 """With so many yeses and no name, a tag's patches count half. A pointer is worth two more."""
 _POINTER_YESES = 2
-_SMALL_AREA, _SMALL_WEIGHT = 0.25, 0.9
+_SMALL_AREA = 0.25
+_TILED_WEIGHT = 1.25
+"""Patches in context hold the whole image's vector too, so little is left for it to add."""
 _COMMONNESS_SLOPES = -0.45, 2.0
 """At weight 1, of a tag's mean whole-image log odds and of its mean best patch."""
 _COUNTING_ANSWERS = 30
@@ -53,8 +55,8 @@ class Blend:
     """False for the yeses that a tag learned from, whose best patches score too well."""
     reliability: np.ndarray
     """(m,) from 0, for a tag with neither a trusted name nor a yes, to 1."""
-    small: np.ndarray
-    """(m,) the share of a tag's pointers that show something small; 1 with tiles."""
+    least_weights: np.ndarray
+    """(m,) high with tiles, and for a tag whose pointers show something small."""
     guessed: np.ndarray
     """(m,) how far it was the name, and not the answers, that said how common a tag is."""
 
@@ -74,7 +76,7 @@ class Blend:
         usual = np.median(own[self.reliability > 0]) if self.reliability.any() else 0
         salience = _OWN_SHARE * own + (1 - _OWN_SHARE) * usual
         weights = np.interp(salience, _SALIENCES, _USUAL_WEIGHTS)
-        return np.maximum(weights, self.small * _SMALL_WEIGHT).astype(np.float32)
+        return np.maximum(weights, self.least_weights).astype(np.float32)
 
     def shifted(self, shifts: np.ndarray | float) -> PatchScorer:
         return self.at(np.clip(self.prior + shifts, 0, _GREATEST_WEIGHT))
@@ -140,7 +142,7 @@ class PatchTrainer:
             yeses[tag] = len(bags) + _POINTER_YESES * sum(map(bool, pointers))
             if areas := [area for its in pointers for area in its]:
                 small[tag] = np.mean([(r - x) * (b - y) < _SMALL_AREA for x, y, r, b in areas])
-        small = np.maximum(small, sample.is_tiled)
+        least = np.maximum(small * _USUAL_WEIGHTS[1], sample.is_tiled * _TILED_WEIGHT)
         unseen[:, unseen.sum(0) < 2] = True
         directions = sample.standardised(directions, exact=True)
         classifier = PatchClassifier(directions, sample.moments[0] @ directions)
@@ -151,4 +153,4 @@ class PatchTrainer:
         reliability = np.maximum(trust, yeses / (yeses + _RELIABLE_YESES))
         answered = (self.answers[rows] != UNKNOWN).sum(0, dtype=np.float32)
         guessed = trust * _COUNTING_ANSWERS / (_COUNTING_ANSWERS + answered)
-        return Blend(linear, classifier, log_odds(plain), best, unseen, reliability, small, guessed)
+        return Blend(linear, classifier, log_odds(plain), best, unseen, reliability, least, guessed)
