@@ -2,7 +2,8 @@
 
 At weight 0 a tag keeps its whole-image log odds w. At weight 1 they become `_WHOLE_KEPT * w +
 _PATCH_SLOPE * z`, where z is the best patch's standard score among the collection's images. Either
-way an offset keeps the tag as common as the whole-image model found it, if answers have told that.
+way an offset keeps the tag as common as the whole-image model found it, as far as answers
+have told that.
 """
 
 from dataclasses import dataclass, replace
@@ -35,8 +36,6 @@ _POINTER_YESES = 2
 _SMALL_AREA = 0.25
 _TILED_WEIGHT = 1.25
 """Patches in context hold the whole image's vector too, so little is left for it to add."""
-_COMMONNESS_SLOPES = -0.45, 2.0
-"""At weight 1, of a tag's mean whole-image log odds and of its mean best patch."""
 _COUNTING_ANSWERS = 30
 """With so many answers, they half settle how common a tag is."""
 _HELD_ITEMS = 5000
@@ -85,23 +84,25 @@ class Blend:
         weights = weights * self.reliability
         spread = np.maximum(self.sample_best.std(0, where=self.unseen), _LEAST_SPREAD)
         slopes = np.zeros((3, len(weights)), np.float32)
-        slopes[1:] = 1 - (1 - _WHOLE_KEPT) * weights, _PATCH_SLOPE * weights / spread
+        slopes[1:] = 1 - (1 - _WHOLE_KEPT) * weights, _PATCH_SLOPE * weights / self._pooled(spread)
         scorer = PatchScorer(self.whole, self.classifier, slopes)
         scores = scorer.scores(self.sample_whole, self.sample_best)
         slopes[0] = (self.sample_whole - scores).mean(0, where=self.unseen)
         counts = chances_of(np.where(self.unseen, self.sample_whole, _NEVER)).sum(0)
         slopes[0] += offsets_for(np.where(self.unseen, scores + slopes[0], _NEVER), counts)
-        slopes[0] += weights * self._commonness
+        slopes[0] = weights * self._pooled(slopes[0] / np.maximum(weights, 1e-6), weights > 0)
         return scorer
 
-    @cached_property
-    def _commonness(self) -> np.ndarray:
-        """(m,) log odds. A small thing is in more images than their whole vectors suggest."""
-        if not self.guessed.any():
-            return self.guessed
-        means = np.stack([self.sample_whole, self.sample_best]).mean(1, where=self.unseen)
-        means -= np.median(means[:, self.guessed > 0], axis=1, keepdims=True)
-        return self.guessed * (np.array(_COMMONNESS_SLOPES, np.float32) @ means)
+    def _pooled(self, values: np.ndarray, among: np.ndarray | bool = True) -> np.ndarray:
+        """The tags' values, drawn to their median as far as they rest on names alone.
+
+        With a shared scale and offset, a tag whose patches match often is found to be common,
+        however rare the whole images make it seem.
+        """
+        named = (self.guessed > 0) & among
+        return (
+            values + self.guessed * (np.median(values[named]) - values) if named.any() else values
+        )
 
 
 class PatchTrainer:
