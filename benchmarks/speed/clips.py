@@ -83,7 +83,7 @@ def main():
     print("Clip, frames kept, decoding in ms, its ratio to encoding, the visit is among them")
     for path in clips():
         spent, frames = cost(partial(decode, path, 2 * encoder.side))
-        seen = any(0 <= when - VISIT < 1 for when in frames)
+        seen = any(0 <= when - VISIT < 1 for when in frames) if "still" in path.stem else ""
         ratio = spent / (each * len(frames))
         print(f"| {path.stem} | {len(frames)} | {spent:.0f} | {ratio:.2f} | {seen} |", flush=True)
 
