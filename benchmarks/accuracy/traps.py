@@ -13,14 +13,12 @@ from benchmarks.accuracy.trap_scenes import ANIMALS, SIZES, SOURCE, box_in, comp
 from benchmarks.common import RESULTS, read_rows
 from fewtag import Collection
 from fewtag.collection.outputs.findings import Findings
-from fewtag.core.patches import Patches
-from fewtag.store.vectors import vector_key
 from tests.made_clips import write_clip
 from tests.support import write_csv
 
 WORK = RESULTS / "traps"
-WAYS = ("tiles", "whole", "patches", "boxes")
-"""Tiles come first, since their first view is all that the next two need."""
+WAYS = ("patches", "whole", "tiles", "boxes")
+"""Patches come first, since they give the whole images' vectors too."""
 PARTS = ("known", "new")
 RATE, VISIT = 2, 6
 
@@ -34,8 +32,6 @@ def opened(folder, way, boxes):
         images = [{"file": path, "detections": detected(folder / path, box)} for path, box in boxes]
         (WORK / "boxes.json").write_text(json.dumps({"images": images}))
         collection.set_regions(WORK / "boxes.json")
-    if way == "tiles":
-        share_first_views(collection)
     return collection
 
 
@@ -46,16 +42,6 @@ def detected(path, box):
     extent = box.xmin, box.ymin, box.xmax - box.xmin, box.ymax - box.ymin
     with Image.open(path) as image:
         return [{"category": "1", "conf": 1.0, "bbox": np.divide(extent, image.size * 2).tolist()}]
-
-
-def share_first_views(collection):
-    table, workspace = collection.table, collection.workspace
-    workspace.choose(detail="patches")
-    keys = [vector_key(file.pixels, None) for file in table.files]
-    new = np.flatnonzero(~workspace.patch_cache.has(keys)).tolist()
-    firsts = {keys[row]: Patches(table.patches[[row]].views[:1], np.arange(2)) for row in new}
-    workspace.patch_cache.put(firsts)
-    workspace.choose(detail="tiles")
 
 
 def names(findings):
