@@ -38,18 +38,35 @@ class Dataset:
 
 
 def load(
-    name: str, encoder: str = "siglip2", truth: str = "truth.csv", detail: str = "whole"
+    name: str,
+    encoder: str = "siglip2",
+    truth: str = "truth.csv",
+    detail: str = "whole",
+    dtype: str = "auto",
+    only_draws_of: int | None = None,
 ) -> Dataset:
-    """The first call for a collection encodes it; later ones read fewtag's cache."""
+    """The first call for a collection encodes it; later ones read fewtag's cache.
+
+    With `only_draws_of` so many labels, the other training images are left out.
+    """
     folder = DATA / name
     if not folder.is_dir():
         raise SystemExit(f"{folder} is not there: set FEWTAG_DATA to the labelled collections")
     RESULTS.mkdir(exist_ok=True)
-    state = RESULTS / "states" / f"{name}-{encoder}"
-    collection = Collection(folder / "images", state, encoder=encoder, detail=detail)
-    table, rows = collection.table, read_rows(folder / truth)
+    state, rows = RESULTS / "states" / f"{name}-{encoder}", read_rows(folder / truth)
+    options = {"encoder": encoder, "detail": detail, "dtype": dtype}
+    if only_draws_of:
+        draws = (folder / "labels").glob(f"{only_draws_of}-*.csv")
+        drawn = {row["path"] for file in draws for row in read_rows(file)}
+        rows = [row for row in rows if row["split"] == "test" or row["path"] in drawn]
+        paths = [str(folder / "images" / row["path"]) for row in rows]
+        collection = Collection.from_files(paths, f"{state}-{only_draws_of}", **options)
+    else:
+        paths = [row["path"] for row in rows]
+        collection = Collection(folder / "images", state, **options)
+    table = collection.table
     row_of = dict(zip(table.line_paths, table.line_rows, strict=True))
-    places = [row_of[row["path"]] for row in rows]
+    places = [row_of[path] for path in paths]
     collection.close()
     sets = [set(filter(None, row["tags"].split(";"))) for row in rows]
     tags = sorted(set().union(*sets))

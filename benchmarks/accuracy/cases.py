@@ -109,8 +109,11 @@ class Case:
 
 @cache
 def case_of(name: str, encoder: str = "siglip2", detail: str = "whole") -> Case:
-    data = load(name, encoder, detail=detail)
-    summary = summarise(data.vectors, seed=0, standardise=encoder == "picsom")
+    return case_from(load(name, encoder, detail=detail), standardise=encoder == "picsom")
+
+
+def case_from(data: Dataset, *, standardise: bool = False) -> Case:
+    summary = summarise(data.vectors, seed=0, standardise=standardise)
     if data.patches:
         order = np.random.default_rng(0).permutation(len(data.vectors))
         summary = replace(summary, patches=PatchSample.of(data.vectors[order], data.patches[order]))

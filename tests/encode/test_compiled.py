@@ -33,7 +33,7 @@ def test_an_inaccurate_number_type_is_passed_over(open_tiny, monkeypatch, heard,
     assert ("runs in float32" in heard.notes[-1]) == (chosen == "float32")
 
 
-@pytest.mark.skipif(not compiled._openvino_version(), reason="needs OpenVINO on x86")
+@pytest.mark.skipif(not compiled._openvino_version(), reason="needs OpenVINO and AVX-512 VNNI")
 @pytest.mark.parametrize("fault", ["absent", "fails", "inaccurate"])
 def test_onnx_runtime_stands_in_for_openvino_and_keeps_the_cached_vectors(
     open_tiny, monkeypatch, tmp_path, pictures, fault

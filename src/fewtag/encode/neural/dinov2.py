@@ -63,9 +63,7 @@ def _build(graph: Graph, weights: Weights, ranges: Ranges) -> list[str]:
     positions = weights["embeddings.position_embeddings"][0]
     x = PIXELS.embed(graph, weights.layer("embeddings.patch_embeddings.projection"))
     x = graph.op("Add", x, _patch_positions(graph, positions[1:]))
-    first = np.zeros((1 + GRID**2, positions.shape[1]), np.float32)
-    first[0] = weights["embeddings.cls_token"] + positions[0]
-    x = graph.op("Add", graph.op("Pad", x, np.array([0, 1, 0, 0, 0, 0])), first)
+    x = graph.op("Concat", weights["embeddings.cls_token"] + positions[0], x, axis=1)
     for index in range(weights.count_layers("encoder.layer")):
         x = add_block(graph, x, _block(weights, f"encoder.layer.{index}"), ranges)
     x = norm(graph, x, weights.layer("layernorm"))
@@ -80,7 +78,8 @@ class Dinov2Encoder(BuiltInEncoder):
 
     published = PUBLISHED
     pixels = PIXELS
-    tower = Tower("dinov2", _build, lambda _: PIXELS.samples())
+    # With fixed scales, its mean cosine to float32 on photographs falls to 0.992.
+    tower = Tower("dinov2", _build, lambda _: PIXELS.samples(), fixed_scales=False)
     transformers_class = "Dinov2Model"
 
     def torch_vectors(self, output: Any) -> Any:

@@ -4,7 +4,7 @@ import json
 import platform
 import zlib
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -177,10 +177,12 @@ def _machine() -> str:
 
 @cache
 def _openvino_version() -> str | None:
-    """None if it is not installed, or the CPU is not x86, where its gain was never measured."""
+    """None if it is not installed, or the CPU lacks VNNI: on AVX2 its products are the slower."""
     try:
-        return version("openvino") if platform.machine() in ("x86_64", "AMD64") else None
-    except PackageNotFoundError:
+        from numpy._core._multiarray_umath import __cpu_features__
+
+        return version("openvino") if __cpu_features__.get("AVX512VNNI") else None
+    except ImportError:
         return None
 
 
