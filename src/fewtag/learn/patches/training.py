@@ -36,8 +36,8 @@ _POINTER_YESES = 2
 _SMALL_AREA = 0.25
 _TILED_WEIGHT = 1.25
 """Patches in context hold the whole image's vector too, so little is left for it to add."""
-_OVERLOOKED = 1.2
-"""In log odds at weight 1: a name finds fewer whole images than have its thing somewhere."""
+_OVERLOOKED, _RARE = 1.2, 0.1
+"""Log odds, at weight 1, for a name that finds few whole images: more have its thing somewhere."""
 _COUNTING_ANSWERS = 30
 """With so many answers, they half settle how common a tag is."""
 _HELD_ITEMS = 5000
@@ -93,7 +93,8 @@ class Blend:
         counts = chances_of(np.where(self.unseen, self.sample_whole, _NEVER)).sum(0)
         slopes[0] += offsets_for(np.where(self.unseen, scores + slopes[0], _NEVER), counts)
         offsets = self._pooled(slopes[0] / np.maximum(weights, 1e-6), weights > 0)
-        slopes[0] = weights * (offsets + _OVERLOOKED * self.guessed)
+        seems_rare = np.maximum(1 - counts / (_RARE * len(scores)), 0)
+        slopes[0] = weights * (offsets + _OVERLOOKED * self.guessed * seems_rare)
         return scorer
 
     def _pooled(self, values: np.ndarray, among: np.ndarray | bool = True) -> np.ndarray:
