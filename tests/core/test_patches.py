@@ -43,6 +43,14 @@ def test_a_box_or_a_click_finds_its_patches_in_every_view():
     assert (whole.argmax(), tile.any()) == (12, False)
 
 
+def test_a_pointer_with_a_time_counts_in_its_own_frame_alone():
+    view = Patches.pack(unit_rows(np.random.default_rng(0).normal(size=(16, 64))), CELLS)
+    clip = Patches.join([view] * 3, [WHOLE] * 3)
+    clip.views["time"] = 0, 1.333, 7
+    assert clip.overlap([(0, 0, 0.5, 0.5, 1.333)]).any(1).tolist() == [False, True, False]
+    assert clip.overlap([(0, 0, 0.5, 0.5)]).any(1).all()
+
+
 def test_a_small_thing_keeps_a_patch_of_its_own_and_a_blank_picture_is_finite():
     rng = np.random.default_rng(0)
     wall, thing = unit_rows(rng.normal(size=(2, 768)))

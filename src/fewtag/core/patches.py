@@ -15,7 +15,7 @@ import numpy as np
 from scipy.fft import dct
 
 from fewtag.core.products import CodeProduct
-from fewtag.core.records import Area
+from fewtag.core.records import Area, Pointer
 
 Index = np.ndarray | slice | list[int]
 WHOLE: Area = (0.0, 0.0, 1.0, 1.0)
@@ -113,19 +113,24 @@ class Patches:
             scores *= views["scales"][..., None].astype(np.float32)
             yield scores[:, 1:] + scores[:, :1]
 
-    def overlap(self, areas: Sequence[Area]) -> np.ndarray:
-        """(views, patches): the share of each patch that lies in any of the areas.
+    def overlap(self, pointers: Sequence[Pointer]) -> np.ndarray:
+        """(views, patches): the share of each patch that lies in any of the pointers' areas.
 
-        An area smaller than a cell, such as a click, counts as a cell's size.
+        An area smaller than a cell, such as a click, counts as a cell's size. One with a time
+        counts only in the frame that is nearest to it.
         """
         cells, corners = self.views["cells"], self.views["area"].reshape(-1, 1, 2, 2)
         size = (corners[:, :, 1] - corners[:, :, 0]) / cells.shape[1]
         starts = corners[:, :, 0] + size * np.arange(cells.shape[1])[:, None]
         inside = np.zeros(cells.shape)
-        for low, high in np.reshape(areas, (-1, 2, 2)):
+        for pointer in pointers:
+            low, high = np.reshape(pointer[:4], (2, 2))
             margin = np.maximum(size - (high - low), 0) / 2
             shared = np.minimum(starts + size, high + margin) - np.maximum(starts, low - margin)
             across, down = np.moveaxis(np.maximum(shared / size, 0), 2, 0)
+            if len(pointer) > 4:
+                apart = np.abs(self.views["time"] - pointer[4])
+                across[apart > apart.min()] = 0
             inside = np.maximum(inside, down[:, :, None] * across[:, None, :])
         members = cells[..., None] == np.arange(self.views["scales"].shape[1] - 1)
         return np.einsum("vyx,vyxp->vp", inside, members) / np.maximum(members.sum((1, 2)), 1)

@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol, Self
 import numpy as np
 
 from fewtag.core.patches import PatchSource
-from fewtag.core.records import Area
+from fewtag.core.records import Pointer
 
 UNKNOWN = -1
 
@@ -29,7 +29,7 @@ class Evidence:
     partial: np.ndarray
     """(n,) booleans: from a source of yeses alone, so that an unknown is more often a no."""
     patches: PatchSource | None = None
-    pointers: Mapping[tuple[int, int], Sequence[Area]] = field(default_factory=dict)
+    pointers: Mapping[tuple[int, int], Sequence[Pointer]] = field(default_factory=dict)
     """By row and tag of a yes, the areas where a person showed the tag."""
 
     @classmethod

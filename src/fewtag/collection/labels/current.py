@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from fewtag.collection.labels.answers import AnswerTable, resolve
 from fewtag.collection.labels.boxes import with_inherited
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
-from fewtag.core.records import Area
+from fewtag.core.records import Pointer
 from fewtag.learn.evaluation.groups import group_near_copies, join_groups
 from fewtag.learn.records import UNKNOWN, Evidence
 
@@ -30,7 +29,7 @@ class CurrentLabels:
     """Where they lie in `answers`."""
     values: np.ndarray
     """(rows, tags): 1, 0 or UNKNOWN."""
-    pointers: Mapping[tuple[int, int], Sequence[Area]] = field(default_factory=dict)
+    pointers: Mapping[tuple[int, int], Sequence[Pointer]] = field(default_factory=dict)
     """Empty until `with_pointers`, since only a fit needs them."""
 
     def column(self, tag: str) -> int:
@@ -79,7 +78,7 @@ def with_pointers(workspace: Workspace, labels: CurrentLabels) -> CurrentLabels:
     columns = {workspace.vocabulary.find(tag): at for at, tag in enumerate(labels.answers.tags)}
     rows = {labels.table.items[row]: at for at, row in enumerate(labels.rows.tolist())}
     pointers = {
-        (rows[item], columns[tag]): [cast(Area, pointer[:4]) for pointer in areas]
+        (rows[item], columns[tag]): areas
         for (item, tag), areas in workspace.log.pointers().items()
         if item in rows and tag in columns
     }

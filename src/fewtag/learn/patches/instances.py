@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fewtag.core.patches import Patches
-from fewtag.core.records import Area
+from fewtag.core.records import Area, Pointer
 from fewtag.learn.patches.sample import PatchSample
 
 MOST_YESES = 48
@@ -24,7 +24,7 @@ _NAME_YESES = 6.0
 
 
 def learn_direction(
-    bags: Patches, pointers: Sequence[Sequence[Area]], name: np.ndarray, sample: PatchSample
+    bags: Patches, pointers: Sequence[Sequence[Pointer]], name: np.ndarray, sample: PatchSample
 ) -> np.ndarray:
     """A tag's (d,) direction among the patches, from the `bags` of its yeses.
 

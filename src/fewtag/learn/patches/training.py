@@ -146,7 +146,7 @@ class PatchTrainer:
             unseen[:, tag] = (np.c_[bags] != self._sample_rows[part]).all(0)
             yeses[tag] = len(bags) + _POINTER_YESES * sum(map(bool, pointers))
             if areas := [area for its in pointers for area in its]:
-                small[tag] = np.mean([(r - x) * (b - y) < _SMALL_AREA for x, y, r, b in areas])
+                small[tag] = np.mean([(r - x) * (b - y) < _SMALL_AREA for x, y, r, b, *_ in areas])
         least = np.maximum(small * _USUAL_WEIGHTS[1], sample.is_tiled * _TILED_WEIGHT)
         unseen[:, unseen.sum(0) < 2] = True
         directions = sample.standardised(directions, exact=True)
