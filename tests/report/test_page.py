@@ -28,6 +28,15 @@ def test_the_report_is_complete_self_contained_and_keeps_names_as_text(cli, tmp_
     assert page.xpath("//polyline") and "broken.jpg" in page.text_content()
 
 
+def test_the_report_lists_a_tag_with_no_evidence_and_shows_no_picture_for_it(cli, photos, tmp_path):
+    write_labels(tmp_path / "labels.csv", range(12))
+    (tmp_path / "tags.txt").write_text("red\ngreen\nblue\nstriped\nlynx\n")
+    page = report(cli, tmp_path, "--encoder", "picsom", "--tags", "tags.txt")
+    assert page.get_element_by_id("no-evidence").text.startswith("Nothing is known of lynx.")
+    (section,) = page.xpath("//section[h3='lynx']")
+    assert "Given to nothing" in section.text_content() and not section.xpath(".//img")
+
+
 def test_the_report_shows_the_topics_of_rsslda(cli, photos, tmp_path):
     write_labels(tmp_path / "labels.csv", range(12))
     page = report(cli, tmp_path, "--encoder", "sift", "--method", "rsslda")

@@ -89,6 +89,7 @@ def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:
         """Columns for the best, those just above the threshold, and those just below it."""
         probabilities = predictions.probabilities(rows)
         gap, unanswered = probabilities - model.borders, predictions.labels.at(rows) < 0
+        unanswered[:, model.no_evidence] = False
         above, below = unanswered & (gap >= 0), unanswered & (gap < 0)
         kinds = ((above, probabilities), (above, -gap), (below, gap))
         return np.hstack([np.where(fits, merit, -np.inf) for fits, merit in kinds])
