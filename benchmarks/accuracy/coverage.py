@@ -135,6 +135,7 @@ def main() -> None:
         everything += results
     share = print_results("All", everything)
     print(f"\nThe interval holds in {share:.1%} of the runs with one; the target is {TARGET:.0%}.")
+    raise SystemExit(int(share < TARGET))
 
 
 if __name__ == "__main__":

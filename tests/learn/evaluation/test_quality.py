@@ -160,6 +160,23 @@ def test_labels_of_the_clear_cases_give_no_estimate():
     assert quality.micro_f1 is None and "easier" in quality.basis
 
 
+def test_a_faint_bias_lowers_the_intervals_of_labels_that_were_not_drawn_at_random():
+    (evidence, held_out), rest = sample(60), scored(*sample(300, seed=1))
+    # The same vectors, and probabilities that are a little surer than the rest's.
+    evidence = replace(evidence, vectors=rest.vectors[:60])
+    surer = 0.9 * held_out + 0.1 * held_out.round()
+    plain, doubted = estimate(evidence, surer), estimate(evidence, surer, rest)
+    assert (doubted.micro_f1.value, doubted.micro_f1.high) == (
+        plain.micro_f1.value,
+        plain.micro_f1.high,
+    )
+    drop = plain.micro_f1.low - doubted.micro_f1.low
+    assert drop > plain.micro_f1.value - plain.micro_f1.low and "reaches lower" in doubted.basis
+    assert doubted.tags[0].recall.low == pytest.approx(plain.tags[0].recall.low - drop)
+    random = estimate(replace(evidence, random=np.ones(60, bool)), surer, rest)
+    assert random.micro_f1 == plain.micro_f1
+
+
 @pytest.mark.parametrize(("rest_folders", "by_folder"), [(range(10, 40), True), (range(10), False)])
 def test_folders_are_held_out_whole_if_the_rest_lie_in_others(rest_folders, by_folder):
     (evidence, held_out), folders = sample(200), np.arange(200) % 10

@@ -13,7 +13,7 @@ import numpy as np
 from fewtag.learn.evaluation.folds import Split, make_splits
 from fewtag.learn.evaluation.groups import join_groups
 from fewtag.learn.evaluation.intervals import count_groups
-from fewtag.learn.evaluation.shift import Scored, find_shift
+from fewtag.learn.evaluation.shift import Scored, Shift, find_shift
 from fewtag.learn.evaluation.sites import FEWEST_SITES, Sites, find_sites
 from fewtag.learn.records import UNKNOWN, Evidence
 
@@ -23,6 +23,7 @@ ENOUGH_IMAGES = 20
 """Both count a burst, or a set of copies, once."""
 _MOST_CELLS, _ALWAYS_KEPT = 5_000_000, 2_000
 _LEAST_CHANGE = 0.02
+_NOTABLE_SUSPICION = 1.0
 _SEE_SUGGEST = "drawn at random: see fewtag suggest --random."
 
 Refit = Callable[[Split], tuple[np.ndarray, np.ndarray, np.ndarray]]
@@ -48,6 +49,8 @@ class HeldOut:
     """The number of items whose tags are all the model's."""
     basis: str
     """A sentence on the counted items, or on why there are none."""
+    suspicion: float = 0.0
+    """How much they hint at being a biased sample: see `Shift`. 0 if they were drawn at random."""
 
     def with_thresholds(self, own: np.ndarray) -> Self:
         """With these (m,) thresholds in every fold, but where they are NaN."""
@@ -74,9 +77,10 @@ def hold_out(
     answered = ~evidence.partial & (evidence.answers != UNKNOWN).any(axis=1)
     complete = answered if like_output is None else answered & like_output
     counted, basis = np.zeros_like(complete), _why_too_few(evidence, answered, complete, groups)
+    suspicion = 0.0
     for rows, kind in _candidates(evidence, complete, groups):
-        shift, by_site = find_shift(labelled[rows], unlabelled, seed), None
-        if shift and evidence.random[rows].all():
+        shift, is_random = find_shift(labelled[rows], unlabelled, seed), evidence.random[rows].all()
+        if shift.difference and is_random:
             # They were drawn from the whole collection, of which other labels have taken a part.
             lots = np.random.default_rng(seed).random(len(rows)) * unlabelled_count
             others = labelled[~rows & (lots < len(unlabelled))]
@@ -87,20 +91,23 @@ def hold_out(
         ):
             by_site = _by_site(labelled, thresholds, joined, sites, refit, seed)
             before, after = (_f1(evidence, x.given, rows) for x in (labelled, by_site[0]))
-            if shift or abs(after - before) >= _LEAST_CHANGE:
+            if shift.difference or abs(after - before) >= _LEAST_CHANGE:
                 shift = _shift_by_site(labelled, by_site[0], rows, unlabelled, sites, seed)
-                if not shift:
+                if not shift.difference:
                     (labelled, thresholds), clusters = by_site, joined
                     kind = (
                         f"images in {count_groups(joined[rows]):,} folders, a folder at a time, "
                         f"since {sites.unseen.mean():.0%} of the rest lie in folders with no label"
                     )
-        if shift:
-            basis = _why_unlike(evidence, rows, groups, shift)
+        if shift.difference:
+            basis = _why_unlike(evidence, rows, groups, shift.difference)
             continue
         counted = rows & _kept(rows, evidence.answers.shape[1])
         basis = f"Cross-validated on {counted.sum():,} {kind}."
-        if _all_tagged(evidence, rows) and not evidence.random[rows].all():
+        suspicion = 0.0 if is_random else shift.suspicion
+        if suspicion >= _NOTABLE_SUSPICION:
+            basis += " They differ a little from the rest, so the range reaches lower."
+        if _all_tagged(evidence, rows) and not is_random:
             basis += " All of them have a tag: if other images have none, it is too high."
         break
     kept = _kept(counted, evidence.answers.shape[1])
@@ -115,6 +122,7 @@ def hold_out(
         counted=counted[kept],
         unlabelled=unlabelled_count,
         basis=basis,
+        suspicion=suspicion,
     )
 
 
@@ -162,13 +170,14 @@ def _by_site(
 
 def _shift_by_site(
     labelled: Scored, by_site: Scored, rows: np.ndarray, rest: Scored, sites: Sites, seed: int
-) -> str | None:
+) -> Shift:
     """Sites differ, so images are compared within the labelled folders, and then whole folders."""
     own_folders = np.isin(sites.unlabelled, sites.labelled[rows])
     in_shared = rows & np.isin(sites.labelled, sites.unlabelled)
-    return find_shift(labelled[in_shared], rest[own_folders], seed) or find_shift(
-        by_site[rows], replace(rest, groups=sites.unlabelled), seed
-    )
+    if (within := find_shift(labelled[in_shared], rest[own_folders], seed)).difference:
+        return within
+    between = find_shift(by_site[rows], replace(rest, groups=sites.unlabelled), seed)
+    return between if between.difference else within
 
 
 def _f1(evidence: Evidence, given: np.ndarray, rows: np.ndarray) -> float:

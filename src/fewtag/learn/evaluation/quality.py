@@ -1,6 +1,7 @@
 """How far the tags can be trusted, from the tags that held-out items are given."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.stats import mannwhitneyu
@@ -32,25 +33,34 @@ def estimate_quality(
     inflation = _SHARED_TRAINING * (1 + len(answers) / max(held_out.unlabelled, len(answers), 1))
     design = SampleDesign(groups, held_out.clusters[rows], inflation)
 
+    hits, micro_f1, bias = yes & given, None, 0.0
+    if count_groups(groups[yes.any(axis=1)]) >= ENOUGH_YESES:
+        # Each tag is weighted as if it had been answered on every image.
+        counts = np.maximum(known.sum(axis=0), 1)
+        weights = counts[known.any(axis=0)].mean() / counts
+        micro_f1 = design.f1(hits @ weights, (yes ^ given) @ weights)
+    if micro_f1:
+        # The tests of shift see a bias no more sharply than the labels show the F1 itself.
+        bias = held_out.suspicion * (micro_f1.value - micro_f1.low)
+
+    def lowered(interval: Interval | None) -> Interval | None:
+        return interval and replace(interval, low=max(interval.low - bias, 0.0))
+
     def rate(successes: np.ndarray, trials: np.ndarray) -> Interval | None:
         enough = count_groups(groups[trials]) >= ENOUGH_FOR_A_RATE
-        return design.share(successes, trials) if enough else None
+        return lowered(design.share(successes, trials)) if enough else None
 
-    hits = yes & given
     tags = [
         TagQuality(rate(hits[:, tag], given[:, tag]), rate(hits[:, tag], yes[:, tag]), skill)
         for tag, skill in enumerate(skills)
     ]
     if not rows.any():
         return Quality(None, basis, tags)
-    if count_groups(groups[yes.any(axis=1)]) < ENOUGH_YESES:
+    if not micro_f1:
         return Quality(None, "No estimate: too few labels to say.", tags)
     if (covered := int(known.any(axis=0).sum())) < len(tags):
         basis += f" It covers the {covered} of {len(tags)} tags that have enough answers."
-    # Each tag is weighted as if it had been answered on every image.
-    counts = np.maximum(known.sum(axis=0), 1)
-    weights = counts[known.any(axis=0)].mean() / counts
-    return Quality(design.f1(hits @ weights, (yes ^ given) @ weights), basis, tags)
+    return Quality(lowered(micro_f1), basis, tags)
 
 
 def find_skills(evidence: Evidence, probabilities: np.ndarray) -> list[bool | None]:

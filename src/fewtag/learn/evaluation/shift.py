@@ -2,13 +2,16 @@
 
 One compares the images' vectors, and finds a kind of image that the labels lack or favour. The
 other compares how sure the model is, and finds labels that were given to the clear cases.
+
+Where tags are barely visible, a large bias leaves only a faint trace in the pictures. So a
+difference that is too small to prove anything is passed on, as a suspicion.
 """
 
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from fewtag.learn.evaluation.groups import comparable
 from fewtag.learn.space import thinned
@@ -46,22 +49,28 @@ class Scored:
         return type(self)(*map(np.concatenate, pairs))
 
 
-def find_shift(labelled: Scored, unlabelled: Scored, seed: int) -> str | None:
+class Shift(NamedTuple):
+    difference: str | None = None
     """How the labelled images differ, in words; None if they do not, or if too few can tell."""
+    suspicion: float = 0.0
+    """Otherwise, the sum of the two tests' standard scores, where those point to a bias."""
+
+
+def find_shift(labelled: Scored, unlabelled: Scored, seed: int) -> Shift:
     if min(len(labelled), len(unlabelled)) < FEWEST_ROWS:
-        return None
+        return Shift()
     sides = [side[thinned(np.arange(len(side)), MOST_ROWS + 1)] for side in (labelled, unlabelled)]
     weights = np.concatenate(
         [np.full(len(side), sign / len(side)) for side, sign in zip(sides, (1, -1), strict=True)]
     )
     both = sides[0] + sides[1]
     groups = np.unique(both.groups, return_inverse=True)[1]
-    if _mean_discrepancy_p(comparable(both.vectors), weights, groups, seed) <= LEVEL:
-        return "look unlike the rest"
-    gap, p_value = _expected_f1_gap(both.probabilities, both.given, weights, groups)
-    if p_value <= LEVEL and not -_LEAST_HARDER < gap < _LEAST_EASIER:
-        return f"are {'easier' if gap > 0 else 'harder'} for the model than the rest"
-    return None
+    if (p_value := _mean_discrepancy_p(comparable(both.vectors), weights, groups, seed)) <= LEVEL:
+        return Shift("look unlike the rest")
+    gap, score = _expected_f1_gap(both.probabilities, both.given, weights, groups)
+    if 2 * ndtr(-abs(score)) <= LEVEL and not -_LEAST_HARDER < gap < _LEAST_EASIER:
+        return Shift(f"are {'easier' if gap > 0 else 'harder'} for the model than the rest")
+    return Shift(None, float(np.clip([-ndtri(p_value), score], 0, -ndtri(LEVEL / 2)).sum()))
 
 
 def _mean_discrepancy_p(
@@ -83,8 +92,8 @@ def _mean_discrepancy_p(
 def _expected_f1_gap(
     probabilities: np.ndarray, given: np.ndarray, weights: np.ndarray, groups: np.ndarray
 ) -> tuple[float, float]:
-    """How much higher an F1 the model expects on the labelled images, and the p-value of that."""
+    """How much higher an F1 the model expects on the labelled images, and its standard score."""
     hits, totals = 2 * (probabilities * given).sum(1), probabilities.sum(1) + given.sum(1)
     terms = weights * (hits - totals * hits.sum() / (totals.sum() + 1e-12))
     gap, deviation = terms.sum(), np.linalg.norm(np.bincount(groups, terms))
-    return float(gap / (totals.mean() + 1e-12)), float(2 * ndtr(-abs(gap) / (deviation + 1e-12)))
+    return float(gap / (totals.mean() + 1e-12)), float(gap / (deviation + 1e-12))
