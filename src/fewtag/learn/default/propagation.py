@@ -13,8 +13,9 @@ from fewtag.learn.default.calibration import calibrate
 from fewtag.learn.default.graph_term import GraphTerm, blended, interpolation
 from fewtag.learn.default.tuning import EVIDENCE_WEIGHT, posterior_mean
 from fewtag.learn.evaluation.folds import Split, with_enough_held_out
-from fewtag.learn.graphs.adaptive import adaptive_weights
+from fewtag.learn.graphs.adaptive import NEIGHBOURS, adaptive_weights
 from fewtag.learn.graphs.diffusion import diffuse
+from fewtag.learn.graphs.neighbours import exact_neighbours
 from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.space import chunks, thinned, unit_rows
@@ -30,11 +31,14 @@ _DOUBT = 0.02
 _BALANCE = 1 / 3
 """Spreading favours the commoner answer, so this much of the share's log odds is taken off."""
 _RELIABLE_ANSWERS = 1
-_WEIGHTS = 0.15, 0.3, 0.5, 0.7, 0.85, 1
-_PRIOR_COST = 3.0
-"""The log odds against each weight above 0, before any label."""
+_PRIOR_COSTS = {0.15: 3, 0.3: 3, 0.5: 3, 0.7: 3, 0.85: 3, 1: 0.5}
+"""The log odds against each weight, before any label. Where classes are chains, the graph alone
+mostly errs least, though a blend has the better log loss on few labels."""
 _NEGLIGIBLE = 0.15
 _SCREENED_TAGS = 12
+
+_Graph = tuple[sparse.csr_array, np.ndarray]
+"""The Laplacian, and the (N, 1) roots of the degrees, by which it scales the nodes."""
 
 
 class Propagation:
@@ -49,7 +53,8 @@ class Propagation:
     def best_weight(self, splits: list[Split], scores: np.ndarray) -> float:
         """The weight for the (n, m) held-out log odds of the other parts; mostly 0.
 
-        A few tags are tried first, so that a graph that does not help takes little time.
+        A few tags are tried first, on the summary's sparser graph, so that a graph that does not
+        help takes little time.
         """
         splits, reliability = with_enough_held_out(splits), _reliability(self._answers)
         tags = np.argsort(-reliability, kind="stable")[: np.count_nonzero(reliability)]
@@ -57,21 +62,25 @@ class Propagation:
             return 0.0
         # A graph can tell little about the rarer half of many tags.
         few = thinned(tags[: max(len(tags) // 2, _SCREENED_TAGS)], _SCREENED_TAGS + 1)
-        weight = self._weight_for(few, splits, scores)
-        return self._weight_for(tags, splits, scores) if weight and len(few) < len(tags) else weight
+        if not self._weight_for(self._sparse_graph, few, splits, scores):
+            return 0.0
+        return self._weight_for(self._graph, tags, splits, scores)
 
     def term(self, rows: np.ndarray, weight: float) -> GraphTerm | None:
         """The term that these labelled rows give."""
         if not weight or not len(rows) or not self._has_graph:
             return None
         weights = np.float32(weight) * _reliability(self._answers[rows])
-        return GraphTerm(self._axes, self._nodes, self._spread(rows, self._answers[rows]), weights)
+        spread = self._spread(self._graph, rows, self._answers[rows])
+        return GraphTerm(self._axes, self._nodes, spread, weights)
 
-    def _weight_for(self, tags: np.ndarray, splits: list[Split], scores: np.ndarray) -> float:
+    def _weight_for(
+        self, graph: _Graph, tags: np.ndarray, splits: list[Split], scores: np.ndarray
+    ) -> float:
         found, reliability = [], []
         for train, test in splits:
             answers = self._answers[train][:, tags]
-            found.append(self._places[test] @ self._spread(train, answers))
+            found.append(self._places[test] @ self._spread(graph, train, answers))
             reliability.append(np.tile(_reliability(answers), (len(test), 1)))
         held_out = np.ix_(np.concatenate([test for _, test in splits]), tags)
         answers, silent = self._evidence.answers[held_out], self._silent[held_out]
@@ -81,16 +90,16 @@ class Propagation:
             return EVIDENCE_WEIGHT * calibrate(blend, answers, silent, adapt=3).loss
 
         without = cost(0)
-        if cost(_WEIGHTS[0]) >= without:
+        if cost(min(_PRIOR_COSTS)) >= without:
             return 0.0
         weight = posterior_mean(
-            {0: without} | {each: cost(each) + _PRIOR_COST for each in _WEIGHTS}
+            {0: without} | {each: cost(each) + prior for each, prior in _PRIOR_COSTS.items()}
         )
         return weight if weight > _NEGLIGIBLE else 0.0
 
-    def _spread(self, rows: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    def _spread(self, graph: _Graph, rows: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """(N, m): of the answers that reach each node, the share of yeses."""
-        (laplacian, roots), m = self._graph, answers.shape[1]
+        (laplacian, roots), m = graph, answers.shape[1]
         known, yes = answers != UNKNOWN, answers == 1
         # Tags that were answered on the same rows share one column of answers.
         patterns, pattern_of = np.unique(known, axis=1, return_inverse=True)
@@ -106,15 +115,18 @@ class Propagation:
         return expit(logit(found) - _BALANCE * logit(share))
 
     @cached_property
-    def _graph(self) -> tuple[sparse.csr_array, np.ndarray]:
-        """The Laplacian, and the (N, 1) roots of the degrees, by which it scales the nodes."""
+    def _graph(self) -> _Graph:
+        return _graph_of(*exact_neighbours(self._nodes, NEIGHBOURS))
+
+    @cached_property
+    def _sparse_graph(self) -> _Graph:
+        """From the summary's edges, with no search."""
         (starts, ends), nodes = self._summary.edges, self._nodes
         gaps = (nodes[starts[part]] - nodes[ends[part]] for part in chunks(len(starts)))
         lengths = np.concatenate([np.linalg.norm(gap, axis=1) for gap in gaps])
         firsts = np.searchsorted(starts, np.arange(len(nodes)))
         nearest = np.lexsort((lengths, starts))[firsts[:, None] + np.arange(SAMPLE_NEIGHBOURS)]
-        weights = adaptive_weights(ends[nearest], lengths[nearest])
-        return normalised_laplacian(weights), np.sqrt(weights.sum(1), dtype=np.float32)[:, None]
+        return _graph_of(ends[nearest], lengths[nearest])
 
     @cached_property
     def _axes(self) -> np.ndarray:
@@ -129,6 +141,11 @@ class Propagation:
     def _places(self) -> sparse.csr_array:
         points = unit_rows(self._summary.space(self._evidence.vectors) @ self._axes)
         return interpolation(points, self._nodes)
+
+
+def _graph_of(neighbours: np.ndarray, distances: np.ndarray) -> _Graph:
+    weights = adaptive_weights(neighbours, distances)
+    return normalised_laplacian(weights), np.sqrt(weights.sum(1), dtype=np.float32)[:, None]
 
 
 def _reliability(answers: np.ndarray) -> np.ndarray:

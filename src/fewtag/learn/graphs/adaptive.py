@@ -5,17 +5,20 @@ from scipy import sparse
 
 from fewtag.learn.graphs.neighbours import Rows, nearest_neighbours, neighbour_matrix
 
-_SHARPNESS = 10
-_ONE_WAY = 0.02
+NEIGHBOURS = 16
+_LEAST_SHARPNESS = 10
+_ONE_WAY = 0.005
 """What an edge is worth if only one end counts the other as near."""
 
 
-def adaptive_graph(X: Rows, n_neighbors: int = 10, *, random_state: int = 0) -> sparse.csr_array:
+def adaptive_graph(
+    X: Rows, n_neighbors: int = NEIGHBOURS, *, random_state: int = 0
+) -> sparse.csr_array:
     """Join near rows, heavily only where each is among the other's very nearest.
 
-    Row i gives its neighbour j the affinity a = exp(-10 (d_ij² - d_i1²) / d_ik²), where d_i1 and
-    d_ik are the distances to its first and last neighbour. An edge weighs
-    √(a_ij a_ji) + 0.02 (a_ij + a_ji). Along a chain of near rows, the next link so outweighs any
+    Row i gives its neighbour j the affinity a = exp(-s (d_ij² - d_i1²) / d_ik²), where d_i1 and
+    d_ik are the distances to its first and last neighbour, and s = max(k, 10). An edge weighs
+    √(a_ij a_ji) + 0.005 (a_ij + a_ji). Along a chain of near rows, the next link so outweighs any
     short cut to another chain. In noise, where distances are alike, so are the affinities.
 
     Parameters
@@ -35,10 +38,10 @@ def adaptive_graph(X: Rows, n_neighbors: int = 10, *, random_state: int = 0) -> 
     Examples
     --------
     >>> from fewtag.graphs import adaptive_graph
-    >>> adaptive_graph([[0], [1], [5]], n_neighbors=1).toarray().round(2)
-    array([[0.  , 1.04, 0.  ],
-           [1.04, 0.  , 0.02],
-           [0.  , 0.02, 0.  ]])
+    >>> adaptive_graph([[0], [1], [5]], n_neighbors=1).toarray().round(3)
+    array([[0.   , 1.01 , 0.   ],
+           [1.01 , 0.   , 0.005],
+           [0.   , 0.005, 0.   ]])
     """
     from sklearn.utils import check_array  # Slow to load, and `adaptive_weights` needs none.
 
@@ -55,7 +58,8 @@ def adaptive_weights(neighbours: np.ndarray, distances: np.ndarray) -> sparse.cs
 def affinities(distances: np.ndarray) -> np.ndarray:
     """From (n, k) rising distances to affinities that fall from 1."""
     squares = np.square(distances, dtype=np.float64)
-    return np.exp(-_SHARPNESS * (squares - squares[:, :1]) / np.maximum(squares[:, -1:], 1e-300))
+    sharpness = max(distances.shape[1], _LEAST_SHARPNESS)
+    return np.exp(-sharpness * (squares - squares[:, :1]) / np.maximum(squares[:, -1:], 1e-300))
 
 
 def interpolation_weights(distances: np.ndarray) -> np.ndarray:

@@ -51,8 +51,9 @@ class GraphPropagation(PartlyLabelledClassifier, BaseEstimator):
         have above the class's floor, which also works with unequal shares. None is the paper's
         rule: the largest score wins.
     class_prior : array of shape (n_classes,), optional
-        The classes' shares of all rows. By default the labels' own: give it, or turn the
-        normalisation off, if the labelled rows are not a fair sample.
+        The classes' shares of all rows. By default the labels' own, with the graph "adaptive"
+        to within a standard error. Give it, or turn the normalisation off, if the labelled rows
+        are not a fair sample.
     solver : {"cg", "iteration"}
         Conjugate gradients on equation 14, or the slower iteration of equation 15.
     tol, max_iter
@@ -150,14 +151,17 @@ class GraphPropagation(PartlyLabelledClassifier, BaseEstimator):
         )
         distributions = as_distributions(start, prior)
         reached = _joined_to(labels.known, weights)
+        adaptive = isinstance(self.graph, str) and self.graph == "adaptive"
+        # That graph's scores are sharp, so they tell the classes' shares as well as few labels do.
+        doubt = np.sqrt(prior * (1 - prior) / labels.known.sum())
+        slack = doubt if adaptive and self.class_prior is None else 0.0
         distributions[reached] = normalise_mass(
-            as_distributions(self.scores_[reached], prior), prior, self.normalisation
+            as_distributions(self.scores_[reached], prior), prior, self.normalisation, slack
         )
 
         self.classes_ = labels.classes
         self.label_distributions_ = labels.kept_in(distributions)
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
-        adaptive = isinstance(self.graph, str) and self.graph == "adaptive"
         self._nearest = KNeighborsRegressor(
             min(self.n_neighbors, len(start)),
             weights=interpolation_weights if adaptive else "distance",
