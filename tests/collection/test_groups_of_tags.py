@@ -29,6 +29,16 @@ def answers(collection, number):
     return {x.tag: x.value for x in collection.labels() if x.path == name_of(number)}
 
 
+def test_a_columns_heading_is_no_right_answer(cli, photos, tmp_path):
+    for name, count in ("labels.csv", 24), ("truth.csv", 36):
+        rows = [f"{name_of(n)},{at_random(n)},{true_tags(n)[0]}" for n in range(count)]
+        (tmp_path / name).write_text("\n".join(["path,kind,colour", *rows]))
+    assert "covers" not in cli("tag", photos, "--labels", "labels.csv", "--encoder", "picsom").err
+    found = json.loads(cli("evaluate", photos, "--truth", "truth.csv", "--json").out)
+    assert len(found["tags"]) == 6
+    assert found["micro_f1"] == pytest.approx(np.mean([x["accuracy"] for x in found["confusion"]]))
+
+
 @pytest.mark.parametrize("method", ["auto", "multitask"])
 def test_every_image_gets_one_class_even_where_the_model_cannot_tell(cli, photos, tmp_path, method):
     labelled(tmp_path / "labels.csv", range(24), at_random)

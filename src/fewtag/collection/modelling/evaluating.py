@@ -73,6 +73,11 @@ def evaluate(
     rows, values = rows[scored], values[scored]
     probabilities = predictions.probabilities(rows)
     given = predictions.decide(probabilities, answers[scored])
+    if not tags:
+        # A column's heading, such as `scene` above `scene|desert`, is right on every image.
+        headings = {column_of(group.parent) for group in model.groups if group.parent}
+        free = (values != 0).all(axis=0) & given.all(axis=0)
+        wanted = [column for column in wanted if not (column in headings and free[column])]
     parts = values[:, wanted], probabilities[:, wanted], given[:, wanted]
     measures = measure(*parts, every_tag=True)
     comparison = Comparison(*parts, groups_at(table, rows))
