@@ -58,6 +58,16 @@ def test_rsslda_runs_on_visual_words(cli, photos, tmp_path):
     given = read_given(tmp_path / "tags.csv")
     assert sum(("striped" in given[name_of(n)]) == n % 2 for n in range(18, 36)) >= 16
 
+    # With a group, a pattern is each image's one class.
+    patterns = ["plain", "striped"]
+    write_csv(tmp_path / "labels.csv", [(name_of(n), patterns[n % 2]) for n in range(18)])
+    (tmp_path / "tags.txt").write_text("\n".join(patterns))
+    flags = "--tags", "tags.txt", "--only-tags", "--single-label"
+    cli("tag", photos, "--labels", "labels.csv", *flags)
+    given = read_given(tmp_path / "tags.csv")
+    assert {len(tags) for tags in given.values()} == {1}
+    assert sum(patterns[n % 2] in given[name_of(n)] for n in range(18, 36)) >= 16
+
 
 def test_only_tags_and_parents_in_the_output(cli, photos, tmp_path, labels):
     labels.write_text(labels.read_text().replace("red", "colour|warm|red"))
