@@ -171,7 +171,7 @@ def test_a_faint_bias_lowers_the_intervals_of_labels_that_were_not_drawn_at_rand
         plain.micro_f1.high,
     )
     drop = plain.micro_f1.low - doubted.micro_f1.low
-    assert drop > plain.micro_f1.value - plain.micro_f1.low and "reaches lower" in doubted.basis
+    assert drop > 0.05 and "differ a little" in doubted.basis
     assert doubted.tags[0].recall.low == pytest.approx(plain.tags[0].recall.low - drop)
     random = estimate(replace(evidence, random=np.ones(60, bool)), surer, rest)
     assert random.micro_f1 == plain.micro_f1

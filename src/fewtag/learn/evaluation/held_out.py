@@ -106,7 +106,7 @@ def hold_out(
         basis = f"Cross-validated on {counted.sum():,} {kind}."
         suspicion = 0.0 if is_random else shift.suspicion
         if suspicion >= _NOTABLE_SUSPICION:
-            basis += " They differ a little from the rest, so the range reaches lower."
+            basis += " They differ a little from the rest, and the range allows for that."
         if _all_tagged(evidence, rows) and not is_random:
             basis += " All of them have a tag: if other images have none, it is too high."
         break

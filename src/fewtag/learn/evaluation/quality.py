@@ -15,6 +15,8 @@ ENOUGH_FOR_A_RATE = 5
 """Both count a burst, or a set of copies, once."""
 SKILL_P_VALUE = 0.01
 LEAST_USEFUL_AUC = 0.6
+_PLAINLY_VISIBLE = 0.8
+"""Above this F1 a bias shows ever better in the pictures, so that less of it can hide."""
 _SHARED_TRAINING = 1.3
 """On the variance: folds share their training rows, and none of them is the final model."""
 
@@ -28,6 +30,8 @@ def estimate_quality(
     # False positives cannot be counted for a tag that was never answered no.
     known = (answers != UNKNOWN) & (answers == 0).any(axis=0)
     known &= [count_groups(groups[column]) >= ENOUGH_IMAGES for column in known.T]
+    # A column's heading, such as `scene` above `scene|desert`, is on every image.
+    asked = len(skills) - int(((answers == 1) & given[rows]).all(axis=0).sum())
     yes, given = (answers == 1) & known, given[rows] & known
     # The figure on few unlabelled items has a luck of its own.
     inflation = _SHARED_TRAINING * (1 + len(answers) / max(held_out.unlabelled, len(answers), 1))
@@ -41,7 +45,8 @@ def estimate_quality(
         micro_f1 = design.f1(hits @ weights, (yes ^ given) @ weights)
     if micro_f1:
         # The tests of shift see a bias no more sharply than the labels show the F1 itself.
-        bias = held_out.suspicion * (micro_f1.value - micro_f1.low)
+        hidden = min((1 - micro_f1.value) / (1 - _PLAINLY_VISIBLE), 1)
+        bias = hidden * held_out.suspicion * (micro_f1.value - micro_f1.low)
 
     def lowered(interval: Interval | None) -> Interval | None:
         return interval and replace(interval, low=max(interval.low - bias, 0.0))
@@ -58,8 +63,8 @@ def estimate_quality(
         return Quality(None, basis, tags)
     if not micro_f1:
         return Quality(None, "No estimate: too few labels to say.", tags)
-    if (covered := int(known.any(axis=0).sum())) < len(tags):
-        basis += f" It covers the {covered} of {len(tags)} tags that have enough answers."
+    if (covered := int(known.any(axis=0).sum())) < asked:
+        basis += f" It covers the {covered} of {asked} tags that have enough answers."
     return Quality(lowered(micro_f1), basis, tags)
 
 
