@@ -147,6 +147,26 @@ def test_a_group_that_cannot_be_made_stores_nothing(cli, photos, tmp_path, flags
         assert collection.tags == []
 
 
+def test_a_group_is_an_entry_of_the_history(collection):
+    collection.add_tags(["a|b", "a|c"])
+    for _ in range(2):
+        collection.set_one_of("a")
+    collection.set_single_label()
+    notes = ["Made all tags one group", "Made the tags below a one group", "Added a, a|b, a|c"]
+    assert [change.note for change in collection.history()] == notes
+    collection.undo()
+    assert collection.groups == {"a": ["a|b", "a|c"]}
+    made = collection.history()[0].id
+    collection.set_one_of("a", False)
+    with pytest.raises(InputError, match="cannot be undone"):
+        collection.undo(made)
+    for _ in range(2):
+        collection.undo()
+    assert collection.groups == {}
+    collection.redo()
+    assert collection.groups == {"a": ["a|b", "a|c"]}
+
+
 def test_one_parent_cannot_leave_a_single_label_vocabulary(collection):
     collection.add_tags(["a|b", "a|c"])
     collection.set_single_label()

@@ -1,12 +1,13 @@
 """The one history: every save of answers and every edit of the tags, to undo and to redo.
 
 An entry points at its answers in the log, and holds the columns of the tags that it edited, as
-they were before and after.
+they were before and after. The same goes for the settings that it edited, by their names.
 """
 
 import json
 import sqlite3
 import time
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fewtag.core.errors import InputError
@@ -53,10 +54,17 @@ class History:
         *,
         action: int | None = None,
         given_at: float | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> Change | None:
-        """Enter `action`, and all that has happened to the tags since `before`, if anything has."""
+        """Enter `action`, and all that has happened to the tags since `before`, if anything has.
+
+        `settings` holds the earlier values of those that may have changed.
+        """
         with self._database.transaction() as sql:
-            edits = _edits(before, self.tag_rows())
+            edits: list[tuple[int | str, Any, Any]] = [*_edits(before, self.tag_rows())]
+            for name, old in (settings or {}).items():
+                if (new := self._database.setting(name)) != old:
+                    edits.append((name, {"value": old}, {"value": new}))
             if action is None and all(after.keys() == {"declared"} for *_, after in edits):
                 return None
             sql.execute("UPDATE changes SET undone = ? WHERE undone = ?", [_PASSED_OVER, _UNDONE])
@@ -125,11 +133,19 @@ class History:
                 self._database.raise_revision()
             if undoing:
                 edits = [(tag, after, before) for tag, before, after in reversed(edits)]
-            staying = self._replay(sql, edits) if edits else []
-            if staying is None:
+            of_tags = [edit for edit in edits if isinstance(edit[0], int)]
+            of_settings = [edit for edit in edits if isinstance(edit[0], str)]
+            staying = self._replay(sql, of_tags) if of_tags else []
+            if staying is None or not all(self._replay_setting(*edit) for edit in of_settings):
                 verb = "undone" if undoing else "redone"
                 raise InputError(f"“{change.note}” cannot be {verb}: those tags have changed since")
             return staying
+
+    def _replay_setting(self, name: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
+        fits = self._database.setting(name) == old["value"]
+        if fits:
+            self._database.remember(name, new["value"])
+        return fits
 
     def _replay(self, sql: sqlite3.Connection, edits: list[Any]) -> list[str] | None:
         """Apply the edits, and name the tags that could not be removed. None if they do not fit."""

@@ -135,7 +135,7 @@ class TagMethods(ImageMethods):
         >>> {len(image.tags) for image in photos.predict()}
         {1}
         """
-        grouping.set_single_label(self.workspace, on)
+        editing.set_group(self.workspace, None, on)
 
     def set_one_of(self, parent: str, on: bool = True) -> None:
         """Make a parent's children one group, as `set_single_label` does with all tags.
@@ -155,7 +155,7 @@ class TagMethods(ImageMethods):
         >>> [(x.tag, x.value) for x in photos.labels() if x.path == "08.png"]
         [('light', True), ('light|day', True), ('light|night', False)]
         """
-        grouping.set_one_of(self.workspace, parent, on)
+        editing.set_group(self.workspace, parent, on)
 
     @property
     def tags(self) -> list[str]:

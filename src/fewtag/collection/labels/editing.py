@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fewtag.collection.labels import grouping
 from fewtag.collection.labels.answers import resolve
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
@@ -108,6 +109,38 @@ def set_threshold(workspace: Workspace, tag: str, threshold: float | None) -> Ch
         vocabulary.set_threshold(tag, threshold)
         value = "automatic" if threshold is None else f"{100 * threshold:.3g}%"
         return history.record(before, f"Set the threshold of {vocabulary.spelling(tag)} to {value}")
+
+
+def set_group(workspace: Workspace, parent: str | None, on: bool) -> Change | None:
+    """Make a parent's children, or with None all tags, exclude each other, or no longer."""
+    history = History(workspace.database)
+    with workspace.database.transaction():
+        settings, answers = grouping.choices(workspace), _Answers(workspace)
+        if parent is None:
+            grouping.set_single_label(workspace, on)
+        else:
+            grouping.set_one_of(workspace, parent, on)
+        members = (
+            f"the tags below {workspace.vocabulary.spelling(parent)}" if parent else "all tags"
+        )
+        note = f"Made {members} {'one group' if on else 'independent'}"
+        remarks = " ".join(_side_effects(answers, _Answers(workspace)))
+        return history.record(history.tag_rows(), note, remarks, settings=settings)
+
+
+def choose_groups(
+    workspace: Workspace, single_label: bool | None, one_of: Sequence[str], any_of: Sequence[str]
+) -> None:
+    """Apply a command's flags. What they do not mention stays as it was."""
+    if single_label is not None:
+        set_group(workspace, None, single_label)
+    independent = set(map(workspace.vocabulary.spelling, any_of))
+    for parent in one_of:
+        if workspace.vocabulary.spelling(parent) in independent:
+            raise InputError(f"give '{parent}' to either --one-of or --any-of")
+        set_group(workspace, parent, True)
+    for parent in any_of:
+        set_group(workspace, parent, False)
 
 
 def undo(workspace: Workspace, action: int | None) -> Reversed:

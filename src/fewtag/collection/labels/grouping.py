@@ -23,7 +23,7 @@ def groups_of(workspace: Workspace, tags: Sequence[str]) -> TagGroups:
     database = workspace.database
     if database.setting(_SINGLE_LABEL):
         return TagGroups.under(tags, [TOP, *tags])
-    wanted = {int(tag): on for tag, on in database.setting(_CHOSEN, {}).items()}
+    wanted = {int(tag): on for tag, on in (database.setting(_CHOSEN) or {}).items()}
     if by_source := database.setting(_FROM_SOURCES):
         for source in workspace.log.sources():
             wanted = dict.fromkeys(by_source.get(source.name, []), True) | wanted
@@ -48,23 +48,13 @@ def set_one_of(workspace: Workspace, parent: str, on: bool) -> None:
             )
         if not on and workspace.database.setting(_SINGLE_LABEL):
             raise InputError("all tags are one group: turn that off first, with --no-single-label")
-        chosen = workspace.database.setting(_CHOSEN, {})
+        chosen = workspace.database.setting(_CHOSEN) or {}
         _remember(workspace, _CHOSEN, chosen | {str(tag.id): bool(on)})
 
 
-def choose_groups(
-    workspace: Workspace, single_label: bool | None, one_of: Sequence[str], any_of: Sequence[str]
-) -> None:
-    """Apply a command's flags. What they do not mention stays as it was."""
-    if single_label is not None:
-        set_single_label(workspace, single_label)
-    independent = set(map(workspace.vocabulary.spelling, any_of))
-    for parent in one_of:
-        if workspace.vocabulary.spelling(parent) in independent:
-            raise InputError(f"give '{parent}' to either --one-of or --any-of")
-        set_one_of(workspace, parent, True)
-    for parent in any_of:
-        set_one_of(workspace, parent, False)
+def choices(workspace: Workspace) -> dict[str, Any]:
+    """The settings that hold a person's groups."""
+    return {name: workspace.database.setting(name) for name in (_SINGLE_LABEL, _CHOSEN)}
 
 
 def take_from_source(workspace: Workspace, source: str, parents: Iterable[str]) -> None:

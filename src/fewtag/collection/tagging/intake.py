@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fewtag.collection.collection import Collection
-from fewtag.collection.labels import grouping, importing
+from fewtag.collection.labels import editing, importing
 from fewtag.collection.labels.importing import Imported
 from fewtag.collection.labels.imports.storing import UNSETTLED, ImportReport, store_sources
 from fewtag.collection.labels.only_tags import hold_only_tags, restore_all_tags
@@ -65,7 +65,7 @@ def take_labels(collection: Collection, request: Request, tags: list[Tag]) -> In
         if request.only_tags:
             hold_only_tags(workspace)
             collection.add_tags(tags, only=True)
-        grouping.choose_groups(workspace, request.single_label, request.one_of, request.any_of)
+        editing.choose_groups(workspace, request.single_label, request.one_of, request.any_of)
         # Labels for whole images, without --regions, end the describing of boxes.
         if boxes or (any(x.matched for x in imports) and not any(x.has_boxes for x in imports)):
             importing.store_regions(workspace, boxes)
