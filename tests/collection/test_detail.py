@@ -9,7 +9,7 @@ from PIL import Image
 from fewtag import Box, Collection, FewtagError
 from fewtag.collection import workspace
 from fewtag.collection.modelling.fitting import load_summary
-from fewtag.collection.modelling.searching import patch_scores
+from fewtag.collection.modelling.searching import patch_query
 from tests.small_things import SIZE, NamedPatchColours, PatchColours, make_small_things, square_in
 from tests.support import COLOURS, name_of, read_given, write_csv
 
@@ -71,7 +71,8 @@ def test_names_and_searches_find_small_things(photos, monkeypatch):
         table = collection.table
         row = [file.path for file in table.files].index(name_of(1))
         x, y = (np.array(square_in(1)[1][:2]) + 8) / SIZE
-        scores = patch_scores(table, load_summary(collection.workspace, table), row, (x, y, x, y))
+        query = patch_query(table, load_summary(collection.workspace, table), row, (x, y, x, y))
+        scores = query.score(np.arange(COUNT))
         alike = [int(table.files[row].path[:3]) for row in np.argsort(-scores)[:15]]
         assert {square_in(number)[0] for number in alike} == {"green"}
 

@@ -4,7 +4,6 @@ import shutil
 
 from playwright.sync_api import expect
 
-from fewtag import Collection
 from tests.review.serving import served, wait_for
 from tests.review.using import enlarge, open_tag, press_and_save, ready, stored, tiles, toast
 from tests.support import name_of, picture, read_given
@@ -140,11 +139,26 @@ def test_random_labelling_saves_what_is_typed_and_nothing_unseen(page, api, phot
     assert stored(photos)[third, "blue"]
 
 
-def test_a_group_is_answered_with_one_key_for_each_image(page, api, photos):
+def test_a_group_is_made_undone_and_answered_with_one_key_for_each_image(page, api, photos):
     api.post("tags/add", names=["colour|blue", "colour|green", "colour|red", "striped"])
-    with Collection(photos) as collection:
-        collection.set_one_of("colour")
-    page.goto(f"{api.url}#view=random")
+    red = api.ids()[name_of(0)]
+    api.save({red: {"colour|red": True}})
+    page.goto(f"{api.url}#view=overview")
+    page.get_by_role("button", name="Group or ungroup the tags below colour").click()
+    expect(page.get_by_role("dialog")).to_contain_text("“colour|blue” gains 1 no")
+    assert api.tag("colour|red")["group"] is None
+    page.get_by_role("button", name="Make one group").click()
+    expect(toast(page)).to_contain_text("Made the tags below colour one group")
+    page.reload()
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+    press_and_save(page, "z", "undo")
+    expect(toast(page)).to_contain_text("“colour|blue” loses 1 no")
+    assert api.tag("colour|red")["group"] is None
+    press_and_save(page, "Shift+Z", "redo")
+    api.save({red: {"colour|red": None}})
+    expect(page.get_by_role("link", name="likeliest")).to_have_count(3)
+    assert not api.tag("colour")["needs_attention"]
+    page.keyboard.press("r")
     page.get_by_label("What to answer").get_by_role("link", name="colour").click()
     expect(page.get_by_text("Which one is it?")).to_be_visible()
     wanted = {}

@@ -9,8 +9,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from fewtag import Collection
+from fewtag.learn.active import best_first
 from tests.made_clips import visit, write_clip
-from tests.review.serving import served
+from tests.review.serving import served, wait_for
 from tests.review.using import enlarge, open_tag, press_and_save, ready, stored, tiles
 from tests.small_things import SIZE, NamedPatchColours, PatchColours, make_small_things, square_in
 from tests.support import COLOURS, name_of, write_csv
@@ -106,6 +107,46 @@ def test_pointing_is_a_yes_that_teaches_and_searches_and_is_undone(page, photos,
             api.save({first: {"x": answer}}, pointers={first: {"x": area}}, status=400)
 
 
+def test_a_click_does_not_point_at_a_tag_that_is_first_by_chance(page, photos, use_encoder):
+    use_encoder(NamedPatchColours())
+    with served(photos) as api:
+        api.settle()
+        api.save({api.ids()["001.png"]: {"red": False}}, new_tags=["red"])
+        page.goto(f"{api.url}#view=images&by=path&query=001.png")
+        page.get_by_title("001.png").click()
+        viewer = page.get_by_role("dialog")
+        expect(viewer).to_contain_text("point at a thing, then name it")
+        viewer.get_by_title("red", exact=True).click()
+        expect(viewer).to_contain_text("point at red")
+
+
+def test_a_search_answers_after_one_step_and_then_offers_what_it_missed(
+    page, photos, use_encoder, monkeypatch
+):
+    for name, value in {"SAMPLE": 10, "STEP": 20}.items():
+        monkeypatch.setattr(best_first, name, value)
+    use_encoder(NamedPatchColours())
+    with served(make_small_things(photos, 100)) as api:
+        api.settle()
+        assert [api.post("rank", by="text", query="blue")["searched"] for _ in "12"] == [20, 40]
+        page.goto(f"{api.url}#view=images&by=text&query=red")
+        expect(page.get_by_role("button", name="better matches")).to_be_visible()
+        expect(page.get_by_text("Best matches first")).to_be_visible()
+        with Collection(photos) as collection:
+            best = [match.path for match in collection.search("red", n=100)]
+        assert list(tiles(page))[:20] != best[:20]
+        page.keyboard.press("b")
+        expect(page.locator("main .face").first).to_be_focused()
+        assert list(tiles(page))[:60] == best[:60]
+        page.keyboard.press("Space")
+        page.keyboard.press("e")
+        expect(page.locator("main .zoomed").first).to_be_visible()
+        assert list(tiles(page).items())[:2] == [(best[0], "true"), (best[1], "false")]
+        cards = [one["card"] for one in api.post("search", by="text", query="red", n=15)]
+        red = [card for card in cards if square_of(card["path"])[0] == "red"]
+        assert len(red) > 8 and all(is_on_square(card["path"], card["where"]) for card in red)
+
+
 def test_a_clip_shows_the_frame_with_the_evidence_and_can_be_stepped_through(
     page, photos, use_encoder
 ):
@@ -139,6 +180,18 @@ def test_a_clip_shows_the_frame_with_the_evidence_and_can_be_stepped_through(
         page.keyboard.press(",")
         expect(viewer.locator(".mark.pointer")).to_have_count(0)
         api.settle()
+        page.keyboard.press("Space")
+        wait_for(lambda: viewer.locator(".scrubber output").inner_text() < "0:01.5")
+        page.keyboard.press("Space")
+        expect(viewer.get_by_role("button", name="Play", pressed=False)).to_be_visible()
+
+        (card,) = api.cards("red", "answered")
+        area = ",".join(map(str, card["where"]))
+        for second, is_there in ((3, True), (0, False)):
+            found = api.post("search", by="patch", query=f"{card['id']}:{area}:{second}", n=6)
+            colours = [square_of(one["card"]["path"])[0] for one in found[1:]]
+            assert (set(colours) == {"red"}) == is_there
+        api.post("search", by="patch", query=f"{card['id']}:{area}:soon", status=400)
 
 
 def test_the_report_marks_the_evidence(cli, photos, use_encoder, tmp_path):

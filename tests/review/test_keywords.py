@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from fewtag.collection.indexing import encoding
 from tests.review.serving import served, shows, wait_for
 from tests.support import name_of, picture
 
@@ -30,7 +31,9 @@ def test_keywords_are_written_after_their_dry_run_and_taken_back(page, photos, u
         assert list(photos.glob("*.xmp")) == []
 
 
-def test_files_that_come_and_go_are_noticed(api, photos):
+def test_files_that_come_and_go_are_noticed(api, photos, monkeypatch):
+    walks, scan = [], encoding.scan
+    monkeypatch.setattr(encoding, "scan", lambda workspace: walks.append(1) or scan(workspace))
     api.post("tags/add", names=["red"])
     (photos / "new").mkdir()
     picture(90).save(photos / "new" / name_of(90))
@@ -38,5 +41,6 @@ def test_files_that_come_and_go_are_noticed(api, photos):
     wait_for(lambda: api.tag("red")["given"] and "new/090.png" in api.ids())
     assert api.get(f"images/{api.ids()['new/090.png']}")["tags"][0]["guess"]
     wait_for(lambda: api.get("pulse")["skipped"] == 1)
+    assert not walks
     (photos / "000.png").unlink()
     wait_for(lambda: "000.png" not in api.ids())

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fewtag.review.live.shortlists import EDGE, SAMPLE, make_shortlists
+from fewtag.review.live.index.shortlists import EDGE, SAMPLE, make_shortlists
 
 
 def test_a_shortlist_is_bounded_and_holds_the_best_unanswered_rows_of_all():

@@ -26,8 +26,7 @@ class ArrivalEncoder:
     ) -> tuple[ItemTable, list[FileEntry], list[Problem]]:
         """The table of these whole images and their namesakes, those files, and the skipped."""
         workspace, catalogue = self._workspace, self._workspace.catalogue
-        found = self._with_namesakes(found)
-        catalogue.record_arrivals(found, companions(workspace.folder, (x.path for x in found)))
+        found = record_arrivals(workspace, found)
 
         def scope() -> Scope:
             return Scope([catalogue.entry(file.path) for file in found], {}, [], set(), 0)
@@ -41,15 +40,24 @@ class ArrivalEncoder:
         if self._worker:
             self._worker.close()
 
-    def _with_namesakes(self, found: Sequence[FoundFile]) -> list[FoundFile]:
-        """A RAW file and its JPEG are one photo, whichever came first."""
-        workspace, files = self._workspace, {file.path: file for file in found}
-        is_excluded = excluder(workspace.options.exclude)
-        for prefix, names in by_folder(files).items():
-            listing = FolderListing(workspace.folder / prefix, names)
-            for path in (prefix + other for name in names for other in listing.namesakes(name)):
-                if path not in files and not is_excluded(path):
-                    with suppress(OSError):
-                        status = (workspace.folder / path).stat()
-                        files[path] = FoundFile(path, status.st_size, status.st_mtime_ns)
-        return sorted(files.values())
+
+def record_arrivals(workspace: Workspace, found: Sequence[FoundFile]) -> list[FoundFile]:
+    """Catalogue these files and their namesakes, and give them all."""
+    found = _with_namesakes(workspace, found)
+    paired = companions(workspace.folder, (x.path for x in found))
+    workspace.catalogue.record_arrivals(found, paired)
+    return found
+
+
+def _with_namesakes(workspace: Workspace, found: Sequence[FoundFile]) -> list[FoundFile]:
+    """A RAW file and its JPEG are one photo, whichever came first."""
+    files = {file.path: file for file in found}
+    is_excluded = excluder(workspace.options.exclude)
+    for prefix, names in by_folder(files).items():
+        listing = FolderListing(workspace.folder / prefix, names)
+        for path in (prefix + other for name in names for other in listing.namesakes(name)):
+            if path not in files and not is_excluded(path):
+                with suppress(OSError):
+                    status = (workspace.folder / path).stat()
+                    files[path] = FoundFile(path, status.st_size, status.st_mtime_ns)
+    return sorted(files.values())

@@ -10,15 +10,17 @@ from fewtag.collection.indexing.items import ItemTable
 from fewtag.collection.labels.answering import find_photo
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError, UnreadableImageError
-from fewtag.core.patches import PatchSource, rotate
+from fewtag.core.patches import Patches, PatchSource, rotate
 from fewtag.core.records import Area, Box, Item
 from fewtag.images.pictures import read_picture
+from fewtag.learn.active.best_first import RowScores
 from fewtag.learn.patches.instances import direction_of
 from fewtag.learn.patches.scorer import PatchClassifier
 from fewtag.learn.space import Space, chunks, unit_rows
 from fewtag.learn.summary import Summary
 
 _PATCH_SHARE = 0.6
+_SCALE_SAMPLE = 1000
 
 
 class Match(NamedTuple):
@@ -29,35 +31,77 @@ class Match(NamedTuple):
     score: float
 
 
-def text_scores(workspace: Workspace, table: ItemTable, text: str) -> np.ndarray:
-    """How well each item fits the text."""
+class Query(NamedTuple):
+    score: RowScores
+    direction: np.ndarray | None = None
+    """Among the patches, if it looks at them."""
+
+
+def text_query(workspace: Workspace, table: ItemTable, text: str) -> Query:
+    """How well items fit the text."""
     if not text.strip():
         raise InputError("the text to search for is empty")
     (query,) = unit_rows(workspace.embed([f"a photo of {text.strip()}."]))
-    whole = np.concatenate([unit_rows(table.vectors[r]) @ query for r in chunks(len(table.items))])
+
+    def whole(rows: np.ndarray) -> np.ndarray:
+        return unit_rows(table.vectors[rows]) @ query
+
     if not table.patches:
-        return whole
+        return Query(whole)
     best = _best_patches(table.patches, rotate(query))
-    # On the scale of the whole images' cosines, to which it is added.
-    best = (best - best.mean()) * (whole.std() / max(best.std(), 1e-12)) + whole.mean()
-    return (1 - _PATCH_SHARE) * whole + _PATCH_SHARE * best
+    # The table's order is random.
+    sample = np.arange(min(len(table.items), _SCALE_SAMPLE))
+    wholes, bests = whole(sample), best(sample)
+    scale = wholes.std() / max(bests.std(), 1e-12)
+
+    def blended(rows: np.ndarray) -> np.ndarray:
+        # On the scale of the whole images' cosines, to which it is added.
+        scaled = (best(rows) - bests.mean()) * scale + wholes.mean()
+        return (1 - _PATCH_SHARE) * whole(rows) + _PATCH_SHARE * scaled
+
+    return Query(blended, rotate(query))
 
 
-def patch_scores(table: ItemTable, summary: Summary, row: int, area: Area) -> np.ndarray:
-    """How like that area of an item each item's best patch is."""
+def patch_query(
+    table: ItemTable, summary: Summary, row: int, area: Area, time: float | None = None
+) -> Query:
+    """How like that area of an item the best patch of other items is.
+
+    In a clip, the frame nearest to `time` is meant: in the others, the thing may be elsewhere.
+    """
     if not (table.patches and summary.patches):
         raise InputError("this collection has no patches: run fewtag tag --detail patches")
-    return _best_patches(table.patches, direction_of(table.patches[[row]], area, summary.patches))
+    item = table.patches[[row]]
+    if time is not None:
+        away = np.nan_to_num(np.abs(item.views["time"] - time))
+        views = item.views[away == away.min()]
+        item = Patches(views, np.array([0, len(views)]))
+    direction = direction_of(item, area, summary.patches)
+    return Query(_best_patches(table.patches, direction), direction)
 
 
-def _best_patches(patches: PatchSource, direction: np.ndarray) -> np.ndarray:
-    return PatchClassifier(direction[:, None], np.zeros(1, np.float32))(patches)[:, 0]
+def _best_patches(patches: PatchSource, direction: np.ndarray) -> RowScores:
+    classifier = PatchClassifier(direction[:, None], np.zeros(1, np.float32))
+    return lambda rows: classifier(patches.take(rows))[:, 0]
+
+
+def example_query(table: ItemTable, space: Space, example: np.ndarray) -> Query:
+    """Items' cosines with an encoder vector, after centring on the collection."""
+    (query,) = space(example[None])
+    return Query(lambda rows: space(table.vectors[rows]) @ query)
+
+
+def _score_all(table: ItemTable, query: Query) -> np.ndarray:
+    rows = np.arange(len(table.items))
+    return np.concatenate([query.score(rows[part]) for part in chunks(len(rows))])
+
+
+def text_scores(workspace: Workspace, table: ItemTable, text: str) -> np.ndarray:
+    return _score_all(table, text_query(workspace, table, text))
 
 
 def example_scores(table: ItemTable, space: Space, example: np.ndarray) -> np.ndarray:
-    """Each item's cosine with an encoder vector, after centring on the collection."""
-    (query,) = space(example[None])
-    return np.concatenate([space(table.vectors[rows]) @ query for rows in chunks(len(table.items))])
+    return _score_all(table, example_query(table, space, example))
 
 
 def find_example(

@@ -9,7 +9,6 @@ from fewtag.collection.modelling.predicting import Predictions
 from fewtag.core.patches import Area
 from fewtag.core.records import Box
 from fewtag.learn.patches.evidence import locate
-from fewtag.learn.patches.instances import direction_of
 from fewtag.learn.patches.scorer import PatchClassifier
 from fewtag.learn.summary import Summary
 
@@ -37,14 +36,14 @@ def spots(
     ]
 
 
-def spots_like(
-    table: ItemTable, summary: Summary, row: int, area: Area, rows: np.ndarray
+def spots_along(
+    table: ItemTable, summary: Summary, direction: np.ndarray, rows: np.ndarray
 ) -> list[Spot]:
-    """In each of the rows, the part that is most like an area of one item."""
+    """In each of the rows, the part that lies furthest along a direction among the patches."""
     if not (len(rows) and table.patches and summary.patches):
         return [Spot()] * len(rows)
-    direction = direction_of(table.patches[[row]], area, summary.patches)
-    classifier, items = PatchClassifier(direction[:, None], np.zeros(1)), np.arange(len(rows))
+    directions, items = summary.patches.standardised(direction[:, None]), np.arange(len(rows))
+    classifier = PatchClassifier(directions, summary.patches.moments[0] @ directions)
     peaks = locate(classifier, table.patches[rows], items, np.zeros_like(items))
     return [Spot(_on_picture(peak[0]), peak[1]) if peak else Spot() for peak in peaks]
 

@@ -5,14 +5,19 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
 
 from fewtag.collection.indexing import encoding
+from fewtag.collection.indexing.arrivals import record_arrivals
 from fewtag.collection.indexing.codebooks import ensure_codebook
 from fewtag.collection.indexing.items import ItemTable, find_scope, load_items
+from fewtag.collection.watching import SettledFiles
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import FewtagError
 from fewtag.core.records import Problem
 from fewtag.encode.protocol import TextEncoder
+from fewtag.images.listing import find_listed
 from fewtag.review.live.activity import Activity, StoppedError, Task
 
 FIRST_IMAGES = 32
@@ -23,17 +28,15 @@ _POLL_SECONDS = 0.2
 
 
 class BackgroundEncoder(threading.Thread):
-    def __init__(
-        self, workspace: Workspace, activity: Activity, passed_over: list[Problem]
-    ) -> None:
+    def __init__(self, workspace: Workspace, activity: Activity) -> None:
         super().__init__(name="fewtag-encoding", daemon=True)
         self._workspace, self._activity = workspace, activity
         self.error: FewtagError | None = None
-        self.passed_over = passed_over
+        self.passed_over: list[Problem] = []
         """The files that the last scan left out."""
         self.unreadable: list[Problem] = []
-        self.outdated = threading.Event()
-        """Set to have the folder scanned again, and what is new encoded."""
+        self.changes = SimpleQueue[SettledFiles]()
+        """What has happened in the folder, to be catalogued and encoded."""
         self.scanning = threading.Lock()
         self._working = True
         self.text_ready = threading.Event()
@@ -57,9 +60,10 @@ class BackgroundEncoder(threading.Thread):
         with suppress(StoppedError):
             self._work(self._encode)
             while not self._activity.stopping.is_set():
-                if self.outdated.wait(_POLL_SECONDS):
-                    self.outdated.clear()
-                    self._work(self._scan_again)
+                with suppress(Empty):
+                    changes = [self.changes.get(timeout=_POLL_SECONDS)]
+                    changes += [self.changes.get() for _ in range(self.changes.qsize())]
+                    self._work(partial(self._catch_up, changes))
         self._workspace.database.close()
 
     def _work(self, step: Callable[[], None]) -> None:
@@ -106,9 +110,16 @@ class BackgroundEncoder(threading.Thread):
             del table  # It would be held for as long as the encoding takes.
             self._encode_pending()
 
-    def _scan_again(self) -> None:
+    def _catch_up(self, changes: list[SettledFiles]) -> None:
+        """The folder is walked again only if files have gone, or if the last work failed."""
+        arrived = {file.path for change in changes for file in change.images}
         with self.scanning:
-            self.passed_over = encoding.scan(self._workspace).skipped
+            if self.error or any(change.needs_scan for change in changes):
+                self.passed_over = encoding.scan(self._workspace).skipped
+            else:
+                # They may have changed again, or gone, while other work went on.
+                record_arrivals(self._workspace, find_listed(self._workspace.folder, arrived)[0])
+                self.passed_over = [x for x in self.passed_over if x.path not in arrived]
         self._activity.finish()
         if self._encoder_ready.is_set():
             self._encode_pending()

@@ -17,8 +17,9 @@ from fewtag.core.records import Item
 from fewtag.learn.active.suspects import rank_suspects
 from fewtag.review.live.activity import Activity, StoppedError
 from fewtag.review.live.background_encoder import BackgroundEncoder, explained
-from fewtag.review.live.item_index import ItemIndex
-from fewtag.review.live.shortlists import Scored, Shortlist, make_shortlists
+from fewtag.review.live.index.items import ItemIndex
+from fewtag.review.live.index.ladders import Ladder, LadderBuilder
+from fewtag.review.live.index.shortlists import Scored, Shortlist, make_shortlists
 
 PAUSE_SECONDS = 0.6
 """A refit waits so long after a save, to leave the processor to the page that follows it."""
@@ -43,6 +44,8 @@ class Snapshot:
     validated: bool = False
     """Whether the suspects come from this model's own validation."""
     shortlists: dict[str, Shortlist] = field(default_factory=dict)
+    ladders: dict[str, Ladder] = field(default_factory=dict)
+    """A quick refit has none."""
     given: dict[str, int] = field(default_factory=dict)
     """By tag, the lines of a download that have it."""
     suspects: dict[str, list[tuple[Item, int]]] | None = None
@@ -174,13 +177,17 @@ class BackgroundFitter(threading.Thread):
         self._publish(self._surveyed(snapshot, fitted))
 
     def _surveyed(self, snapshot: Snapshot, fitted: Predictions) -> Snapshot:
-        """Score every item once, for each tag's shortlist and the number that are given it."""
+        """Score every item once, for each tag's shortlist, its ladder and its count."""
         model = fitting.with_own_thresholds(self._workspace, fitted.model)
         predictions, given = Predictions(model, fitted.labels), np.zeros(len(model.tags), int)
+        rungs = zip(model.thresholds.tolist(), fitted.model.thresholds.tolist(), strict=True)
+        ladders = LadderBuilder(model, dict(enumerate(rungs)) if model.stamp else {})
 
         def score(rows: np.ndarray) -> Scored:
             probabilities, answers = predictions.probabilities(rows), fitted.labels.at(rows)
-            given[:] += snapshot.index.lines[rows] @ predictions.decide(probabilities, answers)
+            lines = snapshot.index.lines[rows]
+            given[:] += lines @ predictions.decide(probabilities, answers)
+            ladders.offer(rows, probabilities, answers, lines)
             self._activity.advance(len(rows))
             return probabilities, answers
 
@@ -188,7 +195,9 @@ class BackgroundFitter(threading.Thread):
         found = make_shortlists(snapshot.index.shuffled, score, model.borders)
         shortlists = dict(zip(model.names, found, strict=True))
         counts = dict(zip(model.names, given.tolist(), strict=True))
-        return replace(snapshot, fitted=fitted, shortlists=shortlists, given=counts)
+        return replace(
+            snapshot, fitted=fitted, shortlists=shortlists, ladders=ladders.ladders, given=counts
+        )
 
     def _publish(self, snapshot: Snapshot) -> None:
         self.snapshot, self.error = snapshot, None

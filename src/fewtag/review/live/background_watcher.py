@@ -1,28 +1,35 @@
 """The thread that notices images arriving in the folder, changing or leaving it."""
 
 import threading
+from collections.abc import Callable
 
-from fewtag.collection.watching import FolderWatcher
+from fewtag.collection.watching import FolderWatcher, SettledFiles
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import FewtagError
 from fewtag.review.live.activity import Activity
 
 
 class BackgroundWatcher(threading.Thread):
-    """Sets `changed` whenever the folder needs another scan."""
+    """Tells `notice` what has changed."""
 
-    def __init__(self, workspace: Workspace, activity: Activity, changed: threading.Event) -> None:
+    def __init__(
+        self, workspace: Workspace, activity: Activity, notice: Callable[[SettledFiles], None]
+    ) -> None:
         super().__init__(name="fewtag-watching", daemon=True)
-        self._workspace, self._activity, self._changed = workspace, activity, changed
+        self._workspace, self._activity, self._notice = workspace, activity, notice
+        self.begun = threading.Event()
+        """Set once nothing can be missed, or once it is known that nothing will be seen."""
 
     def run(self) -> None:
         try:
             with FolderWatcher(self._workspace) as watcher:
+                self.begun.set()
                 while not self._activity.stopping.is_set():
                     settled = watcher.poll()
                     if settled.images or settled.needs_scan:
-                        self._changed.set()
+                        self._notice(settled)
         except FewtagError as error:
             self._activity.note(f"New files will be found at the next start: {error}")
         finally:
+            self.begun.set()
             self._workspace.database.close()

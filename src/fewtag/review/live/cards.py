@@ -11,6 +11,7 @@ from fewtag.core.records import Box, Item
 from fewtag.images.kinds import is_clip
 
 _ID = re.compile(r"[0-9]{1,15}(?:(?:-[0-9]{1,9}){4})?")
+_SECONDS = re.compile(r"[0-9]{1,6}(?:\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ def parse_area(text: str) -> Area:
     except ValueError:
         raise InputError("an area is four numbers: left, top, right, bottom") from None
     return checked_area((left, top, right, bottom))
+
+
+def parse_time(text: str) -> float:
+    if not _SECONDS.fullmatch(text):
+        raise InputError("a time is a number of seconds")
+    return float(text)
 
 
 def checked_area(area: Area) -> Area:

@@ -7,19 +7,19 @@ from itertools import islice
 from typing import Literal
 
 import numpy as np
+from scipy.special import expit
 
 from fewtag.collection.modelling.predicting import Predictions, in_chunks
 from fewtag.core.records import Item
 from fewtag.learn.active.selection import pick_for_tag, pick_varied
+from fewtag.learn.patches.scorer import log_odds
 from fewtag.learn.records import UNKNOWN
 from fewtag.review.live.cards import Card, card_at
+from fewtag.review.live.index.shortlists import SAMPLE, Shortlist
 from fewtag.review.live.saving import SECOND_LOOK
 from fewtag.review.live.session import Session, View
-from fewtag.review.live.shortlists import SAMPLE, Scored, Shortlist, make_shortlists
 
 Kind = Literal["teach", "confident", "borderline", "answered", "mistakes", "listed"]
-FIRST_LOOK = 40_000
-"""A new tag's first guesses come from at most so many rows, until the background scores all."""
 _EXAMPLES = 500
 
 
@@ -74,15 +74,16 @@ def _shortlist(view: View, predictions: Predictions, tag: str) -> Shortlist:
     if kept and view.fitted is view.snapshot.fitted:
         return kept
 
-    def score(rows: np.ndarray) -> Scored:
+    def score(rows: np.ndarray) -> np.ndarray:
         parts = map(predictions.probabilities, in_chunks(rows, len(predictions.model.tags)))
-        chances = np.vstack([part[:, [column]] for part in parts])
-        return chances, predictions.labels.at(rows, column)[:, None]
+        return np.concatenate([part[:, column] for part in parts])
 
     if kept:
-        return Shortlist(kept.rows, score(kept.rows)[0][:, 0])
-    rows, thresholds = view.index.shuffled[:FIRST_LOOK], predictions.model.borders[[column]]
-    return make_shortlists(rows, score, thresholds)[0]
+        return Shortlist(kept.rows, score(kept.rows))
+    # Until the background has scored every row for a new tag.
+    scan = view.index.scan(lambda rows: log_odds(score(rows)))
+    scan.step()
+    return Shortlist(scan.rows, expit(scan.scores))
 
 
 @dataclass(frozen=True)

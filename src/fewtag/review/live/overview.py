@@ -95,7 +95,8 @@ def overview(session: Session) -> Overview:
                 threshold=threshold,
                 own_threshold=tag.threshold is not None,
                 advice=advice,
-                needs_attention=advice not in _CALM,
+                # A group's parent is answered through its classes.
+                needs_attention=advice not in _CALM and tag.name not in groups,
             )
         )
     urgency = list(Advice).index

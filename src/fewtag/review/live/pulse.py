@@ -7,7 +7,7 @@ from fewtag.encode.protocol import TextEncoder
 from fewtag.review.live.activity import Task
 from fewtag.review.live.background_fitter import current_mark
 from fewtag.review.live.cards import card_at
-from fewtag.review.live.item_index import ItemIndex
+from fewtag.review.live.index.items import ItemIndex
 from fewtag.review.live.session import Session
 from fewtag.store.history import History
 

@@ -4,6 +4,7 @@ import secrets
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -21,7 +22,7 @@ from fewtag.review.live.background_encoder import BackgroundEncoder
 from fewtag.review.live.background_fitter import BackgroundFitter, Mark, Snapshot, current_mark
 from fewtag.review.live.background_watcher import BackgroundWatcher
 from fewtag.review.live.cards import Card, parse_id
-from fewtag.review.live.item_index import ItemIndex
+from fewtag.review.live.index.items import ItemIndex
 from fewtag.store.vocabulary import TagEntry
 
 QUICK_SECONDS = 1.0
@@ -90,23 +91,28 @@ class Session:
         """The standing options of `fewtag export`, which the page's export starts from."""
         self.workspace = workspace = collection.workspace
         workspace.choose(limit=None, fixed_model=False)
-        scanned = collection.scan()
-        self.activity = workspace.progress = Activity(workspace.progress)
-        self.encoder = BackgroundEncoder(workspace, self.activity, scanned.skipped)
-        self._watcher = BackgroundWatcher(workspace, self.activity, self.encoder.outdated)
+        self.activity = Activity(workspace.progress)
+        self.encoder = BackgroundEncoder(workspace, self.activity)
+        self._watcher = BackgroundWatcher(workspace, self.activity, self.encoder.changes.put)
         self.fitter = BackgroundFitter(workspace, self.activity, self.encoder)
         self._resolving = threading.Lock()
         self._view: View | None = None
 
     def __enter__(self) -> Self:
         """Start, and raise whatever fails at once, such as an encoder that does not exist."""
-        self.encoder.start()
-        self.activity.begun.wait()
-        # Files that cannot be read are listed on the page.
-        if self.encoder.error and not self.encoder.unreadable:
-            self.activity.stopping.set()
-            raise self.encoder.error
-        self._watcher.start()
+        with ExitStack() as on_failure:
+            on_failure.callback(self.activity.stopping.set)
+            # Before the scan, so that no file falls between the two.
+            self._watcher.start()
+            self._watcher.begun.wait()
+            self.encoder.passed_over = self.collection.scan().skipped
+            self.workspace.progress = self.activity
+            self.encoder.start()
+            self.activity.begun.wait()
+            # Files that cannot be read are listed on the page.
+            if self.encoder.error and not self.encoder.unreadable:
+                raise self.encoder.error
+            on_failure.pop_all()
         self.fitter.start()
         return self
 

@@ -6,10 +6,10 @@ from pydantic import BaseModel, Field, StrictBool
 
 from fewtag.core.patches import Area
 from fewtag.core.records import Item
-from fewtag.review.live.browsing import By
 from fewtag.review.live.cards import parse_id
 from fewtag.review.live.grids import Kind
 from fewtag.review.live.saving import Occasion
+from fewtag.review.live.searches import By, RankedBy
 
 Count = Annotated[int, Field(ge=1, le=200)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -38,6 +38,11 @@ class GridQuery(Paged, Named):
 class Search(Paged):
     by: By
     query: Text = ""
+
+
+class RankQuery(Paged):
+    by: RankedBy
+    query: Text
 
 
 class PathQuery(BaseModel):
@@ -75,10 +80,17 @@ class Merge(Named):
 
 
 class Preview(Named):
-    """A rename if it has a `name`, a merge if it has `into`, and else a deletion."""
+    """A rename with `name`, a merge with `into`, a grouping with `one_of`, and else a deletion."""
 
     name: Text | None = None
     into: Text | None = None
+    one_of: StrictBool | None = None
+
+
+class Group(Named):
+    """The tags below `tag`, or all of them if that is empty."""
+
+    one_of: StrictBool
 
 
 class Threshold(Named):

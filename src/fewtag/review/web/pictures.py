@@ -13,7 +13,7 @@ from fewtag.core.files import cache_folder, replacing
 from fewtag.core.patches import Area
 from fewtag.core.records import Box, Item
 from fewtag.images.thumbnails import thumbnail
-from fewtag.review.live.item_index import ItemIndex
+from fewtag.review.live.index.items import ItemIndex
 
 Size = Literal["small", "large", "whole"]
 """`whole` is the large picture of the photo that a region is cut from."""

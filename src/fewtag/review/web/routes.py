@@ -8,7 +8,7 @@ from fewtag.collection.collection import Collection
 from fewtag.collection.labels import editing
 from fewtag.collection.outputs.exporting import KeywordOptions
 from fewtag.core.records import Problem
-from fewtag.review.live import browsing, cuts, grids, keywords, saving
+from fewtag.review.live import browsing, cuts, grids, keywords, saving, searches
 from fewtag.review.live.browsing import Detail, Found
 from fewtag.review.live.cards import parse_area, parse_id
 from fewtag.review.live.overview import PROBLEMS_SHOWN, Overview, overview
@@ -47,11 +47,15 @@ def looking(session: Session) -> APIRouter:
 
     @router.post("/search")
     def search(search: bodies.Search) -> list[Found]:
-        return browsing.search(session, search.by, search.query, search.n, search.skipped)
+        return searches.search(session, search.by, search.query, search.n, search.skipped)
+
+    @router.post("/rank")
+    def rank(search: bodies.RankQuery) -> searches.Ranking:
+        return searches.rank(session, search.by, search.query, search.n, search.skipped)
 
     @router.post("/matches")
     def matches(search: bodies.PathQuery) -> list[str]:
-        return browsing.matching_ids(session, search.query)
+        return searches.matching_ids(session, search.query)
 
     @router.get("/skipped")
     def skipped() -> list[Problem]:
@@ -138,6 +142,10 @@ def tags(collection: Collection) -> APIRouter:
     def delete(named: bodies.Named) -> None:
         collection.delete_tag(named.tag)
 
+    @router.post("/group")
+    def group(group: bodies.Group) -> None:
+        editing.set_group(collection.workspace, group.tag or None, group.one_of)
+
     @router.post("/preview")
     def preview(edit: bodies.Preview) -> str:
         workspace = collection.workspace
@@ -146,6 +154,8 @@ def tags(collection: Collection) -> APIRouter:
                 change = editing.rename_tag(workspace, edit.tag, edit.name, None)
             elif edit.into is not None:
                 change = editing.merge_tags(workspace, edit.tag, edit.into)
+            elif edit.one_of is not None:
+                change = editing.set_group(workspace, edit.tag or None, edit.one_of)
             else:
                 change = editing.delete_tag(workspace, edit.tag)
         return change.remarks if change else ""

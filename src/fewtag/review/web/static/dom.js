@@ -43,9 +43,11 @@ const ICONS = {
   theme: `${RING}v18m0-14l5.5 0M12 11h8.5M12 15h8`,
   edit: "M4 20l1-4.5L16.5 4 20 7.5 8.5 19z",
   merge: "M6 4v3c0 5 6 4 6 9v4m6-16v3c0 5-6 4-6 9",
+  group: `${RING}m0 6.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5`,
   delete: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
   threshold: "M4 8h9m4 0h3M4 16h3m4 0h9M15 5v6m-6 2v6",
   clip: "M7 5l12 7-12 7z",
+  pause: "M8 5v14M16 5v14",
   menu: "M4 7h16M4 12h16M4 17h16",
   zoom: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14m5 12l4.5 4.5M8 11h6m-3-3v6",
   left: "M15 5l-7 7 7 7",
@@ -69,6 +71,11 @@ export function tagName(name) {
   const cut = name.lastIndexOf("|");
   return h("bdi.name", { "aria-label": cut > 0 && name }, cut > 0 && h("span.parents", {}, name.slice(0, cut)), h("span", {}, name.slice(Math.max(cut, 0))));
 }
+
+export const lastPart = (name) => name.slice(name.lastIndexOf("|") + 1);
+
+/** Tags as a caption: a parent that only comes with its child goes without saying. */
+export const deepest = (names) => names.filter((name) => !names.some((other) => other.startsWith(`${name}|`))).map(lastPart).join(", ");
 
 export function button(label, onclick, { kind = "plain", key, symbol } = {}) {
   const hint = key && h("kbd", { "aria-hidden": "true" }, key === "Enter" ? "↵" : key);

@@ -43,7 +43,7 @@ document.addEventListener("keydown", (event) => {
   if (!name) return;
   event.preventDefault();
   // A held Enter would confirm pages that nobody has seen.
-  if (!event.repeat || name.includes("Arrow")) setOf(name).bindings[name]();
+  if (!event.repeat || /Arrow|^[,.]$/.test(name)) setOf(name).bindings[name]();
 });
 
 const LONGEST_CLICK_MS = 1000;

@@ -35,16 +35,20 @@ export function openSheet(kind, title, ...children) {
 export function ask({ title, fields, action, kind = "primary", submit }) {
   const error = h("p.error", { role: "alert" });
   const cancel = button("Cancel", () => dialog.close());
-  const actions = h("div.actions", {}, cancel, h(`button.button.${kind}`, {}, action));
+  const agree = h(`button.button.${kind}`, {}, action);
+  const actions = h("div.actions", {}, cancel, agree);
   const onsubmit = async (event) => {
     event.preventDefault();
+    if (agree.ariaDisabled) return;
+    agree.ariaDisabled = true;
     try {
       await submit();
       dialog.close();
     } catch (failure) {
       fill(error, failure.message);
+      agree.ariaDisabled = null;
     }
   };
   const { dialog } = openSheet("narrow", title, h("form", { onsubmit }, fields, error, actions));
-  (dialog.querySelector("input, select") ?? cancel).focus();
+  (dialog.querySelector("input, select") ?? (kind === "danger" ? cancel : agree)).focus();
 }

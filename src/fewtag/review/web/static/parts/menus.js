@@ -35,6 +35,7 @@ const KEYS = {
     ["Enter", "Confirm, and go on"],
     ["F", "Find images like it"],
     [", .", "A clip’s frames"],
+    ["Space", "Play through them"],
     ["W", "A region’s whole photo"],
   ],
   "Search results": [
@@ -42,6 +43,8 @@ const KEYS = {
     ["Shift+→", "Select a range"],
     ["A", "Select all"],
     ["T", "Tag the selection"],
+    ["E", "Zoom to the match"],
+    ["B", "Show better matches"],
     ["Enter", "Enlarge"],
   ],
   Anywhere: [

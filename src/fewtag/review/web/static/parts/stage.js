@@ -1,7 +1,7 @@
 // One picture, large, on which a person can point. A region is shown as its crop, or outlined in its photo.
 
 import { pictureOf } from "../api.js";
-import { fill, h, iconButton, moment, styled } from "../dom.js";
+import { fill, h, icon, iconButton, moment, styled } from "../dom.js";
 import { DOUBLE_PRESS_MS } from "../keys.js";
 import { mark } from "./evidence.js";
 
@@ -10,12 +10,15 @@ const MOST_ENLARGED = 3;
 const SMALLEST_SHOWN = 480;
 const DRAG_PIXELS = 6;
 const SAME_FRAME = 0.002;
+const FRAME_MS = 200;
 
 export class Stage {
   element = h("div.stage");
   #marks = h("div.marks");
   #scrubber = h("div.scrubber");
   #frames = [];
+  #playButton = iconButton("clip", "Play through the frames (Space)", () => this.play(!this.#playing));
+  #playing = null;
   #areas = {};
   #pointedAt = performance.now();
 
@@ -50,10 +53,14 @@ export class Stage {
   /** Offer these seconds of a clip to step through. */
   setFrames(frames) {
     this.#frames = frames;
+    this.play(false);
     const oninput = ({ target }) => this.seek(frames[target.value]);
+    // On the slider, the arrows mean frames and not images.
+    const onkeydown = (event) => event.key.startsWith("Arrow") && event.stopPropagation();
     fill(this.#scrubber, frames.length > 1 && [
+      this.#playButton,
       iconButton("left", "Previous frame (,)", () => this.stepFrame(-1)),
-      h("input", { type: "range", max: frames.length - 1, "aria-label": "Frame", oninput }),
+      h("input", { type: "range", max: frames.length - 1, "aria-label": "Frame", oninput, onkeydown }),
       iconButton("right", "Next frame (.)", () => this.stepFrame(1)),
       h("output"),
     ]);
@@ -61,18 +68,39 @@ export class Stage {
   }
 
   get keys() {
-    return { ",": () => this.stepFrame(-1), ".": () => this.stepFrame(1) };
+    return { ",": () => this.stepFrame(-1), ".": () => this.stepFrame(1), Space: () => this.play(!this.#playing) };
+  }
+
+  /** Go round the frames, each as soon as it has come, until anything else moves or points. */
+  async play(on) {
+    const run = (this.#playing = on && this.#frames.length > 1 ? {} : null);
+    fill(this.#playButton, icon(run ? "pause" : "clip")).ariaPressed = Boolean(run);
+    while (run && run === this.#playing && this.element.isConnected) {
+      const time = this.#frames[(this.#frameNumber + 1) % this.#frames.length];
+      const next = h("img", { src: this.#pictureAt(time) });
+      await Promise.allSettled([next.decode(), new Promise((resolve) => setTimeout(resolve, FRAME_MS))]);
+      if (run === this.#playing) this.#moveTo(time);
+    }
+  }
+
+  #pictureAt(time) {
+    return pictureOf({ id: this.card.id, when: time }, this.whole ? "whole" : "large");
   }
 
   stepFrame(by) {
     this.seek(this.#frames[this.#frameNumber + by]);
   }
 
-  /** The last frame stays until this one has come. */
   seek(time) {
+    this.play(false);
+    this.#moveTo(time);
+  }
+
+  /** The last frame stays until this one has come. */
+  #moveTo(time) {
     if (time == null || Math.abs(time - this.time) < SAME_FRAME) return;
     this.time = time;
-    this.element.querySelector("img.large")?.setAttribute("src", pictureOf({ id: this.card.id, when: time }, this.whole ? "whole" : "large"));
+    this.element.querySelector("img.large")?.setAttribute("src", this.#pictureAt(time));
     this.mark(this.#areas, this.markedAt);
     this.#drawTime();
   }
@@ -127,6 +155,7 @@ export class Stage {
     };
     const erase = () => layer.querySelector(".dragged")?.remove();
     const listen = (name, listener) => layer.addEventListener(name, listener, { signal: ended.signal });
+    this.play(false);
     layer.setPointerCapture(start.pointerId);
     listen("pointermove", (event) => (erase(), layer.append(mark(card, areaTo(event), "dragged"))));
     listen("lostpointercapture", () => (erase(), ended.abort()));

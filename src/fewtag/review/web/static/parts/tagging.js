@@ -17,12 +17,16 @@ export async function openTags(names) {
   go(tagLink(first));
 }
 
-export function tagTools(name) {
-  return [
+/** The buttons are replaced only if they differ, so that a refit never takes away the focus. */
+export function drawTools(element, name) {
+  const canGroup = !isGroup("") && store.tags.some((tag) => tag.name.startsWith(`${name}|`));
+  const tools = [
+    canGroup && iconButton("group", `Group or ungroup the tags below ${name}`, () => group(name)),
     iconButton("edit", `Rename or describe ${name}`, () => edit(name)),
     iconButton("merge", `Merge ${name} into another tag`, () => merge(name)),
     iconButton("delete", `Delete ${name}`, () => remove(name)),
-  ];
+  ].filter(Boolean);
+  if (tools.length !== element.children.length) fill(element, tools);
 }
 
 const field = (label, control, hint) => h("label.field", {}, label, control, hint && h("small", {}, hint));
@@ -75,6 +79,25 @@ function merge(name) {
       const into = await editTags("merge", describe());
       if (current().tag === name) go(tagLink(into));
     },
+  });
+}
+
+/** Whether the tags below a parent, or all of them for "", exclude each other. */
+export const isGroup = (parent) => store.tags.some((tag) => tag.group === parent);
+
+export function group(parent) {
+  const change = { tag: parent, one_of: !isGroup(parent) };
+  const members = parent ? `the tags below ${parent}` : "all tags";
+  ask({
+    title: `Make ${members} ${change.one_of ? "one group" : "independent"}?`,
+    fields: [
+      h("p", {}, change.one_of
+        ? "An image then gets the likeliest of them, a yes to one is a no to the rest, and Label at random takes one key for each image."
+        : "An image can then have several of them, and a yes to one says nothing about the rest."),
+      preview(() => change),
+    ],
+    action: change.one_of ? "Make one group" : "Make independent",
+    submit: () => editTags("group", change),
   });
 }
 

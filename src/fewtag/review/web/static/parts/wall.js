@@ -106,7 +106,7 @@ export class Wall {
 
   /** Go to the tile that holds this card, alone or in a burst. */
   focusCard(card) {
-    this.focus(this.tiles.findIndex((tile) => (tile.frames ?? [tile.card]).includes(card)));
+    this.focus(this.tiles.findIndex((tile) => (tile.frames ?? [tile.card]).some(({ id }) => id === card?.id)));
   }
 
   /** The tiles from the one at the cursor to this one. */

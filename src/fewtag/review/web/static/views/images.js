@@ -1,7 +1,7 @@
 // The collection itself: a varied grid, search, and tagging a selection.
 
 import { pictureOf, post } from "../api.js";
-import { button, count, emptyState, fileName, fill, h, icon, number } from "../dom.js";
+import { button, count, deepest, emptyState, fileName, fill, h, icon, number } from "../dom.js";
 import { bindKeys, keepFocusOnClicks } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { surroundings } from "../parts/evidence.js";
@@ -10,7 +10,7 @@ import { openTags } from "../parts/tagging.js";
 import { Wall, changeRowHeight, thumbnail } from "../parts/wall.js";
 import { go, linkTo, visit } from "../route.js";
 import { save } from "../saving.js";
-import { noun, on, store } from "../store.js";
+import { noun, on, store, tagNamed } from "../store.js";
 import { openViewer } from "./viewer.js";
 
 const PAGE = 60;
@@ -19,8 +19,9 @@ const TITLES = {
   text: (query) => [`“${query}”`, "Best matches first"],
   path: (query) => [`“${query}”`, "Found in the file’s name or folder"],
   example: () => ["Images like this one", "Most alike first"],
-  patch: () => ["Images with something like this", "Most alike first"],
+  patch: () => ["Something like this", "Most alike first"],
 };
+const RANKED = ["text", "example", "patch"];
 const REMEMBERED = 10;
 
 /** How the last few visits were left, for when Back returns to them. */
@@ -29,6 +30,7 @@ const visits = new Map();
 const idsOf = (tiles) => tiles.map((tile) => tile.card.id);
 
 export function imagesView(root, { by, query = "", sought }, signal) {
+  if (by === "text") sought ??= tagNamed(query)?.name;
   const page = new ImagesPage(root, Object.hasOwn(TITLES, by) ? by : "varied", query, sought, signal);
   if (!document.activeElement.matches("input")) root.querySelector(by === "typing" ? "[type=search]" : ".welcome input")?.focus();
   return page.start();
@@ -66,8 +68,8 @@ function welcome() {
 
 /** The image, or the part of it, that the results are like. */
 function example(query) {
-  const [id, area] = query.split(":");
-  const src = pictureOf({ id: encodeURIComponent(id) }, "small", area && surroundings(area.split(",").map(Number)));
+  const [id, area, when] = query.split(":");
+  const src = pictureOf({ id: encodeURIComponent(id), when }, "small", area && surroundings(area.split(",").map(Number)));
   return h("img.example", { src, alt: "" });
 }
 
@@ -83,6 +85,11 @@ class ImagesPage {
     Object.assign(this, { by, query, soughtTag: tag, signal, visit: visit() });
     const [title, subtitle] = TITLES[by](query);
     this.figures = h("p.figures", {}, subtitle);
+    this.better = button("", () => this.startAgain(), { kind: "primary", key: "B" });
+    this.better.hidden = true;
+    this.isZoomed = by === "patch";
+    this.zoomButton = button("Zoom to the match", () => this.zoom(), { kind: "zoom", key: "E", symbol: "zoom" });
+    this.zoomButton.hidden = !store.pulse.has_patches || !["text", "patch"].includes(by);
     this.box = tagBox({ label: "Tag them as…", keep: true, onpick: (names) => this.tag(names, true) });
     this.box.input.value = tag ?? "";
     const withTyped = (value) => () => this.tag(this.box.take(), value);
@@ -102,6 +109,8 @@ class ImagesPage {
       h("header.bar", {},
         ["example", "patch"].includes(by) && example(query),
         h("div.title", {}, h("h1", { dir: "auto" }, title), this.figures),
+        this.better,
+        this.zoomButton,
         searchForm(by, query),
       ),
       this.scroller,
@@ -117,6 +126,8 @@ class ImagesPage {
       v: atCursor((tile) => this.enlarge(tile)),
       f: atCursor(({ card }) => go(linkTo({ view: "images", by: "example", query: card.id }))),
       a: () => this.selectAll(),
+      e: () => this.zoomButton.hidden || this.zoom(),
+      b: () => this.better.hidden || this.startAgain(),
       Escape: () => this.select([...this.selected], false),
       "/": () => root.querySelector("[type=search]").select(),
       "-": resize(-1),
@@ -131,6 +142,7 @@ class ImagesPage {
 
   async start() {
     const earlier = visits.get(this.visit);
+    this.zoomButton.ariaPressed = this.isZoomed = earlier?.isZoomed ?? this.isZoomed;
     if (earlier) {
       this.wall.add(earlier.found.map((one) => this.tile(one)));
       this.wall.focus(earlier.cursor);
@@ -139,6 +151,40 @@ class ImagesPage {
       this.select(earlier.selected, true);
     }
     await Promise.all([earlier ? [this.recaption(), this.fillScreen()] : this.more(), this.by === "path" && this.countMatches()].flat());
+    if (RANKED.includes(this.by) && this.wall.tiles.length) await this.searchOn();
+  }
+
+  /** A large collection is searched in steps. The pictures stay in place, and better ones are offered as they come. */
+  async searchOn() {
+    const { by, query, figures, signal } = this;
+    while (!this.isSearched && !signal.aborted) {
+      const { found, searched, total } = await post("rank", { by, query, n: PAGE });
+      this.isSearched = searched === total;
+      fill(figures, this.isSearched ? TITLES[by](query)[1] : `Still searching: ${number(searched)} of ${number(total)}, likeliest first`);
+      const shown = new Set(idsOf(this.wall.tiles.slice(0, PAGE)));
+      const missed = found.filter(({ card }) => !shown.has(card.id)).length;
+      fill(this.better.firstChild, `Show ${number(missed)} better ${missed === 1 ? "match" : "matches"}`);
+      this.better.hidden = !missed;
+    }
+  }
+
+  /** The same tiles, each enlarged around what matched, or whole again. */
+  zoom() {
+    const { tiles, current } = this.wall;
+    this.zoomButton.ariaPressed = this.isZoomed = !this.isZoomed;
+    this.wall.show(tiles.map((one) => this.tile(one)));
+    this.drawSelection();
+    this.wall.focusCard(current?.card);
+  }
+
+  /** What is selected stays selected. */
+  async startAgain() {
+    if (this.loading) return;
+    this.better.hidden = true;
+    this.exhausted = false;
+    this.wall.show([]);
+    await this.more();
+    this.wall.focus();
   }
 
   leave() {
@@ -146,7 +192,7 @@ class ImagesPage {
     this.selecting?.abort();
     if (!tiles.length) return;
     const found = tiles.map(({ card, yes }) => ({ card, yes }));
-    visits.set(this.visit, { found, scrollTop, cursor: tiles.indexOf(current), selected: [...this.selected], typed: this.box.input.value });
+    visits.set(this.visit, { found, scrollTop, cursor: tiles.indexOf(current), selected: [...this.selected], typed: this.box.input.value, isZoomed: this.isZoomed });
     if (visits.size > REMEMBERED) visits.delete(visits.keys().next().value);
   }
 
@@ -168,8 +214,11 @@ class ImagesPage {
     const isFirst = !wall.tiles.length;
     this.loading = this.scroller.ariaBusy = true;
     try {
-      const found = await post("search", { by, query, n: PAGE, skip: idsOf(wall.tiles) });
-      this.exhausted = found.length < PAGE;
+      const isRanked = RANKED.includes(by);
+      const reply = await post(isRanked ? "rank" : "search", { by, query, n: PAGE, skip: idsOf(wall.tiles) });
+      const found = isRanked ? reply.found : reply;
+      if (isRanked && isFirst) this.isSearched = reply.searched === reply.total;
+      this.exhausted = found.length < PAGE && (!isRanked || reply.searched === reply.total);
       wall.add(found.map((one) => this.tile(one)));
       this.drawSelection();
       fill(this.end, !wall.tiles.length && emptyState("Nothing found", "No file or folder has that in its name."));
@@ -194,7 +243,7 @@ class ImagesPage {
       return isChoosing ? choose(event) : this.enlarge(tile);
     };
     const control = h("div.face", { role: "checkbox", "aria-checked": "false", title: card.path, onclick, onmousedown },
-      thumbnail(card, { lazy: true, zoom: true }).image, caption);
+      thumbnail(card, { lazy: true, zoom: this.isZoomed }).image, caption);
     const tick = h("span.tool.select", { title: "Select (Space)", "aria-hidden": "true", onclick: choose, onmousedown }, icon("yes"));
     const tile = { card, control, caption, element: h("div.tile", { "data-id": card.id }, control, tick) };
     this.caption(tile, yes);
@@ -203,7 +252,7 @@ class ImagesPage {
 
   caption(tile, yes) {
     tile.yes = yes;
-    const words = [this.by === "path" && fileName(tile.card), yes.join(", ")];
+    const words = [this.by === "path" && fileName(tile.card), deepest(yes)];
     fill(tile.caption, words.filter(Boolean).join(" · ") || null);
     tile.control.ariaLabel = [fileName(tile.card), ...yes].join(", ");
   }

@@ -3,7 +3,7 @@
 import { answered, button, count, emptyState, fill, h, icon, number, percent, styled, tagName } from "../dom.js";
 import { showDownloads } from "../parts/menus.js";
 import { skippedNotice } from "../parts/skipped.js";
-import { tagTools } from "../parts/tagging.js";
+import { drawTools, group, isGroup } from "../parts/tagging.js";
 import { go, linkTo, tagLink } from "../route.js";
 import { editTags } from "../saving.js";
 import { neediest, noun, on, store } from "../store.js";
@@ -51,15 +51,17 @@ export function overviewView(root, _place, signal) {
 function summary() {
   const parts = [0, 1, 2].map(() => h("div"));
   const onward = button("Review it", () => go(tagLink(neediest().name)), { kind: "primary", key: "N" });
-  const random = button("Label at random", () => go(linkTo({ view: "random" })), { key: "R" });
+  const sample = button("Label at random", () => go(linkTo({ view: "random" })), { key: "R" });
+  const single = button("", () => group(""), { symbol: "group" });
   const card = (label, ...content) => h("section.card", {}, h("h2", {}, label), content);
   const element = h("div.cards", {},
-    card("Collection", parts[0]),
-    card("Estimated quality", parts[1], random),
+    card("Collection", parts[0], single),
+    card("Estimated quality", parts[1], sample),
     card("Needs attention next", parts[2], onward),
   );
   function draw() {
-    const { labelled, random: drawn, estimate, basis } = store.overview;
+    const { labelled, random, random_unfinished, estimate, basis } = store.overview;
+    const drawn = random + random_unfinished;
     const [next, { lines, copies }] = [neediest(), store.pulse];
     fill(parts[0],
       h("p.big", {}, number(lines), h("small", {}, `${noun()}s`)),
@@ -76,9 +78,11 @@ function summary() {
       h("p.big", {}, tagName(next?.name ?? "Nothing")),
       h("p", {}, next ? `${next.advice}. ${answered(next)}.` : "No tag is known to be weak."),
     );
+    single.hidden = store.tags.length < 2;
+    fill(single.lastChild, isGroup("") ? "Allow several tags…" : "One tag for each image…");
     onward.hidden = !next;
-    random.hidden = !store.tags.length;
-    random.classList.toggle("primary", !next && drawn < RANDOM_GOAL);
+    sample.hidden = !store.tags.length;
+    sample.classList.toggle("primary", !next && drawn < RANDOM_GOAL);
   }
   return { element, draw };
 }
@@ -120,12 +124,13 @@ function newRow(name) {
     COLUMNS.slice(1, 6).map(([label]) => h("td", { "data-label": label })),
     h("td", { "data-label": "Threshold" }, h("a", { href: tagLink(name, "threshold"), title: `Set the threshold of ${name}` })),
     h("td"),
-    h("td", {}, h("div.tools", {}, tagTools(name))),
+    h("td", {}, h("div.tools")),
   );
 }
 
 function fillRow(row, tag) {
-  const [, given, yes, no, precision, recall, threshold, state] = row.cells;
+  const [, given, yes, no, precision, recall, threshold, state, actions] = row.cells;
+  drawTools(actions.firstChild, tag.name);
   fill(given, h("span.given", {}, tag.given == null ? "–" : number(tag.given)));
   fill(yes, number(tag.yes));
   fill(no, number(tag.no));

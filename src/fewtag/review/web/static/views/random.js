@@ -85,10 +85,10 @@ class RandomPage {
 
   drawProgress() {
     const { random, random_unfinished: unfinished, estimate } = store.overview;
-    const drawn = random + unfinished;
+    const [drawn, goal] = [random + unfinished, Math.min(RANDOM_GOAL, store.pulse.items)];
     fill(this.progress,
-      h("span", {}, drawn < RANDOM_GOAL ? `${drawn} of ${RANDOM_GOAL}` : `${number(drawn)} labelled`),
-      h("progress", { max: RANDOM_GOAL, value: drawn, "aria-label": "Random images labelled" }),
+      h("span", {}, drawn < goal ? `${drawn} of ${goal}` : `${number(drawn)} labelled`),
+      h("progress", { max: goal, value: drawn, "aria-label": "Random images labelled" }),
       estimate && h("span", {}, `F1 about ${percent(estimate.value)}`),
     );
     fill(this.returning, unfinished > 0 && !this.group &&
@@ -141,6 +141,8 @@ class RandomPage {
     const shown = this.stage.show(card);
     this.stage.setFrames(this.detail.frames);
     const [seen] = await Promise.all([shown, pastDoublePress(this.savedAt)]);
+    // A clip is answered as a whole, and its first frame is often empty.
+    this.stage.play(seen && !matchMedia("(prefers-reduced-motion: reduce)").matches);
     this.setBusy(false);
     this.saveButton.disabled = !seen;
     speak(fileName(card));

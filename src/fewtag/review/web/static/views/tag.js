@@ -6,7 +6,7 @@ import { bindKeys, keepFocusOnClicks, pastDoublePress } from "../keys.js";
 import { Ballot, asFrame } from "../parts/ballot.js";
 import { isZoomed, toggleZoom } from "../parts/evidence.js";
 import { announceGuesses, guessesJustChanged, speak, toast } from "../parts/notices.js";
-import { tagTools } from "../parts/tagging.js";
+import { drawTools } from "../parts/tagging.js";
 import { changeRowHeight, fetchAhead, rowHeight } from "../parts/wall.js";
 import { go, linkTo, tagLink } from "../route.js";
 import { save, undo } from "../saving.js";
@@ -71,8 +71,9 @@ export function tagView(root, { tag, show }, signal) {
 }
 
 function header(tag, show, signal) {
-  const figures = h("p.figures");
+  const [figures, tools] = [h("p.figures"), h("div.tools")];
   function draw() {
+    drawTools(tools, tag);
     const known = tagNamed(tag);
     if (known) fill(figures, known.given != null && h("span.given", {}, `On ${count(known.given, noun())} · `), answered(known));
   }
@@ -84,7 +85,7 @@ function header(tag, show, signal) {
   return h("header.bar", {},
     h("div.title", {}, h("h1", {}, tagName(tag)), figures),
     h("nav.tabs", { "aria-label": "Views of this tag" }, tabs),
-    h("div.tools", {}, tagTools(tag)),
+    tools,
   );
 }
 
@@ -185,7 +186,9 @@ class TagPage {
     if (!grid || page !== this.page || this.ballot.locked || this.signal.aborted) return;
     page.basis = grid.basis;
     this.drawHint();
-    announceGuesses(this.ballot.updateGuesses(grid.stacks.flat()));
+    const changed = this.ballot.updateGuesses(grid.stacks.flat());
+    // Behind the large view, the tiles' own marks say it, once they can be seen.
+    if (!document.querySelector("dialog.viewer")) announceGuesses(changed);
   }
 
   drawHint() {

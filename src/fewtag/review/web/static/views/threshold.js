@@ -2,7 +2,7 @@
 
 import { post } from "../api.js";
 import { button, count, emptyState, fileName, fill, h, icon, percent } from "../dom.js";
-import { bindKeys } from "../keys.js";
+import { bindKeys, pastClick } from "../keys.js";
 import { isZoomed } from "../parts/evidence.js";
 import { Wall, thumbnail } from "../parts/wall.js";
 import { go } from "../route.js";
@@ -34,6 +34,7 @@ export async function thresholdView(root, tag, signal) {
   async function load(threshold) {
     const turn = (asked = {});
     const reply = await post("cut", { tag, threshold, n: eachSide() });
+    await pastClick();
     if (turn !== asked && cut) return;
     cut = reply;
     sides.no.show(cut.below);
@@ -58,7 +59,7 @@ export async function thresholdView(root, tag, signal) {
     await load(null);
     if (signal.aborted) return;
     showReading();
-    if (!document.activeElement.closest("input:not([type=range]), dialog")) slider.focus();
+    if (!document.activeElement.closest("input:not([type=range]), dialog, .face")) slider.focus();
   }
 
   function showReading() {
@@ -105,7 +106,12 @@ function side(state, title, tag) {
   element.addEventListener("keydown", (event) => {
     if (Object.hasOwn(wall.keys, event.key)) event.preventDefault(), wall.keys[event.key]();
   });
+  let shown;
   function show(cards) {
+    // A refit that changes nothing here must not take away the focus, or a click.
+    if (shown === JSON.stringify(cards)) return;
+    shown = JSON.stringify(cards);
+    const focused = element.contains(document.activeElement) && wall.current.card;
     fill(none, !cards.length && h("p.hint", {}, "Nothing unanswered lies on this side."));
     wall.show(cards.map((card, index) => {
       const label = `${fileName(card)}, ${percent(card.probability)} likely`;
@@ -114,6 +120,7 @@ function side(state, title, tag) {
         thumbnail(card, { zoom: isZoomed() }).image, h("span.badge", {}, h("b", {}, precise(card.probability))));
       return { card, control, element: h("div.tile", { "data-id": card.id }, control) };
     }));
+    if (focused) wall.focus(Math.max(cards.findIndex(({ id }) => id === focused.id), 0));
   }
   return { element, show };
 }

@@ -1,7 +1,7 @@
 // One image, large, with its tags. Each click here is an answer, and is saved at once.
 
 import { Failure, get, post } from "../api.js";
-import { button, fileName, fill, h, icon, iconButton, moment, number, percent, styled, tagName } from "../dom.js";
+import { button, deepest, fileName, fill, h, icon, iconButton, lastPart, moment, number, percent, styled, tagName } from "../dom.js";
 import { bindKeys, keepFocusOnClicks, pastClick, pastDoublePress } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { openDialog } from "../parts/dialog.js";
@@ -134,12 +134,21 @@ class Viewer {
     const wanted = detail.tags.filter((tag, rank) => (!before.size && rank < FEWEST_ROWS) || tag.answer || tag.guess);
     const names = [this.pinned, ...this.listed, ...wanted.map((tag) => tag.name), this.chosen];
     this.listed = [...new Set(names)].filter((name) => this.tagNamed(name));
-    this.active = this.listed.includes(this.chosen) ? this.chosen : this.listed[0];
+    // A parent is at least as likely as its children, but they are what a picture shows.
+    const leaf = this.listed.find((name) => !this.listed.some((other) => other.startsWith(`${name}|`)));
+    this.active = [this.chosen, this.pinned, leaf].find((name) => this.listed.includes(name));
     this.draw();
     if (!isFirst) return;
     this.drawAlike();
     this.stage.setFrames(detail.frames);
-    this.stage.seek(this.tagNamed(this.active)?.when);
+    // A clip that a search has found stays at the moment that matched.
+    if (card.when == null) this.stage.seek(this.tagNamed(this.active)?.when);
+  }
+
+  /** The tag that a click says yes to. One that is first in the list only by chance is none. */
+  get target() {
+    const { name, answer, guess } = this.tagNamed(this.active) ?? {};
+    return (answer ?? guess) || [this.pinned, this.chosen].includes(name) ? name : undefined;
   }
 
   tagNamed(name) {
@@ -188,8 +197,8 @@ class Viewer {
     this.stage.mark({ [(answer ?? guess) ? "evidence" : "faint"]: where, pointer: pointed }, when);
     [...this.rows.children].forEach((row, at) => (row.ariaCurrent = this.listed[at] === this.active ? "true" : null));
     fill(this.legend,
-      where && h("span.sign", {}, (answer ?? guess) ? "Evidence for " : "Closest to ", h("b", {}, name), when != null && ` at ${moment(when)}`),
-      h("span", {}, this.active ? ["Click or drag to point at ", h("b", {}, this.active)] : "Click or drag to point at a thing, then name it"),
+      where && h("span.sign", {}, (answer ?? guess) ? "Evidence for " : "Closest to ", h("b", {}, lastPart(name)), when != null && ` at ${moment(when)}`),
+      h("span", {}, this.target ? ["Click or drag to point at ", h("b", {}, lastPart(this.target))] : "Click or drag to point at a thing, then name it"),
     );
   }
 
@@ -206,12 +215,12 @@ class Viewer {
   }
 
   get patchSearch() {
-    const { area, tag } = this.pointed ?? {};
-    return area && { by: "patch", query: `${this.card.id}:${area}`, ...(tag && { sought: tag }) };
+    const { area, tag, pointer } = this.pointed ?? {};
+    return area && { by: "patch", query: [this.card.id, area, ...pointer.slice(4)].join(":"), ...(tag && { sought: tag }) };
   }
 
   /** "This is the thing": a yes to the active tag, and a search for the like. With no tag, it waits for a name. */
-  async point(area, tag = this.active, typed = [], pointer = null) {
+  async point(area, tag = this.target, typed = [], pointer = null) {
     if (!this.detail) return;
     pointer ??= this.detail.frames.length ? [...area, this.stage.time] : area;
     const pointed = (this.pointed = { area, pointer, tag });
@@ -219,14 +228,14 @@ class Viewer {
     if (tag) await this.answer({ [tag]: true }, { typed, pointers: { [this.card.id]: { [tag]: pointer } } });
     else this.box.input.focus();
     if (pointed !== this.pointed) return;
-    const found = await post("search", { ...this.patchSearch, n: SIMILAR_SHOWN, skip: [this.card.id] });
+    const { found } = await post("rank", { ...this.patchSearch, n: SIMILAR_SHOWN, skip: [this.card.id] });
     if (pointed !== this.pointed) return;
     this.drawCards("Something like it", found, button("Show all", () => go(linkTo({ view: "images", ...this.patchSearch })), { kind: "quiet", key: "F" }));
   }
 
   pointAtEvidence() {
     const { where, when } = this.tagNamed(this.active) ?? {};
-    if (where) this.stage.seek(when), this.point(where);
+    if (where) this.stage.seek(when), this.point(where, this.active);
   }
 
   async add(names) {
@@ -270,7 +279,7 @@ class Viewer {
       h("header", {}, h("h3", {}, title), more),
       h("div", {}, found.map(({ card, yes }) =>
         h("button", { title: [card.path, ...yes].join(", "), onclick: () => this.show(card) },
-          thumbnail(card, { zoom: true }).image, h("small", {}, yes.join(", "))),
+          thumbnail(card, { zoom: true }).image, h("small", {}, deepest(yes))),
       )),
     ]);
   }

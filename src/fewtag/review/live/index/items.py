@@ -1,6 +1,5 @@
 """The items that are encoded so far, arranged so that no request has to walk them all."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,8 +12,10 @@ from fewtag.collection.modelling.fitting import load_summary
 from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Item
+from fewtag.learn.active.best_first import BestFirstScan, RowScores, principal_components
 from fewtag.learn.evaluation.groups import group_near_copies
 from fewtag.learn.summary import Summary
+from fewtag.review.live.index.paths import PathSearch
 
 _BURST_WINDOW = 1000
 
@@ -24,20 +25,24 @@ class ItemIndex:
     table: ItemTable
     shuffled: np.ndarray
     """All rows, in a random order that restarts and new images do not change."""
+    paths: PathSearch
+    """Of the table's lines."""
     summary: Summary | None = None
+    components: np.ndarray | None = None
     bursts: dict[int, list[int]] = field(default_factory=dict)
     """For each row in a burst or a set of copies, all its rows as they were taken."""
 
     @classmethod
     def of(cls, table: ItemTable) -> Self:
         """An index for browsing. Fitting needs the summary that `related` adds."""
-        return cls(table, np.argsort(table.fingerprints))
+        return cls(table, np.argsort(table.fingerprints), PathSearch(table.line_paths))
 
     def related(self, workspace: Workspace) -> Self:
         summary = load_summary(workspace, self.table)
         # Boxes of one photo look like a burst, but show different things.
         bursts = {} if workspace.options.regions else _find_bursts(workspace, self.table)
-        return replace(self, summary=summary, bursts=bursts)
+        components = principal_components(self.table.vectors, summary)
+        return replace(self, summary=summary, components=components, bursts=bursts)
 
     @cached_property
     def lines(self) -> np.ndarray:
@@ -48,9 +53,11 @@ class ItemIndex:
     def copies(self) -> int:
         return int(self.lines.sum() - np.count_nonzero(self.lines))
 
-    @cached_property
-    def folded_paths(self) -> list[str]:
-        return list(map(fold_path, self.table.line_paths))
+    def scan(self, score: RowScores) -> BestFirstScan:
+        """Until the items are related, it has nothing to go by, and takes them in any order."""
+        if self.components is None:
+            return BestFirstScan(np.zeros((len(self.shuffled), 1), np.float32), score)
+        return BestFirstScan(self.components, score)
 
     def row(self, item: Item) -> int:
         if item not in self.table.row_of:
@@ -60,14 +67,6 @@ class ItemIndex:
     def rows(self, items: Sequence[Item]) -> np.ndarray:
         """The rows of those items that are in the table."""
         return np.array([self.table.row_of[x] for x in items if x in self.table.row_of], int)
-
-
-def fold_path(path: str) -> str:
-    """A path as it is searched: without case or accents, and with forward slashes."""
-    if not path.isascii():
-        decomposed = unicodedata.normalize("NFKD", path.casefold())
-        path = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
-    return " ".join(path.casefold().replace("\\", "/").split())
 
 
 def _find_bursts(workspace: Workspace, table: ItemTable) -> dict[int, list[int]]:

@@ -1,0 +1,136 @@
+"""Finding images: a varied few, random ones, by path, and ranked by text, example or patch."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+
+from fewtag.collection.modelling.searching import example_query, patch_query, text_query
+from fewtag.collection.outputs.evidence import spots_along
+from fewtag.collection.workspace import Workspace
+from fewtag.core.records import Item
+from fewtag.learn.active.best_first import BestFirstScan
+from fewtag.learn.active.selection import pick_varied
+from fewtag.review.live.browsing import Found, drawn_and_answered, found_at
+from fewtag.review.live.cards import item_id, parse_area, parse_id, parse_time
+from fewtag.review.live.index.items import ItemIndex
+from fewtag.review.live.index.shortlists import SAMPLE
+from fewtag.review.live.session import NotReadyError, Session, View
+
+RankedBy = Literal["text", "example", "patch"]
+By = Literal["varied", "random", "path", "text", "example", "patch"]
+_SEARCHES_KEPT = 4
+
+
+@dataclass(frozen=True)
+class Ranking:
+    found: list[Found]
+    searched: int
+    total: int
+    """`found` are the best of the items searched so far, out of so many."""
+
+
+@dataclass(frozen=True)
+class _Search:
+    scan: BestFirstScan
+    direction: np.ndarray | None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -> list[Found]:
+    """Up to n images, without those in `skip`."""
+    view, wanted = session.view(), n + len(skip)
+    table, shuffled = view.index.table, view.index.shuffled
+    if by == "varied":
+        rows = _without(view, shuffled[: SAMPLE + len(skip)], skip)
+        picked = pick_varied(table.vectors, rows, n, seed=session.workspace.options.seed)
+        # Copies are never picked, but browsing must reach them in the end.
+        rows = np.concatenate([picked, rows[~np.isin(rows, picked)]])
+    elif by == "random":
+        # The order is fixed. An image comes back when there is a new tag to answer.
+        done = drawn_and_answered(view, query)
+        rows = shuffled[: wanted + len(done)]
+        rows = rows[~np.isin(rows, done)]
+    elif by == "path":
+        paths = dict(islice(_paths_matching(view.index, query), wanted))
+        rows = _without(view, np.array([*paths], int), skip)[:n]
+        pairs = zip(found_at(view, rows), rows.tolist(), strict=True)
+        return [replace(one, card=replace(one.card, path=paths[row])) for one, row in pairs]
+    else:
+        return rank(session, by, query, n, skip, to_the_end=True).found
+    return found_at(view, _without(view, rows[:wanted], skip)[:n])
+
+
+def rank(
+    session: Session,
+    by: RankedBy,
+    query: str,
+    n: int,
+    skip: Sequence[Item],
+    *,
+    to_the_end: bool = False,
+) -> Ranking:
+    """Take a search one step further, and give its best images so far.
+
+    A step costs the same in a collection of any size, and a search that is left costs nothing more.
+    """
+    view = session.view()
+    index, table, summary = view.index, view.index.table, view.index.summary
+    if by == "text":
+        session.encoder.text_ready.wait()
+    begun = _searches(session.workspace, index)(by, query)
+    with begun.lock:
+        begun.scan.step()
+        while to_the_end and not begun.scan.is_complete:
+            begun.scan.step()
+        best, searched = begun.scan.best(n + len(skip)), len(begun.scan.rows)
+    found = found_at(view, rows := _without(view, best, skip)[:n])
+    if summary and begun.direction is not None:
+        pairs = zip(found, spots_along(table, summary, begun.direction, rows), strict=True)
+        found = [replace(one, card=replace(one.card, **spot._asdict())) for one, spot in pairs]
+    return Ranking(found, searched, len(table.items))
+
+
+@lru_cache(maxsize=1)
+def _searches(workspace: Workspace, index: ItemIndex) -> Callable[[RankedBy, str], _Search]:
+    """The latest few on the latest index, so that no older table is kept in memory."""
+    return lru_cache(_SEARCHES_KEPT)(partial(_begin, workspace, index))
+
+
+def _begin(workspace: Workspace, index: ItemIndex, by: RankedBy, query: str) -> _Search:
+    table, summary = index.table, index.summary
+    if by == "text":
+        sought = text_query(workspace, table, query)
+    elif summary is None:
+        raise NotReadyError("the images are still being related to each other")
+    elif by == "patch":
+        id, _, place = query.partition(":")
+        corners, _, second = place.partition(":")
+        area, time = parse_area(corners), parse_time(second) if second else None
+        sought = patch_query(table, summary, index.row(parse_id(id)), area, time)
+    else:
+        sought = example_query(table, summary.space, table.vectors[index.row(parse_id(query))])
+    return _Search(index.scan(sought.score), sought.direction)
+
+
+def matching_ids(session: Session, query: str) -> list[str]:
+    """Every image that a search by path finds."""
+    index = session.snapshot.index
+    return [item_id(index.table.items[row]) for row, _ in _paths_matching(index, query)]
+
+
+def _paths_matching(index: ItemIndex, query: str) -> Iterator[tuple[int, str]]:
+    """Rows, each with the path of its copy that fits best."""
+    table, seen = index.table, set[int]()
+    for line in index.paths.matching(query):
+        if (row := int(table.line_rows[line])) not in seen:
+            seen.add(row)
+            yield row, table.line_paths[line]
+
+
+def _without(view: View, rows: np.ndarray, skip: Sequence[Item]) -> np.ndarray:
+    return rows[~np.isin(rows, view.index.rows(skip))]
