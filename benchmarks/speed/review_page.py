@@ -37,8 +37,8 @@ from fewtag.review.web.server import listen, serve
 
 SIZES = (5_000, 100_000)
 TAGS, LABELLED = 50, 300
-PAGE, RESULTS_PAGE, REPEATS = 24, 60, 7
-TEXTS = ["a red umbrella", "a flag", "a wooden boat", "a bird in flight", "a hat", "smoke", "a dog"]
+PAGE, RESULTS_PAGE, REPEATS = 24, 60, 5
+TEXTS = ["a red umbrella", "a flag", "a wooden boat", "a bird in flight", "a hat"]
 
 
 def built_size(size: int) -> int:
@@ -159,7 +159,7 @@ def measure(size: int) -> tuple[dict[str, list[float]], dict[str, float]]:
     with Collection(folder, state) as collection, Session(collection) as session:
         visitor = Visitor(session)
         visitor.wait_until(lambda pulse: pulse["idle"])
-        for number, text in enumerate(TEXTS[:REPEATS]):
+        for number, text in enumerate(TEXTS):
             for kind, share in look_around(visitor, next(tags), text, number).items():
                 shares[kind].append(share)
         for _ in range(REPEATS):
@@ -195,8 +195,10 @@ def main() -> None:
         in_new_process(fitted_state, size)
     if arguments.build_only:
         return
-    results = {size: in_new_process(measure, size) for size in SIZES}
-    (RESULTS / "review_page.json").write_text(json.dumps(results, indent=2))
+    results = {}
+    for size in SIZES:
+        results[size] = in_new_process(measure, size)
+        (RESULTS / "review_page.json").write_text(json.dumps(results, indent=2))
     (small, _), (large, shares) = results.values()
     columns = [f"{size:,}" for size in SIZES]
     print_header("Milliseconds", *(f"CPU {x}" for x in columns), "Ratio", *columns, "Ratio")

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fewtag.review.live.index.shortlists import EDGE, SAMPLE, make_shortlists
+from fewtag.review.live.index.shortlists import EDGE, SAMPLE, Shortlist, make_shortlists
 
 
 def test_a_shortlist_is_bounded_and_holds_the_best_unanswered_rows_of_all():
@@ -22,3 +22,10 @@ def test_a_shortlist_is_bounded_and_holds_the_best_unanswered_rows_of_all():
         chances = probabilities[open_rows, tag]
         for cost in (-chances, np.abs(chances - thresholds[tag])):
             assert set(open_rows[np.argsort(cost)[:EDGE]]) <= set(shortlist.rows)
+
+
+def test_only_the_likeliest_and_the_doubtful_rows_are_scored_again():
+    rows = np.arange(10_000)
+    shortlist = Shortlist(rows, np.linspace(0, 1, len(rows), dtype=np.float32))
+    again = set(shortlist.in_reach(rows != 9_999, 0.2))
+    assert len(again) == 3 * EDGE and {9_998, 5_000, 2_000} <= again and not {0, 9_999} & again

@@ -79,7 +79,9 @@ def _shortlist(view: View, predictions: Predictions, tag: str) -> Shortlist:
         return np.concatenate([part[:, column] for part in parts])
 
     if kept:
-        return Shortlist(kept.rows, score(kept.rows))
+        is_open = view.labels.at(kept.rows, view.labels.column(tag)) == UNKNOWN
+        rows = kept.in_reach(is_open, predictions.model.borders[column])
+        return Shortlist(rows, score(rows)) if len(rows) else kept
     # Until the background has scored every row for a new tag.
     scan = view.index.scan(lambda rows: log_odds(score(rows)))
     scan.step()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewtag.collection.modelling.predicting import in_chunks
+from fewtag.learn.patches.scorer import log_odds
 from fewtag.learn.records import UNKNOWN
 
 SAMPLE = 4000
@@ -25,6 +26,12 @@ Scored = tuple[np.ndarray, np.ndarray]
 class Shortlist:
     rows: np.ndarray
     probabilities: np.ndarray
+
+    def in_reach(self, is_open: np.ndarray, threshold: float) -> np.ndarray:
+        """The open rows that a refit could bring to the top of a view: `EDGE` for each."""
+        rows, odds = self.rows[is_open], log_odds(self.probabilities[is_open])
+        costs = -odds, np.abs(odds), np.abs(odds - log_odds(np.asarray(threshold)))
+        return rows[np.unique([np.argsort(cost)[:EDGE] for cost in costs])]
 
 
 def make_shortlists(
