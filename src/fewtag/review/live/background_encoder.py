@@ -111,14 +111,15 @@ class BackgroundEncoder(threading.Thread):
             self._encode_pending()
 
     def _catch_up(self, changes: list[SettledFiles]) -> None:
-        """The folder is walked again only if files have gone, or if the last work failed."""
-        arrived = {file.path for change in changes for file in change.images}
+        """If files have only arrived, the folder is not walked again."""
+        workspace, arrived = self._workspace, {x.path for change in changes for x in change.images}
         with self.scanning:
-            if self.error or any(change.needs_scan for change in changes):
-                self.passed_over = encoding.scan(self._workspace).skipped
+            # They may have changed again, or gone, while other work went on.
+            found, problems = find_listed(workspace.folder, arrived)
+            if problems or self.error or workspace.listed or any(x.needs_scan for x in changes):
+                self.passed_over = encoding.scan(workspace).skipped
             else:
-                # They may have changed again, or gone, while other work went on.
-                record_arrivals(self._workspace, find_listed(self._workspace.folder, arrived)[0])
+                record_arrivals(workspace, found)
                 self.passed_over = [x for x in self.passed_over if x.path not in arrived]
         self._activity.finish()
         if self._encoder_ready.is_set():
