@@ -5,6 +5,7 @@ import pytest
 
 from fewtag.collection import workspace
 from fewtag.review.live import background_fitter
+from fewtag.review.live.background_encoder import BackgroundEncoder
 from tests.review.serving import PATIENCE, NamedColours, served
 from tests.support import make_photos
 
@@ -25,6 +26,12 @@ def use_encoder(monkeypatch, reads, own_cache):
 
     use(NamedColours())
     return use
+
+
+@pytest.fixture
+def unwatched(monkeypatch):
+    """A lost file stays on the page, however long the test takes to look at it."""
+    monkeypatch.setattr(BackgroundEncoder, "_catch_up", lambda *_: None)
 
 
 @pytest.fixture

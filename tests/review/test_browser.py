@@ -141,7 +141,7 @@ def test_the_threshold_view_follows_a_refit(page, api):
     expect(page.locator(".reading")).to_contain_text("gives it to 7 images")
 
 
-def test_names_stay_text_and_unseen_pictures_get_no_answer(page, photos, use_encoder):
+def test_names_stay_text_and_unseen_pictures_get_no_answer(page, photos, use_encoder, unwatched):
     tag, name = "<img src=x onerror=alert(1)> & #red%", "&lt;b&gt; 'x' #1%.png"
     for number in range(6, 90):
         (photos / f"{number:03}.png").unlink()

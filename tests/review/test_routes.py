@@ -276,7 +276,7 @@ def test_regions_are_shown_as_crops_and_answered_by_box(photos, use_encoder, tmp
     assert [Image.open(io.BytesIO(reply.content)).size for reply in replies] == [(30, 60), (96, 64)]
 
 
-def test_thumbnails_are_made_once_and_a_lost_file_is_said_so(api, photos, monkeypatch):
+def test_thumbnails_are_made_once_and_a_lost_file_is_said_so(api, photos, monkeypatch, unwatched):
     ids = api.ids()
     first = api.http.get(f"images/{ids['000.png']}/small.jpg").raise_for_status()
     monkeypatch.delattr(pictures, "thumbnail")
