@@ -1,6 +1,7 @@
 """Label files and photos change between imports. Corrections take, and answers stay put."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -292,3 +293,28 @@ def test_logos_that_were_one_blank_photo_keep_their_answers(photos, reads, own_c
         assert yeses(now) == {"left": "logo", "right": "logo"}
         (*_, left, right) = now.vectors()[1]
         assert (left != right).any() and (left != first).any()
+
+
+@pytest.mark.parametrize(("move", "kept"), [(shutil.move, 3), (shutil.copytree, 2)])
+def test_only_pictures_that_a_file_leaves_out_count_as_unlisted(cli, photos, tmp_path, move, kept):
+    def tag(folder, cells):
+        write_csv(tmp_path / "l.csv", [(f"{folder}/{n:03}.png", x) for n, x in enumerate(cells)])
+        out, said = cli("tag", photos.parent, "--labels", "l.csv", "--encoder", "picsom", "--json")
+        counts = re.findall(r"No longer listed.*: (\d+)", said)
+        return json.loads(out)["imports"][0]["unlisted"], counts
+
+    cells = ["cat", "dog", "cat"]
+    assert tag("photos", cells) == (0, [])
+    move(photos, photos.with_name("renamed"))
+    assert tag("renamed", cells[:kept]) == ((0, []) if kept == 3 else (1, ["1"]))
+
+
+def test_an_import_counts_the_unlisted_only_when_it_knows_them(collection, photos, monkeypatch):
+    notes = []
+    monkeypatch.setattr(collection.workspace.progress, "note", notes.append)
+    run(collection, {"000.png": ["cat"], "001.png": ["dog"]})
+    (photos / "000.png").rename(photos / "new.png")
+    run(collection, {"new.png": ["cat"], "001.png": ["dog"]})
+    run(collection, {"new.png": ["cat"]})
+    said = [note for note in notes if "No longer listed" in note]
+    assert said == ["No longer listed in (table), and keeping their answers: 1."]

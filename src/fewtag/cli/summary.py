@@ -84,6 +84,7 @@ def outcome_json(outcome: "Outcome") -> dict[str, Any]:
         "tags": len(outcome.given),
         "imports": [
             {name: value for name, value in vars(report).items() if name != "expected"}
+            | {"unlisted": len(report.unlisted)}
             for report in outcome.imports
         ],
         "groups": outcome.groups,

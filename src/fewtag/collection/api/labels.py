@@ -83,6 +83,9 @@ class LabelMethods(TagMethods):
         reports = storing.store_sources(self.workspace, [imported], tags=listed, partial=partial)
         self.workspace.remember()
         self._table = None
+        entry = self.workspace.catalogue.entry
+        if reports[0].unlisted and all(entry(path).pixels for path, _ in imported.matched):
+            storing.settle_unlisted(self.workspace, reports[0])
         return [*imported.unmatched, *storing.changed_pictures(self.workspace, reports)]
 
     def set_regions(

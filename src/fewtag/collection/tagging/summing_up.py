@@ -11,6 +11,7 @@ from fewtag.collection.labels import grouping, importing
 from fewtag.collection.labels.answers import conflicts
 from fewtag.collection.labels.importing import Imported
 from fewtag.collection.labels.imports.copies import conflicts_of_copies
+from fewtag.collection.labels.imports.storing import settle_unlisted
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.tagging.intake import Intake
 from fewtag.collection.tagging.outcome import Outcome, RunTally
@@ -66,7 +67,7 @@ def sum_up(
         encoded=new,
         cached=tally.images - new,
         sources=workspace.log.sources(),
-        imports=intake.reports,
+        imports=[settle_unlisted(workspace, report) for report in intake.reports],
         unmatched=list(dict.fromkeys(problem for x in read for problem in x.unmatched)),
         seconds=time.perf_counter() - started,
     )

@@ -37,8 +37,8 @@ class ImportReport:
     blanks: int
     withdrawn: int
     """Items whose answers a blank took back."""
-    unlisted: int
-    """Items that only an earlier import of the source listed. They keep their answers."""
+    unlisted: frozenset[str]
+    """Paths that only an earlier import listed. They keep their answers. See `settle_unlisted`."""
     new_tags: list[str]
     expected: list[placing.Expected]
 
@@ -76,6 +76,18 @@ def settle(workspace: Workspace) -> None:
             for source, covered in unsettled.items():
                 tag_names.set_aside_dropped(workspace, source, covered)
             workspace.database.remember(UNSETTLED, {})
+
+
+def settle_unlisted(workspace: Workspace, report: ImportReport) -> ImportReport:
+    """Once the listed files are read: say how many are unlisted, less those only renamed."""
+    standing = workspace.log.standing(report.source) if report.unlisted else []
+    unlisted = report.unlisted.intersection(listing.named for listing in standing)
+    if unlisted:
+        name = short_name(workspace, report.source)
+        workspace.progress.note(
+            f"No longer listed in {name}, and keeping their answers: {len(unlisted):,}."
+        )
+    return replace(report, unlisted=unlisted)
 
 
 def changed_pictures(workspace: Workspace, reports: Sequence[ImportReport]) -> list[Problem]:
@@ -166,9 +178,9 @@ def _store(
         if imported.corrects
         else sum(bool(x.box) or x.path not in named for x in labels.blanks),
         withdrawn=sum(x.named in answered for x in blanks),
-        unlisted=0
+        unlisted=frozenset()
         if imported.corrects or source in (KEYWORDS, FOLDERS)
-        else len(answered - named - {row.path for row in labels.blanks} - {""}),
+        else frozenset(answered - named - {row.path for row in labels.blanks} - {""}),
         new_tags=[tag.name for tag in vocabulary.active() if tag.id not in in_use],
         expected=expected,
     )
@@ -242,6 +254,4 @@ def _counts(report: ImportReport) -> str:
     text += f": {listed(report.new_tags)}." if report.new_tags else "."
     if report.withdrawn:
         text += f" Now blank, and so withdrawn: {report.withdrawn:,}."
-    if report.unlisted:
-        text += f" No longer listed, and keeping their answers: {report.unlisted:,}."
     return text
