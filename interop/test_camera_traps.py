@@ -2,6 +2,7 @@
 
 VALIDATORS names a Python that has both. Camtrap DP's schemas are fetched from the standard's
 repository, unless CAMTRAP_DP names a folder that holds the three of its tables and its profile.
+The profile wants "1.0" in a schema's address, and so in that folder's path.
 """
 
 import json
