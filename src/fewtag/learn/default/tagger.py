@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from fewtag.core.exclusion import NO_GROUPS, TagGroups
 from fewtag.learn.classifier import PartlyLabelledClassifier
 from fewtag.learn.default.fitting import fit_whole
+from fewtag.learn.default.zero_shot_calibration import calibrated_without_labels
 from fewtag.learn.evaluation.groups import group_near_copies
 from fewtag.learn.evaluation.thresholds import choose_thresholds
 from fewtag.learn.joint_space import can_name, names_among
@@ -122,6 +123,7 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         threads = joblib.effective_n_jobs(self.n_jobs)
         names = self._names(given, headings if self.multilabel_ else self.classes_.tolist())
         fit = fit_whole(evidence, summary, names, seed=seed, threads=threads)
+        fit = calibrated_without_labels(fit, evidence, summary, names)
         self._scorer, self.settings_ = fit.scorer, fit.settings
         self._exclusive = NO_GROUPS if self.multilabel_ else TagGroups.one(len(self.classes_))
         self.thresholds_ = choose_thresholds(

@@ -8,6 +8,7 @@ import numpy as np
 from fewtag.learn.default.calibration import calibrate
 from fewtag.learn.default.fitting import fit_trainer
 from fewtag.learn.default.training import Trainer
+from fewtag.learn.default.zero_shot_calibration import SLOPE, calibrated_without_labels
 from fewtag.learn.names import Names
 from fewtag.learn.optim.losses import Logistic
 from fewtag.learn.optim.objective import Objective
@@ -41,19 +42,22 @@ def fit_with_patches(
     threads: int = 1,
 ) -> Fit:
     """`fit_whole` and, if the collection has patches, a classifier of those beside it."""
+    if previous and (SLOPE in previous.settings or not len(evidence.answers)):
+        previous, validate = None, False
     whole, link = previous, None
     if previous and isinstance(previous.scorer, PatchScorer):
         whole, link = replace(previous, scorer=previous.scorer.whole), previous.scorer.link
     whole_trainer = Trainer(evidence, summary, names)
     fit = fit_trainer(whole_trainer, seed=seed, previous=whole, validate=validate, threads=threads)
     if summary.patches is None:
-        return fit
+        return calibrated_without_labels(fit, evidence, summary, names)
     trainer = PatchTrainer(evidence, summary, whole_trainer)
     if fit.held_out is not None:
         return _validated(trainer, fit, log_odds(fit.held_out), evidence.answers, threads)
     shift = previous.settings.get(_SHIFT, 0.0) if previous else 0.0
     scorer = trainer.fit(np.arange(len(evidence.answers)), fit.scorer).shifted(shift)
-    return Fit(replace(scorer, link=link or scorer.link), None, fit.settings | {_SHIFT: shift})
+    fit = Fit(replace(scorer, link=link or scorer.link), None, fit.settings | {_SHIFT: shift})
+    return calibrated_without_labels(fit, evidence, summary, names)
 
 
 def _validated(
