@@ -25,7 +25,7 @@ from benchmarks.speed.scale_folders import HOME, TAGS, build, keep_originals, or
 from benchmarks.speed.scale_peer import PEER_TAGS, spread_labels
 from fewtag import Collection
 from fewtag.collection import run as tagging
-from fewtag.collection.modelling.fitting import refit_quickly
+from fewtag.collection.modelling import fitting
 from fewtag.collection.tagging.request import Request
 from fewtag.formats.write.outputs import write_table
 
@@ -34,7 +34,8 @@ STEPS = {
     "Rescan": (Collection, "scan"),
     "Import labels": (tagging, "take_labels"),
     "Load vectors": (Collection, "encode"),
-    "Summary and tuned fit": (Collection, "fit"),
+    "Summary": (fitting, "summarise"),
+    "Tuned fit": (Collection, "fit"),
     "Score and write tags.csv": (tagging, "write_outputs"),
 }
 
@@ -59,7 +60,8 @@ def held_out_precisions(collection: Collection, origins: np.ndarray) -> np.ndarr
     return precisions(origins[is_test], scores[:, [*map(collection.tags.index, real["tags"])]])
 
 
-def run(size: int, detail: str) -> Run:
+def run(size: int, detail: str, earlier: Run | None) -> Run:
+    """The summary does not depend on the detail, so an `earlier` run's is kept and counted."""
     home, seconds, opened = HOME / str(size), {}, []
     images = home / "images"
 
@@ -73,8 +75,12 @@ def run(size: int, detail: str) -> Run:
         yield
         seconds[step] = time.process_time() - start
 
+    if earlier:
+        summary = (home / "state" / "summary.safetensors").read_bytes()
     shutil.rmtree(home / "state", ignore_errors=True)
     shutil.copytree(home / "encoded", home / "state")
+    if earlier:
+        (home / "state" / "summary.safetensors").write_bytes(summary)
     walk_with_stat(images)
     sys.addaudithook(watch)
     tags = home / "tags.txt"
@@ -86,6 +92,11 @@ def run(size: int, detail: str) -> Run:
         with timed("Whole run"):
             outcome = tagging.tag_folder(collection, request)
         steps.close()
+        if earlier:
+            seconds["Summary"] = earlier.seconds["Summary"]
+            seconds["Whole run"] += seconds["Summary"]
+        else:
+            seconds["Tuned fit"] -= seconds["Summary"]
         files_read = len(opened) + outcome.encoded + len(outcome.skipped)
         found = held_out_precisions(collection, np.load(home / "origins.npy"))
 
@@ -100,7 +111,9 @@ def run(size: int, detail: str) -> Run:
         previous = collection.trained()
         collection.answer(suggested[0].path, {collection.tags[0]: False})
         with timed("Refit, same weights"):
-            refit_quickly(collection.workspace, collection.table, previous.summary, previous.model)
+            fitting.refit_quickly(
+                collection.workspace, collection.table, previous.summary, previous.model
+            )
     with timed("Bare walk with stat"):
         walk_with_stat(images)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -149,10 +162,10 @@ def main() -> None:
     for size in arguments.sizes:
         if not (HOME / str(size) / "origins.npy").exists():
             in_new_process(build, size)
-    cases = [(detail, size) for detail in ("whole", "patches") for size in arguments.sizes]
-    runs = {}
+    cases = [(detail, size) for size in arguments.sizes for detail in ("whole", "patches")]
+    runs: dict[tuple[str, int], Run] = {}
     for detail, size in cases:
-        runs[detail, size] = in_new_process(run, size, detail)
+        runs[detail, size] = in_new_process(run, size, detail, runs.get(("whole", size)))
         print(detail, size, runs[detail, size][:2], file=sys.stderr)
     print_runs(runs)
     if arguments.peer_size in arguments.sizes:

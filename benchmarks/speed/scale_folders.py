@@ -8,6 +8,7 @@ import csv
 import hashlib
 import shutil
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.metrics import average_precision_score
@@ -18,10 +19,10 @@ from fewtag import Collection, Tag
 from fewtag.core.files import cache_folder
 from fewtag.core.patches import Patches
 from fewtag.learn.names import describe_names
-from fewtag.store.catalogue import Identity
 
 HOME = RESULTS / "scale"
 TAGS, LABELS = 100, 2000
+FOLDER_SIZE = 1000
 
 
 def keep_originals() -> None:
@@ -42,7 +43,7 @@ def originals() -> dict[str, np.ndarray]:
 
 
 def path_of(row: int) -> str:
-    return f"{row // 1000:04}/{row:07}.jpg"
+    return f"{row // FOLDER_SIZE:04}/{row:07}.jpg"
 
 
 def labelled_rows(origins: np.ndarray) -> np.ndarray:
@@ -57,14 +58,15 @@ def precisions(origins: np.ndarray, scores: np.ndarray, tags: slice = slice(None
     return np.array([100 * average_precision_score(*pair) for pair in pairs])
 
 
+@patch("fewtag.store.vectors.journal_mode", lambda _: "OFF")  # A log would double the writing.
 def build(size: int) -> None:
     home, real = HOME / str(size), originals()
-    for row in range(size):
-        file = home / f"images/{path_of(row)}"
-        if row % 1000 == 0:
-            file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("wb", buffering=0) as placeholder:
-            placeholder.truncate(1000 + row)
+    for start in range(0, size, FOLDER_SIZE):
+        if not (home / "images" / path_of(start + FOLDER_SIZE - 1)).exists():
+            (home / "images" / path_of(start)).parent.mkdir(parents=True, exist_ok=True)
+            for row in range(start, start + FOLDER_SIZE):
+                with (home / f"images/{path_of(row)}").open("wb", buffering=0) as placeholder:
+                    placeholder.truncate(1000 + row)
     source, origins, real_views = Perturbed(real["vectors"]), [], np.load(HOME / "real-patches.npy")
     with Collection(home / "images", home / "encoded") as collection:
         collection.scan()
@@ -78,10 +80,15 @@ def build(size: int) -> None:
             views = real_views[block_origins, None]
             patches = (Patches(view, np.arange(2)) for view in views)
             workspace.patch_cache.put(dict(zip(digests, patches, strict=True)))
-            with workspace.database.transaction():
-                for row, digest in zip(rows, digests, strict=True):
-                    identity = Identity(digest, digest, 384, 256, None)
-                    workspace.catalogue.identify(path_of(row), identity)
+            # What `Catalogue.identify` does for new files, for a block at a time.
+            with workspace.database.transaction() as sql:
+                sql.executemany(
+                    """UPDATE files SET digest = :d, pixels = :d, width = 384, height = 256
+                       WHERE path = :p""",
+                    ({"d": d, "p": path_of(row)} for row, d in zip(rows, digests, strict=True)),
+                )
+        with workspace.database.transaction() as sql:
+            sql.execute("INSERT INTO pixels SELECT pixels, photo FROM files ORDER BY pixels")
     with (home / "labels.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["path", "tags"])

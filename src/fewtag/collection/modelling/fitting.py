@@ -322,4 +322,6 @@ def _stamp(workspace: Workspace, table: ItemTable) -> str:
     digest = hashlib.sha256(table.fingerprints.tobytes())
     digest.update(repr((workspace.database.revision, encoding, choices)).encode())
     digest.update((options.earlier_model or "").encode())
+    if patch_cache := workspace.patch_cache:
+        digest.update(patch_cache.path.name.encode())  # It changes with the patches' recipe.
     return digest.hexdigest()
