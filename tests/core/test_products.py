@@ -1,5 +1,9 @@
-import numpy as np
+from pathlib import Path
 
+import numpy as np
+import onnx
+
+from fewtag.core import products
 from fewtag.core.products import CodeProduct
 
 
@@ -13,3 +17,15 @@ def test_the_product_is_exact_for_weights_on_its_grid_and_any_batch():
     product = CodeProduct(weights)
     np.testing.assert_array_equal(product(codes), levels @ weights)
     np.testing.assert_array_equal(product(codes[7:8]), product(codes)[7:8])
+
+
+GRAPH = """
+<ir_version: 9, opset_import: ["": 20, "com.microsoft": 1]>
+product (uint8[n, d] a, int8[d, m] b, float[1] a_scale, float[m] b_scale, uint8[1] a_zero)
+    => (float[n, m] y) { y = com.microsoft.MatMulIntegerToFloat(a, b, a_scale, b_scale, a_zero) }
+"""
+
+
+def test_the_shipped_graph_is_this_one():
+    shipped = onnx.load(Path(products.__file__).with_name("code_product.onnx"))
+    assert onnx.printer.to_text(shipped) == onnx.printer.to_text(onnx.parser.parse_model(GRAPH))

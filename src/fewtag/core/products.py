@@ -6,12 +6,11 @@ kind of CPU. With VNNI instructions it is four times as quick as a product in fl
 
 import os
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-_FLOAT, _UINT8, _INT8 = 1, 2, 3
-_INPUTS = {"a": _UINT8, "b": _INT8, "a_scale": _FLOAT, "b_scale": _FLOAT, "a_zero": _UINT8}
 _ERRORS_ONLY = 3
 
 
@@ -41,7 +40,7 @@ class CodeProduct:
         return product.reshape(*codes.shape[:-1], -1)
 
 
-def open_session(model: bytes | os.PathLike[str]) -> Any:
+def open_session(model: Path) -> Any:
     """An ONNX Runtime session without telemetry. A run uses one core, and threads may share it."""
     # Read when the library loads, so it has to be set first.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -56,27 +55,5 @@ def open_session(model: bytes | os.PathLike[str]) -> Any:
 
 @cache
 def _session() -> Any:
-    """A graph of one operator, by the field numbers of onnx.proto: importing onnx takes longer
-    than scoring a few thousand images."""
-
-    def tensor(name: str, kind: int) -> bytes:
-        return _field(1, name) + _field(2, _field(1, _field(1, kind)))
-
-    node = b"".join(_field(1, name) for name in _INPUTS) + _field(2, "y")
-    node += _field(4, "MatMulIntegerToFloat") + _field(7, "com.microsoft")
-    inputs = b"".join(_field(11, tensor(*each)) for each in _INPUTS.items())
-    graph = _field(1, node) + _field(2, "product") + inputs + _field(12, tensor("y", _FLOAT))
-    operators = _field(8, _field(2, 17)) + _field(8, _field(1, "com.microsoft") + _field(2, 1))
-    return open_session(_field(1, 8) + _field(7, graph) + operators)
-
-
-def _field(number: int, value: int | str | bytes) -> bytes:
-    """In the wire format of Protocol Buffers."""
-    if isinstance(value, int):
-        return _varint(number << 3) + _varint(value)
-    content = value.encode() if isinstance(value, str) else value
-    return _varint(number << 3 | 2) + _varint(len(content)) + content
-
-
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _varint(value >> 7)
+    """One operator, written out in the tests. Building it here would cost a second of imports."""
+    return open_session(Path(__file__).with_name("code_product.onnx"))

@@ -1,6 +1,5 @@
-"""The one place that imports ONNX Runtime and OpenVINO, with their telemetry off."""
+"""A compiled graph on ONNX Runtime or on OpenVINO, with their telemetry off."""
 
-import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-ERRORS_ONLY = 3
+from fewtag.core.products import open_session
+
 # As many inputs as share a product. More are no quicker.
 _BATCH = 4
 
@@ -36,15 +36,7 @@ class GraphSession(ABC):
 
 class OnnxSession(GraphSession):
     def __init__(self, path: Path) -> None:
-        # Read when the library loads, so it has to be set first.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = ERRORS_ONLY
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._session = open_session(path)
 
     def outputs(self, value: np.ndarray) -> list[np.ndarray]:
         return self._session.run(None, {"input": value})
