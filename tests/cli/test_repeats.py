@@ -156,7 +156,8 @@ def test_outputs_are_written_again_without_a_fit(tag, tmp_path, own_cache):
     assert (tag("--bom", "--save-model", "scores.csv"), tag.summary["encoded"]) == ("fit", 8)
 
 
-def test_a_skipped_file_is_tried_again(tag, tmp_path, monkeypatch):
+@pytest.mark.parametrize("was_read", [False, True])
+def test_a_skipped_file_is_tried_again(tag, tmp_path, monkeypatch, was_read):
     from fewtag.collection.indexing import reading
     from fewtag.core.errors import UnreadableImageError
 
@@ -165,6 +166,9 @@ def test_a_skipped_file_is_tried_again(tag, tmp_path, monkeypatch):
             raise UnreadableImageError("it needs an extra")
         return decode(data, name, *more)
 
+    if was_read:
+        tag(*LABELS)
+        tag.encoder.key = "newer weights"
     with monkeypatch.context() as patch:
         patch.setattr(reading, "decode", decode)
         assert [tag(*LABELS), tag(*LABELS), len(tag.summary["skipped"])] == ["fit", None, 1]
@@ -182,3 +186,12 @@ def test_a_saved_model_is_an_input(tag, tmp_path):
     assert [tag(*flags), tag(*flags)] == ["fit", None]
     flags.pop()
     assert [tag(*flags), tag(*flags)] == ["load", None]
+
+
+def test_the_report_follows_problems_that_leave_the_model_alone(tag, tmp_path):
+    flags, report = (*LABELS, "--report", "report.html"), tmp_path / "report.html"
+    tag(*flags)
+    write_csv(tmp_path / "labels.csv", [*ROWS, ("lost.png", "red")])
+    tag(*flags)
+    assert "lost.png" in report.read_text()
+    assert tag(*flags) is None

@@ -17,7 +17,7 @@ from fewtag.collection.tagging.intake import take_labels
 from fewtag.collection.tagging.last_run import LastRun, inputs_digest, keep_run, own_thresholds
 from fewtag.collection.tagging.outcome import Outcome, RunTally
 from fewtag.collection.tagging.request import Request
-from fewtag.collection.tagging.summing_up import sum_up, tally_of
+from fewtag.collection.tagging.summing_up import listed_in_report, sum_up, tally_of
 from fewtag.collection.tagging.writing import write_outputs
 
 ReportWriter = Callable[[Collection, Outcome], None]
@@ -45,7 +45,13 @@ def tag_folder(
     intake = take_labels(collection, request, tags)
     if not model:
         checks.explain_detail(workspace, request.asked.get("detail"))
-    if last and last.model_stands(workspace, request) and last.outputs_stand(workspace, request):
+    if (
+        last
+        and last.model_stands(workspace, request)
+        and last.outputs_stand(
+            workspace, request, listed_in_report(workspace, request, scanned, intake)
+        )
+    ):
         # A file that was skipped may be readable by now.
         tally = RunTally.from_json(last.tally)
         early = read_again(workspace, request.scheduler) if tally.skipped else Encoded()
@@ -74,7 +80,8 @@ def tag_folder(
         write_report(collection, outcome)
     else:
         request = replace(request, report=None)
-    keep_run(workspace, request, inputs, thresholds, tally)
+    listed = listed_in_report(workspace, request, scanned, intake)
+    keep_run(workspace, request, inputs, thresholds, tally, listed)
     return outcome
 
 

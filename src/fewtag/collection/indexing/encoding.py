@@ -85,7 +85,9 @@ def encode(workspace: Workspace, scheduler: str | None = None) -> tuple[Encoded,
 def read_again(workspace: Workspace, scheduler: str | None) -> Encoded:
     """Try the files that could not be read before, without loading the vectors of the others."""
     scope, outcome = find_scope(workspace), Encoded()
-    unread = [file for file in scope.files if file.pixels is None and not file.companion]
+    # One that was read for an earlier encoder keeps its pixels, though it has no vector.
+    failed = {problem.path for problem in workspace.catalogue.problems()}
+    unread = [x for x in scope.files if (x.pixels is None or x.path in failed) and not x.companion]
     _read_files(workspace, scope, unread, scheduler, outcome)
     return outcome
 

@@ -19,6 +19,10 @@ class Intake(NamedTuple):
     boxes: Imported | None
     reports: list[ImportReport]
 
+    @property
+    def read(self) -> list[Imported]:
+        return [*self.imports, *filter(None, [self.boxes])]
+
 
 def take_labels(collection: Collection, request: Request, tags: list[Tag]) -> Intake:
     """Read every source, and store them only if all can be read and can lead to a model."""

@@ -18,6 +18,7 @@ from fewtag.collection.tagging.outcome import RunTally
 from fewtag.collection.tagging.request import Request
 from fewtag.collection.workspace import Workspace
 from fewtag.core.files import file_digest
+from fewtag.core.records import Problem
 
 _SETTING = "last_run"
 
@@ -45,9 +46,9 @@ class LastRun:
             and self.encoder == _encoder(workspace)
         )
 
-    def outputs_stand(self, workspace: Workspace, request: Request) -> bool:
-        """Given that the model does."""
-        return self.outputs == _outputs(workspace, request, own_thresholds(workspace))
+    def outputs_stand(self, workspace: Workspace, request: Request, listed: list[Problem]) -> bool:
+        """Given that the model does. `listed` are the problems that only the report depends on."""
+        return self.outputs == _outputs(workspace, request, own_thresholds(workspace), listed)
 
 
 def keep_run(
@@ -56,9 +57,10 @@ def keep_run(
     inputs: str,
     thresholds: list[float | None],
     tally: RunTally,
+    listed: list[Problem],
 ) -> None:
     """Call it when all is written. `inputs` and `thresholds` were taken before they were used."""
-    outputs = _outputs(workspace, request, thresholds)
+    outputs = _outputs(workspace, request, thresholds, listed)
     run = LastRun(inputs, _results(workspace), _encoder(workspace), outputs, asdict(tally))
     workspace.database.remember(_SETTING, {"code": _code(), **vars(run)})
 
@@ -82,11 +84,13 @@ def _encoder(workspace: Workspace) -> str:
     return _digest([path.name for path in _caches(workspace)])
 
 
-def _outputs(workspace: Workspace, request: Request, thresholds: list[float | None]) -> str:
+def _outputs(
+    workspace: Workspace, request: Request, thresholds: list[float | None], listed: list[Problem]
+) -> str:
     """A run also mends the caches, so it has work to do if they have changed."""
     paths = request.output, request.scores, request.report, request.save_model
     contents = [path and path.is_file() and file_digest(path).hex() for path in paths]
-    return _digest(contents, request.bom, thresholds, _signatures(_caches(workspace)))
+    return _digest(contents, request.bom, thresholds, listed, _signatures(_caches(workspace)))
 
 
 def _caches(workspace: Workspace) -> list[Path]:

@@ -15,6 +15,7 @@ from fewtag.collection.labels.imports.storing import settle_unlisted
 from fewtag.collection.modelling.predicting import Predictions
 from fewtag.collection.tagging.intake import Intake
 from fewtag.collection.tagging.outcome import Outcome, RunTally
+from fewtag.collection.tagging.request import Request
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Problem
 
@@ -54,9 +55,8 @@ def sum_up(
     started: float,
 ) -> Outcome:
     """`changed` are the rows whose path shows another picture now."""
-    read = [*intake.imports, *filter(None, [intake.boxes])]
     replaced = _replaced(encoded.replaced, intake.imports, changed)
-    mismatches = [problem for x in read for problem in importing.size_mismatches(workspace, x)]
+    mismatches = _mismatches(workspace, intake)
     problems: dict[str, Any] = {
         "skipped": sorted([*scanned.skipped, *tally.skipped]),
         "warnings": list(dict.fromkeys([*replaced, *mismatches, *tally.warnings])),
@@ -68,9 +68,26 @@ def sum_up(
         cached=tally.images - new,
         sources=workspace.log.sources(),
         imports=[settle_unlisted(workspace, report) for report in intake.reports],
-        unmatched=list(dict.fromkeys(problem for x in read for problem in x.unmatched)),
+        unmatched=_unmatched(intake),
         seconds=time.perf_counter() - started,
     )
+
+
+def listed_in_report(
+    workspace: Workspace, request: Request, scanned: Scanned, intake: Intake
+) -> list[Problem]:
+    """What scanning and reading the labels found. It can change while the model stands."""
+    if not request.report:
+        return []
+    return sorted([*scanned.skipped, *_unmatched(intake), *_mismatches(workspace, intake)])
+
+
+def _unmatched(intake: Intake) -> list[Problem]:
+    return list(dict.fromkeys(problem for x in intake.read for problem in x.unmatched))
+
+
+def _mismatches(workspace: Workspace, intake: Intake) -> list[Problem]:
+    return [problem for x in intake.read for problem in importing.size_mismatches(workspace, x)]
 
 
 def _replaced(
