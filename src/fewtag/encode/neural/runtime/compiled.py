@@ -21,7 +21,7 @@ from fewtag.encode.neural.runtime.session import GraphSession, OnnxSession, Open
 from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.weights import Weights
 
-# Raise it with any change to the vectors: it is part of each encoder's key.
+# Raise it with any change to the vectors beyond int8's rounding: it is part of each encoder's key.
 RECIPE = 2
 # Raise it with any other change to the graphs, such as another output.
 _GRAPHS = 3

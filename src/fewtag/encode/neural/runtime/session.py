@@ -52,8 +52,8 @@ class OpenVinoSession(GraphSession):
         try:
             import openvino
         finally:
-            if sys.modules[converter] is None:
-                del sys.modules[converter]
+            if sys.modules.get(converter) is None:
+                sys.modules.pop(converter, None)
         # Pinned, the threads of all workers would share the first core.
         settings = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
         self._model = openvino.Core().compile_model(path, "CPU", settings)
