@@ -55,7 +55,7 @@ SAMPLE_TEXTS = (
 )
 
 
-def _block(weights: Weights, name: str) -> Block:
+def _block(weights: Weights, name: str, *, is_late: bool = False) -> Block:
     return Block(
         name,
         attention_norm=weights.layer(f"{name}.layer_norm1"),
@@ -65,6 +65,7 @@ def _block(weights: Weights, name: str) -> Block:
         expand=weights.layer(f"{name}.mlp.fc1"),
         contract=weights.layer(f"{name}.mlp.fc2"),
         exact_gelu=False,
+        is_late=is_late,
     )
 
 
@@ -72,8 +73,9 @@ def _build_image(graph: Graph, weights: Weights, ranges: Ranges, merged: int = 0
     merger = Merger(graph, PIXELS.grid**2, merged) if merged else None
     x = PIXELS.embed(graph, weights.layer("vision_model.embeddings.patch_embedding"))
     states = [graph.op("Add", x, weights["vision_model.embeddings.position_embedding.weight"])]
-    for index in range(weights.count_layers("vision_model.encoder.layers")):
-        block = _block(weights, f"vision_model.encoder.layers.{index}")
+    layers = weights.count_layers("vision_model.encoder.layers")
+    for index in range(layers):
+        block = _block(weights, f"vision_model.encoder.layers.{index}", is_late=2 * index >= layers)
         states.append(add_block(graph, states[-1], block, ranges, merger=merger))
     final_norm = weights.layer("vision_model.post_layernorm")
     normed = [norm(graph, x, final_norm) for x in states[-TOKEN_LAYERS:]]

@@ -24,7 +24,7 @@ from fewtag.encode.neural.weights import Weights
 # Raise it with any change to the vectors beyond int8's rounding: it is part of each encoder's key.
 RECIPE = 2
 # Raise it with any other change to the graphs, such as another output.
-_GRAPHS = 3
+_GRAPHS = 4
 # The mean cosine to float32, on the samples, that a quantised graph must reach.
 LEAST_AGREEMENT = 0.99
 QUANTISED: tuple[NumberType, ...] = ("int8", "int7")

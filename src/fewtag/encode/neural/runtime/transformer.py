@@ -10,8 +10,9 @@ from fewtag.encode.neural.runtime.merging import Merger
 from fewtag.encode.neural.runtime.quantisation import Ranges
 
 NORM_EPSILON = 1e-6
-# After attention, photographs go beyond the range of the drawn samples.
-_ATTENTION_HEADROOM = 1.5
+# How far real pictures go beyond the drawn samples, at the inputs of a block's first three layers.
+# Late blocks answer to things and to writing, of which the samples have none.
+_EARLY_HEADROOM, _LATE_HEADROOM = (1.0, 1.5, 1.0), (1.3, 2.25, 1.3)
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Block:
     expand: Affine
     contract: Affine
     exact_gelu: bool
-    reaches: tuple[float, float, float] = (inf, inf, inf)
+    is_late: bool = False
+    reaches: tuple[float, ...] = (inf, inf, inf)
     """How far from zero the inputs of the first three linear layers go, once that is known."""
 
 
@@ -84,6 +86,7 @@ def _smooth_quantised(block: Block, ranges: Ranges) -> Block:
     # Attention averages the values, so a shift and scale of theirs passes through it.
     value, output, mixed = _rebalance(value, block.attention_output, ranges[f"{block.name}.mixed"])
     mlp_norm, expand, second = _rebalance(block.mlp_norm, block.expand, ranges[f"{block.name}.mlp"])
+    headroom = _LATE_HEADROOM if block.is_late else _EARLY_HEADROOM
     return replace(
         block,
         attention_norm=attention_norm,
@@ -91,7 +94,7 @@ def _smooth_quantised(block: Block, ranges: Ranges) -> Block:
         attention_output=output,
         mlp_norm=mlp_norm,
         expand=expand,
-        reaches=(first, _ATTENTION_HEADROOM * mixed, second),
+        reaches=tuple(np.multiply(headroom, (first, mixed, second)).tolist()),
     )
 
 
