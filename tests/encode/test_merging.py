@@ -3,6 +3,7 @@ import pytest
 
 from fewtag.core.errors import InputError
 from fewtag.encode.neural import devices
+from fewtag.encode.neural.runtime.compiled import CompiledTower
 from fewtag.encode.neural.runtime.graph import Graph
 from fewtag.encode.neural.runtime.merging import Merger
 from fewtag.encode.neural.runtime.session import OnnxSession
@@ -66,6 +67,12 @@ def test_the_fast_encoder_has_patches_where_the_default_one_has(open_tiny, pictu
 
     fast, usual = by_cell(open_tiny("siglip2-fast")), by_cell(open_tiny())
     assert cosines(fast, usual).mean() > cosines(fast, usual[::-1]).mean() + 0.3
+
+
+def test_the_fast_encoder_is_not_slowed_to_float32_by_merging_other_tokens(open_tiny, monkeypatch):
+    monkeypatch.setattr(CompiledTower, "agreement", lambda *_: 0.975)
+    assert open_tiny("siglip2-fast").key.endswith("int8")
+    assert open_tiny().key.endswith("float32")
 
 
 def test_the_fast_encoder_stays_on_the_cpu(open_tiny, monkeypatch):

@@ -202,6 +202,10 @@ class FastSiglip2Encoder(Siglip2Encoder):
     """Trades accuracy for speed on the CPU, by merging similar tokens."""
 
     tower = Tower(
-        "siglip2-fast", partial(_build_image, merged=MERGED_PAIRS), lambda _: PIXELS.samples()
+        "siglip2-fast",
+        partial(_build_image, merged=MERGED_PAIRS),
+        lambda _: PIXELS.samples(),
+        # Any rounding changes which tokens merge, and so moves a vector without making it worse.
+        least_agreement=0.95,
     )
     runs_on_gpu = False

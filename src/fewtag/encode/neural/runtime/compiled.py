@@ -25,8 +25,6 @@ from fewtag.encode.neural.weights import Weights
 RECIPE = 2
 # Raise it with any other change to the graphs, such as another output.
 _GRAPHS = 4
-# The mean cosine to float32, on the samples, that a quantised graph must reach.
-LEAST_AGREEMENT = 0.99
 QUANTISED: tuple[NumberType, ...] = ("int8", "int7")
 EXPECTED = "expected"
 
@@ -72,8 +70,8 @@ class CompiledTower:
         """The quickest build of this number type that agrees with float32 here."""
         if number_type == "float32":
             return Build(number_type)
-        builds = self._builds(number_type)
-        return next((build for build in builds if self.agreement(build) >= LEAST_AGREEMENT), None)
+        builds, least = self._builds(number_type), self.tower.least_agreement
+        return next((build for build in builds if self.agreement(build) >= least), None)
 
     def agreement(self, build: Build) -> float:
         """The mean cosine between this graph's vectors and float32's; measured once a machine."""

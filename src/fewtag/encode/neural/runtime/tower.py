@@ -21,3 +21,5 @@ class Tower:
     samples: Callable[[Weights], list[np.ndarray]]
     # Whether the samples show the range of any input, so that scales can be fixed in advance.
     fixed_scales: bool = True
+    # The mean cosine to float32, on the samples, that a quantised graph must reach.
+    least_agreement: float = 0.99
