@@ -46,15 +46,6 @@ class Peer:
         outputs = (self.model(x.to(self.device, self.model.dtype)) for x in batches)
         return np.concatenate([self._vectors(output) for output in outputs])
 
-    @torch.no_grad()
-    def encode_texts(self, texts):
-        with quiet_transformers():
-            tokenizer = transformers.AutoTokenizer.from_pretrained(**self.source)
-            model = transformers.SiglipTextModel.from_pretrained(**self.source)
-        lower = [text.lower() for text in texts]
-        ids = tokenizer(lower, padding="max_length", max_length=64, return_tensors="pt").input_ids
-        return torch.cat([model(part).pooler_output for part in ids.split(32)]).numpy()
-
     def _vectors(self, output):
         if self.name == "siglip2":
             return output.pooler_output.cpu().numpy()

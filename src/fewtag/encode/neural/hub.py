@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fewtag.core.errors import FewtagError
-from fewtag.core.files import cache_folder, replacing
+from fewtag.core.files import cache_folder, file_digest, replacing
 from fewtag.core.progress import Progress
 
 # Read when the hub client is imported, which is why that happens inside the functions.
@@ -101,15 +101,14 @@ def asking_the_hub(repository: str) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def file_digest(path: Path) -> str:
+def remembered_digest(path: Path) -> str:
     """A file's SHA-256, remembered for as long as its size and time stay the same."""
     status = path.stat()
     stamp = os.fsencode(f"{path.resolve()} {status.st_size} {status.st_mtime_ns}")
     note = cache_folder() / "encoders" / "digests" / hashlib.sha256(stamp).hexdigest()
     if note.exists() and len(remembered := note.read_bytes()) == hashlib.sha256().digest_size:
         return remembered.hex()
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").digest()
+    digest = file_digest(path)
     note.parent.mkdir(parents=True, exist_ok=True)
     with replacing(note) as draft:
         draft.write_bytes(digest)
@@ -125,4 +124,4 @@ def _cached(model: Published, name: str) -> Path | None:
 
 def _intact(model: Published, name: str) -> Path | None:
     path = _cached(model, name)
-    return path if path and file_digest(path) == model.files[name][1] else None
+    return path if path and remembered_digest(path) == model.files[name][1] else None

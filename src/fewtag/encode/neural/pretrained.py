@@ -23,7 +23,7 @@ from fewtag.encode.neural.devices import (
     running_on,
     to_vectors,
 )
-from fewtag.encode.neural.hub import file_digest
+from fewtag.encode.neural.hub import remembered_digest
 from fewtag.encode.neural.runtime.samples import sample_pictures
 from fewtag.encode.neural.snapshots import find_model, model_files
 
@@ -148,7 +148,7 @@ def open_pretrained(source: str, device: str, exact: bool, progress: Progress) -
     folder = find_model(source, progress)
     if Path(source).is_dir():
         source = str(folder)
-    digests = "".join(file_digest(file) for file in model_files(folder))
+    digests = "".join(remembered_digest(file) for file in model_files(folder))
     identity = hashlib.sha256(digests.encode()).hexdigest()[:16]
     note = cache_folder() / "encoders" / f"hf-{identity}-{RECIPE}.json"
     try:

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
-from fewtag.encode.neural.hub import Published, fetch, file_digest
+from fewtag.encode.neural.hub import Published, fetch, remembered_digest
 from fewtag.encode.neural.runtime.graph import Affine
 
 WEIGHTS_FILE = "model.safetensors"
@@ -29,7 +29,7 @@ class Weights:
                 )
         self.path = self.folder / WEIGHTS_FILE
         # By content, so that a copy of the published model shares its vectors and saved models.
-        self.identity = file_digest(self.path)[:16]
+        self.identity = remembered_digest(self.path)[:16]
 
     def __getitem__(self, name: str) -> np.ndarray:
         with self._opened() as file:

@@ -33,9 +33,8 @@ def _of_frames(scores: np.ndarray, starts: np.ndarray) -> np.ndarray:
     frames = scores[starts]
     for count in np.unique(counts[counts > 1]):
         ordered = np.sort(scores[starts[counts == count, None] + np.arange(count)], axis=1)
-        frames[counts == count] = (1 - _SECOND_VIEW) * ordered[:, -1] + _SECOND_VIEW * ordered[
-            :, -2
-        ]
+        best, second = ordered[:, -1], ordered[:, -2]
+        frames[counts == count] = (1 - _SECOND_VIEW) * best + _SECOND_VIEW * second
     return frames
 
 
