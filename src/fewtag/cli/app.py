@@ -1,5 +1,7 @@
 """The table of commands, and how failures end."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -43,6 +45,9 @@ def _options(
 
 def main() -> None:
     use_utf8_if_redirected()
+    # The cycle collector would walk all the libraries' objects many times, and again at the exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         # On Windows, Typer would replace a glob for --exclude with the files that it matches.
         app(prog_name="fewtag", windows_expand_args=False)

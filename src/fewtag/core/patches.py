@@ -100,18 +100,24 @@ class Patches:
 
     def vectors(self) -> np.ndarray:
         """(views, patches, d), of length 1 up to rounding, or a little less `in_context`."""
-        rows = _levels(self.views["codes"])
-        rows *= self.views["scales"][..., None].astype(np.float32)
-        return rows[:, 1:] + rows[:, :1]
+        codes, scales = self.views["codes"], self.views["scales"][..., None].astype(np.float32)
+        vectors = np.empty((len(codes), codes.shape[1] - 1, 4 * codes.shape[2]), np.float32)
+        for view, own_codes, own_scales in zip(vectors, codes, scales, strict=True):
+            rows = _levels(own_codes)
+            rows *= own_scales
+            np.add(rows[1:], rows[0], out=view)
+        return vectors
 
-    def project(self, directions: np.ndarray) -> Iterator[np.ndarray]:
-        """`vectors() @ directions`, a few views at a time, so that they stay in the CPU's cache."""
+    def project(
+        self, directions: np.ndarray, offsets: np.ndarray | float = 0
+    ) -> Iterator[np.ndarray]:
+        """`vectors() @ directions + offsets`, in parts that stay in the CPU's cache."""
         product = CodeProduct(directions)
         for start in range(0, len(self.views), _VIEWS_AT_ONCE):
             views = self.views[start : start + _VIEWS_AT_ONCE]
             scores = product(views["codes"])
             scores *= views["scales"][..., None].astype(np.float32)
-            yield scores[:, 1:] + scores[:, :1]
+            yield scores[:, 1:] + (scores[:, :1] + offsets)
 
     def overlap(self, pointers: Sequence[Pointer]) -> np.ndarray:
         """(views, patches): the share of each patch that lies in any of the pointers' areas.

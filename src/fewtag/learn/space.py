@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import linalg
 
 _CHUNK_ROWS = 8192
 
@@ -70,21 +70,19 @@ class Sample:
         """In a space that keeps similarities linear: not spherical, with variances summing to 1."""
         rows = Space(like.mean, like.scale, spherical=False)(vectors)
         # Shrink the variance towards a typical one, since a few images can be close by chance.
-        variance = (np.square(rows).sum() + 5 * 0.3) / (len(rows) + 5)
-        factor = np.float32(variance**-0.5)
-        return cls(Space(like.mean, like.scale * factor, spherical=False), rows * factor)
+        variance = (np.vecdot(rows, rows).sum() + 5 * 0.3) / (len(rows) + 5)
+        rows *= (factor := np.float32(variance**-0.5))
+        return cls(Space(like.mean, like.scale * factor, spherical=False), rows)
 
-    def regress(self, targets: np.ndarray) -> np.ndarray:
-        """(d, m) ridge weights for (n, m) targets."""
-        return self._inverse_gram @ (self.rows.T @ (targets - targets.mean(0)))
 
-    @cached_property
-    def _inverse_gram(self) -> np.ndarray:
-        return np.linalg.inv(self.rows.T @ self.rows + 2 * np.eye(self.rows.shape[1], dtype="f"))
+def eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rising eigenvalues, all above 0, and the axes of a positive semidefinite matrix."""
+    # NumPy's would work in float64, and take nearly twice as long.
+    values, axes = linalg.eigh(matrix, driver="evd")
+    return np.maximum(values, 0) + 1e-20, axes
 
 
 def relative_power(matrix: np.ndarray, power: float, *, floor: float) -> np.ndarray:
     """(matrix / its mean eigenvalue + floor * I) ** power, for a positive semidefinite matrix."""
-    values, axes = np.linalg.eigh(matrix)
-    values = np.maximum(values, 0) + 1e-20
+    values, axes = eigen(matrix)
     return (axes * (values / values.mean() + floor) ** power) @ axes.T

@@ -1,6 +1,6 @@
 """All that a fit needs to know about the unlabelled images, in a size that does not grow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fewtag.learn.default.kernel_residual import kernel_axes
+from fewtag.learn.default.self_training import NeighbourRegression
 from fewtag.learn.graphs.neighbours import nearest_neighbours, neighbour_matrix
 from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.patches.sample import PatchSample
@@ -23,6 +24,7 @@ _PRIOR_ROWS = 200
 _WITHIN_FLOOR = 0.6
 _STRETCH = 0.27
 _ARRAYS = ("covariance", "smoothness", "sample", "edges")
+_DERIVED = ("kernel_axes", "smooth_root")
 
 
 @dataclass(frozen=True)
@@ -41,17 +43,24 @@ class Summary:
     """(2, e) row numbers: the kNN graph of the sample, each edge in both directions."""
     patches: PatchSample | None = None
     """Not among the arrays: it is read from the cache."""
+    derived: dict[str, np.ndarray] = field(default_factory=dict)
+    """Some of the properties below, worked out ahead."""
+
+    def worked_out(self) -> Self:
+        """With the slow properties among its arrays, so that no later fit waits for them."""
+        return replace(self, derived={name: getattr(self, name) for name in _DERIVED})
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         own = {name: getattr(self, name) for name in _ARRAYS}
         space = {"mean": self.space.mean, "scale": self.space.scale}
-        return {"count": np.array([self.count]), **space, **own}
+        return {"count": np.array([self.count]), **space, **own, **self.derived}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         space = Space(arrays["mean"], arrays["scale"])
         own: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
-        return cls(int(arrays["count"][0]), space, **own)
+        derived = {name: arrays[name] for name in _DERIVED if name in arrays}
+        return cls(int(arrays["count"][0]), space, **own, derived=derived)
 
     @cached_property
     def spherical(self) -> Sample:
@@ -73,7 +82,27 @@ class Summary:
     @cached_property
     def kernel_axes(self) -> np.ndarray:
         """(d, k) axes on which images are compared with the labelled ones."""
-        return kernel_axes(self.covariance)
+        kept = self.derived.get("kernel_axes")
+        return kernel_axes(self.covariance) if kept is None else kept
+
+    @cached_property
+    def main_axes(self) -> np.ndarray:
+        """Those axes, each of length 1."""
+        return self.kernel_axes / np.linalg.norm(self.kernel_axes, axis=0)
+
+    @cached_property
+    def projected(self) -> np.ndarray:
+        """The `flat` rows on those axes."""
+        return self.flat.rows @ self.main_axes
+
+    @cached_property
+    def spherical_regression(self) -> NeighbourRegression:
+        rows, axes = self.spherical.rows, self.main_axes
+        return NeighbourRegression(rows, axes, rows @ axes, self.averaging)
+
+    @cached_property
+    def flat_regression(self) -> NeighbourRegression:
+        return NeighbourRegression(self.flat.rows, self.main_axes, self.projected, self.averaging)
 
     @cached_property
     def smooth_root(self) -> np.ndarray:
@@ -83,6 +112,8 @@ class Summary:
         also favours the directions that tell the whole collection apart: discriminant analysis,
         with each neighbourhood as a class. X @ R has the same total variance as X.
         """
+        if "smooth_root" in self.derived:
+            return self.derived["smooth_root"]
         # Few images say little about d x d matrices, so both are drawn towards the identity.
         doubt = _PRIOR_ROWS / self.count
         within = relative_power(self.smoothness, -0.5, floor=_WITHIN_FLOOR + doubt)

@@ -124,7 +124,7 @@ def test_a_refit_keeps_the_settings_and_learns_from_new_answers(world):
 def test_stored_forms_give_the_same_probabilities_one_image_at_a_time(world):
     labels = world.labels(40)
     scorer = world.fit(labels, world.names).scorer
-    summary = Summary.from_arrays(world.summary.to_arrays())
+    summary = Summary.from_arrays(world.summary.worked_out().to_arrays())
     again = LinearScorer.from_arrays(
         fit_whole(labels, summary, world.names, seed=0).scorer.to_arrays()
     )

@@ -22,8 +22,8 @@ def test_the_covariance_of_low_rank_is_close_to_the_real_one(patches):
     mean, covariance = sample.moments
     found = (patches.vectors()[:, 0] - mean).T
     exact = np.linalg.solve(covariance / (3 * covariance.diagonal().mean()) + np.eye(WIDTH), found)
-    assert (unit_rows((sample.precision @ found).T) * unit_rows(exact.T)).sum(1).min() > 0.999
-    ratios = sample.standardised(exact) / sample.standardised(exact, exact=True)
+    assert (unit_rows(sample.precision.times(found.T)) * unit_rows(exact.T)).sum(1).min() > 0.999
+    ratios = sample.standardised(exact.T) / sample.standardised(exact.T, exact=True)
     np.testing.assert_allclose(ratios, 1, atol=0.03)
 
 

@@ -214,6 +214,8 @@ def _whole_summary(workspace: Workspace, table: ItemTable) -> Summary:
         workspace.options.encoder == "picsom"
     )
     summary = summarise(table.vectors, seed=seed, standardise=hand_made)
+    if workspace.options.method == "auto" and summary.count >= ALWAYS_REBUILD_BELOW:
+        summary = summary.worked_out()
     arrays = {**summary.to_arrays(), "members": table.fingerprints}
     # One made while files are still being encoded must not be reused for the whole collection.
     if {file.path for file in table.pending} <= {x.path for x in workspace.catalogue.problems()}:

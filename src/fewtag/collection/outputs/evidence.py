@@ -42,7 +42,7 @@ def spots_along(
     """In each of the rows, the part that lies furthest along a direction among the patches."""
     if not (len(rows) and table.patches and summary.patches):
         return [Spot()] * len(rows)
-    directions, items = summary.patches.standardised(direction[:, None]), np.arange(len(rows))
+    directions, items = summary.patches.standardised(direction[None]).T, np.arange(len(rows))
     classifier = PatchClassifier(directions, summary.patches.moments[0] @ directions)
     peaks = locate(classifier, table.patches[rows], items, np.zeros_like(items))
     return [Spot(_on_picture(peak[0]), peak[1]) if peak else Spot() for peak in peaks]

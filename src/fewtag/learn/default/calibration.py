@@ -26,7 +26,9 @@ class Link:
     log_odds: tuple[float, ...]
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
-        return expit(np.interp(scores, self.scores, self.log_odds).astype(np.float32))
+        log_odds = np.interp(scores, self.scores, self.log_odds).astype(np.float32)
+        # As `expit`, in a fifth of the time.
+        return 1 / (1 + np.exp(-np.maximum(log_odds, -87)))
 
 
 IDENTITY = Link((-128.0, 128.0), (-128.0, 128.0))

@@ -9,7 +9,8 @@ _NEWTON_STEPS = 4
 
 def odds_of(scores: np.ndarray) -> np.ndarray:
     """exp(scores), kept to a range in which float32 can add and subtract them."""
-    return np.exp(np.clip(scores, -30, 12))
+    clipped = np.clip(scores, -30, 12)
+    return np.exp(clipped, out=clipped)
 
 
 def chances_of(scores: np.ndarray) -> np.ndarray:
@@ -28,17 +29,20 @@ def with_competition(scores: np.ndarray, competition: float) -> np.ndarray:
     odds, leader = odds_of(scores), (np.arange(len(scores)), scores.argmax(1))
     # Subtracting the largest odds from the total would lose all precision.
     leading, odds[leader] = odds[leader], 0
-    rest = odds.sum(1)
-    others = (rest + leading)[:, None] - odds
+    rest = odds.sum(1) + _ODDS_FLOOR
+    others = np.subtract((rest + leading)[:, None], odds, out=odds)
     others[leader] = rest
-    return scores - np.float32(competition) * np.log(others + np.float32(_ODDS_FLOOR))
+    np.log(others, out=others)
+    others *= -competition
+    return np.add(others, scores, out=others)
 
 
 def offsets_for(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """(m,) shifts of the log odds, after which each tag is expected on `counts` of the rows."""
-    offsets = np.zeros_like(counts)
+    offsets, odds = np.zeros_like(counts), odds_of(scores)
+    chances = np.empty_like(odds)
     for _ in range(_NEWTON_STEPS):
-        chances = chances_of(scores + offsets)
+        np.divide(odds, np.add(odds, np.exp(-offsets), out=chances), out=chances)
         expected = chances.sum(0)
         slope = 1 - np.einsum("nm,nm->m", chances, chances) / expected
         offsets += np.clip(np.log(counts / expected) / np.maximum(slope, 0.05), -2, 2)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from fewtag.learn.space import unit_rows
+from fewtag.learn.space import eigen, unit_rows
 
 MOST_EXAMPLES = 5000
 """Scoring an image costs one comparison with each, so their number is bounded."""
@@ -55,8 +55,7 @@ class KernelResidual:
 
 def kernel_axes(covariance: np.ndarray) -> np.ndarray:
     """A collection's principal axes, half whitened so that the largest do not dominate."""
-    values, axes = np.linalg.eigh(covariance)
-    values = np.maximum(values, 0) + 1e-20
+    values, axes = eigen(covariance)
     scaled = axes * (values / values.mean() + _FLOOR) ** _WHITENING
     return np.ascontiguousarray(scaled[:, -_DIMENSIONS:], np.float32)
 

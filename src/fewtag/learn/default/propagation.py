@@ -18,7 +18,7 @@ from fewtag.learn.graphs.diffusion import diffuse
 from fewtag.learn.graphs.neighbours import exact_neighbours
 from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.records import UNKNOWN, Evidence
-from fewtag.learn.space import chunks, thinned, unit_rows
+from fewtag.learn.space import thinned, unit_rows
 from fewtag.learn.summary import SAMPLE_NEIGHBOURS, Summary
 
 _HOLD, _DECAY = 10.0, 0.005
@@ -36,6 +36,7 @@ _PRIOR_COSTS = {0.15: 3, 0.3: 3, 0.5: 3, 0.7: 3, 0.85: 3, 1: 0.5}
 mostly errs least, though a blend has the better log loss on few labels."""
 _NEGLIGIBLE = 0.15
 _SCREENED_TAGS = 12
+_EDGES_AT_ONCE = 256
 
 _Graph = tuple[sparse.csr_array, np.ndarray]
 """The Laplacian, and the (N, 1) roots of the degrees, by which it scales the nodes."""
@@ -62,7 +63,8 @@ class Propagation:
             return 0.0
         # A graph can tell little about the rarer half of many tags.
         few = thinned(tags[: max(len(tags) // 2, _SCREENED_TAGS)], _SCREENED_TAGS + 1)
-        if not self._weight_for(self._sparse_graph, few, splits, scores):
+        fewer = with_enough_held_out(splits, self._answers)
+        if not self._weight_for(self._sparse_graph, few, fewer, scores):
             return 0.0
         return self._weight_for(self._graph, tags, splits, scores)
 
@@ -72,7 +74,7 @@ class Propagation:
             return None
         weights = np.float32(weight) * _reliability(self._answers[rows])
         spread = self._spread(self._graph, rows, self._answers[rows])
-        return GraphTerm(self._axes, self._nodes, spread, weights)
+        return GraphTerm(self._summary.main_axes, self._nodes, spread, weights)
 
     def _weight_for(
         self, graph: _Graph, tags: np.ndarray, splits: list[Split], scores: np.ndarray
@@ -122,25 +124,21 @@ class Propagation:
     def _sparse_graph(self) -> _Graph:
         """From the summary's edges, with no search."""
         (starts, ends), nodes = self._summary.edges, self._nodes
-        gaps = (nodes[starts[part]] - nodes[ends[part]] for part in chunks(len(starts)))
-        lengths = np.concatenate([np.linalg.norm(gap, axis=1) for gap in gaps])
+        parts = np.array_split(self._summary.edges, 1 + len(starts) // _EDGES_AT_ONCE, axis=1)
+        gaps = (nodes[first] - nodes[second] for first, second in parts)
+        lengths = np.sqrt(np.concatenate([np.vecdot(gap, gap) for gap in gaps]))
         firsts = np.searchsorted(starts, np.arange(len(nodes)))
         nearest = np.lexsort((lengths, starts))[firsts[:, None] + np.arange(SAMPLE_NEIGHBOURS)]
         return _graph_of(ends[nearest], lengths[nearest])
 
     @cached_property
-    def _axes(self) -> np.ndarray:
-        axes = self._summary.kernel_axes
-        return axes / np.linalg.norm(axes, axis=0)
-
-    @cached_property
     def _nodes(self) -> np.ndarray:
-        return unit_rows(self._summary.spherical.rows @ self._axes)
+        return unit_rows(self._summary.projected)
 
     @cached_property
     def _places(self) -> sparse.csr_array:
-        points = unit_rows(self._summary.space(self._evidence.vectors) @ self._axes)
-        return interpolation(points, self._nodes)
+        rows = self._summary.space(self._evidence.vectors)
+        return interpolation(unit_rows(rows @ self._summary.main_axes), self._nodes)
 
 
 def _graph_of(neighbours: np.ndarray, distances: np.ndarray) -> _Graph:

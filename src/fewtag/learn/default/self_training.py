@@ -7,13 +7,37 @@ import numpy as np
 from scipy import sparse
 
 from fewtag.learn.default.competition import chances_of, with_competition
-from fewtag.learn.space import Sample
 
+_RIDGE = 2
 _STEP = 0.55
 _TEACHER_COMPETITION = 0.2
 _ENOUGH_IMAGES = 15
 _LEAST_AGREEMENT = 0.3
 _KEPT_SCORES = 2_000_000
+
+
+class NeighbourRegression:
+    """Ridge regression, over a sample, of the mean of each row's neighbours' values.
+
+    It keeps to some (d, k) orthonormal `axes`, on which the `rows` are `projected`. The main axes
+    are as accurate as all, in a third of the time. Rows of `neighbours` sum to 1.
+    """
+
+    def __init__(
+        self,
+        rows: np.ndarray,
+        axes: np.ndarray,
+        projected: np.ndarray,
+        neighbours: sparse.csr_array,
+    ) -> None:
+        self.rows, self._axes, self._projected = rows, axes, projected
+        gram = projected.T @ projected + _RIDGE * np.eye(axes.shape[1], dtype="f")
+        self._solver = np.linalg.inv(gram) @ (neighbours.T @ (projected - projected.mean(0))).T
+
+    def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(d, m) weights for (n, m) values, and the rows' scores under them."""
+        weights = self._solver @ values
+        return self._axes @ weights, self._projected @ weights
 
 
 class SelfTraining:
@@ -23,11 +47,11 @@ class SelfTraining:
     neighbours, and moves the model part of the way there. What neighbours do not share is mostly
     noise from the few labels or from the wording of a name, and the regression loses it.
 
-    A model is (d + 1, m): weights, with the intercepts below. Rows of `neighbours` sum to 1.
+    A model is (d + 1, m): weights, with the intercepts below.
     """
 
-    def __init__(self, first: np.ndarray, sample: Sample, neighbours: sparse.csr_array) -> None:
-        self._models, self._sample, self._neighbours = [first], sample, neighbours
+    def __init__(self, first: np.ndarray, regression: NeighbourRegression) -> None:
+        self._models, self._regression = [first], regression
         self._scores: dict[int, np.ndarray] = {}
         """The sample's log odds after each round, unless they are too many to keep."""
 
@@ -55,7 +79,7 @@ class SelfTraining:
     def _scores_at(self, rounds: int) -> np.ndarray:
         if (scores := self._scores.get(rounds)) is None:
             model = self._models[rounds]
-            self._keep(rounds, scores := self._sample.rows @ model[:-1] + model[-1])
+            self._keep(rounds, scores := self._regression.rows @ model[:-1] + model[-1])
         return scores
 
     def _keep(self, rounds: int, scores: np.ndarray) -> None:
@@ -64,9 +88,8 @@ class SelfTraining:
 
     def _next(self, model: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The model and the sample's scores after one more round."""
-        targets = self._neighbours @ chances_of(with_competition(scores, _TEACHER_COMPETITION))
-        learned, chances = self._sample.regress(targets), chances_of(scores)
-        regressed = self._sample.rows @ learned
+        teacher = chances_of(with_competition(scores, _TEACHER_COMPETITION))
+        (learned, regressed), chances = self._regression(teacher), chances_of(scores)
         (low, gap, sharpness), (new_low, new_gap, new_sharpness) = _separations(
             chances, scores, regressed
         )
@@ -90,9 +113,10 @@ def _between(at: Callable[[int], np.ndarray], rounds: float) -> np.ndarray:
 
 def _separations(chances: np.ndarray, *tables: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """The mean score of the likely noes, the yeses' lead over it, and that lead in deviations."""
-    kinds = [(weights, weights.sum(0)) for weights in (chances, 1 - chances)]
+    yeses, noes = chances.sum(0), (1 - chances).sum(0)
     for scores in tables:
-        high, low = (np.einsum("nm,nm->m", scores, weights) / total for weights, total in kinds)
-        centred = scores - scores.mean(0)
+        centred = scores - (mean := scores.mean(0))
+        lead = np.einsum("nm,nm->m", centred, chances)
+        gap = lead / yeses + lead / noes
         deviation = np.sqrt(np.einsum("nm,nm->m", centred, centred) / len(scores))
-        yield low, high - low, (high - low) / (deviation + 1e-20)
+        yield mean - lead / noes, gap, gap / (deviation + 1e-20)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
@@ -16,12 +15,11 @@ from fewtag.learn.linear import LinearScorer
 from fewtag.learn.names import Names
 from fewtag.learn.optim.losses import Logistic, Loss, PositiveUnlabelled
 from fewtag.learn.optim.objective import Objective, principal_axes
-from fewtag.learn.optim.penalties import frobenius
 from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.space import thinned
 from fewtag.learn.summary import Summary
 
-_TOLERANCE = 2e-4
+_TOLERANCE, _FOLD_TOLERANCE = 2e-4, 1e-3
 _UNUSED_TAG_WEIGHT = 0.3
 _CHOSEN_WEIGHT = 0.25
 _TRUST_ROWS = 3000
@@ -64,6 +62,8 @@ class Solved:
     models: SelfTraining
     reordered: dict[tuple[float, float], LinearScorer] = field(default_factory=dict)
     """The latest, by `self_training` and `competition`."""
+    residuals: dict[float, KernelResidual] = field(default_factory=dict)
+    """Of that latest model, at a weight of 1, by `label_frequency`."""
 
 
 class Trainer:
@@ -73,7 +73,10 @@ class Trainer:
         self.evidence, self.answers = evidence, evidence.answers
         self.silent = evidence.partial[:, None] & (evidence.answers == UNKNOWN)
         self.summary = summary
-        self._sample = summary.spherical if names is None else summary.flat
+        if names is None:
+            self._sample, self._regression = summary.spherical, summary.spherical_regression
+        else:
+            self._sample, self._regression = summary.flat, summary.flat_regression
         self.names = None if names is None else ZeroShotPrior.of(names, summary.flat)
 
         unlabelled, against_lone, against_chosen = self._pseudo_negatives(evidence)
@@ -105,14 +108,15 @@ class Trainer:
         objective = Objective(
             features[rows],
             self._loss(rows, settings.label_frequency),
-            partial(_ridge_per_tag, _penalty_factors(self._targets[rows])),
-            settings.ridge,
+            alpha=settings.ridge,
+            factors=_penalty_factors(self._targets[rows]),
             covariates=self._trusted_covariates(rows, trust),
             slope_prior=slope_prior(named=self.names is not None),
         )
-        point = objective.solve(self._start(settings, earlier), tol=_TOLERANCE).point
+        tolerance = _TOLERANCE if len(labelled) == len(self.answers) else _FOLD_TOLERANCE
+        point = objective.solve(self._start(settings, earlier), tol=tolerance).point
         first = self._linear(point, trust, settings.manifold)
-        models = SelfTraining(first, self._sample, self.summary.averaging)
+        models = SelfTraining(first, self._regression)
         return Solved(labelled, settings, point, trust, models)
 
     def scorer(self, solved: Solved, settings: Settings) -> LinearScorer:
@@ -122,15 +126,18 @@ class Trainer:
         """
         if (key := (settings.self_training, settings.competition)) not in solved.reordered:
             solved.reordered.clear()
+            solved.residuals.clear()
             solved.reordered[key] = self._reordered(solved.models, *key)
         scorer = solved.reordered[key]
         if not settings.kernel_residual or not len(solved.rows):
             return scorer
-        rows = self._rows[solved.rows]
-        _, errors = self._loss(solved.rows, settings.label_frequency)(scorer.scores(rows))
-        scaled = -errors * np.float32(settings.kernel_residual)
-        residual = KernelResidual.fit(rows, scaled, self.summary.kernel_axes)
-        return replace(scorer, kernel_residual=residual)
+        if (frequency := settings.label_frequency) not in solved.residuals:
+            rows, axes = self._rows[solved.rows], self.summary.kernel_axes
+            _, errors = self._loss(solved.rows, frequency)(scorer.scores(rows))
+            solved.residuals[frequency] = KernelResidual.fit(rows, -errors, axes)
+        residual = solved.residuals[frequency]
+        weights = residual.weights * np.float32(settings.kernel_residual)
+        return replace(scorer, kernel_residual=replace(residual, weights=weights))
 
     def scores(self, solved: Solved, rows: np.ndarray, settings: Settings) -> np.ndarray:
         """That model's log odds for some labelled rows."""
@@ -248,8 +255,3 @@ def _penalty_factors(targets: np.ndarray) -> np.ndarray:
     """
     factors = (targets.sum(0) + 1) ** _PENALTY_GROWTH
     return factors / np.median(factors)
-
-
-def _ridge_per_tag(factors: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-    value, gradient = frobenius(weights * factors)
-    return value, gradient * factors

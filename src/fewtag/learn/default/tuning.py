@@ -13,8 +13,6 @@ from fewtag.learn.evaluation.ranking import mean_average_precision
 from fewtag.learn.linear import LinearScorer
 
 _SEARCH_ROWS = 5000
-_ENOUGH_YESES = 500
-"""Held out, to choose the ridge and the manifold by: each candidate takes a solve."""
 _EARLIER_FITS = 3
 
 _RIDGE_STEP = 3.0
@@ -46,10 +44,9 @@ class Validation:
         """Each fold's latest fits, the newest last."""
         self.rows = np.concatenate([test for _, test in splits])
 
-    def affordable(self, seed: int, enough_yeses: float = np.inf) -> "Validation":
+    def affordable(self, seed: int, *, costly: bool = False) -> "Validation":
         """With many labels, a fold or two and a share of the rows are enough to choose by."""
-        yeses = np.cumsum([(self.trainer.answers[test] == 1).sum() for _, test in self._splits])
-        splits = with_enough_held_out(self._splits[: 1 + np.searchsorted(yeses, enough_yeses)])
+        splits = with_enough_held_out(self._splits, self.trainer.answers if costly else None)
         if len(splits) == len(self._splits):
             return self
         rng = np.random.default_rng(seed)
@@ -104,7 +101,8 @@ def tune(folds: Validation, settings: Settings, seed: int) -> Settings:
     leave the prior in charge, and many overrule it, with no switch between the two.
     """
     validation = folds.affordable(seed)
-    fewer = validation.affordable(seed, _ENOUGH_YESES)
+    # For the settings whose every candidate takes a solve, or a pass over the sample.
+    fewer = validation.affordable(seed, costly=True)
     if validation.trainer.silent.any():
         scores = validation.scores(_linear_only(settings))
         settings = replace(settings, label_frequency=validation.calibrate(scores).label_frequency)
@@ -113,8 +111,8 @@ def tune(folds: Validation, settings: Settings, seed: int) -> Settings:
     usual, settings = settings, replace(settings, kernel_residual=0)
     for name, values, deviation, measure in (
         # Self-training improves the top of a ranking at a cost in log loss, so mAP judges it.
-        ("self_training", _ROUNDS, _ROUNDS_DEVIATION, validation.ranking_cost),
-        ("competition", _COMPETITIONS, _COMPETITION_DEVIATION, validation.cost),
+        ("self_training", _ROUNDS, _ROUNDS_DEVIATION, fewer.ranking_cost),
+        ("competition", _COMPETITIONS, _COMPETITION_DEVIATION, fewer.cost),
         ("kernel_residual", _RESIDUAL, _RESIDUAL_DEVIATION, validation.cost),
     ):
         gaps = {value: (value - getattr(usual, name)) / deviation for value in values}

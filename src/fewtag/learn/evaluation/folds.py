@@ -7,7 +7,7 @@ Split = tuple[np.ndarray, np.ndarray]
 
 _FOLDS = 5
 _MANY_ROWS, _FOLDS_FOR_MANY = 10_000, 3
-_ENOUGH_HELD_OUT = 800
+_ENOUGH_HELD_OUT, _ENOUGH_YESES = 800, 500
 
 
 def group_folds(groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
@@ -30,7 +30,13 @@ def make_splits(groups: np.ndarray, seed: int, n_folds: int | None = None) -> li
     return splits if len(splits) > 1 else []
 
 
-def with_enough_held_out(splits: list[Split]) -> list[Split]:
-    """The first few splits: as many as a comparison of two models needs."""
-    held_out = np.cumsum([len(test) for _, test in splits])
-    return splits[: 1 + np.searchsorted(held_out, _ENOUGH_HELD_OUT)]
+def with_enough_held_out(splits: list[Split], answers: np.ndarray | None = None) -> list[Split]:
+    """The first few splits: as many as a comparison of two models needs.
+
+    With the (n, m) `answers`, they also end once they hold enough yeses, for a costly comparison.
+    """
+    shares = np.cumsum([len(test) for _, test in splits]) / _ENOUGH_HELD_OUT
+    if answers is not None:
+        yeses = np.cumsum([(answers[test] == 1).sum() for _, test in splits])
+        shares = np.maximum(shares, yeses / _ENOUGH_YESES)
+    return splits[: 1 + np.searchsorted(shares, 1)]

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
+from fewtag.learn.evaluation.mann_whitney import group_means, mann_whitney
 from fewtag.learn.records import Evidence
 
 P_VALUE = 0.005
@@ -35,8 +35,8 @@ def rank_yeses(
     rankings = []
     for tag, threshold in enumerate(thresholds):
         yes, scores = evidence.answers[:, tag] == 1, held_out[:, tag]
-        yeses = _group_means(scores[yes], evidence.groups[yes])
-        others = _group_means(scores[~yes], evidence.groups[~yes])
+        yeses = group_means(scores[yes], evidence.groups[yes])
+        others = group_means(scores[~yes], evidence.groups[~yes])
         is_above = _outranks(yeses, others, 0.0)
         if not is_above and len(others) < max(len(yeses), 20) and len(unlabelled):
             share = float((unlabelled[:, tag] >= threshold).mean())
@@ -48,16 +48,7 @@ def rank_yeses(
 
 
 def _outranks(yeses: np.ndarray, others: np.ndarray, share_with_tag: float) -> bool:
-    if not (pairs := len(yeses) * len(others)):
+    if not (len(yeses) and len(others)):
         return False
-    ordered = np.sort(others)
-    below = np.searchsorted(ordered, yeses, "left") + np.searchsorted(ordered, yeses, "right")
-    excess = below.sum() / 2 / pairs - 0.5
-    deviation = np.sqrt((len(yeses) + len(others) + 1) / (12 * pairs))
-    is_large = excess >= (LEAST_AUC - 0.5) * (1 - min(share_with_tag, 0.5))
-    return bool(is_large and ndtr(-excess / deviation) <= P_VALUE)
-
-
-def _group_means(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    members = np.unique(groups, return_inverse=True)[1]
-    return np.bincount(members, scores) / np.bincount(members)
+    auc, p_value = mann_whitney(yeses, others)
+    return auc - 0.5 >= (LEAST_AUC - 0.5) * (1 - min(share_with_tag, 0.5)) and p_value <= P_VALUE

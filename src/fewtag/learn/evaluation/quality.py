@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import mannwhitneyu
 
 from fewtag.learn.evaluation.held_out import ENOUGH_IMAGES, HeldOut
 from fewtag.learn.evaluation.intervals import SampleDesign, count_groups
+from fewtag.learn.evaluation.mann_whitney import group_means, mann_whitney
 from fewtag.learn.records import UNKNOWN, Evidence, Interval, Quality, TagQuality
 
 ENOUGH_YESES = 10
@@ -70,30 +70,20 @@ def estimate_quality(
 
 def find_skills(evidence: Evidence, probabilities: np.ndarray) -> list[bool | None]:
     """Whether each tag's held-out probabilities beat chance. None means too few labels to say."""
-    groups = np.unique(evidence.groups, return_inverse=True)[1]
-    return [_has_skill(evidence, scores, tag, groups) for tag, scores in enumerate(probabilities.T)]
+    return [_has_skill(evidence, scores, tag) for tag, scores in enumerate(probabilities.T)]
 
 
-def _has_skill(evidence: Evidence, scores: np.ndarray, tag: int, groups: np.ndarray) -> bool | None:
+def _has_skill(evidence: Evidence, scores: np.ndarray, tag: int) -> bool | None:
     """Whether yeses outrank noes, by a Mann-Whitney test on one score per group."""
-    answers = evidence.answers[:, tag]
+    answers, groups = evidence.answers[:, tag], evidence.groups
     yes = answers == 1
     no = (answers == 0) | ((answers == UNKNOWN) & evidence.partial)
-    yes_scores = _group_means(scores[yes], groups[yes])
-    no_scores = _group_means(scores[no], groups[no])
-    if not (pairs := len(yes_scores) * len(no_scores)):
+    if not (yes.any() and no.any()):
         return None
-    test = mannwhitneyu(
-        yes_scores, no_scores, use_continuity=False, alternative="greater", method="asymptotic"
-    )
-    if test.pvalue <= SKILL_P_VALUE and test.statistic / pairs >= LEAST_USEFUL_AUC:
+    test = mann_whitney(group_means(scores[yes], groups[yes]), group_means(scores[no], groups[no]))
+    if test.p_value <= SKILL_P_VALUE and test.auc >= LEAST_USEFUL_AUC:
         return True
     # Active learning picks the hardest images, so only the others can show a lack of skill.
     fair = evidence.random | ~evidence.chosen
     fewest = min(count_groups(groups[yes & fair]), count_groups(groups[no & fair]))
     return False if fewest >= ENOUGH_FOR_A_RATE else None
-
-
-def _group_means(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(groups)
-    return np.bincount(groups, scores)[sizes > 0] / sizes[sizes > 0]

@@ -77,8 +77,10 @@ def _mean_discrepancy_p(
     points: np.ndarray, weights: np.ndarray, groups: np.ndarray, seed: int
 ) -> float:
     """The maximum mean discrepancy with a Gaussian kernel, by a wild bootstrap over groups."""
-    distances = np.maximum(2 - 2 * points @ points.T, 0)
-    kernel = np.exp(-distances / max(float(distances.mean()), 1e-6) * 2)
+    kernel = points @ points.T
+    kernel -= 1  # Half the squared distances, negated.
+    kernel *= 2 / max(-float(kernel.mean()), 5e-7)
+    np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
     kernel -= kernel.mean(0)
     kernel -= kernel.mean(1, keepdims=True)
     kernel[groups[:, None] == groups] = 0

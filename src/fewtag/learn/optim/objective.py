@@ -13,6 +13,11 @@ from fewtag.learn.optim.solver import Solution, minimise
 Matrix = Any
 """Dense, sparse, or for `smoothness` any operator with `@` and `diagonal()`."""
 
+_ROUGH, _SHORT_MEMORY, _LONG_MEMORY = 2e-4, 4, 8
+"""A rough solve ends before a long memory pays."""
+_COVARIATE_CURVATURE = 0.35
+"""A covariate is mostly large where the answer is sure, and the loss is flat."""
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -35,14 +40,17 @@ class Objective:
     smoothness: Matrix = None
     covariates: np.ndarray | None = None
     slope_prior: SlopePrior | None = None
+    factors: np.ndarray | None = None
+    """(m,) on the weights inside the penalty."""
 
     def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         d = self.features.shape[1]
         weights, gradient = point[:d], np.empty_like(point)
         value, errors = self.loss(scores(point, self.features, self.covariates))
-        size, pull = self.penalty(weights)
+        factors = 1 if self.factors is None else self.factors
+        size, pull = self.penalty(weights if self.factors is None else weights * factors)
         value += self.alpha * size
-        np.add(self.features.T @ errors, float(self.alpha) * pull, out=gradient[:d])
+        np.add(self.features.T @ errors, float(self.alpha) * factors * pull, out=gradient[:d])
         if self.manifold:
             roughness = self.smoothness @ weights
             value += self.manifold * inner(weights, roughness)
@@ -62,7 +70,8 @@ class Objective:
             start = np.zeros(curvature.shape, self.features.dtype)
             if self.slope_prior is not None:
                 start[self.features.shape[1] :] = self.slope_prior.mean
-        return minimise(self, start, curvature=curvature, tol=tol, max_iter=max_iter)
+        memory = _SHORT_MEMORY if tol >= _ROUGH else _LONG_MEMORY
+        return minimise(self, start, curvature=curvature, tol=tol, max_iter=max_iter, memory=memory)
 
     def _curvature(self) -> np.ndarray:
         per_entry = self.loss.curvature()
@@ -70,12 +79,12 @@ class Objective:
             energy = np.asarray(self.features.power(2).sum(0)).ravel()
         else:
             energy = np.einsum("ij,ij->j", self.features, self.features)
-        prior = self.alpha + (
-            2 * self.manifold * self.smoothness.diagonal() if self.manifold else 0
-        )
-        curvature = np.outer(energy, per_entry) + np.reshape(prior, (-1, 1))
+        curvature = np.outer(energy, per_entry)
+        curvature += self.alpha * (1 if self.factors is None else self.factors**2)
+        if self.manifold:
+            curvature += 2 * self.manifold * self.smoothness.diagonal()[:, None]
         if self.covariates is not None and self.slope_prior is not None:
-            energy = np.einsum("knm,knm->km", self.covariates, self.covariates)
+            energy = _COVARIATE_CURVATURE * np.square(self.covariates).sum(1)
             curvature = np.vstack([curvature, energy * per_entry + 1 / self.slope_prior.own])
         # Without a penalty, a direction that the rows do not span has no curvature at all.
         return np.maximum(curvature, 0 if self.alpha else 1e-10 * curvature.max(initial=0)) + 1e-20

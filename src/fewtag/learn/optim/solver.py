@@ -12,7 +12,6 @@ import numpy as np
 
 Function = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
-_MEMORY = 8
 _SUFFICIENT_DECREASE = 1e-4
 _MAX_BACKTRACKS = 30
 
@@ -37,14 +36,17 @@ def minimise(
     curvature: np.ndarray | float = 1.0,
     tol: float = 1e-6,
     max_iter: int = 500,
+    memory: int = 8,
 ) -> Solution:
     """Minimise a non-negative `function`, which gives its value and a new gradient array.
 
     `curvature` is a guess at the Hessian's diagonal. The search ends when two steps in a row have
     each gained less than `tol` of the value, or when the number type can show no further gain.
+    It remembers `memory` steps, each of which costs a few passes over the point.
     """
     point = np.ascontiguousarray(start)
-    inverse = _InverseHessian(np.broadcast_to(1 / curvature, point.shape).astype(point.dtype))
+    diagonal = np.broadcast_to(1 / curvature, point.shape).astype(point.dtype)
+    inverse = _InverseHessian(diagonal, memory)
     value, gradient = function(point)
     history = [value]
     for _ in range(max_iter):
@@ -85,10 +87,10 @@ class _InverseHessian:
     scipy's `axpy` would save a pass, but its BLAS threads and numpy's would fight for the cores.
     """
 
-    def __init__(self, diagonal: np.ndarray) -> None:
+    def __init__(self, diagonal: np.ndarray, memory: int) -> None:
         self._diagonal = diagonal.ravel()
         self._scale = 1.0
-        self._pairs: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
+        self._pairs: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=memory)
 
     def remember(self, move: np.ndarray, change: np.ndarray) -> None:
         move, change = move.ravel(), change.ravel()

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy import ndimage
 
 from fewtag.core.patches import Patches
 from fewtag.core.records import Area
@@ -22,7 +21,7 @@ def locate(
     The area bounds the connected cells around the peak of the smoothed scores that reach most of
     its height. None stands for a tag that has learned nothing about patches.
     """
-    scores, found = np.concatenate(list(classifier.patch_scores(patches))), []
+    scores, found = classifier.patch_scores(patches), []
     learned = np.count_nonzero(classifier.directions, axis=0)
     for item, tag in zip(items.tolist(), tags.tolist(), strict=True):
         own = slice(patches.starts[item], patches.starts[item + 1])
@@ -31,6 +30,8 @@ def locate(
 
 
 def _peak(views: np.ndarray, scores: np.ndarray) -> tuple[Area, float | None]:
+    from scipy import ndimage  # Slow to load, and most runs locate nothing.
+
     heat = scores[np.arange(len(views))[:, None, None], views["cells"]]
     heat = ndimage.gaussian_filter(heat, _SMOOTHING, mode="nearest", axes=(1, 2))
     view, *cell = np.unravel_index(heat.argmax(), heat.shape)

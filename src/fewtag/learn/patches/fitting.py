@@ -67,6 +67,7 @@ def _validated(
     rows, tests = np.arange(len(whole)), [test for test, _ in fit.folds]
     trains = [np.setdiff1d(rows, test) for test in tests]
     scorers, sizes = [scorer for _, scorer in fit.folds], [FOLD_ITEMS] * len(tests)
+    trainer.learn([rows, *trains])
     with ThreadPoolExecutor(threads) as pool:
         final = pool.submit(trainer.fit, rows, fit.scorer)
         blends = list(pool.map(trainer.fit, trains, scorers, sizes))

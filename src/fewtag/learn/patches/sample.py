@@ -9,6 +9,7 @@ import numpy as np
 
 from fewtag.core.patches import WHOLE, Index, Patches, PatchSource
 from fewtag.learn.patches.scorer import identities_of
+from fewtag.learn.space import eigen
 
 FOLD_ITEMS = 500
 """A fold's model is measured against so many of the sample's items."""
@@ -26,14 +27,16 @@ class LowRank(NamedTuple):
     values: np.ndarray
     rest: float
 
-    def __matmul__(self, columns: np.ndarray) -> np.ndarray:
-        excess = (self.values - self.rest)[:, None] * (self.axes @ columns)
-        return self.axes.T @ excess + self.rest * columns
+    def times(self, rows: np.ndarray) -> np.ndarray:
+        """xA for each row x."""
+        product = ((self.values - self.rest) * (rows @ self.axes.T)) @ self.axes
+        product += self.rest * rows
+        return product
 
-    def quadratic_forms(self, columns: np.ndarray) -> np.ndarray:
-        """x'Ax for each column x."""
-        excess = (self.values - self.rest) @ np.square(self.axes @ columns)
-        return excess + self.rest * np.einsum("dm,dm->m", columns, columns)
+    def quadratic_forms(self, rows: np.ndarray) -> np.ndarray:
+        """xAx' for each row x."""
+        excess = np.square(rows @ self.axes.T) @ (self.values - self.rest)
+        return excess + self.rest * np.vecdot(rows, rows)
 
 
 @dataclass(frozen=True)
@@ -102,18 +105,17 @@ class PatchSample:
         return LowRank(axes, 1 / (values / floor + 1), 1 / (rest / floor + 1))
 
     def standardised(self, directions: np.ndarray, *, exact: bool = False) -> np.ndarray:
-        """(d, m) directions, scaled so that patches vary by 1 along each. Zeros stay zeros."""
+        """(m, d) directions, scaled so that patches vary by 1 along each. Zeros stay zeros."""
         if exact:
-            variances = np.einsum("dm,dm->m", directions, self.moments[1] @ directions)
+            variances = np.vecdot(directions, directions @ self.moments[1])
         else:
             variances = self._covariance.quadratic_forms(directions)
-        return directions / np.sqrt(np.maximum(variances, 1e-12))
+        return directions * np.maximum(variances, 1e-12)[:, None] ** -0.5
 
     @cached_property
     def _covariance(self) -> LowRank:
-        """Each tag's search for its patches multiplies by it often, a few columns at a time."""
-        values, axes = np.linalg.eigh(self.moments[1])
-        values = np.maximum(values, 0)
+        """Each tag's search for its patches multiplies by it several times for every yes."""
+        values, axes = eigen(self.moments[1])
         others = values[:-_RANK]
         # A direction that comes from patches lies along each axis in proportion to its variance.
         rest = others @ others / (others.sum() + 1e-30)

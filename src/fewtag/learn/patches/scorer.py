@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import logit
 
 from fewtag.core.errors import InputError
 from fewtag.core.patches import Patches, PatchSource
@@ -17,7 +16,6 @@ from fewtag.learn.records import Scorer
 
 ITEMS_AT_ONCE = 256
 _KNOWN_ITEMS, _KNOWN_SCORES = 10_000, 4_000_000
-_COMPETITION = 0.25
 _ODDS_FLOOR = 500.0
 """Added to the other tags' summed odds, so that only a clear match with another tag counts."""
 
@@ -30,21 +28,9 @@ class PatchClassifier:
     """(d, m)."""
     centres: np.ndarray
 
-    def patch_scores(self, patches: Patches) -> Iterator[np.ndarray]:
-        """(views, patches, m) in parts. Tags compete for a patch: a fork is not also a spoon."""
-        for scores in patches.project(self.directions):
-            scores -= self.centres
-            odds = np.clip(scores, -40, 40)
-            odds *= 2
-            np.exp(odds, out=odds)
-            others = np.subtract(
-                np.einsum("vpm->vp", odds)[..., None] + _ODDS_FLOOR, odds, out=odds
-            )
-            others *= 1 / _ODDS_FLOOR
-            # The bound absorbs the rounding error of taking the largest odds off the sum.
-            np.log(np.clip(others, 1, np.inf, out=others), out=others)
-            others *= _COMPETITION
-            yield np.subtract(scores, others, out=scores)
+    def patch_scores(self, patches: Patches) -> np.ndarray:
+        """(views, patches, m)."""
+        return _scores_of(np.concatenate(list(self._odds(patches))))
 
     def __call__(self, source: PatchSource) -> np.ndarray:
         """(n, m): the score of each item's best patch."""
@@ -56,7 +42,7 @@ class PatchClassifier:
         new = np.flatnonzero(is_new)
         for start in range(0, len(new), ITEMS_AT_ONCE):
             patches = source[rows := new[start : start + ITEMS_AT_ONCE]]
-            by_view = np.vstack([part.max(1) for part in self.patch_scores(patches)])
+            by_view = _scores_of(np.vstack([part.max(1) for part in self._odds(patches)]))
             best[rows] = found = best_of_views(by_view, patches)
             if identities[0] is not None and len(known) < min(
                 _KNOWN_ITEMS, _KNOWN_SCORES // len(self.centres)
@@ -64,10 +50,27 @@ class PatchClassifier:
                 known.update(zip((identities[row] for row in rows.tolist()), found, strict=True))
         return best
 
+    def _odds(self, patches: Patches) -> Iterator[np.ndarray]:
+        """(views, patches, m) in parts: exp(2 * score), over the root of the other tags' sum.
+
+        So tags compete for a patch: a fork is not also a spoon.
+        """
+        for odds in patches.project(2 * self.directions, -2 * self.centres):
+            np.exp(np.clip(odds, -40, 80, out=odds), out=odds)
+            others = (np.einsum("vpm->vp", odds)[..., None] + _ODDS_FLOOR) - odds
+            # The bound absorbs the rounding error of taking the largest odds off the sum.
+            np.sqrt(np.maximum(others, _ODDS_FLOOR, out=others), out=others)
+            yield np.divide(odds, others, out=odds)
+
     @cached_property
     def _known(self) -> dict[Hashable, np.ndarray]:
         """The first items' results: thresholds, estimates and outputs ask for the same ones."""
         return {}
+
+
+def _scores_of(odds: np.ndarray) -> np.ndarray:
+    """Standard scores again. A patch that no other tag claims gets its own back."""
+    return np.log(odds * _ODDS_FLOOR**0.5) / 2
 
 
 def identities_of(source: PatchSource) -> Sequence[Hashable]:
@@ -122,4 +125,5 @@ def apply_scorer(scorer: Scorer, vectors: np.ndarray, patches: PatchSource | Non
 
 
 def log_odds(probabilities: np.ndarray) -> np.ndarray:
-    return logit(np.clip(probabilities, np.float32(1e-12), np.float32(1 - 1e-7)))
+    clipped = np.clip(probabilities, np.float32(1e-12), np.float32(1 - 1e-7))
+    return np.log(clipped / (1 - clipped))

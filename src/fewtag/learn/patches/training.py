@@ -6,6 +6,7 @@ way an offset keeps the tag as common as the whole-image model found it, as far 
 have told that.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -16,7 +17,7 @@ from fewtag.core.patches import PatchSource, rotate
 from fewtag.learn.default.competition import chances_of, offsets_for
 from fewtag.learn.default.training import Trainer
 from fewtag.learn.linear import LinearScorer
-from fewtag.learn.patches.instances import MOST_YESES, learn_direction
+from fewtag.learn.patches.instances import MOST_YESES, Yeses, learn_directions
 from fewtag.learn.patches.sample import HeldPatches, PatchSample
 from fewtag.learn.patches.scorer import PatchClassifier, PatchScorer, log_odds
 from fewtag.learn.records import UNKNOWN, Evidence, Scorer
@@ -121,35 +122,45 @@ class PatchTrainer:
         self.answers = np.where(self.silent, 0, evidence.answers)
         """Silence counts as a no here, which shifts the scores but keeps their order."""
         self._pointers, self._sample = evidence.pointers, cast(PatchSample, summary.patches)
-        self._names = np.zeros((len(self._sample.moments[0]), self.answers.shape[1]), np.float32)
+        self._names = np.zeros((self.answers.shape[1], len(self._sample.moments[0])), np.float32)
         if whole.names is not None:
-            self._names = self._sample.standardised(rotate(whole.names.directions.T).T, exact=True)
-        self._learned: dict[tuple[float, ...], np.ndarray] = {}
+            self._names = self._sample.standardised(rotate(whole.names.directions.T), exact=True)
+        self._learned: dict[tuple[int, float, tuple[int, ...]], np.ndarray] = {}
         """By tag, trust and yeses: a fold that holds none of a tag's yeses changes nothing."""
         labelled = evidence.vectors.astype(self._sample.vectors.dtype)
         row_of = {vector.tobytes(): row for row, vector in enumerate(labelled)}
         self._sample_rows = np.array([row_of.get(x.tobytes(), -1) for x in self._sample.vectors])
 
+    def learn(self, subsets: Sequence[np.ndarray]) -> None:
+        """Find the directions for several fits together, which is quicker than one by one."""
+        new: dict[tuple[int, float, tuple[int, ...]], Yeses] = {}
+        for rows in subsets:
+            trust = self._trust(rows).tolist()
+            for tag, bags in self._bags(rows):
+                if (key := (tag, trust[tag], bags)) not in self._learned:
+                    pointers = [self._pointers.get((row, tag), ()) for row in bags]
+                    new[key] = Yeses(bags, pointers, self._names[tag] * trust[tag])
+        keys = sorted(new)
+        found = learn_directions(self.patches, [new[key] for key in keys], self._sample)
+        self._learned.update(zip(keys, found, strict=True))
+
     def fit(self, rows: np.ndarray, whole: Scorer, sample_size: int | None = None) -> Blend:
         """Learn from these labelled rows, to which `whole` was fitted too."""
+        self.learn([rows])
         sample, part, trust = self._sample, slice(sample_size), self._trust(rows)
-        directions, (yeses, small) = self._names * trust, np.zeros((2, len(trust)), np.float32)
+        directions = self._names * trust[:, None]
+        yeses, small = np.zeros((2, len(trust)), np.float32)
         unseen = np.ones((len(sample.vectors[part]), len(trust)), bool)
-        for tag in np.flatnonzero((self.answers[rows] == 1).any(0)).tolist():
-            bags = rows[self.answers[rows, tag] == 1].tolist()
-            bags = sorted(bags, key=lambda row: (row, tag) not in self._pointers)[:MOST_YESES]
+        for tag, bags in self._bags(rows):
             pointers = [self._pointers.get((row, tag), ()) for row in bags]
-            if (key := (tag, float(trust[tag]), *bags)) not in self._learned:
-                name = directions[:, tag].copy()
-                self._learned[key] = learn_direction(self.patches[bags], pointers, name, sample)
-            directions[:, tag] = self._learned[key]
-            unseen[:, tag] = (np.c_[bags] != self._sample_rows[part]).all(0)
+            directions[tag] = self._learned[tag, float(trust[tag]), bags]
+            unseen[:, tag] = (np.array(bags)[:, None] != self._sample_rows[part]).all(0)
             yeses[tag] = len(bags) + _POINTER_YESES * sum(map(bool, pointers))
             if areas := [area for its in pointers for area in its]:
                 small[tag] = np.mean([(r - x) * (b - y) < _SMALL_AREA for x, y, r, b, *_ in areas])
         least = np.maximum(small * _USUAL_WEIGHTS[1], sample.is_tiled * _TILED_WEIGHT)
         unseen[:, unseen.sum(0) < 2] = True
-        directions = sample.standardised(directions, exact=True)
+        directions = np.ascontiguousarray(sample.standardised(directions, exact=True).T)
         classifier = PatchClassifier(directions, sample.moments[0] @ directions)
         linear = cast(LinearScorer, whole)
         # The sample includes labelled images, on which the kernel residual is overconfident.
@@ -159,3 +170,11 @@ class PatchTrainer:
         answered = (self.answers[rows] != UNKNOWN).sum(0, dtype=np.float32)
         guessed = trust * _COUNTING_ANSWERS / (_COUNTING_ANSWERS + answered)
         return Blend(linear, classifier, log_odds(plain), best, unseen, reliability, least, guessed)
+
+    def _bags(self, rows: np.ndarray) -> Iterator[tuple[int, tuple[int, ...]]]:
+        """Each tag that has a yes, and the rows that it learns from: first those with pointers."""
+        is_yes = self.answers[rows] == 1
+        for tag in np.flatnonzero(is_yes.any(0)).tolist():
+            bags = rows[is_yes[:, tag]].tolist()
+            bags.sort(key=lambda row: (row, tag) not in self._pointers)
+            yield tag, tuple(bags[:MOST_YESES])
