@@ -34,7 +34,7 @@ def test_an_inaccurate_number_type_is_passed_over(open_tiny, monkeypatch, heard,
 
 
 @pytest.mark.skipif(not compiled._openvino_version(), reason="needs OpenVINO and AVX-512 VNNI")
-@pytest.mark.parametrize("fault", ["absent", "fails", "inaccurate"])
+@pytest.mark.parametrize("fault", ["absent", "fails", "fails later", "inaccurate"])
 def test_onnx_runtime_stands_in_for_openvino_and_keeps_the_cached_vectors(
     open_tiny, monkeypatch, tmp_path, pictures, fault
 ):
@@ -44,10 +44,11 @@ def test_onnx_runtime_stands_in_for_openvino_and_keeps_the_cached_vectors(
     first = open_tiny()
     vectors = first.encode(pictures)
     assert isinstance(first._session, OpenVinoSession)
-    monkeypatch.setenv("FEWTAG_CACHE", str(tmp_path / "another machine"))
+    if fault != "fails later":
+        monkeypatch.setenv("FEWTAG_CACHE", str(tmp_path / "another machine"))
     if fault == "absent":
         monkeypatch.setattr(compiled, "_openvino_version", lambda: None)
-    elif fault == "fails":
+    elif fault.startswith("fails"):
         monkeypatch.setattr(compiled, "OpenVinoSession", fail)
     else:
         monkeypatch.setattr(OpenVinoGraph, "gelu", lambda self, x, exact: self.op("Neg", x))

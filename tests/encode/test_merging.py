@@ -11,21 +11,22 @@ from fewtag.encode.neural.runtime.transformer import Affine, Block, add_block
 from tests.encode.tiny_models import cosines
 
 
-def test_the_closest_pairs_become_their_mean_by_size(tmp_path):
+def test_the_closest_pairs_become_their_mean_by_size_in_each_image(tmp_path):
     graph = Graph(tmp_path / "graph.onnx", "float32")
+    graph.batch = "batch"
     merger, x = Merger(graph, 4, 1), graph.input(np.float32, [4, 2])
     once = merger.merge(x, x, heads=1)
-
-    def cells():
-        return [graph.op("CastLike", owners, np.float32(0)) for owners in merger.owners[1:]]
-
-    graph.save(once, merger.merge(once, once, heads=1), merger.log_sizes(), *cells())
-    tokens = np.array([[[1, 1], [2, 0], [4, 0], [-1, 3]]], np.float32)
-    once, twice, log_sizes, *owners = OnnxSession(graph.path).outputs(tokens)
-    assert once[0] == pytest.approx(np.array([[1, 1], [3, 0], [-1, 3]]))
+    twice = merger.merge(once, once, heads=1)
+    cells = [graph.op("CastLike", merger.owners(merges), np.float32(0)) for merges in (1, 2)]
+    graph.save(once, twice, merger.log_sizes(2), *cells)
+    tokens = np.array([[1, 1], [2, 0], [4, 0], [-1, 3]], np.float32)
+    both = np.stack([tokens, tokens[[2, 3, 0, 1]]])
+    once, twice, log_sizes, *owners = OnnxSession(graph.path).outputs(both)
+    assert once == pytest.approx(np.array([[[1, 1], [3, 0], [-1, 3]], [[1, 1], [-1, 3], [3, 0]]]))
     assert twice[0] == pytest.approx(np.array([[-1, 3], [7 / 3, 1 / 3]]))
-    assert np.exp(log_sizes) == pytest.approx([1, 3])
-    assert [x.tolist() for x in owners] == [[0, 1, 1, 2], [1, 1, 1, 0]]
+    assert np.exp(log_sizes[0]) == pytest.approx([1, 3])
+    assert [x[0].tolist() for x in owners] == [[0, 1, 1, 2], [1, 1, 1, 0]]
+    assert owners[0][1].tolist() == [2, 1, 0, 2]
 
 
 def test_merging_equal_tokens_changes_nothing_for_the_others(tmp_path):
@@ -56,6 +57,7 @@ def test_the_fast_encoder_has_its_own_vectors_near_the_default_ones(open_tiny, p
     assert fast.key != usual.key
     assert not np.array_equal(fast.encode(pictures), usual.encode(pictures))
     assert cosines(fast.encode(pictures), usual.encode(pictures)).min() > 0.99
+    assert np.array_equal(fast.encode(pictures), [fast.encode([x])[0] for x in pictures])
     assert np.array_equal(fast.encode_texts(["heron"]), usual.encode_texts(["heron"]))
 
 

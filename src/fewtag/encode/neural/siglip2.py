@@ -15,7 +15,7 @@ from fewtag.encode.neural.builtin import BuiltInEncoder
 from fewtag.encode.neural.hub import Published
 from fewtag.encode.neural.runtime.compiled import CompiledTower
 from fewtag.encode.neural.runtime.graph import HEAD_WIDTH, Affine, Graph
-from fewtag.encode.neural.runtime.merging import Merger
+from fewtag.encode.neural.runtime.merging import Merger, pick
 from fewtag.encode.neural.runtime.pixels import Pixels
 from fewtag.encode.neural.runtime.quantisation import Ranges
 from fewtag.encode.neural.runtime.session import GraphSession
@@ -78,16 +78,16 @@ def _build_image(graph: Graph, weights: Weights, ranges: Ranges, merged: int = 0
         block = _block(weights, f"vision_model.encoder.layers.{index}", is_late=2 * index >= layers)
         states.append(add_block(graph, states[-1], block, ranges, merger=merger))
     final_norm = weights.layer("vision_model.post_layernorm")
-    normed = [norm(graph, x, final_norm) for x in states[-TOKEN_LAYERS:]]
-    x = _pool(graph, normed[-1], weights, merger)
+    earlier, last = (norm(graph, x, final_norm) for x in states[-TOKEN_LAYERS:])
+    x = _pool(graph, last, weights, merger)
     hidden = norm(graph, x, weights.layer("vision_model.head.layernorm"))
     hidden = graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc1"))
     hidden = graph.gelu(hidden, exact=False)
     vector = graph.op("Add", x, graph.linear(hidden, *weights.layer("vision_model.head.mlp.fc2")))
     if merger:
-        by_cell = zip(normed, merger.owners[-TOKEN_LAYERS:], strict=True)
-        normed = [graph.op("Gather", x, owners, axis=1) for x, owners in by_cell]
-    return [vector, graph.exact_linear(graph.op("Mean", *normed), *_token_projection(weights))]
+        last = pick(graph, last, merger.moves[-1])
+    tokens = graph.exact_linear(graph.op("Mean", earlier, last), *_token_projection(weights))
+    return [vector, pick(graph, tokens, merger.owners(-1)) if merger else tokens]
 
 
 def _token_projection(weights: Weights) -> Affine:
@@ -112,8 +112,8 @@ def _pool(graph: Graph, x: str, weights: Weights, merger: Merger | None) -> str:
     probe = (query.weight * weights["vision_model.head.probe"].ravel()).sum(axis=1) + query.bias
     scorers = (key.weight * probe[:, None]).reshape(by_head).sum(axis=1) / HEAD_WIDTH**0.5
     scores = graph.op("Transpose", graph.op("MatMul", x, scorers.T), perm=[0, 2, 1])
-    if merger:
-        scores = graph.op("Add", scores, merger.log_sizes())
+    if merger and (log_sizes := merger.log_sizes(3)):
+        scores = graph.op("Add", scores, log_sizes)
     averages = graph.reshape(graph.op("MatMul", graph.op("Softmax", scores), x), 0, 0, 1, width)
     values = graph.op("MatMul", averages, value.weight.reshape(by_head).swapaxes(1, 2))
     values = graph.op("Add", graph.reshape(values, 0, width), value.bias)

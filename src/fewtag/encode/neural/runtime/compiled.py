@@ -3,6 +3,8 @@
 import json
 import platform
 import zlib
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -24,7 +26,7 @@ from fewtag.encode.neural.weights import Weights
 # Raise it with any change to the vectors beyond int8's rounding: it is part of each encoder's key.
 RECIPE = 2
 # Raise it with any other change to the graphs, such as another output.
-_GRAPHS = 4
+_GRAPHS = 5
 QUANTISED: tuple[NumberType, ...] = ("int8", "int7")
 EXPECTED = "expected"
 
@@ -38,6 +40,11 @@ class Build(NamedTuple):
     @property
     def name(self) -> str:
         return self.number_type + "-openvino" * self.openvino
+
+    @property
+    def passing_errors(self) -> tuple[type[Exception], ...]:
+        """Those that ONNX Runtime, which comes next, may not have."""
+        return (ImportError, RuntimeError) if self.openvino else ()
 
 
 class CompiledTower:
@@ -61,17 +68,16 @@ class CompiledTower:
             if _machine() not in self._record(self._builds("int8")[0])["agreement"]:
                 progress.note(f"Preparing {self.tower.name} for this machine. This happens once.")
             for number_type in QUANTISED:
-                if self.faithful_build(number_type):
+                if any(self.faithful_builds(number_type)):
                     return number_type
         progress.note(f"{self.tower.name} runs in float32: int8 is not accurate on this CPU.")
         return "float32"
 
-    def faithful_build(self, number_type: NumberType) -> Build | None:
-        """The quickest build of this number type that agrees with float32 here."""
-        if number_type == "float32":
-            return Build(number_type)
-        builds, least = self._builds(number_type), self.tower.least_agreement
-        return next((build for build in builds if self.agreement(build) >= least), None)
+    def faithful_builds(self, number_type: NumberType) -> Iterator[Build]:
+        """The builds of this number type that agree with float32 here, quickest first."""
+        for build in self._builds(number_type):
+            if number_type == "float32" or self.agreement(build) >= self.tower.least_agreement:
+                yield build
 
     def agreement(self, build: Build) -> float:
         """The mean cosine between this graph's vectors and float32's; measured once a machine."""
@@ -85,12 +91,13 @@ class CompiledTower:
 
     def load(self, number_type: NumberType) -> GraphSession:
         """The graph in a number type that may have been chosen on another machine."""
-        if not (build := self.faithful_build(number_type)):
-            raise FewtagError(
-                f"{self.tower.name} is not accurate in {number_type} on {platform.node()}: "
-                "run fewtag itself on a machine of that kind, or pass --dtype float32"
-            )
-        return self.open(build)
+        for build in self.faithful_builds(number_type):
+            with suppress(*build.passing_errors):
+                return self.open(build)
+        raise FewtagError(
+            f"{self.tower.name} is not accurate in {number_type} on {platform.node()}: "
+            "run fewtag itself on a machine of that kind, or pass --dtype float32"
+        )
 
     def open(self, build: Build) -> GraphSession:
         path = self.folder / f"{build.name}.onnx"
@@ -109,10 +116,8 @@ class CompiledTower:
         try:
             outputs = self.open(build).each(self.tower.samples(self.weights))
             found = np.stack([vector.ravel() for vector, *_ in outputs])
-        except (ImportError, RuntimeError):
-            if not build.openvino:
-                raise
-            return 0.0  # ONNX Runtime comes next.
+        except build.passing_errors:
+            return 0.0
         return _mean_cosine(found, self._calibration()[EXPECTED])
 
     def _compile(self, path: Path, build: Build) -> None:

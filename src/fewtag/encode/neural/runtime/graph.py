@@ -116,7 +116,7 @@ class Graph:
         masks: tuple[str, ...] = ()
         if bias:
             # The fused operation does not broadcast over the queries.
-            tokens = self.op("Shape", bias)
+            tokens = self.op("Shape", bias, start=3)
             shape = self.op("Concat", np.array([1, 1]), tokens, tokens, axis=0)
             masks = "", "", self.op("Expand", bias, shape)
         return self.fused("MultiHeadAttention", query, key, value, *masks, num_heads=heads)

@@ -60,7 +60,7 @@ def add_block(
     query, key, value = graph.linears(normed, block.query_key_value, 3, block.reaches[0])
     if only is not None:
         x, query = graph.tokens(x, only, only + 1), graph.tokens(query, only, only + 1)
-    mixed = graph.attention(query, key, value, heads, merger.log_sizes() if merger else None)
+    mixed = graph.attention(query, key, value, heads, merger.log_sizes(4) if merger else None)
     graph.watch(f"{block.name}.mixed", mixed)
     x = graph.op("Add", x, graph.linear_within(mixed, block.attention_output, block.reaches[1]))
     if merger:
