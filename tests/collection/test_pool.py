@@ -4,7 +4,7 @@ import numpy as np
 import psutil
 import pytest
 
-from fewtag.collection.indexing import local, reading
+from fewtag.collection.indexing import local, pool, reading
 from fewtag.collection.indexing.pool import BATCH_SIZE, run_tasks
 from fewtag.collection.indexing.reading import FileTask, Job, process_files
 from fewtag.core.errors import FewtagError
@@ -70,6 +70,13 @@ def test_tasks_are_drawn_as_needed_and_closing_ends_the_workers(photos):
         assert len(set(psutil.Process().children()) - before) == 1
     assert set(psutil.Process().children()) == before
     assert int(next(endless).path[:3]) <= 4 * BATCH_SIZE
+
+
+def test_a_clip_ends_its_batch_so_that_progress_is_told_after_each():
+    paths = ["a.mp4", "b.MOV", "c.jpg", "d.mp4", *map(name_of, range(BATCH_SIZE + 1))]
+    batches = list(pool._batched(FileTask(path, (None,)) for path in paths))
+    assert list(map(len, batches)) == [1, 1, 2, BATCH_SIZE, 1]
+    assert [task.path for batch in batches for task in batch] == paths
 
 
 def test_with_a_gpu_the_workers_prepare_and_this_process_encodes(photos):

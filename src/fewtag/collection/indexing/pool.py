@@ -10,6 +10,7 @@ from fewtag.collection.indexing.cluster import ClusterWorkers
 from fewtag.collection.indexing.local import LocalWorkers, default_worker_count
 from fewtag.collection.indexing.reading import FileResult, FileTask, Job, encode_prepared
 from fewtag.encode.protocol import StagedEncoder
+from fewtag.images.kinds import is_clip
 
 BATCH_SIZE = 8
 # Batches out for each worker: one under way, and one so that it never waits for the next.
@@ -23,12 +24,10 @@ def run_tasks(
     job: Job, tasks: Iterable[FileTask], *, jobs: int | None = None, scheduler: str | None = None
 ) -> Generator[list[FileResult], None, None]:
     """Yield batches of results as they finish. Closing the generator stops the workers."""
-    remaining = iter(tasks)
-    first = list(islice(remaining, BATCH_SIZE))
-    if not first:
+    remaining = _batched(tasks)
+    if not (first := next(remaining, None)):
         return
-    batches = chain([first], iter(lambda: list(islice(remaining, BATCH_SIZE)), []))
-    encoder = job.encoder
+    batches, encoder = chain([first], remaining), job.encoder
     if scheduler:
         files = (job.folder / task.path for task in first)
         landmark = next((file for file in files if file.exists()), job.folder)
@@ -41,6 +40,18 @@ def run_tasks(
                 yield results
     else:
         yield from _spread(LocalWorkers(job, jobs or default_worker_count()), batches, _AHEAD)
+
+
+def _batched(tasks: Iterable[FileTask]) -> Iterator[list[FileTask]]:
+    """A clip ends its batch: its frames are work enough, and progress is told between batches."""
+    batch: list[FileTask] = []
+    for task in tasks:
+        batch.append(task)
+        if len(batch) == BATCH_SIZE or is_clip(task.path):
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 def _spread(

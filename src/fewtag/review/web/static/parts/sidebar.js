@@ -111,11 +111,12 @@ function status() {
       h("progress", { max: encoding.total, value: encoding.done, "aria-label": encoding.name }),
       encoding.seconds_left != null && h("span", {}, timeLeft(encoding.seconds_left)),
     ]);
-    const learning = other_work?.name ?? (!idle && !encoding && "Learning");
+    // A single file has no bar, but a clip can take a while.
+    const busy = other_work?.name ?? (encoding ? encoding.total <= 1 && encoding.name : !idle && "Learning");
     saves.dataset.idle = Boolean(idle && !waiting);
     fill(saves,
       h("span", {}, waiting ? "Saving…" : last_save && [icon("yes"), "All saved"]),
-      learning && h("span.busy", {}, learning),
+      busy && h("span.busy", {}, busy),
     );
   }
   on("pulse", draw);
