@@ -4,7 +4,7 @@
 
 The collections are those of `benchmarks.speed.scale`, with 50 tags and 300 labelled images. Each
 request goes over HTTP, and is timed by the clock and by the processor time of the threads that
-answer it, which other programs on the machine hardly change.
+answer it, which other programs on the machine hardly change. It fails if a route is left out.
 """
 
 import argparse
@@ -17,22 +17,27 @@ import shutil
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
-from itertools import cycle
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
+from unittest.mock import patch
 
 import httpx
 import numpy as np
+from starlette.routing import compile_path
 
 from benchmarks.accuracy.cases import print_header, print_row
-from benchmarks.common import RESULTS, read_rows
+from benchmarks.common import DATA, RESULTS, read_rows
 from benchmarks.speed.perturbed import BLOCK
 from benchmarks.speed.scale import in_new_process
 from benchmarks.speed.scale_folders import HOME, build, keep_originals, originals, path_of
 from fewtag import Collection
+from fewtag.images.thumbnails import thumbnail
 from fewtag.review.live.session import Session
+from fewtag.review.web import pictures
+from fewtag.review.web.app import make_app
+from fewtag.review.web.downloads import Format
 from fewtag.review.web.server import listen, serve
 
 SIZES = (5_000, 100_000)
@@ -74,32 +79,50 @@ class Visitor:
         root, _, token = announced.get().partition("?token=")
         options = {"params": {"token": token}, "timeout": 3600, "trust_env": False}
         self._client = httpx.Client(base_url=f"{root}api", **options)
-        self.times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        self.times: dict[str, list[np.ndarray]] = defaultdict(list)
+        paths = make_app(session, token)._app.openapi()["paths"]
+        self.untimed = {(method.upper(), path) for path in paths for method in paths[path]}
+        """The routes that have not been timed yet."""
 
     def call(self, path: str, **body: Any) -> Any:
         reply = self._client.post(path, json=body) if body else self._client.get(path)
         return reply.raise_for_status().json()
 
-    def wait_until(self, condition: Callable[[dict[str, Any]], Any]) -> None:
-        while not condition(self.call("pulse")):
+    def wait_until_idle(self) -> None:
+        while not self.call("pulse")["idle"]:
             time.sleep(0.2)
 
-    def timed(self, kind: str, path: str, *, background: bool = False, **body: Any) -> Any:
-        """With `background`, the request waits for the refit, whose processor time then counts."""
+    @contextmanager
+    def timing(self, kind: str, *, background: bool = False) -> Iterator[None]:
+        """With `background`, the processor time of the refits counts too."""
         before, started = _thread_seconds(background), time.perf_counter()
-        reply = self.call(path, **body)
+        yield
         wall, after = time.perf_counter() - started, _thread_seconds(background)
         processor = sum(seconds - before.get(thread, 0) for thread, seconds in after.items())
-        self.times[kind].append((1000 * processor, 1000 * wall))
-        return reply
+        self.times[kind].append(1000 * np.array([processor, wall]))
 
-    def grid(self, kind: str, tag: str, view: str = "teach") -> list[dict[str, Any]]:
-        stacks = self.timed(kind, "grid", tag=tag, view=view, n=PAGE)["stacks"]
+    def timed(self, kind: str, path: str, **body: Any) -> Any:
+        request = self._client.build_request("POST" if body else "GET", path, json=body or None)
+        self.untimed -= {
+            (method, route)
+            for method, route in self.untimed
+            if method == request.method and compile_path(route)[0].match(request.url.path)
+        }
+        is_download = path.startswith("download/")
+        with self.timing(kind):
+            with self.timing(f"{kind}, first byte") if is_download else nullcontext():
+                reply = self._client.send(request, stream=True)
+            reply.read()
+        reply.raise_for_status()
+        return None if is_download or path.endswith(".jpg") else reply.json()
+
+    def grid(self, kind: str, tag: str, view: str = "teach", **body: Any) -> list[dict[str, Any]]:
+        stacks = self.timed(kind, "grid", tag=tag, view=view, n=PAGE, **body)["stacks"]
         return [card for stack in stacks for card in stack]
 
-    def confirm(self, kind: str, tag: str, cards: list[dict[str, Any]]) -> None:
+    def confirm(self, tag: str, cards: list[dict[str, Any]]) -> None:
         answers = {card["id"]: {tag: is_true(card["path"], tag)} for card in cards}
-        self.timed(kind, "answers", token=secrets.token_hex(8), answers=answers)
+        self.timed("Saving a page", "answers", token=secrets.token_hex(8), answers=answers)
 
 
 def _thread_seconds(background: bool) -> dict[threading.Thread, float]:
@@ -121,61 +144,116 @@ def is_true(path: str, tag: str) -> bool:
 def look_around(visitor: Visitor, tag: str, text: str, number: int) -> dict[str, float]:
     """Every request that changes nothing. Gives each search's share of its final first page."""
     timed, n = visitor.timed, RESULTS_PAGE
-    timed("Pulse", "pulse")
-    timed("Overview", "overview")
-    timed("History", "history")
-    card = visitor.grid("A tag's first page", tag)[0]
-    visitor.grid("Most confident", tag, "confident")
-    visitor.grid("Answered", tag, "answered")
+    for route in ("collection", "pulse", "overview", "history", "skipped"):
+        timed(route.capitalize(), route)
+    timed("Keyword options", "keywords")
+    cards = visitor.grid("A tag's first page", tag)
+    card, ids = cards[0], [card["id"] for card in cards]
+    for view in ("confident", "borderline", "answered", "mistakes"):
+        visitor.grid(f"View: {view}", tag, view)
+    visitor.grid("Newer guesses for a page", tag, "listed", ids=ids)
+    timed("Captions", "yeses", ids=ids)
     timed("One image", f"images/{card['id']}")
-    timed("Threshold", "cut", tag=tag)
+    timed("A thumbnail", f"images/{card['id']}/small.jpg")
+    timed("Threshold", "cut", tag=tag, wait=False)
     timed("A varied selection", "search", by="varied", n=n)
     timed("A random image", "search", by="random", n=2)
     timed("File name: one file", "search", by="path", query=f"{4000 + number:07}", n=n)
     timed("File name: every file", "search", by="path", query="jpg", n=n)
-    timed("File name: select 1,000", "matches", query=f"000{number % 5}/")
+    timed("File name: list 1,000", "matches", query=f"000{number % 5}/")
+    timed("File name: list every file", "matches", query="jpg")
     queries = {"text": text, "example": card["id"]}
     queries["patch"] = f"{card['id']}:{','.join(map(str, card['where']))}"
-    shares = {}
-    for by, query in queries.items():
-        first = timed(f"Search by {by}", "rank", by=by, query=query, n=n)["found"]
-        final = timed(f"The rest of a search by {by}", "search", by=by, query=query, n=n)
-        shares[f"Search by {by}"] = _share(*([x["card"] for x in xs] for xs in (first, final)))
-    return shares
+    return {f"Search by {by}": search(visitor, by, query) for by, query in queries.items()}
+
+
+def search(visitor: Visitor, by: str, query: str) -> float:
+    """Step by step, as the page does. Gives the first answer's share of the final one."""
+    kind, times, body = f"Search by {by}", visitor.times, {"query": query, "n": RESULTS_PAGE}
+    first = final = visitor.timed(f"{kind}, first answer", "rank", by=by, **body)
+    while final["searched"] < final["total"]:
+        final = visitor.timed("step", "rank", by=by, **body)
+    steps = times.pop("step")
+    times[f"{kind}, slowest further step"].append(np.max(steps, axis=0))
+    steps.append(times[f"{kind}, first answer"][-1])
+    times[f"{kind}, slowest request"].append(np.max(steps, axis=0))
+    times[f"{kind}, all steps"].append(np.sum(steps, axis=0))
+    first, final = ([found["card"] for found in x["found"]] for x in (first, final))
+    visitor.timed("More results of a search", "rank", by=by, skip=[x["id"] for x in final], **body)
+    return _share(first, final)
 
 
 def _share(first: list[dict[str, Any]], final: list[dict[str, Any]]) -> float:
     return len({card["id"] for card in first} & {card["id"] for card in final}) / len(final)
 
 
+def teach(visitor: Visitor, tags: list[str], new_tags: list[str]) -> dict[str, list[float]]:
+    """Answer pages and add tags. Gives how near the first answers are to the final ones."""
+    for tag in tags:
+        visitor.confirm(tag, visitor.grid("A tag's first page, during a refit", tag))
+        visitor.grid("The page after a save", tag)
+    first_pages, estimates = {}, {}
+    for tag in new_tags:
+        visitor.timed("Adding a tag", "tags/add", names=[tag])
+        first_pages[tag] = visitor.grid("A new tag's first page", tag)
+    visitor.wait_until_idle()
+    shares = [_share(first_pages[x], visitor.grid("A tag's first page", x)) for x in new_tags]
+    for tag in tags:
+        visitor.confirm(tag, visitor.call("grid", tag=tag, n=PAGE)["stacks"][0])
+        cut = visitor.timed("Threshold, just after a save", "cut", tag=tag, wait=False)
+        step, estimates[tag] = cut["steps"][60], cut
+        visitor.timed("Moving its slider", "cut", tag=tag, threshold=step, wait=False)
+    visitor.wait_until_idle()
+    errors = [
+        abs(cut["given"] / visitor.call("cut", tag=tag, threshold=cut["threshold"])["given"] - 1)
+        for tag, cut in estimates.items()
+    ]
+    visitor.confirm(tag, visitor.call("grid", tag=tag, n=PAGE)["stacks"][0])
+    with visitor.timing("From a save to the exact threshold view", background=True):
+        visitor.call("cut", tag=tag)
+    return {"A new tag's first page": shares, "Error of the threshold view's estimate": errors}
+
+
+def edit(visitor: Visitor, tag: str, other: str) -> None:
+    timed, name = visitor.timed, f"{tag}|kind"
+    timed("Setting a threshold", "tags/threshold", tag=tag, threshold=0.5)
+    timed("Preview of an edit", "tags/preview", tag=other, name=name)
+    timed("Renaming a tag", "tags/edit", tag=other, name=name)
+    timed("Grouping tags", "tags/group", tag=tag, one_of=True)
+    timed("Merging tags", "tags/merge", tag=name, into=tag)
+    timed("Deleting a tag", "tags/delete", tag=tag)
+    timed("Undo", "undo", action=None)
+    timed("Redo", "redo", action=None)
+
+
 def measure(size: int) -> tuple[dict[str, list[float]], dict[str, float]]:
-    """Each kind's median milliseconds, and how much of a final page a first answer holds."""
+    """Each kind's median milliseconds, and how near a first answer is to the final one."""
     state, shares = HOME / "review-state", defaultdict(list)
-    shutil.rmtree(state, ignore_errors=True)
+    for earlier in (state, HOME / "cache" / "thumbnails"):
+        shutil.rmtree(earlier, ignore_errors=True)
     shutil.copytree(fitted_state(size), state)
     names = originals()["tags"].tolist()
-    tags, new_tags = cycle(names[:TAGS:3]), names[-REPEATS:]
-    folder = HOME / str(built_size(size)) / "images"
-    with Collection(folder, state) as collection, Session(collection) as session:
+    tags, folder = names[:TAGS:3], HOME / str(built_size(size)) / "images"
+    # The files are placeholders, so each is shown as the same real photo.
+    photo = min((DATA / "corel5k" / "images").rglob("*.jp*g"))
+    with (
+        patch.object(pictures, "thumbnail", lambda _, *rest: thumbnail(photo, *rest)),
+        Collection(folder, state) as collection,
+        Session(collection) as session,
+    ):
         visitor = Visitor(session)
-        visitor.wait_until(lambda pulse: pulse["idle"])
+        visitor.wait_until_idle()
         for number, text in enumerate(TEXTS):
-            for kind, share in look_around(visitor, next(tags), text, number).items():
+            for kind, share in look_around(visitor, tags[number], text, number).items():
                 shares[kind].append(share)
-        for _ in range(REPEATS):
-            cards = visitor.grid("A tag's first page, during a refit", tag := next(tags))
-            visitor.confirm("Saving a page", tag, cards)
-            visitor.grid("The page after a save", tag)
-        first_pages = {}
-        for tag in new_tags:
-            visitor.timed("Adding a tag", "tags/add", names=[tag])
-            first_pages[tag] = visitor.grid("A new tag's first page", tag)
-        visitor.wait_until(lambda pulse: pulse["idle"])
-        for tag, first in first_pages.items():
-            final = visitor.call("grid", tag=tag, n=PAGE)["stacks"]
-            shares["A new tag's first page"].append(_share(first, [x[0] for x in final]))
-        visitor.confirm("Saving a page", tag, first)
-        visitor.timed("Threshold, just after a save", "cut", background=True, tag=tag)
+        for format in get_args(Format):
+            visitor.timed(f"Download: {format}", f"download/{format}")
+        visitor.timed("Keywords, dry run", "keywords", dry_run=True)
+        shares |= teach(visitor, tags[REPEATS : 2 * REPEATS], names[-REPEATS:])
+        for pair in zip(tags[:REPEATS], tags[-REPEATS:], strict=True):
+            edit(visitor, *pair)
+    if visitor.untimed:
+        raise SystemExit(f"these routes were not timed: {sorted(visitor.untimed)}")
     medians = {kind: np.median(pairs, axis=0).tolist() for kind, pairs in visitor.times.items()}
     return medians, {kind: float(np.mean(values)) for kind, values in shares.items()}
 
@@ -205,7 +283,7 @@ def main() -> None:
     for kind in small:
         pairs = zip(small[kind], large[kind], strict=True)
         print_row(kind, *(cell for few, many in pairs for cell in (few, many, many / few)))
-    print_header(f"At {columns[-1]}", "Share of the final page in the first answer")
+    print_header(f"At {columns[-1]}", "The first answer against the final one")
     for kind, share in shares.items():
         print_row(kind, f"{share:.0%}")
 

@@ -1,9 +1,13 @@
 import re
 import shutil
+import threading
 
 import pytest
 
 from fewtag.collection import workspace
+from fewtag.collection.indexing import encoding
+from fewtag.collection.indexing.reading import process_files
+from fewtag.collection.modelling import fitting
 from fewtag.review.live import background_fitter
 from fewtag.review.live.background_encoder import BackgroundEncoder
 from tests.review.serving import PATIENCE, NamedColours, served
@@ -17,9 +21,15 @@ def photos(tmp_path):
 
 @pytest.fixture
 def use_encoder(monkeypatch, reads, own_cache):
-    """Sessions in this process get this encoder, and refit without pausing."""
+    """Sessions in this process get this encoder, store all in one batch, and refit at once."""
+
+    def run_tasks(job, tasks, **_options):
+        yield process_files(job, list(tasks))
+
+    monkeypatch.setattr(encoding, "run_tasks", run_tasks)
     monkeypatch.setattr(background_fitter, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(background_fitter, "VALIDATE_SECONDS", 0)
+    monkeypatch.setattr(background_fitter, "_POLL_SECONDS", 0.04)
 
     def use(encoder):
         monkeypatch.setattr(workspace, "open_encoder", lambda *_, **__: encoder)
@@ -41,9 +51,22 @@ def api(photos, use_encoder):
         yield client
 
 
+@pytest.fixture
+def may_validate(api, monkeypatch):
+    """While this event is cleared, the background's validated fit does not start."""
+    event, train = threading.Event(), fitting.train
+    monkeypatch.setattr(
+        fitting, "train", lambda *x, **options: event.wait() and train(*x, **options)
+    )
+    event.set()
+    yield event
+    event.set()
+
+
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
+    # The shell has the same engine, and takes half the processor time.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         pytest.skip("the page is tested in a real browser, and there is no chromium on PATH")
     from playwright.sync_api import expect, sync_playwright
 

@@ -1,6 +1,7 @@
 """The page in Chromium, used as a person would."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -133,12 +134,15 @@ def test_a_refit_replaces_the_guesses_on_the_screen_but_not_the_flips(page, api,
     assert (stored(photos)[first, "red"], stored(photos)[path, "red"]) == (False, True)
 
 
-def test_the_threshold_view_follows_a_refit(page, api):
+def test_the_threshold_view_follows_a_refit(page, api, may_validate):
     open_tag(page, api, "red")
     page.keyboard.press("6")
     expect(page.locator(".reading")).to_contain_text("gives it to")
+    may_validate.clear()
     api.save({id: {"red": path < "007"} for path, id in api.ids().items()})
-    expect(page.locator(".reading")).to_contain_text("gives it to 7 images")
+    expect(page.locator(".reading")).to_contain_text("gives it to about 7 images An estimate")
+    may_validate.set()
+    expect(page.locator(".reading")).to_have_text(re.compile("gives it to 7 images$"))
 
 
 def test_names_stay_text_and_unseen_pictures_get_no_answer(page, photos, use_encoder, unwatched):

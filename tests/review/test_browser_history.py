@@ -189,6 +189,7 @@ def test_numbers_are_those_of_the_download(page, photos, use_encoder, monkeypatc
             page.goto(f"{api.url}#view=tag&tag={tag}&show=threshold")
             expect(page.get_by_role("heading", level=1)).to_have_text(tag)
             expect(page.get_by_role("slider")).to_be_focused()
+            expect(page.get_by_text("An estimate")).to_have_count(0)
             page.keyboard.press("PageUp")
             promised = page.locator(".reading .given").inner_text()
             press_and_save(page, "Enter", "tags/threshold")

@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import threading
+from itertools import islice
 
 import httpx
 import pytest
@@ -11,8 +12,12 @@ from PIL import ExifTags, Image
 
 from fewtag import Collection
 from fewtag.collection.indexing import encoding
+from fewtag.collection.indexing.reading import process_files
+from fewtag.collection.modelling.predicting import Predictions
 from fewtag.core.errors import InputError
+from fewtag.review.live import background_fitter, cuts
 from fewtag.review.live.background_encoder import BackgroundEncoder
+from fewtag.review.live.index import shortlists
 from fewtag.review.web import pictures
 from tests.review.serving import Colours, served, shows, wait_for
 from tests.support import name_of, picture, true_tags, write_csv, write_labels
@@ -148,6 +153,40 @@ def test_a_threshold_is_previewed_then_counted_and_downloaded(api):
     assert api.tag("red")["given"] == cut["given"] == download(api, "tags").count(",red")
 
 
+def test_a_threshold_is_estimated_from_a_few_images_until_the_model_is_validated(
+    api, may_validate, monkeypatch
+):
+    api.post("tags/add", names=["red"])
+    api.settle()
+    may_validate.clear()
+    monkeypatch.setattr(background_fitter, "PAUSE_SECONDS", 3600)
+    monkeypatch.setattr(cuts, "SAMPLE", 40)
+    monkeypatch.setattr(shortlists, "REACH", 10)
+    ids = list(api.ids().items())
+    api.save({id: {"red": shows(path, "red")} for path, id in ids[:21]})
+    scored, score = set(), Predictions.probabilities
+    monkeypatch.setattr(
+        Predictions, "probabilities", lambda self, rows: scored.update(rows) or score(self, rows)
+    )
+
+    def cut(**query):
+        return api.post("cut", tag="red", wait=False, **query)
+
+    estimate = cut()
+    assert not estimate["exact"] and estimate["above"] and estimate["below"]
+    assert estimate["given"] == pytest.approx(30, abs=8)
+    # The sample stands for all that are unanswered: these are all but the noes, and the yeses.
+    assert [cut(threshold=x)["given"] for x in (0, 1)] == [90 - 14, 7]
+    assert len(scored) <= 50
+
+    # Asking has cut the background's pause short.
+    may_validate.set()
+    wait_for(lambda: cut()["exact"])
+    assert cut() == api.post("cut", tag="red")
+    assert cut()["given"] == download(api, "tags").count(",red")
+    assert not cut(threshold=0.1234)["exact"] and api.post("cut", tag="red", n=50)["exact"]
+
+
 def test_the_overviews_figures_follow_a_persons_own_threshold(api):
     cards = [found["card"] for found in api.post("search", by="random", n=60)]
     api.save({x["id"]: {"red": shows(x["path"], "red")} for x in cards}, occasion="random")
@@ -216,15 +255,14 @@ def test_a_run_beside_the_page_is_noticed(api, photos, tmp_path, monkeypatch):
 def test_the_page_works_while_the_rest_is_encoded(photos, use_encoder, monkeypatch):
     with Collection(photos) as earlier:
         earlier.encode(limit=5)
-    go_on, run_tasks = threading.Event(), encoding.run_tasks
+    go_on = threading.Event()
     held, newer_table = threading.Event(), BackgroundEncoder.newer_table
 
-    def held_up(*arguments, **options):
-        for done, results in enumerate(run_tasks(*arguments, **options)):
-            if done == 40:
-                held.set()
-                go_on.wait()
-            yield results
+    def held_up(job, tasks, **_options):
+        yield process_files(job, list(islice(tasks, 40)))
+        held.set()
+        go_on.wait()
+        yield process_files(job, list(tasks))
 
     monkeypatch.setattr(encoding, "run_tasks", held_up)
     # The worst order: the first five images are taken up only when 40 more are done.

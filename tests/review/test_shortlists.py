@@ -1,6 +1,6 @@
 import numpy as np
 
-from fewtag.review.live.index.shortlists import EDGE, SAMPLE, Shortlist, make_shortlists
+from fewtag.review.live.index.shortlists import EDGE, REACH, SAMPLE, Shortlist, make_shortlists
 
 
 def test_a_shortlist_is_bounded_and_holds_the_best_unanswered_rows_of_all():
@@ -28,4 +28,6 @@ def test_only_the_likeliest_and_the_doubtful_rows_are_scored_again():
     rows = np.arange(10_000)
     shortlist = Shortlist(rows, np.linspace(0, 1, len(rows), dtype=np.float32))
     again = set(shortlist.in_reach(rows != 9_999, 0.2))
-    assert len(again) == 3 * EDGE and {9_998, 5_000, 2_000} <= again and not {0, 9_999} & again
+    assert len(again) == REACH and {9_998, 5_000, 2_000} <= again and not {0, 9_999} & again
+    # As many where the views want the same rows.
+    assert len(shortlist.in_reach(rows <= 5_000, 0.5)) == REACH

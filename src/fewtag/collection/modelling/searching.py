@@ -14,8 +14,9 @@ from fewtag.core.patches import Patches, PatchSource, rotate
 from fewtag.core.records import Area, Box, Item
 from fewtag.images.pictures import read_picture
 from fewtag.learn.active.best_first import RowScores
+from fewtag.learn.patches.frames import best_of_views
 from fewtag.learn.patches.instances import direction_of
-from fewtag.learn.patches.scorer import PatchClassifier
+from fewtag.learn.patches.scorer import ITEMS_AT_ONCE
 from fewtag.learn.space import Space, chunks, unit_rows
 from fewtag.learn.summary import Summary
 
@@ -55,8 +56,10 @@ def text_query(workspace: Workspace, table: ItemTable, text: str) -> Query:
     scale = wholes.std() / max(bests.std(), 1e-12)
 
     def blended(rows: np.ndarray) -> np.ndarray:
+        own, is_new = bests.take(rows, mode="clip"), rows >= len(sample)
+        own[is_new] = best(rows[is_new])
         # On the scale of the whole images' cosines, to which it is added.
-        scaled = (best(rows) - bests.mean()) * scale + wholes.mean()
+        scaled = (own - bests.mean()) * scale + wholes.mean()
         return (1 - _PATCH_SHARE) * whole(rows) + _PATCH_SHARE * scaled
 
     return Query(blended, rotate(query))
@@ -81,8 +84,17 @@ def patch_query(
 
 
 def _best_patches(patches: PatchSource, direction: np.ndarray) -> RowScores:
-    classifier = PatchClassifier(direction[:, None], np.zeros(1, np.float32))
-    return lambda rows: classifier(patches.take(rows))[:, 0]
+    """Quicker than a `PatchClassifier`, whose competition among tags does nothing for one."""
+
+    def score(rows: np.ndarray) -> np.ndarray:
+        best = np.empty(len(rows), np.float32)
+        for start in range(0, len(rows), ITEMS_AT_ONCE):
+            items = patches[rows[start : start + ITEMS_AT_ONCE]]
+            by_view = np.vstack([part.max(1) for part in items.project(direction[:, None])])
+            best[start : start + len(items)] = best_of_views(by_view, items)[:, 0]
+        return best
+
+    return score
 
 
 def example_query(table: ItemTable, space: Space, example: np.ndarray) -> Query:

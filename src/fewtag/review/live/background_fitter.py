@@ -45,7 +45,6 @@ class Snapshot:
     """Whether the suspects come from this model's own validation."""
     shortlists: dict[str, Shortlist] = field(default_factory=dict)
     ladders: dict[str, Ladder] = field(default_factory=dict)
-    """A quick refit has none."""
     given: dict[str, int] = field(default_factory=dict)
     """By tag, the lines of a download that have it."""
     suspects: dict[str, list[tuple[Item, int]]] | None = None
@@ -76,7 +75,7 @@ class BackgroundFitter(threading.Thread):
         self.quick_seconds = 0.0
         """The processor time that the last quick refit took."""
         self.hurry = threading.Event()
-        """Set by a request that waits for the validated model, which then comes without a pause."""
+        """Set by a request that wants the validated model, which then comes without a pause."""
         self._table: ItemTable | None = None
         self._quick: Predictions | None = None
         self._quick_lock = threading.Lock()
@@ -181,7 +180,7 @@ class BackgroundFitter(threading.Thread):
         model = fitting.with_own_thresholds(self._workspace, fitted.model)
         predictions, given = Predictions(model, fitted.labels), np.zeros(len(model.tags), int)
         rungs = zip(model.thresholds.tolist(), fitted.model.thresholds.tolist(), strict=True)
-        ladders = LadderBuilder(model, dict(enumerate(rungs)) if model.stamp else {})
+        ladders = LadderBuilder(model, dict(enumerate(rungs)))
 
         def score(rows: np.ndarray) -> Scored:
             probabilities, answers = predictions.probabilities(rows), fitted.labels.at(rows)

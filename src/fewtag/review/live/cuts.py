@@ -1,15 +1,19 @@
 """A tag's threshold: how many images each would give it to, and the ones on either side."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from fewtag.collection.modelling.predicting import Predictions, in_chunks
 from fewtag.core.errors import InputError
 from fewtag.review.live.cards import Card, card_at
-from fewtag.review.live.index.items import ItemIndex
+from fewtag.review.live.grids import shortlist_for
 from fewtag.review.live.index.ladders import STEPS, Ladder, LadderBuilder
-from fewtag.review.live.session import Session
+from fewtag.review.live.session import NotReadyError, Session, View
+
+SAMPLE = 2000
+"""An estimate draws on so many random rows. A fit has already scored their patches."""
 
 
 @dataclass(frozen=True)
@@ -23,27 +27,42 @@ class Cut:
     above: list[Card]
     below: list[Card]
     """The items on either side whose tag the threshold decides, nearest first."""
+    exact: bool
+    """Otherwise all this is an estimate: from a model that is not final, or from a sample."""
 
 
-def cut(session: Session, tag: str, threshold: float | None, n: int) -> Cut:
-    """What a threshold would do to a download; by default the one in force. Nothing is changed."""
-    view = session.validated_view()
+def cut(session: Session, tag: str, threshold: float | None, n: int, *, wait: bool) -> Cut:
+    """What a threshold would do to a download; by default the one in force. Nothing is changed.
+
+    Without `wait`, the work is bounded, and what the background has not finished is estimated.
+    """
+    view = session.validated_view() if wait else session.view_for(tag)
     if not (view.fitted and view.predictions and view.has_guesses(tag)):
+        if view.can_guess(tag) and not wait:
+            raise NotReadyError(f"the model is still learning '{tag}'")
         raise InputError(f"there are no guesses for '{tag}' yet: say yes to an image first")
-    column = view.predictions.labels.column(tag)
-    if threshold is None:
-        threshold = float(view.predictions.model.thresholds[column])
-    ladder = view.snapshot.ladders.get(tag)
-    if not (ladder and ladder.serves(view.predictions.model, threshold, n)):
-        ladder = _ladder(view.predictions, view.index, column, threshold, n)
+    predictions, index, exact = view.predictions, view.index, wait or view.is_validated
+    column = predictions.labels.column(tag)
+    in_force = float(predictions.model.thresholds[column])
+    threshold = in_force if threshold is None else threshold
+    ladder = view.snapshot.ladders.get(tag) if view.fitted is view.snapshot.fitted else None
+    if not (ladder and ladder.serves(predictions.model, threshold, n)):
+        if exact := wait:
+            ladder = _ladder(predictions, column, threshold, n, index.shuffled, index.lines)
+        else:
+            # One estimate serves the whole slider.
+            ladder = _estimate(
+                view, predictions, tag, in_force if threshold in STEPS else threshold, n
+            )
+    if not exact:
+        session.fitter.hurry.set()
     rows, chances = ladder.rows, ladder.probabilities
     (at,) = np.searchsorted(chances, [threshold]).tolist()
     given, *given_at_steps = ladder.given_at([threshold, *STEPS])
 
     def cards(places: range) -> list[Card]:
-        table = view.index.table
         found = [
-            replace(card_at(table, rows[i]), probability=float(chances[i]), guess=i >= at)
+            replace(card_at(index.table, rows[i]), probability=float(chances[i]), guess=i >= at)
             for i in places
         ]
         return view.with_evidence(found, tag)
@@ -56,15 +75,39 @@ def cut(session: Session, tag: str, threshold: float | None, n: int) -> Cut:
         given_at_steps=given_at_steps,
         above=cards(range(at, min(at + n, len(rows)))),
         below=cards(range(at - 1, max(at - 1 - n, -1), -1)),
+        exact=exact,
     )
 
 
+@lru_cache(maxsize=1)
+def _estimate(view: View, predictions: Predictions, tag: str, threshold: float, n: int) -> Ladder:
+    """The answered rows and the tag's shortlist are counted. A sample stands for all the others."""
+    lines, yes = view.index.lines, view.labels.saying(tag, 1)
+    answered = np.append(yes, view.labels.saying(tag, 0))
+    counted = np.setdiff1d(shortlist_for(view, predictions, tag).rows, answered)
+    # The table's order is random.
+    sample = np.setdiff1d(np.arange(min(len(lines), SAMPLE)), np.append(counted, answered))
+    others = lines.sum() - lines[counted].sum() - lines[answered].sum()
+    weights = lines.astype(float)
+    weights[sample] *= others / max(lines[sample].sum(), 1)
+    column, rows = predictions.labels.column(tag), np.append(counted, sample)
+    ladder = _ladder(predictions, column, threshold, n, rows, weights)
+    ladder.given += lines[yes].sum()
+    return ladder
+
+
 def _ladder(
-    predictions: Predictions, index: ItemIndex, column: int, threshold: float, n: int
+    predictions: Predictions,
+    column: int,
+    threshold: float,
+    n: int,
+    rows: np.ndarray,
+    lines: np.ndarray,
 ) -> Ladder:
-    """For what the background has not foreseen. It scores every item."""
+    """Score these rows. `lines` says for every row of the table how many it stands for."""
     builder = LadderBuilder(predictions.model, {column: [threshold]}, n)
-    for rows in in_chunks(index.shuffled, len(predictions.model.tags)):
-        chances, answers = predictions.probabilities(rows), predictions.labels.at(rows)
-        builder.offer(rows, chances, answers, index.lines[rows])
+    for part in in_chunks(rows, len(predictions.model.tags)):
+        builder.offer(
+            part, predictions.probabilities(part), predictions.labels.at(part), lines[part]
+        )
     return builder.ladders[predictions.model.names[column]]

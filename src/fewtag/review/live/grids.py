@@ -68,7 +68,7 @@ def _check(view: View) -> Literal["done", "waiting", "too few"]:
 
 
 @lru_cache(maxsize=1)
-def _shortlist(view: View, predictions: Predictions, tag: str) -> Shortlist:
+def shortlist_for(view: View, predictions: Predictions, tag: str) -> Shortlist:
     """The tag's shortlist, with the probabilities of the view's model."""
     column, kept = predictions.labels.column(tag), view.snapshot.shortlists.get(tag)
     if kept and view.fitted is view.snapshot.fitted:
@@ -104,7 +104,8 @@ class _Page:
         return (self.view.labels.at(rows, self.column) == UNKNOWN) & ~np.isin(rows, self.skipped)
 
     def unanswered(self, predictions: Predictions, kind: Kind, n: int, seed: int) -> np.ndarray:
-        shortlist, vectors = _shortlist(self.view, predictions, self.tag), predictions.table.vectors
+        shortlist = shortlist_for(self.view, predictions, self.tag)
+        vectors = predictions.table.vectors
         is_open = self.is_open(shortlist.rows)
         rows, chances = shortlist.rows[is_open], shortlist.probabilities[is_open]
         yes, no = (self.view.labels.saying(self.tag, value)[:_EXAMPLES] for value in (1, 0))

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from fewtag.collection.modelling.searching import example_query, patch_query, text_query
-from fewtag.collection.outputs.evidence import spots_along
+from fewtag.collection.outputs.evidence import Spot, spots_along
 from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Item
 from fewtag.learn.active.best_first import BestFirstScan
@@ -39,6 +39,8 @@ class _Search:
     scan: BestFirstScan
     direction: np.ndarray | None
     lock: threading.Lock = field(default_factory=threading.Lock)
+    spots: dict[int, Spot] = field(default_factory=dict)
+    """By row, for those shown so far. Most of them are shown again after each step."""
 
 
 def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -> list[Found]:
@@ -83,14 +85,20 @@ def rank(
     if by == "text":
         session.encoder.text_ready.wait()
     begun = _searches(session.workspace, index)(by, query)
+    before = len(begun.scan.rows)
     with begun.lock:
-        begun.scan.step()
+        # Someone who scrolls while a step is under way waits for that one alone.
+        if len(begun.scan.rows) == before:
+            begun.scan.step()
         while to_the_end and not begun.scan.is_complete:
             begun.scan.step()
         best, searched = begun.scan.best(n + len(skip)), len(begun.scan.rows)
     found = found_at(view, rows := _without(view, best, skip)[:n])
     if summary and begun.direction is not None:
-        pairs = zip(found, spots_along(table, summary, begun.direction, rows), strict=True)
+        new = np.array([row for row in rows.tolist() if row not in begun.spots], int)
+        located = spots_along(table, summary, begun.direction, new)
+        begun.spots.update(zip(new.tolist(), located, strict=True))
+        pairs = zip(found, map(begun.spots.__getitem__, rows.tolist()), strict=True)
         found = [replace(one, card=replace(one.card, **spot._asdict())) for one, spot in pairs]
     return Ranking(found, searched, len(table.items))
 

@@ -60,6 +60,12 @@ class View:
         """Whether the snapshot has seen every answer."""
         return self.snapshot.mark is not None and self.snapshot.mark[0] == self.mark[0]
 
+    @property
+    def is_validated(self) -> bool:
+        """Whether its model is the one that a download would use now."""
+        fitted = self.snapshot.fitted
+        return self.is_fitted and fitted is self.fitted and bool(fitted and fitted.model.stamp)
+
     def can_guess(self, tag: str) -> bool:
         """Whether there is a name or a yes to learn the tag from."""
         return len(self.labels.saying(tag, 1)) > 0 or self.uses_names

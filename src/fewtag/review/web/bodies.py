@@ -99,6 +99,7 @@ class Threshold(Named):
 
 class CutQuery(Threshold):
     n: Count = 12
+    wait: bool = True
 
 
 class KeywordExport(BaseModel):

@@ -43,7 +43,7 @@ def looking(session: Session) -> APIRouter:
 
     @router.post("/cut")
     def cut(query: bodies.CutQuery) -> cuts.Cut:
-        return cuts.cut(session, query.tag, query.threshold, query.n)
+        return cuts.cut(session, query.tag, query.threshold, query.n, wait=query.wait)
 
     @router.post("/search")
     def search(search: bodies.Search) -> list[Found]:

@@ -43,7 +43,7 @@ class Ladder:
         return each_side <= self.each_side and threshold in self.thresholds
 
     def given_at(self, thresholds: Sequence[float]) -> list[int]:
-        return self.given[np.searchsorted(self.thresholds, thresholds)].tolist()
+        return list(map(round, self.given[np.searchsorted(self.thresholds, thresholds)].tolist()))
 
     def add(self, rows: np.ndarray, probabilities: np.ndarray, lines: np.ndarray) -> None:
         """Take in more rows whose tag the threshold decides."""
@@ -69,7 +69,7 @@ class LadderBuilder:
         together: dict[object, list[Ladder]] = {}
         for column, further in rungs.items():
             name, thresholds = model.names[column], np.unique([*STEPS, *further])
-            empty = np.zeros(len(thresholds), int), np.empty(0, np.int32), np.empty(0, np.float32)
+            empty = np.zeros(len(thresholds)), np.empty(0, np.int32), np.empty(0, np.float32)
             self.ladders[name] = Ladder(model, column, each_side, thresholds, *empty)
             # Tags of one depth do not affect each other, unless one is ruled out of its group.
             kind = name if _is_ruled_out(model, column) else len(ancestors(name))

@@ -16,6 +16,8 @@ from fewtag.learn.records import UNKNOWN
 SAMPLE = 4000
 EDGE = 1000
 """Beyond a random sample, so many of the likeliest rows, and as many at the threshold."""
+REACH = 1200
+"""So many of a shortlist's rows are scored again for a newer model."""
 _TAGS_AT_FULL_LENGTH = 1000
 
 Scored = tuple[np.ndarray, np.ndarray]
@@ -28,10 +30,11 @@ class Shortlist:
     probabilities: np.ndarray
 
     def in_reach(self, is_open: np.ndarray, threshold: float) -> np.ndarray:
-        """The open rows that a refit could bring to the top of a view: `EDGE` for each."""
+        """The open rows that a refit could bring to the top of a view: `REACH` in all."""
         rows, odds = self.rows[is_open], log_odds(self.probabilities[is_open])
         costs = -odds, np.abs(odds), np.abs(odds - log_odds(np.asarray(threshold)))
-        return rows[np.unique([np.argsort(cost)[:EDGE] for cost in costs])]
+        best_ranks = np.argsort(np.argsort(costs)).min(axis=0)
+        return np.sort(rows[np.argsort(best_ranks)[:REACH]])
 
 
 def make_shortlists(

@@ -7,7 +7,7 @@ import { isZoomed } from "../parts/evidence.js";
 import { Wall, thumbnail } from "../parts/wall.js";
 import { go } from "../route.js";
 import { editTags } from "../saving.js";
-import { noun, on, tagNamed } from "../store.js";
+import { noun, on, store, tagNamed } from "../store.js";
 import { openViewer } from "./viewer.js";
 
 const eachSide = () => (innerWidth > 680 ? 12 : 4);
@@ -33,7 +33,7 @@ export async function thresholdView(root, tag, signal) {
 
   async function load(threshold) {
     const turn = (asked = {});
-    const reply = await post("cut", { tag, threshold, n: eachSide() });
+    const reply = await post("cut", { tag, threshold, n: eachSide(), wait: false });
     await pastClick();
     if (turn !== asked && cut) return;
     cut = reply;
@@ -42,7 +42,9 @@ export async function thresholdView(root, tag, signal) {
   }
 
   function read(threshold, given) {
-    fill(reading, h("b", {}, precise(threshold)), h("span.given", {}, ` gives it to ${count(given, noun())}`));
+    const images = cut.exact ? count(given, noun()) : `about ${count(Number(given.toPrecision(2)), noun())}`;
+    fill(reading, h("b", {}, precise(threshold)), h("span.given", {}, ` gives it to ${images}`),
+      !cut.exact && h("small", {}, " An estimate, until the model has caught up"));
     slider.ariaValueText = reading.textContent;
   }
 
@@ -97,6 +99,8 @@ export async function thresholdView(root, tag, signal) {
     fill(body, emptyState("No threshold yet", failure.message));
   });
   on("tags", refitted, signal);
+  // News of the final model is missed if it comes while an estimate is on its way.
+  on("pulse", () => cut && !cut.exact && store.pulse.idle && refitted(), signal);
 }
 
 function side(state, title, tag) {
