@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
 from scipy.special import expit, log_expit
+
+from fewtag.learn.optim.solver import minimise
 
 _KNOTS = np.array([-64.0, -6, -3, -1, 1, 64])
 _ANCHOR = 2
@@ -16,6 +17,8 @@ _SHIFT = 0.0, 0.5
 _COMMON_SLOPE = 0.0, 0.3
 _OWN_SLOPES = np.array([0, 0, 0, -0.1, -0.2]), 0.3
 _LABEL_FREQUENCY_LOG_ODDS = 0.0, 1.0
+_WIDEST_GAP = 6
+"""No number of labels moves a value by more deviations than this."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,9 @@ def calibrate(
     pieces = _KNOTS[:-1], _KNOTS[1:]
     spans = np.clip(centres[..., None], *pieces) - np.clip(_KNOTS[_ANCHOR], *pieces)
 
-    def surprise(gaps: np.ndarray) -> tuple[float, np.ndarray]:
+    def surprise(point: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log posterior, and its gradient."""
+        gaps = _WIDEST_GAP * np.sin(point)
         heights, frequency = _unpack(gaps, adapt)
         yes, no, quiet = np.interp(centres, _KNOTS, heights)
         unwritten = 1 - frequency * expit(quiet)
@@ -78,12 +82,13 @@ def calibrate(
         by_frequency = (counts[2] @ hidden - written) * (1 - frequency)
         shared = adapt * _SHIFT[1] * errors.sum(), adapt * _COMMON_SLOPE[1] * by_slope.sum()
         rest = _LABEL_FREQUENCY_LOG_ODDS[1] * by_frequency, _OWN_SLOPES[1] * by_slope
-        return value, gaps + np.hstack([*shared, *rest])
+        return value, (gaps + np.hstack([*shared, *rest])) * _WIDEST_GAP * np.cos(point)
 
-    start = np.zeros(2 + len(_KNOTS))
-    best = optimize.minimize(surprise, start, jac=True, bounds=[(-6, 6)] * len(start))
-    heights, label_frequency = _unpack(best.x, adapt)
-    return Calibration(_link(heights), label_frequency, float(best.fun))
+    # The sine keeps the gaps within bounds, and this makes the first step a short one.
+    curvature = _WIDEST_GAP**2 * (1 + counts.sum())
+    best = minimise(surprise, np.zeros(2 + len(_KNOTS)), curvature=curvature, tol=1e-8)
+    heights, label_frequency = _unpack(_WIDEST_GAP * np.sin(best.point), adapt)
+    return Calibration(_link(heights), label_frequency, float(best.history[-1]))
 
 
 def _unpack(gaps: np.ndarray, adapt: float) -> tuple[np.ndarray, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewtag.learn.names import Names
 from fewtag.learn.optim.penalties import SlopePrior
-from fewtag.learn.space import Sample
+from fewtag.learn.space import Sample, Space
 
 _TEXT_WHITENING = 0.35
 _TEXT_FLOOR = 3.0
@@ -56,14 +56,16 @@ class ZeroShotPrior:
         plain = texts - (texts[everyday].mean(0) if len(texts) > 1 else 0)
 
         # Similarities are measured in units of those of everyday words, whatever the encoder.
-        _, spread = _moments(sharp, sample, everyday)
-        level, _ = _moments(plain, sample, everyday)
+        centred = rows - (mean := rows.mean(0))
+        covariance = centred.T @ centred / len(rows)
+        _, spread = _moments(sharp, sample.space, covariance, everyday)
+        level, _ = _moments(plain, sample.space, covariance, everyday)
         spread = np.sqrt((len(rows) * spread[:m] ** 2 + _PRIOR_ROWS) / (len(rows) + _PRIOR_ROWS))
         commonness = _COMMONNESS[0] + _COMMONNESS[1] * level[:m] + _COMMONNESS[2] * (spread - 1)
         commonness = np.clip(commonness, *_COMMONNESS_RANGE)
 
-        directions = _standardised(sharp[:m].T, rows)
-        return cls(directions, -rows.mean(0) @ directions, commonness.astype(np.float32))
+        directions = _standardised(sharp[:m].T, covariance, len(rows))
+        return cls(directions, -mean @ directions, commonness.astype(np.float32))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """(3, n, m) covariates, in the order of `slope_prior`."""
@@ -91,16 +93,22 @@ def _decorrelate(texts: np.ndarray) -> np.ndarray:
     return (left * sizes * (relative + _TEXT_FLOOR) ** -_TEXT_WHITENING) @ right
 
 
-def _moments(texts: np.ndarray, sample: Sample, unit: slice) -> tuple[np.ndarray, np.ndarray]:
+def _moments(
+    texts: np.ndarray, space: Space, covariance: np.ndarray, unit: slice
+) -> tuple[np.ndarray, np.ndarray]:
     """The mean and deviation of each text's similarity to the images, over the size of some."""
-    means = texts @ sample.space.mean
-    deviations = (sample.rows @ (texts / sample.space.scale).T).std(0)
+    means = texts @ space.mean
+    deviations = np.sqrt(_variances((texts / space.scale).T, covariance))
     size = max(np.sqrt(np.mean(means[unit] ** 2 + deviations[unit] ** 2)), 1e-12)
     return means / size, deviations / size
 
 
-def _standardised(directions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Scaled to give the rows' scores a variance of 1. The estimate is shrunk for few rows."""
+def _standardised(directions: np.ndarray, covariance: np.ndarray, n: int) -> np.ndarray:
+    """Scaled to give n rows' scores a variance of 1. The estimate is shrunk for few rows."""
     usual = 3 * np.square(directions).mean(0)
-    variance = (len(rows) * (rows @ directions).var(0) + 2 * usual) / (len(rows) + 2)
+    variance = (n * _variances(directions, covariance) + 2 * usual) / (n + 2)
     return directions / np.sqrt(np.maximum(variance, 1e-20))
+
+
+def _variances(directions: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    return np.maximum((covariance @ directions * directions).sum(0), 0)
