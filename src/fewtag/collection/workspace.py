@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 
 from fewtag.collection.devices import open_where_it_ran, remember_device
@@ -61,6 +62,11 @@ class Workspace:
     def exists(self) -> bool:
         """Whether anything was ever stored."""
         return self.database.path.exists()
+
+    @property
+    def cores(self) -> int:
+        """How many threads may work side by side."""
+        return self.jobs or joblib.cpu_count()
 
     def choose(self, **options: Any) -> None:
         """Change options for this process; `remember` keeps them."""

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 
-import joblib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import fewtag
@@ -72,7 +71,7 @@ def _pictures(workspace: Workspace, story: Story) -> dict[_Key, str]:
 
     pictures = {}
     workspace.progress.start("Making the report's pictures", len(wanted))
-    with ThreadPoolExecutor(workspace.jobs or joblib.cpu_count()) as threads:
+    with ThreadPoolExecutor(workspace.cores) as threads:
         for key, picture in zip(wanted, threads.map(small, wanted), strict=True):
             pictures[key] = picture
             workspace.progress.advance(1)

@@ -320,4 +320,5 @@ class ModelMethods(TagMethods):
 
     def predictions(self) -> Predictions:
         model = self.model()
-        return Predictions(model, current_labels(self.workspace, self.table, model.names))
+        labels = current_labels(self.workspace, self.table, model.names)
+        return Predictions(model, labels, self.workspace.cores)

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -92,7 +91,7 @@ def train(
 ) -> Trained:
     """Tune, fit and validate a model, and keep it in the state."""
     options, summary = workspace.options, summary or load_summary(workspace, table)
-    jobs = max((workspace.jobs or joblib.cpu_count()) - spare_cores, 1)
+    jobs = max(workspace.cores - spare_cores, 1)
 
     def validated(labels: CurrentLabels, names: Names | None) -> Fit:
         workspace.progress.start("Learning", 1)

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 
@@ -18,6 +19,7 @@ from fewtag.learn.records import UNKNOWN
 
 _SCORES_PER_CHUNK = 1_000_000
 _ROWS_PER_CHUNK = 8_192
+_ROWS_PER_THREAD = 1_024
 _LOCATED_AT_ONCE = 128
 
 
@@ -33,6 +35,8 @@ class Predictions:
 
     model: Model
     labels: CurrentLabels
+    threads: int = 1
+    """They share the scoring, to the same result."""
 
     @property
     def table(self) -> ItemTable:
@@ -40,6 +44,13 @@ class Predictions:
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """(rows, tags). Every output and every view of the page scores its items here."""
+        parts = np.array_split(rows, 1 + len(rows) // _ROWS_PER_THREAD)
+        if min(self.threads, len(parts)) == 1:
+            return np.vstack([*map(self._score, parts)])
+        with ThreadPoolExecutor(self.threads) as pool:
+            return np.vstack([*pool.map(self._score, parts)])
+
+    def _score(self, rows: np.ndarray) -> np.ndarray:
         patches = self.table.patches.take(rows) if self.table.patches else None
         return self.model.probabilities(self.table.vectors[rows], patches)
 

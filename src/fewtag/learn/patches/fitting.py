@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from fewtag.learn.default.calibration import calibrate
 from fewtag.learn.default.fitting import fit_trainer
 from fewtag.learn.default.training import Trainer
 from fewtag.learn.default.zero_shot_calibration import SLOPE, calibrated_without_labels
+from fewtag.learn.evaluation.folds import Split, make_splits
 from fewtag.learn.names import Names
 from fewtag.learn.optim.losses import Logistic
 from fewtag.learn.optim.objective import Objective
@@ -48,16 +50,29 @@ def fit_with_patches(
     if previous and isinstance(previous.scorer, PatchScorer):
         whole, link = replace(previous, scorer=previous.scorer.whole), previous.scorer.link
     whole_trainer = Trainer(evidence, summary, names)
-    fit = fit_trainer(whole_trainer, seed=seed, previous=whole, validate=validate, threads=threads)
+    fit_whole = partial(
+        fit_trainer, whole_trainer, seed=seed, previous=whole, validate=validate, threads=threads
+    )
     if summary.patches is None:
-        return calibrated_without_labels(fit, evidence, summary, names)
-    trainer = PatchTrainer(evidence, summary, whole_trainer)
+        return calibrated_without_labels(fit_whole(), evidence, summary, names)
+    splits = make_splits(evidence.groups, seed) if validate and not previous else []
+    # The patches' directions need nothing of the whole-image fit.
+    learn = partial(_learn_directions, whole_trainer, splits)
+    with ThreadPoolExecutor(1) as beside:
+        learned = beside.submit(learn).result if threads > 1 else learn
+        fit, trainer = fit_whole(), learned()
     if fit.held_out is not None:
         return _validated(trainer, fit, log_odds(fit.held_out), evidence.answers, threads)
     shift = previous.settings.get(_SHIFT, 0.0) if previous else 0.0
     scorer = trainer.fit(np.arange(len(evidence.answers)), fit.scorer).shifted(shift)
     fit = Fit(replace(scorer, link=link or scorer.link), None, fit.settings | {_SHIFT: shift})
     return calibrated_without_labels(fit, evidence, summary, names)
+
+
+def _learn_directions(whole: Trainer, splits: list[Split]) -> PatchTrainer:
+    trainer = PatchTrainer(whole.evidence, whole.summary, whole)
+    trainer.learn([np.arange(len(whole.answers)), *(train for train, _ in splits)])
+    return trainer
 
 
 def _validated(
@@ -67,7 +82,6 @@ def _validated(
     rows, tests = np.arange(len(whole)), [test for test, _ in fit.folds]
     trains = [np.setdiff1d(rows, test) for test in tests]
     scorers, sizes = [scorer for _, scorer in fit.folds], [FOLD_ITEMS] * len(tests)
-    trainer.learn([rows, *trains])
     with ThreadPoolExecutor(threads) as pool:
         final = pool.submit(trainer.fit, rows, fit.scorer)
         blends = list(pool.map(trainer.fit, trains, scorers, sizes))
