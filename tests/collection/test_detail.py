@@ -8,6 +8,7 @@ from PIL import Image
 
 from fewtag import Box, Collection, FewtagError
 from fewtag.collection import workspace
+from fewtag.collection.modelling import predicting
 from fewtag.collection.modelling.fitting import load_summary
 from fewtag.collection.modelling.searching import patch_query
 from tests.small_things import SIZE, NamedPatchColours, PatchColours, make_small_things, square_in
@@ -60,6 +61,18 @@ def test_the_quality_estimate_describes_the_combined_score(cli, photos):
         for x in ("whole", "patches")
     )
     assert whole["estimate"]["micro_f1"] < 0.6 < 0.9 < patches["estimate"]["micro_f1"]
+
+
+def test_the_number_of_threads_changes_no_score(photos, tmp_path, monkeypatch):
+    use(monkeypatch, NamedPatchColours())
+    monkeypatch.setattr(predicting, "_ROWS_PER_THREAD", 16)
+
+    def scores(jobs):
+        with Collection(photos, tmp_path / f"state {jobs}", jobs=jobs) as collection:
+            collection.import_labels(tmp_path / "labels.csv")
+            return next(collection.scores())[1]
+
+    assert np.array_equal(scores(1), scores(3))
 
 
 def test_names_and_searches_find_small_things(photos, monkeypatch):
