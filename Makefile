@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP_INSTALL ?= $(BIN)/python -m pip install --quiet
 
 LABEL_STUDIO_VENV ?= .venv-label-studio
 VALIDATORS_VENV ?= .venv-validators
@@ -11,7 +12,7 @@ demo: $(VENV)/.base
 	$(BIN)/fewtag demo
 
 test: $(VENV)/.test
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
@@ -27,18 +28,20 @@ $(VALIDATORS_VENV)/bin/frictionless:
 	$(PYTHON) -m venv $(VALIDATORS_VENV)
 	$(VALIDATORS_VENV)/bin/python -m pip install --quiet frictionless megadetector-utils
 
-$(LABEL_STUDIO_VENV)/bin/label-studio: | $(VENV)/.test
-	$(BIN)/python -m pip install --quiet uv
+$(LABEL_STUDIO_VENV)/bin/label-studio: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LABEL_STUDIO_VENV)
 	$(BIN)/uv pip install --quiet --python $(LABEL_STUDIO_VENV) "label-studio>=1.23"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+
 $(VENV)/.base: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(PIP_INSTALL) --editable .
 	@touch $@
 
 $(VENV)/.test: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	$(PIP_INSTALL) --editable ".[test,lint]"
 	@touch $@ $(VENV)/.base

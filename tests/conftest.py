@@ -1,10 +1,12 @@
 import os
 import signal
+from itertools import islice
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests import memos
 from tests.support import make_photos
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -15,12 +17,25 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 DATA = Path(os.environ.get("FEWTAG_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
+# Workers take whole files in this order, so that neither is left with a long one at the end.
+SLOWEST_FIRST = ("test_accuracy.py", "cli/", "review/", "test_docs.py", "collection/", "encode/")
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        name = item.nodeid.removeprefix("tests/")
+        return [not name.startswith(start) for start in SLOWEST_FIRST]
+
+    items.sort(key=rank)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def scratch_cache(tmp_path_factory):
-    """Keep the tests out of the user's own cache."""
+    """Keep the tests out of the user's own cache. Workers share one, and so compile models once."""
+    own = tmp_path_factory.getbasetemp()
+    of_the_run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FEWTAG_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("FEWTAG_CACHE", str(of_the_run / "shared-cache"))
         yield
 
 
@@ -47,17 +62,20 @@ def photos(tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """Run the workers' code in this process, which is quicker, and list the files it is given."""
-    from fewtag.collection.indexing import encoding
+    from fewtag.collection.indexing import encoding, pool
     from fewtag.collection.indexing.reading import process_files
 
     paths = []
 
     def run_tasks(job, tasks, **_options):
-        for task in tasks:
-            paths.append(task.path)
-            yield process_files(job, [task])
+        tasks = iter(tasks)
+        while batch := list(islice(tasks, pool.BATCH_SIZE)):
+            paths.extend(task.path for task in batch)
+            # One at a time, so that a test can step in after any file.
+            yield from ([result] for result in process_files(job, batch))
 
     monkeypatch.setattr(encoding, "run_tasks", run_tasks)
+    memos.use(monkeypatch)
     return paths
 
 

@@ -1,8 +1,10 @@
 """Small made-up collections, and ways to run fewtag on them."""
 
 import csv
+import io
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -29,10 +31,16 @@ def name_of(number):
     return f"{number:03}.png"
 
 
+@cache
+def _png(number):
+    picture(number).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
 def make_photos(folder, count):
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(count):
-        picture(number).save(folder / name_of(number))
+        (folder / name_of(number)).write_bytes(_png(number))
     return folder
 
 

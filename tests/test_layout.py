@@ -23,16 +23,19 @@ def modules():
     return trees
 
 
+@cache
 def imported_by(name):
     """The modules that a module imports anywhere: at its top, in functions, or for types alone."""
+    found = []
     for node in ast.walk(modules()[name]):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            found += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             assert not node.level, f"{name} has a relative import"
             for alias in node.names:
                 submodule = f"{node.module}.{alias.name}"
-                yield submodule if submodule in modules() else node.module
+                found.append(submodule if submodule in modules() else node.module)
+    return found
 
 
 def imports():

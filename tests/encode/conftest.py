@@ -2,6 +2,7 @@ import pytest
 
 from fewtag.core.progress import Progress
 from fewtag.encode.registry import open_encoder
+from tests import memos
 from tests.encode.tiny_models import write_tiny_siglip
 from tests.support import picture
 
@@ -31,7 +32,9 @@ def tiny_siglip(tmp_path_factory):
 
 
 @pytest.fixture
-def open_tiny(tiny_siglip, heard):
+def open_tiny(tiny_siglip, heard, monkeypatch):
+    memos.use(monkeypatch)
+
     def opened(name="siglip2", device="cpu", model_folder=tiny_siglip, **options):
         return open_encoder(
             name, device=device, model_folder=model_folder, progress=heard, **options

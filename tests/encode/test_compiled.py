@@ -1,4 +1,5 @@
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -6,10 +7,12 @@ import numpy as np
 import pytest
 
 from fewtag.core.errors import FewtagError
+from fewtag.core.progress import Progress
 from fewtag.encode.neural.runtime import compiled
 from fewtag.encode.neural.runtime.graph import Graph
 from fewtag.encode.neural.runtime.openvino_graph import OpenVinoGraph
 from fewtag.encode.neural.runtime.session import OnnxSession, OpenVinoSession
+from fewtag.encode.registry import open_encoder
 from tests.encode.tiny_models import cosines
 
 pytestmark = pytest.mark.usefixtures("own_cache")
@@ -80,11 +83,30 @@ def test_each_machine_checks_once_and_shares_the_graph(open_tiny, own_cache, mon
     assert graph.stat().st_mtime_ns == written
 
 
+@pytest.fixture(scope="module")
+def undamaged(tiny_siglip, pictures, tmp_path_factory):
+    """A cache with the compiled graph, and the vector that it gives."""
+    cache = tmp_path_factory.mktemp("undamaged")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FEWTAG_CACHE", str(cache))
+        options = {"device": "cpu", "model_folder": tiny_siglip, "progress": Progress()}
+        return cache, open_encoder("siglip2", **options).encode(pictures[:1])
+
+
+@pytest.fixture
+def expected(undamaged, own_cache):
+    """That vector, with a copy of that cache in place."""
+    cache, vector = undamaged
+    shutil.copytree(cache, own_cache)
+    return vector
+
+
 @pytest.mark.parametrize("damage", ["flipped", "cut", "gone"])
 @pytest.mark.parametrize("files", ["int8*.onnx", "int8*.weights", "int8*.json", "*.*"])
-def test_a_damaged_graph_is_compiled_again(open_tiny, own_cache, pictures, files, damage):
-    expected = open_tiny().encode(pictures[:1])
-    for file in own_cache.glob(f"encoders/siglip2-*/{files}"):
+def test_a_damaged_graph_is_compiled_again(open_tiny, own_cache, pictures, expected, files, damage):
+    damaged = list(own_cache.glob(f"encoders/siglip2-*/{files}"))
+    assert damaged
+    for file in damaged:
         content = bytearray(file.read_bytes())
         content[len(content) * 3 // 4] ^= 0x40
         file.write_bytes(content if damage == "flipped" else content[: len(content) // 2])
@@ -93,8 +115,9 @@ def test_a_damaged_graph_is_compiled_again(open_tiny, own_cache, pictures, files
     assert np.array_equal(open_tiny().encode(pictures[:1]), expected)
 
 
-def test_a_kill_while_compiling_costs_only_time(open_tiny, tiny_siglip, own_cache, pictures):
-    expected = open_tiny().encode(pictures[:1])
+def test_a_kill_while_compiling_costs_only_time(
+    open_tiny, tiny_siglip, own_cache, pictures, expected
+):
     (weights,) = own_cache.glob("encoders/*/int8*.weights")
     whole = weights.stat().st_size
     weights.unlink()
