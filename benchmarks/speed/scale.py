@@ -120,6 +120,20 @@ def run(size: int, detail: str, earlier: Run | None) -> Run:
     return Run(seconds, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024), files_read, found)
 
 
+def seconds_to_load(size: int, detail: str) -> float:
+    home = HOME / str(size)
+    with Collection(home / "images", home / "state", detail=detail, remember=False) as collection:
+        collection.scan()
+        start = time.process_time()
+        collection.encode()
+        return time.process_time() - start
+
+
+def loading_again(size: int, detail: str) -> float:
+    """A first load may find a small cache's file in memory, and a large one's on the disk."""
+    return float(np.median([in_new_process(seconds_to_load, size, detail) for _ in range(3)]))
+
+
 def in_new_process(function, *arguments):
     """So that its peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
@@ -166,6 +180,7 @@ def main() -> None:
     runs: dict[tuple[str, int], Run] = {}
     for detail, size in cases:
         runs[detail, size] = in_new_process(run, size, detail, runs.get(("whole", size)))
+        runs[detail, size].seconds["Load vectors again"] = loading_again(size, detail)
         print(detail, size, runs[detail, size][:2], file=sys.stderr)
     print_runs(runs)
     if arguments.peer_size in arguments.sizes:
