@@ -114,7 +114,8 @@ class Visitor:
                 reply = self._client.send(request, stream=True)
             reply.read()
         reply.raise_for_status()
-        return None if is_download or path.endswith(".jpg") else reply.json()
+        is_json = reply.headers["content-type"] == "application/json"
+        return reply.json() if is_json and not is_download else None
 
     def grid(self, kind: str, tag: str, view: str = "teach", **body: Any) -> list[dict[str, Any]]:
         stacks = self.timed(kind, "grid", tag=tag, view=view, n=PAGE, **body)["stacks"]
@@ -144,6 +145,7 @@ def is_true(path: str, tag: str) -> bool:
 def look_around(visitor: Visitor, tag: str, text: str, number: int) -> dict[str, float]:
     """Every request that changes nothing. Gives each search's share of its final first page."""
     timed, n = visitor.timed, RESULTS_PAGE
+    timed("The page itself", "..")
     for route in ("collection", "pulse", "overview", "history", "skipped"):
         timed(route.capitalize(), route)
     timed("Keyword options", "keywords")
