@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -48,6 +49,8 @@ def main() -> None:
     # The cycle collector would walk all the libraries' objects many times, and again at the exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    # After each product, OpenBLAS's idle threads would spin for 2**28 cycles, on cores in use.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     try:
         # On Windows, Typer would replace a glob for --exclude with the files that it matches.
         app(prog_name="fewtag", windows_expand_args=False)
