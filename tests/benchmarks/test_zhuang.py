@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.zhuang.data import CALTECH_256, Images, draw_caltech_256
-from benchmarks.zhuang.experiment import TRUTH, draw_task
 from benchmarks.zhuang.report import FIGURES, GRAPH_NAMES, PRINTED, report
+from benchmarks.zhuang.task import TRUTH, draw_task
 
 
 def test_caltech_256_gives_100_training_and_100_test_images_a_class(tmp_path):
