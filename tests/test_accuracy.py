@@ -13,15 +13,15 @@ def coco(data):
     return data / "coco256"
 
 
-def figures(coco, state, labels=None, detail="patches", **options):
+def figures(coco, state, labels=None, detail="patches", dtype="auto"):
     """mAP and macro F1 on the test rows, in percent."""
     rows = read_csv(coco / "truth.csv")
     truth = {row["path"]: row["tags"].split(";") for row in rows if row["split"] == "test"}
-    with Collection(coco / "images", state, detail=detail) as photos:
+    with Collection(coco / "images", state, detail=detail, dtype=dtype) as photos:
         photos.add_tags((coco / "vocabulary.txt").read_text(encoding="utf-8").splitlines())
         if labels:
             photos.import_labels(coco / "labels" / labels, tags=photos.tags)
-        photos.fit(**options)
+        photos.fit()
         ((keys, scores),) = photos.scores()
         given = {item.path: [tag.name for tag in item.tags] for item in photos.predict()}
         tags = photos.tags
@@ -37,9 +37,11 @@ def figures(coco, state, labels=None, detail="patches", **options):
     )
 
 
-# The floors lie a little below the measured figures, which vary with the CPU's int8 rounding.
-def test_from_names_alone(coco, tmp_path):
-    assert figures(coco, tmp_path)[0] > 81.3
+# Float32 gives the same on any CPU, so its floor is close. Int8's rounding moves mAP, so its floors
+# lie about three standard deviations or more below the mean (docs/benchmarks/encoding.md).
+@pytest.mark.parametrize(("dtype", "floor"), [("auto", 80.3), ("float32", 81.3)])
+def test_from_names_alone(coco, tmp_path, dtype, floor):
+    assert figures(coco, tmp_path, dtype=dtype)[0] > floor
 
 
 @pytest.mark.parametrize(("detail", "floors"), [("patches", (81.7, 69)), ("whole", (76, 63.5))])
