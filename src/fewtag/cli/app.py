@@ -13,7 +13,13 @@ from fewtag.cli import exporting, inspecting, labelling, predicting, reviewing, 
 from fewtag.cli.terminal import say, use_utf8_if_redirected
 from fewtag.core.errors import FewtagError, InputError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
+# Plain help, since at 80 columns the tables of the rich one cut off the names of options.
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
 for command in (
     tagging.tag,
     labelling.suggest,
@@ -26,7 +32,7 @@ for command in (
     inspecting.status,
     tagging.demo,
 ):
-    app.command()(command)
+    app.command(short_help=command.__doc__)(command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from fewtag.collection.outputs.exporting import Exported, TagChange
     from fewtag.formats.xmp.changes import SidecarReport
 
-KEYWORDS = "Keywords (--format xmp)"
 KEYWORD_OPTIONS = ("application", "include", "embed", "under", "exclude_tags")
 _ONLY_RECORD = "the same keywords, with their fields or fewtag's record brought up to date"
 DEFAULT_FILES = {
@@ -51,40 +50,35 @@ def export(
         float | None,
         Option(metavar="SECONDS", min=0, help="A longer pause ends an event.", show_default="60"),
     ] = None,
-    undo: Annotated[
-        bool, Option("--undo", help="Take back what fewtag wrote.", rich_help_panel=KEYWORDS)
-    ] = False,
+    undo: Annotated[bool, Option("--undo", help="xmp: take back what fewtag wrote.")] = False,
     application: Annotated[
         Literal["digikam", "darktable", "immich", "lightroom"],
-        Option(help="Name new sidecars as this one does.", rich_help_panel=KEYWORDS),
+        Option(help="xmp: name new sidecars as this program does."),
     ] = "digikam",
     include: Annotated[
         list[str] | None,
         Option(
             metavar="TAG",
-            help="Write this tag although validation shows no skill. Repeatable.",
-            rich_help_panel=KEYWORDS,
+            help="xmp: write this tag although validation shows no skill. Repeatable.",
         ),
     ] = None,
     embed: Annotated[
         bool,
         Option(
             "--embed/--no-embed",
-            help="Write into JPEG, TIFF, PNG, HEIC and DNG files, with exiftool.",
-            rich_help_panel=KEYWORDS,
+            help="xmp: write into JPEG, TIFF, PNG, HEIC and DNG files, with exiftool.",
         ),
     ] = False,
     under: Annotated[
         str | None,
-        Option(metavar="KEYWORD", help="File guesses beneath this.", rich_help_panel=KEYWORDS),
+        Option(metavar="KEYWORD", help="xmp: file guesses beneath this."),
     ] = None,
     exclude_tags: Annotated[
         list[str] | None,
         Option(
             "--exclude-tag",
             metavar="TAG",
-            help="Leave out this tag and those below it. Repeatable.",
-            rich_help_panel=KEYWORDS,
+            help="xmp: leave out this tag and those below it. Repeatable.",
         ),
     ] = None,
     state: flags.State = None,

@@ -13,8 +13,6 @@ from fewtag.cli.terminal import showing_progress
 if TYPE_CHECKING:
     from fewtag.collection.collection import Collection
 
-RUNNING = "Running"
-
 Folder = Annotated[
     Path,
     Argument(
@@ -73,17 +71,11 @@ Bom = Annotated[
 ]
 Jobs = Annotated[
     int | None,
-    Option(
-        metavar="N",
-        min=1,
-        help="Worker processes.",
-        show_default="one a core",
-        rich_help_panel=RUNNING,
-    ),
+    Option(metavar="N", min=1, help="Worker processes.", show_default="one a core"),
 ]
 Device = Annotated[
     Literal["auto", "cpu", "cuda", "mps"],
-    Option(help="Remembered. A GPU needs the torch extra.", rich_help_panel=RUNNING),
+    Option(help="Remembered. A GPU needs the torch extra."),
 ]
 
 

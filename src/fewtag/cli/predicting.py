@@ -17,25 +17,15 @@ def predict(
     as_json: flags.Json = False,
     model_folder: Annotated[
         Path | None,
-        Option(
-            metavar="DIR",
-            help="The encoder's files, in place of the hub's.",
-            rich_help_panel=flags.RUNNING,
-        ),
+        Option(metavar="DIR", help="The encoder's files, in place of the hub's."),
     ] = None,
     jobs: Annotated[
         int | None,
-        Option(
-            metavar="N",
-            min=1,
-            help="Threads.",
-            show_default="one a core",
-            rich_help_panel=flags.RUNNING,
-        ),
+        Option(metavar="N", min=1, help="Threads.", show_default="one a core"),
     ] = None,
     device: Annotated[
         Literal["auto", "cpu", "cuda", "mps"],
-        Option(help="A GPU needs the torch extra.", rich_help_panel=flags.RUNNING),
+        Option(help="A GPU needs the torch extra."),
     ] = "auto",
 ) -> None:
     """Print the tags that a saved model gives to some files. Nothing is written."""

@@ -8,16 +8,14 @@ from typer import Argument, Context, Option
 
 from fewtag.cli import flags
 from fewtag.cli.config import given_by
-from fewtag.cli.flags import RUNNING, opened
+from fewtag.cli.flags import opened
 from fewtag.cli.summary import outcome_json, show_outcome
 from fewtag.cli.terminal import command_line, print_json, say
 from fewtag.cli.watching import watch_folder
 
-LEARNING, WRITING = "Learning", "Writing"
 
-
-def _file(help: str, panel: str | None, *names: str) -> object:
-    return Option(*names, metavar="FILE", help=help, rich_help_panel=panel)
+def _file(help: str, *names: str) -> object:
+    return Option(*names, metavar="FILE", help=help)
 
 
 def tag(
@@ -59,7 +57,7 @@ def tag(
     any_of: Annotated[
         list[str] | None, Option(metavar="PARENT", help="Undo --one-of. Repeatable.")
     ] = None,
-    regions: Annotated[Path | None, _file("Describe these boxes, not whole images.", None)] = None,
+    regions: Annotated[Path | None, _file("Describe these boxes, not whole images.")] = None,
     encoding: flags.Encoding = None,
     separator: flags.Separator = None,
     columns: flags.Columns = None,
@@ -79,37 +77,27 @@ def tag(
             metavar="NAME",
             help="auto, multitask (Loeff et al.) or rsslda (Zhuang et al.).",
             show_default="the last one used, or auto",
-            rich_help_panel=LEARNING,
         ),
     ] = None,
-    no_names: Annotated[
-        bool, Option("--no-names", help="Ignore what tag names mean.", rich_help_panel=LEARNING)
-    ] = False,
+    no_names: Annotated[bool, Option("--no-names", help="Ignore what tag names mean.")] = False,
     min_precision: Annotated[
         float | None,
-        Option(
-            metavar="P", help="Set thresholds for this precision, not F1.", rich_help_panel=LEARNING
-        ),
+        Option(metavar="P", help="Set thresholds for this precision, not F1."),
     ] = None,
-    model: Annotated[Path | None, _file("Tag with a saved model.", LEARNING)] = None,
+    model: Annotated[Path | None, _file("Tag with a saved model.")] = None,
     keep_learning: Annotated[
         bool | None,
         Option(
             "--keep-learning/--no-keep-learning",
             help="Correct --model with this folder's labels. Remembered.",
             show_default=False,
-            rich_help_panel=LEARNING,
         ),
     ] = None,
-    seed: Annotated[
-        int, Option(metavar="N", min=0, rich_help_panel=LEARNING, help="For every random choice.")
-    ] = 0,
-    output: Annotated[Path, _file("Each image's tags.", WRITING, "-o", "--output")] = Path(
-        "tags.csv"
-    ),
-    scores: Annotated[Path | None, _file("Every probability.", WRITING)] = None,
-    report: Annotated[Path | None, _file("An HTML page on each tag's quality.", WRITING)] = None,
-    save_model: Annotated[Path | None, _file("The model, for --model.", WRITING)] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="For every random choice.")] = 0,
+    output: Annotated[Path, _file("Each image's tags.", "-o", "--output")] = Path("tags.csv"),
+    scores: Annotated[Path | None, _file("Every probability.")] = None,
+    report: Annotated[Path | None, _file("An HTML page on each tag's quality.")] = None,
+    save_model: Annotated[Path | None, _file("The model, for --model.")] = None,
     bom: flags.Bom = False,
     as_json: flags.Json = False,
     dtype: Annotated[
@@ -117,7 +105,6 @@ def tag(
         Option(
             help="float32 forces the plain, slower encoder.",
             show_default="the last one used, or auto",
-            rich_help_panel=RUNNING,
         ),
     ] = "auto",
     watch: Annotated[
@@ -125,18 +112,17 @@ def tag(
         Option(
             "--watch/--no-watch",
             help="Go on tagging files as they arrive, and export as fewtag.toml says.",
-            rich_help_panel=RUNNING,
         ),
     ] = False,
     device: flags.Device = "auto",
     jobs: flags.Jobs = None,
     scheduler: Annotated[
         str | None,
-        Option(metavar="ADDRESS", help="Encode on this Dask cluster.", rich_help_panel=RUNNING),
+        Option(metavar="ADDRESS", help="Encode on this Dask cluster."),
     ] = None,
     model_folder: Annotated[
         Path | None,
-        Option(metavar="DIR", help="The encoder's files, not the hub's.", rich_help_panel=RUNNING),
+        Option(metavar="DIR", help="The encoder's files, not the hub's."),
     ] = None,
 ) -> None:
     """Tag every image in a folder, from labels, tag names or both."""

@@ -1,0 +1,25 @@
+import pytest
+from typer.main import get_command
+
+from fewtag.cli.app import app
+
+COMMANDS = get_command(app).commands
+
+
+@pytest.fixture(autouse=True)
+def narrow_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_is_named_in_full_and_a_switch_asks_for_no_value(cli, name):
+    words = cli(name, "--help").out.replace(",", " ").split()
+    names = {x for option in COMMANDS[name].params for x in option.opts + option.secondary_opts}
+    assert {x for x in names if x.startswith("-")} <= set(words)
+    assert "<bool>" not in words
+
+
+def test_every_command_is_described_in_full(cli):
+    text = " ".join(cli("--help").out.split())
+    for name, command in COMMANDS.items():
+        assert f"{name} {command.help}" in text
