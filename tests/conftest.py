@@ -62,8 +62,8 @@ def photos(tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """Run the workers' code in this process, which is quicker, and list the files it is given."""
-    from fewtag.collection.indexing import encoding, pool
-    from fewtag.collection.indexing.reading import process_files
+    from fewtag.index import encoding, pool
+    from fewtag.index.reading import process_files
 
     paths = []
 

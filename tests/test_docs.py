@@ -10,7 +10,7 @@ from typer.main import get_command
 
 import fewtag
 from fewtag.cli.app import app
-from fewtag.collection.demo import make_demo
+from fewtag.cli.demo_photos import make_demo
 from tests.formats.photos import xmp
 from tests.support import read_csv, read_given, write_csv
 

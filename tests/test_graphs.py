@@ -5,9 +5,9 @@ from sklearn.manifold._locally_linear import barycenter_kneighbors_graph
 
 from fewtag import graphs
 from fewtag.learn.graphs.choice import resolve_graph
-from fewtag.learn.loeff.multitask import MultiTaskTagger
-from fewtag.learn.zhuang.propagation import GraphPropagation
-from fewtag.learn.zhuang.topics.semi_supervised import SemiSupervisedLDA
+from fewtag.learn.papers.loeff.multitask import MultiTaskTagger
+from fewtag.learn.papers.zhuang.propagation import GraphPropagation
+from fewtag.learn.papers.zhuang.topics.semi_supervised import SemiSupervisedLDA
 
 pytestmark = pytest.mark.filterwarnings("error")
 each_graph = pytest.mark.parametrize("name", ["adaptive", "knn", "lle", "l1", "low_rank"])

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from fewtag import Collection
-from fewtag.collection.modelling.model import MODEL_VERSION
+from fewtag.pipeline.model import MODEL_VERSION
 from fewtag.store import database
 from fewtag.store.arrays import read_arrays
 from fewtag.store.schema import MIGRATIONS

@@ -16,8 +16,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.accuracy.cases import Case, case_of, print_header, print_row
-from fewtag.learn.default import training, zero_shot
 from fewtag.learn.evaluation.ranking import mean_average_precision
+from fewtag.learn.model import training, zero_shot
 from fewtag.learn.names import Names
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
 

@@ -13,10 +13,10 @@ from benchmarks.common import Dataset, load
 from fewtag.core.records import Tag
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.evaluation.thresholds import choose_thresholds
+from fewtag.learn.model.patches.fitting import fit_with_patches
+from fewtag.learn.model.patches.sample import PatchSample
+from fewtag.learn.model.patches.scorer import apply_scorer
 from fewtag.learn.names import Names, describe_names
-from fewtag.learn.patches.fitting import fit_with_patches
-from fewtag.learn.patches.sample import PatchSample
-from fewtag.learn.patches.scorer import apply_scorer
 from fewtag.learn.records import Evidence, Fit
 from fewtag.learn.space import unit_rows
 from fewtag.learn.summary import Summary, summarise

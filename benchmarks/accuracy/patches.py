@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks.accuracy.cases import Case, case_of, print_header, print_row
 from benchmarks.common import read_rows
-from fewtag.learn.patches.evidence import locate
-from fewtag.learn.patches.scorer import apply_scorer
+from fewtag.learn.model.patches.evidence import locate
+from fewtag.learn.model.patches.scorer import apply_scorer
 from fewtag.learn.records import Evidence
 
 LABELS = 45

@@ -12,7 +12,7 @@ from PIL import Image
 from benchmarks.accuracy.trap_scenes import ANIMALS, SIZES, SOURCE, box_in, compose
 from benchmarks.common import RESULTS, read_rows
 from fewtag import Collection
-from fewtag.collection.outputs.findings import Findings
+from fewtag.export.findings import Findings
 from tests.made_clips import write_clip
 from tests.support import write_csv
 

@@ -14,9 +14,9 @@ from joblib import Memory
 from benchmarks.loeff.tuning import FIRST_GUESS, MODELS, TUNED, Choices, per_word, thresholds, tune
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.evaluation.thresholds import choose_thresholds
-from fewtag.learn.loeff.design import Design
-from fewtag.learn.loeff.path import RegularisationPath, margins
-from fewtag.learn.loeff.published import fit_published
+from fewtag.learn.papers.loeff.design import Design
+from fewtag.learn.papers.loeff.path import RegularisationPath, margins
+from fewtag.learn.papers.loeff.published import fit_published
 from fewtag.learn.records import Evidence
 from fewtag.learn.summary import Summary, summarise
 

@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import load
 from fewtag import MultiTaskTagger
 from fewtag.graphs import knn_graph
-from fewtag.learn.loeff.design import Design
 from fewtag.learn.optim.losses import SmoothedHinge
 from fewtag.learn.optim.objective import Objective
 from fewtag.learn.optim.penalties import trace_norm
+from fewtag.learn.papers.loeff.design import Design
 from fewtag.learn.space import Space
 
 ALPHA, MANIFOLD = 0.5, 15.0

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtag.learn.loeff.design import Design
-from fewtag.learn.loeff.path import RegularisationPath, margins
-from fewtag.learn.loeff.tuning import Setting, climb
 from fewtag.learn.optim.penalties import frobenius, trace_norm
+from fewtag.learn.papers.loeff.design import Design
+from fewtag.learn.papers.loeff.path import RegularisationPath, margins
+from fewtag.learn.papers.loeff.tuning import Setting, climb
 from fewtag.learn.summary import Summary, summarise
 
 

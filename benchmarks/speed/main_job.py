@@ -27,7 +27,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.accuracy.cases import case_of, print_header, print_row, probe
 from benchmarks.common import DATA, Dataset
 from fewtag import Collection
-from fewtag.collection.modelling.fitting import refit_quickly
+from fewtag.pipeline.fitting import refit_quickly
 
 COREL = DATA / "corel5k"
 DRAWS, NEW_ANSWERS = 3, 5

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.common import DATA
 from fewtag import Progress
-from fewtag.collection.indexing.reading import FileTask, Job, process_files
 from fewtag.encode.registry import open_encoder
+from fewtag.index.reading import FileTask, Job, process_files
 from fewtag.store.vectors import PatchCache, VectorCache
 
 CACHED_IMAGES = 2000

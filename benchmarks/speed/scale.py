@@ -24,10 +24,10 @@ from benchmarks.speed.perturbed import BLOCK
 from benchmarks.speed.scale_folders import HOME, TAGS, build, keep_originals, originals, precisions
 from benchmarks.speed.scale_peer import PEER_TAGS, spread_labels
 from fewtag import Collection
-from fewtag.collection import run as tagging
-from fewtag.collection.modelling import fitting
-from fewtag.collection.tagging.request import Request
 from fewtag.formats.write.outputs import write_table
+from fewtag.pipeline import fitting
+from fewtag.pipeline.run import tag_folder as tagging
+from fewtag.pipeline.run.request import Request
 
 SCORED_ROWS = 100_000
 STEPS = {

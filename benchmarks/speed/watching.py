@@ -18,9 +18,9 @@ from PIL import Image
 
 from benchmarks.speed.scale_folders import path_of
 from fewtag import Collection
-from fewtag.collection.following import Update, follow_folder
-from fewtag.collection.tagging.request import Request
+from fewtag.pipeline.run.request import Request
 from fewtag.store.catalogue import Identity
+from fewtag.watch.follower import Update, follow_folder
 
 TAGS, LABELS, ARRIVALS = 10, 500, 3
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from fewtag.learn.graphs.admm import shrink_columns, shrink_entries
-from fewtag.learn.zhuang.topics.em import ROUNDS_A_REGRESSION, STEPS_A_ROUND, WORD_PRIOR
+from fewtag.learn.papers.zhuang.topics.em import ROUNDS_A_REGRESSION, STEPS_A_ROUND, WORD_PRIOR
 
 
 def algorithm_1(rows, *, sparsity=0.3, error_weight=2.0, largest_mu=10.0, max_iter=20_000):

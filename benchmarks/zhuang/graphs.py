@@ -19,8 +19,8 @@ from benchmarks.zhuang.data import caltech, read_labelme
 from benchmarks.zhuang.report import mean_and_error
 from benchmarks.zhuang.timing import run_part, timed
 from fewtag.graphs import knn_graph, low_rank_graph, represent
-from fewtag.learn.zhuang.propagation import GraphPropagation
-from fewtag.learn.zhuang.topics.semi_supervised import graph_features
+from fewtag.learn.papers.zhuang.propagation import GraphPropagation
+from fewtag.learn.papers.zhuang.topics.semi_supervised import graph_features
 
 
 def against_algorithm_1():

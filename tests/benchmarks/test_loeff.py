@@ -15,7 +15,7 @@ from benchmarks.loeff.solver import Transcription
 from benchmarks.loeff.tuning import FULL_MODEL, thresholds
 from fewtag import MultiTaskTagger
 from fewtag.graphs import knn_graph
-from fewtag.learn.loeff.path import margins
+from fewtag.learn.papers.loeff.path import margins
 from fewtag.learn.summary import summarise
 
 ATTRIBUTES = ["Red", "Striped", "Bright top"]

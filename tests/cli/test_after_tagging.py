@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fewtag import Collection
-from fewtag.collection.labels.answers import resolve
+from fewtag.labels.answers import resolve
 from tests.support import (
     make_photos,
     name_of,

@@ -48,7 +48,7 @@ main()
 HELD = """
 import sys
 from fewtag.cli import main
-from fewtag.collection.indexing import encoding
+from fewtag.index import encoding
 store = encoding._store
 def held(*arguments):
     store(*arguments)
@@ -129,7 +129,7 @@ def test_kills_while_scanning_importing_encoding_and_writing_lose_nothing(place,
     with Collection("photos") as collection:
         status = collection.status()
     assert status.labelled == 30 and status.encoded >= stored - 16 * os.cpu_count()
-    kill_at("fewtag.collection.modelling.predicting", "TaggedItem", lot.randrange(2, IMAGES), *TAG)
+    kill_at("fewtag.pipeline.predicting", "TaggedItem", lot.randrange(2, IMAGES), *TAG)
     assert not (place / "tags.csv").exists()
     assert finish()["encoded"] == 0
 

@@ -214,8 +214,8 @@ class TestNothingIsEncodedAgainUnasked:
     @pytest.fixture
     def machine(self, monkeypatch):
         """An encoder whose vectors, like a neural one's, depend on its device and its dtype."""
-        from fewtag.collection import workspace
         from fewtag.encode.classical.picsom import PicsomEncoder
+        from fewtag.project import workspace
 
         machine = {"best": "cuda"}
 
@@ -243,7 +243,7 @@ class TestNothingIsEncodedAgainUnasked:
         assert reads == []
 
     def test_after_the_cache_is_lost(self, cli, archive, own_cache, monkeypatch):
-        monkeypatch.setattr("fewtag.collection.indexing.encoding._QUICKLY_ENCODED", 10)
+        monkeypatch.setattr("fewtag.index.encoding._QUICKLY_ENCODED", 10)
         learn(cli, archive)
         shutil.rmtree(own_cache)
         assert "run fewtag tag" in cli("export", archive, "--format", "csv", status=2).err

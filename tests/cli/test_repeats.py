@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 import fewtag
-from fewtag.collection import workspace
-from fewtag.collection.indexing import encoding
-from fewtag.collection.modelling import fitting
-from fewtag.collection.tagging import last_run
+from fewtag.index import encoding
+from fewtag.pipeline import fitting
+from fewtag.pipeline.run import last_run
+from fewtag.project import workspace
 from tests.small_things import NamedPatchColours, make_small_things, square_in
 from tests.support import name_of, picture, read_given, write_csv
 
@@ -22,7 +22,7 @@ class Runs:
         self._cli, self._steps, self.encoder = cli, set(), NamedPatchColours()
         monkeypatch.setattr(workspace, "open_encoder", lambda *_, **__: self.encoder)
         # Tuning takes most of a fit's time, and has no bearing on whether one is needed.
-        monkeypatch.setattr("fewtag.learn.default.fitting.make_splits", lambda *_: [])
+        monkeypatch.setattr("fewtag.learn.model.fitting.make_splits", lambda *_: [])
         for module, name, step in (encoding, "load_items", "load"), (fitting, "train", "fit"):
             monkeypatch.setattr(module, name, self._noting(step, getattr(module, name)))
 
@@ -158,8 +158,8 @@ def test_outputs_are_written_again_without_a_fit(tag, tmp_path, own_cache):
 
 @pytest.mark.parametrize("was_read", [False, True])
 def test_a_skipped_file_is_tried_again(tag, tmp_path, monkeypatch, was_read):
-    from fewtag.collection.indexing import reading
     from fewtag.core.errors import UnreadableImageError
+    from fewtag.index import reading
 
     def decode(data, name, *more, decode=reading.decode):
         if name == name_of(7):

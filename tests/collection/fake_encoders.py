@@ -5,10 +5,10 @@ import time
 
 import numpy as np
 
-from fewtag.collection.indexing import reading
-from fewtag.collection.indexing.reading import FileTask
 from fewtag.core.errors import FewtagError
 from fewtag.images import decode as decoding
+from fewtag.index import reading
+from fewtag.index.reading import FileTask
 
 
 def tasks_in(folder):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from fewtag import InputError
-from fewtag.collection.labels.answering import save_answers
 from fewtag.core.records import Item
+from fewtag.labels.answering import save_answers
 from tests.formats.photos import xmp
 from tests.support import write_csv
 

@@ -1,7 +1,7 @@
 from fewtag import Collection
-from fewtag.collection.labels import answering
-from fewtag.collection.labels.current import current_labels
 from fewtag.core.records import Draw
+from fewtag.labels import answering
+from fewtag.labels.current import current_labels
 from tests.support import name_of, true_tags
 
 

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from fewtag import Collection, load_model
-from fewtag.collection import workspace
-from fewtag.collection.standalone import tagger
 from fewtag.core.patches import Patches
 from fewtag.encode.frames import pool_frames
-from fewtag.learn.patches.frames import best_of_views
+from fewtag.learn.model.patches.frames import best_of_views
+from fewtag.project import workspace
+from fewtag.standalone import tagger
 from tests.made_clips import background, visit, write_clip
 from tests.small_things import PatchColours, make_small_things, square_in
 from tests.support import name_of, read_csv, read_given, write_csv

@@ -16,12 +16,12 @@ import psutil
 import pytest
 
 from fewtag import Collection
-from fewtag.collection import workspace
-from fewtag.collection.indexing import cluster
-from fewtag.collection.indexing.pool import run_tasks
-from fewtag.collection.indexing.reading import Job
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.progress import Progress
+from fewtag.index import cluster
+from fewtag.index.pool import run_tasks
+from fewtag.index.reading import Job
+from fewtag.project import workspace
 from tests.collection import fake_encoders as fake
 from tests.encode.tiny_models import write_tiny_siglip
 from tests.made_clips import visit, write_clip

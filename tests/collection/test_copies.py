@@ -4,8 +4,8 @@ import pytest
 from PIL import Image, ImageDraw
 from skimage import data as photographs
 
-from fewtag.collection.indexing.copies import copy_check
 from fewtag.core.records import Box
+from fewtag.index.copies import copy_check
 
 
 def check_over(folder, items):

@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 from fewtag import Box, Collection, FewtagError
-from fewtag.collection import workspace
-from fewtag.collection.modelling import predicting
-from fewtag.collection.modelling.fitting import load_summary
-from fewtag.collection.modelling.searching import patch_query
+from fewtag.pipeline import predicting
+from fewtag.pipeline.fitting import load_summary
+from fewtag.pipeline.searching import patch_query
+from fewtag.project import workspace
 from tests.small_things import SIZE, NamedPatchColours, PatchColours, make_small_things, square_in
 from tests.support import COLOURS, name_of, read_given, write_csv
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from fewtag import Collection
-from fewtag.collection import workspace
-from fewtag.collection.modelling.model import read_model
+from fewtag.pipeline.model import read_model
+from fewtag.project import workspace
 from tests.small_things import PatchColours, make_small_things, square_in
 from tests.support import make_photos, name_of, read_given, true_tags, write_csv
 

@@ -7,8 +7,8 @@ import pytest
 from sklearn.metrics import f1_score
 
 from fewtag import Collection, Tag
-from fewtag.collection.modelling import fitting
-from fewtag.collection.modelling.estimating import held_out_confusions, tags_without_evidence
+from fewtag.pipeline import fitting
+from fewtag.pipeline.estimating import held_out_confusions, tags_without_evidence
 from tests.support import (
     make_photos,
     name_of,

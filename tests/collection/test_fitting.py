@@ -4,8 +4,9 @@ from dataclasses import replace
 import numpy as np
 
 from fewtag import Collection
-from fewtag.collection.modelling import fitting
-from fewtag.collection.modelling.model import write_model
+from fewtag.pipeline import fitting
+from fewtag.pipeline.kept_model import is_current, model_path
+from fewtag.pipeline.model import write_model
 from tests.support import make_photos, write_labels
 
 
@@ -17,14 +18,14 @@ def quick_refit(collection, trained):
 def test_a_quick_refit_keeps_the_settings_takes_new_tags_and_is_not_stored(collection, tmp_path):
     collection.import_labels(write_labels(tmp_path / "labels.csv", range(24)))
     first = collection.trained()
-    stored = fitting.model_path(collection.workspace).read_bytes()
+    stored = model_path(collection.workspace).read_bytes()
     collection.answer("030.png", {"new": True})
     quick = quick_refit(collection, first)
     assert quick.names == [*first.model.names, "new"]
     assert quick.settings["ridge"] == first.model.settings["ridge"]
     assert quick.quality.tags[:-1] == first.model.quality.tags
-    assert fitting.model_path(collection.workspace).read_bytes() == stored
-    assert not fitting.is_current(collection.workspace, collection.table, quick)
+    assert model_path(collection.workspace).read_bytes() == stored
+    assert not is_current(collection.workspace, collection.table, quick)
 
 
 def test_a_quick_refit_that_version_0_1_stored_is_not_current(collection, photos, tmp_path):
@@ -35,7 +36,7 @@ def test_a_quick_refit_that_version_0_1_stored_is_not_current(collection, photos
     choices = ("auto", True, None, 0)
     stamp.update(repr((workspace.database.revision, workspace.encoder.key, choices)).encode())
     quick = replace(quick_refit(collection, first), stamp=stamp.hexdigest())
-    write_model(quick, fitting.model_path(workspace))
+    write_model(quick, model_path(workspace))
     with Collection(photos) as later:
         used = later.model().thresholds
     assert np.array_equal(used, collection.trained().model.thresholds)

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from fewtag import Collection, InputError
-from fewtag.collection import workspace
+from fewtag.project import workspace
 from tests.review.serving import Colours
 from tests.support import name_of, picture, true_tags, write_labels
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from fewtag import Collection, InputError
-from fewtag.collection.labels import editing
-from fewtag.collection.labels.answering import save_answers
 from fewtag.core.records import Item
+from fewtag.labels import editing
+from fewtag.labels.answering import save_answers
 from tests.support import name_of, write_csv
 
 NAMES = ["a", "b", "c", "a|x", "a|y", "b|x", "a|x|z", "c|y"]

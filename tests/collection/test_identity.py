@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from fewtag import Collection, FewtagError
-from fewtag.collection.indexing import reading
+from fewtag.index import reading
 from tests.support import name_of, picture, write_labels
 
 

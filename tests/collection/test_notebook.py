@@ -12,9 +12,9 @@ from lxml import html
 from PIL import Image
 
 from fewtag import Collection, Progress, load_model
-from fewtag.collection import workspace
-from fewtag.collection.notebook.progress import default_progress
-from fewtag.collection.standalone import tagger
+from fewtag.notebook.progress import default_progress
+from fewtag.project import workspace
+from fewtag.standalone import tagger
 from tests.review.serving import NamedColours
 from tests.support import name_of, picture, true_tags
 

@@ -4,11 +4,11 @@ import numpy as np
 import psutil
 import pytest
 
-from fewtag.collection.indexing import local, pool, reading
-from fewtag.collection.indexing.pool import BATCH_SIZE, run_tasks
-from fewtag.collection.indexing.reading import FileTask, Job, process_files
 from fewtag.core.errors import FewtagError
 from fewtag.core.records import Box
+from fewtag.index import local, pool, reading
+from fewtag.index.pool import BATCH_SIZE, run_tasks
+from fewtag.index.reading import FileTask, Job, process_files
 from fewtag.store.vectors import VectorCache
 from tests.collection import fake_encoders as fake
 from tests.support import name_of, picture

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from fewtag import Collection
-from fewtag.collection import workspace
 from fewtag.learn.events import pool_event
+from fewtag.project import workspace
 from tests.made_clips import visit, write_clip
 from tests.small_things import SIZE, PatchColours, square_in
 from tests.support import read_csv, write_csv

@@ -8,11 +8,11 @@ import subprocess
 
 import pytest
 
-from fewtag.collection.following import StandingExport, follow_folder
-from fewtag.collection.outputs.exporting import KeywordOptions
-from fewtag.collection.tagging.request import Request
-from fewtag.collection.watching import FolderWatcher
 from fewtag.core.progress import Progress
+from fewtag.export.keywords import KeywordOptions
+from fewtag.pipeline.run.request import Request
+from fewtag.watch.folder_watcher import FolderWatcher
+from fewtag.watch.follower import StandingExport, follow_folder
 from tests.formats.photos import fields_of, xmp
 from tests.support import command, name_of, picture, read_given, true_tags, write_labels
 

@@ -1,6 +1,6 @@
-from fewtag.collection.indexing.reading import Job
-from fewtag.collection.indexing.worker import Worker
 from fewtag.images import limits
+from fewtag.index.reading import Job
+from fewtag.index.worker import Worker
 from tests.collection import fake_encoders as fake
 from tests.support import make_photos, name_of
 

@@ -6,8 +6,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from fewtag.learn.default import fitting
 from fewtag.learn.evaluation.ranking import mean_average_precision
+from fewtag.learn.model import fitting
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence
 from fewtag.learn.space import unit_rows

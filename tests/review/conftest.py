@@ -4,10 +4,10 @@ import threading
 
 import pytest
 
-from fewtag.collection import workspace
-from fewtag.collection.indexing import encoding
-from fewtag.collection.indexing.reading import process_files
-from fewtag.collection.modelling import fitting
+from fewtag.index import encoding
+from fewtag.index.reading import process_files
+from fewtag.pipeline import fitting
+from fewtag.project import workspace
 from fewtag.review.live import background_fitter
 from fewtag.review.live.background_encoder import BackgroundEncoder
 from tests.review.serving import PATIENCE, NamedColours, served

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from fewtag import Tag
-from fewtag.collection.modelling.model import Model
 from fewtag.core.exclusion import TagGroups
 from fewtag.learn.active.best_first import STEP, BestFirstScan
-from fewtag.review.live.index.ladders import EACH_SIDE, STEPS, LadderBuilder
+from fewtag.pipeline.model import Model
 from fewtag.review.live.index.paths import PathSearch
+from fewtag.review.live.index.threshold_counts import EACH_SIDE, STEPS, LadderBuilder
 
 NAMES = ["a", "a|x", "a|y", "a|y|deep", "a|z", "b", "b|x", "c"]
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from fewtag.collection.indexing import encoding
+from fewtag.index import encoding
 from tests.review.serving import served, shows, wait_for
 from tests.support import name_of, picture
 

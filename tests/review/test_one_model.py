@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fewtag import Collection
-from fewtag.collection.modelling.fitting import model_path
+from fewtag.pipeline.kept_model import model_path
 from fewtag.review.live import background_fitter
 from tests.review.serving import served, shows, wait_for
 from tests.support import name_of, read_given, true_tags, write_csv

@@ -11,10 +11,10 @@ import pytest
 from PIL import ExifTags, Image
 
 from fewtag import Collection
-from fewtag.collection.indexing import encoding
-from fewtag.collection.indexing.reading import process_files
-from fewtag.collection.modelling.predicting import Predictions
 from fewtag.core.errors import InputError
+from fewtag.index import encoding
+from fewtag.index.reading import process_files
+from fewtag.pipeline.predicting import Predictions
 from fewtag.review.live import background_fitter, cuts
 from fewtag.review.live.background_encoder import BackgroundEncoder
 from fewtag.review.live.index import shortlists

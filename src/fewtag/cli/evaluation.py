@@ -10,10 +10,10 @@ from fewtag.cli.terminal import first_few, list_problems, printable, say
 from fewtag.core.wording import counted
 
 if TYPE_CHECKING:
-    from fewtag.collection.modelling.evaluating import Evaluation
     from fewtag.learn.evaluation.confusion import Confusion
     from fewtag.learn.evaluation.tallies import Tally
     from fewtag.learn.records import Interval
+    from fewtag.pipeline.evaluating import Evaluation
 
 _RATES = ["precision", "recall", "F1"]
 

@@ -13,7 +13,7 @@ from fewtag.cli.terminal import count, first_few, list_problems, printable, say
 from fewtag.core.errors import FewtagError, InputError
 
 if TYPE_CHECKING:
-    from fewtag.collection.outputs.exporting import Exported, TagChange
+    from fewtag.export.results import Exported, TagChange
     from fewtag.formats.xmp.changes import SidecarReport
 
 KEYWORD_OPTIONS = ("application", "include", "embed", "under", "exclude_tags")
@@ -99,7 +99,8 @@ def export(
         say(f"{verb} the tags of {count(result.items, 'item')} to {output}.", "bold")
         return
     with opened(folder, state) as collection:
-        from fewtag.collection.outputs.exporting import Exported, changes_by_tag
+        from fewtag.export.keywords import changes_by_tag
+        from fewtag.export.results import Exported
 
         if undo:
             report = collection.undo_export(dry_run=dry_run, embed=embed)

@@ -11,7 +11,7 @@ from fewtag.cli.config import take_defaults
 from fewtag.cli.terminal import showing_progress
 
 if TYPE_CHECKING:
-    from fewtag.collection.collection import Collection
+    from fewtag.collection import Collection
 
 Folder = Annotated[
     Path,
@@ -83,7 +83,7 @@ Device = Annotated[
 def opened(folder: Path, state: Path | None, **options: Any) -> Iterator["Collection"]:
     """The collection, with its progress shown for as long as the block runs."""
     with showing_progress() as progress:
-        from fewtag.collection.collection import Collection
+        from fewtag.collection import Collection
 
         with Collection(folder, state, progress=progress, **options) as collection:
             # The commands that take --device are there to encode; the others only if told to.

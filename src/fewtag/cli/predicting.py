@@ -32,8 +32,8 @@ def predict(
     for folder in filter(Path.is_dir, map(Path, files)):
         raise InputError(f"{folder} is a folder: name its files, or run fewtag tag with --model")
     with showing_progress() as progress:
-        from fewtag.collection.standalone.tagger import load_model
         from fewtag.formats.write.outputs import tag_lines
+        from fewtag.standalone.tagger import load_model
 
         tagger = load_model(
             model, device=device, model_folder=model_folder, jobs=jobs, progress=progress

@@ -8,8 +8,8 @@ from fewtag.cli.terminal import count, first_few, list_problems, say
 from fewtag.images.clips import CLIPS_NEED_EXTRA
 
 if TYPE_CHECKING:
-    from fewtag.collection.tagging.outcome import Outcome
     from fewtag.learn.records import Interval
+    from fewtag.pipeline.run.outcome import Outcome
     from fewtag.store.log import Source
 
 _ALL_IN_JSON = "; --json lists them all"

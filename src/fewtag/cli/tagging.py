@@ -138,8 +138,8 @@ def tag(
         device=device,
         jobs=jobs,
     ) as collection:
-        from fewtag.collection.run import tag_folder
-        from fewtag.collection.tagging.request import Request
+        from fewtag.pipeline.run.request import Request
+        from fewtag.pipeline.run.tag_folder import tag_folder
 
         request = Request(
             output=output,
@@ -188,9 +188,9 @@ def demo(
     as_json: flags.Json = False,
 ) -> None:
     """Make a small collection of real photographs, tag it from a few labels, and score that."""
-    from fewtag.collection.demo import make_demo, with_measured_quality
-    from fewtag.collection.run import tag_folder
-    from fewtag.collection.tagging.request import Request
+    from fewtag.cli.demo_photos import make_demo, with_measured_quality
+    from fewtag.pipeline.run.request import Request
+    from fewtag.pipeline.run.tag_folder import tag_folder
     from fewtag.report.page import write_report
 
     make_demo(folder)

@@ -13,16 +13,16 @@ from fewtag.cli.terminal import count, list_problems, say
 from fewtag.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fewtag.collection.collection import Collection
-    from fewtag.collection.following import StandingExport
-    from fewtag.collection.tagging.request import Request
+    from fewtag.collection import Collection
+    from fewtag.pipeline.run.request import Request
+    from fewtag.watch.follower import StandingExport
 
 
 def watch_folder(
     context: Context, collection: "Collection", request: "Request", *, as_json: bool
 ) -> None:
     """Until Ctrl-C. With `as_json`, each update is one line on stdout."""
-    from fewtag.collection.following import follow_folder
+    from fewtag.watch.follower import follow_folder
 
     export = _standing_export(context, collection.folder)
     try:
@@ -52,8 +52,9 @@ def watch_folder(
 
 
 def _standing_export(context: Context, folder: Path) -> "StandingExport | None":
-    from fewtag.collection.following import StandingExport
-    from fewtag.collection.outputs.exporting import XMP, KeywordOptions
+    from fewtag.export.keywords import KeywordOptions
+    from fewtag.export.registry import XMP
+    from fewtag.watch.follower import StandingExport
 
     if not (table := read_config(context, folder).get("export")):
         return None

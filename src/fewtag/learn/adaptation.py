@@ -11,10 +11,10 @@ from scipy.special import log_expit
 
 from fewtag.learn.evaluation.folds import make_splits
 from fewtag.learn.linear import LinearScorer
+from fewtag.learn.model.patches.scorer import PatchClassifier, PatchScorer, apply_scorer, log_odds
 from fewtag.learn.optim.losses import Logistic, Loss, PositiveUnlabelled
 from fewtag.learn.optim.objective import Objective
 from fewtag.learn.optim.penalties import SlopePrior
-from fewtag.learn.patches.scorer import PatchClassifier, PatchScorer, apply_scorer, log_odds
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
 
 Adaptable = LinearScorer | PatchScorer

@@ -5,10 +5,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from fewtag.learn.default.calibration import IDENTITY, Link
-from fewtag.learn.default.competition import with_competition
-from fewtag.learn.default.graph_term import GraphTerm
-from fewtag.learn.default.kernel_residual import KernelResidual
+from fewtag.learn.model.calibration import IDENTITY, Link
+from fewtag.learn.model.competition import with_competition
+from fewtag.learn.model.graph_term import GraphTerm
+from fewtag.learn.model.kernel_residual import KernelResidual
 from fewtag.learn.space import Space, chunks
 
 

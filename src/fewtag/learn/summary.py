@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fewtag.learn.default.kernel_residual import kernel_axes
-from fewtag.learn.default.self_training import NeighbourRegression
 from fewtag.learn.graphs.neighbours import nearest_neighbours, neighbour_matrix
 from fewtag.learn.graphs.weights import normalised_laplacian
-from fewtag.learn.patches.sample import PatchSample
+from fewtag.learn.model.kernel_residual import kernel_axes
+from fewtag.learn.model.patches.sample import PatchSample
+from fewtag.learn.model.self_training import NeighbourRegression
 from fewtag.learn.space import Sample, Space, chunks, relative_power
 
 NEIGHBOURS = 10

@@ -8,16 +8,16 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import fewtag
-from fewtag.collection.collection import Collection
-from fewtag.collection.outputs.destinations import writing
-from fewtag.collection.outputs.reporting import Story, tell
-from fewtag.collection.tagging.outcome import Outcome
-from fewtag.collection.workspace import Workspace
+from fewtag.collection import Collection
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.files import replacing
 from fewtag.core.records import Box
 from fewtag.core.tags import leaf
 from fewtag.images.thumbnails import thumbnail
+from fewtag.pipeline.destinations import writing
+from fewtag.pipeline.run.outcome import Outcome
+from fewtag.project.workspace import Workspace
+from fewtag.report.content import Story, tell
 
 _SIDE = 176
 _MOST_PROBLEMS = 500

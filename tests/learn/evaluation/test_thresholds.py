@@ -5,9 +5,9 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import f1_score
 
-from fewtag.learn.default.calibration import IDENTITY
-from fewtag.learn.default.training import Settings
 from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
+from fewtag.learn.model.calibration import IDENTITY
+from fewtag.learn.model.training import Settings
 from fewtag.learn.records import Evidence, Fit
 from tests.learn.worlds import make_world
 

@@ -7,8 +7,8 @@ import numpy as np
 from fewtag.core.exclusion import NO_GROUPS, TagGroups
 from fewtag.core.patches import PatchSource
 from fewtag.learn.linear import LinearScorer
-from fewtag.learn.patches.sample import FOLD_ITEMS
-from fewtag.learn.patches.scorer import PatchScorer, apply_scorer
+from fewtag.learn.model.patches.sample import FOLD_ITEMS
+from fewtag.learn.model.patches.scorer import PatchScorer, apply_scorer
 from fewtag.learn.records import UNKNOWN, Evidence, Fit, Scorer
 from fewtag.learn.space import thinned
 

@@ -8,17 +8,17 @@ from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from fewtag.collection.indexing import encoding
-from fewtag.collection.indexing.arrivals import record_arrivals
-from fewtag.collection.indexing.codebooks import ensure_codebook
-from fewtag.collection.indexing.items import ItemTable, find_scope, load_items
-from fewtag.collection.watching import SettledFiles
-from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import FewtagError
 from fewtag.core.records import Problem
 from fewtag.encode.protocol import TextEncoder
 from fewtag.images.listing import find_listed
+from fewtag.index import encoding
+from fewtag.index.arrivals import record_arrivals
+from fewtag.index.codebooks import ensure_codebook
+from fewtag.index.items import ItemTable, find_scope, load_items
+from fewtag.project.workspace import Workspace
 from fewtag.review.live.activity import Activity, StoppedError, Task
+from fewtag.watch.folder_watcher import SettledFiles
 
 FIRST_IMAGES = 32
 GROWTH = 0.5

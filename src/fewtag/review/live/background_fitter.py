@@ -6,20 +6,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.labels.current import current_labels
-from fewtag.collection.modelling import fitting
-from fewtag.collection.modelling.fitting import Trained
-from fewtag.collection.modelling.predicting import Predictions
-from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.records import Item
+from fewtag.index.items import ItemTable
+from fewtag.labels.current import current_labels
 from fewtag.learn.active.suspects import rank_suspects
+from fewtag.pipeline import fitting
+from fewtag.pipeline.fitting import Trained
+from fewtag.pipeline.kept_model import is_current, kept_model, with_own_thresholds
+from fewtag.pipeline.predicting import Predictions
+from fewtag.project.workspace import Workspace
 from fewtag.review.live.activity import Activity, StoppedError
 from fewtag.review.live.background_encoder import BackgroundEncoder, explained
 from fewtag.review.live.index.items import ItemIndex
-from fewtag.review.live.index.ladders import Ladder, LadderBuilder
 from fewtag.review.live.index.shortlists import Scored, Shortlist, make_shortlists
+from fewtag.review.live.index.threshold_counts import Ladder, LadderBuilder
 
 PAUSE_SECONDS = 0.6
 """A refit waits so long after a save, to leave the processor to the page that follows it."""
@@ -155,15 +156,15 @@ class BackgroundFitter(threading.Thread):
         snapshot = replace(self.snapshot or Snapshot(index), index=index, mark=mark)
         with workspace.database.transaction(write=False):
             labels = current_labels(workspace, table)
-            model = snapshot.fitted.model if snapshot.fitted else fitting.kept_model(workspace)
-            is_current = model is not None and fitting.is_current(workspace, table, model)
+            model = snapshot.fitted.model if snapshot.fitted else kept_model(workspace)
+            stands = model is not None and is_current(workspace, table, model)
         try:
             has_tags, has_labels = bool(labels.answers.tags), len(labels.rows) > 0
             fitting.check_can_fit(workspace, has_tags=has_tags, has_labels=has_labels)
         except InputError:
             self._publish(Snapshot(index, mark))
             return
-        if model and is_current and not validate:
+        if model and stands and not validate:
             fitted = Predictions(model, labels)
         elif fitting.can_refit_quickly(workspace) and not validate:
             self._activity.start("Learning", 1)
@@ -177,7 +178,7 @@ class BackgroundFitter(threading.Thread):
 
     def _surveyed(self, snapshot: Snapshot, fitted: Predictions) -> Snapshot:
         """Score every item once, for each tag's shortlist, its ladder and its count."""
-        model = fitting.with_own_thresholds(self._workspace, fitted.model)
+        model = with_own_thresholds(self._workspace, fitted.model)
         predictions, given = Predictions(model, fitted.labels), np.zeros(len(model.tags), int)
         rungs = zip(model.thresholds.tolist(), fitted.model.thresholds.tolist(), strict=True)
         ladders = LadderBuilder(model, dict(enumerate(rungs)))

@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable
 
-from fewtag.collection.watching import FolderWatcher, SettledFiles
-from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import FewtagError
+from fewtag.project.workspace import Workspace
 from fewtag.review.live.activity import Activity
+from fewtag.watch.folder_watcher import FolderWatcher, SettledFiles
 
 
 class BackgroundWatcher(threading.Thread):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewtag.collection.outputs.evidence import Spot, spots
 from fewtag.core.hierarchy import is_below
 from fewtag.core.patches import Area
 from fewtag.core.records import Item, Pointer
 from fewtag.learn.records import UNKNOWN
+from fewtag.pipeline.evidence import Spot, spots
 from fewtag.review.live.cards import Card, card_at
 from fewtag.review.live.session import Session, View
 

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.outputs.evidence import item_box
 from fewtag.core.errors import InputError
 from fewtag.core.patches import Area
 from fewtag.core.records import Box, Item
 from fewtag.images.kinds import is_clip
+from fewtag.index.items import ItemTable
+from fewtag.pipeline.evidence import item_box
 
 _ID = re.compile(r"[0-9]{1,15}(?:(?:-[0-9]{1,9}){4})?")
 _SECONDS = re.compile(r"[0-9]{1,6}(?:\.[0-9]+)?")

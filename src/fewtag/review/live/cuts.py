@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from fewtag.collection.modelling.predicting import Predictions, in_chunks
 from fewtag.core.errors import InputError
+from fewtag.pipeline.predicting import Predictions, in_chunks
 from fewtag.review.live.cards import Card, card_at
 from fewtag.review.live.grids import shortlist_for
-from fewtag.review.live.index.ladders import STEPS, Ladder, LadderBuilder
+from fewtag.review.live.index.threshold_counts import STEPS, Ladder, LadderBuilder
 from fewtag.review.live.session import NotReadyError, Session, View
 
 SAMPLE = 2000

@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from fewtag.collection.modelling.predicting import Predictions, in_chunks
 from fewtag.core.records import Item
 from fewtag.learn.active.selection import pick_for_tag, pick_varied
-from fewtag.learn.patches.scorer import log_odds
+from fewtag.learn.model.patches.scorer import log_odds
 from fewtag.learn.records import UNKNOWN
+from fewtag.pipeline.predicting import Predictions, in_chunks
 from fewtag.review.live.cards import Card, card_at
 from fewtag.review.live.index.shortlists import SAMPLE, Shortlist
 from fewtag.review.live.saving import SECOND_LOOK

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
-from fewtag.collection.outputs import exporting
-from fewtag.collection.outputs.exporting import XMP, Exported, KeywordOptions, TagChange
 from fewtag.core.records import Problem
+from fewtag.export import registry
+from fewtag.export.keywords import KeywordOptions, changes_by_tag, export_keywords, last_options
+from fewtag.export.registry import XMP
+from fewtag.export.results import Exported, TagChange
 from fewtag.review.live.overview import PROBLEMS_SHOWN
 from fewtag.review.live.session import Session
 
@@ -27,7 +29,7 @@ class KeywordReport:
 
 def usual_options(session: Session) -> KeywordOptions:
     """Those of the last export, with the folder's standing options on top."""
-    last = exporting.last_options(session.workspace) or KeywordOptions()
+    last = last_options(session.workspace) or KeywordOptions()
     standing = {
         name: value for name, value in session.export_defaults.items() if name in vars(last)
     }
@@ -39,16 +41,16 @@ def write_keywords(
 ) -> KeywordReport:
     workspace = session.workspace
     if not undo:
-        exporting.check_export(workspace, XMP, None, options)
+        registry.check_export(workspace, XMP, None, options)
     predictions = None if undo else session.validated_predictions()
     # A scan in between would take the images that get keywords for new ones.
     with session.encoder.scanning:
         try:
             if predictions:
-                done = exporting.export_keywords(workspace, predictions, options, dry_run=dry_run)
+                done = export_keywords(workspace, predictions, options, dry_run=dry_run)
             else:
                 undone = session.collection.undo_export(dry_run=dry_run, embed=options.embed)
-                done = Exported(0, undone, by_tag=exporting.changes_by_tag(undone))
+                done = Exported(0, undone, by_tag=changes_by_tag(undone))
         finally:
             session.activity.finish()
     assert done.sidecars is not None

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from fewtag.collection.labels.grouping import groups_of
 from fewtag.core.records import Problem
+from fewtag.labels.grouping import groups_of
 from fewtag.learn.records import Interval, TagQuality
 from fewtag.review.live.browsing import drawn_and_answered
 from fewtag.review.live.session import Session

@@ -5,11 +5,11 @@ from typing import Literal, cast
 
 import numpy as np
 
-from fewtag.collection.labels.answering import Answers, Saved, save_answers
-from fewtag.collection.outputs.evidence import shares
-from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Area, Box, Draw, Item, Pointer
+from fewtag.labels.answering import Answers, Saved, save_answers
+from fewtag.pipeline.evidence import shares
+from fewtag.project.workspace import Workspace
 from fewtag.review.live.cards import checked_area
 
 Occasion = Literal["chosen", "random", "second look"]

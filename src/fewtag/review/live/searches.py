@@ -9,12 +9,12 @@ from typing import Literal
 
 import numpy as np
 
-from fewtag.collection.modelling.searching import example_query, patch_query, text_query
-from fewtag.collection.outputs.evidence import Spot, spots_along
-from fewtag.collection.workspace import Workspace
 from fewtag.core.records import Item
 from fewtag.learn.active.best_first import BestFirstScan
 from fewtag.learn.active.selection import pick_varied
+from fewtag.pipeline.evidence import Spot, spots_along
+from fewtag.pipeline.searching import example_query, patch_query, text_query
+from fewtag.project.workspace import Workspace
 from fewtag.review.live.browsing import Found, drawn_and_answered, found_at
 from fewtag.review.live.cards import item_id, parse_area, parse_id, parse_time
 from fewtag.review.live.index.items import ItemIndex

@@ -10,13 +10,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from fewtag.collection.collection import Collection
-from fewtag.collection.labels.current import CurrentLabels, current_labels
-from fewtag.collection.modelling.fitting import can_refit_quickly, with_own_thresholds
-from fewtag.collection.modelling.predicting import Predictions
-from fewtag.collection.outputs.evidence import spots
+from fewtag.collection import Collection
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.records import Problem, Tag
+from fewtag.labels.current import CurrentLabels, current_labels
+from fewtag.pipeline.evidence import spots
+from fewtag.pipeline.fitting import can_refit_quickly
+from fewtag.pipeline.kept_model import with_own_thresholds
+from fewtag.pipeline.predicting import Predictions
 from fewtag.review.live.activity import Activity
 from fewtag.review.live.background_encoder import BackgroundEncoder
 from fewtag.review.live.background_fitter import BackgroundFitter, Mark, Snapshot, current_mark

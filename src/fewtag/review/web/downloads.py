@@ -7,9 +7,9 @@ from typing import Literal
 from starlette.background import BackgroundTask
 from starlette.responses import FileResponse
 
-from fewtag.collection.outputs.destinations import writing
-from fewtag.collection.outputs.exporting import export_file
+from fewtag.export.registry import export_file
 from fewtag.formats.write.outputs import write_scores, write_tags
+from fewtag.pipeline.destinations import writing
 from fewtag.review.live.session import Session
 
 Format = Literal["tags", "scores", "labels", "csv", "jsonl", "coco", "labelstudio"]

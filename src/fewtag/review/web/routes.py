@@ -4,15 +4,15 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from fewtag.collection.collection import Collection
-from fewtag.collection.labels import editing
-from fewtag.collection.outputs.exporting import KeywordOptions
+from fewtag.collection import Collection
 from fewtag.core.records import Problem
+from fewtag.export.keywords import KeywordOptions
+from fewtag.labels import editing
 from fewtag.review.live import browsing, cuts, grids, keywords, saving, searches
 from fewtag.review.live.browsing import Detail, Found
 from fewtag.review.live.cards import parse_area, parse_id
 from fewtag.review.live.overview import PROBLEMS_SHOWN, Overview, overview
-from fewtag.review.live.pulse import Pulse, pulse
+from fewtag.review.live.page_status import Pulse, pulse
 from fewtag.review.live.session import Session
 from fewtag.review.web import bodies, downloads, pictures
 

@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from fewtag.collection.indexing.items import ItemTable
-from fewtag.collection.modelling.fitting import load_summary
-from fewtag.collection.workspace import Workspace
 from fewtag.core.errors import InputError
 from fewtag.core.records import Item
+from fewtag.index.items import ItemTable
 from fewtag.learn.active.best_first import BestFirstScan, RowScores, principal_components
 from fewtag.learn.evaluation.groups import group_near_copies
 from fewtag.learn.summary import Summary
+from fewtag.pipeline.fitting import load_summary
+from fewtag.project.workspace import Workspace
 from fewtag.review.live.index.paths import PathSearch
 
 _BURST_WINDOW = 1000

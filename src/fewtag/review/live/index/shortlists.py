@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewtag.collection.modelling.predicting import in_chunks
-from fewtag.learn.patches.scorer import log_odds
+from fewtag.learn.model.patches.scorer import log_odds
 from fewtag.learn.records import UNKNOWN
+from fewtag.pipeline.predicting import in_chunks
 
 SAMPLE = 4000
 EDGE = 1000

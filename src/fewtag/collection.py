@@ -1,0 +1,1209 @@
+"""`Collection`: the whole flow, one method for each step."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from fewtag.core.errors import InputError
+from fewtag.core.progress import Progress
+from fewtag.core.records import Answer, Box, Problem, Tag, TaggedItem
+from fewtag.export import registry
+from fewtag.export.backup import write_backup
+from fewtag.export.keywords import KeywordOptions, export_keywords, undo_keywords
+from fewtag.export.results import Exported
+from fewtag.formats.read.options import ColumnRoles
+from fewtag.formats.read.vocabulary import read_tags
+from fewtag.formats.write.frames import choose_backend, tags_frame
+from fewtag.formats.write.outputs import write_suggestions
+from fewtag.formats.xmp.changes import SidecarReport
+from fewtag.index import encoding
+from fewtag.index.encoding import Encoded, Scanned
+from fewtag.index.items import ItemTable
+from fewtag.labels import answering, editing, grouping
+from fewtag.labels.answers import Conflict, conflicts, each_answer, resolve
+from fewtag.labels.current import current_labels
+from fewtag.labels.imports import reading, storing
+from fewtag.labels.imports.copies import conflicts_of_copies
+from fewtag.labels.imports.keywords import needs_pixels
+from fewtag.learn.records import Quality
+from fewtag.notebook import display
+from fewtag.notebook.progress import default_progress
+from fewtag.pipeline import earlier_model, fitting, searching, suggesting
+from fewtag.pipeline.destinations import check_destinations, writing
+from fewtag.pipeline.evaluating import Evaluation, evaluate
+from fewtag.pipeline.fitting import Trained
+from fewtag.pipeline.kept_model import adopt_model, is_current, kept_model, with_own_thresholds
+from fewtag.pipeline.model import Model, read_model, write_model
+from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.searching import Match
+from fewtag.pipeline.status import Status, describe
+from fewtag.pipeline.suggesting import Suggestion, Suspect
+from fewtag.project.listed_files import listed_paths, state_for
+from fewtag.project.options import Options
+from fewtag.project.workspace import Workspace
+from fewtag.store.history import Change, History
+
+PathLike = str | os.PathLike[str]
+
+
+class Collection:
+    """A folder of images, and what is known about them.
+
+    Methods return data and print nothing. Each runs the steps before it that have not run yet:
+    `predict` fits, `fit` encodes, `encode` scans. An option left at None is as it was last time.
+
+    Parameters
+    ----------
+    folder : path
+        The images, subfolders included.
+    state : path, optional
+        Where answers and the model are kept; by default ``.fewtag`` in the folder.
+    encoder : str, optional
+        Such as "siglip2", which is the default, "dinov2" or "picsom".
+    detail : {"whole", "patches", "tiles"}, optional
+        How closely images are looked at. A new collection has "patches", which finds small things
+        at almost no cost; "tiles" also encodes crops. Only siglip2 and dinov2 have either.
+    method : {"auto", "multitask", "rsslda"}, optional
+        The default model, that of Loeff et al., or that of Zhuang et al.
+    dtype : {"auto", "float32"}, optional
+        "float32" forces the plain, slower encoder.
+    model_folder : path, optional
+        The encoder's files, in place of the hub's.
+    seed : int, optional
+        For every random choice.
+    device : {"auto", "cpu", "cuda", "mps"}, default "auto"
+        Where the encoder runs. "auto" is where it ran before, or else a GPU if there is one.
+    jobs : int, optional
+        Worker processes; by default one for each core.
+    progress : Progress, optional
+        Receives reports of slow work. In Jupyter, the default is a bar.
+    remember : bool, default True
+        Whether these options replace those that an existing state holds.
+
+    Examples
+    --------
+    Make twelve pictures, red and blue by turns, and label eight. The examples of the methods each
+    go on from here.
+
+    >>> from pathlib import Path
+    >>> import numpy as np
+    >>> from PIL import Image
+    >>> import fewtag
+    >>> Path("photos").mkdir()
+    >>> rng, rows = np.random.default_rng(0), ["path,tags"]
+    >>> for n in range(12):
+    ...     tag, colour = ("blue", (40, 60, 200)) if n % 2 else ("red", (200, 40, 40))
+    ...     pixels = rng.normal(colour, 30, (4, 4, 3)).clip(0, 255).astype(np.uint8)
+    ...     Image.fromarray(pixels).resize((48, 48)).save(f"photos/{n:02}.png")
+    ...     rows.append(f"{n:02}.png,{tag}")
+    >>> _ = Path("labels.csv").write_text("\\n".join(rows[:9]))
+    >>> photos = fewtag.Collection("photos", encoder="picsom")
+    >>> photos.import_labels("labels.csv")
+    []
+    >>> photos.tags
+    ['red', 'blue']
+    """
+
+    def __init__(
+        self,
+        folder: PathLike,
+        state: PathLike | None = None,
+        *,
+        encoder: str | None = None,
+        detail: str | None = None,
+        method: str | None = None,
+        dtype: str | None = None,
+        model_folder: PathLike | None = None,
+        seed: int | None = None,
+        device: str = "auto",
+        jobs: int | None = None,
+        progress: Progress | None = None,
+        remember: bool = True,
+    ) -> None:
+        self.workspace = Workspace(
+            Path(folder),
+            None if state is None else Path(state),
+            jobs=jobs,
+            device=device,
+            progress=progress or default_progress(),
+        )
+        self.workspace.remembers = remember or not self.workspace.exists
+        self.folder = self.workspace.folder
+        self._scanned = False
+        self._table: ItemTable | None = None
+        self._trained: Trained | None = None
+        self._weights = str(Path(model_folder).resolve()) if model_folder else None
+        given = {"encoder": encoder, "method": method, "dtype": dtype, "seed": seed}
+        given |= {"model_folder": self._weights, "detail": detail}
+        self.workspace.choose(**{name: value for name, value in given.items() if value is not None})
+
+    @classmethod
+    def from_files(
+        cls, paths: Iterable[PathLike], state: PathLike | None = None, **options: Any
+    ) -> Self:
+        """Make a collection of listed files, from any folders. Results name them as they are given.
+
+        Parameters
+        ----------
+        paths : list or column of paths
+            Absolute, or relative to the working directory. That stands in for the folder, outside
+            which `export` writes no keywords.
+        state : path, optional
+            Where answers and the model are kept. The default, among the user's data, belongs to
+            these very files: name one if the list will change.
+        **options
+            As for `Collection`.
+
+        Returns
+        -------
+        Collection
+
+        Examples
+        --------
+        >>> with fewtag.Collection.from_files(["photos/00.png"], "own", encoder="picsom") as some:
+        ...     some.vectors()[0]
+        [('photos/00.png', None)]
+        """
+        listed = listed_paths(paths)
+        collection = cls(Path.cwd(), state or state_for(listed), **options)
+        collection.workspace.listed = listed
+        return collection
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the state's files. Everything is saved already, and `with` does this too.
+
+        Examples
+        --------
+        >>> photos.close()
+        """
+        self.workspace.database.close()
+
+    def status(self) -> Status:
+        """Describe the collection as of its last scan, without reading an image.
+
+        Returns
+        -------
+        Status
+            Counts of `images` and `labelled` ones, the `tags`, the `sources`, and the `estimate`
+            of the last validated model.
+
+        Examples
+        --------
+        >>> status = photos.status()
+        >>> status.images, status.labelled
+        (12, 8)
+        """
+        return describe(self.workspace)
+
+    def scan(self, exclude: Sequence[str] | None = None) -> Scanned:
+        """Find the images. No file is read.
+
+        Parameters
+        ----------
+        exclude : list of str, optional
+            Globs of paths to leave out, from now on.
+
+        Returns
+        -------
+        Scanned
+            The number of `files`, and those `skipped`, as (path, reason).
+
+        Examples
+        --------
+        >>> photos.scan(exclude=["1*.png"]).files
+        10
+        """
+        if exclude is not None:
+            self.workspace.choose(exclude=exclude)
+        scanned = encoding.scan(self.workspace)
+        self._scanned, self._table = True, None
+        return scanned
+
+    def encode(self, *, limit: int | None = None, scheduler: str | None = None) -> Encoded:
+        """Encode the images that are new.
+
+        Parameters
+        ----------
+        limit : int, optional
+            Work from now on with at most so many: the labelled, then random ones.
+        scheduler : str, optional
+            The address of a Dask cluster to encode on.
+
+        Returns
+        -------
+        Encoded
+            Counts of `encoded` and `cached` images, and lists of `skipped` and `replaced` ones.
+
+        Examples
+        --------
+        >>> done = photos.encode()
+        >>> done.encoded + done.cached
+        12
+        """
+        self.workspace.choose(limit=limit)
+        self._need_scan()
+        self._table = None
+        encoded, self._table = encoding.encode(self.workspace, scheduler)
+        storing.settle(self.workspace)
+        return encoded
+
+    def vectors(self) -> tuple[list[tuple[str, Box | None]], np.ndarray]:
+        """Give the encoder's vector for each image or region, by path.
+
+        Returns
+        -------
+        items : list of (path, box)
+            `box` is None for a whole image.
+        vectors : ndarray of shape (n_items, n_dimensions)
+            In float16.
+
+        Examples
+        --------
+        >>> items, vectors = photos.vectors()
+        >>> items[0], len(vectors)
+        (('00.png', None), 12)
+        """
+        table = self.table
+        boxes = (table.items[row].box for row in table.line_rows)
+        return list(zip(table.line_paths, boxes, strict=True)), table.vectors[table.line_rows]
+
+    # What follows serves the command line, the report and the page.
+
+    @property
+    def options(self) -> Options:
+        return self.workspace.options
+
+    def check_outputs(self, *paths: PathLike) -> None:
+        """Refuse an output that cannot be written, or that would replace an input."""
+        check_destinations(self.workspace, list(map(Path, paths)))
+
+    @property
+    def table(self) -> ItemTable:
+        if self._table is None:
+            self.encode(limit=self.workspace.options.limit)
+        assert self._table is not None
+        return self._table
+
+    def _need_state(self) -> None:
+        if not self.workspace.exists:
+            raise InputError(f"{self.folder} has no answers yet: run fewtag tag or fewtag review")
+
+    def _need_scan(self) -> None:
+        if not self._scanned:
+            self.scan()
+
+    def add_tags(self, tags: Iterable[str | Tag], *, only: bool = False) -> list[str]:
+        """Add to the vocabulary.
+
+        Parameters
+        ----------
+        tags : list of str or Tag
+            The parents of a nested tag are added with it. Without `only`, the former name of a
+            renamed or merged tag makes a new tag.
+        only : bool, default False
+            Set every other tag aside, keeping its answers.
+
+        Returns
+        -------
+        list of str
+            The tags as the vocabulary spells them.
+
+        Examples
+        --------
+        >>> photos.add_tags(["RED", fewtag.Tag("sky", "a clear sky")])
+        ['red', 'sky']
+        """
+        return editing.add_tags(self.workspace, as_tags(tags), only=only)
+
+    def rename_tag(self, tag: str, name: str, *, description: str | None = None) -> str:
+        """Rename a tag and those below it. Labels that use the old name still reach it.
+
+        Parameters
+        ----------
+        tag : str
+            A tag in use.
+        name : str
+            Its new name, which no other tag may have.
+        description : str, optional
+            New text to match in place of the name; an empty one removes it.
+
+        Returns
+        -------
+        str
+            The new name as the vocabulary spells it.
+
+        Examples
+        --------
+        >>> photos.rename_tag("red", "warm|red")
+        'warm|red'
+        >>> photos.tags
+        ['warm|red', 'blue', 'warm']
+        """
+        editing.rename_tag(self.workspace, tag, name, description)
+        return self.workspace.vocabulary.spelling(name)
+
+    def merge_tags(self, tag: str, into: str) -> str:
+        """Make two tags one. An image with a yes to either keeps it.
+
+        Parameters
+        ----------
+        tag : str
+            The tag that goes. It must have no tags below it.
+        into : str
+            The tag that remains.
+
+        Returns
+        -------
+        str
+            The name that remains.
+
+        Examples
+        --------
+        >>> photos.merge_tags("blue", into="red")
+        'red'
+        >>> photos.tags
+        ['red']
+        """
+        editing.merge_tags(self.workspace, tag, into)
+        return self.workspace.vocabulary.spelling(into)
+
+    def delete_tag(self, tag: str) -> None:
+        """Delete a tag and those below it. Their answers come back if they are added again.
+
+        Parameters
+        ----------
+        tag : str
+            A tag in use.
+
+        Examples
+        --------
+        >>> photos.delete_tag("blue")
+        >>> photos.tags
+        ['red']
+        """
+        editing.delete_tag(self.workspace, tag)
+
+    def set_threshold(self, tag: str, threshold: float | None) -> None:
+        """Set the probability from which a tag is given. It lasts through refits.
+
+        Parameters
+        ----------
+        tag : str
+            A tag in use.
+        threshold : float or None
+            From 0 to 1, or None for the automatic one.
+
+        Examples
+        --------
+        >>> photos.set_threshold("red", 0)
+        >>> [tag.name for tag in list(photos.predict())[11].tags]
+        ['blue', 'red']
+        """
+        editing.set_threshold(self.workspace, tag, threshold)
+
+    def set_single_label(self, on: bool = True) -> None:
+        """Make all tags one group, from now on: an image has one class.
+
+        A group's probabilities sum to 1, its likeliest tag is given, and a yes is a no to the rest.
+        "None of them" is a class too if a labelled image has none.
+
+        Parameters
+        ----------
+        on : bool, default True
+            False makes the tags independent again.
+
+        Examples
+        --------
+        >>> photos.set_single_label()
+        >>> {len(image.tags) for image in photos.predict()}
+        {1}
+        """
+        editing.set_group(self.workspace, None, on)
+
+    def set_one_of(self, parent: str, on: bool = True) -> None:
+        """Make a parent's children one group, as `set_single_label` does with all tags.
+
+        Parameters
+        ----------
+        parent : str
+            A tag in use, with tags below it.
+        on : bool, default True
+            False makes them independent again, even if a table's column made them a group.
+
+        Examples
+        --------
+        >>> _ = photos.add_tags(["light|day", "light|night"])
+        >>> photos.set_one_of("light")
+        >>> _ = photos.answer("08.png", {"light|day": True})
+        >>> [(x.tag, x.value) for x in photos.labels() if x.path == "08.png"]
+        [('light', True), ('light|day', True), ('light|night', False)]
+        """
+        editing.set_group(self.workspace, parent, on)
+
+    @property
+    def tags(self) -> list[str]:
+        """The names of the tags in use, in the order in which they came.
+
+        Examples
+        --------
+        >>> photos.tags
+        ['red', 'blue']
+        """
+        return [tag.name for tag in self.workspace.vocabulary.active()]
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The tags that exclude each other, by their parent, which is "" for those at the top.
+
+        Examples
+        --------
+        >>> photos.set_single_label()
+        >>> photos.groups
+        {'': ['red', 'blue']}
+        """
+        return grouping.groups_of(self.workspace, self.tags).by_parent()
+
+    def import_labels(
+        self,
+        source: Any,
+        *,
+        name: str = "table",
+        tags: Iterable[str | Tag] = (),
+        partial: bool | None = None,
+        regions: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        columns: ColumnRoles | None = None,
+    ) -> list[Problem]:
+        """Take answers from a source, replacing its earlier ones for the images that it lists.
+
+        Parameters
+        ----------
+        source : path, DataFrame, dict, "keywords" or "folders"
+            A file of labels, the images' own keywords, or their folders' names. A pandas or polars
+            DataFrame is read as its CSV file would be. A dict holds columns, or else for each path
+            its tags, or True, False or None by tag.
+        name : str, default "table"
+            What a DataFrame or a dict is called. Those of one name are one source.
+        tags : list of str or Tag, optional
+            More tags, to which the listed images say no.
+        partial : bool, optional
+            Whether a tag that an image's row leaves out is unknown, not a no. Kept for the source.
+        regions : bool, default False
+            COCO, YOLO and such files label their boxes, not whole images.
+        encoding : str, optional
+            Of a text file that is not UTF-8, UTF-16 or cp1252.
+        separator : str, optional
+            What parts the tags in a cell, if not a semicolon or a comma.
+        columns : str or dict, optional
+            The headings that serve as `path`, `folder`, `tags`, `answer` and the four box edges, as
+            in ``"path=File,tags=Species"`` or ``{"tags": ["scene", "light"]}``.
+
+        Returns
+        -------
+        list of (path, reason)
+            The rows that were not used, and those whose path now shows another picture.
+
+        Examples
+        --------
+        >>> _ = Path("more.csv").write_text("path,tags\\n08.png,red\\nlost.png,red")
+        >>> [row.path for row in photos.import_labels("more.csv")]
+        ['lost.png']
+        >>> photos.import_labels({"09.png": "blue", "10.png": ["red"]})
+        []
+        """
+        self._need_scan()
+        if isinstance(source, str) and needs_pixels(self.workspace, [source]):
+            self.encode(limit=self.workspace.options.limit)
+        listed = as_tags(tags)
+        imported = reading.read_source(
+            self.workspace,
+            source,
+            name=name,
+            tags=listed,
+            regions=regions,
+            encoding=encoding,
+            separator=separator,
+            columns=columns,
+        )
+        reports = storing.store_sources(self.workspace, [imported], tags=listed, partial=partial)
+        self.workspace.remember()
+        self._table = None
+        entry = self.workspace.catalogue.entry
+        if reports[0].unlisted and all(entry(path).pixels for path, _ in imported.matched):
+            storing.settle_unlisted(self.workspace, reports[0])
+        return [*imported.unmatched, *storing.changed_pictures(self.workspace, reports)]
+
+    def set_regions(
+        self,
+        source: PathLike | None,
+        *,
+        columns: ColumnRoles | None = None,
+        min_confidence: float | None = None,
+    ) -> list[Problem]:
+        """Describe the boxes in a file from now on, in place of whole images.
+
+        Parameters
+        ----------
+        source : path or None
+            A file of boxes, or None for whole images again.
+        columns : str or dict, optional
+            As for `import_labels`.
+        min_confidence : float, optional
+            Leave out a detector's boxes below this. For MegaDetector, the default is its usual cut.
+
+        Returns
+        -------
+        list of (path, reason)
+            The rows that were not used.
+
+        Examples
+        --------
+        >>> _ = Path("boxes.csv").write_text("path,xmin,ymin,xmax,ymax\\n08.png,0,0,40,30")
+        >>> photos.set_regions("boxes.csv")
+        []
+        >>> photos.vectors()[0]
+        [('08.png', Box(xmin=0, ymin=0, xmax=40, ymax=30))]
+        """
+        self._need_scan()
+        boxes = None
+        if source is not None:
+            boxes = reading.read_boxes(
+                self.workspace, Path(source), columns=columns, min_confidence=min_confidence
+            )
+        reading.store_regions(self.workspace, boxes)
+        self.workspace.remember()
+        self._table = None
+        return boxes.unmatched if boxes else []
+
+    def answer(
+        self, path: PathLike, tags: Mapping[str, bool | None], *, box: Box | None = None
+    ) -> int:
+        """Answer for one image. Such answers beat any import.
+
+        Parameters
+        ----------
+        path : path
+            The image, within the folder.
+        tags : dict
+            True, False or None (unknown) by tag. A new tag joins the vocabulary.
+        box : Box, optional
+            The region, after `set_regions`.
+
+        Returns
+        -------
+        int
+            An id for `undo`.
+
+        Examples
+        --------
+        >>> action = photos.answer("08.png", {"red": True, "blue": False})
+        >>> photos.status().labelled
+        9
+        """
+        self._need_scan()
+        item = answering.find_item(self.workspace, Path(path).as_posix(), box)
+        if self._table and item not in self._table.row_of:
+            self._table = None
+        return answering.save_answers(self.workspace, {item: tags}).action or 0
+
+    def undo(self, action: int | None = None) -> int | None:
+        """Take back a save of answers or an edit of the tags, from any program or page.
+
+        Parameters
+        ----------
+        action : int, optional
+            Its id; by default the latest.
+
+        Returns
+        -------
+        int or None
+            The id, or None if there was nothing to take back.
+
+        Examples
+        --------
+        >>> action = photos.answer("08.png", {"red": True})
+        >>> photos.undo() == action
+        True
+        """
+        return editing.undo(self.workspace, action).action
+
+    def redo(self, action: int | None = None) -> int | None:
+        """Restore what `undo` took back, as the newest change.
+
+        Parameters
+        ----------
+        action : int, optional
+            Its id; by default the last that was undone, unless a change has been made since.
+
+        Returns
+        -------
+        int or None
+            The id, or None if there was nothing to restore.
+
+        Examples
+        --------
+        >>> photos.delete_tag("blue")
+        >>> photos.undo() == photos.redo()
+        True
+        >>> photos.tags
+        ['red']
+        """
+        return editing.redo(self.workspace, action).action
+
+    def history(self, n: int = 100, *, undone: bool = False) -> list[Change]:
+        """List the changes that `undo` can take back, newest first.
+
+        Parameters
+        ----------
+        n : int, default 100
+            The most to list.
+        undone : bool, default False
+            List those that `redo` can restore too.
+
+        Returns
+        -------
+        list of Change
+            Each with `id`, `time` in seconds since 1970, a `note`, `remarks` and `undone`.
+
+        Examples
+        --------
+        >>> action = photos.answer("08.png", {"red": True})
+        >>> [change.note for change in photos.history()]
+        ['08.png: red, yes']
+        """
+        return History(self.workspace.database).latest(n, undone=undone)
+
+    def forget(self, source: PathLike) -> str:
+        """Withdraw all the answers that came from a source.
+
+        Parameters
+        ----------
+        source : path, "keywords", "folders" or "review"
+            As `status` lists it, or its file name.
+
+        Returns
+        -------
+        str
+            The source's full name.
+
+        Examples
+        --------
+        >>> name = photos.forget("labels.csv")
+        >>> list(photos.labels())
+        []
+        """
+        self._need_state()
+        self._table = None
+        return reading.forget_source(self.workspace, source)
+
+    def labels(self) -> Iterator[Answer]:
+        """Give every yes and no from people, by path, for missing images too.
+
+        Returns
+        -------
+        iterator of Answer
+            Each with `path`, `box`, `tag`, `value`, `source` and `random`.
+
+        Examples
+        --------
+        >>> [(x.tag, x.value) for x in photos.labels() if x.path == "00.png"]
+        [('red', True), ('blue', False)]
+        """
+        return each_answer(self.workspace)
+
+    def conflicts(self) -> list[Conflict]:
+        """List where imported sources, or the rows for copies of one photo, contradict each other.
+
+        Returns
+        -------
+        list of Conflict
+            Each with `path`, `tag`, `yes_from`, `no_from`, and the answer that is `kept`.
+
+        Examples
+        --------
+        >>> _ = Path("more.csv").write_text("path,tags\\n00.png,blue")
+        >>> _ = photos.import_labels("more.csv")
+        >>> [(x.path, x.tag, x.kept) for x in photos.conflicts()]
+        [('00.png', 'blue', True)]
+        """
+        table = resolve(self.workspace)
+        return [*conflicts(self.workspace, table), *conflicts_of_copies(self.workspace, table)]
+
+    def fit(
+        self, *, names: bool = True, min_precision: float | None = None, keep_learning: bool = True
+    ) -> Quality:
+        """Learn every tag, validate the model, and keep it.
+
+        Parameters
+        ----------
+        names : bool, default True
+            Whether tag names count as evidence, with an encoder that reads text.
+        min_precision : float, optional
+            Set thresholds for this precision, not for the best F1.
+        keep_learning : bool, default True
+            False stops starting from the model of `load_model(path, keep_learning=True)`.
+
+        Returns
+        -------
+        Quality
+            `micro_f1`, a sentence on its `basis`, and `precision`, `recall` and `has_skill` for
+            each of `tags`. None means too few labels to say.
+
+        Examples
+        --------
+        >>> quality = photos.fit()
+        >>> quality.micro_f1 is None  # Eight labels are too few for an estimate.
+        True
+        """
+        self.workspace.choose(names=names, min_precision=min_precision, fixed_model=False)
+        if not keep_learning:
+            self.workspace.choose(earlier_model=None)
+        self._trained = fitting.train(self.workspace, self.table)
+        self.workspace.remember()
+        model = with_own_thresholds(self.workspace, self._trained.model)
+        return display.shown_quality(model.quality, model.names)
+
+    def predict(self, *, evidence: bool = False) -> Iterator[TaggedItem]:
+        """Give the tags of every image, by path. People's answers override the model.
+
+        Parameters
+        ----------
+        evidence : bool, default False
+            Also give each guessed tag's `where`: the `Box` that its evidence lies in, or None.
+
+        Returns
+        -------
+        iterator of TaggedItem
+            Each with `path`, `box`, `size`, and `tags` with `name`, `confidence` and `by_person`.
+
+        Examples
+        --------
+        >>> last = list(photos.predict())[-1]
+        >>> last.path, [(tag.name, tag.by_person) for tag in last.tags]
+        ('11.png', [('blue', False)])
+        """
+        return display.shown_predictions(self.folder, self.predictions(), evidence=evidence)
+
+    def to_frame(self, backend: str | None = None) -> Any:
+        """Give the tags as a DataFrame, with a row for each image and given tag.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars"}, optional
+            By default the first of them that is installed.
+
+        Returns
+        -------
+        DataFrame
+            With `path`, `tag`, `confidence`, and `given_by`: "person" or "model". Regions also have
+            their box's edges. An image with no tag has no row.
+
+        Examples
+        --------
+        >>> photos.to_frame().tail(1)[["path", "tag", "given_by"]].values.tolist()
+        [['11.png', 'blue', 'model']]
+        """
+        backend = choose_backend(backend)
+        return tags_frame(self.predict(), backend, regions=self.options.regions)
+
+    def scores(self) -> Iterator[tuple[list[tuple[str, Box | None]], np.ndarray]]:
+        """Give the model's probabilities, a chunk at a time.
+
+        Returns
+        -------
+        iterator of (items, probabilities)
+            (path, box) pairs, and an array whose columns are in the order of `tags`.
+
+        Examples
+        --------
+        >>> items, probabilities = next(photos.scores())
+        >>> probabilities.shape
+        (12, 2)
+        """
+        return self.predictions().scores()
+
+    def suggest(self, n: int, *, random: bool = False) -> list[Suggestion]:
+        """Choose the images whose labels would teach most. It needs neither labels nor tags.
+
+        Parameters
+        ----------
+        n : int
+            The most to choose.
+        random : bool, default False
+            Draw all at random. They teach less, and measure the quality.
+
+        Returns
+        -------
+        list of Suggestion
+            Each with `path`, `box`, and whether it was drawn at `random`.
+
+        Examples
+        --------
+        >>> picks = photos.suggest(2)
+        >>> [pick.path >= "08.png" for pick in picks]
+        [True, True]
+        """
+        table, workspace = self.table, self.workspace
+        answered = len(current_labels(workspace, table).rows) > 0
+        has_model = workspace.options.fixed_model or workspace.options.earlier_model
+        can_fit = has_model or answered or (self.tags and workspace.uses_names)
+        model = self.model() if can_fit and not random else None
+        picks = suggesting.suggest(workspace, table, model, n, all_random=random)
+        return display.shown_suggestions(self.folder, picks)
+
+    def suspects(self, n: int | None = None) -> list[Suspect]:
+        """Rank people's answers, with the likeliest mistakes first.
+
+        Parameters
+        ----------
+        n : int, optional
+            The most to list.
+
+        Returns
+        -------
+        list of Suspect
+            Each with an `answer`, and its `chance_wrong`.
+
+        Examples
+        --------
+        >>> _ = photos.answer("08.png", {"red": False, "blue": True})
+        >>> photos.suspects(1)[0].answer.path
+        '08.png'
+        """
+        return suggesting.find_suspects(self.table, self.trained(), n)
+
+    def search(
+        self, text: str | None = None, *, like: PathLike | None = None, n: int = 20
+    ) -> list[Match]:
+        """Find the images that best fit a text, or an example.
+
+        Parameters
+        ----------
+        text : str, optional
+            It needs an encoder that reads text.
+        like : path, optional
+            An image, inside the folder or not. It is left out of the results.
+        n : int, default 20
+            The most to list.
+
+        Returns
+        -------
+        list of Match
+            Each with `path`, `box` and `score`, best first.
+
+        Examples
+        --------
+        >>> (match,) = photos.search(like="01.png", n=1)
+        >>> match.path in ("03.png", "05.png", "07.png", "09.png", "11.png")
+        True
+        """
+        workspace = self.workspace
+        if like is not None and text is None:
+            table = self.table
+            example, row = searching.find_example(workspace, table, Path(like))
+            space = fitting.load_summary(workspace, table).space
+            scores = searching.example_scores(table, space, example)
+            return display.shown_matches(self.folder, searching.best_matches(table, scores, n, row))
+        if text is None or like is not None:
+            raise InputError("search takes either a text or an example")
+        workspace.require_text_encoder()
+        scores = searching.text_scores(workspace, self.table, text)
+        matches = searching.best_matches(self.table, scores, n, None)
+        return display.shown_matches(self.folder, matches)
+
+    def evaluate(
+        self,
+        truth: Any,
+        *,
+        encoding: str | None = None,
+        columns: ColumnRoles | None = None,
+        separator: str | None = None,
+        tags: Sequence[str] = (),
+        by_folder: bool = False,
+    ) -> Evaluation:
+        """Score the model against a file of labels, leaving out the answers it learned from.
+
+        Parameters
+        ----------
+        truth : path, DataFrame or dict
+            Any that `import_labels` takes. The model does not learn from it.
+        encoding : str, optional
+            Of a text file that is not UTF-8, UTF-16 or cp1252.
+        columns : str or dict, optional
+            As for `import_labels`.
+        separator : str, optional
+            What parts the tags in a cell, if not a semicolon or a comma.
+        tags : list of str, optional
+            Score only these. By default every tag counts, even one that the truth never names.
+        by_folder : bool, default False
+            Score each folder too.
+
+        Returns
+        -------
+        Evaluation
+            The number of `items` scored, `measures` such as `map` and `micro_f1`, their 95%
+            `intervals`, the `folders`, and `confusions` for groups of classes.
+
+        Examples
+        --------
+        >>> _ = Path("truth.csv").write_text("\\n".join(rows))
+        >>> result = photos.evaluate("truth.csv")
+        >>> result.items, round(result.measures.map, 2)
+        (4, 1.0)
+        """
+        self._need_scan()
+        known, regions = as_tags(self.tags), self.workspace.options.regions
+        read = reading.read_source(
+            self.workspace,
+            truth,
+            tags=known,
+            regions=regions,
+            encoding=encoding,
+            separator=separator,
+            columns=columns,
+            truth=True,
+        )
+        only = [tag.name for tag in as_tags(tags)]
+        result = evaluate(self.workspace, self.predictions(), read, tags=only, by_folder=by_folder)
+        return display.shown_evaluation(result)
+
+    def load_model(self, path: PathLike, *, keep_learning: bool = False) -> None:
+        """Tag with a saved model, its encoder and its vocabulary, until `fit` is called.
+
+        Parameters
+        ----------
+        path : path
+            A file from `save_model`.
+        keep_learning : bool, default False
+            Start every later fit from the model, so that this collection's answers correct it and
+            add tags to it. `fit(keep_learning=False)` ends that.
+
+        Examples
+        --------
+        >>> photos.save_model("colours.model")
+        >>> with fewtag.Collection("photos", state="other-state") as other:
+        ...     other.load_model("colours.model")
+        ...     other.tags
+        ['red', 'blue']
+        """
+        self.adopt(read_model(Path(path)), keep_learning=keep_learning)
+
+    # What follows serves the command line, the report and the page.
+
+    def adopt(self, model: Model, *, keep_learning: bool = False) -> None:
+        if keep_learning:
+            earlier_model.check_can_learn_on(model)
+        adopt_model(self.workspace, model, self._weights, keep_tags=keep_learning)
+        if keep_learning:
+            earlier_model.keep_as_start(self.workspace, model)
+        self._table = self._trained = None
+
+    def model(self) -> Model:
+        """The validated model for the answers as they are now, with people's own thresholds."""
+        workspace = self.workspace
+        if not (workspace.exists and self.tags):
+            raise InputError(f"{workspace.folder} has no tags yet: run fewtag tag or fewtag review")
+        table = self.table
+        model = self._trained.model if self._trained else kept_model(workspace)
+        if model is None or not is_current(workspace, table, model):
+            model = self.trained().model
+        return with_own_thresholds(workspace, model)
+
+    def trained(self) -> Trained:
+        """A current model with its validation, which only a fit in this process has."""
+        workspace, table = self.workspace, self.table
+        if workspace.options.fixed_model:
+            raise InputError("the model in use came from a file: run tag without --model first")
+        if self._trained is None or not is_current(workspace, table, self._trained.model):
+            self._trained = fitting.train(workspace, table)
+        return self._trained
+
+    def predictions(self) -> Predictions:
+        model = self.model()
+        labels = current_labels(self.workspace, self.table, model.names)
+        return Predictions(model, labels, self.workspace.cores)
+
+    def export(
+        self,
+        format: str,
+        output: PathLike | None = None,
+        *,
+        dry_run: bool = False,
+        application: str = "digikam",
+        include: Sequence[str] = (),
+        embed: bool = False,
+        under: str | None = None,
+        exclude_tags: Sequence[str] = (),
+        bom: bool = False,
+        gap: float | None = None,
+    ) -> Exported:
+        """Write the tags for other programs.
+
+        Parameters
+        ----------
+        format : str
+            "csv", "jsonl", "coco", "labelstudio", "events", "megadetector", "camtrap-dp" or "xmp".
+            "xmp" writes a sidecar beside each image, "camtrap-dp" a folder, and the others a file.
+        output : path, optional
+            That file or folder.
+        dry_run : bool, default False
+            Report what would change, and write nothing.
+        application : {"digikam", "darktable", "immich", "lightroom"}, default "digikam"
+            Name new sidecars as this one does.
+        include : list of str, optional
+            Tags whose guesses become keywords although validation shows no skill.
+        embed : bool, default False
+            Write keywords into JPEG, TIFF, PNG, HEIC and DNG files. It needs exiftool.
+        under : str, optional
+            A new keyword, beneath which guesses are filed.
+        exclude_tags : list of str, optional
+            Tags that never become keywords, with all below them.
+        bom : bool, default False
+            Start a CSV file with the byte-order mark by which Excel knows UTF-8.
+        gap : float, optional
+            A longer pause than so many seconds starts a new event. By default 60.
+
+        Returns
+        -------
+        Exported
+            The number of `items`, a report on `sidecars`, its sums `by_tag`, the tags
+            `withheld` from keywords, and the files `left_out` of events.
+
+        Examples
+        --------
+        >>> photos.export("jsonl", "tags.jsonl").items
+        12
+        """
+        workspace, path = self.workspace, None if output is None else Path(output)
+        options = KeywordOptions(application, include, embed, under, exclude_tags)
+        registry.check_export(workspace, format, path, options)
+        predictions = self.predictions()
+        if path:
+            return registry.export_file(
+                workspace, predictions, format, path, dry_run=dry_run, bom=bom, gap=gap
+            )
+        return export_keywords(workspace, predictions, options, dry_run=dry_run)
+
+    def export_labels(
+        self, output: PathLike, *, suspects: bool = False, n: int | None = None, bom: bool = False
+    ) -> None:
+        """Write people's answers as a table that `import_labels` reads back.
+
+        Parameters
+        ----------
+        output : path
+            The CSV file.
+        suspects : bool, default False
+            Rank them by how likely they are wrong, as `suspects` does.
+        n : int, optional
+            The most suspects to write.
+        bom : bool, default False
+            Start a CSV file with the byte-order mark by which Excel knows UTF-8.
+
+        Examples
+        --------
+        >>> photos.export_labels("backup.csv")
+        >>> len(Path("backup.csv").read_text().splitlines())
+        17
+        """
+        self._need_state()
+        self.check_outputs(output)
+        write_backup(self.workspace, Path(output), self.suspects(n) if suspects else None, bom=bom)
+
+    def export_suggestions(
+        self,
+        output: PathLike,
+        n: int,
+        *,
+        random: bool = False,
+        tags: PathLike | None = None,
+        encoding: str | None = None,
+    ) -> list[Suggestion]:
+        """Write what `suggest` chooses as a table to fill in.
+
+        Parameters
+        ----------
+        output : path
+            The CSV file. One whose labels have not been imported is never replaced.
+        n : int
+            The most to choose.
+        random : bool, default False
+            Draw all at random. They teach less, and measure the quality.
+        tags : path, optional
+            A file of tags to add first.
+        encoding : str, optional
+            Of a text file that is not UTF-8, UTF-16 or cp1252.
+
+        Returns
+        -------
+        list of Suggestion
+            What was written.
+
+        Examples
+        --------
+        >>> len(photos.export_suggestions("next.csv", 2))
+        2
+        """
+        vocabulary = read_tags(Path(tags), encoding=encoding) if tags else []
+        self._need_scan()
+        suggesting.check_suggestion_file(self.workspace, Path(output), [Path(tags)] if tags else [])
+        self.workspace.vocabulary.add(vocabulary, declared=True)
+        picks = self.suggest(n, random=random)
+        write_suggestions(Path(output), [pick[:2] for pick in picks], regions=self.options.regions)
+        return picks
+
+    def undo_export(self, *, dry_run: bool = False, embed: bool = False) -> SidecarReport:
+        """Take fewtag's keywords back out of sidecars and images, keeping every edit made since.
+
+        Parameters
+        ----------
+        dry_run : bool, default False
+            Report what would change, and write nothing.
+        embed : bool, default False
+            Also rewrite the images into which a photo manager has copied a sidecar.
+
+        Returns
+        -------
+        SidecarReport
+            The `changes`, the `problems` with files that were left alone, and what is `remaining`.
+
+        Examples
+        --------
+        >>> written = photos.export("xmp").sidecars
+        >>> len(photos.undo_export().changes) == len(written.changes)
+        True
+        """
+        return undo_keywords(self.workspace, dry_run=dry_run, embed=embed)
+
+    def save_model(self, path: PathLike) -> None:
+        """Write a file with which `load_model` tags any other folder, or any single image.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+
+        Examples
+        --------
+        >>> photos.save_model("colours.model")
+        """
+        self.check_outputs(path)
+        model = self.model()
+        with writing(self.workspace, Path(path)):
+            write_model(model, Path(path))
+
+
+def as_tags(tags: Iterable[str | Tag]) -> list[Tag]:
+    if isinstance(tags, str):
+        raise InputError("give a list of tags, not one string")
+    return [Tag(tag) if isinstance(tag, str) else tag for tag in tags]

@@ -1,1 +1,0 @@
-"""The flow from a folder to its tags."""

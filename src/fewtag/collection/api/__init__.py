@@ -1,1 +1,0 @@
-"""The methods of `Collection`, by job. Each class builds on those whose steps come before."""

@@ -1,0 +1,166 @@
+"""Writing tags as keywords, in sidecars or images, and taking them back."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from fewtag.core.errors import InputError
+from fewtag.core.records import TaggedItem
+from fewtag.core.tags import ancestors, clean_tag
+from fewtag.export.results import Exported, TagChange, count_items
+from fewtag.export.withholding import withholding
+from fewtag.formats.xmp.changes import SidecarReport
+from fewtag.formats.xmp.embed.exiftool import find_exiftool
+from fewtag.formats.xmp.fields import key, keys, out_from_under
+from fewtag.formats.xmp.sidecars import export_sidecars, undo_sidecars
+from fewtag.labels.guess_ledger import GuessLedger
+from fewtag.pipeline.model import Model
+from fewtag.pipeline.predicting import Predictions
+from fewtag.project.workspace import Workspace
+from fewtag.store.catalogue import FileEntry
+
+_LAST_EXPORT = "last_export"
+
+
+@dataclass(frozen=True)
+class KeywordOptions:
+    """How tags become keywords: the arguments of `Collection.export` that go with "xmp"."""
+
+    application: str = "digikam"
+    include: Sequence[str] = ()
+    embed: bool = False
+    under: str | None = None
+    exclude_tags: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.include, str) or isinstance(self.exclude_tags, str):
+            raise InputError("give a list of tags, not one string")
+        object.__setattr__(self, "include", tuple(self.include))
+        object.__setattr__(self, "exclude_tags", tuple(self.exclude_tags))
+        object.__setattr__(self, "embed", bool(self.embed))
+        object.__setattr__(self, "under", clean_tag(self.under or "") or None)
+
+
+def export_keywords(
+    workspace: Workspace,
+    predictions: Predictions,
+    options: KeywordOptions,
+    *,
+    dry_run: bool,
+    files: Sequence[FileEntry] | None = None,
+) -> Exported:
+    """Write the keywords of the predictions' table, whose `files` are by default all there are."""
+    allowed = withholding(workspace, predictions, options.include, options.exclude_tags)
+    warnings = list(_differences(last_options(workspace), options))
+    for warning in warnings:
+        workspace.progress.note(warning)
+    ledger, under = GuessLedger(workspace, files), options.under or ""
+    if under and not dry_run:
+        ledger.add_parent(under)
+    answered: dict[str, set[str]] = {}
+
+    def noting_answers(items: Iterable[TaggedItem]) -> Iterator[TaggedItem]:
+        for item in items:
+            if names := [tag.name for tag in item.tags if tag.by_person]:
+                answered.setdefault(item.path, set()).update(keys(names))
+            yield item
+
+    report = export_sidecars(
+        workspace.folder,
+        noting_answers(allowed.items()),
+        application=options.application,
+        dry_run=dry_run,
+        progress=workspace.progress,
+        embed=options.embed,
+        under=under,
+        guessed=ledger.guessed,
+    )
+    workspace.require_folder()
+    if not dry_run:
+        with workspace.database.transaction():
+            ledger.record(report.holding, answered)
+            workspace.catalogue.record_rewrites(report.rewritten)
+            workspace.database.remember(_LAST_EXPORT, asdict(options))
+    # A parent such as "Animals" reaches the files in its children's keywords all the same.
+    written = set(predictions.model.names).difference(allowed.no_skill, allowed.unproven)
+    parents = {parent for name in written - allowed.excluded for parent in ancestors(name)}
+    unproven = [name for name in allowed.unproven if name not in parents]
+    return Exported(
+        items=count_items(predictions),
+        sidecars=report,
+        withheld=[*allowed.no_skill, *unproven],
+        unproven=unproven,
+        by_tag=changes_by_tag(report, predictions.model, under),
+        warnings=warnings,
+    )
+
+
+def undo_keywords(workspace: Workspace, *, dry_run: bool, embed: bool) -> SidecarReport:
+    """It needs no state, and creates none."""
+    if embed:
+        find_exiftool()
+    ledger = GuessLedger(workspace)
+    report = undo_sidecars(
+        workspace.folder,
+        [file.path for file in workspace.find_files()[0]],
+        dry_run=dry_run,
+        progress=workspace.progress,
+        embed=embed,
+        guessed=ledger.guessed,
+    )
+    if workspace.exists and not dry_run:
+        with workspace.database.transaction():
+            ledger.record(report.holding, {})
+            workspace.catalogue.record_rewrites(report.rewritten)
+    return report
+
+
+def last_options(workspace: Workspace) -> KeywordOptions | None:
+    """Those of the last export of keywords, if there was one."""
+    saved = workspace.exists and workspace.database.setting(_LAST_EXPORT)
+    return KeywordOptions(**saved) if saved else None
+
+
+def changes_by_tag(
+    report: SidecarReport, model: Model | None = None, under: str = ""
+) -> list[TagChange]:
+    """The tags that an export or an undo changes, the most added first."""
+    added: Counter[str] = Counter()
+    withdrawn: Counter[str] = Counter()
+    for change in report.changes:
+        added.update(out_from_under(text, under) for text in change.added)
+        withdrawn.update(out_from_under(text, under) for text in change.removed)
+    estimates = _precisions(model) if model else {}
+    changes = [
+        TagChange(tag, added[tag], withdrawn[tag], *estimates.get(key(tag), (None, False)))
+        for tag in added | withdrawn
+    ]
+    return sorted(changes, key=lambda change: (-change.added, -change.withdrawn, change.tag))
+
+
+def _precisions(model: Model) -> Mapping[str, tuple[float, bool]]:
+    estimates = {
+        key(name): (ranking.least_precision, True)
+        for name, ranking in model.rankings.items()
+        if ranking.least_precision is not None
+    }
+    for name, quality in zip(model.names, model.quality.tags, strict=True):
+        if quality.precision:
+            estimates[key(name)] = (quality.precision.value, False)
+    return estimates
+
+
+def _differences(last: KeywordOptions | None, now: KeywordOptions) -> Iterator[str]:
+    if last is None:
+        return
+    if last.application != now.application:
+        yield (
+            f"The last export was for --application {last.application}, "
+            f"and this one is for {now.application}."
+        )
+    if last.embed and not now.embed:
+        yield "The last export had --embed. Without it, keywords inside images stay as they are."
+    if last.under and key(last.under) != key(now.under or ""):
+        yield f"The last export had --under {last.under}. This one moves the guesses out of it."
+    if dropped := [tag for tag in last.exclude_tags if key(tag) not in keys(now.exclude_tags)]:
+        yield f"The last export had --exclude-tag {', '.join(dropped)}, and this one has not."

@@ -1,0 +1,41 @@
+"""What an export reports."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fewtag.core.records import Problem
+from fewtag.formats.xmp.changes import SidecarReport
+from fewtag.labels.boxes import whole_image_lines
+from fewtag.pipeline.predicting import Predictions
+
+
+class TagChange(NamedTuple):
+    """The number of files that gain and lose one tag, and how far its guesses can be trusted."""
+
+    tag: str
+    added: int
+    withdrawn: int
+    precision: float | None = None
+    """Estimated by validation. None means too few labels to say."""
+    is_lower_bound: bool = False
+    """The estimate rests on yeses alone, and counts a photo that lacks one as a mistake."""
+
+
+@dataclass(frozen=True)
+class Exported:
+    items: int
+    sidecars: SidecarReport | None = None
+    withheld: list[str] = field(default_factory=list)
+    """Tags for which validation shows no skill. Only people's answers for them were written."""
+    unproven: list[str] = field(default_factory=list)
+    """Those of `withheld` that came from the photos' keywords, and may just need more examples."""
+    by_tag: list[TagChange] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """How the options differ from those of the last export."""
+    left_out: list[Problem] = field(default_factory=list)
+    """Files that are in no event, such as those without a capture time."""
+
+
+def count_items(predictions: Predictions) -> int:
+    others = whole_image_lines(predictions.labels.answers, predictions.table)
+    return len(predictions.table.line_rows) + sum(1 for _ in others)

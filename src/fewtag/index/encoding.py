@@ -1,0 +1,160 @@
+"""Scanning the folder, and encoding whatever the cache lacks."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+from fewtag.core.errors import InputError
+from fewtag.core.files import cache_folder
+from fewtag.core.records import Problem
+from fewtag.formats.read.bulk import collector_paused
+from fewtag.images.clips.live_photos import companions
+from fewtag.index.codebooks import ensure_codebook
+from fewtag.index.items import (
+    ItemTable,
+    Scope,
+    find_scope,
+    in_reading_order,
+    load_items,
+)
+from fewtag.index.pool import run_tasks
+from fewtag.index.reading import FileResult, FileTask, Job
+from fewtag.index.worker import Worker
+from fewtag.project.workspace import Workspace
+from fewtag.store.catalogue import FileEntry
+
+_QUICKLY_ENCODED = 200
+
+
+@dataclass
+class Encoded:
+    """What a pass of the encoder did. `encoded` and `cached` count images."""
+
+    encoded: int = 0
+    cached: int = 0
+    skipped: list[Problem] = field(default_factory=list)
+    replaced: list[Problem] = field(default_factory=list)
+    """Paths that now hold other pixels."""
+
+
+@dataclass(frozen=True)
+class Scanned:
+    files: int
+    skipped: list[Problem]
+
+
+@collector_paused()
+def scan(workspace: Workspace) -> Scanned:
+    """Walk the folder and update the catalogue, reading no file."""
+    found, skipped = workspace.find_files(workspace.options.exclude)
+    if not found:
+        example = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
+        place = "the list" if workspace.listed else workspace.folder
+        raise InputError(f"there are no images in {place}{example}")
+    workspace.catalogue.record_scan(found, companions(workspace.folder, (x.path for x in found)))
+    return Scanned(len(found), skipped)
+
+
+def encode(workspace: Workspace, scheduler: str | None = None) -> tuple[Encoded, ItemTable]:
+    """Encode what is new. Each batch is stored as it arrives, so an interruption costs little."""
+    scope = find_scope(workspace)
+    ensure_codebook(workspace, scope)
+    workspace.remember()
+    if scope.left_out:
+        workspace.progress.note(f"The limit leaves out {scope.left_out:,} images.")
+    outcome, tried = Encoded(), set[tuple[str, int]]()
+    table = load_items(workspace, scope)
+    _check_cache(workspace, table)
+    # Reading a renamed file can reveal boxes of its photo that still need a vector.
+    while pending := [f for f in table.pending if (f.path, f.photo) not in tried]:
+        tried.update((file.path, file.photo) for file in pending)
+        del table  # A million vectors should not be held twice.
+        _read_files(workspace, scope, pending, scheduler, outcome)
+        scope = find_scope(workspace)
+        table = load_items(workspace, scope)
+    outcome.skipped = sorted({*outcome.skipped, *table.empty_boxes})
+    if not table.items:
+        example = " ({}: {})".format(*outcome.skipped[0]) if outcome.skipped else ""
+        place = "the list" if workspace.listed else workspace.folder
+        raise InputError(f"no image in {place} could be read{example}")
+    outcome.encoded = min(outcome.encoded, table.images)
+    outcome.cached = table.images - outcome.encoded
+    return outcome, table
+
+
+def read_again(workspace: Workspace, scheduler: str | None) -> Encoded:
+    """Try the files that could not be read before, without loading the vectors of the others."""
+    scope, outcome = find_scope(workspace), Encoded()
+    # One that was read for an earlier encoder keeps its pixels, though it has no vector.
+    failed = {problem.path for problem in workspace.catalogue.problems()}
+    unread = [x for x in scope.files if (x.pixels is None or x.path in failed) and not x.companion]
+    _read_files(workspace, scope, unread, scheduler, outcome)
+    return outcome
+
+
+def start_worker(workspace: Workspace) -> Worker:
+    """For `read_with`. The caller closes it."""
+    return Worker(_job(workspace))
+
+
+def read_with(workspace: Workspace, worker: Worker, files: list[FileEntry]) -> Encoded:
+    """Read and encode a few whole images."""
+    outcome = Encoded()
+    for file in files:
+        task = FileTask(file.path, (None,), workspace.catalogue.same_sized(file.path))
+        _store(workspace, worker.process([task]), outcome)
+    return outcome
+
+
+def _check_cache(workspace: Workspace, table: ItemTable) -> None:
+    """Say so if most of a collection has to be encoded again, or refuse if nobody asked."""
+    lost = sum(file.pixels is not None for file in table.pending)
+    if lost > max(_QUICKLY_ENCODED, table.images):
+        lack = f"{lost:,} images that were read before have no vectors in {cache_folder()}"
+        if not workspace.may_encode_again:
+            raise InputError(
+                f"{lack}: set FEWTAG_CACHE as it was, or run fewtag tag to encode them"
+            )
+        workspace.progress.note(f"{lack} for this encoder, and are encoded again.")
+
+
+def _read_files(
+    workspace: Workspace,
+    scope: Scope,
+    files: list[FileEntry],
+    scheduler: str | None,
+    outcome: Encoded,
+) -> None:
+    def tasks() -> Iterator[FileTask]:
+        for file in in_reading_order(files, scope, workspace.options.seed):
+            lookalikes = workspace.catalogue.same_sized(file.path)
+            yield FileTask(file.path, scope.boxes_of(file.photo), lookalikes)
+
+    workspace.progress.start("Encoding", len(files))
+    batches = run_tasks(_job(workspace), tasks(), jobs=workspace.jobs, scheduler=scheduler)
+    with closing(batches):
+        for results in batches:
+            _store(workspace, results, outcome)
+            workspace.progress.advance(len(results))
+
+
+def _job(workspace: Workspace) -> Job:
+    job = Job(workspace.folder, workspace.encoder, workspace.cache)
+    return replace(job, detail=workspace.detail, patch_cache=workspace.patch_cache)
+
+
+def _store(workspace: Workspace, results: list[FileResult], outcome: Encoded) -> None:
+    workspace.require_folder()
+    if vectors := {key: vector for result in results for key, vector in result.vectors.items()}:
+        workspace.cache.put(vectors)
+        if patch_cache := workspace.patch_cache:
+            patch_cache.put({key: x for result in results for key, x in result.patches.items()})
+    with workspace.database.transaction():
+        for result in results:
+            outcome.encoded += bool(result.vectors)
+            if result.identity is None:
+                outcome.skipped.append(Problem(result.path, result.problem or "unreadable"))
+                workspace.catalogue.record_problem(outcome.skipped[-1])
+            elif workspace.catalogue.identify(result.path, result.identity):
+                reason = "now holds other pixels, which inherit no answers"
+                outcome.replaced.append(Problem(result.path, reason))

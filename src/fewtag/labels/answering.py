@@ -1,0 +1,191 @@
+"""Answers that are given directly, by a program or on the review page."""
+
+import time
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtag.core.errors import InputError
+from fewtag.core.hierarchy import is_below
+from fewtag.core.records import Box, Draw, Item, Pointer, Problem, Tag
+from fewtag.core.wording import counted, listed
+from fewtag.formats.read.boxes import box_from_corners
+from fewtag.formats.read.matching import PathMatcher
+from fewtag.formats.read.refusals import RowError
+from fewtag.labels.answers import as_given, propagator
+from fewtag.learn.records import UNKNOWN
+from fewtag.project.workspace import Workspace
+from fewtag.store.history import History
+from fewtag.store.log import Listing
+
+Answers = Mapping[Item, Mapping[str, bool | None]]
+_ById = dict[Item, dict[int, int]]
+_WORDS = {1: "yes", 0: "no", UNKNOWN: "cleared"}
+
+
+class Saved(NamedTuple):
+    action: int | None
+    """Its id in the history. None if every answer was left out."""
+    note: str
+    remarks: str
+    """What was left out, and what else changed."""
+
+
+def save_answers(
+    workspace: Workspace,
+    answers: Answers,
+    *,
+    draw: Draw = Draw.UNKNOWN,
+    prefix: str = "",
+    token: str | None = None,
+    new_tags: Sequence[str] | None = None,
+    given_at: float | None = None,
+    pointers: Mapping[Item, Mapping[str, Pointer]] | None = None,
+) -> Saved:
+    """Store the answers as one entry of the history, on disk when this returns.
+
+    Saving a `token` again changes nothing. `new_tags` join the vocabulary until the save is undone,
+    and answers to other tags that are not in use are left out. Without them, any tag that is new
+    joins for good. Answers `given_at` an earlier time give way to those that were given since.
+    `pointers` show where a yes is, in shares of the whole photo.
+    """
+    vocabulary, history = workspace.vocabulary, History(workspace.database)
+    names = list(dict.fromkeys(name for tags in answers.values() for name in tags))
+    given_at = given_at and min(given_at, time.time())
+    with workspace.database.transaction():
+        if token and (earlier := history.saved_as(token)):
+            return Saved(earlier.id, earlier.note, earlier.remarks)
+        before = history.tag_rows()
+        joining = names if new_tags is None else new_tags
+        vocabulary.add(map(Tag, joining), declared=True, afresh=new_tags is not None)
+        if new_tags is None:
+            before = history.tag_rows() | before
+        ids = {name: vocabulary.answer_id(name) for name in names}
+        stored = {
+            item: {tag: _stored(name, value) for name, value in its.items() if (tag := ids[name])}
+            for item, its in answers.items()
+        }
+        spelled = {tag.id: tag.name for tag in vocabulary.active()}
+        spelled = {tag: name for name, tag in ids.items() if tag} | spelled
+        remarks = []
+        if gone := [name for name in names if not ids[name]]:
+            remarks.append(f"Left out, as no longer in use: {listed(gone)}.")
+        if given_at and (outdated := _drop_outdated(workspace, stored, given_at)):
+            remarks.append(f"Left out, as answered again since: {counted(outdated, 'answer')}.")
+        stored = {item: its for item, its in stored.items() if its}
+        if names and not stored:
+            return Saved(None, "", " ".join(remarks))
+        pointed = {
+            item: {tag: (area,) for name, area in areas.items() if (tag := ids[name])}
+            for item, areas in (pointers or {}).items()
+        }
+        note = prefix + _describe(workspace, stored, spelled) + (", pointed at" if pointed else "")
+        if implying := _clear_what_implies(workspace, stored):
+            remarks.append(f"Cleared too, as it implied the answer: {listed(implying)}.")
+        listings = [
+            Listing(item, its, draw=draw, pointers=pointed.get(item, {}))
+            for item, its in stored.items()
+        ]
+        action = workspace.log.record_review(listings, token=token, note=note)
+        change = history.record(before, note, " ".join(remarks), action=action, given_at=given_at)
+    assert change is not None
+    return Saved(change.id, note, change.remarks)
+
+
+def _drop_outdated(workspace: Workspace, stored: _ById, given_at: float) -> int:
+    """Remove the answers that later ones give or imply too, and give their number."""
+    later = [x for x in History(workspace.database).answers_since(given_at) if x[0] in stored]
+    if not later:
+        return 0
+    tags, merged = workspace.vocabulary.active(), workspace.vocabulary.merged()
+    rows = {item: row for row, item in enumerate(stored)}
+    columns = {tag.id: column for column, tag in enumerate(tags)}
+    columns |= {former: columns[tag] for former, tag in merged.items() if tag in columns}
+    values = np.full((len(rows), len(tags)), UNKNOWN, np.int8)
+    strength = np.zeros(values.shape, np.int32)
+    for place, (item, tag, value) in enumerate(later, 1):
+        if tag in columns:
+            values[rows[item], columns[tag]], strength[rows[item], columns[tag]] = value, place
+    propagator(workspace, [tag.name for tag in tags], len(tags))(values, strength)
+    outdated = [(x, tag) for x in stored for tag in stored[x] if strength[rows[x], columns[tag]]]
+    for item, tag in outdated:
+        del stored[item][tag]
+    return len(outdated)
+
+
+def _clear_what_implies(workspace: Workspace, stored: _ById) -> list[str]:
+    """A cleared answer would be inherited again, so clear each answer that implies it.
+
+    Other tags keep the noes that they had from above. Gives the tags in use that are cleared too.
+    """
+    if not any(UNKNOWN in its.values() for its in stored.values()):
+        return []
+    in_use = [tag.name for tag in workspace.vocabulary.active()]
+    table, ids = as_given(workspace, in_use)
+    tags, propagate = table.tags, propagator(workspace, table.tags, len(in_use))
+    current, cleared = propagate(table.values.copy(), table.strength.copy()), set[int]()
+    for row, item in enumerate(table.items):
+        its, given = stored.get(item, {}), table.values[row]
+        if not (own := [ids.index(tag) for tag in its if its[tag] == UNKNOWN and tag in ids]):
+            continue
+        answered = np.flatnonzero(given != UNKNOWN)
+        alone = np.full((len(answered), len(tags)), UNKNOWN, np.int8)
+        alone[np.arange(len(answered)), answered] = given[answered]
+        implies = propagate(alone, (alone != UNKNOWN).astype(np.int32))[:, own] != UNKNOWN
+        also = [column for column in answered[implies.any(axis=1)] if ids[column] not in its]
+        its.update((ids[column], UNKNOWN) for column in also)
+        cleared.update(column for column in also if current[row, column] == given[column])
+        above = [tags[column] for column in also if given[column] == 0]
+        for column in np.flatnonzero(current[row] == 0):
+            name = tags[column]
+            is_related = any(is_below(name, tags[c]) or is_below(tags[c], name) for c in own)
+            if not is_related and any(is_below(name, parent) for parent in above):
+                its.setdefault(ids[column], 0)
+    return [in_use[column] for column in sorted(cleared) if column < len(in_use)]
+
+
+def _describe(workspace: Workspace, stored: _ById, names: Mapping[int, str]) -> str:
+    tags = list(dict.fromkeys(names[tag] for its in stored.values() for tag in its))
+    values = [value for its in stored.values() for value in its.values()]
+    if len(stored) != 1:
+        counts = [f"{values.count(v):,} {word}" for v, word in _WORDS.items() if v in values]
+        return f"{listed(tags)}: {', '.join(counts)}"
+    ((item, its),) = stored.items()
+    file = workspace.catalogue.path_of(item.photo).rpartition("/")[2]
+    if len(its) == 1:
+        return f"{file}: {tags[0]}, {_WORDS[values[0]]}"
+    if yeses := [names[tag] for tag, value in its.items() if value == 1]:
+        return f"{file}: {listed(yeses)}"
+    said = {value: [names[tag] for tag in its if its[tag] == value] for value in (0, UNKNOWN)}
+    return f"{file}: " + "; ".join(f"{listed(x)}, {_WORDS[v]}" for v, x in said.items() if x)
+
+
+def find_item(workspace: Workspace, path: str, box: Box | None) -> Item:
+    photo = find_photo(workspace, path)
+    if box is None:
+        return Item(photo)
+    if not workspace.options.regions:
+        raise InputError("the collection describes whole images: call set_regions first")
+    try:
+        return Item(photo, box_from_corners(list(box)))
+    except RowError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _stored(tag: str, answer: bool | None) -> int:
+    if answer is None:
+        return UNKNOWN
+    if not isinstance(answer, Real | np.bool_) or answer not in (0, 1, UNKNOWN):
+        raise InputError(f"the answer for {tag} must be True, False or None, not {answer!r}")
+    return int(answer)
+
+
+def find_photo(workspace: Workspace, path: str) -> int:
+    if (photo := workspace.catalogue.find(path)) is not None:
+        return photo
+    match = PathMatcher(workspace.catalogue.paths(), workspace.folder).match(path)
+    if isinstance(match, Problem):
+        raise InputError(f"{match.path}: {match.reason}")
+    return workspace.catalogue.photo_at(match)

@@ -1,0 +1,74 @@
+"""Which keywords in a picture's files are fewtag's guesses, whatever became of their record."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from fewtag.core.tags import LEVEL_SEPARATOR
+from fewtag.formats.xmp.fields import distinct, key, keys
+from fewtag.project.workspace import Workspace
+from fewtag.store.catalogue import FileEntry
+from fewtag.store.guesses import WrittenGuesses, read_guesses, save_guesses
+
+_PARENTS = "guess_parents"
+
+
+class GuessLedger:
+    """The state's account of exported guesses. It follows a picture through copies and renames."""
+
+    def __init__(self, workspace: Workspace, files: Sequence[FileEntry] | None = None) -> None:
+        """`files` are the ones to be asked about; by default all."""
+        self._database = workspace.database
+        self._entries: dict[bytes, dict[str, WrittenGuesses]] = defaultdict(dict)
+        self._parents: list[str] = []
+        self.pixels: dict[str, bytes] = {}
+        """Of each file that has been read. A RAW file has those of its JPEG."""
+        if workspace.exists:
+            among = None if files is None else {file.pixels for file in files if file.pixels}
+            files = workspace.catalogue.files() if files is None else files
+            of_photo = {file.photo: file.pixels for file in files if file.pixels}
+            self.pixels = {f.path: of_photo[f.photo] for f in files if f.photo in of_photo}
+            self._parents = self._database.setting(_PARENTS, [])
+            for entry in read_guesses(self._database, among):
+                self._entries[entry.pixels][entry.path] = entry
+
+    def guessed(self, path: str) -> list[str]:
+        """The guesses that a file at this path can hold, and each parent of guesses with a `|`.
+
+        One that fewtag took out of this very file, and that is there again, is its owner's.
+        """
+        entries = self._entries.get(self.pixels.get(path, b""), {})
+        taken_out = keys(entries[path].withdrawn) if path in entries else set()
+        written = [text for x in entries.values() for text in (*x.held, *x.withdrawn)]
+        branches = [parent + LEVEL_SEPARATOR for parent in self._parents]
+        return [text for text in written if key(text) not in taken_out] + branches
+
+    def by_picture(self) -> dict[bytes, list[str]]:
+        """All the guesses ever written for each picture."""
+        return {
+            pixels: distinct(text for x in entries.values() for text in (*x.held, *x.withdrawn))
+            for pixels, entries in self._entries.items()
+        }
+
+    def add_parent(self, parent: str) -> None:
+        """Take all beneath this keyword for guesses, from now on."""
+        if key(parent) not in keys(self._parents):
+            self._parents.append(parent)
+            self._database.remember(_PARENTS, self._parents)
+
+    def record(
+        self, holding: Mapping[str, Iterable[str]], answered: Mapping[str, Collection[str]]
+    ) -> None:
+        """Note what each image's files now hold of fewtag's, but for the keys in `answered`."""
+        changed = []
+        for path, keywords in holding.items():
+            if (pixels := self.pixels.get(path)) is None:
+                continue
+            old = self._entries[pixels].get(path, WrittenGuesses(path, pixels, [], []))
+            answers = set(answered.get(path, ())) - keys(old.held)
+            held = [text for text in distinct(keywords) if key(text) not in answers]
+            if (held_keys := keys(held)) != keys(old.held):
+                gone = [text for text in (*old.withdrawn, *old.held) if key(text) not in held_keys]
+                changed.append(WrittenGuesses(path, pixels, held, gone))
+                self._entries[pixels][path] = changed[-1]
+        if changed:
+            save_guesses(self._database, changed)

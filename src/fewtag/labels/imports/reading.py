@@ -1,0 +1,250 @@
+"""Bringing labels and regions in: reading a source, and matching it with the folder."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from fewtag.core.errors import InputError, UnreadableImageError
+from fewtag.core.records import LabelRow, LabelSet, Problem, Tag
+from fewtag.formats.read.boxes import box_from_corners
+from fewtag.formats.read.folders import labels_from_folders
+from fewtag.formats.read.labels import labels_from_rows, read_labels, read_regions
+from fewtag.formats.read.matching import PathMatcher
+from fewtag.formats.read.options import ColumnRoles
+from fewtag.formats.read.refusals import MissingColumnError, RowError
+from fewtag.formats.read.tabular.frames import table_of
+from fewtag.formats.xmp.names import shot
+from fewtag.images.decode import upright_size
+from fewtag.images.find import excluder
+from fewtag.images.kinds import without_extension
+from fewtag.labels.imports.corrections import as_corrections
+from fewtag.labels.imports.imported import Imported, Matched
+from fewtag.labels.imports.keywords import read_keyword_labels
+from fewtag.labels.imports.sources import FOLDERS, KEYWORDS, short_name, source_name
+from fewtag.labels.imports.storing import say_how, with_full_names
+from fewtag.labels.imports.tag_names import with_parents
+from fewtag.project.workspace import Workspace
+
+
+def read_source(
+    workspace: Workspace,
+    source: Any,
+    *,
+    name: str = "table",
+    tags: Sequence[Tag] = (),
+    regions: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    columns: ColumnRoles | None = None,
+    alone: bool = True,
+    truth: bool = False,
+) -> Imported:
+    """Read and match a source of labels, storing nothing.
+
+    A DataFrame or a dict counts as a file in the folder, called `name` in brackets.
+    Unless it is read `alone`, `columns` may be meant for another file. Of fewtag's own tags.csv,
+    only changed rows count. Every row of a `truth` does, and how it was read is said at once.
+    """
+    options: dict[str, Any] = {
+        "regions": regions,
+        "separator": separator,
+        "tag_names": [tag.name for tag in tags],
+        "vocabulary": [tag.name for tag in workspace.vocabulary.active()],
+    }
+    if not isinstance(source, str | os.PathLike):
+        labels = labels_from_rows(*table_of(source), columns=columns, **options)
+        imported = match_rows(workspace, workspace.folder / f"({name})", labels)
+    elif source in (KEYWORDS, FOLDERS):
+        imported = _read_from_images(workspace, str(source))
+    else:
+        path, corrects = Path(source), None
+        read = partial(read_labels, path, encoding=encoding, **options)
+        labels, columns = _with_columns(read, columns, alone)
+        if not (truth or columns):
+            labels, corrects = as_corrections(workspace, path, labels)
+        imported = replace(match_rows(workspace, path, labels), corrects=corrects)
+    if truth:
+        # No earlier version of a truth is being replaced, whatever its name.
+        imported = replace(
+            with_full_names(workspace, replace(imported, source="")), source=imported.source
+        )
+        say_how(workspace, imported.source, imported.labels.reading, imported.labels.remarks)
+    return imported
+
+
+def read_boxes(
+    workspace: Workspace,
+    source: Path,
+    *,
+    encoding: str | None = None,
+    columns: ColumnRoles | None = None,
+    min_confidence: float | None = None,
+    alone: bool = True,
+) -> Imported:
+    """Read and match the boxes to describe, storing nothing."""
+    read = partial(read_regions, source, encoding=encoding, min_confidence=min_confidence)
+    return match_rows(workspace, source, _with_columns(read, columns, alone)[0])
+
+
+def match_rows(workspace: Workspace, source: Path, labels: LabelSet) -> Imported:
+    """Find each row's file. `source` need not exist, but paths are first relative to its place."""
+    catalogue = workspace.catalogue
+    matcher = PathMatcher(catalogue.paths(), workspace.folder, catalogue.gone())
+    base = source if source.is_dir() else source.parent
+    rows = [*labels.rows, *labels.blanks]
+    results = matcher.match_rows(rows, base)
+    size_of = cache(partial(_size_of, workspace))
+    matched: Matched = []
+    blanks: Matched = []
+    waiting, misses, is_excluded = [], [], excluder(workspace.options.exclude)
+    for number, (row, result) in enumerate(zip(rows, results, strict=True)):
+        is_blank = number >= len(labels.rows)
+        if row.digest:
+            result = _by_digest(workspace, row, result)
+        try:
+            if isinstance(result, Problem):
+                raise RowError("left out by --exclude" if is_excluded(row.path) else result.reason)
+            (blanks if is_blank else matched).append((result, _in_pixels(row, result, size_of)))
+        except (RowError, UnreadableImageError) as error:
+            place = f"{source.name}, {row.place}" if row.place else source.name
+            misses += [] if is_blank else [Problem(row.path, f"{place}: {error}")]
+            waiting += [row] if row.digest and not is_blank else []
+    name = source_name(workspace, source)
+    # A source that is known already may just be out of date: its images can have been renamed.
+    if (
+        misses
+        and not (matched or waiting)
+        and name not in (s.name for s in workspace.log.sources())
+    ):
+        raise InputError(
+            f"no row of {source} matches an image in {workspace.folder} "
+            f"('{misses[0].path}', {misses[0].reason})"
+        )
+    if matched:
+        labels = replace(labels, remarks=[*labels.remarks, *matcher.remarks])
+    return Imported(name, labels, matched, [*labels.problems, *misses], blanks, waiting)
+
+
+def store_regions(workspace: Workspace, boxes: Imported | None) -> None:
+    """Describe these boxes from now on; with None, whole images."""
+    rows = [*boxes.matched, *boxes.blanks] if boxes else []
+    workspace.catalogue.set_regions((path, row.box) for path, row in rows)
+    workspace.choose(regions=boxes is not None)
+    if boxes:
+        say_how(workspace, boxes.source, boxes.labels.reading, boxes.labels.remarks)
+        counts = f"  Regions: {len(boxes.matched):,}. Images without one: {len(boxes.blanks):,}."
+        files, paths = workspace.catalogue.files(), {path for path, _ in rows}
+        listed = {file.photo for file in files if file.path in paths}
+        if others := sum(file.photo not in listed for file in files):
+            counts += f" Not listed, and so not tagged: {others:,}."
+        workspace.progress.note(counts)
+
+
+def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:
+    """Withdraw a source's answers, and set aside the tags that came from it alone."""
+    known = [entry.name for entry in workspace.log.sources()]
+    named = [name for name in known if name in (source, source_name(workspace, source))]
+    typed = (str(source), f"({source})")
+    named = named or [name for name in known if short_name(workspace, name) in typed]
+    if len(named) != 1:
+        problem = "fits several sources" if named else "is no source of answers"
+        raise InputError(f"'{source}' {problem}; there are: {', '.join(known) or 'none'}")
+    with workspace.database.transaction():
+        workspace.log.forget(named[0])
+        used: set[int] = set()
+        for _, listings in workspace.log.current_actions():
+            used.update(*(x.answers for x in listings), *{x.implied_no for x in listings})
+        workspace.vocabulary.keep_only(with_parents(workspace, used), spare_declared=True)
+        if not any(item.box for item in [*workspace.log.items(), *workspace.catalogue.regions()]):
+            workspace.choose(regions=False)
+            workspace.remember()
+    return named[0]
+
+
+def size_mismatches(workspace: Workspace, imported: Imported) -> list[Problem]:
+    """Images whose size is not the one that the source states: its boxes may be misplaced."""
+    catalogue, problems = workspace.catalogue, {}
+    for path, row in imported.matched:
+        if row.size and (size := catalogue.size_of(catalogue.photo_at(path))) and size != row.size:
+            stated, real = ("{} x {}".format(*pair) for pair in (row.size, size))
+            name = Path(imported.source).name
+            problems[path] = Problem(path, f"{name} says {stated}, but upright it is {real}")
+    return list(problems.values())
+
+
+def _emptied(workspace: Workspace, labels: LabelSet) -> list[LabelRow]:
+    """Rows without answers for the photos that had keywords, and now have none."""
+    had, earlier = workspace.log.photos_of(KEYWORDS), workspace.catalogue.earlier_photos()
+    files = workspace.catalogue.files() if had else []
+    listed = {row.path for row in labels.rows}
+    # Keywords that cannot be read are not gone, nor are those of another file of the photo.
+    unread = {shot(problem.path.casefold().removesuffix(".xmp")) for problem in labels.problems}
+    spared = {file.photo for file in files if file.path in listed or shot(file.path) in unread}
+    # Nor are those in a sidecar that stayed behind when its image was renamed.
+    for photo, path in workspace.catalogue.former_paths():
+        stems = (path, without_extension(path)) if photo in had else ()
+        if any((workspace.folder / f"{stem}.xmp").exists() for stem in stems):
+            spared.add(photo)
+    return [
+        LabelRow(file.path, {})
+        for file in files
+        if file.photo not in spared and (file.photo in had or earlier.get(file.path) in had)
+    ]
+
+
+def _read_from_images(workspace: Workspace, source: str) -> Imported:
+    paths = workspace.catalogue.paths()
+    if source == KEYWORDS:
+        labels = read_keyword_labels(workspace, paths)
+        rows = labels.rows + _emptied(workspace, labels)
+    else:
+        labels = labels_from_folders(paths)
+        rows = labels.rows
+    blanks = [(row.path, row) for row in labels.blanks]
+    return Imported(source, labels, [(row.path, row) for row in rows], labels.problems, blanks)
+
+
+def _with_columns(
+    read: Callable[..., LabelSet], columns: ColumnRoles | None, alone: bool
+) -> tuple[LabelSet, ColumnRoles | None]:
+    """The labels, and the columns if they applied."""
+    try:
+        return read(columns=columns), columns
+    except MissingColumnError as error:
+        if alone:
+            raise
+        try:
+            labels = read()
+        except InputError:
+            raise error from None
+        labels.remarks.append("it lacks a heading that --columns names, and is read without that")
+        return labels, None
+
+
+def _by_digest(workspace: Workspace, row: LabelRow, by_path: str | Problem) -> str | Problem:
+    """The file with the row's pixels; failing that its path's, while that one may still be it."""
+    catalogue = workspace.catalogue
+    file = catalogue.entry(by_path) if isinstance(by_path, str) else None
+    if file and file.pixels == row.digest:
+        return file.path
+    if path := catalogue.file_showing(row.digest or b""):
+        return path
+    if file and file.pixels is None:
+        return file.path
+    found = "this file shows another picture than the row's digest" if file else "no such image yet"
+    return Problem(row.path, f"{found}; the answers wait for their picture")
+
+
+def _in_pixels(row: LabelRow, path: str, size_of: Callable[[str], tuple[int, int]]) -> LabelRow:
+    if row.area is None:
+        return row
+    corners = [round(share * side) for share, side in zip(row.area, size_of(path) * 2, strict=True)]
+    return replace(row, box=box_from_corners(corners), area=None)
+
+
+def _size_of(workspace: Workspace, path: str) -> tuple[int, int]:
+    known = workspace.catalogue.size_of(workspace.catalogue.photo_at(path))
+    return known or upright_size(workspace.folder / path)

@@ -1,0 +1,170 @@
+"""The default model as a scikit-learn estimator."""
+
+from numbers import Real
+from typing import Any, Self
+
+import joblib
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_array, check_consistent_length, check_scalar
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+
+from fewtag.core.exclusion import NO_GROUPS, TagGroups
+from fewtag.learn.classifier import PartlyLabelledClassifier
+from fewtag.learn.evaluation.groups import group_near_copies
+from fewtag.learn.evaluation.thresholds import choose_thresholds
+from fewtag.learn.joint_space import can_name, names_among
+from fewtag.learn.model.fitting import fit_whole
+from fewtag.learn.model.zero_shot_calibration import calibrated_without_labels
+from fewtag.learn.names import Names
+from fewtag.learn.records import UNKNOWN, Evidence
+from fewtag.learn.space import unit_rows
+from fewtag.learn.summary import summarise
+from fewtag.learn.targets import read_targets
+
+
+class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
+    """The model of `fewtag tag`: it learns from labels, unlabelled rows and the tags' names.
+
+    A logistic classifier for each tag, with a zero-shot prior from its name, is refined by
+    self-training, softmax competition, a kernel ridge residual and graph propagation.
+    Cross-validation on the labelled rows weighs those parts and calibrates the probabilities, so
+    there is nothing to tune. Rows are compared by direction, as suits an encoder's vectors.
+
+    Parameters
+    ----------
+    name_vectors : array of shape (n_tags, n_features), optional
+        A text vector for each tag, or for each class in sorted order, from the encoder that made
+        X. A tag then needs no label, and a name counts only as far as the labels bear it out.
+        After an `ImageEncoder`, the default is those of y's classes or columns, if they are words.
+    background_vectors : array of shape (n_words, n_features), optional
+        Text vectors of everyday words, against which the names' similarities are measured.
+    min_precision : float, optional
+        For a tag matrix, set the thresholds for this precision instead of the best F1.
+    standardise : bool
+        Even out the columns first: for hand-made features, whose scales differ.
+    n_jobs : int, optional
+        Threads that fit folds side by side, to the same result.
+    random_state : int, RandomState or None
+        Shuffles the folds, and draws the sample that stands for a large X.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, or for a tag matrix its column numbers.
+    multilabel_ : bool
+        Whether y was a tag matrix.
+    thresholds_ : ndarray of shape (n_tags,)
+        For a tag matrix, `predict` gives a tag where its probability reaches this.
+    settings_ : dict
+        The weights that validation chose.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from fewtag import FewShotTagger
+    >>> X, digits = load_digits(return_X_y=True)
+    >>> y = digits.copy()
+    >>> y[100:] = -1
+    >>> FewShotTagger().fit(X, y).score(X[100:], digits[100:]) > 0.8
+    True
+    """
+
+    def __init__(
+        self,
+        name_vectors: ArrayLike | None = None,
+        *,
+        background_vectors: ArrayLike | None = None,
+        min_precision: float | None = None,
+        standardise: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.name_vectors = name_vectors
+        self.background_vectors = background_vectors
+        self.min_precision = min_precision
+        self.standardise = standardise
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit to labelled and unlabelled rows.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+        y : array of shape (n_samples, n_tags) or (n_samples,)
+            A tag matrix of 1, 0 and -1 for unknown, or a vector of classes with -1 for unlabelled.
+        groups : array of shape (n_samples,), optional
+            Rows of one group stay on one side of every fold. By default, near copies do.
+
+        Returns
+        -------
+        self
+        """
+        if self.min_precision is not None:
+            bounds = {"min_val": 0, "max_val": 1, "include_boundaries": "neither"}
+            check_scalar(self.min_precision, "min_precision", Real, **bounds)
+        given, X = X, validate_data(self, X, dtype=np.float32)
+        headings = list(getattr(y, "columns", ()))
+        named = self.name_vectors is not None or can_name(given, headings)
+        answers, self.classes_, self.multilabel_ = read_targets(y, named)
+        check_consistent_length(X, answers, groups)
+        rows = np.flatnonzero((answers != UNKNOWN).any(1))
+        if groups is None:
+            members = group_near_copies(X[rows], np.full(len(rows), np.nan))
+        else:
+            members = np.unique(np.asarray(groups)[rows], return_inverse=True)[1]
+        state = self.random_state
+        seed = state if isinstance(state, int) else check_random_state(state).randint(2**31 - 1)
+        evidence = Evidence.plain(X[rows], answers[rows], members)
+        summary = summarise(X, seed=seed, standardise=self.standardise)
+        threads = joblib.effective_n_jobs(self.n_jobs)
+        names = self._names(given, headings if self.multilabel_ else self.classes_.tolist())
+        fit = fit_whole(evidence, summary, names, seed=seed, threads=threads)
+        fit = calibrated_without_labels(fit, evidence, summary, names)
+        self._scorer, self.settings_ = fit.scorer, fit.settings
+        self._exclusive = NO_GROUPS if self.multilabel_ else TagGroups.one(len(self.classes_))
+        self.thresholds_ = choose_thresholds(
+            fit, evidence, summary.sample, min_precision=self.min_precision
+        )
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's probabilities, which depend on no other row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_tags) or (n_samples, n_classes)
+            A row of classes sums to 1.
+        """
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return self._exclusive.normalise(self._scorer.probabilities(X).astype(float))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The tags that reach their thresholds, or the likeliest class.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_tags), of 0 and 1, or of shape (n_samples,)
+        """
+        check_is_fitted(self)
+        if self.multilabel_:
+            return (self.predict_proba(X) >= self.thresholds_).astype(int)
+        return super().predict(X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _names(self, X: Any, labels: list[Any]) -> Names | None:
+        if self.name_vectors is None:
+            return names_among(X, labels)
+        names = Names.checked(self.name_vectors, (len(self.classes_), self.n_features_in_))
+        if self.background_vectors is None:
+            return names
+        background = check_array(self.background_vectors, input_name="background_vectors")
+        return Names(names.vectors, unit_rows(background))

@@ -1,0 +1,1 @@
+"""The methods of Loeff et al. (2009) and Zhuang et al. (2013), as published."""

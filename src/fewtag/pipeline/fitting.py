@@ -1,0 +1,266 @@
+"""From vectors and answers to a model, by the chosen method. Every model is made here.
+
+`train` validates its model and keeps it in the state. `refit_quickly` does neither, and serves
+only the review page, until `train` has caught up.
+"""
+
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from fewtag.core.errors import InputError
+from fewtag.core.patches import PatchSource
+from fewtag.core.records import Tag
+from fewtag.encode.protocol import CodebookEncoder
+from fewtag.index.items import ItemTable
+from fewtag.labels.current import CurrentLabels, current_labels, with_pointers
+from fewtag.labels.grouping import groups_of
+from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
+from fewtag.learn.model.patches.fitting import fit_with_patches
+from fewtag.learn.model.patches.sample import PatchSample
+from fewtag.learn.model.patches.scorer import PatchScorer
+from fewtag.learn.names import Names, describe_names
+from fewtag.learn.records import Fit, Quality, TagQuality
+from fewtag.learn.summary import Summary, summarise
+from fewtag.pipeline import estimating
+from fewtag.pipeline.earlier_model import fit_from_earlier, learned_earlier
+from fewtag.pipeline.kept_model import current_stamp, model_path
+from fewtag.pipeline.model import Model, write_model
+from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.yes_rankings import yes_rankings
+from fewtag.project.workspace import Workspace
+from fewtag.store.arrays import read_arrays, write_arrays
+
+REBUILD_SHARE = 0.1
+"""The summary of the unlabelled images is kept until this share of them has come or gone."""
+ALWAYS_REBUILD_BELOW = 2_000
+"""For so few images it is quick to make, and then no result depends on earlier runs."""
+_SUMMARY_VERSION = 1
+_THREADS_FROM_LABELS = 3_000
+"""With fewer, the folds run side by side instead: small products gain little from BLAS's threads,
+and lose much when the cores are busy encoding."""
+_UNREACHED = 0.5
+"""The threshold of a tag without evidence, whose probability is 0."""
+_NOT_VALIDATED = Quality(None, "No estimate yet: the model is being validated.", [])
+_blas_limit = threading.Lock()
+"""Held by the fit that sets BLAS's number of threads, which the whole process shares."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model, with what it was fitted on."""
+
+    model: Model
+    fit: Fit
+    labels: CurrentLabels
+    summary: Summary
+    names: Names | None
+
+
+def check_can_fit(workspace: Workspace, *, has_tags: bool, has_labels: bool) -> None:
+    """Refuse, before any slow work, what could not end in a model."""
+    options = workspace.options
+    if not has_tags:
+        raise InputError("there is nothing to learn from: give --labels, --tags or both")
+    if options.method == "rsslda" and not workspace.encoder.gives_counts:
+        raise InputError(
+            f"the rsslda method takes counts of visual words, which {options.encoder} "
+            "does not give: use --encoder sift"
+        )
+    if not has_labels and not (workspace.uses_names or options.earlier_model):
+        if options.method != "auto":
+            cause = f"the {options.method} method does not use tag names"
+        elif not options.names:
+            cause = "tag names are turned off"
+        else:
+            cause = f"the {options.encoder} encoder cannot read tag names"
+        raise InputError(f"no image is labelled, and {cause}: give --labels")
+
+
+def train(
+    workspace: Workspace, table: ItemTable, summary: Summary | None = None, *, spare_cores: int = 0
+) -> Trained:
+    """Tune, fit and validate a model, and keep it in the state."""
+    options, summary = workspace.options, summary or load_summary(workspace, table)
+    jobs = max(workspace.cores - spare_cores, 1)
+
+    def validated(labels: CurrentLabels, names: Names | None) -> Fit:
+        workspace.progress.start("Learning", 1)
+        with _blas_limit, _limit_blas(labels):
+            return _fit(workspace, labels, summary, names, jobs)
+
+    trained = _make_model(workspace, table, summary, validated)
+    fit, evidence, cuts = trained.fit, trained.labels.evidence, trained.model.thresholds
+    if options.min_precision is None:
+        sample, patches = _sample_for(fit, summary)
+        cuts = held_out_thresholds(fit, evidence, sample, cuts, trained.model.groups, patches)
+    predictions = Predictions(trained.model, trained.labels)
+    refit = partial(_refit_on_part, workspace, trained, jobs)
+    model = estimating.with_estimates(predictions, fit.held_out, cuts, refit, options.seed)
+    model = replace(model, rankings=yes_rankings(predictions, fit.held_out))
+    write_model(model, model_path(workspace))
+    workspace.progress.advance(1)
+    return replace(trained, model=model)
+
+
+def can_refit_quickly(workspace: Workspace) -> bool:
+    """The published methods tune and validate in every fit, and so does learning on."""
+    return workspace.options.method == "auto" and not workspace.options.earlier_model
+
+
+def refit_quickly(
+    workspace: Workspace, table: ItemTable, summary: Summary, previous: Model | None
+) -> Trained:
+    """Fit all tags in one solve, with the settings and the quality estimates of `previous`."""
+    earlier = Fit(previous.scorer, None, previous.settings) if previous else None
+    seed = workspace.options.seed
+
+    def quick(labels: CurrentLabels, names: Names | None) -> Fit:
+        with ExitStack() as stack:
+            # A validated fit that is under way has set the limit, and must keep it.
+            if _blas_limit.acquire(blocking=False):
+                stack.callback(_blas_limit.release)
+                stack.enter_context(_limit_blas(labels))
+            return fit_with_patches(
+                labels.evidence, summary, names, seed=seed, previous=earlier, validate=False
+            )
+
+    trained = _make_model(workspace, table, summary, quick)
+    quality = previous.quality if previous else _NOT_VALIDATED
+    known = dict(zip(previous.tags if previous else [], quality.tags, strict=True))
+    by_tag = [known.get(tag, TagQuality(None, None, None)) for tag in trained.model.tags]
+    model = replace(trained.model, quality=replace(quality, tags=by_tag), stamp="")
+    if previous and previous.tags == model.tags:
+        model = replace(model, held_out=previous.held_out)
+    return replace(trained, model=model)
+
+
+def load_summary(workspace: Workspace, table: ItemTable) -> Summary:
+    """The collection's statistics and graph summary. New answers never rebuild them."""
+    patches = PatchSample.of(table.vectors, table.patches) if table.patches else None
+    return replace(_whole_summary(workspace, table), patches=patches)
+
+
+def _whole_summary(workspace: Workspace, table: ItemTable) -> Summary:
+    path, seed = workspace.state / "summary.safetensors", workspace.options.seed
+    made_with = [_SUMMARY_VERSION, workspace.vectors_name, seed]
+    with suppress(InputError):
+        _, description, arrays = read_arrays(path, "summary", _SUMMARY_VERSION)
+        members = arrays.pop("members")
+        changed = 0
+        if not np.array_equal(members, table.fingerprints):
+            changed = len(np.setxor1d(members, table.fingerprints, assume_unique=True))
+        allowed = REBUILD_SHARE * len(members) if len(members) >= ALWAYS_REBUILD_BELOW else 0
+        if description == made_with and changed <= allowed:
+            return Summary.from_arrays(arrays)
+    workspace.progress.start("Relating the images", 1)
+    hand_made = isinstance(workspace.encoder, CodebookEncoder) or (
+        workspace.options.encoder == "picsom"
+    )
+    summary = summarise(table.vectors, seed=seed, standardise=hand_made)
+    if workspace.options.method == "auto" and summary.count >= ALWAYS_REBUILD_BELOW:
+        summary = summary.worked_out()
+    arrays = {**summary.to_arrays(), "members": table.fingerprints}
+    # One made while files are still being encoded must not be reused for the whole collection.
+    if {file.path for file in table.pending} <= {x.path for x in workspace.catalogue.problems()}:
+        write_arrays(path, "summary", _SUMMARY_VERSION, made_with, arrays)
+    workspace.progress.advance(1)
+    return summary
+
+
+def _make_model(
+    workspace: Workspace,
+    table: ItemTable,
+    summary: Summary,
+    fit_with: Callable[[CurrentLabels, Names | None], Fit],
+) -> Trained:
+    """Fit the current labels and choose thresholds. The quality is left to the caller."""
+    options, encoder = workspace.options, workspace.encoder
+    with workspace.database.transaction(write=False):
+        stamp = current_stamp(workspace, table)
+        labels = with_pointers(workspace, current_labels(workspace, table))
+        tags = [Tag(tag.name, tag.description) for tag in workspace.vocabulary.active()]
+        groups = groups_of(workspace, labels.answers.tags).fitted_to(labels.values)
+    check_can_fit(workspace, has_tags=bool(tags), has_labels=len(labels.rows) > 0)
+    names = describe_names(tags, workspace.embed) if workspace.uses_names else None
+    fit, precision = fit_with(labels, names), options.min_precision
+    if groups and fit.held_out is not None:
+        fit = replace(fit, held_out=groups.normalise(fit.held_out.copy()))
+    thresholds = choose_thresholds(
+        fit, labels.evidence, *_sample_for(fit, summary), min_precision=precision, groups=groups
+    )
+    no_evidence = estimating.tags_without_evidence(tags, labels.values, named=names is not None)
+    no_evidence = sorted(set(no_evidence) - learned_earlier(workspace, labels.answers.tags))
+    thresholds[no_evidence] = _UNREACHED
+    model = Model(
+        encoder=options.encoder,
+        dtype=options.dtype,
+        dimensions=table.vectors.shape[1],
+        codebook=(isinstance(encoder, CodebookEncoder) and encoder.codebook) or {},
+        method=options.method,
+        settings=fit.settings,
+        tags=tags,
+        scorer=fit.scorer,
+        thresholds=thresholds,
+        quality=_NOT_VALIDATED,
+        stamp=stamp,
+        groups=groups,
+        no_evidence=no_evidence,
+        detail=workspace.detail if isinstance(fit.scorer, PatchScorer) else "whole",
+    )
+    return Trained(model, fit, labels, summary, names)
+
+
+def _refit_on_part(workspace: Workspace, trained: Trained, jobs: int, part: CurrentLabels) -> Model:
+    """The model as some of its labels would make it, with its settings if the method allows."""
+    model, summary, names, options = (
+        trained.model,
+        trained.summary,
+        trained.names,
+        workspace.options,
+    )
+    if can_refit_quickly(workspace):
+        fit = fit_with_patches(
+            part.evidence, summary, names, seed=options.seed, previous=trained.fit
+        )
+    else:
+        fit = _fit(workspace, part, summary, names, jobs)
+    cuts = model.thresholds
+    if options.min_precision is None:
+        sample = _sample_for(fit, summary)
+        cuts = choose_thresholds(fit, part.evidence, *sample, groups=model.groups)
+    return replace(model, scorer=fit.scorer, thresholds=cuts)
+
+
+def _sample_for(fit: Fit, summary: Summary) -> tuple[np.ndarray, PatchSource | None]:
+    """The images that thresholds are chosen on."""
+    if summary.patches and isinstance(fit.scorer, PatchScorer):
+        return summary.patches.vectors, summary.patches.source
+    return summary.sample, None
+
+
+def _limit_blas(labels: CurrentLabels) -> threadpool_limits:
+    return threadpool_limits(1 if len(labels.rows) < _THREADS_FROM_LABELS else None)
+
+
+def _fit(
+    workspace: Workspace, labels: CurrentLabels, summary: Summary, names: Names | None, jobs: int
+) -> Fit:
+    evidence, seed = labels.evidence, workspace.options.seed
+    if workspace.options.earlier_model:
+        return fit_from_earlier(workspace, labels)
+    if workspace.options.method == "multitask":
+        from fewtag.learn.papers.loeff.published import fit_published
+
+        return fit_published(evidence, summary, seed=seed)
+    if workspace.options.method == "rsslda":
+        from fewtag.learn.papers.zhuang.topic_tagger import fit_topic_tagger
+
+        return fit_topic_tagger(evidence, labels.table.vectors, labels.rows, seed=seed, jobs=jobs)
+    threads = jobs if len(labels.rows) < _THREADS_FROM_LABELS else 1
+    return fit_with_patches(evidence, summary, names, seed=seed, threads=threads)

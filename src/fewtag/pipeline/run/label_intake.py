@@ -1,0 +1,77 @@
+"""Reading and storing the labels, tags and regions that a request names."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from fewtag.collection import Collection
+from fewtag.core.records import Tag
+from fewtag.labels import editing
+from fewtag.labels.imports import reading
+from fewtag.labels.imports.reading import Imported
+from fewtag.labels.imports.storing import UNSETTLED, ImportReport, store_sources
+from fewtag.labels.only_tags import hold_only_tags, restore_all_tags
+from fewtag.pipeline.destinations import remember_inputs
+from fewtag.pipeline.fitting import check_can_fit
+from fewtag.pipeline.run.request import Request
+
+
+class Intake(NamedTuple):
+    imports: list[Imported]
+    boxes: Imported | None
+    reports: list[ImportReport]
+
+    @property
+    def read(self) -> list[Imported]:
+        return [*self.imports, *filter(None, [self.boxes])]
+
+
+def take_labels(collection: Collection, request: Request, tags: list[Tag]) -> Intake:
+    """Read every source, and store them only if all can be read and can lead to a model."""
+    workspace = collection.workspace
+    alone = len({*map(Path, request.labels), *filter(None, [request.regions])}) == 1
+    imports = [
+        reading.read_source(
+            workspace,
+            source,
+            tags=tags,
+            regions=request.regions is not None,
+            encoding=request.encoding,
+            separator=request.separator,
+            columns=request.columns,
+            alone=alone,
+        )
+        for source in dict.fromkeys(request.labels)
+    ]
+    boxes = None
+    if request.regions:
+        boxes = reading.read_boxes(
+            workspace,
+            request.regions,
+            encoding=request.encoding,
+            columns=request.columns,
+            min_confidence=request.region_confidence,
+            alone=alone,
+        )
+    for imported in imports:
+        if not (imported.has_answers or imported.corrects):
+            why = " ({}: {})".format(*imported.unmatched[0]) if imported.unmatched else ""
+            workspace.progress.note(f"No image is labelled in {imported.source}{why}.")
+    if not request.model:
+        check_can_fit(
+            workspace,
+            has_tags=bool(tags or collection.tags or any(x.labels.tags for x in imports)),
+            has_labels=any(x.has_answers for x in imports) or bool(workspace.log.sources()),
+        )
+    with workspace.database.importing(UNSETTLED):
+        if request.only_tags is False:
+            restore_all_tags(workspace)
+        reports = store_sources(workspace, imports, tags=tags, partial=request.partial)
+        remember_inputs(workspace, filter(None, (request.tags, request.regions)))
+        if request.only_tags:
+            hold_only_tags(workspace)
+            collection.add_tags(tags, only=True)
+        editing.choose_groups(workspace, request.single_label, request.one_of, request.any_of)
+        # Labels for whole images, without --regions, end the describing of boxes.
+        if boxes or (any(x.matched for x in imports) and not any(x.has_boxes for x in imports)):
+            reading.store_regions(workspace, boxes)
+    return Intake(imports, boxes, reports)

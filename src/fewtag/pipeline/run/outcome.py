@@ -1,0 +1,54 @@
+"""What a run did, as its summary and its report tell it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from fewtag.core.records import Problem
+from fewtag.labels.answers import Conflict
+from fewtag.labels.imports.storing import ImportReport
+from fewtag.learn.records import Quality
+from fewtag.pipeline.model import quality_from
+from fewtag.store.log import Source
+
+
+@dataclass(frozen=True)
+class RunTally:
+    """What follows from the images, the answers and the model. A repeat of the run reuses it."""
+
+    images: int
+    regions: int | None
+    labelled: int
+    given: dict[str, int]
+    """For every tag, the lines of the output that have it."""
+    untagged: int
+    no_skill: list[str]
+    no_evidence: list[str]
+    """Tags with neither a yes nor a name that is read, which are given to nothing."""
+    groups: dict[str, list[str]]
+    looks_single_label: bool
+    skipped: list[Problem]
+    warnings: list[Problem]
+    conflicts: list[Conflict]
+    quality: Quality
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        records: dict[str, Any] = {
+            "skipped": list(map(Problem._make, saved["skipped"])),
+            "warnings": list(map(Problem._make, saved["warnings"])),
+            "conflicts": list(map(Conflict._make, saved["conflicts"])),
+            "quality": quality_from(saved["quality"]),
+        }
+        return cls(**(saved | records))
+
+
+@dataclass(frozen=True)
+class Outcome(RunTally):
+    """Its `skipped` and `warnings` also hold what scanning and reading the labels found."""
+
+    encoded: int
+    cached: int
+    sources: list[Source]
+    imports: list[ImportReport]
+    unmatched: list[Problem]
+    seconds: float

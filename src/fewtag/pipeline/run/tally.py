@@ -1,0 +1,105 @@
+"""Gathering a run's counts and problems."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fewtag.core.records import Problem
+from fewtag.index.encoding import Encoded, Scanned
+from fewtag.labels import grouping
+from fewtag.labels.answers import conflicts
+from fewtag.labels.imports import reading
+from fewtag.labels.imports.copies import conflicts_of_copies
+from fewtag.labels.imports.reading import Imported
+from fewtag.labels.imports.storing import settle_unlisted
+from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.run.label_intake import Intake
+from fewtag.pipeline.run.outcome import Outcome, RunTally
+from fewtag.pipeline.run.request import Request
+from fewtag.project.workspace import Workspace
+
+
+def tally_of(
+    workspace: Workspace,
+    predictions: Predictions,
+    counts: Counter[str | None],
+    skipped: list[Problem],
+) -> RunTally:
+    model, labels, answers = predictions.model, predictions.labels, predictions.labels.answers
+    return RunTally(
+        images=predictions.table.images,
+        regions=len(predictions.table.line_rows) if workspace.options.regions else None,
+        labelled=len(labels.rows),
+        given={name: counts[name] for name in model.names},
+        untagged=counts[None],
+        no_skill=model.no_skill,
+        no_evidence=[model.names[tag] for tag in model.no_evidence],
+        groups=model.groups.by_parent(),
+        looks_single_label=not workspace.options.fixed_model
+        and grouping.looks_single_label(workspace, answers.tags, labels.values),
+        skipped=skipped,
+        warnings=list(grouping.clashes(workspace, answers.items, answers.tags, answers.values)),
+        conflicts=[*conflicts(workspace, answers), *conflicts_of_copies(workspace, answers)],
+        quality=model.quality,
+    )
+
+
+def sum_up(
+    workspace: Workspace,
+    scanned: Scanned,
+    intake: Intake,
+    encoded: Encoded,
+    changed: list[Problem],
+    tally: RunTally,
+    started: float,
+) -> Outcome:
+    """`changed` are the rows whose path shows another picture now."""
+    replaced = _replaced(encoded.replaced, intake.imports, changed)
+    mismatches = _mismatches(workspace, intake)
+    problems: dict[str, Any] = {
+        "skipped": sorted([*scanned.skipped, *tally.skipped]),
+        "warnings": list(dict.fromkeys([*replaced, *mismatches, *tally.warnings])),
+    }
+    new = min(encoded.encoded, tally.images)
+    return Outcome(
+        **(vars(tally) | problems),
+        encoded=new,
+        cached=tally.images - new,
+        sources=workspace.log.sources(),
+        imports=[settle_unlisted(workspace, report) for report in intake.reports],
+        unmatched=_unmatched(intake),
+        seconds=time.perf_counter() - started,
+    )
+
+
+def listed_in_report(
+    workspace: Workspace, request: Request, scanned: Scanned, intake: Intake
+) -> list[Problem]:
+    """What scanning and reading the labels found. It can change while the model stands."""
+    if not request.report:
+        return []
+    return sorted([*scanned.skipped, *_unmatched(intake), *_mismatches(workspace, intake)])
+
+
+def _unmatched(intake: Intake) -> list[Problem]:
+    return list(dict.fromkeys(problem for x in intake.read for problem in x.unmatched))
+
+
+def _mismatches(workspace: Workspace, intake: Intake) -> list[Problem]:
+    return [problem for x in intake.read for problem in reading.size_mismatches(workspace, x)]
+
+
+def _replaced(
+    problems: list[Problem], imports: list[Imported], changed: list[Problem]
+) -> Iterator[Problem]:
+    """Rows that were read in this run label the new pictures, unless `changed` says otherwise."""
+    yield from changed
+    explained = {problem.path for problem in changed}
+    problems = [problem for problem in problems if problem.path not in explained]
+    source_of = {path: x.source for x in imports for path, _ in x.matched} if problems else {}
+    for path, reason in problems:
+        if path in source_of:
+            reason = f"now holds other pixels, and {Path(source_of[path]).name} labels those"
+        yield Problem(path, reason)

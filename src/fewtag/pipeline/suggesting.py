@@ -1,0 +1,91 @@
+"""Which images to label next, and which answers to look at again."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtag.core.errors import InputError
+from fewtag.core.records import Answer, Box, Draw, Item
+from fewtag.index.copies import copy_check
+from fewtag.index.items import ItemTable
+from fewtag.labels.answers import answer_at, clipped_item
+from fewtag.labels.current import current_labels
+from fewtag.labels.imports.reading import read_source, source_name
+from fewtag.learn.active import selection
+from fewtag.learn.active.suspects import rank_suspects
+from fewtag.pipeline.destinations import check_destinations
+from fewtag.pipeline.fitting import Trained
+from fewtag.pipeline.model import Model
+from fewtag.pipeline.predicting import Predictions
+from fewtag.project.workspace import Workspace
+
+
+class Suggestion(NamedTuple):
+    path: str
+    box: Box | None
+    random: bool
+    """Drawn at random, so that its label also measures quality."""
+
+
+class Suspect(NamedTuple):
+    answer: Answer
+    chance_wrong: float
+
+
+def suggest(
+    workspace: Workspace, table: ItemTable, model: Model | None, n: int, *, all_random: bool
+) -> list[Suggestion]:
+    """Up to n unlabelled items. How each was picked is kept, for when its label comes back."""
+    labels = current_labels(workspace, table, model.names if model else None)
+    rows, random = selection.suggest(
+        table.vectors,
+        np.setdiff1d(table.line_rows, labels.rows),
+        n,
+        score=Predictions(model, labels).probabilities if model else None,
+        evidence=labels.evidence,
+        labelled_rows=labels.rows,
+        are_copies=copy_check(workspace.folder, table),
+        seed=workspace.options.seed + len(labels.rows),
+        random_share=1 if all_random else selection.RANDOM_SHARE,
+    )
+    picks = list(zip(rows.tolist(), random.tolist(), strict=True))
+    workspace.log.record_suggestions(
+        (table.items[row], Draw.RANDOM if drawn else Draw.CHOSEN) for row, drawn in picks
+    )
+    return [Suggestion(table.files[row].path, table.items[row].box, drawn) for row, drawn in picks]
+
+
+def check_suggestion_file(workspace: Workspace, path: Path, inputs: list[Path]) -> None:
+    """Last round's file may be written over, but only once what was typed into it is imported."""
+    check_destinations(workspace, [path], inputs, reusable=path)
+    try:
+        filled_in = read_source(workspace, path).matched if path.is_file() else []
+    except InputError:
+        filled_in = None
+    if filled_in == [] or (filled_in is None and not path.stat().st_size):
+        return
+    suggested = workspace.log.suggested()
+    if filled_in is None or not all(
+        clipped_item(workspace, Item(workspace.catalogue.photo_at(file), row.box)) in suggested
+        for file, row in filled_in
+    ):
+        raise InputError(f"{path} is not a list of suggestions: choose another name with -o")
+    if path.stat().st_mtime > workspace.log.last_import(source_name(workspace, path)):
+        raise InputError(
+            f"{path} holds labels that are not imported yet: "
+            "pass it to fewtag tag --labels, or choose another name with -o"
+        )
+
+
+def find_suspects(table: ItemTable, trained: Trained, n: int | None) -> list[Suspect]:
+    """Answers that a model fitted without them disagrees with, most suspect first."""
+    labels, held_out = trained.labels, trained.fit.held_out
+    if held_out is None:
+        raise InputError("there are too few labels to check them against each other")
+    rows, columns, chances = (x[:n].tolist() for x in rank_suspects(labels.evidence, held_out))
+    paths = [table.files[row].path for row in labels.rows]
+    return [
+        Suspect(answer_at(labels.answers, labels.places[row], column, paths[row]), chance)
+        for row, column, chance in zip(rows, columns, chances, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""The open state folder, with its options and its encoder."""

@@ -1,0 +1,160 @@
+"""A folder with its state, options and encoder: what every step of the flow works on."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from fewtag.core.errors import FewtagError, InputError
+from fewtag.core.files import cache_folder
+from fewtag.core.patches import PATCH_FORMAT
+from fewtag.core.progress import Progress
+from fewtag.core.records import FoundFile, Problem
+from fewtag.encode.protocol import Encoder, PatchEncoder, TextEncoder
+from fewtag.encode.registry import ANY_MODEL, open_encoder
+from fewtag.images.find import find_images
+from fewtag.images.listing import find_listed
+from fewtag.project.devices import open_where_it_ran, remember_device
+from fewtag.project.options import Options
+from fewtag.project.text_vectors import embed_texts
+from fewtag.store.catalogue import Catalogue
+from fewtag.store.database import Database
+from fewtag.store.location import default_state
+from fewtag.store.log import AnswerLog
+from fewtag.store.vectors import PatchCache, VectorCache
+from fewtag.store.vocabulary import Vocabulary
+
+
+class Workspace:
+    def __init__(
+        self, folder: Path, state: Path | None, *, jobs: int | None, device: str, progress: Progress
+    ) -> None:
+        if not folder.is_dir():
+            kind = "is a file, not a folder" if folder.exists() else "does not exist"
+            raise InputError(f"{folder} {kind}")
+        self.folder = folder.resolve()
+        if state is None:
+            state, reason = default_state(self.folder)
+            if reason:
+                progress.note(f"The state is in {state}: {reason}.")
+        if state.exists() and not state.is_dir():
+            raise InputError(f"the state must be a folder, and {state} is a file")
+        self.state = state.resolve()
+        self.jobs, self.device, self.progress = jobs, device, progress
+        self.database = Database(self.state / "state.sqlite")
+        self.catalogue = Catalogue(self.database)
+        self.vocabulary = Vocabulary(self.database)
+        self.log = AnswerLog(self.database)
+        kept = self.database.setting("options") if self.exists else None
+        self.options = replace(Options(detail=None), **kept) if kept else Options()
+        self.listed: list[str] | None = None
+        """The files, if they are these and not all that the folder holds."""
+        self.remembers = True
+        """Whether this process's options are kept for later commands."""
+        self.may_encode_again = True
+        """Whether a collection whose vectors have left the cache is encoded anew."""
+        self._encoders: dict[tuple[str, str, str | None], Encoder] = {}
+
+    @property
+    def exists(self) -> bool:
+        """Whether anything was ever stored."""
+        return self.database.path.exists()
+
+    @property
+    def cores(self) -> int:
+        """How many threads may work side by side."""
+        return self.jobs or joblib.cpu_count()
+
+    def choose(self, **options: Any) -> None:
+        """Change options for this process; `remember` keeps them."""
+        _, prefix, source = options.get("encoder", "").partition(ANY_MODEL)
+        if prefix and source and Path(source).is_dir():
+            # The next command may run in another directory.
+            options["encoder"] = f"{ANY_MODEL}{Path(source).resolve()}"
+        if options.get("encoder", self.options.encoder) != self.options.encoder:
+            options = {"model_folder": None, "fixed_model": False, "earlier_model": None, **options}
+        self.options = replace(self.options, **options)
+
+    def remember(self) -> None:
+        if self.remembers:
+            options = self.options
+            self.database.remember("options", asdict(options))
+            opened = self._encoders.get((options.encoder, options.dtype, options.model_folder))
+            remember_device(self.database, self.device, options.encoder, opened)
+
+    @property
+    def encoder(self) -> Encoder:
+        """The chosen encoder. Its first use may download it."""
+        options = self.options
+        choice = (options.encoder, options.dtype, options.model_folder)
+
+        def open_on(device: str) -> Encoder:
+            return open_encoder(
+                options.encoder,
+                dtype=options.dtype,
+                device=device,
+                model_folder=Path(options.model_folder) if options.model_folder else None,
+                progress=self.progress,
+            )
+
+        if choice not in self._encoders:
+            self._encoders[choice] = (
+                open_where_it_ran(self.database, options.encoder, open_on)
+                if self.device == "auto"
+                else open_on(self.device)
+            )
+        return self._encoders[choice]
+
+    @property
+    def vectors_name(self) -> str:
+        """Tiles are cut from a larger decoding, which moves the whole image's vector a little."""
+        return f"{self.encoder.key} tiled" if self.detail == "tiles" else self.encoder.key
+
+    @property
+    def cache(self) -> VectorCache:
+        return VectorCache(cache_folder(), self.vectors_name)
+
+    @property
+    def gives_patches(self) -> bool:
+        return isinstance(self.encoder, PatchEncoder) and self.encoder.gives_patches
+
+    @property
+    def detail(self) -> str:
+        """The chosen detail, as far as the encoder can give it."""
+        return (self.gives_patches and self.options.detail) or "whole"
+
+    @property
+    def patch_cache(self) -> PatchCache | None:
+        if self.detail == "whole":
+            return None
+        return PatchCache(cache_folder(), f"{self.encoder.key} {self.detail} {PATCH_FORMAT}")
+
+    @property
+    def uses_names(self) -> bool:
+        """Whether tag names count as evidence."""
+        options = self.options
+        return options.names and options.method == "auto" and isinstance(self.encoder, TextEncoder)
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """The texts' vectors, each computed once and then cached."""
+        self.require_text_encoder()
+        return embed_texts(self.encoder, texts, self.progress)
+
+    def require_text_encoder(self) -> TextEncoder:
+        if not isinstance(self.encoder, TextEncoder):
+            raise InputError(f"the {self.options.encoder} encoder reads no text: use siglip2")
+        return self.encoder
+
+    def find_files(self, exclude: Sequence[str] = ()) -> tuple[list[FoundFile], list[Problem]]:
+        """The image files as they are now, and what could not be looked at."""
+        if self.listed is None:
+            return find_images(self.folder, exclude, [self.state])
+        return find_listed(self.folder, self.listed, exclude)
+
+    def require_folder(self) -> None:
+        """Fail if the folder has gone. An unplugged drive can leave an empty one behind."""
+        if not self.listed and not (self.folder.is_dir() and any(self.folder.iterdir())):
+            raise FewtagError(f"{self.folder} went away during the run; no output was changed")

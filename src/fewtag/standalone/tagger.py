@@ -1,0 +1,198 @@
+"""A saved model that tags the images it is handed: no folder, no state, no other process."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from operator import length_hint
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from fewtag.core.errors import InputError
+from fewtag.core.patches import Patches
+from fewtag.core.progress import Progress
+from fewtag.core.records import GivenTag, Problem
+from fewtag.encode.protocol import CodebookEncoder, Encoder
+from fewtag.encode.registry import open_encoder
+from fewtag.index.reading import FileResult, FileTask, Job
+from fewtag.notebook import display
+from fewtag.notebook.progress import default_progress
+from fewtag.pipeline.model import Model, read_model
+from fewtag.standalone.batches import encode_batches, keys_of
+from fewtag.standalone.inputs import as_many, as_tasks
+
+
+def load_model(
+    path: str | os.PathLike[str],
+    *,
+    device: str = "auto",
+    model_folder: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> "Tagger":
+    """Open a saved model, to tag images that are in no collection.
+
+    The tagger writes no state, starts no process and loads no text model. Threads can share it,
+    and it can be pickled to workers, each of which loads the encoder's weights on first use.
+
+    Parameters
+    ----------
+    path : path
+        A file from `Collection.save_model` or `fewtag tag --save-model`.
+    device : {"auto", "cpu", "cuda", "mps"}, default "auto"
+        Where the encoder runs. "auto" is a GPU if there is one.
+    model_folder : path, optional
+        The encoder's files, in place of the hub's.
+    jobs : int, optional
+        Threads that share the images of one call; by default one for each core.
+    progress : Progress, optional
+        Receives reports of slow work. In Jupyter, the default is a bar.
+
+    Returns
+    -------
+    Tagger
+        With `tags`, `predict(images)` and `predict_proba(images)`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import numpy as np
+    >>> from PIL import Image
+    >>> import fewtag
+    >>> colours = {"red": (200, 40, 40), "blue": (40, 60, 200)}
+    >>> rng = np.random.default_rng(0)
+    >>> def picture(tag):
+    ...     pixels = rng.normal(colours[tag], 30, (4, 4, 3)).clip(0, 255).astype(np.uint8)
+    ...     return Image.fromarray(pixels).resize((48, 48))
+    >>> for tag in colours:
+    ...     Path("photos", tag).mkdir(parents=True)
+    ...     for n in range(6):
+    ...         picture(tag).save(f"photos/{tag}/{n}.png")
+    >>> with fewtag.Collection("photos", encoder="picsom") as photos:
+    ...     _ = photos.import_labels("folders")
+    ...     photos.save_model("colours.model")
+    >>> tagger = fewtag.load_model("colours.model")
+    >>> tagger.tags
+    ['blue', 'red']
+    >>> tagger.predict(picture("red"))
+    ['red']
+    >>> tagger.predict(["photos/blue/0.png", np.asarray(picture("red"))])
+    [['blue'], ['red']]
+    >>> tagger.predict_proba([Path("photos/blue/0.png").read_bytes()]).shape
+    (1, 2)
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}")
+    model = read_model(Path(path))
+    encoder = open_encoder(
+        model.encoder,
+        dtype=model.dtype,
+        device=device,
+        model_folder=Path(model_folder) if model_folder else None,
+        progress=progress or default_progress(),
+    )
+    if isinstance(encoder, CodebookEncoder):
+        encoder.codebook = model.codebook
+    return Tagger(model, encoder, jobs or joblib.cpu_count(), progress)
+
+
+class Tagger:
+    """What `load_model` gives. A call changes nothing in it."""
+
+    def __init__(
+        self, model: Model, encoder: Encoder, jobs: int, progress: Progress | None = None
+    ) -> None:
+        self._model, self._jobs, self._progress = model, jobs, progress
+        self._job = Job(Path(), encoder, None, detail=model.detail)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker cannot draw this process's progress."""
+        return {**vars(self), "_progress": None}
+
+    def __repr__(self) -> str:
+        model = self._model
+        return f"<Tagger of {len(model.tags)} tags: {model.encoder}, {model.detail}>"
+
+    @property
+    def tags(self) -> list[str]:
+        """The tags' names, in the order of the columns of `predict_proba`."""
+        return list(self._model.names)
+
+    def predict_proba(self, images: Any) -> np.ndarray:
+        """Give each tag's probability.
+
+        Parameters
+        ----------
+        images : an image, or an iterable of them
+            Each is the path of an image or a clip, a file's bytes, an open file, a PIL image, or
+            an RGB array with its channels last.
+
+        Returns
+        -------
+        ndarray of shape (n_images, n_tags), or (n_tags,) for an image given alone
+
+        Raises
+        ------
+        InputError
+            If an image cannot be read. The message has its path, or its place in `images`.
+        """
+        many, alone = as_many(images)
+        probabilities = self._probabilities(as_tasks(many), length_hint(many))
+        return probabilities[0] if alone else probabilities
+
+    def predict(self, images: Any) -> list[Any]:
+        """Give the tags that the model's thresholds and groups allow, likeliest first.
+
+        Parameters
+        ----------
+        images : an image, or an iterable of them
+            As for `predict_proba`.
+
+        Returns
+        -------
+        list
+            A list of names for each image, or the names alone for an image given alone.
+        """
+        many, alone = as_many(images)
+        tasks = as_tasks(many)
+        first = list(islice(tasks, display.MOST_PICTURES))
+        given = self.given(self._probabilities(chain(first, tasks), length_hint(many)))
+        names = [[tag.name for tag in tags] for tags in given]
+        return display.shown_tags(names[0] if alone else names, first, given)
+
+    # What follows serves the command line.
+
+    def score_files(self, files: Sequence[str]) -> tuple[list[str], np.ndarray, list[Problem]]:
+        """The files that can be read, their probabilities, and why the others cannot."""
+        paths, parts, skipped = list[str](), [self._score([])], list[Problem]()
+        for results in self._read(as_tasks(files), len(files)):
+            skipped += [Problem(x.path, x.problem) for x in results if x.problem]
+            paths += [x.path for x in results if not x.problem]
+            parts.append(self._score([x for x in results if not x.problem]))
+        return paths, np.concatenate(parts), skipped
+
+    def given(self, probabilities: np.ndarray) -> list[list[GivenTag]]:
+        names, decided = self._model.names, self._model.decide(probabilities)
+        orders = np.argsort(-probabilities, axis=1, kind="stable")
+        return [
+            [GivenTag(names[column], float(row[column]), False) for column in order[yes[order]]]
+            for row, yes, order in zip(probabilities, decided, orders, strict=True)
+        ]
+
+    def _read(self, tasks: Iterable[FileTask], count: int) -> Iterator[list[FileResult]]:
+        progress = self._progress or default_progress()
+        return encode_batches(self._job, tasks, count, self._jobs, progress)
+
+    def _score(self, results: Sequence[FileResult]) -> np.ndarray:
+        if not results:
+            return np.empty((0, len(self._model.tags)), np.float32)
+        found = list(zip(results, keys_of(results), strict=True))
+        vectors, patches = np.stack([result.vectors[key] for result, key in found]), None
+        if self._model.detail != "whole":
+            patches = Patches.from_bytes([result.patches[key].to_bytes() for result, key in found])
+        return self._model.probabilities(vectors, patches)
+
+    def _probabilities(self, tasks: Iterable[FileTask], count: int) -> np.ndarray:
+        return np.concatenate([self._score([]), *map(self._score, self._read(tasks, count))])

@@ -1,0 +1,195 @@
+"""An encoder as a scikit-learn transformer."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
+from operator import length_hint
+from pathlib import Path
+from typing import Any, Self
+
+import joblib
+import numpy as np
+from PIL.Image import Image
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_random_state
+
+from fewtag.core.errors import FewtagError, InputError, UnreadableImageError
+from fewtag.core.files import cache_folder
+from fewtag.encode.protocol import CodebookEncoder, Encoder, TextEncoder
+from fewtag.encode.registry import open_encoder
+from fewtag.images.decode import decode
+from fewtag.images.pictures import read_picture
+from fewtag.index.codebooks import SAMPLE_SIZE
+from fewtag.index.reading import FileResult, FileTask, Job
+from fewtag.learn.joint_space import JointVectors
+from fewtag.notebook.progress import default_progress
+from fewtag.project.text_vectors import embed_texts
+from fewtag.standalone.batches import encode_batches, keys_of
+from fewtag.standalone.inputs import as_many, as_tasks, clip_on_disk
+from fewtag.store.vectors import VectorCache
+
+
+class ImageEncoder(TransformerMixin, BaseEstimator):
+    """Turn paths, bytes, PIL images or arrays into the vectors that `fewtag tag` learns from.
+
+    Vectors are kept in fewtag's cache, so an image is encoded once for all folds, pipelines and
+    collections. Those of an encoder that reads text let a `FewShotTagger` that receives them
+    unchanged take the names of its classes as evidence. They describe whole images: a matrix has
+    no room for patches.
+
+    Parameters
+    ----------
+    encoder : str, default "siglip2"
+        Any that `Collection` takes. Only those with a codebook learn anything in `fit`.
+    dtype : {"auto", "float32"}, default "auto"
+        "float32" forces the plain, slower encoder.
+    device : {"auto", "cpu", "cuda", "mps"}, default "auto"
+        Where the encoder runs. "auto" is a GPU if there is one.
+    model_folder : path, optional
+        The encoder's files, in place of the hub's.
+    names : bool, default True
+        Whether the names of classes and tags count as evidence.
+    n_jobs : int, default -1
+        Threads that decode and encode; -1 is one for each core.
+    random_state : int, RandomState or None
+        For learning a codebook.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from fewtag import FewShotTagger, ImageEncoder
+    >>> colours = {"red": (200, 40, 40), "blue": (40, 60, 200)}
+    >>> y = ["red", "blue"] * 6
+    >>> rng = np.random.default_rng(0)
+    >>> images = [rng.normal(colours[name], 30, (48, 48, 3)).clip(0, 255) for name in y]
+    >>> model = make_pipeline(ImageEncoder("picsom"), FewShotTagger()).fit(images[:10], y[:10])
+    >>> model.predict(images[10:]).tolist()
+    ['red', 'blue']
+    """
+
+    def __init__(
+        self,
+        encoder: str = "siglip2",
+        *,
+        dtype: str = "auto",
+        device: str = "auto",
+        model_folder: str | os.PathLike[str] | None = None,
+        names: bool = True,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+    ) -> None:
+        self.encoder = encoder
+        self.dtype = dtype
+        self.device = device
+        self.model_folder = model_folder
+        self.names = names
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Open the encoder, downloading it on first use, and learn its codebook if it has one.
+
+        Parameters
+        ----------
+        X : sequence of images
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        encoder = self._open()
+        if isinstance(encoder, CodebookEncoder):
+            random, images = check_random_state(self.random_state), list(as_many(X)[0])
+            wanted = set(random.permutation(len(images))[:SAMPLE_SIZE])
+            tasks = (task for number, task in enumerate(as_tasks(images)) if number in wanted)
+            sample = (_decoded(task, encoder.side) for task in tasks)
+            encoder.codebook = encoder.learn_codebook(sample, random.randint(2**31 - 1))
+        self.encoder_ = encoder
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """`fit` and then `transform`, also of images that can be gone through only once.
+
+        Returns
+        -------
+        ndarray of shape (n_images, n_dimensions)
+        """
+        images = as_many(X)[0]
+        images = list(images) if isinstance(images, Iterator) else images
+        return self.fit(images).transform(images)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Encode the images that the cache lacks.
+
+        Parameters
+        ----------
+        X : sequence of images
+            Paths of images or clips, files' bytes, PIL images, or RGB arrays with channels last.
+
+        Returns
+        -------
+        ndarray of shape (n_images, n_dimensions), in float32
+
+        Raises
+        ------
+        InputError
+            If an image cannot be read. The message has its path, or its place in X.
+        """
+        encoder = self.encoder_ if hasattr(self, "encoder_") else self._open()
+        if isinstance(encoder, CodebookEncoder) and encoder.codebook is None:
+            raise NotFittedError(f"the {self.encoder} encoder learns a codebook: call fit first")
+        images, progress = as_many(X)[0], default_progress()
+        cache, threads = (
+            VectorCache(cache_folder(), encoder.key),
+            joblib.effective_n_jobs(self.n_jobs),
+        )
+        batches = encode_batches(
+            Job(Path(), encoder, cache), as_tasks(images), length_hint(images), threads, progress
+        )
+        if not (parts := [_through_cache(results, cache) for results in batches]):
+            raise InputError("there are no images to encode")
+        vectors = np.concatenate(parts, dtype=np.float32)
+        if self.names and isinstance(encoder, TextEncoder):
+            return JointVectors.of(vectors, partial(_embed, encoder))
+        return vectors
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.two_d_array, tags.input_tags.string = False, True
+        return tags
+
+    def _open(self) -> Encoder:
+        return open_encoder(
+            self.encoder,
+            dtype=self.dtype,
+            device=self.device,
+            model_folder=Path(self.model_folder) if self.model_folder else None,
+            progress=default_progress(),
+        )
+
+
+def _through_cache(results: Sequence[FileResult], cache: VectorCache) -> np.ndarray:
+    if new := {key: vector for result in results for key, vector in result.vectors.items()}:
+        cache.put(new)
+    found, vectors = cache.get(keys_of(results))
+    if not found.all():
+        raise FewtagError(f"the cache in {cache.path.parent} was cleared meanwhile: try again")
+    return vectors
+
+
+def _embed(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
+    return embed_texts(encoder, texts, default_progress())
+
+
+def _decoded(task: FileTask, side: int) -> Image:
+    try:
+        with clip_on_disk(task) as ready:
+            if ready.content is None:
+                return read_picture(Path(ready.path), side).image
+            return decode(ready.content, task.path, side).image
+    except UnreadableImageError as error:
+        raise InputError(f"{task.path}: {error}") from error

@@ -1,0 +1,1 @@
+"""Keeping tags and exports up to date while a folder changes."""
