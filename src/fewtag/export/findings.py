@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 
+from fewtag.core.errors import InputError
 from fewtag.core.records import Box, GivenTag
 from fewtag.core.tags import most_specific
 from fewtag.formats.write.events import EMPTY, Capture, TrapEvent
@@ -63,8 +64,10 @@ class Findings:
         return self._listed(places, pooled, given & (pooled >= cuts))
 
     def events(self, captures: Iterable[Capture], gap: float) -> Iterator[TrapEvent]:
-        for run in group_events(captures, gap):
-            yield TrapEvent(run, self.of_event([capture.path for capture in run]))
+        if not gap >= 0:
+            raise InputError(f"the gap is a number of seconds from 0, not {gap}")
+        runs = group_events(captures, gap)
+        return (TrapEvent(run, self.of_event([capture.path for capture in run])) for run in runs)
 
     def _listed(self, places: list[int], chances: np.ndarray, given: np.ndarray) -> list[GivenTag]:
         yes, names = self._yes[places].max(0), self._model.names

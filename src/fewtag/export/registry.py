@@ -1,75 +1,110 @@
-"""Handing tags to other programs: as one file, or as keywords in sidecars or images."""
+"""The export formats. The command, Python, the page and `--watch` all take their lists from here.
 
-from pathlib import Path
+A format names its functions as text, so that `fewtag --help` loads no numerical library.
+"""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 from fewtag.core.errors import InputError
-from fewtag.export import surveys
-from fewtag.export.findings import found_empty
-from fewtag.export.keywords import KeywordOptions
-from fewtag.export.results import Exported, count_items
-from fewtag.formats.write import exports
-from fewtag.formats.xmp.embed.exiftool import find_exiftool
-from fewtag.pipeline.destinations import check_destinations, writing
-from fewtag.pipeline.predicting import Predictions
-from fewtag.project.workspace import Workspace
+
+
+class ExportFormat(NamedTuple):
+    name: str
+    title: str
+    """One sentence, for the help and the page's menu."""
+    default_output: str | None
+    writer: str
+    """`module:function` in this package. It takes an `ExportJob` and the options by keyword."""
+    options: tuple[str, ...] = ()
+    kind: Literal["file", "folder", "keywords"] = "file"
+    """Keywords go beside or into the images, and can be written for a few images at a time."""
+    check: str | None = None
+    """A function of the workspace, the output and the options, to refuse them before slow work."""
+
 
 XMP = "xmp"
-FORMATS = (*exports.FORMATS, *surveys.FORMATS, XMP)
+FORMATS = {
+    format.name: format
+    for format in (
+        ExportFormat(
+            "csv",
+            "A row for each tag given, with its confidence and who gave it.",
+            "export.csv",
+            "annotations:export_csv",
+            ("bom",),
+        ),
+        ExportFormat(
+            "jsonl",
+            "JSON Lines: each image's tags, and where the model saw them.",
+            "export.jsonl",
+            "annotations:export_jsonl",
+        ),
+        ExportFormat("coco", "COCO annotations.", "export-coco.json", "annotations:export_coco"),
+        ExportFormat(
+            "labelstudio",
+            "Tasks for Label Studio.",
+            "export-labelstudio.json",
+            "annotations:export_label_studio",
+        ),
+        ExportFormat(
+            "events",
+            "Camera-trap events: which species was at which site, and when.",
+            "events.csv",
+            "surveys:export_events",
+            ("bom", "gap"),
+        ),
+        ExportFormat(
+            "megadetector",
+            "MegaDetector's format, for Timelapse and AddaxAI.",
+            "export-megadetector.json",
+            "surveys:export_megadetector",
+        ),
+        ExportFormat(
+            "camtrap-dp",
+            "A Camtrap DP package, for publishing a camera-trap survey.",
+            "camtrap-dp",
+            "surveys:export_package",
+            ("gap", "timezone"),
+            kind="folder",
+            check="surveys:check_package",
+        ),
+        ExportFormat(
+            XMP,
+            "Keywords for Lightroom, digiKam, darktable or Immich.",
+            None,
+            "runner:write_xmp",
+            ("application", "include", "embed", "under", "exclude_tags"),
+            kind="keywords",
+            check="runner:check_xmp",
+        ),
+    )
+}
 
 
-def check_export(
-    workspace: Workspace, format: str, output: Path | None, options: KeywordOptions
-) -> None:
-    if format not in FORMATS:
-        raise InputError(f"there is no format '{format}': use {', '.join(FORMATS)}")
-    if format == XMP and output:
-        raise InputError("sidecars are written beside the images, so xmp takes no output file")
-    if format == XMP:
-        if options.under and options.under.casefold() in (
-            tag.name.casefold() for tag in workspace.vocabulary.active()
-        ):
-            raise InputError(f"'{options.under}' is one of your tags: give guesses a new parent")
-        if options.embed:
-            find_exiftool()
-    else:
-        if options.embed or options.under or options.exclude_tags:
-            raise InputError("--embed, --under and --exclude-tag go with --format xmp")
-        if output is None:
-            raise InputError(f"the {format} format needs an output file")
-        if format == surveys.CAMTRAP_DP:
-            surveys.check_package_folder(workspace, output)
-        else:
-            check_destinations(workspace, [output])
+def find_format(name: str) -> ExportFormat:
+    if name not in FORMATS:
+        raise InputError(f"there is no format '{name}': use {', '.join(FORMATS)}")
+    return FORMATS[name]
 
 
-def export_file(
-    workspace: Workspace,
-    predictions: Predictions,
-    format: str,
-    output: Path,
-    *,
-    dry_run: bool,
-    bom: bool = False,
-    gap: float | None = None,
-) -> Exported:
-    if format in surveys.FORMATS:
-        files, left_out = surveys.export_survey(
-            workspace, predictions, format, output, gap=gap, dry_run=dry_run, bom=bom
-        )
-        return Exported(files, left_out=left_out)
-    if not dry_run:
-        workspace.require_folder()
-        tags, regions = predictions.model.names, workspace.options.regions
-        items = predictions.tagged(evidence=format == "jsonl")
-        empty = found_empty(predictions) if format == "csv" else None
-        with writing(workspace, output, bom=bom and format == "csv"):
-            exports.write_export(
-                format,
-                output,
-                items,
-                tags,
-                regions=regions,
-                folder_name=workspace.folder.name,
-                found_empty=empty,
-            )
-    return Exported(count_items(predictions))
+def refuse_foreign_options(format: str, options: Iterable[str]) -> None:
+    """Raise if one of these options, which a person gave for this export, is another format's."""
+    # A byte-order mark is a wish about every table, and harmless where there is none.
+    for option in sorted(set(options) - {*find_format(format).options, "bom"}):
+        if takers := [name for name, other in FORMATS.items() if option in other.options]:
+            flag = "exclude-tag" if option == "exclude_tags" else option.replace("_", "-")
+            raise InputError(f"--{flag} goes with --format {' or '.join(takers)}")
+
+
+def check_export(workspace, format, output, options):  # type: ignore[no-untyped-def]
+    from fewtag.export import runner
+
+    refuse_foreign_options(format, [x for x in FORMATS[XMP].options[2:] if getattr(options, x)])
+    runner.check_export(workspace, format, output, vars(options))
+
+
+def export_file(workspace, predictions, format, output, *, dry_run, **options):  # type: ignore[no-untyped-def]
+    from fewtag.export.runner import run_export
+
+    return run_export(workspace, lambda: predictions, format, output, options, dry_run=dry_run)

@@ -8,6 +8,8 @@ from pathlib import Path, PurePosixPath
 from fewtag.core.errors import InputError, UnreadableImageError
 from fewtag.core.records import Problem
 from fewtag.export.findings import Findings
+from fewtag.export.job import ExportJob
+from fewtag.export.results import Exported
 from fewtag.formats.read.matching import PathMatcher
 from fewtag.formats.write.camtrap import PACKAGE_FILES, DataPackage, is_allowed_path
 from fewtag.formats.write.events import Capture, write_events
@@ -15,56 +17,42 @@ from fewtag.formats.write.megadetector import write_megadetector
 from fewtag.images.clips.container import open_clip
 from fewtag.images.kinds import is_clip
 from fewtag.pipeline.destinations import check_destinations, writing
-from fewtag.pipeline.predicting import Predictions
 from fewtag.project.workspace import Workspace
 
-FORMATS = EVENTS, MEGADETECTOR, CAMTRAP_DP = "events", "megadetector", "camtrap-dp"
 USUAL_GAP = 60.0
 
 
-def check_package_folder(workspace: Workspace, output: Path) -> None:
+def check_package(workspace: Workspace, output: Path, **options: object) -> None:
     """Only a package that fewtag wrote, and that no labels came from, is written over."""
-    if not output.exists():
-        check_destinations(workspace, [output])
-    elif not output.is_dir():
-        raise InputError(f"a Camtrap DP package is a folder, and {output} is a file")
-    else:
+    if output.exists():
         files = [output / name for name in PACKAGE_FILES]
         check_destinations(workspace, files)
         if any(file.exists() for file in files) and not DataPackage.read(output).is_fewtags:
             raise InputError(f"{output} holds another program's package: choose another folder")
 
 
-def export_survey(
-    workspace: Workspace,
-    predictions: Predictions,
-    format: str,
-    output: Path,
-    *,
-    gap: float | None,
-    dry_run: bool,
-    bom: bool = False,
-) -> tuple[int, list[Problem]]:
-    """The number of files that it covers, and those that it leaves out."""
-    gap = USUAL_GAP if gap is None else gap
-    if not gap >= 0:
-        raise InputError(f"the gap is a number of seconds from 0, not {gap}")
-    workspace.require_folder()
-    unread = workspace.catalogue.problems()
-    if format == MEGADETECTOR:
-        table, rate = predictions.table, partial(_frame_rate, workspace.folder)
-        if not dry_run:
-            items = predictions.tagged(evidence=True)
-            with writing(workspace, output):
-                write_megadetector(output, items, predictions.model.names, unread, rate)
-        return len({*table.line_paths, *(file.path for file in table.searched)}), []
-    findings = Findings(predictions)
-    if format == EVENTS:
-        captures, left_out = _captures(workspace, findings)
-        if not dry_run:
-            with writing(workspace, output, bom=bom):
-                write_events(output, findings.events(captures, gap))
-        return len(captures), [*left_out, *unread]
+def export_megadetector(job: ExportJob) -> Exported:
+    workspace, predictions = job.workspace, job.predictions
+    table, rate = predictions.table, partial(_frame_rate, workspace.folder)
+    if not job.dry_run:
+        items, unread = predictions.tagged(evidence=True), workspace.catalogue.problems()
+        with writing(workspace, job.output):
+            write_megadetector(job.output, items, predictions.model.names, unread, rate)
+    return Exported(len({*table.line_paths, *(file.path for file in table.searched)}))
+
+
+def export_events(job: ExportJob, gap: float = USUAL_GAP, bom: bool = False) -> Exported:
+    workspace, findings = job.workspace, Findings(job.predictions)
+    captures, left_out = _captures(workspace, findings)
+    events = findings.events(captures, gap)
+    if not job.dry_run:
+        with writing(workspace, job.output, bom=bom):
+            write_events(job.output, events)
+    return Exported(len(captures), left_out=[*left_out, *workspace.catalogue.problems()])
+
+
+def export_package(job: ExportJob, gap: float = USUAL_GAP, timezone: str = "") -> Exported:
+    workspace, output, findings = job.workspace, job.output, Findings(job.predictions)
     if source := _imported_package(workspace, output):
         workspace.progress.note(f"This completes the package in {source}.")
         package = DataPackage.read(source)
@@ -86,9 +74,9 @@ def export_survey(
             f"{'; '.join(lacking)}."
         )
     package.observe(findings.events(captures, gap), findings.of_file, id_of)
-    if not dry_run:
+    if not job.dry_run:
         package.write(output)
-    return len(captures), [*left_out, *unread]
+    return Exported(len(captures), left_out=[*left_out, *workspace.catalogue.problems()])
 
 
 def _captures(workspace: Workspace, findings: Findings) -> tuple[list[Capture], list[Problem]]:

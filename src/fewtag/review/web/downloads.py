@@ -1,35 +1,47 @@
 """The files that the page offers: the same as the command line writes."""
 
+import shutil
 import tempfile
 from pathlib import Path
-from typing import Literal
 
 from starlette.background import BackgroundTask
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, JSONResponse, Response
 
-from fewtag.export.registry import export_file
+from fewtag.core.errors import InputError
+from fewtag.export.registry import FORMATS
+from fewtag.export.runner import run_export
 from fewtag.formats.write.outputs import write_scores, write_tags
 from fewtag.pipeline.destinations import writing
 from fewtag.review.live.session import Session
 
-Format = Literal["tags", "scores", "labels", "csv", "jsonl", "coco", "labelstudio"]
+Format = str
 
-_NAMES = {
-    "tags": "tags.csv",
-    "scores": "scores.csv",
-    "labels": "labels.csv",
-    "csv": "tags-long.csv",
-    "jsonl": "tags.jsonl",
-    "coco": "tags-coco.json",
-    "labelstudio": "tags-labelstudio.json",
+OFFERS = {
+    "tags": ("tags.csv", "Each image with its tags. Your answers override the model."),
+    "scores": ("scores.csv", "The model's probability for every image and tag."),
+    "labels": ("labels.csv", "Only what people answered. A backup that --labels reads."),
+} | {
+    x.name: (x.default_output + (".zip" if x.kind == "folder" else ""), x.title)
+    for x in FORMATS.values()
+    if x.default_output
 }
 
 
-def download(session: Session, format: Format) -> FileResponse:
+def download(session: Session, format: Format) -> Response:
+    """The file of one format, or for "list" what there is to download."""
+    if format == "list":
+        return JSONResponse([{"format": x, "file": a, "title": b} for x, (a, b) in OFFERS.items()])
+    if format not in OFFERS:
+        raise InputError(f"there is no download '{format}'")
     scratch = tempfile.TemporaryDirectory(prefix="fewtag-")
-    path = Path(scratch.name) / _NAMES[format]
+    path = Path(scratch.name) / OFFERS[format][0]
     try:
-        _write(session, format, path)
+        if path.suffix == ".zip":
+            folder = path.with_suffix("")
+            _write(session, format, folder)
+            shutil.make_archive(str(folder), "zip", folder)
+        else:
+            _write(session, format, path)
     except BaseException:
         scratch.cleanup()
         raise
@@ -37,14 +49,15 @@ def download(session: Session, format: Format) -> FileResponse:
 
 
 def _write(session: Session, format: Format, path: Path) -> None:
-    if format == "labels":
+    workspace, options = session.workspace, session.export_defaults
+    if format in FORMATS:
+        run_export(workspace, session.validated_predictions, format, path, options)
+    elif format == "labels":
         session.collection.export_labels(path)
-        return
-    predictions, regions = session.validated_predictions(), session.collection.options.regions
-    if format == "tags":
-        with writing(session.workspace, path, guesses=True):
-            write_tags(path, predictions.tagged(), regions=regions)
-    elif format == "scores":
-        write_scores(path, predictions.model.names, predictions.scores(), regions=regions)
     else:
-        export_file(session.workspace, predictions, format, path, dry_run=False)
+        predictions, regions = session.validated_predictions(), workspace.options.regions
+        with writing(workspace, path, guesses=format == "tags"):
+            if format == "tags":
+                write_tags(path, predictions.tagged(), regions=regions)
+            else:
+                write_scores(path, predictions.model.names, predictions.scores(), regions=regions)

@@ -63,16 +63,6 @@ const KEYS = {
   ],
 };
 
-const DOWNLOADS = [
-  ["tags", "tags.csv", "Each image with its tags. Your answers override the model."],
-  ["scores", "scores.csv", "The model’s probability for every image and tag."],
-  ["labels", "labels.csv", "Only what people answered. A backup that --labels reads."],
-  ["csv", "tags-long.csv", "A row for each tag given, with its confidence and who gave it."],
-  ["jsonl", "tags.jsonl", "The same as JSON Lines."],
-  ["coco", "tags-coco.json", "COCO annotations."],
-  ["labelstudio", "tags-labelstudio.json", "Tasks for Label Studio."],
-];
-
 export function showHelp() {
   const groups = Object.entries(KEYS).map(([title, keys]) =>
     h("section", {}, h("h3", {}, title), h("dl", {}, keys.map(([names, meaning]) =>
@@ -104,11 +94,12 @@ export function showHistory() {
   return draw();
 }
 
-export function showDownloads() {
+export async function showDownloads() {
+  const offers = await get("download/list");
   const row = (name, text, symbol, onclick) =>
     h("li", {}, h("button.row", { onclick }, h("div", {}, h("b", {}, name), h("small", {}, text)), icon(symbol)));
   const rows = [
-    DOWNLOADS.map(([format, name, text]) => row(name, text, "download", () => download(format, name))),
+    offers.map(({ format, file, title }) => row(file, title, "download", () => download(format, file))),
     row("Keywords…", "For Lightroom, digiKam, darktable or Immich. Shows first what would change.", "right", () => (dialog.close(), showKeywords())),
   ];
   const partial = () => `Encoding is still going on, so tags cover only the ${count(store.pulse.lines, noun())} so far.`;

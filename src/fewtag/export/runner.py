@@ -1,0 +1,80 @@
+"""Checking and running an export in any format of the registry."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from fewtag.core.errors import InputError
+from fewtag.export.job import ExportJob
+from fewtag.export.keywords import KeywordOptions, export_keywords
+from fewtag.export.registry import ExportFormat, find_format
+from fewtag.export.results import Exported
+from fewtag.formats.xmp.embed.exiftool import find_exiftool
+from fewtag.pipeline.destinations import check_destinations
+from fewtag.pipeline.predicting import Predictions
+from fewtag.project.workspace import Workspace
+from fewtag.store.catalogue import FileEntry
+
+
+def check_export(
+    workspace: Workspace, format: str, output: Path | None, options: Mapping[str, Any]
+) -> None:
+    """Refuse what `run_export` would, without a model."""
+    entry = find_format(format)
+    if entry.kind == "keywords":
+        if output:
+            raise InputError(
+                f"sidecars are written beside the images, so {format} takes no output file"
+            )
+    elif output is None:
+        raise InputError(f"the {format} format needs an output {entry.kind}")
+    elif entry.kind == "file" or not output.exists():
+        check_destinations(workspace, [output])
+    elif not output.is_dir():
+        raise InputError(f"the {format} format is a folder, and {output} is a file")
+    if entry.check:
+        _function(entry.check)(workspace, output, **_taken(entry, options))
+
+
+def run_export(
+    workspace: Workspace,
+    predict: Callable[[], Predictions],
+    format: str,
+    output: Path | None,
+    options: Mapping[str, Any],
+    *,
+    dry_run: bool = False,
+    files: Sequence[FileEntry] | None = None,
+) -> Exported:
+    """`predict` is called after the checks. Only the format's own options are used."""
+    check_export(workspace, format, output, options)
+    job = ExportJob(workspace, predict(), output or workspace.folder, dry_run, files)
+    workspace.require_folder()
+    entry = find_format(format)
+    return _function(entry.writer)(job, **_taken(entry, options))
+
+
+def _function(name: str) -> Callable[..., Any]:
+    return resolve_name(f"{__package__}.{name}")
+
+
+def _taken(entry: ExportFormat, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in entry.options if options.get(name) is not None}
+
+
+def check_xmp(workspace: Workspace, output: None, **given: Any) -> None:
+    options = KeywordOptions(**given)
+    if options.under and options.under.casefold() in (
+        tag.name.casefold() for tag in workspace.vocabulary.active()
+    ):
+        raise InputError(f"'{options.under}' is one of your tags: give guesses a new parent")
+    if options.embed:
+        find_exiftool()
+
+
+def write_xmp(job: ExportJob, **given: Any) -> Exported:
+    options = KeywordOptions(**given)
+    return export_keywords(
+        job.workspace, job.predictions, options, dry_run=job.dry_run, files=job.files
+    )
