@@ -1,16 +1,30 @@
 """`Features`: what an encoder makes of some items, as named blocks with a row for each item."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
+
+from fewtag.core.records import Area
 
 Index = np.ndarray | slice | list[int]
 
 VECTOR = "vector"
 """The block that every encoder gives: an array with one vector for each whole item."""
 PATCHES = "patches"
+
+WHOLE: Area = (0.0, 0.0, 1.0, 1.0)
+Packed = dict[str, bytes]
+"""One item's blocks, as they travel from a worker and lie in the cache."""
+
+
+class View(NamedTuple):
+    """One picture that is encoded for an item: all of it or a tile, of a photo or of a frame."""
+
+    area: Area = WHOLE
+    time: float | None = None
 
 
 class Block(Protocol):
@@ -27,6 +41,29 @@ class LazyBlock:
 
     def take(self, rows: Index) -> Self:
         raise NotImplementedError
+
+
+class BlockKind(ABC):
+    """How a block is merged over an item's views, packed and cached."""
+
+    in_memory = False
+    """Whether a collection's rows are loaded at once, as an array, or stay in the cache."""
+    is_local = False
+    """Whether it describes the parts of a picture. Only some levels of detail keep such blocks."""
+    page_size = 8192
+    """Of its file in the cache. A size that suits the packed rows wastes less space."""
+
+    @abstractmethod
+    def cache_name(self, encoder_key: str, tiled: bool) -> str:
+        """It must change whenever the packed bytes would."""
+
+    @abstractmethod
+    def pack(self, rows: Any, views: Sequence[View], vectors: np.ndarray) -> bytes:
+        """Merge and pack one item. `rows` and `vectors` have a row for each of its views."""
+
+    @abstractmethod
+    def unpack(self, items: Sequence[bytes]) -> Any:
+        """The block of one or more packed items."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,11 +14,9 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.fft import dct
 
+from fewtag.core.features import WHOLE, Index
 from fewtag.core.products import CodeProduct
 from fewtag.core.records import Area, Pointer
-
-Index = np.ndarray | slice | list[int]
-WHOLE: Area = (0.0, 0.0, 1.0, 1.0)
 
 PATCH_FORMAT = 2
 """Part of the cache's key. Raise it with any change to how patches are pooled, tiled or packed."""
@@ -47,6 +45,11 @@ class Patches:
         view["area"], view["time"], view["cells"] = WHOLE, np.nan, cells
         view["codes"], view["scales"] = np.vstack([mean_codes, codes]), [*mean_scale, *scales]
         return cls(view, np.arange(2))
+
+    @classmethod
+    def stack(cls, parts: Sequence[Self]) -> Self:
+        """An item for each of several single views."""
+        return cls(np.concatenate([part.views for part in parts]), np.arange(len(parts) + 1))
 
     @classmethod
     def join(cls, parts: Sequence[Self], areas: Sequence[Area]) -> Self:
