@@ -6,7 +6,7 @@ PIP_INSTALL ?= $(BIN)/python -m pip install --quiet
 LABEL_STUDIO_VENV ?= .venv-label-studio
 VALIDATORS_VENV ?= .venv-validators
 
-.PHONY: demo test lint interop
+.PHONY: demo test lint docs interop
 
 demo: $(VENV)/.base
 	$(BIN)/fewtag demo
@@ -17,7 +17,12 @@ test: $(VENV)/.test
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+# A broken link fails the build.
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict
 
 # Round trips through other programs. They are too slow for CI.
 interop: $(VENV)/.test $(LABEL_STUDIO_VENV)/bin/label-studio $(VALIDATORS_VENV)/bin/frictionless
@@ -41,6 +46,10 @@ $(BIN)/uv: | $(BIN)/python
 $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(PIP_INSTALL) --editable .
 	@touch $@
+
+$(VENV)/.docs: pyproject.toml | $(BIN)/python
+	$(PIP_INSTALL) --editable ".[docs]"
+	@touch $@ $(VENV)/.base
 
 $(VENV)/.test: pyproject.toml | $(BIN)/python
 	$(PIP_INSTALL) --editable ".[test,lint]"
