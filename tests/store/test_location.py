@@ -1,5 +1,8 @@
 """Where the state goes on other systems, as far as their answers can be played here."""
 
+import shutil
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -28,11 +31,33 @@ def test_on_windows_a_folder_with_its_own_icon_is_writable(tmp_path, data_folder
     assert list(folder.iterdir()) == []
 
 
-def test_a_data_folder_on_nfs_is_named_and_gets_no_write_ahead_log(
-    tmp_path, data_folder, monkeypatch
-):
+def test_a_data_folder_on_nfs_is_named(tmp_path, data_folder, monkeypatch):
     mount = SimpleNamespace(mountpoint=str(tmp_path), fstype="nfs4", opts="rw")
     monkeypatch.setattr("psutil.disk_partitions", lambda all: [mount])
     state, reason = location.default_state(tmp_path / "photos")
     assert state.parent == data_folder and "network drive too" in reason and "--state" in reason
     assert Database(state / "state.sqlite").query("PRAGMA journal_mode") == [("delete",)]
+
+
+def test_a_copy_of_the_one_file_has_every_commit(tmp_path):
+    database = Database(tmp_path / "state.sqlite")
+    database.remember("answer", 42)
+    assert not list(tmp_path.glob("*.sqlite-*"))
+    assert Database(shutil.copy(database.path, tmp_path / "synced.sqlite")).setting("answer") == 42
+
+
+def test_commits_in_a_write_ahead_log_are_kept(tmp_path):
+    database = Database(tmp_path / "running/state.sqlite")
+    database.remember("answer", 1)
+    database.close()
+    with closing(sqlite3.connect(database.path)) as old:
+        old.executescript("PRAGMA journal_mode = WAL; REPLACE INTO settings VALUES ('answer', 42)")
+        assert database.setting("answer") == 42
+        shutil.copytree(tmp_path / "running", tmp_path / "killed")
+    assert (tmp_path / "killed/state.sqlite-wal").stat().st_size
+    # A folder in its place stands for a drive that has no shared memory.
+    (tmp_path / "killed/state.sqlite-shm").unlink()
+    (tmp_path / "killed/state.sqlite-shm").mkdir()
+    killed = Database(tmp_path / "killed/state.sqlite")
+    assert (killed.setting("answer"), killed.query("PRAGMA journal_mode")) == (42, [("delete",)])
+    assert not (tmp_path / "killed/state.sqlite-wal").exists()

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,11 @@ from filelock import FileLock
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.records import Box
 from fewtag.core.tags import tag_key
-from fewtag.store.location import journal_mode
 from fewtag.store.schema import MIGRATIONS
 
 BUSY_SECONDS = 120
+_SETUP = "PRAGMA synchronous = EXTRA; PRAGMA cache_spill = 16384"
+"""A commit survives a power cut. Others can read until a transaction has changed 64 MB."""
 _OUTLINE = (
     "SELECT id FROM actions WHERE NOT undone ORDER BY rank",
     "SELECT id, name, partial FROM sources",
@@ -31,6 +32,21 @@ def box_text(box: Box | None) -> str:
 
 def text_box(text: str) -> Box | None:
     return Box(*map(int, text.split(","))) if text else None
+
+
+def connect(path: Path, **options: Any) -> sqlite3.Connection:
+    """Open or create a database that uses SQLite's rollback journal.
+
+    The write-ahead log is faster, but it needs shared memory, which network drives and the shared
+    folders of virtual machines lack. It also keeps commits in a second file, which a program such
+    as Dropbox copies out of step with the first. Such places cannot be recognised reliably.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Version 0.1 used the log. With an exclusive lock, SQLite folds it in without shared memory.
+    # If another process has the file open, a later connection will.
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, 0)) as converting:
+        converting.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE")
+    return sqlite3.connect(path, BUSY_SECONDS, **options)
 
 
 class Database:
@@ -113,12 +129,11 @@ class Database:
 
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None)
-            # Switching to WAL does not wait for other processes, so they queue here.
+            connection = connect(self.path, isolation_level=None)
+            connection.executescript(_SETUP)
+            # Only one process may migrate.
             with FileLock(self.path.with_suffix(".lock")):
                 self._migrate(connection)
-            connection.execute("PRAGMA synchronous = FULL")
             self._local.connection = connection
         return self._local.connection
 
@@ -133,7 +148,6 @@ class Database:
         if 0 < version < len(MIGRATIONS):
             with closing(sqlite3.connect(self.path.with_suffix(f".v{version}.backup"))) as backup:
                 connection.backup(backup)
-        connection.execute(f"PRAGMA journal_mode = {journal_mode(self.path)}")
         connection.create_function("tag_key", 1, tag_key)
         for reached, step in enumerate(MIGRATIONS[version:], version + 1):
             connection.executescript(f"BEGIN; {step}; PRAGMA user_version = {reached}; COMMIT")
