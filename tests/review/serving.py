@@ -10,6 +10,7 @@ import numpy as np
 import uvicorn
 
 from fewtag import Collection
+from fewtag.encode.base.encoder import Encoder
 from fewtag.review.live.session import Session
 from fewtag.review.web.app import make_app
 from fewtag.review.web.server import listen
@@ -18,7 +19,7 @@ from tests.support import COLOURS, true_tags
 PATIENCE = 120
 
 
-class Colours:
+class Colours(Encoder):
     """Mean colour, stripes, and blotches that tell the pictures apart."""
 
     key, side, gives_counts = "test-colours", 64, False
@@ -36,6 +37,8 @@ class Colours:
 
 
 class NamedColours(Colours):
+    reads_text = True
+
     def encode_texts(self, texts):
         vectors = np.full((len(texts), 40), 0.01, np.float32)
         vectors[:, :3] += [[name in text for name in COLOURS] for text in texts]

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from fewtag.core.records import Item
 from fewtag.learn.active.selection import pick_for_tag, pick_varied
-from fewtag.learn.model.patches.scorer import log_odds
+from fewtag.learn.odds import log_odds
 from fewtag.learn.records import UNKNOWN
 from fewtag.pipeline.predicting import Predictions, in_chunks
 from fewtag.review.live.cards import Card, card_at
