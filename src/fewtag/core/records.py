@@ -10,6 +10,9 @@ Area: TypeAlias = tuple[float, float, float, float]
 Pointer: TypeAlias = tuple[float, ...]
 """Where a person showed a tag: an `Area`, followed in a clip by the second."""
 
+UNSURE = "(unsure)"
+"""Written in place of a tag where the model abstains, so that nobody takes the item for empty."""
+
 
 class Box(NamedTuple):
     """A region, in pixels of the upright image.
@@ -189,3 +192,5 @@ class TaggedItem(NamedTuple):
     box: Box | None
     size: tuple[int, int]
     tags: tuple[GivenTag | LocatedTag, ...]
+    unsure: tuple[GivenTag, ...] = ()
+    """Guesses that a strict threshold holds back, likeliest first. With one, it is not empty."""
