@@ -57,12 +57,17 @@ class Catalogue:
     def record_scan(self, found: Sequence[FoundFile], companions: Mapping[str, str]) -> None:
         """Bring the catalogue in line with a walk. Files that were not found are only marked."""
         with self._changing() as sql:
-            query = "SELECT path, size, mtime_ns FROM files WHERE present ORDER BY path"
-            differing, gone = _differences(sorted(found), sql.execute(query))
+            differing, gone = _differences(found, sql)
             sql.executemany("UPDATE files SET present = 0 WHERE path = ?", (f[:1] for f in gone))
             for file in differing:
                 _record_file(sql, file, is_companion=file.path in companions)
             _pair(sql, companions)
+
+    def differences(self, found: Sequence[FoundFile]) -> list[str]:
+        """The paths that `record_scan` would add, change or mark as gone."""
+        with self._database.transaction(write=False) as sql:
+            differing, gone = _differences(found, sql)
+        return [file[0] for file in (*differing, *gone)]
 
     def record_rewrites(self, files: Iterable[tuple[FoundFile, FoundFile]]) -> None:
         """Note files, before and after, whose pixels have not changed: they need no reading."""
@@ -287,11 +292,12 @@ class Catalogue:
 
 
 def _differences(
-    found: Iterable[FoundFile], known: Iterator[tuple[str, int, int]]
+    found: Iterable[FoundFile], sql: sqlite3.Connection
 ) -> tuple[list[FoundFile], list[tuple[str, int, int]]]:
     """The new or changed files, and those that have gone, by merging two streams in path order."""
+    known = sql.execute("SELECT path, size, mtime_ns FROM files WHERE present ORDER BY path")
     differing, gone, row = [], [], next(known, None)
-    for file in found:
+    for file in sorted(found):
         while row and row[0] < file[0]:
             gone.append(row)
             row = next(known, None)
