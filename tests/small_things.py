@@ -4,6 +4,10 @@ import numpy as np
 from PIL import Image
 
 from fewtag import Box
+from fewtag.core.features import PATCHES, VECTOR, Features
+from fewtag.core.patches import Patches
+from fewtag.encode.base.blocks import PatchKind
+from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.neural.pooling import pool_tokens
 from tests.support import COLOURS, name_of
 
@@ -34,25 +38,28 @@ def _tokens(colours):
     return np.cos(np.asarray(colours) / 255 @ _FEATURES[:3] + _FEATURES[3]).astype(np.float32)
 
 
-class PatchColours:
+class PatchColours(Encoder):
     """A token describes a cell's colour, and the whole image's vector the cells of its top row."""
 
-    key, side, gives_counts, gives_patches, device = "patch-colours", 56, False, True, "cpu"
+    key, side, device = "patch-colours", 56, "cpu"
+    kinds = Encoder.kinds | {PATCHES: PatchKind()}
 
     def prepare(self, image):
         return _tokens(image.resize((GRID, GRID), Image.Resampling.BOX)).reshape(GRID**2, -1)
 
     def encode(self, images):
-        return self.encode_prepared(list(map(self.prepare, images)))
+        return self.features(list(map(self.prepare, images)), ()).vectors
 
-    def encode_prepared(self, prepared):
-        return np.array([tokens[:GRID].mean(0) for tokens in prepared])
-
-    def encode_with_patches(self, prepared):
-        return self.encode_prepared(prepared), list(map(pool_tokens, prepared))
+    def features(self, prepared, blocks):
+        made = {VECTOR: np.array([tokens[:GRID].mean(0) for tokens in prepared])}
+        if PATCHES in blocks:
+            made[PATCHES] = Patches.stack(list(map(pool_tokens, prepared)))
+        return Features(made)
 
 
 class NamedPatchColours(PatchColours):
+    reads_text = True
+
     def encode_texts(self, texts):
         named = [[rgb for name, rgb in COLOURS.items() if name in text] for text in texts]
         others = np.random.default_rng(0).uniform(60, 200, (len(texts), 1)).repeat(3, 1)

@@ -78,7 +78,7 @@ def clips():
 def main():
     encoder = open_encoder("siglip2", progress=Progress())
     sample = Image.open(SOURCE / "images/596.jpg").resize((796, 448))
-    each = cost(lambda: encoder.encode_with_patches([encoder.prepare(sample)] * 4))[0] / 4
+    each = cost(lambda: encoder.features([encoder.prepare(sample)] * 4, encoder.kinds))[0] / 4
     print(f"Encoding takes {each:.0f} ms a frame")
     print("Clip, frames kept, decoding in ms, its ratio to encoding, the visit is among them")
     for path in clips():

@@ -69,9 +69,9 @@ def time_fewtag(folder, options, scheduler):
 
 def time_gpu_alone(encoder):
     prepared = [encoder.prepare(sample_pictures()[0])] * 32 * GPU_BATCH
-    encoder.encode_prepared(prepared[:GPU_BATCH])
+    encoder.features(prepared[:GPU_BATCH], ())
     start = time.perf_counter()
-    encoder.encode_prepared(prepared)
+    encoder.features(prepared, ())
     return len(prepared) / (time.perf_counter() - start)
 
 

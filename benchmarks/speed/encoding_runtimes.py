@@ -106,6 +106,10 @@ def ours_without_openvino():
     return encoder
 
 
+def vectors_from(encoder):
+    return lambda prepared: encoder.features(prepared, ()).vectors
+
+
 def contenders():
     """The first gives the vectors that the others are compared with."""
     int8 = quantised()
@@ -115,9 +119,9 @@ def contenders():
         "OpenVINO, bfloat16": on_openvino(exported(), INFERENCE_PRECISION_HINT="bf16"),
         "OpenVINO, int8 by NNCF": on_openvino(int8),
         f"The same, {TURN} images at once": on_openvino(int8, TURN),
-        "`siglip2`": ours("siglip2").encode_prepared,
-        "`siglip2` without OpenVINO": ours_without_openvino().encode_prepared,
-        "`siglip2-fast`": ours("siglip2-fast").encode_prepared,
+        "`siglip2`": vectors_from(ours("siglip2")),
+        "`siglip2` without OpenVINO": vectors_from(ours_without_openvino()),
+        "`siglip2-fast`": vectors_from(ours("siglip2-fast")),
     }
 
 

@@ -6,9 +6,21 @@ import time
 import numpy as np
 
 from fewtag.core.errors import FewtagError
+from fewtag.core.features import VECTOR, Features
+from fewtag.encode.base.encoder import Encoder
+from fewtag.encode.extractor import Extractor
 from fewtag.images import decode as decoding
 from fewtag.index import reading
-from fewtag.index.reading import FileTask
+from fewtag.index.reading import FileTask, Job
+
+
+def job_for(folder, encoder):
+    return Job(folder, Extractor.of(encoder))
+
+
+def vectors_of(results):
+    encoded = [packed for result in results for packed in result.encoded.values()]
+    return Encoder.kinds[VECTOR].unpack([packed[VECTOR] for packed in encoded])
 
 
 def tasks_in(folder):
@@ -20,10 +32,10 @@ def process_mark():
     return divmod(os.getpid(), 2048)
 
 
-class MeanColour:
+class MeanColour(Encoder):
     """A vector is the mean colour, and then which process worked it out."""
 
-    key, side, gives_counts = "mean-colour", 32, False
+    key, side = "mean-colour", 32
 
     def __init__(self, seconds=0.0):
         self.seconds = seconds
@@ -91,5 +103,5 @@ class OnGpu(MeanColour):
     def prepare(self, image):
         return self.encode([image])[0]
 
-    def encode_prepared(self, prepared):
-        return np.array([[*row, *process_mark()] for row in prepared])
+    def features(self, prepared, blocks):
+        return Features.of_vectors(np.array([[*row, *process_mark()] for row in prepared]))

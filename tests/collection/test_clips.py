@@ -6,7 +6,7 @@ import pytest
 
 from fewtag import Collection, load_model
 from fewtag.core.patches import Patches
-from fewtag.encode.frames import pool_frames
+from fewtag.encode.base.blocks import pool_frames
 from fewtag.learn.model.patches.frames import best_of_views
 from fewtag.project import workspace
 from fewtag.standalone import tagger

@@ -20,7 +20,6 @@ from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.progress import Progress
 from fewtag.index import cluster
 from fewtag.index.pool import run_tasks
-from fewtag.index.reading import Job
 from fewtag.project import workspace
 from tests.collection import fake_encoders as fake
 from tests.encode.tiny_models import write_tiny_siglip
@@ -84,7 +83,7 @@ def dask(scheduler):
 
 
 def batches_from(address, folder, encoder=None):
-    job = Job(folder, encoder or fake.MeanColour(), None)
+    job = fake.job_for(folder, encoder or fake.MeanColour())
     return run_tasks(job, fake.tasks_in(folder), scheduler=address)
 
 
@@ -144,7 +143,7 @@ def test_patches_of_photos_and_clips_are_those_of_a_local_run(dask, tmp_path, mo
             outcome, table = collection.encode(**where), collection.table
             assert (outcome.encoded, [x.path for x in outcome.skipped]) == (4, ["broken.avi"])
             assert [len(table.frame_times(row)) for row in table.line_rows] == [0, 0, 0, 2]
-            return table.vectors.tobytes(), table.patches[:].views.tobytes()
+            return table.vectors.tobytes(), table.features.read("patches").views.tobytes()
 
     assert encoded("remote", scheduler=dask.address) == encoded("local")
 
@@ -153,7 +152,7 @@ def test_a_crashing_file_is_skipped_and_no_dask_worker_dies(dask, photos):
     before = dask.client.run(os.getpid)
     batches = batches_from(dask.address, photos, fake.CrashingDecoder(name_of(10)))
     results = [result for batch in batches for result in batch]
-    assert [result.path for result in results if not result.vectors] == [name_of(10)]
+    assert [result.path for result in results if not result.encoded] == [name_of(10)]
     assert len(results) == 36
     assert dask.client.run(os.getpid) == before
     models = [child for pid in before.values() for child in psutil.Process(pid).children()]
@@ -188,8 +187,8 @@ def test_a_worker_killed_midway_loses_nothing(dask, tmp_path):
     results = next(batches)
     kill(dask.processes[2])
     results += [result for batch in batches for result in batch]
-    assert sorted(r.path for r in results if r.vectors) == [name_of(n) for n in range(96)]
-    processes = {(*vector[3:],) for result in results for vector in result.vectors.values()}
+    assert sorted(r.path for r in results if r.encoded) == [name_of(n) for n in range(96)]
+    processes = {(*vector[3:],) for vector in fake.vectors_of(results)}
     assert len(processes) <= 2, "a worker should load the model once"
 
 

@@ -6,21 +6,19 @@ import pytest
 
 from fewtag.core.errors import FewtagError
 from fewtag.core.records import Box
-from fewtag.index import local, pool, reading
+from fewtag.encode.extractor import Extractor
+from fewtag.index import local_workers, pool, reading
 from fewtag.index.pool import BATCH_SIZE, run_tasks
 from fewtag.index.reading import FileTask, Job, process_files
-from fewtag.store.vectors import VectorCache
+from fewtag.store.vectors import FeatureCache
 from tests.collection import fake_encoders as fake
+from tests.collection.fake_encoders import vectors_of
 from tests.support import name_of, picture
 
 
 def run(folder, encoder, jobs=1):
-    batches = run_tasks(Job(folder, encoder, None), fake.tasks_in(folder), jobs=jobs)
+    batches = run_tasks(fake.job_for(folder, encoder), fake.tasks_in(folder), jobs=jobs)
     return sorted((result for batch in batches for result in batch), key=lambda r: r.path)
-
-
-def vectors_of(results):
-    return np.array([vector for result in results for vector in result.vectors.values()])
 
 
 def mean_colours(numbers):
@@ -65,7 +63,9 @@ def test_a_failing_encoder_is_not_blamed_on_the_files(photos, encoder, message):
 def test_tasks_are_drawn_as_needed_and_closing_ends_the_workers(photos):
     before = set(psutil.Process().children())
     endless = (FileTask(name_of(n % 36), (None,)) for n in range(10**6))
-    with closing(run_tasks(Job(photos, fake.MeanColour(0.05), None), endless, jobs=1)) as batches:
+    with closing(
+        run_tasks(fake.job_for(photos, fake.MeanColour(0.05)), endless, jobs=1)
+    ) as batches:
         next(batches)
         assert len(set(psutil.Process().children()) - before) == 1
     assert set(psutil.Process().children()) == before
@@ -89,11 +89,12 @@ def test_with_a_gpu_the_workers_prepare_and_this_process_encodes(photos):
 
 
 def test_only_what_the_cache_lacks_is_encoded_however_much_is_held(photos, tmp_path, monkeypatch):
-    job = Job(photos, fake.MeanColour(), VectorCache(tmp_path, "key"))
+    extractor = Extractor.of(fake.MeanColour())
+    job = Job(photos, extractor, FeatureCache(tmp_path, extractor.kinds, extractor.cache_names))
     tasks = [FileTask(name_of(n), (None, Box(0, 0, 9, 9))) for n in range(5)]
-    job.cache.put(process_files(job, [FileTask(name_of(2), (None,))])[0].vectors)
+    job.cache.put(process_files(job, [FileTask(name_of(2), (None,))])[0].encoded)
     together = process_files(job, tasks)
-    assert [len(result.vectors) for result in together] == [2, 2, 1, 2, 2]
+    assert [len(result.encoded) for result in together] == [2, 2, 1, 2, 2]
     monkeypatch.setattr(reading, "_PIXELS_HELD", 10_000)
     assert np.array_equal(vectors_of(process_files(job, tasks)), vectors_of(together))
 
@@ -101,6 +102,6 @@ def test_only_what_the_cache_lacks_is_encoded_however_much_is_held(photos, tmp_p
 @pytest.mark.parametrize(("free", "workers"), [(100e9, 16), (3e9, 4), (1e6, 1)])
 def test_little_memory_means_fewer_workers(monkeypatch, free, workers):
     memory = psutil.virtual_memory()._replace(available=int(free))
-    monkeypatch.setattr(local.psutil, "virtual_memory", lambda: memory)
-    monkeypatch.setattr(local.joblib, "cpu_count", lambda: 16)
-    assert local.default_worker_count() == workers
+    monkeypatch.setattr(local_workers.psutil, "virtual_memory", lambda: memory)
+    monkeypatch.setattr(local_workers.joblib, "cpu_count", lambda: 16)
+    assert local_workers.default_worker_count() == workers

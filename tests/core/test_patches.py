@@ -3,7 +3,7 @@ import pytest
 
 from fewtag.core.patches import WHOLE, Patches, rotate
 from fewtag.encode.neural.pooling import PATCHES, pool_tokens
-from fewtag.encode.tiles import tile_areas
+from fewtag.encode.views import tile_areas
 from fewtag.learn.space import unit_rows
 
 CELLS = np.arange(16).reshape(4, 4)

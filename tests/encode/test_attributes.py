@@ -8,7 +8,6 @@ from scipy.ndimage import gaussian_filter
 from fewtag.core.errors import FewtagError
 from fewtag.encode.classical.attributes import AttributesEncoder, hog, textons
 from fewtag.encode.classical.attributes.canny import edge_bins
-from fewtag.encode.protocol import CodebookEncoder
 
 ROWS, COLUMNS = np.mgrid[:96, :96]
 TEXTONS, HOG, COLOURS, EDGES = slice(128), slice(128, 384), slice(384, 448), slice(448, 457)
@@ -41,7 +40,7 @@ def bags(encoder, pixels):
 
 
 def test_the_codebooks_have_the_papers_sizes(encoder):
-    assert isinstance(encoder, CodebookEncoder)
+    assert encoder.learns_codebook
     shapes = {name: words.shape for name, words in encoder.codebook.items()}
     assert shapes == {"textons": (128, 8), "hog": (256, 36), "colours": (64, 3)}
 

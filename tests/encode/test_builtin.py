@@ -11,7 +11,6 @@ from PIL import Image
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.encode.neural.runtime.samples import sample_pictures
-from fewtag.encode.protocol import TextEncoder
 from fewtag.encode.registry import open_encoder
 from tests.encode.tiny_models import cosines, write_tiny_siglip
 
@@ -45,7 +44,7 @@ def test_the_published_dinov2_in_int8_agrees_with_float32_on_photographs():
     )
     vectors = quick.encode(photos)
     assert quick.key.endswith("int8")
-    assert not isinstance(quick, TextEncoder)
+    assert not quick.reads_text
     assert cosines(vectors, exact.encode(photos)).min() > 0.99
     assert np.linalg.norm(vectors.reshape(2, 2, 384), axis=2) == pytest.approx(1, abs=1e-4)
 

@@ -15,8 +15,8 @@ from huggingface_hub import constants, hf_api
 
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.progress import Progress
-from fewtag.encode.neural.hub import Published, download, fetch
-from fewtag.encode.neural.snapshots import find_model
+from fewtag.encode.weights.hub import Published, download, fetch
+from fewtag.encode.weights.snapshots import find_model
 
 REVISION = "a" * 40
 WEIGHTS = bytes(range(256)) * 12_000
@@ -112,7 +112,7 @@ def test_a_download_that_breaks_off_succeeds_next_time(hub, heard):
 def test_a_download_killed_halfway_succeeds_next_time(hub, heard, tmp_path):
     halfway, killed = threading.Event(), threading.Event()
     hub.cut_at, hub.when_cut = len(WEIGHTS) // 2, lambda: (halfway.set(), killed.wait(60))
-    script = f"from fewtag.encode.neural.hub import *; fetch({MODEL!r}, Progress())"
+    script = f"from fewtag.encode.weights.hub import *; fetch({MODEL!r}, Progress())"
     settings = {
         "HF_ENDPOINT": constants.ENDPOINT,
         "HF_HOME": str(tmp_path),

@@ -63,7 +63,7 @@ def test_the_fast_encoder_has_its_own_vectors_near_the_default_ones(open_tiny, p
 
 def test_the_fast_encoder_has_patches_where_the_default_one_has(open_tiny, pictures):
     def by_cell(encoder):
-        _, (patches,) = encoder.encode_with_patches([encoder.prepare(pictures[0])])
+        patches = encoder.features([encoder.prepare(pictures[0])], ["patches"]).read("patches")
         cells = patches.vectors()[0][patches.views["cells"].ravel()]
         return cells - cells.mean(0)
 

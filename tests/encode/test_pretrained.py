@@ -6,9 +6,8 @@ import pickle
 import pytest
 
 from fewtag.core.errors import FewtagError, InputError
+from fewtag.core.features import PATCHES
 from fewtag.encode.neural import devices
-from fewtag.encode.neural.pooling import pool_tokens
-from fewtag.encode.protocol import TextEncoder
 from tests.encode.tiny_models import cosines, write_tiny_siglip
 
 TEXTS = ["A photo of a HERON.", "winter", "a " * 500]
@@ -25,24 +24,26 @@ def test_the_siglip_graphs_equal_transformers(torch, open_tiny, pictures):
     assert cosines(ours.encode(pictures), theirs.encode(pictures)).min() > 0.99999
     assert ours.encode_texts(TEXTS) == pytest.approx(theirs.encode_texts(TEXTS), abs=1e-3)
     prepared = [ours.prepare(picture) for picture in pictures]
-    assert ours.encode_with_torch(prepared)[0] == pytest.approx(ours.encode(pictures), abs=1e-3)
+    assert ours.features_with_torch(prepared, ()).vectors == pytest.approx(
+        ours.encode(pictures), abs=1e-3
+    )
 
 
 def test_the_dinov2_graph_equals_transformers(torch, open_tiny, pictures):
     encoder = open_tiny("dinov2", model_folder=None, dtype="float32")
     prepared = [encoder.prepare(pictures[1])]
-    expected = encoder.encode_with_torch(prepared)[0]
-    assert encoder.encode_prepared(prepared) == pytest.approx(expected, abs=1e-4)
+    expected = encoder.features_with_torch(prepared, ()).vectors
+    assert encoder.features(prepared, ()).vectors == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("options", [{}, {"name": "dinov2", "model_folder": None}])
 def test_both_paths_give_the_same_patches(torch, open_tiny, pictures, options):
     encoder = open_tiny(dtype="float32", **options)
     prepared = [encoder.prepare(pictures[1])]
-    vectors, (patches,) = encoder.encode_with_patches(prepared)
-    assert vectors == pytest.approx(encoder.encode_prepared(prepared))
-    (tokens,) = encoder.encode_with_torch(prepared, tokens=True)[1]
-    assert cosines(patches.vectors()[0], pool_tokens(tokens).vectors()[0]).min() > 0.99
+    ours = encoder.features(prepared, [PATCHES])
+    assert ours.vectors == pytest.approx(encoder.encode(pictures[1:2]))
+    theirs = encoder.features_with_torch(prepared, [PATCHES])
+    assert cosines(*(x.read(PATCHES).vectors()[0] for x in (ours, theirs))).min() > 0.99
 
 
 def test_a_model_from_the_hub_gives_its_pooled_output(torch, open_tiny, pictures, capfd):
@@ -51,7 +52,7 @@ def test_a_model_from_the_hub_gives_its_pooled_output(torch, open_tiny, pictures
     encoder = open_tiny("hf:facebook/dinov2-small", model_folder=None)
     found = pickle.loads(pickle.dumps(encoder)).encode(pictures[1:2])
     assert capfd.readouterr() == ("", "")
-    assert not isinstance(encoder, TextEncoder)
+    assert not encoder.reads_text
     assert encoder.side == 256
     values = torch.from_numpy(encoder.prepare(pictures[1])["pixel_values"])
     expected = AutoModel.from_pretrained(encoder._folder)(values).pooler_output
@@ -96,6 +97,21 @@ def test_a_model_that_brings_its_own_code_is_refused(torch, open_tiny, tmp_path)
 def test_a_missing_device_is_explained(torch, open_tiny, pictures, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(InputError, match="no cuda device"):
+        open_tiny(device="cuda").encode(pictures)
+
+
+def test_a_gpu_beside_a_cpu_build_of_pytorch_is_pointed_out(
+    torch, open_tiny, pictures, heard, monkeypatch
+):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
+    monkeypatch.setattr(devices.platform, "system", lambda: "Windows")
+    monkeypatch.setattr(devices.shutil, "which", lambda name: None)
+    assert (devices.choose_device("auto", heard), heard.notes) == ("cpu", [])
+    monkeypatch.setattr(devices.shutil, "which", lambda name: name)
+    assert devices.choose_device("auto", heard) == "cpu"
+    assert "install a CUDA build" in heard.notes[0]
+    with pytest.raises(InputError, match="install a CUDA build"):
         open_tiny(device="cuda").encode(pictures)
 
 

@@ -53,7 +53,7 @@ class Patches:
 
     @classmethod
     def join(cls, parts: Sequence[Self], areas: Sequence[Area]) -> Self:
-        """One item out of single views, each of which shows an area of it."""
+        """One item out of all these views, each of which shows an area of it."""
         views = np.concatenate([part.views for part in parts])
         views["area"] = areas
         return cls(views, np.array([0, len(views)]))

@@ -6,8 +6,8 @@ from typing import Any
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
+from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.neural.devices import DEVICES, choose_device
-from fewtag.encode.protocol import Encoder
 
 NEURAL = {
     "siglip2": ("neural.siglip2", "Siglip2Encoder"),
@@ -46,7 +46,7 @@ def open_encoder(
         if not source:
             raise InputError("hf: needs a model's name or folder, as in hf:facebook/dinov2-base")
         return _load("neural.pretrained", "open_pretrained")(
-            source, choose_device(device), exact, progress
+            source, choose_device(device, progress), exact, progress
         )
     _check_choice("encoder", name, (*NEURAL, *CLASSICAL, f"{ANY_MODEL}MODEL"))
     if name in CLASSICAL:
@@ -59,7 +59,8 @@ def open_encoder(
         if device not in ("auto", "cpu"):
             raise InputError(f"{name} runs only on the CPU: on a GPU, use siglip2")
         device = "cpu"
-    return neural(model_folder and model_folder.resolve(), choose_device(device), exact, progress)
+    folder = model_folder and model_folder.resolve()
+    return neural(folder, choose_device(device, progress), exact, progress)
 
 
 def _check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:

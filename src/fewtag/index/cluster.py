@@ -14,8 +14,8 @@ from pathlib import Path
 import cloudpickle
 
 from fewtag.core.errors import FewtagError, InputError, needs_extra
+from fewtag.index.cluster_worker import Batch, Run, check_worker, end_run, read_and_encode
 from fewtag.index.reading import FileResult, FileTask, Job
-from fewtag.index.remote import Batch, Run, check_worker, end_run, read_and_encode
 
 CONNECT_SECONDS = 10.0
 FIRST_WORKER_SECONDS = 20.0
@@ -34,7 +34,7 @@ class ClusterWorkers:
         # It would print tracebacks of what `_explained` reports in one line.
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         # SQLite is not safe across machines, so the workers do not look in the cache.
-        job = replace(job, folder=job.folder.absolute(), cache=None, patch_cache=None)
+        job = replace(job, folder=job.folder.absolute(), cache=None)
         version = metadata.version("fewtag")
         self._run = Run(uuid.uuid4().hex, version, landmark.absolute(), cloudpickle.dumps(job))
         try:

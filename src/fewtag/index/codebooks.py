@@ -8,7 +8,6 @@ import numpy as np
 from PIL.Image import Image
 
 from fewtag.core.errors import UnreadableImageError
-from fewtag.encode.protocol import CodebookEncoder
 from fewtag.images.pictures import read_picture
 from fewtag.index.items import Scope, in_reading_order
 from fewtag.project.workspace import Workspace
@@ -24,7 +23,7 @@ def ensure_codebook(workspace: Workspace, scope: Scope) -> None:
     One that was learned from a handful of images is learned again once they have doubled.
     """
     encoder = workspace.encoder
-    if not isinstance(encoder, CodebookEncoder):
+    if not encoder.learns_codebook:
         return
     available = min(sum(len(scope.boxes_of(file.photo)) for file in scope.files), SAMPLE_SIZE)
     if (learned_from := restore_codebook(workspace)) is not None:
@@ -39,7 +38,7 @@ def ensure_codebook(workspace: Workspace, scope: Scope) -> None:
 def restore_codebook(workspace: Workspace) -> int | None:
     """Give the encoder the state's codebook, if any, and say how many images that was from."""
     encoder = workspace.encoder
-    if not (isinstance(encoder, CodebookEncoder) and _path(workspace).exists()):
+    if not (encoder.learns_codebook and _path(workspace).exists()):
         return None
     _, learned_from, encoder.codebook = read_arrays(_path(workspace), "codebook", _VERSION)
     return learned_from
@@ -48,7 +47,7 @@ def restore_codebook(workspace: Workspace) -> int | None:
 def keep_codebook(
     workspace: Workspace, codebook: dict[str, np.ndarray], learned_from: int = SAMPLE_SIZE
 ) -> None:
-    if isinstance(encoder := workspace.encoder, CodebookEncoder):
+    if (encoder := workspace.encoder).learns_codebook:
         workspace.state.mkdir(parents=True, exist_ok=True)
         write_arrays(_path(workspace), "codebook", _VERSION, learned_from, codebook)
         encoder.codebook = codebook

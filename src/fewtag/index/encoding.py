@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from fewtag.core.errors import InputError
 from fewtag.core.files import cache_folder
@@ -139,19 +139,15 @@ def _read_files(
 
 
 def _job(workspace: Workspace) -> Job:
-    job = Job(workspace.folder, workspace.encoder, workspace.cache)
-    return replace(job, detail=workspace.detail, patch_cache=workspace.patch_cache)
+    return Job(workspace.folder, workspace.extractor, workspace.cache)
 
 
 def _store(workspace: Workspace, results: list[FileResult], outcome: Encoded) -> None:
     workspace.require_folder()
-    if vectors := {key: vector for result in results for key, vector in result.vectors.items()}:
-        workspace.cache.put(vectors)
-        if patch_cache := workspace.patch_cache:
-            patch_cache.put({key: x for result in results for key, x in result.patches.items()})
+    workspace.cache.put({key: x for result in results for key, x in result.encoded.items()})
     with workspace.database.transaction():
         for result in results:
-            outcome.encoded += bool(result.vectors)
+            outcome.encoded += bool(result.encoded)
             if result.identity is None:
                 outcome.skipped.append(Problem(result.path, result.problem or "unreadable"))
                 workspace.catalogue.record_problem(outcome.skipped[-1])

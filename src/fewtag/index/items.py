@@ -1,22 +1,20 @@
 """Which items a run covers, and the table of those that have a vector."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress, repeat
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fewtag.core.features import PATCHES, VECTOR, Features, LazyBlock
-from fewtag.core.patches import Area, Index, Patches, PatchSource
-from fewtag.core.records import Box, Item, Problem
+from fewtag.core.features import PATCHES, Features
+from fewtag.core.records import Area, Box, Item, Problem
 from fewtag.formats.read.bulk import collector_paused
 from fewtag.images.kinds import is_clip
 from fewtag.project.workspace import Workspace
 from fewtag.store.catalogue import FileEntry
 from fewtag.store.database import box_text
-from fewtag.store.vectors import PatchCache, vector_key
+from fewtag.store.vectors import vector_key
 
 _T = TypeVar("_T")
 _WHOLE: tuple[Box | None, ...] = (None,)
@@ -41,27 +39,6 @@ class Scope(NamedTuple):
         return self.boxes.get(photo, _WHOLE)
 
 
-@dataclass(frozen=True, eq=False)
-class CachedPatches(LazyBlock):
-    """The patches of some items, which stay in the cache until they are asked for."""
-
-    cache: PatchCache
-    keys: np.ndarray
-
-    @property
-    def identities(self) -> list[tuple[str, bytes]]:
-        return list(zip(repeat(self.cache.path.name), self.keys.tolist()))
-
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    def __getitem__(self, items: Index) -> Patches:
-        return self.cache.get(self.keys[items].tolist())
-
-    def take(self, items: Index) -> Self:
-        return replace(self, keys=self.keys[items])
-
-
 @dataclass(frozen=True)
 class ItemTable:
     """Encoded items, in the order of their pixels' digests: random, and independent of names."""
@@ -69,8 +46,7 @@ class ItemTable:
     items: list[Item]
     files: list[FileEntry]
     """The file that each item is read from."""
-    vectors: np.ndarray
-    """(items, dimensions) float16."""
+    features: Features
     line_paths: list[str]
     line_rows: np.ndarray
     """The lines of an output, by path: each file's path, and the row of its item."""
@@ -79,8 +55,6 @@ class ItemTable:
     pending: list[FileEntry]
     """Files that have yet to be read."""
     empty_boxes: list[Problem]
-    patches: PatchSource | None = None
-    """None at the detail "whole"."""
     searched: list[FileEntry] = field(default_factory=list)
     """By path, the files that were searched for regions, whether or not any was found."""
     files_revision: int = 0
@@ -91,8 +65,13 @@ class ItemTable:
         return {item: row for row, item in enumerate(self.items)}
 
     @cached_property
-    def features(self) -> Features:
-        return Features({VECTOR: self.vectors, **({PATCHES: self.patches} if self.patches else {})})
+    def vectors(self) -> np.ndarray:
+        """(items, dimensions) float16."""
+        return self.features.vectors
+
+    @property
+    def patches(self) -> Any:
+        return self.features.blocks.get(PATCHES)
 
     def box_of(self, row: int, area: Area) -> Box:
         """An area of an item, in pixels of its upright photo."""
@@ -103,9 +82,10 @@ class ItemTable:
 
     def frame_times(self, row: int) -> list[float]:
         """The seconds of a clip's encoded frames. Empty for a photo, and at the detail "whole"."""
-        if not (self.patches and is_clip(self.files[row].path)):
+        if not (PATCHES in self.features and is_clip(self.files[row].path)):
             return []
-        return [round(time, 3) for time in np.unique(self.patches[[row]].views["time"]).tolist()]
+        times = self.features.read(PATCHES, [row]).views["time"]
+        return [round(time, 3) for time in np.unique(times).tolist()]
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
@@ -160,7 +140,7 @@ def in_reading_order(files: list[FileEntry], scope: Scope, seed: int) -> list[Fi
 
 @collector_paused()
 def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
-    """Gather the vectors that the cache has for a scope.
+    """Gather the features that the cache has for a scope.
 
     The files' objects lie in memory in the order of their paths, and with a million of them any
     other order misses the CPU's cache at every step. So the work is done in that order, or on
@@ -172,10 +152,7 @@ def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
     files, boxes, empty_boxes = _described(primary, scope)
     keys = [vector_key(f.pixels or b"", box) for f, box in zip(files, boxes, strict=True)]
     order = np.argsort(np.array([file.pixels for file in files], "S8").view(">u8"), kind="stable")
-    keys, patch_cache = _copied(keys, order), workspace.patch_cache
-    found = patch_cache.has(keys) if patch_cache else np.ones(len(keys), bool)
-    found[found.copy()], vectors = workspace.cache.get(list(compress(keys, found)))
-    patches = CachedPatches(patch_cache, np.array(keys, object)[found]) if patch_cache else None
+    found, features = workspace.cache.get(_copied(keys, order))
 
     pending = {f.path: f for f in scope.files if f.pixels is None and not f.companion}
     pending.update((file.path, file) for file in _picked(files, order[~found]))
@@ -190,19 +167,8 @@ def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
         # An image whose boxes all lie outside it is a problem to report, and not an empty one.
         searched = [x for x in searched if x.photo in with_items or not scope.boxes_of(x.photo)]
         images += sum(not (x.companion or x.photo in with_items) for x in searched)
-    problems = list(pending.values()), empty_boxes
-    return ItemTable(
-        items,
-        files,
-        vectors,
-        paths,
-        rows,
-        images,
-        *problems,
-        patches,
-        searched,
-        scope.files_revision,
-    )
+    rest = list(pending.values()), empty_boxes, searched, scope.files_revision
+    return ItemTable(items, files, features, paths, rows, images, *rest)
 
 
 def _picked(values: list[_T], places: np.ndarray) -> list[_T]:

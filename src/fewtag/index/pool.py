@@ -6,10 +6,9 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 
-from fewtag.encode.protocol import StagedEncoder
 from fewtag.images.kinds import is_clip
 from fewtag.index.cluster import ClusterWorkers
-from fewtag.index.local import LocalWorkers, default_worker_count
+from fewtag.index.local_workers import LocalWorkers, default_worker_count
 from fewtag.index.reading import FileResult, FileTask, Job, encode_prepared
 
 BATCH_SIZE = 8
@@ -27,12 +26,12 @@ def run_tasks(
     remaining = _batched(tasks)
     if not (first := next(remaining, None)):
         return
-    batches, encoder = chain([first], remaining), job.encoder
+    batches = chain([first], remaining)
     if scheduler:
         files = (job.folder / task.path for task in first)
         landmark = next((file for file in files if file.exists()), job.folder)
         yield from _spread(ClusterWorkers(job, scheduler, landmark), batches, _AHEAD)
-    elif isinstance(encoder, StagedEncoder) and encoder.device != "cpu":
+    elif job.extractor.encoder.device not in (None, "cpu"):
         workers = LocalWorkers(replace(job, prepare_only=True), jobs or default_worker_count())
         with closing(_spread(workers, batches, _AHEAD_OF_GPU)) as prepared:
             for results in prepared:
@@ -43,7 +42,7 @@ def run_tasks(
 
 
 def _batched(tasks: Iterable[FileTask]) -> Iterator[list[FileTask]]:
-    """A clip ends its batch: its frames are work enough, and progress is told between batches."""
+    """A clip ends its batch, because it is slow and progress is reported between batches."""
     batch: list[FileTask] = []
     for task in tasks:
         batch.append(task)

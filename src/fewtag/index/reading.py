@@ -1,26 +1,24 @@
 """What a worker does with a batch of files: read each once, hash, decode, and encode if new."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-import numpy as np
 from PIL.Image import Image
 
 from fewtag.core.errors import UnreadableImageError
-from fewtag.core.patches import WHOLE, Patches
+from fewtag.core.features import Packed, View
 from fewtag.core.records import Box
-from fewtag.encode.frames import pool_frames
-from fewtag.encode.protocol import Encoder, PatchEncoder, StagedEncoder
-from fewtag.encode.tiles import Frames, ViewKey, decoded_side, views_of_frames
+from fewtag.encode.extractor import Extractor
+from fewtag.encode.views import Frames
 from fewtag.images.clips.sampling import index_clip, sample_frames
 from fewtag.images.decode import Picture, decode, read_file
 from fewtag.images.kinds import is_clip
 from fewtag.images.pictures import frame_side
 from fewtag.store.catalogue import Identity
-from fewtag.store.vectors import PatchCache, VectorCache, vector_key
+from fewtag.store.vectors import FeatureCache, vector_key
 
 # Decoded images are looked up and encoded together, unless they add up to more than this.
 _PIXELS_HELD = 16_000_000
@@ -28,15 +26,14 @@ _PIXELS_HELD = 16_000_000
 
 @dataclass(frozen=True)
 class Job:
-    """What all the files of a run share. `cache` is only read; None if workers cannot see it."""
+    """What all the files of a run share."""
 
     folder: Path
-    encoder: Encoder
-    cache: VectorCache | None
+    extractor: Extractor
+    cache: FeatureCache | None = None
+    """Workers only read it. None if they cannot see it."""
     prepare_only: bool = False
-    """Leave the last step of a `StagedEncoder` to the process that has the GPU."""
-    detail: str = "whole"
-    patch_cache: PatchCache | None = None
+    """Leave the encoding to the process that has the GPU."""
 
 
 class FileTask(NamedTuple):
@@ -51,14 +48,13 @@ class FileTask(NamedTuple):
 
 @dataclass(eq=False)
 class FileResult:
-    """Either an identity, with the vectors that the cache lacked, or a problem."""
+    """Either an identity, with the features that the cache lacked, or a problem."""
 
     path: str
     identity: Identity | None = None
-    vectors: dict[bytes, np.ndarray] = field(default_factory=dict)
+    encoded: dict[bytes, Packed] = field(default_factory=dict)
     problem: str | None = None
-    prepared: dict[bytes, dict[ViewKey, Any]] = field(default_factory=dict)
-    patches: dict[bytes, Patches] = field(default_factory=dict)
+    prepared: dict[bytes, dict[View, Any]] = field(default_factory=dict)
 
 
 _Waiting = tuple[FileResult, bytes, Frames]
@@ -86,15 +82,11 @@ def process_files(job: Job, tasks: Sequence[FileTask]) -> list[FileResult]:
 
 
 def encode_prepared(job: Job, results: Iterable[FileResult]) -> None:
-    """Turn the results' prepared views into vectors and patches."""
-    waiting = [(result, *entry) for result in results for entry in result.prepared.items()]
-    views = [view for _, _, its_views in waiting for view in its_views.values()]
-    if views and job.detail == "whole":
-        _fill_in(waiting, cast(StagedEncoder, job.encoder).encode_prepared(views))
-    elif views:
-        _fill_in(waiting, *cast(PatchEncoder, job.encoder).encode_with_patches(views))
-    for result, _, _ in waiting:
-        result.prepared.clear()
+    """Turn the results' prepared views into packed features."""
+    waiting = [(result, key) for result in results for key in result.prepared]
+    encoded = job.extractor.encode([result.prepared.pop(key) for result, key in waiting])
+    for (result, key), packed in zip(waiting, encoded, strict=True):
+        result.encoded[key] = packed
 
 
 def _read_photo(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]:
@@ -103,8 +95,7 @@ def _read_photo(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]
     for known in task.lookalikes:
         if known.digest == digest and all(_cached(job, list(_wanted(task, known)))):
             return known, {}
-    side = decoded_side(job.encoder.side, job.detail)
-    picture = decode(data, task.path, side, [box for box in task.boxes if box])
+    picture = decode(data, task.path, job.extractor.side, [box for box in task.boxes if box])
     identity = Identity(digest, picture.pixels, *picture.size, picture.taken_at)
     return identity, _crops(task, identity, {None: picture})
 
@@ -116,7 +107,7 @@ def _read_clip(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]
     identity = Identity(index.digest, index.pixels, *index.size, index.taken_at)
     if all(_cached(job, list(_wanted(task, identity)))):
         return identity, {}
-    side = frame_side(decoded_side(job.encoder.side, job.detail), [x for x in task.boxes if x])
+    side = frame_side(job.extractor.side, [x for x in task.boxes if x])
     frames = sample_frames(index, side).items()
     return identity, _crops(
         task, identity, {t: Picture(x, index.size, None, b"") for t, x in frames}
@@ -142,41 +133,13 @@ def _wanted(task: FileTask, identity: Identity) -> dict[bytes, Box | None]:
 
 
 def _cached(job: Job, keys: Sequence[bytes]) -> Iterable[bool]:
-    if not (job.cache and keys):
-        return [False] * len(keys)
-    return job.cache.get(keys)[0] & (job.patch_cache.has(keys) if job.patch_cache else True)
+    return job.cache.get(keys)[0] if job.cache and keys else [False] * len(keys)
 
 
 def _encode_new(job: Job, waiting: Sequence[_Waiting]) -> None:
     cached = _cached(job, [key for _, key, _ in waiting])
-    new = [
-        (result, key, views_of_frames(frames, job.detail))
-        for (result, key, frames), here in zip(waiting, cached, strict=True)
-        if not here
-    ]
-    if job.prepare_only or job.detail != "whole":
-        prepare = cast(StagedEncoder, job.encoder).prepare
-        for result, key, views in new:
-            result.prepared[key] = {view: prepare(image) for view, image in views.items()}
-        if not job.prepare_only:
-            encode_prepared(job, dict.fromkeys(result for result, _, _ in new))
-    elif new:
-        _fill_in(new, job.encoder.encode([x for _, _, views in new for x in views.values()]))
-
-
-def _fill_in(
-    items: Sequence[tuple[FileResult, bytes, Collection[ViewKey]]],
-    vectors: np.ndarray,
-    patches: Sequence[Patches] = (),
-) -> None:
-    """Give each item its part of what the encoder made of all their views."""
-    start = 0
-    for result, key, views in items:
-        own, start = slice(start, start + len(views)), start + len(views)
-        whole = vectors[own][[view.area == WHOLE for view in views]]
-        result.vectors[key] = pool_frames(whole).astype(np.float16)
-        if patches:
-            joined = Patches.join(patches[own], [view.area for view in views])
-            joined.views["time"] = np.array([view.time for view in views], float)
-            is_tiled = len(whole) < len(views)
-            result.patches[key] = joined.in_context(vectors[own]) if is_tiled else joined
+    for (result, key, frames), here in zip(waiting, cached, strict=True):
+        if not here:
+            result.prepared[key] = job.extractor.prepare(frames)
+    if not job.prepare_only:
+        encode_prepared(job, dict.fromkeys(result for result, _, _ in waiting))

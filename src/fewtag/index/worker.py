@@ -159,7 +159,7 @@ def _start_child() -> subprocess.Popen[bytes]:
 
 def _encode_a_blank(job: Job) -> None:
     if not job.prepare_only:
-        job.encoder.encode([Image.new("RGB", (job.encoder.side, job.encoder.side))])
+        job.extractor.features_of([Image.new("RGB", (job.extractor.side,) * 2)])
 
 
 def serve() -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from fewtag.core.files import cache_folder
-from fewtag.encode.protocol import Encoder
+from fewtag.encode.base.encoder import Encoder
 from fewtag.store.catalogue import Catalogue
 from fewtag.store.database import Database
 from fewtag.store.vectors import VectorCache
 
 _SETTING = "devices"
 _ASKED = ""
-"""Beside each encoder's device, the one that was last asked for."""
+"""The setting maps encoders to their devices, and this key to the device last asked for."""
 
 
 def open_where_it_ran(database: Database, name: str, open_on: Callable[[str], Encoder]) -> Encoder:
@@ -22,7 +22,7 @@ def open_where_it_ran(database: Database, name: str, open_on: Callable[[str], En
         return open_on(devices.get(name, "cpu"))
     encoder = open_on("auto")
     # States older than this setting do not say, so ask the caches.
-    if getattr(encoder, "device", "cpu") != "cpu" and not devices:
+    if encoder.device not in (None, "cpu") and not devices:
         known = [file.pixels for file in Catalogue(database).files() if file.pixels][:100]
 
         def has_vectors(candidate: Encoder) -> bool:
@@ -37,7 +37,7 @@ def remember_device(database: Database, asked: str, name: str, encoder: Encoder 
     """Note the device that was asked for and, if the encoder has been opened, the one it is on."""
     before = database.setting(_SETTING, {})
     devices = before if asked == "auto" else {**before, _ASKED: asked, name: asked}
-    if device := getattr(encoder, "device", None):
-        devices = {**devices, name: device}
+    if encoder and encoder.device:
+        devices = {**devices, name: encoder.device}
     if devices != before:
         database.remember(_SETTING, devices)

@@ -2,13 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 
 from fewtag.core.files import cache_folder
 from fewtag.core.progress import Progress
-from fewtag.encode.protocol import Encoder, TextEncoder
+from fewtag.encode.base.encoder import Encoder
 from fewtag.store.vectors import VectorCache
 
 _TEXTS_PER_STEP = 32
@@ -25,7 +24,7 @@ def embed_texts(encoder: Encoder, texts: Sequence[str], progress: Progress) -> n
     progress.start("Reading tag names", len(new))
     for start in range(0, len(new), _TEXTS_PER_STEP):
         step = new[start : start + _TEXTS_PER_STEP]
-        encoded = cast(TextEncoder, encoder).encode_texts(step).astype(np.float16)
+        encoded = encoder.encode_texts(step).astype(np.float16)
         vectors.update(zip(step, encoded, strict=True))
         cache.put({keys[text]: vectors[text] for text in step})
         progress.advance(len(step))

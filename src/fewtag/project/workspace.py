@@ -9,11 +9,12 @@ import joblib
 import numpy as np
 
 from fewtag.core.errors import FewtagError, InputError
+from fewtag.core.features import PATCHES, VECTOR
 from fewtag.core.files import cache_folder
-from fewtag.core.patches import PATCH_FORMAT
 from fewtag.core.progress import Progress
 from fewtag.core.records import FoundFile, Problem
-from fewtag.encode.protocol import Encoder, PatchEncoder, TextEncoder
+from fewtag.encode.base.encoder import Encoder
+from fewtag.encode.extractor import Extractor
 from fewtag.encode.registry import ANY_MODEL, open_encoder
 from fewtag.images.find import find_images
 from fewtag.images.listing import find_listed
@@ -24,7 +25,7 @@ from fewtag.store.catalogue import Catalogue
 from fewtag.store.database import Database
 from fewtag.store.location import default_state
 from fewtag.store.log import AnswerLog
-from fewtag.store.vectors import PatchCache, VectorCache
+from fewtag.store.vectors import BlobCache, FeatureCache
 from fewtag.store.vocabulary import Vocabulary
 
 
@@ -109,44 +110,45 @@ class Workspace:
         return self._encoders[choice]
 
     @property
-    def vectors_name(self) -> str:
-        """Tiles are cut from a larger decoding, which moves the whole image's vector a little."""
-        return f"{self.encoder.key} tiled" if self.detail == "tiles" else self.encoder.key
+    def extractor(self) -> Extractor:
+        """The encoder, with the chosen detail and blocks as far as it can give them."""
+        return Extractor.of(self.encoder, self.options.detail or "whole")
 
     @property
-    def cache(self) -> VectorCache:
-        return VectorCache(cache_folder(), self.vectors_name)
+    def cache(self) -> FeatureCache:
+        extractor = self.extractor
+        return FeatureCache(cache_folder(), extractor.kinds, extractor.cache_names)
+
+    @property
+    def vectors_name(self) -> str:
+        return self.extractor.cache_names[VECTOR]
 
     @property
     def gives_patches(self) -> bool:
-        return isinstance(self.encoder, PatchEncoder) and self.encoder.gives_patches
+        return PATCHES in self.encoder.kinds
 
     @property
     def detail(self) -> str:
-        """The chosen detail, as far as the encoder can give it."""
-        return (self.gives_patches and self.options.detail) or "whole"
+        return self.extractor.detail
 
     @property
-    def patch_cache(self) -> PatchCache | None:
-        if self.detail == "whole":
-            return None
-        return PatchCache(cache_folder(), f"{self.encoder.key} {self.detail} {PATCH_FORMAT}")
+    def patch_cache(self) -> BlobCache | None:
+        return self.cache.blocks.get(PATCHES)
 
     @property
     def uses_names(self) -> bool:
         """Whether tag names count as evidence."""
         options = self.options
-        return options.names and options.method == "auto" and isinstance(self.encoder, TextEncoder)
+        return options.names and options.method == "auto" and self.encoder.reads_text
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """The texts' vectors, each computed once and then cached."""
         self.require_text_encoder()
         return embed_texts(self.encoder, texts, self.progress)
 
-    def require_text_encoder(self) -> TextEncoder:
-        if not isinstance(self.encoder, TextEncoder):
+    def require_text_encoder(self) -> None:
+        if not self.encoder.reads_text:
             raise InputError(f"the {self.options.encoder} encoder reads no text: use siglip2")
-        return self.encoder
 
     def find_files(self, exclude: Sequence[str] = ()) -> tuple[list[FoundFile], list[Problem]]:
         """The image files as they are now, and what could not be looked at."""

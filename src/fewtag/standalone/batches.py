@@ -41,7 +41,7 @@ def _process(job: Job, tasks: Sequence[FileTask]) -> list[FileResult]:
 
 
 def keys_of(results: Sequence[FileResult]) -> list[bytes]:
-    """The key of each image's vector and patches. An image that was not read is an error."""
+    """The key of each image's features. An image that was not read is an error."""
     keys = []
     for result in results:
         if result.identity is None:

@@ -11,10 +11,11 @@ import joblib
 import numpy as np
 
 from fewtag.core.errors import InputError
-from fewtag.core.patches import Patches
+from fewtag.core.features import PATCHES
 from fewtag.core.progress import Progress
 from fewtag.core.records import GivenTag, Problem
-from fewtag.encode.protocol import CodebookEncoder, Encoder
+from fewtag.encode.base.encoder import Encoder
+from fewtag.encode.extractor import Extractor
 from fewtag.encode.registry import open_encoder
 from fewtag.index.reading import FileResult, FileTask, Job
 from fewtag.notebook import display
@@ -93,7 +94,7 @@ def load_model(
         model_folder=Path(model_folder) if model_folder else None,
         progress=progress or default_progress(),
     )
-    if isinstance(encoder, CodebookEncoder):
+    if encoder.learns_codebook:
         encoder.codebook = model.codebook
     return Tagger(model, encoder, jobs or joblib.cpu_count(), progress)
 
@@ -105,7 +106,7 @@ class Tagger:
         self, model: Model, encoder: Encoder, jobs: int, progress: Progress | None = None
     ) -> None:
         self._model, self._jobs, self._progress = model, jobs, progress
-        self._job = Job(Path(), encoder, None, detail=model.detail)
+        self._job = Job(Path(), Extractor.of(encoder, model.detail))
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker cannot draw this process's progress."""
@@ -188,11 +189,9 @@ class Tagger:
     def _score(self, results: Sequence[FileResult]) -> np.ndarray:
         if not results:
             return np.empty((0, len(self._model.tags)), np.float32)
-        found = list(zip(results, keys_of(results), strict=True))
-        vectors, patches = np.stack([result.vectors[key] for result, key in found]), None
-        if self._model.detail != "whole":
-            patches = Patches.from_bytes([result.patches[key].to_bytes() for result, key in found])
-        return self._model.probabilities(vectors, patches)
+        packed = [x.encoded[key] for x, key in zip(results, keys_of(results), strict=True)]
+        features = self._job.extractor.unpack(packed)
+        return self._model.probabilities(features.vectors, features.blocks.get(PATCHES))
 
     def _probabilities(self, tasks: Iterable[FileTask], count: int) -> np.ndarray:
         return np.concatenate([self._score([]), *map(self._score, self._read(tasks, count))])

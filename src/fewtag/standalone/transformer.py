@@ -16,7 +16,8 @@ from sklearn.utils import Tags, check_random_state
 
 from fewtag.core.errors import FewtagError, InputError, UnreadableImageError
 from fewtag.core.files import cache_folder
-from fewtag.encode.protocol import CodebookEncoder, Encoder, TextEncoder
+from fewtag.encode.base.encoder import Encoder
+from fewtag.encode.extractor import Extractor
 from fewtag.encode.registry import open_encoder
 from fewtag.images.decode import decode
 from fewtag.images.pictures import read_picture
@@ -27,7 +28,7 @@ from fewtag.notebook.progress import default_progress
 from fewtag.project.text_vectors import embed_texts
 from fewtag.standalone.batches import encode_batches, keys_of
 from fewtag.standalone.inputs import as_many, as_tasks, clip_on_disk
-from fewtag.store.vectors import VectorCache
+from fewtag.store.vectors import FeatureCache
 
 
 class ImageEncoder(TransformerMixin, BaseEstimator):
@@ -101,7 +102,7 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         self
         """
         encoder = self._open()
-        if isinstance(encoder, CodebookEncoder):
+        if encoder.learns_codebook:
             random, images = check_random_state(self.random_state), list(as_many(X)[0])
             wanted = set(random.permutation(len(images))[:SAMPLE_SIZE])
             tasks = (task for number, task in enumerate(as_tasks(images)) if number in wanted)
@@ -139,20 +140,17 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
             If an image cannot be read. The message has its path, or its place in X.
         """
         encoder = self.encoder_ if hasattr(self, "encoder_") else self._open()
-        if isinstance(encoder, CodebookEncoder) and encoder.codebook is None:
+        if encoder.learns_codebook and encoder.codebook is None:
             raise NotFittedError(f"the {self.encoder} encoder learns a codebook: call fit first")
         images, progress = as_many(X)[0], default_progress()
-        cache, threads = (
-            VectorCache(cache_folder(), encoder.key),
-            joblib.effective_n_jobs(self.n_jobs),
-        )
-        batches = encode_batches(
-            Job(Path(), encoder, cache), as_tasks(images), length_hint(images), threads, progress
-        )
+        extractor, threads = Extractor.of(encoder), joblib.effective_n_jobs(self.n_jobs)
+        cache = FeatureCache(cache_folder(), extractor.kinds, extractor.cache_names)
+        job = Job(Path(), extractor, cache)
+        batches = encode_batches(job, as_tasks(images), length_hint(images), threads, progress)
         if not (parts := [_through_cache(results, cache) for results in batches]):
             raise InputError("there are no images to encode")
         vectors = np.concatenate(parts, dtype=np.float32)
-        if self.names and isinstance(encoder, TextEncoder):
+        if self.names and encoder.reads_text:
             return JointVectors.of(vectors, partial(_embed, encoder))
         return vectors
 
@@ -172,13 +170,12 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         )
 
 
-def _through_cache(results: Sequence[FileResult], cache: VectorCache) -> np.ndarray:
-    if new := {key: vector for result in results for key, vector in result.vectors.items()}:
-        cache.put(new)
-    found, vectors = cache.get(keys_of(results))
+def _through_cache(results: Sequence[FileResult], cache: FeatureCache) -> np.ndarray:
+    cache.put({key: packed for result in results for key, packed in result.encoded.items()})
+    found, features = cache.get(keys_of(results))
     if not found.all():
-        raise FewtagError(f"the cache in {cache.path.parent} was cleared meanwhile: try again")
-    return vectors
+        raise FewtagError(f"the cache in {cache_folder()} was cleared meanwhile: try again")
+    return features.vectors
 
 
 def _embed(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:

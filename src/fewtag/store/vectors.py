@@ -1,28 +1,33 @@
-"""The caches of vectors and of patches: an SQLite file for each key. Damage is dropped."""
+"""The cache of features: an SQLite file for each block. Damaged entries are dropped."""
 
 import hashlib
 import sqlite3
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from itertools import compress, repeat
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
-from filelock import FileLock
 
 from fewtag.core.errors import FewtagError
-from fewtag.core.patches import Patches
+from fewtag.core.features import Block, BlockKind, Features, Index, LazyBlock, Packed
 from fewtag.core.records import Box
-from fewtag.store.database import BUSY_SECONDS, box_text
-from fewtag.store.location import journal_mode
+from fewtag.store.database import box_text, connect
 
 _KEYS_PER_QUERY = 500
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _SETUP = """
-PRAGMA page_size = 8192;
-PRAGMA journal_mode = {};
+PRAGMA page_size = {};
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, crc INTEGER, vector BLOB);
+"""
+# Unlike REPLACE it keeps the rowid, so readers need no long transaction that would block writers.
+_WRITE = """
+INSERT INTO vectors VALUES (?, ?, ?)
+ON CONFLICT (key) DO UPDATE SET crc = excluded.crc, vector = excluded.vector
 """
 
 
@@ -30,19 +35,58 @@ def vector_key(pixels: bytes, box: Box | None) -> bytes:
     return pixels + box_text(box).encode() if box else pixels
 
 
-class _BlobCache:
+class BlobCache:
     """Bytes by key. It holds no connection, so it can go to other processes."""
 
-    def __init__(self, folder: Path, encoder_key: str) -> None:
-        name = hashlib.sha256(encoder_key.encode()).hexdigest()[:24]
-        self.path = folder / "vectors" / f"{name}.sqlite"
+    def __init__(self, folder: Path, name: str, page_size: int = BlockKind.page_size) -> None:
+        self.path = folder / "vectors" / f"{hashlib.sha256(name.encode()).hexdigest()[:24]}.sqlite"
+        self._page_size = page_size
 
-    def _put(self, blobs: Mapping[bytes, bytes]) -> None:
+    def write(self, blobs: Mapping[bytes, bytes]) -> None:
         rows = [(key, zlib.crc32(key + blob), blob) for key, blob in blobs.items()]
         for _attempt in range(2):
             with self._open() as sql, sql:
-                sql.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+                sql.executemany(_WRITE, rows)
                 return
+
+    def has(self, keys: Sequence[bytes]) -> np.ndarray:
+        """Which of the keys are listed. Their bytes are not checked."""
+        with self._open() as sql:
+            return _locate(sql, keys) > 0
+        return np.zeros(len(keys), bool)
+
+    def read(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """The undamaged entries. A damaged one is dropped, so that it is encoded again."""
+        blobs: dict[bytes, bytes] = {}
+        with self._open() as sql, sql:
+            rowids = np.unique(_locate(sql, keys)).tolist()
+            for start in range(0, len(rowids), _KEYS_PER_QUERY):
+                blobs |= _read(sql, rowids[start : start + _KEYS_PER_QUERY])
+            if lost := [[key] for key in keys if key not in blobs]:
+                sql.executemany("DELETE FROM vectors WHERE key = ?", lost)
+        return blobs
+
+    def load(
+        self, keys: Sequence[bytes], unpack: Callable[[list[bytes]], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the keys have an undamaged entry, and an array with a row for each of those."""
+        found, rows = np.zeros(len(keys), bool), np.empty((0, 0), np.float16)
+        with self._open() as sql:
+            rowids = _locate(sql, keys)
+            listed = rowids > 0
+            slots = np.cumsum(listed) - 1
+            # In the order of the file: by key, a large cache would cost a seek for every row.
+            in_order = np.flatnonzero(listed)[np.argsort(rowids[listed])]
+            for start in range(0, len(in_order), _KEYS_PER_QUERY):
+                places = in_order[start : start + _KEYS_PER_QUERY]
+                blobs = _read(sql, rowids[places].tolist())
+                if whole := [place for place in places.tolist() if keys[place] in blobs]:
+                    part = unpack([blobs[keys[place]] for place in whole])
+                    if not len(rows):
+                        rows = np.empty((len(in_order), *part.shape[1:]), part.dtype)
+                    rows[slots[whole]], found[whole] = part, True
+            return found, rows if found.sum() == len(rows) else rows[found[listed]]
+        return np.zeros(len(keys), bool), rows[:0]
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -62,12 +106,10 @@ class _BlobCache:
             raise FewtagError(f"cannot use the cache in {self.path.parent}: {error}") from error
 
     def _connect(self) -> sqlite3.Connection:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(self.path, BUSY_SECONDS)
+        connection = connect(self.path)
         connection.text_factory = bytes
         try:
-            with FileLock(self.path.with_suffix(".lock")):
-                connection.executescript(_SETUP.format(journal_mode(self.path)))
+            connection.executescript(_SETUP.format(self._page_size))
         except sqlite3.Error:
             connection.close()
             raise
@@ -76,64 +118,98 @@ class _BlobCache:
     def _drop_if_damaged(self, error: sqlite3.Error) -> None:
         if not error.sqlite_errorname.startswith(_DAMAGED):
             raise error
-        for ending in ("", "-wal", "-shm"):
+        for ending in ("", "-journal", "-wal", "-shm"):
             Path(f"{self.path}{ending}").unlink(missing_ok=True)
 
 
-class VectorCache(_BlobCache):
-    """float16 vectors by key."""
+class VectorCache(BlobCache):
+    """float16 vectors by key, such as those of texts."""
 
     def put(self, vectors: Mapping[bytes, np.ndarray]) -> None:
-        self._put({key: vector.astype("<f2").tobytes() for key, vector in vectors.items()})
+        self.write({key: vector.astype("<f2").tobytes() for key, vector in vectors.items()})
 
     def get(self, keys: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
         """Which of the keys are here, and their vectors in the same order."""
-        found, vectors = np.zeros(len(keys), bool), np.empty((0, 0), np.float16)
-        with self._open() as sql:
-            sql.execute("BEGIN")
-            rowids = _locate(sql, keys)
-            listed = rowids > 0
-            slots = np.cumsum(listed) - 1
-            # In the order of the file: by key, a large cache would cost a seek for every vector.
-            in_order = np.flatnonzero(listed)[np.argsort(rowids[listed])]
-            for start in range(0, len(in_order), _KEYS_PER_QUERY):
-                places = in_order[start : start + _KEYS_PER_QUERY]
-                blobs = _read(sql, rowids[places].tolist())
-                if whole := [place for place in places.tolist() if keys[place] in blobs]:
-                    block = np.frombuffer(b"".join(blobs[keys[place]] for place in whole), "<f2")
-                    if not len(vectors):
-                        vectors = np.empty((len(in_order), len(block) // len(whole)), np.float16)
-                    vectors[slots[whole]], found[whole] = block.reshape(len(whole), -1), True
-            return found, vectors if found.sum() == len(vectors) else vectors[found[listed]]
-        return np.zeros(len(keys), bool), vectors[:0]
+        return self.load(keys, lambda x: np.frombuffer(b"".join(x), "<f2").reshape(len(x), -1))
 
 
-class PatchCache(_BlobCache):
-    """Each item's patches by key. They are too large to hold, and are read as they are needed."""
+@dataclass(frozen=True, eq=False)
+class CachedBlock(LazyBlock):
+    """A block that stays in the cache, and is read by rows."""
 
-    def put(self, patches: Mapping[bytes, Patches]) -> None:
-        self._put({key: each.to_bytes() for key, each in patches.items()})
+    cache: BlobCache
+    kind: BlockKind
+    keys: np.ndarray
+    rows: np.ndarray
+    """Which of the keys are this block's rows."""
 
-    def has(self, keys: Sequence[bytes]) -> np.ndarray:
-        with self._open() as sql:
-            return _locate(sql, keys) > 0
-        return np.zeros(len(keys), bool)
+    @property
+    def identities(self) -> list[tuple[str, bytes]]:
+        """For each row, a value that is equal only for equal content."""
+        return list(zip(repeat(self.cache.path.name), self.keys[self.rows].tolist()))
 
-    def get(self, keys: Sequence[bytes]) -> Patches:
-        """Of at least one key. A damaged entry is dropped, so that it is encoded again."""
-        blobs: dict[bytes, bytes] = {}
-        with self._open() as sql, sql:
-            rowids = np.unique(_locate(sql, keys)).tolist()
-            for start in range(0, len(rowids), _KEYS_PER_QUERY):
-                blobs |= _read(sql, rowids[start : start + _KEYS_PER_QUERY])
-            if lost := [[key] for key in keys if key not in blobs]:
-                sql.executemany("DELETE FROM vectors WHERE key = ?", lost)
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Index) -> Any:
+        if not (keys := self.keys[self.rows[rows]].tolist()):
+            # An empty result needs the shape of a real row.
+            return self._unpack(self.keys[:1].tolist())[:0]
+        return self._unpack(keys)
+
+    def take(self, rows: Index) -> Self:
+        return replace(self, rows=self.rows[rows])
+
+    def _unpack(self, keys: list[bytes]) -> Any:
+        blobs = self.cache.read(keys)
         if any(key not in blobs for key in keys):
             raise FewtagError(
-                f"some patches in {self.path.parent} were damaged or removed: "
+                f"some features in {self.cache.path.parent} were damaged or removed: "
                 "run it again, and they will be encoded anew"
             )
-        return Patches.from_bytes([blobs[key] for key in keys])
+        return self.kind.unpack([blobs[key] for key in keys])
+
+
+class FeatureCache:
+    """Items' features by key. An item counts as cached if all of its blocks are."""
+
+    def __init__(
+        self, folder: Path, kinds: Mapping[str, BlockKind], cache_names: Mapping[str, str]
+    ) -> None:
+        self._kinds = kinds
+        self.blocks = {
+            name: BlobCache(folder, cache_names[name], kind.page_size)
+            for name, kind in kinds.items()
+        }
+
+    @property
+    def paths(self) -> list[Path]:
+        return [cache.path for cache in self.blocks.values()]
+
+    @property
+    def path(self) -> Path:
+        return self.paths[0]
+
+    def put(self, items: Mapping[bytes, Packed]) -> None:
+        for name, cache in self.blocks.items() if items else ():
+            cache.write({key: packed[name] for key, packed in items.items()})
+
+    def get(self, keys: Sequence[bytes]) -> tuple[np.ndarray, Features]:
+        """Which of the keys are here, and their features in the same order."""
+        found, loaded = np.ones(len(keys), bool), dict[str, np.ndarray]()
+        for name, kind in self._kinds.items():
+            if not kind.in_memory:
+                found &= self.blocks[name].has(keys)
+        for name, kind in self._kinds.items():
+            if kind.in_memory:
+                here, rows = self.blocks[name].load(list(compress(keys, found)), kind.unpack)
+                loaded = {other: x[here] for other, x in loaded.items()} | {name: rows}
+                found[found.copy()] = here
+        blocks: dict[str, Block] = {**loaded}
+        if lazy := [name for name in self._kinds if name not in loaded]:
+            kept, rows = np.array(keys, object)[found], np.arange(found.sum())
+            blocks |= {x: CachedBlock(self.blocks[x], self._kinds[x], kept, rows) for x in lazy}
+        return found, Features(blocks)
 
 
 def _locate(sql: sqlite3.Connection, keys: Sequence[bytes]) -> np.ndarray:
@@ -148,7 +224,7 @@ def _locate(sql: sqlite3.Connection, keys: Sequence[bytes]) -> np.ndarray:
 
 
 def _read(sql: sqlite3.Connection, rowids: Sequence[int]) -> dict[bytes, bytes]:
-    """The vectors of these rows that are undamaged, by key."""
+    """The undamaged entries among these rows, by key."""
     marks = ",".join("?" * len(rowids))
     rows = sql.execute(f"SELECT key, crc, vector FROM vectors WHERE rowid IN ({marks})", rowids)
     return {

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL.Image import Image, Resampling
 
+from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.classical.codebook import (
     DescriptorSample,
     codebook_digest,
@@ -28,7 +29,7 @@ _MOST_KEY_POINTS = 2048
 
 
 @dataclass
-class SiftEncoder:
+class SiftEncoder(Encoder):
     """Counts an image's SIFT descriptors by their nearest of 300 words.
 
     Descriptors are taken on a grid or, with `keypoints`, where Lowe's detector fires. An image
@@ -37,16 +38,15 @@ class SiftEncoder:
 
     keypoints: bool = False
     codebook: dict[str, np.ndarray] | None = field(default=None, repr=False, compare=False)
-    gives_counts = True
+    gives_counts = learns_codebook = True
+
+    def __post_init__(self) -> None:
+        self.side = _KEY_POINT_LONGER_SIDE if self.keypoints else _DENSE_LONGER_SIDE
 
     @property
     def key(self) -> str:
         sampling = "keypoints" if self.keypoints else "dense"
         return f"sift-{sampling}-{_REVISION}-{codebook_digest(learned(self.codebook))}"
-
-    @property
-    def side(self) -> int:
-        return _KEY_POINT_LONGER_SIDE if self.keypoints else _DENSE_LONGER_SIDE
 
     def learn_codebook(self, images: Iterable[Image], seed: int) -> dict[str, np.ndarray]:
         """Cluster a sample of the images' descriptors."""

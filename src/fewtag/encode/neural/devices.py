@@ -11,13 +11,18 @@ from typing import Any
 import numpy as np
 
 from fewtag.core.errors import FewtagError, InputError, needs_extra
+from fewtag.core.progress import Progress
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
-# As many images as go through a model at once. A ViT-B takes under 1 GB for them.
+# Images in one pass of a model. A ViT-B needs under 1 GB for them.
 GPU_BATCH = 128
+_CPU_BUILD = (
+    "this PyTorch is built for the CPU only. To use the GPU, install a CUDA build with the command "
+    "from PyTorch's Get Started page, and pass --device cuda"
+)
 
 
-def choose_device(device: str) -> str:
+def choose_device(device: str, progress: Progress) -> str:
     """`auto` is a GPU if PyTorch is installed and sees one, else the CPU.
 
     A named device is looked for only when a model is loaded, which may be on a Dask worker.
@@ -29,7 +34,13 @@ def choose_device(device: str) -> str:
     # Importing PyTorch takes seconds, so first look for a sign of a GPU.
     apple = (platform.system(), platform.machine()) == ("Darwin", "arm64")
     likely = "mps" if apple else "cuda" if shutil.which("nvidia-smi") else None
-    return likely if likely and _has_torch() and _available(likely) else "cpu"
+    if not (likely and _has_torch()):
+        return "cpu"
+    if _available(likely):
+        return likely
+    if _lacks_cuda(likely):
+        progress.note(f"This machine has an NVIDIA GPU, but {_CPU_BUILD}.")
+    return "cpu"
 
 
 def require_torch(what: str) -> None:
@@ -43,7 +54,8 @@ def load_model(kind: str, folder: Path, device: str, half: bool) -> tuple[Any, s
     import transformers
 
     if not _available(device):
-        raise InputError(f"PyTorch finds no {device} device on {platform.node()}: try --device cpu")
+        advice = _CPU_BUILD if _lacks_cuda(device) else "try --device cpu"
+        raise InputError(f"PyTorch finds no {device} device on {platform.node()}: {advice}")
     with quiet_transformers():
         model, report = getattr(transformers, kind).from_pretrained(
             folder,
@@ -88,15 +100,22 @@ def quiet_transformers() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def to_vectors(tensor: Any) -> np.ndarray:
-    vectors = tensor.float().cpu().numpy()
-    if not np.isfinite(vectors).all():
+def to_array(tensor: Any) -> np.ndarray:
+    array = tensor.float().cpu().numpy()
+    if not np.isfinite(array).all():
         raise FewtagError("the model's output is not finite: try --dtype float32")
-    return vectors
+    return array
 
 
 def _has_torch() -> bool:
     return all(map(find_spec, ("torch", "transformers")))
+
+
+def _lacks_cuda(device: str) -> bool:
+    """Whether CUDA is wanted of a build without it, which is what pip installs on Windows."""
+    import torch
+
+    return device == "cuda" and not torch.backends.cuda.is_built()
 
 
 def _available(device: str) -> bool:

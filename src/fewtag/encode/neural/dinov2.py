@@ -7,13 +7,13 @@ import numpy as np
 from PIL.Image import Resampling
 
 from fewtag.encode.neural.builtin import BuiltInEncoder
-from fewtag.encode.neural.hub import Published
 from fewtag.encode.neural.runtime.graph import Graph
 from fewtag.encode.neural.runtime.pixels import Pixels
 from fewtag.encode.neural.runtime.quantisation import Ranges
 from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.runtime.transformer import Block, add_block, norm, stack
-from fewtag.encode.neural.weights import Weights
+from fewtag.encode.weights.hub import Published
+from fewtag.encode.weights.tensors import Weights
 
 PUBLISHED = Published(
     "facebook/dinov2-small",

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby
@@ -13,19 +13,21 @@ import numpy as np
 from PIL.Image import Image
 
 from fewtag.core.errors import FewtagError, InputError
+from fewtag.core.features import Features
 from fewtag.core.files import cache_folder, replacing
 from fewtag.core.progress import Progress
+from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.neural.devices import (
     GPU_BATCH,
     load_model,
     quiet_transformers,
     require_torch,
     running_on,
-    to_vectors,
+    to_array,
 )
-from fewtag.encode.neural.hub import remembered_digest
 from fewtag.encode.neural.runtime.samples import sample_pictures
-from fewtag.encode.neural.snapshots import find_model, model_files
+from fewtag.encode.weights.hub import remembered_digest
+from fewtag.encode.weights.snapshots import find_model, model_files
 
 # Raise it with any change to how a vector is taken from a model.
 RECIPE = 1
@@ -36,20 +38,21 @@ LONGEST_TEXT = 77
 Prepared = dict[str, np.ndarray]
 
 
-class PretrainedEncoder:
+class PretrainedEncoder(Encoder):
     """The model's own preprocessing and pooled output. No code from the model's files is run."""
 
-    gives_counts = False
+    device: str
 
     def __init__(self, source: str, identity: str, side: int, device: str, half: bool) -> None:
         self.source, self.side, self.device, self.half = source, side, device, half
-        self.key = f"hf-{identity}-{RECIPE}-{'float16' if half else 'float32'}"
+        self.identity = identity
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+    @property
+    def key(self) -> str:
+        return f"hf-{self.identity}-{RECIPE}-{'float16' if self.half else 'float32'}"
 
     def encode(self, images: Sequence[Image]) -> np.ndarray:
-        return self.encode_prepared([self.prepare(image) for image in images])
+        return self.features([self.prepare(image) for image in images], ()).vectors
 
     def prepare(self, image: Image) -> Prepared:
         arrays = self._processor(images=[image], return_tensors="pt")
@@ -58,7 +61,7 @@ class PretrainedEncoder:
             prepared["pixel_values"] = prepared["pixel_values"].astype(np.float16)
         return prepared
 
-    def encode_prepared(self, prepared: Sequence[Prepared]) -> np.ndarray:
+    def features(self, prepared: Sequence[Prepared], blocks: Collection[str]) -> Features:
         import torch
 
         size, vectors = CPU_BATCH if self.device == "cpu" else GPU_BATCH, []
@@ -71,7 +74,7 @@ class PretrainedEncoder:
                     inputs = {name: np.concatenate([x[name] for x in batch]) for name in batch[0]}
                     tensors = {k: torch.from_numpy(v).to(self.device) for k, v in inputs.items()}
                     vectors.append(self._image_vectors(tensors).float())
-            return to_vectors(torch.nn.functional.normalize(torch.cat(vectors)))
+            return Features.of_vectors(to_array(torch.nn.functional.normalize(torch.cat(vectors))))
 
     def _image_vectors(self, inputs: dict[str, Any]) -> Any:
         import torch
@@ -115,6 +118,8 @@ class PretrainedEncoder:
 class PretrainedImageTextEncoder(PretrainedEncoder):
     """A model like CLIP. Texts are few, so they stay on the CPU, which every client has."""
 
+    reads_text = True
+
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         model, tokenizer = self._text_model
         length = min(model.config.text_config.max_position_embeddings, LONGEST_TEXT)
@@ -126,7 +131,7 @@ class PretrainedImageTextEncoder(PretrainedEncoder):
             for start in range(0, len(texts), TEXT_BATCH):
                 batch = [t.lower() if siglip else t for t in texts[start : start + TEXT_BATCH]]
                 inputs = tokenizer(batch, truncation=True, return_tensors="pt", **options)
-                vectors.append(to_vectors(model.get_text_features(**inputs).pooler_output))
+                vectors.append(to_array(model.get_text_features(**inputs).pooler_output))
         return np.concatenate(vectors)
 
     @cached_property
@@ -166,7 +171,7 @@ def _try_out(source: str, folder: Path) -> tuple[int, bool]:
     """Encode a picture and a text, so that an unsuitable model fails before any real work."""
     encoder = PretrainedImageTextEncoder(source, "", 0, "cpu", half=False)
     prepared = encoder.prepare(sample_pictures()[0])
-    vector = encoder.encode_prepared([prepared])
+    vector = encoder.features([prepared], ()).vectors
     has_tokenizer = any(file.name.startswith("tokenizer") for file in model_files(folder))
     reads_text = has_tokenizer and _reads_text(encoder._loaded[0])
     if reads_text and encoder.encode_texts(["a photo"]).shape != vector.shape:

@@ -12,16 +12,16 @@ from PIL.Image import Resampling
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.encode.neural.builtin import BuiltInEncoder
-from fewtag.encode.neural.hub import Published
 from fewtag.encode.neural.runtime.compiled import CompiledTower
-from fewtag.encode.neural.runtime.graph import HEAD_WIDTH, Affine, Graph
+from fewtag.encode.neural.runtime.graph import HEAD_WIDTH, Graph
 from fewtag.encode.neural.runtime.merging import Merger, pick
 from fewtag.encode.neural.runtime.pixels import Pixels
 from fewtag.encode.neural.runtime.quantisation import Ranges
 from fewtag.encode.neural.runtime.session import GraphSession
 from fewtag.encode.neural.runtime.tower import Tower
 from fewtag.encode.neural.runtime.transformer import Block, add_block, norm, stack
-from fewtag.encode.neural.weights import Weights
+from fewtag.encode.weights.hub import Published
+from fewtag.encode.weights.tensors import Affine, Weights
 
 PUBLISHED = Published(
     "google/siglip2-base-patch16-224",
@@ -167,6 +167,7 @@ class Siglip2Encoder(BuiltInEncoder):
     pixels = PIXELS
     tower = Tower("siglip2", _build_image, lambda _: PIXELS.samples())
     transformers_class = "SiglipVisionModel"
+    reads_text = True
 
     def torch_vectors(self, output: Any) -> Any:
         return output.pooler_output

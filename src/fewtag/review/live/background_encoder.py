@@ -10,7 +10,6 @@ from queue import Empty, SimpleQueue
 
 from fewtag.core.errors import FewtagError
 from fewtag.core.records import Problem
-from fewtag.encode.protocol import TextEncoder
 from fewtag.images.listing import find_listed
 from fewtag.index import encoding
 from fewtag.index.arrivals import record_arrivals
@@ -135,7 +134,7 @@ class BackgroundEncoder(threading.Thread):
     def _load_text_model(self) -> None:
         """Load it ahead of need. A failure is ignored here, and raised at the first real use."""
         with suppress(Exception):
-            if isinstance(encoder := self._workspace.encoder, TextEncoder):
+            if (encoder := self._workspace.encoder).reads_text:
                 self._activity.start("Loading the text model", 1)
                 encoder.encode_texts(["a photo"])
         self._activity.finish()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from PIL.Image import Image
 
+from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.classical.attributes import hog, textons
 from fewtag.encode.classical.attributes.canny import EDGE_BINS, edge_bins
 from fewtag.encode.classical.codebook import (
@@ -21,12 +22,11 @@ DIMENSIONS = 3 * (sum(WORDS.values()) + EDGE_BINS)
 _DESCRIPTOR_SIZES = {"textons": textons.DIMENSIONS, "hog": hog.DIMENSIONS, "colours": 3}
 
 
-class AttributesEncoder:
+class AttributesEncoder(Encoder):
     """Textons, HOG words, Canny orientations and colours, over the whole and its two halves."""
 
     side = 96
-    gives_counts = False
-    codebook: dict[str, np.ndarray] | None = None
+    learns_codebook = True
 
     @property
     def key(self) -> str:

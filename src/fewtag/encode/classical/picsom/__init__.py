@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from PIL.Image import Image
 
+from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.classical.picsom import colour, edges
 from fewtag.encode.classical.planes import Planes
 
@@ -24,12 +25,11 @@ DESCRIPTORS: dict[Callable[[Planes], np.ndarray], float] = {
 DIMENSIONS = 682
 
 
-class PicsomEncoder:
+class PicsomEncoder(Encoder):
     """Colour, edge and texture descriptors, in the paper's order. Needs no download."""
 
     key = "picsom-1"
     side = 128
-    gives_counts = False
 
     def encode(self, images: Sequence[Image]) -> np.ndarray:
         """Shape (images, 682), float32. The columns have unlike spreads: standardise them."""

@@ -21,7 +21,7 @@ from fewtag.encode.neural.runtime.openvino_graph import OpenVinoGraph
 from fewtag.encode.neural.runtime.quantisation import NumberType
 from fewtag.encode.neural.runtime.session import GraphSession, OnnxSession, OpenVinoSession
 from fewtag.encode.neural.runtime.tower import Tower
-from fewtag.encode.neural.weights import Weights
+from fewtag.encode.weights.tensors import Weights
 
 # Raise it with any change to the vectors beyond int8's rounding: it is part of each encoder's key.
 RECIPE = 2

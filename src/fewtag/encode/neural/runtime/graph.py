@@ -1,11 +1,12 @@
 """Writes an ONNX graph operation by operation, for ONNX Runtime's kernels in float32 or int8."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fewtag.encode.neural.runtime.quantisation import NumberType
+from fewtag.encode.weights.tensors import Affine
 
 # Pinned, because the newest that onnx can write may be too new for ONNX Runtime.
 OPSET = 20
@@ -20,20 +21,6 @@ INLINE_BYTES = 1024
 ALIGNMENT = 64
 
 Value = str | np.ndarray | np.generic
-
-
-class Affine(NamedTuple):
-    """A linear layer, with weight of shape (outputs, inputs), or a layer norm's gain and bias."""
-
-    weight: np.ndarray
-    bias: np.ndarray
-
-    def then(self, shift: np.ndarray | float, scale: np.ndarray) -> "Affine":
-        """The layer whose output is (this one's - shift) * scale."""
-        return Affine((self.weight.T * scale).T, (self.bias - shift) * scale)
-
-    def split(self, parts: int) -> list["Affine"]:
-        return list(map(Affine, np.split(self.weight, parts), np.split(self.bias, parts)))
 
 
 class Graph:

@@ -5,7 +5,8 @@ That needs scales that are fixed in advance. They come from calibration.
 
 import numpy as np
 
-from fewtag.encode.neural.runtime.graph import GELU_ZERO_POINT, HEAD_WIDTH, Affine, Graph
+from fewtag.encode.neural.runtime.graph import GELU_ZERO_POINT, HEAD_WIDTH, Graph
+from fewtag.encode.weights.tensors import Affine
 
 
 class OpenVinoGraph(Graph):

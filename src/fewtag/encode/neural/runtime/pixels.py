@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL.Image import Image, Resampling
 
-from fewtag.encode.neural.runtime.graph import Affine, Graph
+from fewtag.encode.neural.runtime.graph import Graph
 from fewtag.encode.neural.runtime.samples import sample_pictures
+from fewtag.encode.weights.tensors import Affine
 
 SIDE = 224
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewtag.encode.neural.runtime.graph import Graph
 from fewtag.encode.neural.runtime.quantisation import Ranges
-from fewtag.encode.neural.weights import Weights
+from fewtag.encode.weights.tensors import Weights
 
 
 @dataclass(frozen=True)

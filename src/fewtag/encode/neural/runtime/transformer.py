@@ -5,9 +5,10 @@ from math import inf
 
 import numpy as np
 
-from fewtag.encode.neural.runtime.graph import HEAD_WIDTH, Affine, Graph
+from fewtag.encode.neural.runtime.graph import HEAD_WIDTH, Graph
 from fewtag.encode.neural.runtime.merging import Merger
 from fewtag.encode.neural.runtime.quantisation import Ranges
+from fewtag.encode.weights.tensors import Affine
 
 NORM_EPSILON = 1e-6
 # How far real pictures go beyond the drawn samples, at the inputs of a block's first three layers.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
-from fewtag.encode.neural.hub import asking_the_hub, download
+from fewtag.encode.weights.hub import asking_the_hub, download
 
 CONFIG = "config.json"
 PROCESSOR_CONFIGS = {"preprocessor_config.json", "processor_config.json"}

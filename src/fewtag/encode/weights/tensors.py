@@ -3,17 +3,30 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
-from fewtag.encode.neural.hub import Published, fetch, remembered_digest
-from fewtag.encode.neural.runtime.graph import Affine
+from fewtag.encode.weights.hub import Published, fetch, remembered_digest
 
 WEIGHTS_FILE = "model.safetensors"
+
+
+class Affine(NamedTuple):
+    """A linear layer, with weight of shape (outputs, inputs), or a layer norm's gain and bias."""
+
+    weight: np.ndarray
+    bias: np.ndarray
+
+    def then(self, shift: np.ndarray | float, scale: np.ndarray) -> "Affine":
+        """The layer whose output is (this one's - shift) * scale."""
+        return Affine((self.weight.T * scale).T, (self.bias - shift) * scale)
+
+    def split(self, parts: int) -> list["Affine"]:
+        return list(map(Affine, np.split(self.weight, parts), np.split(self.bias, parts)))
 
 
 class Weights:
