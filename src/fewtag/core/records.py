@@ -145,6 +145,12 @@ class LabelSet:
     """Items that it names without an answer; of regions, images that have none."""
     one_of: list[str] = field(default_factory=list)
     """The tags of whose children it gives each item at most one."""
+    any_of: list[str] = field(default_factory=list)
+    """The tags of whose children it gives some item several."""
+    whole_vocabulary: bool = False
+    """A row that is not `partial` lists all that apply, as in a column of species."""
+    headings: tuple[str, ...] = ()
+    """Of a table that lists tags: the heading of its images, and then those of its lists."""
 
 
 class Answer(NamedTuple):
