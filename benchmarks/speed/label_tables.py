@@ -13,8 +13,8 @@ from statistics import fmean
 
 from benchmarks.common import RESULTS
 from fewtag.core.records import Problem
-from fewtag.formats.read.labels import read_labels
 from fewtag.formats.read.matching import PathMatcher
+from fewtag.formats.read.sources.label_files import read_labels
 
 SMALL, LARGE = 100_000, 1_000_000
 LARGEST_RATIO = 12

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Box
-from fewtag.formats.read.labels import read_labels, read_regions
+from fewtag.formats.read.sources.label_files import read_labels, read_regions
 
 
 @pytest.fixture(scope="module")
@@ -337,6 +337,27 @@ def test_camtrap_events_cover_the_images_without_observations(tmp_path):
         ("2.jpg", {}, True),
     ]
     assert [reason[:5] for reason in reasons(labels)] == ["row 4", "row 5"]
+
+
+def test_fewtags_own_package_gives_only_the_yeses_that_people_gave(tmp_path):
+    media = "".join(f"fewtag-m{n},d,2020-01-01T10:00:0{n},{n}.jpg\n" for n in range(4))
+    (tmp_path / "media.csv").write_text(f"mediaID,deploymentID,timestamp,filePath\n{media}")
+    second = "2020-01-01T10:00:0{}".format
+    (tmp_path / "observations.csv").write_text(
+        "observationID,deploymentID,mediaID,eventStart,eventEnd,observationType,scientificName,"
+        "classificationMethod,classificationProbability\n"
+        f"fewtag-1,d,,{second(0)},{second(2)},animal,fox,human,\n"
+        "fewtag-2,d,fewtag-m0,,,animal,fox,human,\n"
+        "fewtag-3,d,fewtag-m1,,,animal,fox,machine,0.9\n"
+        "fewtag-4,d,fewtag-m2,,,human,Homo sapiens,human,\n"
+        f"fewtag-5,d,,{second(3)},{second(3)},blank,,human,0.7\n"
+    )
+    rows = read_labels(tmp_path, vocabulary=["fox", "person"]).rows
+    assert [(row.path, row.answers, row.partial, row.none_apply) for row in rows] == [
+        ("0.jpg", {"fox": True}, True, False),
+        ("2.jpg", {"person": True}, True, False),
+        ("3.jpg", {}, False, True),
+    ]
 
 
 @pytest.mark.parametrize("name", ["", "observations.csv", "datapackage.json"])

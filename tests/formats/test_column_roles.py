@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from fewtag.core.errors import InputError
-from fewtag.formats.read.labels import labels_from_rows, read_labels, read_regions
+from fewtag.formats.read.sources.label_files import labels_from_rows, read_labels, read_regions
 
 
 @pytest.fixture

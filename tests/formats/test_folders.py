@@ -1,6 +1,6 @@
 import pytest
 
-from fewtag.formats.read.folders import labels_from_folders
+from fewtag.formats.read.sources.folders import labels_from_folders
 
 
 def test_the_folder_is_the_tag():

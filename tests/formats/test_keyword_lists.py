@@ -1,7 +1,7 @@
 import pytest
 
 from fewtag.core.records import Tag
-from fewtag.formats.read.vocabulary import read_tags
+from fewtag.formats.read.sources.tag_lists import read_tags
 
 
 def read(tmp_path, text):

@@ -1,5 +1,6 @@
 """What fewtag writes, and that it reads back."""
 
+import codecs
 import csv
 import json
 from urllib.parse import unquote
@@ -12,10 +13,11 @@ from hypothesis import strategies as st
 from fewtag.core.errors import InputError
 from fewtag.core.records import Answer, Box, GivenTag, TaggedItem
 from fewtag.core.tags import clean_tag, tag_key
-from fewtag.formats.read.labels import read_labels, read_regions
 from fewtag.formats.read.paths import LOCAL_FILES
+from fewtag.formats.read.sources.label_files import read_labels, read_regions
 from fewtag.formats.write import outputs
 from fewtag.formats.write.exports import FORMATS, write_export
+from fewtag.formats.write.updates import update_tags
 
 AWKWARD = ["(none)", "['a']", "[]", "path", "tags", "x", "1", "no", "=A1", "'=A1", "a.jpg", "total"]
 TEXT = st.text("=+-@'\";,\\|([]) \t\n\raé%?#", max_size=6) | st.text(
@@ -68,9 +70,15 @@ def assert_no_formula(path):
     assert not [cell for row in cells(path) for cell in row if cell.startswith(tuple("=+-@\t\r"))]
 
 
-@given(collections())
-def test_tags_read_back(out, collection):
-    tags, items, regions = collection
+@given(collections(), TEXT, st.booleans(), st.booleans())
+def test_every_output_reads_back(out, collection, source, random, partial):
+    assert_tags_read_back(out, *collection)
+    assert_answers_read_back_without_loss(out, *collection, source, random, partial)
+    for format in FORMATS:
+        assert_an_export_gives_the_tags_that_people_gave(out, format, *collection)
+
+
+def assert_tags_read_back(out, tags, items, regions):
     outputs.write_tags(out, iter(items), regions=regions)
     labels = read_labels(out, tag_names=tags)
     assert triples(labels) == {(i.path, i.box, tag.name): True for i in items for tag in i.tags}
@@ -78,9 +86,7 @@ def test_tags_read_back(out, collection):
     assert_no_formula(out)
 
 
-@given(collections(), TEXT, st.booleans(), st.booleans())
-def test_answers_read_back_without_loss(out, collection, source, random, partial):
-    tags, items, regions = collection
+def assert_answers_read_back_without_loss(out, tags, items, regions, source, random, partial):
     answers = [
         Answer(item.path, item.box, tag.name, tag.by_person, source, random, partial)
         for item in items
@@ -95,10 +101,7 @@ def test_answers_read_back_without_loss(out, collection, source, random, partial
     assert_no_formula(out)
 
 
-@pytest.mark.parametrize("format", FORMATS)
-@given(collections())
-def test_an_export_reads_back_as_the_tags_that_people_gave(out, format, collection):
-    tags, items, regions = collection
+def assert_an_export_gives_the_tags_that_people_gave(out, format, tags, items, regions):
     if not items:
         items = [TaggedItem("a.jpg", Box(0, 0, 5, 5) if regions else None, (9, 9), ())]
     write_export(format, out, iter(items), tags, regions=regions)
@@ -118,6 +121,20 @@ def test_suggestions_read_back_as_unlabelled(out, items):
     outputs.write_suggestions(out, items, regions=True)
     assert read_labels(out).rows == []
     assert [(row.path, row.box) for row in read_regions(out).rows] == items
+
+
+def test_a_table_gets_a_byte_order_mark_with_its_first_accent(out):
+    def item(path, tag):
+        return TaggedItem(path, None, (9, 9), (GivenTag(tag, 0.5, False),))
+
+    outputs.write_tags(out, [item("a.jpg", "fox")], regions=False)
+    assert out.read_bytes() == b"path,tags\na.jpg,fox\n"
+    for path in "b.jpg", "c.jpg":
+        update_tags(out, [item(path, "Bär")])
+    plain = "path,tags\na.jpg,fox\nb.jpg,Bär\nc.jpg,Bär\n".encode()
+    assert out.read_bytes() == codecs.BOM_UTF8 + plain
+    outputs.set_byte_order_mark(out, False)
+    assert out.read_bytes() == plain
 
 
 def test_suggestions_open_in_excel_with_their_accents(out):

@@ -10,7 +10,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import Box
 from fewtag.core.tags import MAX_TAGS
 from fewtag.formats.read import text
-from fewtag.formats.read.labels import read_labels, read_regions
+from fewtag.formats.read.sources.label_files import read_labels, read_regions
 
 CLEAN = {"a.jpg": {"fox": True, "deer": True}, "b.jpg": {"Rötelmaus": True}}
 
@@ -94,6 +94,93 @@ def test_another_encoding_is_named(read):
         read(content, encoding="utf-8")
     with pytest.raises(InputError, match="not text in klingon"):
         read(content, encoding="klingon")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1251", "лиса ёж"),
+        ("cp1253", "αλεπού"),
+        ("gbk", "狐狸 狗 野猪"),
+        ("big5", "狐狸 野豬"),
+        ("shift_jis", "キツネ 鹿 狐 いのしし"),
+        ("euc_kr", "여우 곰"),
+        ("cp1250", "łoś"),
+    ],
+)
+def test_another_alphabet_is_never_garbled(read, encoding, names):
+    for name in names.split():
+        content = f"path,tags\na.jpg,fox\nb.jpg,{name}\n".encode(encoding)
+        with pytest.raises(InputError, match="--encoding"):
+            read(content)
+        assert read(content, encoding=encoding).tags == ["fox", name]
+        assert read(f"path,tags\na.jpg,{name}\n", encoding=encoding).tags == [name]
+
+
+@pytest.mark.parametrize("name", ["grün", "été", "лиса", "猫", "l’ours", "łoś"])
+def test_one_legacy_row_in_utf8_is_refused(read, name):
+    with pytest.raises(InputError, match="--encoding"):
+        read(f"path,tags\na.jpg,{name}\n".encode() + "b.jpg,grün\n".encode("cp1252"))
+
+
+def test_western_words_are_read_from_cp1252(read):
+    names = "Größe|süß|créée|côté|à|où|ação|maçã|pää|jää|øy|å|¿qué?|ñu|«\xa0été\xa0»|„Übung“|5 m²"
+    names += "|20 °C|Mentha×piperita|œuf|São João|ÉTÉ|Mª|5 €|1½|IRMÃ|Åland|l’été|ÄÄNI|SÜß|MAÇÃ"
+    for name in names.split("|"):
+        assert text.decode_text(f"a.jpg,{name}\r\n".encode("cp1252")) == f"a.jpg,{name}\r\n"
+
+
+def test_a_column_of_species_speaks_for_all_tags_and_blank_is_none(read):
+    rows = "a.jpg,fox\nb.jpg,Blank\nc.jpg,no_animal\nd.jpg,unknown\ne.jpg,(unsure)\n"
+    labels = read(f"File,Species\n{rows}")
+    assert labels.whole_vocabulary and labels.tags == ["fox"]
+    assert [(row.path, row.none_apply) for row in labels.rows] == [
+        ("a.jpg", False),
+        ("b.jpg", True),
+        ("c.jpg", True),
+    ]
+    assert read(f"File,Species\n{rows}", tag_names=["blank"]).tags == ["fox", "Blank"]
+    others = read(f"path,tags\n{rows}")
+    assert not others.whole_vocabulary and others.tags == ["fox", "Blank", "no_animal", "unknown"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "path,tags\na.jpg,['(none)']\nb.jpg,['fox']\n",
+        '{"a.jpg": ["(none)"], "b.jpg": ["fox"], "c.jpg": [""]}',
+        '{"a.jpg": {"(none)": true}, "b.jpg": {"fox": true, "(none)": false}}',
+        "path,tag,answer\na.jpg,(none),yes\nb.jpg,fox,yes\nc.jpg,(none),no\n",
+        "path,(none),fox\na.jpg,1,0\nb.jpg,0,1\n",
+    ],
+)
+def test_none_is_never_a_tag(read, content):
+    labels = read(content)
+    assert labels.tags == ["fox"]
+    assert {row.path: row.none_apply for row in labels.rows} == {"a.jpg": True, "b.jpg": False}
+
+
+def test_a_blank_question_leaves_its_group_alone(read):
+    known = ["scene|sea", "light|day", "light|night"]
+    for options in {"vocabulary": known}, {"tag_names": known}:
+        labels = read("path,scene,light\na.jpg,desert,\n", **options)
+        assert (labels.one_of, labels.any_of) == (["scene"], [])
+        given = labels.rows[0].answers
+        assert [tag for tag in given if given[tag] is not None] == ["scene|desert"]
+    assert given["light|day"] is None
+    assert read("path,scene\na.jpg,sea;desert\n", vocabulary=known).any_of == ["scene"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("path,fox,deer\na.jpg,1,0\nb.jpg,0,1\nc.jpg,0.98,1e-09\n", "hold probabilities"),
+        ("site,event,start,end,files,tag,given_by\nn,1,,,3,fox,person\n", "names no images"),
+    ],
+)
+def test_scores_and_events_are_no_labels(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
 
 
 def test_words_and_numbers_are_text(read):

@@ -2,7 +2,7 @@ import pytest
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Tag
-from fewtag.formats.read.vocabulary import read_tags
+from fewtag.formats.read.sources.tag_lists import read_tags
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -16,7 +16,7 @@ def write_backup(
     path: Path,
     suspects: Sequence[tuple[Answer, float]] | None = None,
     *,
-    bom: bool = False,
+    bom: bool | None = None,
 ) -> None:
     """Write every answer, or only these with the chance that each is wrong."""
     catalogue, regions = workspace.catalogue, any(item.box for item in workspace.log.items())

@@ -1,6 +1,5 @@
 """Where outputs go: checked before any slow work, and never over what a person wrote."""
 
-import codecs
 import filecmp
 import os
 import shutil
@@ -11,11 +10,12 @@ from pathlib import Path
 
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.files import file_digest, replacing
-from fewtag.formats.read.labels import is_part_of
+from fewtag.formats.read.sources.label_files import is_part_of
+from fewtag.formats.write.outputs import set_byte_order_mark
 from fewtag.images.kinds import IMAGES, extension
 from fewtag.labels.imports.sources import place_of, source_name
 from fewtag.project.workspace import Workspace
-from fewtag.store.outputs import OutputLog
+from fewtag.store.outputs import OutputLog, share_table
 
 _STATE_FILES = ("state.", "summary.safetensors", "codebook-", "earlier-model.")
 
@@ -69,12 +69,12 @@ def remember_inputs(workspace: Workspace, paths: Iterable[Path]) -> None:
 
 @contextmanager
 def writing(
-    workspace: Workspace, path: Path, *, guesses: bool = False, bom: bool = False
+    workspace: Workspace, path: Path, *, guesses: bool = False, bom: bool | None = None
 ) -> Iterator[Path]:
     """Surround the writing of an output. What is there is first backed up, unless fewtag wrote it.
 
-    A table of `guesses` is kept, so that corrections to it can be told from the rest. With `bom`,
-    the file starts with the byte-order mark by which Excel knows UTF-8.
+    A table of `guesses` is kept, so that corrections to it can be told from the rest. `bom` forces
+    a byte-order mark, or its absence.
     """
     outputs = OutputLog(workspace.database)
     if path.is_file() and path.stat().st_size and not outputs.has_written(file_digest(path)):
@@ -85,17 +85,20 @@ def writing(
         workspace.progress.note(note)
     try:
         yield path
-        if bom:
-            with replacing(path) as draft, draft.open("wb") as marked, path.open("rb") as plain:
-                marked.write(codecs.BOM_UTF8 + plain.read(3).removeprefix(codecs.BOM_UTF8))
-                shutil.copyfileobj(plain, marked)
+        set_byte_order_mark(path, bom)
     except PermissionError as error:
         if _is_held_open(path):
             raise _held_open_error(path) from error
         raise
-    outputs.record(
-        place_of(workspace, path), file_digest(path), path.read_bytes() if guesses else None
-    )
+    record_output(workspace, path, guesses=guesses)
+
+
+def record_output(workspace: Workspace, path: Path, *, guesses: bool = False) -> None:
+    """Note that fewtag wrote this file as it now is."""
+    place, table = place_of(workspace, path), path if guesses else None
+    OutputLog(workspace.database).record(place, file_digest(path), table)
+    if guesses:
+        share_table(workspace.folder, path.read_bytes(), path)
 
 
 def _back_up(path: Path) -> Path:
@@ -108,7 +111,8 @@ def _back_up(path: Path) -> Path:
 
 
 def _held_guesses(workspace: Workspace, path: Path) -> bool:
-    return workspace.exists and OutputLog(workspace.database).has_content(place_of(workspace, path))
+    place = place_of(workspace, path)
+    return workspace.exists and OutputLog(workspace.database).last_table_at(place) is not None
 
 
 def _was_imported(workspace: Workspace, path: Path) -> bool:

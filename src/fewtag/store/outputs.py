@@ -1,57 +1,141 @@
 """The files that fewtag has written, so that it can tell what a person has changed in them."""
 
+import codecs
+import csv
+import hashlib
+import json
+import os
+import re
+import time
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from fewtag.core.files import cache_folder, replacing
 from fewtag.store.database import Database
 
-_DIGESTS_KEPT, _CONTENTS_KEPT = 200, 5
+_DIGESTS_KEPT, _SHARED_KEPT = 200, 50
+_BYTES_KEPT = 2**27
+_PRINTING_SECONDS = 60
+_CSV_LINE = re.compile(r'(?:[^"\n]+|"[^"]*")+')
 
 
-class Written(NamedTuple):
+class TableVersion(NamedTuple):
+    """A table of tags as it was written once."""
+
     id: int
-    path: str
-    content: bytes
+    time: float
+    """When its file was written; 0 if that was not kept."""
+    lines: set[str]
+    """The lines that only one of this table and the next newer one has. Of the newest, all."""
+
+
+class SharedTable(NamedTuple):
+    base: Path
+    lines: set[str]
+    was_printed: bool
 
 
 class OutputLog:
+    """The digest of each recent output, and every version of the tables of tags.
+
+    Only the newest table is stored whole. Each older one is stored as its difference from the
+    next, which is small, so that a copy of any of them can still be recognised.
+    """
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def record(self, path: str, digest: bytes, content: bytes | None) -> None:
-        """Only the latest contents are kept, and those that a source of corrections came from."""
+    def record(self, place: str, digest: bytes, table: Path | None = None) -> None:
+        """Note an output, with its content if it is a `table` of tags."""
         with self._database.transaction() as sql:
             last = "SELECT digest FROM outputs WHERE path = ? ORDER BY id DESC"
-            if sql.execute(last, [path]).fetchone() == (digest,):
+            if sql.execute(last, [place]).fetchone() == (digest,):
                 return
-            packed = None if content is None else zlib.compress(content, 1)
+            content = None
+            if table:
+                lines = _lines(table.read_bytes())
+                content = _pack(lines, time=table.stat().st_mtime)
+                if newest := next(self.tables(), None):
+                    difference = _pack(newest.lines ^ lines, time=newest.time, is_difference=True)
+                    sql.execute(
+                        "UPDATE outputs SET content = ? WHERE id = ?", [difference, newest.id]
+                    )
             sql.execute(
                 "INSERT INTO outputs (path, digest, content) VALUES (?, ?, ?)",
-                [path, digest, packed],
+                [place, digest, content],
             )
             sql.execute(
-                """UPDATE outputs SET content = NULL WHERE content NOT NULL
-                   AND id NOT IN (SELECT id FROM outputs WHERE content NOT NULL
-                                  ORDER BY id DESC LIMIT ?)
-                   AND NOT EXISTS (SELECT 1 FROM sources
-                                   WHERE json_extract(details, '$.corrects') = outputs.id)""",
-                [_CONTENTS_KEPT],
-            )
-            sql.execute(
-                "DELETE FROM outputs WHERE content IS NULL AND id <= last_insert_rowid() - ?",
-                [_DIGESTS_KEPT],
+                """DELETE FROM outputs WHERE content IS NULL AND id <= last_insert_rowid() - ?
+                   OR id IN (SELECT id FROM (
+                       SELECT id, sum(length(content)) OVER (ORDER BY id DESC) AS size
+                       FROM outputs WHERE id < last_insert_rowid()) WHERE size > ?)""",
+                [_DIGESTS_KEPT, _BYTES_KEPT],
             )
 
     def has_written(self, digest: bytes) -> bool:
         return bool(self._database.query("SELECT 1 FROM outputs WHERE digest = ?", [digest]))
 
-    def has_content(self, path: str) -> bool:
-        query = "SELECT 1 FROM outputs WHERE path = ? AND content NOT NULL"
-        return bool(self._database.query(query, [path]))
+    def last_table_at(self, place: str) -> int | None:
+        """The id of the table of tags that was last written there."""
+        query = "SELECT max(id) FROM outputs WHERE path = ? AND content NOT NULL"
+        return self._database.query(query, [place])[0][0]
 
-    def contents(self) -> Iterator[Written]:
+    def tables(self) -> Iterator[TableVersion]:
         """Newest first."""
-        query = "SELECT id, path, content FROM outputs WHERE content NOT NULL ORDER BY id DESC"
-        for key, path, packed in self._database.query(query):
-            yield Written(key, path, zlib.decompress(packed))
+        keys = "SELECT id FROM outputs WHERE content NOT NULL ORDER BY id DESC"
+        current: set[str] = set()
+        for (key,) in self._database.query(keys):
+            [(packed,)] = self._database.query("SELECT content FROM outputs WHERE id = ?", [key])
+            content = zlib.decompress(packed)
+            # Version 0.1 stored the file itself.
+            head, _, body = content.partition(b"\n") if content[:1] == b"{" else (b"{}", 0, content)
+            about, lines = json.loads(head), _lines(body)
+            if not about.get("is_difference"):
+                lines ^= current
+            yield TableVersion(key, about.get("time", 0), lines)
+            current ^= lines
+
+
+def share_table(base: Path, content: bytes, file: Path | None = None) -> None:
+    """Keep a table of tags in the cache, where any state can find it. Its paths start at `base`.
+
+    That is for a table that was printed, or whose `file` may be read with another state.
+    """
+    with suppress(OSError):
+        folder, base = cache_folder() / "tables", base.resolve()
+        folder.mkdir(exist_ok=True)
+        written = file.stat().st_mtime if file else time.time() - _PRINTING_SECONDS
+        about = json.dumps({"base": str(base), "time": written, "printed": not file}).encode()
+        name = hashlib.sha256(
+            bytes(base) + (bytes(file.resolve()) if file else content)
+        ).hexdigest()
+        with replacing(folder / name) as draft:
+            draft.write_bytes(about + b"\n" + zlib.compress(content, 1))
+        for old in sorted(folder.glob("[!.]*"), key=os.path.getmtime)[:-_SHARED_KEPT]:
+            old.unlink()
+
+
+def shared_tables(folder: Path, before: float) -> Iterator[SharedTable]:
+    """The tables from before that time that may be about this folder."""
+    for path in (cache_folder() / "tables").glob("[!.]*"):
+        with suppress(OSError, ValueError, zlib.error), path.open("rb") as file:
+            about = json.loads(file.readline())
+            if about["time"] <= before and (about["printed"] or about["base"] == str(folder)):
+                lines = _lines(zlib.decompress(file.read()))
+                yield SharedTable(Path(about["base"]), lines, about["printed"])
+
+
+def cells_of(line: str) -> list[str]:
+    return next(csv.reader([line])) if '"' in line else line.split(",")
+
+
+def _lines(content: bytes) -> set[str]:
+    text = content.removeprefix(codecs.BOM_UTF8).decode(errors="replace")
+    return set(_CSV_LINE.findall(text) if '"' in text else text.split("\n")) - {""}
+
+
+def _pack(lines: set[str], **about: object) -> bytes:
+    return zlib.compress("\n".join([json.dumps(about), *sorted(lines)]).encode(), 1)

@@ -57,6 +57,9 @@ class LabelSetBuilder:
         self.implies_no = True
         self.remarks: list[str] = []
         self.one_of: list[str] = []
+        self.any_of: list[str] = []
+        self.whole_vocabulary = False
+        self.headings: tuple[str, ...] = ()
         self.keep_unlabelled = keep_unlabelled
         self._spellings = Spellings()
         self._rows: dict[object, LabelRow] = {}
@@ -143,7 +146,7 @@ class LabelSetBuilder:
             rows = [replace(row, partial=True) for row in rows]
         covered = self._spellings.by_key
         uncovered = [tag for tag in self.tag_names if tag_key(tag) not in covered]
-        if self._closed and self.implies_no and uncovered:
+        if self._closed and self.implies_no and uncovered and not self.whole_vocabulary:
             unknown = dict.fromkeys(uncovered)
             rows = [replace(row, answers={**unknown, **row.answers}) for row in rows]
         if self._predictions and not self.keep_unlabelled:
@@ -157,7 +160,10 @@ class LabelSetBuilder:
             self.remarks,
             reading="; ".join(self._reading),
             blanks=[row for item, row in self._blanks.items() if item not in self._rows],
-            one_of=list(dict.fromkeys(self.one_of)),
+            one_of=[tag for tag in dict.fromkeys(self.one_of) if tag not in self.any_of],
+            any_of=list(dict.fromkeys(self.any_of)),
+            whole_vocabulary=self.whole_vocabulary and self.implies_no,
+            headings=self.headings,
         )
 
     def _merged_answers(self, earlier: LabelRow, row: LabelRow) -> Mapping[str, bool | None]:

@@ -6,8 +6,18 @@ from pathlib import Path
 import charset_normalizer
 
 from fewtag.core.errors import InputError
+from fewtag.formats.read.refusals import quoted
 
 MAX_FILE_BYTES = 2**30
+
+# Almost any bytes are valid cp1252, but other encodings give what no Western language writes.
+_FOREIGN = "[^\0-\x7f\xa0‘’‚“”„«»–—…•°€]"
+_NOT_WESTERN = re.compile(
+    rf"{_FOREIGN}{{3}}"  # a word in another alphabet
+    rf"|(?<![A-Za-z])(?!çà|[«“„‘][àÀéÉå])[^\0-\x7f\xa0]{_FOREIGN}(?![A-Za-z])"  # or short
+    r"|[Â-ÅÐÑ][\x80-\x9f¡-ª¬-¿Œ-™]|â€"  # UTF-8, in a file that is not all UTF-8
+    r"|[ƒˆ˜‡¤¦¨¬¯¸]|[³¹±¼¾][a-z]|[a-z][¿¹±][a-z]"  # signs that stand for letters elsewhere
+)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -30,21 +40,27 @@ def too_large_error() -> InputError:
 
 
 def decode_text(data: bytes, encoding: str | None = None) -> str:
-    """Text from UTF-8, UTF-16 or cp1252, or from the encoding named."""
+    """Text from UTF-8, and else from the encoding named or, without one, UTF-16 or cp1252."""
     # The library takes a byte-order mark off by itself, and has no name for that.
-    encodings = (
-        [re.sub("(?i)[-_]sig$", "", encoding)] if encoding else ["utf_8", "utf_16", "cp1252"]
-    )
+    others = [re.sub("(?i)[-_]sig$", "", encoding)] if encoding else ["utf_16", "cp1252"]
     # The library's plausibility threshold is off, since it rejects paths, ids and symbols.
-    # The shortest decoding wins, which prefers a valid multi-byte encoding.
     matches = charset_normalizer.from_bytes(
-        data, cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False
+        data, cp_isolation=["utf_8", *others], threshold=float("inf"), preemptive_behaviour=False
     )
     if not matches:
         expected = encoding or "UTF-8, UTF-16 or cp1252"
         raise InputError(f"this is not text in {expected}; name its encoding with --encoding")
-    text = min(map(str, matches), key=len)
+    # The shortest decoding wins, which prefers a valid multi-byte encoding.
+    best = min(matches, key=lambda match: (len(str(match)), match.encoding == "utf_8"))
+    text = str(best)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"line {line} holds a NUL byte: this is not text, or it needs --encoding")
+    if not encoding and best.encoding == "cp1252" and (odd := _NOT_WESTERN.search(text)):
+        start = text.rfind("\n", 0, odd.start()) + 1
+        line, shown = text.count("\n", 0, start) + 1, text[start:].splitlines()[0]
+        raise InputError(
+            f"it is not all UTF-8, and in cp1252 line {line} reads {quoted(shown)}; save it as "
+            "UTF-8, or name its encoding with --encoding, such as cp1251, gbk or shift_jis"
+        )
     return text

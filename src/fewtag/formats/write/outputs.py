@@ -1,8 +1,11 @@
 """The CSV files that fewtag writes. Each is streamed, and replaces its path in one step."""
 
+import codecs
 import csv
+import shutil
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import repeat
 from pathlib import Path
 from types import SimpleNamespace
@@ -39,7 +42,7 @@ def write_scores(
     """`path` and a column of probabilities for each tag, from (items, items x tags) chunks."""
     # Significant digits keep small probabilities in order; one format a row keeps it quick.
     numbers = ",%.6g" * len(tags) + "\n"
-    with open_output(path) as file:
+    with open_table(path) as file:
         file.write(_line([*_item_header(regions), *map(guard, tags)]) + "\n")
         for items, scores in chunks:
             for (name, box), row in zip(items, scores, strict=True):
@@ -50,10 +53,7 @@ def write_suggestions(
     path: Path, items: Sequence[tuple[str, Box | None]], *, regions: bool
 ) -> None:
     """`path,tags` with the tags left empty, to be filled in."""
-    # This file is opened in Excel, which takes UTF-8 for cp1252 unless it starts with a BOM.
-    encoding = "utf-8" if all(name.isascii() for name, _ in items) else "utf-8-sig"
-    rows = ((name, box, [""]) for name, box in items)
-    write_table(path, ["tags"], rows, regions=regions, encoding=encoding)
+    write_table(path, ["tags"], ((name, box, [""]) for name, box in items), regions=regions)
 
 
 def write_answers(
@@ -106,23 +106,47 @@ def write_table(
     rows: Iterable[tuple[str, Box | None, Sequence[str]]],
     *,
     regions: bool,
-    encoding: str = "utf-8",
 ) -> None:
     """A table that starts with the item's columns. The other cells come guarded already."""
-    with open_output(path, encoding) as file:
+    with open_table(path) as file:
         file.write(_line([*_item_header(regions), *columns]) + "\n")
         for name, box, cells in rows:
             file.write(_line([*_item_cells(name, box, regions), *cells]) + "\n")
 
 
 @contextmanager
-def open_output(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """A text file that becomes `path` when the block succeeds."""
+def open_output(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file that becomes `path` when the block succeeds."""
     with (
         replacing(path) as draft,
-        draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         yield file
+
+
+@contextmanager
+def open_table(path: Path) -> Iterator[TextIO]:
+    """As `open_output`, with a byte-order mark unless all the text is ASCII.
+
+    Without the mark, Excel takes UTF-8 for the system's code page, and garbles it.
+    """
+    with open_output(path) as file:
+        yield file
+    with path.open("rb") as written:
+        is_ascii = all(block.isascii() for block in iter(partial(written.read, 2**20), b""))
+    set_byte_order_mark(path, not is_ascii)
+
+
+def set_byte_order_mark(path: Path, wanted: bool | None) -> None:
+    """Add the mark to a UTF-8 file, or take it off. None leaves the file as it is."""
+    with path.open("rb") as file:
+        has_mark = file.read(3) == codecs.BOM_UTF8
+    if wanted in (None, has_mark):
+        return
+    with replacing(path) as draft, draft.open("wb") as new, path.open("rb") as old:
+        old.seek(3 if has_mark else 0)
+        new.write(codecs.BOM_UTF8 if wanted else b"")
+        shutil.copyfileobj(old, new)
 
 
 def _line(cells: Iterable[object]) -> str:

@@ -5,9 +5,8 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from fewtag.core.files import replacing
 from fewtag.core.records import TaggedItem
-from fewtag.formats.write.outputs import write_tags
+from fewtag.formats.write.outputs import open_table, write_tags
 
 
 def update_tags(path: Path, items: Iterable[TaggedItem]) -> None:
@@ -17,14 +16,13 @@ def update_tags(path: Path, items: Iterable[TaggedItem]) -> None:
         header, new = _records(Path(scratch, path.name))
     header, old = _records(path)
     rows = old | new
-    with replacing(path) as draft:
-        text = header + "".join(rows[name] for name in sorted(rows))
-        draft.write_text(text, "utf-8", newline="")
+    with open_table(path) as file:
+        file.write(header + "".join(rows[name] for name in sorted(rows)))
 
 
 def _records(path: Path) -> tuple[str, dict[str, str]]:
     """The header as it is written, and each row likewise by its first cell."""
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         header, *lines = file
     reader, rows, start = csv.reader(lines), {}, 0
     for cells in reader:

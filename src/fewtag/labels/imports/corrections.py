@@ -1,105 +1,292 @@
-"""A tags.csv of fewtag's own, passed back as labels: only what a person changed is an answer."""
+"""Tells a person's labels from fewtag's own tags.csv, of which only changed rows are answers.
 
-import csv
-import io
-from dataclasses import replace
+The rows are compared with every table of tags that fewtag has written, in any order and whatever
+the file's name or format. A person's own labels can agree with the guesses too, so the file's
+history counts as well: where it lies, when it was saved, and whether its images were suggested.
+If both readings remain plausible, the user is asked.
+"""
+
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from fewtag.core.records import Box, LabelRow, LabelSet
+import numpy as np
+
+from fewtag.core.errors import InputError
+from fewtag.core.files import file_digest
+from fewtag.core.records import Box, Item, LabelRow, LabelSet
 from fewtag.core.tags import tag_key
-from fewtag.formats.read.labels import labels_from_rows
 from fewtag.formats.read.tabular.cells import TagSplitter, unguard
-from fewtag.labels.imports.sources import place_of, source_name
+from fewtag.labels.answers import resolve
+from fewtag.labels.imports.imported import Imported
+from fewtag.labels.imports.sources import place_of, short_name
 from fewtag.project.workspace import Workspace
-from fewtag.store.outputs import OutputLog, Written
+from fewtag.store.outputs import OutputLog, cells_of, shared_tables
 
-Guesses = dict[tuple[str, Box | None], list[str]]
+Key = tuple[str, Box | None]
+Guesses = dict[Key, list[str]]
 
-_LEAST_SHARE_LISTED = 0.9
-_MANY_ROWS = 100
+_NOT_IN_THE_STATE = -1
+_WHOLE = 0.9
+"""A file that lists this share of a table's rows lists all of it."""
+_SCREENFUL = 20
+"""So many rows, passed without any change, are meant as answers: nothing else would be left."""
+_FEW = 3
+"""So many unchanged rows beside changed ones were chosen by hand."""
+
+_split = lru_cache(4096)(TagSplitter().split)
 
 
 def as_corrections(
-    workspace: Workspace, path: Path, labels: LabelSet
-) -> tuple[LabelSet, int | None]:
-    """The changed rows, and the id of the output that they correct; else the labels and None.
+    workspace: Workspace, imported: Imported, path: Path, *, all_rows: bool | None = None
+) -> tuple[LabelSet, int] | None:
+    """The changed rows and the id of the table that they correct, or None if all rows count.
 
-    The file is an output if it lies where one was written. Anywhere else it must look like a copy:
-    the same columns, nearly all the rows, in the same order, and most of them unchanged.
+    `path` need not exist. `all_rows` False says that it was made from a table of fewtag's.
     """
-    outputs, rows = OutputLog(workspace.database), [*labels.rows, *labels.blanks]
-    details = workspace.log.details(source_name(workspace, path))
-    in_place = outputs.has_content(place_of(workspace, path))
-    if details and not (in_place or details.get("corrects")):
-        return labels, None
-    found = []
-    for output in outputs.contents():
-        is_own = in_place or output.id == details.get("corrects")
-        if (details and not is_own) or not _has_its_shape(labels, output, whole=not is_own):
+    labels, outputs = imported.labels, OutputLog(workspace.database)
+    if all_rows or not (labels.headings and labels.implies_no):
+        return None
+    details, stat = workspace.log.details(imported.source), path.is_file() and path.stat()
+    is_own = bool(stat and details and not details.get("corrects") and all_rows is None)
+    if is_own and stat and stat.st_ctime < workspace.log.last_import(imported.source):
+        return None
+    saved = stat.st_mtime if stat and all_rows is None else math.inf
+    in_place = outputs.last_table_at(place_of(workspace, path))
+    rows = _Rows(workspace, imported)
+    key, guesses = rows.closest_table(outputs, saved, in_place, details.get("corrects"))
+    compared = _Comparison(rows, guesses)
+    for table in shared_tables(workspace.folder, saved):
+        other = _Comparison(rows, _guesses(table.lines, table.base, workspace.folder))
+        if len(other.echoes) <= len(compared.echoes) + bool(in_place):
             continue
-        guesses = _guesses(output)
-        changed = [row for row in rows if _differs(row, guesses)]
-        # Someone's own labels for a small collection can agree with every guess.
-        is_telling = changed or len(guesses) >= _MANY_ROWS or path.read_bytes() == output.content
-        if is_own or (is_telling and _is_copy(labels, changed, guesses)):
-            found.append((len(changed), -output.id, changed, guesses))
-    if not found:
-        return labels, None
-    _, newest, changed, guesses = min(found, key=lambda entry: entry[:2])
-    return _changes(labels, changed, guesses, -newest == details.get("corrects")), -newest
+        if table.was_printed or all_rows is False:
+            key, compared = _NOT_IN_THE_STATE, other
+        elif other.has_own_headings and other.is_whole and other.agrees(0.8) and not is_own:
+            # Fresh states are often given the same labels, so only a whole copy raises a doubt.
+            raise other.question()
+    if not compared.guesses:
+        if all_rows is False:
+            raise InputError(f"{rows.name}: fewtag knows no tags.csv to compare it with")
+        return None
+    was_copy = bool(in_place or details.get("corrects"))
+    was_copy |= bool(stat) and compared.is_whole and outputs.has_written(file_digest(path))
+    if all_rows is False or compared.is_copy(was_copy=was_copy, was_own=is_own):
+        return compared.corrections(again=key == details.get("corrects")), key
+    return None
 
 
-def _changes(labels: LabelSet, changed: list[LabelRow], guesses: Guesses, again: bool) -> LabelSet:
-    """A changed row is all the truth about its image, and what was taken out is a plain no."""
-    answered = []
-    for row in changed:
-        kept = set(map(tag_key, row.answers))
-        removed = (tag for tag in guesses.get((row.path, row.box), ()) if tag_key(tag) not in kept)
-        answers = {**dict.fromkeys(removed, False), **row.answers}
-        answered.append(replace(row, answers=answers, none_apply=True))
-    items = {(row.path, row.box) for row in changed}
-    others = [row for row in (*labels.rows, *labels.blanks) if (row.path, row.box) not in items]
-    remark = (
-        f"only the rows that differ from what fewtag wrote are answers ({len(changed):,}), and the "
-        f"guesses in the other {len(others):,} stay guesses. If you have checked every row, "
-        "add --columns path=path,tags=tags"
-    )
-    return replace(
-        labels,
-        rows=answered,
-        tags=list(dict.fromkeys(tag for row in changed for tag in row.answers)),
-        # In a file that is edited again, a row that is back as it was withdraws its correction.
-        blanks=[replace(row, answers={}) for row in others] if again else [],
-        remarks=[*labels.remarks, remark],
-    )
+class _Rows:
+    """A file's rows by their item, and what the state knows of those items."""
+
+    def __init__(self, workspace: Workspace, imported: Imported) -> None:
+        self._workspace, self._imported = workspace, imported
+        self.labels, self.name = imported.labels, short_name(workspace, imported.source)
+
+    @cached_property
+    def by_key(self) -> dict[Key, LabelRow]:
+        matched = {row.path: path for path, row in self._imported.matched + self._imported.blanks}
+        rows = self.labels.rows + self.labels.blanks
+        return {(matched.get(row.path, row.path), row.box): row for row in rows}
+
+    @cached_property
+    def novel(self) -> set[Key]:
+        """The rows that give a tag which no person has given to their item."""
+        table, given = resolve(self._workspace), dict[Item, set[str]]()
+        for row, column in np.argwhere(table.values == 1).tolist():
+            given.setdefault(table.items[row], set()).add(_comparable(table.tags[column]))
+        return {
+            key
+            for key, row in self.by_key.items()
+            if not _tags(row) <= given.get(self._items[key], set())
+        }
+
+    @cached_property
+    def suggested(self) -> set[Key]:
+        suggested = self._workspace.log.suggested()
+        return {key for key, item in self._items.items() if item in suggested}
+
+    @cached_property
+    def _items(self) -> dict[Key, Item]:
+        photos = {file.path: file.photo for file in self._workspace.catalogue.files()}
+        return {key: Item(photos.get(key[0], -1), key[1]) for key in self.by_key}
+
+    def closest_table(
+        self, outputs: OutputLog, saved: float, in_place: int | None, corrected: int | None
+    ) -> tuple[int, Guesses]:
+        """Of the tables that are older than the file, the one that explains most of its rows."""
+        # A row that was corrected to what another table had is still a correction.
+        head_start = {corrected: 0.5, in_place: 1.5}
+        lines, explained, scores = set[str](), 0, dict[int, float]()
+        for table in outputs.tables():
+            explained += self._explained(table.lines - lines) - self._explained(table.lines & lines)
+            lines ^= table.lines
+            if table.time <= saved or table.id in head_start:
+                scores[table.id] = explained + head_start.get(table.id, 0)
+        best, lines = max(scores, key=scores.__getitem__, default=None), set()
+        for table in outputs.tables() if best else ():
+            lines ^= table.lines
+            if table.id == best:
+                return table.id, _guesses(lines)
+        return _NOT_IN_THE_STATE, {}
+
+    def _explained(self, lines: set[str]) -> int:
+        """How many of these lines the file repeats, other than what people have answered."""
+        return sum(
+            not _differs(row, tags) and (key in self.novel or not tags)
+            for key, tags in _guesses(lines).items()
+            if (row := self.by_key.get(key))
+        )
 
 
-def _has_its_shape(labels: LabelSet, output: Written, *, whole: bool) -> bool:
-    header = output.content.partition(b"\n")[0].decode("utf-8-sig").split(",")
-    listed, lines = len(labels.rows) + len(labels.blanks), output.content.count(b"\n") - 1
-    reading = labels_from_rows(header, []).reading
-    if whole:
-        return labels.reading == reading and listed >= _LEAST_SHARE_LISTED * lines
-    return labels.reading.startswith(reading)
+@dataclass
+class _Comparison:
+    """A file's rows against one table of fewtag's."""
+
+    rows: _Rows
+    guesses: Guesses
+
+    @cached_property
+    def changed(self) -> dict[Key, LabelRow]:
+        rows = self.rows.by_key
+        return {key: row for key, row in rows.items() if _differs(row, self.guesses.get(key, []))}
+
+    @cached_property
+    def unchanged(self) -> set[Key]:
+        return (self.rows.by_key.keys() & self.guesses.keys()) - self.changed.keys()
+
+    @cached_property
+    def echoes(self) -> set[Key]:
+        """The rows that would turn a guess into an answer, if the file were read in full."""
+        return self.unchanged and self.unchanged & self.rows.novel
+
+    @property
+    def has_own_headings(self) -> bool:
+        images, *lists = self.rows.labels.headings
+        return images == "path" and "tags" in lists
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.rows.by_key.keys() & self.guesses.keys()) >= _WHOLE * len(self.guesses)
+
+    def agrees(self, share: float) -> bool:
+        return len(self.unchanged) >= share * (len(self.unchanged) + len(self.changed))
+
+    def is_copy(self, *, was_copy: bool, was_own: bool) -> bool:
+        """Whether the file was made from the table. Raises InputError if that cannot be told.
+
+        It `was_copy` if fewtag wrote a table there, or has read it as one. It `was_own` if it has
+        been read in full.
+        """
+        rows = self.rows
+        if rows.suggested.issuperset(rows.by_key) and not self.is_whole:
+            return False
+        if not self.has_own_headings:
+            if was_copy:
+                return self.agrees(0.5)
+            is_doubtful = self.is_whole and self.agrees(0.95) and len(self.echoes) > _SCREENFUL
+        elif was_copy:
+            return True
+        elif not self.echoes or (was_own and not self.is_whole):
+            return False
+        elif self.is_whole and not was_own:
+            # Without any change, it may as well be a person's labels that the model got right.
+            if self.changed and self.agrees(0.75) and not self._is_retyped():
+                return True
+            is_doubtful = self.agrees(0.25)
+        else:
+            unprompted = len(self.echoes - rows.suggested)
+            is_doubtful = self.agrees(2 / 3) and unprompted > (_FEW if self.changed else _SCREENFUL)
+        if is_doubtful:
+            raise self.question()
+        return False
+
+    def question(self) -> InputError:
+        return InputError(
+            f"{self.rows.name}: {len(self.echoes):,} of its rows are just what fewtag guessed, and "
+            "it may have been copied from a tags.csv. If a person wrote or checked every row, pass "
+            f"--all-rows. To count only the {len(self.changed):,} that differ, pass --changed-rows "
+            "(in Python, all_rows=True or False)"
+        )
+
+    def corrections(self, *, again: bool) -> LabelSet:
+        """A changed row is the whole answer for its item, and a tag taken out of it is a no."""
+        labels, changed, remarks = self.rows.labels, self.changed, []
+        if len(labels.headings) > 2:
+            raise InputError(
+                f"{self.rows.name} has fewtag's guesses in 'tags', and more tags beside them; "
+                "name the column that holds your answers with --columns tags=HEADING"
+            )
+        emptied = {key for key, row in changed.items() if not (row.answers or row.none_apply)}
+        tagged = sum(bool(self.guesses.get(key)) for key in self.rows.by_key)
+        if len(emptied) > max(_FEW, tagged / 2):
+            changed = {key: row for key, row in changed.items() if key not in emptied}
+            remarks.append("most rows were emptied, so they count as unlabelled, not as (none)")
+        answered = []
+        for key, row in changed.items():
+            kept = _tags(row)
+            removed = (tag for tag in self.guesses.get(key, ()) if _comparable(tag) not in kept)
+            answers = {**dict.fromkeys(removed, False), **row.answers}
+            answered.append(replace(row, answers=answers, none_apply=True))
+        others = [row for key, row in self.rows.by_key.items() if key not in changed]
+        remarks.append(
+            f"only the rows that differ from what fewtag wrote are answers ({len(changed):,}), and "
+            f"the guesses in the other {len(others):,} stay guesses. If you have checked every "
+            "row, add --all-rows"
+        )
+        return replace(
+            labels,
+            rows=answered,
+            tags=list(dict.fromkeys(tag for row in changed.values() for tag in row.answers)),
+            # In a file that is edited again, a row that is back as it was withdraws its correction.
+            blanks=[replace(row, answers={}) for row in others] if again else [],
+            remarks=[*labels.remarks, *remarks],
+            whole_vocabulary=True,
+        )
+
+    def _is_retyped(self) -> bool:
+        """Whether several rows give the table's tags in another order or spelling, or `(none)`."""
+        pairs = ((row, self.guesses.get(key)) for key, row in self.rows.by_key.items())
+        respelled = sum(
+            (row.none_apply or list(row.answers) != tags) and _tags(row) == _comparables(tags)
+            for row, tags in pairs
+            if tags is not None
+        )
+        return respelled > _FEW
 
 
-def _guesses(output: Written) -> Guesses:
-    split = TagSplitter().split
-    _, *rows = csv.reader(io.StringIO(output.content.decode("utf-8-sig"), newline=""))
-    return {
-        (unguard(path), Box(*map(int, box)) if any(box) else None): split(tags)[0]
-        for path, *box, tags in rows
-    }
+def _guesses(lines: Iterable[str], base: Path | None = None, folder: Path | None = None) -> Guesses:
+    """The tags in each line of a table. With a `base`, paths are moved from it to the `folder`."""
+    guesses: Guesses = {}
+    for name, *rest in map(cells_of, lines):
+        if rest and name != "path":
+            path, box = unguard(name), Box(*map(int, rest[:-1])) if any(rest[:-1]) else None
+            if base and folder:
+                path = Path(os.path.normpath(base / path)).as_posix()
+                path = path.removeprefix(f"{folder.as_posix()}/")
+            guesses[path, box] = _split(rest[-1])[0]
+    return guesses
 
 
-def _differs(row: LabelRow, guesses: Guesses) -> bool:
-    guessed = guesses.get((row.path, row.box), [])
+def _differs(row: LabelRow, guessed: list[str]) -> bool:
     if list(row.answers) == guessed:
         return row.none_apply
-    return set(map(tag_key, row.answers)) != set(map(tag_key, guessed))
+    # A row that only says that its author is unsure corrects nothing.
+    return _tags(row) != _comparables(guessed) and bool(row.answers or not row.partial)
 
 
-def _is_copy(labels: LabelSet, changed: list[LabelRow], guesses: Guesses) -> bool:
-    order = {item: number for number, item in enumerate(guesses)}
-    places = [order[x.path, x.box] for x in labels.rows if (x.path, x.box) in order]
-    return 2 * len(changed) < len(guesses) and places == sorted(places)
+def _tags(row: LabelRow) -> set[str]:
+    return _comparables(tag for tag, value in row.answers.items() if value)
+
+
+def _comparables(tags: Iterable[str]) -> set[str]:
+    return set(map(_comparable, tags))
+
+
+def _comparable(tag: str) -> str:
+    """A spreadsheet saves the tag 007 as 7, and 1.50 as 1.5."""
+    is_number = tag.replace(".", "", 1).isdecimal()
+    return repr(float(tag)) if is_number and len(tag) < 16 else tag_key(tag)

@@ -1,7 +1,7 @@
 """Bringing labels and regions in: reading a source, and matching it with the folder."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -10,11 +10,11 @@ from typing import Any
 from fewtag.core.errors import InputError, UnreadableImageError
 from fewtag.core.records import LabelRow, LabelSet, Problem, Tag
 from fewtag.formats.read.boxes import box_from_corners
-from fewtag.formats.read.folders import labels_from_folders
-from fewtag.formats.read.labels import labels_from_rows, read_labels, read_regions
 from fewtag.formats.read.matching import PathMatcher
-from fewtag.formats.read.options import ColumnRoles
+from fewtag.formats.read.options import ColumnRoles, parse_roles
 from fewtag.formats.read.refusals import MissingColumnError, RowError
+from fewtag.formats.read.sources.folders import labels_from_folders
+from fewtag.formats.read.sources.label_files import labels_from_rows, read_labels, read_regions
 from fewtag.formats.read.tabular.frames import table_of
 from fewtag.formats.xmp.names import shot
 from fewtag.images.decode import upright_size
@@ -41,12 +41,14 @@ def read_source(
     columns: ColumnRoles | None = None,
     alone: bool = True,
     truth: bool = False,
+    all_rows: bool | None = None,
 ) -> Imported:
     """Read and match a source of labels, storing nothing.
 
     A DataFrame or a dict counts as a file in the folder, called `name` in brackets.
     Unless it is read `alone`, `columns` may be meant for another file. Of fewtag's own tags.csv,
-    only changed rows count. Every row of a `truth` does, and how it was read is said at once.
+    only changed rows count; `all_rows` says whether it is one, where that cannot be told. Every row
+    of a `truth` counts, and how it was read is said at once.
     """
     options: dict[str, Any] = {
         "regions": regions,
@@ -54,18 +56,23 @@ def read_source(
         "tag_names": [tag.name for tag in tags],
         "vocabulary": [tag.name for tag in workspace.vocabulary.active()],
     }
-    if not isinstance(source, str | os.PathLike):
-        labels = labels_from_rows(*table_of(source), columns=columns, **options)
-        imported = match_rows(workspace, workspace.folder / f"({name})", labels)
-    elif source in (KEYWORDS, FOLDERS):
-        imported = _read_from_images(workspace, str(source))
+    if isinstance(source, str) and source in (KEYWORDS, FOLDERS):
+        imported = _read_from_images(workspace, source)
     else:
-        path, corrects = Path(source), None
-        read = partial(read_labels, path, encoding=encoding, **options)
-        labels, columns = _with_columns(read, columns, alone)
-        if not (truth or columns):
-            labels, corrects = as_corrections(workspace, path, labels)
-        imported = replace(match_rows(workspace, path, labels), corrects=corrects)
+        if isinstance(source, str | os.PathLike):
+            path, read = Path(source), partial(read_labels, Path(source), encoding=encoding)
+            labels, columns = _with_columns(partial(read, **options), columns, alone)
+        else:
+            path = workspace.folder / f"({name})"
+            labels = labels_from_rows(*table_of(source), columns=columns, **options)
+            if labels.headings and isinstance(source, Mapping) and "path" not in source:
+                labels.headings = ("image", "tags")
+        imported = match_rows(workspace, path, labels)
+        # Naming both of a tags.csv's columns says that the table is the user's own.
+        if all_rows is None and parse_roles(columns) == {"path": ["path"], "tags": ["tags"]}:
+            all_rows = True
+        if not truth and (found := as_corrections(workspace, imported, path, all_rows=all_rows)):
+            imported = replace(match_rows(workspace, path, found[0]), corrects=found[1])
     if truth:
         # No earlier version of a truth is being replaced, whatever its name.
         imported = replace(

@@ -8,13 +8,17 @@ from typing import NamedTuple
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import LabelRow
+from fewtag.core.tags import tag_key
 from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.refusals import RowError, naming, quoted
+from fewtag.formats.read.tabular.cells import NO_SPECIES, unguard
 from fewtag.formats.read.tabular.headings import heading
 from fewtag.formats.read.tabular.sheets import Sheet, sheet_from_text
 from fewtag.formats.read.text import decode_text, read_bytes
 
 FILES = OBSERVATIONS, MEDIA, DESCRIPTOR = "observations.csv", "media.csv", "datapackage.json"
+OWN_ID = "fewtag-"
+"""Starts the id of every row that fewtag writes."""
 
 Fields = defaultdict[str, str]
 
@@ -37,9 +41,10 @@ def read_camtrap(
 ) -> None:
     """An image takes its own observations or, if it has none, those of its event."""
     builder.describe("Camtrap DP, with tags in 'scientificName'")
+    builder.whole_vocabulary = True
     media = _read_media(folder / MEDIA, encoding)
     shared_paths = {path for path, n in Counter(m.path for m in media.values()).items() if n > 1}
-    observed = {fields["mediaid"] for _, fields in sheet.records() if not _is_guess(fields)}
+    observed = {x["mediaid"] for _, x in sheet.records() if not _is_guess(x)}
     others = [medium for key, medium in media.items() if key not in observed]
     sequences = defaultdict(list)
     for medium in others:
@@ -50,11 +55,15 @@ def read_camtrap(
             builder.skip_predictions()
             continue
         key, sequence = fields["mediaid"], fields["sequenceid"]
+        # fewtag's row for an event is a person's if that of any one image is. Only a row that
+        # was a guess, and that a person has taken over, says something new.
+        if _is_fewtags(fields) and not key and not fields["classificationprobability"]:
+            continue
         path = media[key].path if key in media else ""
         try:
             if key and not path:
                 raise RowError(f"{MEDIA} has no file for its mediaID {quoted(key)}")
-            tags = _tags(fields)
+            tags = _tags(fields, builder.familiar_keys)
             if key or sequence:
                 paths = [path] if key else sequences[sequence]
             else:
@@ -73,7 +82,9 @@ def read_camtrap(
                 builder.leave_out(path, place, f"{MEDIA} has several images of this name")
             else:
                 answers = builder.yeses(tags, place)
-                builder.add(LabelRow(path, answers, place=place, none_apply=not tags))
+                # Like every export of fewtag's, its rows hold a person's yeses without the noes.
+                partial = bool(tags) and _is_fewtags(fields)
+                builder.add(LabelRow(path, answers, None, place, None, not tags, partial=partial))
 
 
 def _read_media(path: Path, encoding: str | None) -> dict[str, _Medium]:
@@ -100,13 +111,19 @@ def _is_guess(fields: Fields) -> bool:
     return fields["classificationmethod"].casefold() == "machine"
 
 
-def _tags(fields: Fields) -> list[str]:
+def _is_fewtags(fields: Fields) -> bool:
+    return fields["observationid"].startswith(OWN_ID)
+
+
+def _tags(fields: Fields, familiar: set[str]) -> list[str]:
     """No tag for a blank image, which is a negative."""
-    kind = fields["observationtype"].casefold()
-    if kind == "blank":
+    kind, name = fields["observationtype"].casefold(), unguard(fields["scientificname"])
+    if kind == "blank" or tag_key(name) in NO_SPECIES:
         return []
-    if kind in ("animal", "human", "vehicle") and fields["scientificname"]:
-        return [fields["scientificname"]]
+    if kind == "human" and tag_key(name) not in familiar:
+        name = next((word for word in ("human", "person") if word in familiar), name)
+    if kind in ("animal", "human", "vehicle") and name:
+        return [name]
     if kind in ("human", "vehicle"):
         return [kind]
     raise RowError(f"an observation of type {quoted(kind)} without a species is no label")

@@ -62,7 +62,8 @@ def _categories(
     for place, key, category in entries:
         name = as_text(category.get("name"), f"the name of {place}")
         is_root = key not in used and above[name] > (category.get("supercategory") == name)
-        tags[key] = "" if is_root or is_background(name) else builder.cover(name, place)
+        is_empty = (key, name) == ("0", "empty")  # as COCO Camera Traps requires
+        tags[key] = "" if is_root or is_empty or is_background(name) else builder.cover(name, place)
     return tags
 
 

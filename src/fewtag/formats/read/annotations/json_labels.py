@@ -23,7 +23,13 @@ from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.options import ReadOptions
 from fewtag.formats.read.refusals import RowError, listed, quoted
 from fewtag.formats.read.tabular import headings
-from fewtag.formats.read.tabular.cells import ANSWER_WORDS, MODEL, TagSplitter, answer_word
+from fewtag.formats.read.tabular.cells import (
+    ANSWER_WORDS,
+    MODEL,
+    TagSplitter,
+    answer_word,
+    without_markers,
+)
 from fewtag.formats.read.tabular.sheets import sheet_from_rows
 from fewtag.formats.read.tabular.tables import read_tables
 
@@ -171,20 +177,23 @@ class _NestedReader:
         """From a list, from an object of yes and no, or from text as in a table's cell."""
         if isinstance(tags, dict):
             answers = {as_text(tag, "a tag"): _answer(tags[tag], tag) for tag in tags}
-            spelled = {self._builder.cover(tag, place): value for tag, value in answers.items()}
-            return {tag: value for tag, value in spelled.items() if tag}, False
+            names, _ = without_markers(answers)
+            spelled = {self._builder.cover(name, place): answers[name] for name in names}
+            _, says_none = without_markers(tag for tag, value in answers.items() if value)
+            spelled.pop("", None)
+            return spelled, says_none and not any(spelled.values())
         if isinstance(tags, str | int | float):
             names, says_none = self._splitter.split(as_text(tags, "'tags'"))
             return self._builder.yeses(names, place), says_none and not names
-        names = []
-        for tag in as_list(tags, "'tags'"):
-            if not isinstance(tag, dict):
-                names.append(as_text(tag, "a tag"))
-            elif _is_guess(tag):
+        entries = as_list(tags, "'tags'")
+        texts = (as_text(tag, "a tag") for tag in entries if not isinstance(tag, dict))
+        names, says_none = without_markers(texts)
+        for tag in (tag for tag in entries if isinstance(tag, dict)):
+            if _is_guess(tag):
                 self._builder.skip_predictions()
             else:
                 names.append(as_text(tag.get("name", tag.get("label")), "a tag's name"))
-        return self._builder.yeses(names, place), False
+        return self._builder.yeses(names, place), says_none and not names
 
 
 def _is_guess(tag: Record) -> bool:

@@ -21,7 +21,7 @@ from fewtag.formats.read.boxes import corners_around, stated_size, to_number
 from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.refusals import RowError, quoted
 from fewtag.formats.read.tabular import headings
-from fewtag.formats.read.tabular.cells import TagSplitter
+from fewtag.formats.read.tabular.cells import TagSplitter, without_markers
 
 GIVEN = "fewtag_answers"
 """In the data of a task that fewtag wrote: the tags of its annotation. The server keeps a task's
@@ -182,7 +182,7 @@ def _tags(result: Record) -> list[str]:
             for name in as_list(names, repr(key)):
                 levels = name if isinstance(name, list) else [name]
                 tags.append("|".join(as_text(level, "a label") for level in levels))
-    return tags
+    return tags if "confidences" in result else without_markers(tags)[0]
 
 
 def _corners(result: Record) -> Sequence[float]:

@@ -14,7 +14,7 @@ from fewtag.formats.read.tabular.cells import ANSWER_WORDS
 
 _OWN_FIELDS = {
     *("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"),
-    *("history", "reviews", "comments", "comment_count", GIVEN),
+    *("history", "reviews", "comments", "comment_count", "unsure", GIVEN),
 }
 
 

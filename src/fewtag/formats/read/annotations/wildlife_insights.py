@@ -16,6 +16,7 @@ def is_wildlife_insights(sheet: Sheet) -> bool:
 
 def read_wildlife_insights(sheet: Sheet, builder: LabelSetBuilder) -> None:
     builder.describe("Wildlife Insights, with tags in 'common_name', or else the scientific name")
+    builder.whole_vocabulary = True
     for place, fields in sheet.records():
         # A download names each file as in `location`; the originals have their `filename`.
         name = fields["filename"]

@@ -8,9 +8,21 @@ from contextlib import suppress
 
 import numpy as np
 
+from fewtag.core.records import UNSURE
 from fewtag.core.tags import tag_key
 
 NONE_OF_THE_TAGS = "(none)"
+NO_SPECIES = frozenset(
+    (
+        *("blank", "empty", "none", "nothing", "no animal", "no animals", "no species"),
+        *("no wildlife", "false trigger", "false detection", "misfire", "ghost"),
+        *("leer", "vide", "vacío", "vacio", "vazio", "vuoto", "leeg"),
+    )
+)
+"""What people write in a column of species for a frame without one."""
+UNKNOWN_SPECIES = frozenset(
+    ("?", "na", "n/a", "#n/a", "unknown", "unidentified", "unclassified", "unsure", "not sure")
+)
 PERSON, MODEL = "person", "model"
 MACHINES = frozenset((MODEL, "machine", "computer vision", "ai", "auto", "automatic", "prediction"))
 """How tools say that no person gave a tag."""
@@ -37,7 +49,9 @@ _QUOTED = r"""(?:'[^'\\]*'|"[^"\\]*")"""
 _PRINTED_LIST = re.compile(rf"\[\s*(?:{_QUOTED}\s*(?:,\s*)?)*\]")
 _VECTOR_ENTRY = re.compile(r"-?[01]|0?\.\d+(e-\d+)?|true|false")
 _MISSING = ("nan", "<NA>", "NaT")
-_NEEDS_ESCAPE = re.compile(r"""[;,]|\\(?=[;,\\(\[]|$)|^\((?=none\)$)|^\[(?=\s*['"\]\d-])""", re.I)
+_NEEDS_ESCAPE = re.compile(
+    r"""[;,]|\\(?=[;,\\(\[]|$)|^\((?=(none|unsure)\)$)|^\[(?=\s*['"\]\d-])""", re.I
+)
 
 
 def guard(text: str) -> str:
@@ -89,7 +103,9 @@ def parse_digest(cell: str) -> bytes | None:
 def cell_text(value: object) -> str:
     """A value of a program's own, such as a number, a list or None, as a file would hold it."""
     if isinstance(value, list | tuple | set | np.ndarray):
-        return json.dumps([text for item in value if (text := cell_text(item))], ensure_ascii=False)
+        items = [text for item in value if (text := cell_text(item)).strip()]
+        # Splitting an empty cell gives [""], which is still an empty cell.
+        return json.dumps(items, ensure_ascii=False) if items or not len(value) else ""
     if value is None or (not isinstance(value, str) and str(value) in _MISSING):
         return ""
     if isinstance(value, float | np.floating) and value.is_integer():
@@ -102,6 +118,13 @@ def join_tags(tags: Iterable[str]) -> str:
     """One cell that `TagSplitter` splits into the same tags."""
     # Each tag is guarded, as a spreadsheet set to semicolons gives each a cell of its own.
     return ";".join(guard(_NEEDS_ESCAPE.sub(r"\\\g<0>", tag)) for tag in tags)
+
+
+def without_markers(names: Iterable[str]) -> tuple[list[str], bool]:
+    """The names other than `(none)` and `(unsure)`, and whether `(none)` is among them."""
+    keys = {name: name.strip().casefold() for name in names}
+    tags = [name for name, key in keys.items() if key not in (NONE_OF_THE_TAGS, UNSURE)]
+    return tags, NONE_OF_THE_TAGS in keys.values()
 
 
 class TagSplitter:
@@ -125,10 +148,10 @@ class TagSplitter:
             return [tag for piece in cell.split(";") if (tag := piece.strip())], False
         cell = cell.strip()
         if cell[:1] == "[" and (items := _list_items(cell)) is not None:
-            return items, not items
-        pieces = [piece for piece in map(unguard, self._pieces(cell)) if piece]
-        tags = [piece for piece in pieces if piece.casefold() != NONE_OF_THE_TAGS]
-        return [self._escape.sub(r"\1", tag) for tag in tags], len(tags) < len(pieces)
+            tags, says_none = without_markers(items)
+            return tags, says_none or not items
+        tags, says_none = without_markers(filter(None, map(unguard, self._pieces(cell))))
+        return [self._escape.sub(r"\1", tag) for tag in tags], says_none
 
     def _pieces(self, cell: str) -> Iterable[str]:
         for part in self._parts.findall(cell):

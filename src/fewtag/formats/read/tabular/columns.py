@@ -1,10 +1,11 @@
 """Which column of a table serves as what. Where two readings are plausible, the user decides."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Box
-from fewtag.core.tags import tag_key
+from fewtag.core.tags import LEVEL_SEPARATOR, tag_key
+from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.refusals import MissingColumnError, quoted
 from fewtag.formats.read.tabular import headings
 from fewtag.formats.read.tabular.cells import DIGEST, MACHINES, NONE_OF_THE_TAGS, is_epithet
@@ -14,14 +15,10 @@ from fewtag.formats.read.tabular.sheets import Sheet, no_header_error
 
 
 def find_layout(
-    sheet: Sheet, roles: Mapping[str, Sequence[str]], known: Container[str], *, with_tags: bool
+    sheet: Sheet, roles: Mapping[str, Sequence[str]], builder: LabelSetBuilder
 ) -> Layout:
-    """The roles that the user gave, and the others from headings and cells.
-
-    `known` are the keys of the tags that the user listed. Without `with_tags`, only the images
-    and their boxes are looked for.
-    """
-    survey = _Survey(sheet, roles, known)
+    """The roles that the user gave, and the others from headings and cells."""
+    survey, with_tags = _Survey(sheet, roles, builder), not builder.keep_unlabelled
     path = survey.take_path()
     layout = Layout(path, survey.take_folder(path), survey.take_corners())
     layout.digest = survey.take_digest()
@@ -37,9 +34,10 @@ class _Survey:
     """Takes a table's columns one role at a time."""
 
     def __init__(
-        self, sheet: Sheet, roles: Mapping[str, Sequence[str]], known: Container[str]
+        self, sheet: Sheet, roles: Mapping[str, Sequence[str]], builder: LabelSetBuilder
     ) -> None:
-        self._sheet, self._known = sheet, known
+        self._sheet, self._known, self._familiar = sheet, builder.known_keys, builder.familiar_keys
+        self._parents = {key.rpartition(LEVEL_SEPARATOR)[0] for key in self._familiar} - {""}
         self._all = profile_columns(sheet)
         self._given = {
             role: [column for title in names if title for column in self._titled(title)]
@@ -112,7 +110,12 @@ class _Survey:
             )
         else:
             self._sort(self._take(self._unnamed_tags()), layout)
+        if layout.groups:
+            layout.groups += self._take(c for c in self.free if self._is_group(c) and not c.filled)
         if layout.marks and not layout.lists:
+            self._refuse_scores(
+                layout.marks + [c for c in self.free if tag_key(c.title) in self._familiar]
+            )
             # As when columns were added to a file of suggestions, whose own has only `(none)`.
             layout.lists = self._take(c for c in self._named(headings.TAGS) if c.filled)
 
@@ -141,7 +144,7 @@ class _Survey:
             layout.random = self._take_first(self._named([headings.RANDOM]))
             layout.partial = self._take_answers([headings.PARTIAL])
             layout.chosen = self._take_answers([headings.CHOSEN])
-        layout.nothing_in_it = self._take_answers(headings.NOTHING_IN_IT)
+        layout.nothing_in_it = layout.nothing_in_it or self._take_answers(headings.NOTHING_IN_IT)
 
     def _usual_lists(self) -> list[Column]:
         """The columns whose headings say that they list tags."""
@@ -201,10 +204,7 @@ class _Survey:
         if not any(column.filled for column in self._all):
             raise self._refusal("the table has a header, but no rows")
         if not possible:
-            if scores := [c for c in numbers if 0 <= min(c.numbers) <= max(c.numbers) <= 1]:
-                raise self._refusal(
-                    f"{titles(scores)} hold probabilities, and a model's guesses are no labels"
-                )
+            self._refuse_scores(numbers)
             raise self._refusal(
                 f"cannot tell which of the columns {titles(self._all)} holds the tags; "
                 "name it with --columns tags=HEADING"
@@ -226,6 +226,12 @@ class _Survey:
                 f"name them, as in {flag_for('tags', likely[:40])}"
             )
 
+    def _refuse_scores(self, columns: list[Column]) -> None:
+        if scores := [column for column in columns if column.holds_probabilities]:
+            raise self._refusal(
+                f"{titles(scores)} hold probabilities, and a model's guesses are no labels"
+            )
+
     def _sort(self, columns: list[Column], layout: Layout) -> None:
         """Tell lists, groups and marks apart, among columns that hold labels."""
         alone = len(columns) == 1
@@ -236,6 +242,10 @@ class _Survey:
             classes = column.holds_counts and (usual or (alone and "tags" in self._given))
             if (alone and (usual or long_form) and not self._is_known(column)) or classes:
                 layout.lists.append(column)
+            elif column.title.casefold() == NONE_OF_THE_TAGS:
+                layout.nothing_in_it = column
+            elif self._is_group(column) and not (usual or self._is_marks(column)):
+                layout.groups.append(column)
             elif self._is_marks(column) or not column.filled:
                 layout.marks.append(column)
             else:
@@ -256,6 +266,11 @@ class _Survey:
 
     def _is_known(self, column: Column) -> bool:
         return tag_key(column.title) in self._known and column.name not in headings.RESERVED
+
+    def _is_group(self, column: Column) -> bool:
+        """Whether tags are nested under its heading already, and its cells are no others."""
+        is_parent = tag_key(column.title) in self._parents
+        return is_parent and self._familiar.isdisjoint(map(tag_key, column.filled))
 
     def _is_marks(self, column: Column) -> bool:
         return column.holds_answers or column.holds_counts

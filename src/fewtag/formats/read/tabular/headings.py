@@ -12,15 +12,7 @@ PATH = (
     *("photo", "picture", "paths", "files", "filenames", "images", "photos", "fname"),
 )
 VAGUE_PATH = (
-    "imageid",
-    "photoid",
-    "imageindex",
-    "fileid",
-    "idcode",
-    "name",
-    "id",
-    "url",
-    "imageurl",
+    *("imageid", "photoid", "imageindex", "fileid", "idcode", "name", "id", "url", "imageurl"),
     "mediaid",
 )
 FOLDER = ("relativepath", "path", "folder", "subfolder", "directory", "dir", "folderpath")
@@ -54,20 +46,8 @@ RESERVED = frozenset(("answer", "source", "confidence", "digest", GIVEN_BY, RAND
 # These say where a picture came from, or how far the work has got. They are no tags.
 _BOOKKEEPING = frozenset(
     (
-        *(
-            "index",
-            "no",
-            "nr",
-            "row",
-            "split",
-            "fold",
-            "set",
-            "kfold",
-            "istest",
-            "istrain",
-            "isval",
-            "isvalid",
-        ),
+        *("index", "no", "nr", "row", "split", "fold", "set", "kfold"),
+        *("istest", "istrain", "isval", "isvalid"),
         *("width", "height", "rating", "note", "notes", "comment", "comments", "remarks"),
         *("caption", "description", "title", "date", "time", "datetime", "timestamp"),
         *("camera", "cameraid", "site", "siteid", "station", "deployment", "deploymentid"),
@@ -103,6 +83,11 @@ def unnumbered(name: str) -> str:
 def ends_like_tags(title: str) -> bool:
     """Whether a heading says that its cells are tags, as `Finding Labels` does."""
     return heading(title) in VAGUE_TAGS or any(word in TAGS for word in _words(title)[-1:])
+
+
+def is_species(title: str) -> bool:
+    names = ("commonname", "scientificname", "specificepithet", "latinname", "taxon")
+    return "species" in _words(title) or unnumbered(heading(title)) in names
 
 
 def is_bookkeeping(title: str) -> bool:

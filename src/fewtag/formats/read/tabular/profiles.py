@@ -66,6 +66,12 @@ class Column:
         return bool(answers) and 2 * sum(self.words[word] for word in answers) >= total
 
     @cached_property
+    def holds_probabilities(self) -> bool:
+        """A sure model's are mostly 0 or 1, and a person's marks can have a stray 0.5."""
+        fractions = [number for number in self.numbers if number % 1 and number != 0.5]
+        return bool(fractions) and 0 <= min(self.numbers) <= max(self.numbers) <= 1
+
+    @cached_property
     def holds_counts(self) -> bool:
         """Small whole numbers, some above 1: counts of things, or else numbered classes."""
         whole = all(word.isdecimal() or word == "-1" for word in self.values)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from statistics import mode
 
 from fewtag.core.errors import InputError
-from fewtag.core.records import Area, Box, LabelRow
+from fewtag.core.records import UNSURE, Area, Box, LabelRow
 from fewtag.core.tags import LEVEL_SEPARATOR, tag_key
 from fewtag.formats.read.boxes import box_from_corners
 from fewtag.formats.read.builder import LabelSetBuilder
@@ -17,6 +17,8 @@ from fewtag.formats.read.tabular import doubts, headings
 from fewtag.formats.read.tabular.cells import (
     ANSWER_WORDS,
     MACHINES,
+    NO_SPECIES,
+    UNKNOWN_SPECIES,
     TagSplitter,
     answer_word,
     as_answer,
@@ -54,21 +56,21 @@ def read_tables(sheets: Sequence[Sheet], builder: LabelSetBuilder, options: Read
 class _TableReader:
     def __init__(self, sheet: Sheet, builder: LabelSetBuilder, options: ReadOptions) -> None:
         self._sheet, self._builder, self._options = sheet, builder, options
-        self._layout = layout = find_layout(
-            sheet, options.roles, builder.known_keys, with_tags=not builder.keep_unlabelled
-        )
+        self._layout = layout = find_layout(sheet, options.roles, builder)
         self._width = len(sheet.header.cells)
         self._split = lru_cache(4096)(TagSplitter(options.separator, builder.known_keys).split)
         # Cells past the header's end are more tags, as when a list was typed without quotes.
         self._overflow = bool(layout.lists) and not any(
             map(str.strip, sheet.header.cells[layout.lists[-1].index + 1 :])
         )
+        self._species_word = lru_cache(4096)(self._no_species)
         self._bits: list[str] = []
         self._numbered = False
         self._marks: list[tuple[Column, str, bool]] = []
         self._group_tags: dict[Column, list[str]] = {}
         if layout.lists:
             self._settle_lists()
+        self._species = [headings.is_species(column.title) for column in layout.lists]
         # In fewtag's own exports, the confidence is the model's, also in a person's tag.
         self._is_export = bool(layout.given_by and layout.given_by.name == headings.GIVEN_BY)
         is_models = self._is_export or any(headings.is_prediction(c.title) for c in layout.unused)
@@ -134,6 +136,9 @@ class _TableReader:
             builder.take_explicit_answers()
         elif self._is_export:
             builder.take_yeses_alone()
+        builder.whole_vocabulary |= any(self._species)
+        if layout.lists:
+            builder.headings = tuple(column.name for column in (layout.path, *layout.lists))
         self._bits = [builder.cover(name, "--tags") for name in self._bits]
         self._marks = [
             (column, builder.cover(column.title, "the header"), self._holds_only_yeses(column))
@@ -171,8 +176,13 @@ class _TableReader:
     def _cover_group(self, column: Column) -> None:
         cells = [self._group_cell(column, cell, "the header")[0] for cell in column.filled]
         parent = self._builder.cover(column.title, "the header")
-        self._group_tags[column] = [parent, *dict.fromkeys(tag for cell in cells for tag in cell)]
-        if all(len(cell) <= 1 for cell in cells):
+        prefix = tag_key(parent) + LEVEL_SEPARATOR
+        listed = (name for name in self._builder.tag_names if tag_key(name).startswith(prefix))
+        members = self._builder.yeses(chain(*cells, listed), "the header")
+        self._group_tags[column] = [parent, *members]
+        if any(len(cell) > 1 for cell in cells):
+            self._builder.any_of.append(parent)
+        elif any(cells):
             self._builder.one_of.append(parent)
 
     def _read_row(self, cells: list[str], path: str, place: str) -> None:
@@ -191,7 +201,7 @@ class _TableReader:
         if self._is_guess(cells):
             builder.skip_predictions()
             return
-        answers, none_apply = self._listed(cells, path, place)
+        answers, none_apply, is_unsure = self._listed(cells, path, place)
         labelled = none_apply or any(value is not None for value in answers.values())
         if layout.groups:
             labelled |= self._add_groups(answers, cells, place)
@@ -208,7 +218,7 @@ class _TableReader:
             place,
             none_apply=none_apply,
             random=_says_yes(cells, layout.random),
-            partial=_says_yes(cells, layout.partial),
+            partial=is_unsure or _says_yes(cells, layout.partial),
             chosen=_says_yes(cells, layout.chosen),
             pointers=pointers,
             digest=parse_digest(cells[layout.digest.index]) if layout.digest else None,
@@ -255,27 +265,35 @@ class _TableReader:
         more = cells[lists[-1].index + 1 :] if self._overflow else []
         return [cells[column.index] for column in lists if column.index < len(cells)] + more
 
-    def _listed(self, cells: list[str], path: str, place: str) -> tuple[Answers, bool]:
-        """The answers in the columns that list tags, and whether the row says that none apply."""
-        layout = self._layout
+    def _listed(self, cells: list[str], path: str, place: str) -> tuple[Answers, bool, bool]:
+        """The answers in the row's lists, whether none apply, and whether more may apply."""
+        layout, answers = self._layout, Answers()
+        none_apply, is_unsure = _says_yes(cells, layout.nothing_in_it), False
         if not layout.lists:
-            return {}, False
+            return answers, none_apply, False
         lists = self._list_cells(cells)
         if self._bits:
-            return self._vector(" ".join(lists).strip()), False
+            return self._vector(" ".join(lists).strip()), False, False
         if layout.genus:
             genus, species = (
                 "" if _is_missing(cell) else cell.strip()
                 for cell in (cells[layout.genus.index], lists[0])
             )
-            lists[0] = f"{genus} {species}" if is_epithet(species) else species or genus
-        answers: Answers = {}
-        none_apply = _says_yes(cells, layout.nothing_in_it)
-        for cell in lists:
+            is_half = is_epithet(species) and species not in NO_SPECIES
+            lists[0] = f"{genus} {species}" if is_half else species or genus
+        for number, cell in enumerate(lists):
             tags, says_none = self._split(self._class(cell))
+            if self._species[min(number, len(self._species) - 1)]:
+                words = {tag: self._species_word(tag) for tag in tags}
+                tags = [tag for tag in tags if not words[tag]]
+                says_none |= not NO_SPECIES.isdisjoint(words.values())
+                is_unsure |= number == 0 and not UNKNOWN_SPECIES.isdisjoint(words.values())
             answers.update(self._builder.yeses(tags, place))
             none_apply |= says_none
+            is_unsure |= not tags and cell.strip() == UNSURE
         none_apply &= not answers
+        if none_apply and layout.answer:
+            none_apply = as_answer(answer_word(cells[layout.answer.index])) is not False
         if layout.answer and answers:
             word = answer_word(cells[layout.answer.index])
             if word not in ANSWER_WORDS and not word.isdecimal():
@@ -286,7 +304,13 @@ class _TableReader:
             answers = {} if value is None else dict.fromkeys(answers, value)
         elif self._zero_is_no and answer_word(cells[self._zero_is_no.index]) == "0":
             answers = dict.fromkeys(answers, False)
-        return answers, none_apply
+        return answers, none_apply, is_unsure
+
+    def _no_species(self, name: str) -> str:
+        """The word that says that there is no species, or none known, unless `--tags` lists it."""
+        word = tag_key(name.replace("_", " "))
+        is_word = word in NO_SPECIES or word in UNKNOWN_SPECIES
+        return word if is_word and tag_key(name) not in self._builder.known_keys else ""
 
     def _class(self, cell: str) -> str:
         """As in scikit-learn, -1 is unlabelled. pandas writes 3 as 3.0 if a column has a gap."""

@@ -1,0 +1,1 @@
+"""What `--labels` and `--tags` can name. Each is handed to the reader of its format."""
