@@ -39,6 +39,16 @@ def test_a_data_folder_on_nfs_is_named(tmp_path, data_folder, monkeypatch):
     assert Database(state / "state.sqlite").query("PRAGMA journal_mode") == [("delete",)]
 
 
+def test_a_read_only_folder_that_has_moved_is_told_where_its_answers_are(tmp_path, data_folder):
+    for mount in ("first", "second"):
+        (tmp_path / mount).mkdir()
+        (tmp_path / mount / "photos [1]").mkdir(0o555)
+    state, reason = location.default_state(tmp_path / "first/photos [1]")
+    assert reason == "the folder is read-only"
+    state.mkdir(parents=True)
+    assert f"answers are in {state}:" in location.default_state(tmp_path / "second/photos [1]")[1]
+
+
 def test_a_copy_of_the_one_file_has_every_commit(tmp_path):
     database = Database(tmp_path / "state.sqlite")
     database.remember("answer", 42)

@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,11 +43,16 @@ def connect(path: Path, **options: Any) -> sqlite3.Connection:
     as Dropbox copies out of step with the first. Such places cannot be recognised reliably.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Version 0.1 used the log. With an exclusive lock, SQLite folds it in without shared memory.
-    # If another process has the file open, a later connection will.
-    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, 0)) as converting:
-        converting.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE")
+    _leave_write_ahead_log(path)
     return sqlite3.connect(path, BUSY_SECONDS, **options)
+
+
+@cache
+def _leave_write_ahead_log(path: Path) -> None:
+    """Convert a file of version 0.1. If another process has it open, a later run will."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, 0)) as connection:
+        # With an exclusive lock, SQLite reads the log without shared memory.
+        connection.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE")
 
 
 class Database:

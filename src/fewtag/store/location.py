@@ -1,10 +1,10 @@
 """Where a folder's state is kept when the user does not say."""
 
+import glob
 import hashlib
 import os
 import shutil
 import sys
-from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -32,22 +32,20 @@ def default_state(folder: Path) -> tuple[Path, str | None]:
         return inside, None
     if inside.is_dir() and not outside.is_dir():
         _copy_state(inside, outside)
+    if not outside.is_dir():
+        # A drive can come back under another path, which has another digest.
+        pattern = glob.escape(folder.name) + "-" + "?" * len(digest)
+        if earlier := sorted(map(str, outside.parent.glob(pattern))):
+            reason += (
+                ". This is a new state. If the folder had another path before, its answers are in "
+                f"{' or '.join(earlier)}: name that with --state"
+            )
     if is_on_network(outside.resolve()):
         reason += (
             ". That place is on a network drive too, so use it from one computer at a time, "
             "or name a local one with --state"
         )
     return outside, reason
-
-
-def journal_mode(database: Path) -> str:
-    """SQLite's write-ahead log needs shared memory, which no network file system gives."""
-    return "DELETE" if _is_folder_on_network(database.parent) else "WAL"
-
-
-@cache
-def _is_folder_on_network(folder: Path) -> bool:
-    return is_on_network(folder.resolve())
 
 
 def _is_writable(folder: Path) -> bool:
