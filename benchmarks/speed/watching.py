@@ -48,7 +48,8 @@ def build(collection: Collection, size: int, labels: Path) -> None:
         first, second = (real[rng.integers(0, 20, len(rows)) * TAGS + rows % TAGS] for _ in "ab")
         vectors = first + rng.random((len(rows), 1)) * (second - first)
         digests = [hashlib.sha256(b"%d" % row).digest()[:16] for row in rows]
-        workspace.cache.put(dict(zip(digests, vectors, strict=True)))
+        blocks = ({"vector": vector.astype("<f2").tobytes()} for vector in vectors)
+        workspace.cache.put(dict(zip(digests, blocks, strict=True)))
         with workspace.database.transaction():
             for row, digest in zip(rows.tolist(), digests, strict=True):
                 workspace.catalogue.identify(path_of(row), Identity(digest, digest, 384, 256, None))

@@ -5,16 +5,27 @@ import json
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
+import watchfiles
 
 from fewtag.core.progress import Progress
 from fewtag.export.keywords import KeywordOptions
 from fewtag.pipeline.run.request import Request
+from fewtag.watch import folder_watcher
 from fewtag.watch.folder_watcher import FolderWatcher
 from fewtag.watch.follower import StandingExport, follow_folder
 from tests.formats.photos import fields_of, xmp
-from tests.support import command, name_of, picture, read_given, true_tags, write_labels
+from tests.support import (
+    command,
+    make_photos,
+    name_of,
+    picture,
+    read_given,
+    true_tags,
+    write_labels,
+)
 
 SETTLE = 0.1
 PATIENCE = 300
@@ -42,6 +53,40 @@ def test_settled_files_are_noticed_and_own_writes_are_not(collection, photos, tm
         assert next_change(watcher).sidecars == ["000.png.xmp"]
         collection.scan()
         (photos / "new").rename(tmp_path / "moved")
+        assert next_change(watcher).needs_scan
+
+
+def silent_events(*_paths, **_options):
+    """As after an unreadable subfolder, or beyond inotify's limit: no event, and no error."""
+    while True:
+        time.sleep(0.02)
+        yield set()
+
+
+def failing_events(*_paths, **_options):
+    raise OSError("Too many open files")
+    yield
+
+
+@pytest.mark.parametrize("events", [silent_events, failing_events])
+def test_changes_are_found_without_the_systems_events(collection, photos, monkeypatch, events):
+    monkeypatch.setattr(watchfiles, "watch", events)
+    monkeypatch.setattr(folder_watcher, "LISTING_SECONDS", 0)
+    monkeypatch.setattr(folder_watcher, "_LISTING_SHARE", 1)
+    (photos / "001.png.xmp").write_bytes(xmp())
+    collection.scan()
+    with FolderWatcher(collection.workspace, 0) as watcher:
+        (photos / "000.png.xmp").write_bytes(xmp())
+        watcher.ignore(["000.png.xmp"])
+        assert not (watcher.poll() or watcher.is_away)
+        make_photos(photos / "new", 1)
+        assert [file.path for file in next_change(watcher).images] == ["new/000.png"]
+        collection.scan()
+        (photos / "000.png.xmp").write_bytes(xmp(subject=["hers"]))
+        (photos / "001.png.xmp").unlink()
+        assert sorted(next_change(watcher).sidecars) == ["000.png.xmp", "001.png.xmp"]
+        assert not watcher.poll()
+        (photos / "002.png").unlink()
         assert next_change(watcher).needs_scan
 
 

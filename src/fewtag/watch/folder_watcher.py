@@ -1,4 +1,9 @@
-"""Noticing files that arrive in a folder, change or leave it, once they have settled."""
+"""Noticing files that arrive in a folder, change or leave it, once they have settled.
+
+The system's file events make this quick, but they can be lost without any error: after an
+unreadable subfolder, beyond inotify's limit of watches, when a queue overflows, and on network
+drives and shared folders. So the folder is also listed at intervals, and compared.
+"""
 
 import os
 import time
@@ -10,16 +15,18 @@ from typing import Any, Self
 
 import watchfiles
 
-from fewtag.core.errors import FewtagError
+from fewtag.core.errors import InputError
 from fewtag.core.records import FoundFile
 from fewtag.images import kinds
 from fewtag.images.find import excluder, is_passed_over
 from fewtag.project.workspace import Workspace
-from fewtag.store.location import is_on_network
 
 SETTLE_SECONDS = 1.0
+LISTING_SECONDS = 5.0
+"""The shortest pause between two listings."""
+_LISTING_SHARE = 0.02
+"""The pause grows so that listing a large or slow folder takes this share of the time at most."""
 _TICK_MS = 200
-_NETWORK_POLL_MS = 15_000
 
 _Status = tuple[int, int] | None
 """A file's size and time of change, or None if it is not there."""
@@ -46,12 +53,17 @@ class FolderWatcher:
     It reads the catalogue and never writes it. Use it from one thread.
     """
 
-    def __init__(self, workspace: Workspace, settle: float = SETTLE_SECONDS) -> None:
+    def __init__(
+        self, workspace: Workspace, settle: float = SETTLE_SECONDS, *, sidecars: bool = True
+    ) -> None:
         self._workspace, self._folder, self._settle = workspace, workspace.folder, settle
+        self._follows_sidecars = sidecars
         self._events: Generator[set[tuple[Any, str]], None, None] | None = None
         self._identity: tuple[int, int] | None = None
         self._pending: dict[str, tuple[float, _Status]] = {}
-        self._own: dict[str, _Status] = {}
+        self._sidecars: dict[str, _Status] = {}
+        """Each sidecar as it was last reported, or written by the caller."""
+        self._next_listing = 0.0
         self._had_state = workspace.exists
 
     def __enter__(self) -> Self:
@@ -64,19 +76,19 @@ class FolderWatcher:
     @property
     def is_away(self) -> bool:
         """Whether the folder's drive was gone at the last `poll`."""
-        return self._events is None
+        return self._identity is None
 
     def ignore(self, paths: Iterable[str]) -> None:
-        """Pass over what the caller has just written, or deleted, at these paths."""
-        self._own.update((path, self._status(path)) for path in paths)
+        """Pass over the sidecars that the caller has just written, or deleted, at these paths."""
+        self._sidecars.update((path, self._status(path)) for path in filter(_is_sidecar, paths))
 
     def poll(self) -> SettledFiles:
         """Wait a moment, and give what has not changed again for the time to settle."""
         identity = self._find_identity()
-        if self._events is not None and identity != self._identity:
+        if not self.is_away and identity != self._identity:
             self._stop()
             self._workspace.database.close()
-        if self._events is None:
+        if self.is_away:
             # The empty folder that a drive leaves behind must not get a state of its own.
             if identity is None or (self._had_state and not self._workspace.exists):
                 time.sleep(_TICK_MS / 1000)
@@ -84,35 +96,34 @@ class FolderWatcher:
             self._start()
             return SettledFiles(needs_scan=True)
         self._had_state = self._had_state or self._workspace.exists
-        try:
-            self._take(next(self._events))
-        except (OSError, RuntimeError):  # The system's watcher has lost the folder.
-            self._stop()
-        return self._settled() if self._find_identity() == self._identity else SettledFiles()
+        self._take_events()
+        if self._find_identity() != self._identity:
+            return SettledFiles()
+        if time.monotonic() >= self._next_listing:
+            self._compare_listing()
+        return self._settled()
 
     def _start(self) -> None:
         self._identity = self._find_identity()
-        events = watchfiles.watch(
+        self._events = watchfiles.watch(
             self._folder,
             watch_filter=None,
             debounce=_TICK_MS,
             rust_timeout=_TICK_MS,
             yield_on_timeout=True,
             ignore_permission_denied=True,
-            # A network drive tells nobody what other machines write to it.
-            force_polling=is_on_network(self._folder) or None,
-            poll_delay_ms=_NETWORK_POLL_MS,
+            # Its own polling ends at the first file that it cannot read.
+            force_polling=False,
         )
-        try:
-            self._take(next(events))
-        except (OSError, RuntimeError) as error:
-            raise FewtagError(f"cannot watch {self._folder}: {error}") from None
-        self._events = events
+        self._take_events()
+        if self._follows_sidecars:
+            self._sidecars = self._list_sidecars(self._list_images())
+        self._next_listing = time.monotonic() + LISTING_SECONDS
 
     def _stop(self) -> None:
         if self._events is not None:
             self._events.close()
-        self._events = None
+        self._events = self._identity = None
         self._pending.clear()
 
     def _find_identity(self) -> tuple[int, int] | None:
@@ -122,10 +133,15 @@ class FolderWatcher:
                 return status.st_dev, status.st_ino
         return None
 
-    def _take(self, events: set[tuple[Any, str]]) -> None:
-        if not events:
+    def _take_events(self) -> None:
+        if self._events is None:
+            time.sleep(_TICK_MS / 1000)
             return
-        is_excluded, now = excluder(self._workspace.options.exclude), time.monotonic()
+        try:
+            events = next(self._events)
+        except (OSError, RuntimeError):  # From here on, the listings alone find changes.
+            self._events = None
+            return
         for change, name in events:
             place = Path(name)
             if self._folder not in place.parents or place.is_relative_to(self._workspace.state):
@@ -133,9 +149,8 @@ class FolderWatcher:
             top = place.relative_to(self._folder).as_posix()
             if is_passed_over(top) or (change != watchfiles.Change.added and place.is_dir()):
                 continue
-            for path in self._files_at(top):
-                if not (is_passed_over(path) or is_excluded(path)):
-                    self._pending[path] = now, self._status(path)
+            now = time.monotonic()
+            self._pending |= {path: (now, self._status(path)) for path in self._files_at(top)}
 
     def _files_at(self, path: str) -> Iterator[str]:
         """A folder that is moved in comes as one event."""
@@ -145,9 +160,33 @@ class FolderWatcher:
             prefix = Path(parent).relative_to(self._folder).as_posix()
             yield from (f"{prefix}/{name}" for name in names)
 
+    def _compare_listing(self) -> None:
+        started, images = time.monotonic(), self._list_images()
+        changed = set(self._workspace.catalogue.differences(images))
+        if self._follows_sidecars:
+            sidecars = self._list_sidecars(images)
+            changed.update(path for path, _ in sidecars.items() ^ self._sidecars.items())
+        now = time.monotonic()
+        self._next_listing = now + max(LISTING_SECONDS, (now - started) / _LISTING_SHARE)
+        self._pending |= {path: (now, self._status(path)) for path in changed - {*self._pending}}
+
+    def _list_images(self) -> list[FoundFile]:
+        try:
+            return self._workspace.find_files(self._workspace.options.exclude)[0]
+        except InputError:  # The folder has just gone, which the next poll reports.
+            return []
+
+    def _list_sidecars(self, images: Iterable[FoundFile]) -> dict[str, _Status]:
+        paths: list[str] = []
+        for prefix in {image.path[: image.path.rfind("/") + 1] for image in images}:
+            with suppress(OSError):
+                names = os.listdir(self._folder / prefix)  # noqa: PTH208 (far quicker)
+                paths += (prefix + name for name in filter(_is_sidecar, names))
+        return {path: self._status(path) for path in paths}
+
     def _settled(self) -> SettledFiles:
         settled, now, catalogue = SettledFiles(), time.monotonic(), self._workspace.catalogue
-        vanished = []
+        is_excluded, vanished = excluder(self._workspace.options.exclude), []
         for path, (since, before) in list(self._pending.items()):
             if now - since < self._settle:
                 continue
@@ -155,14 +194,15 @@ class FolderWatcher:
                 self._pending[path] = now, status
                 continue
             del self._pending[path]
-            extension = kinds.extension(path)
-            if path in self._own and self._own.pop(path) == status:
+            if is_passed_over(path) or is_excluded(path):
                 continue
-            if extension == "xmp":
-                settled.sidecars.append(path)
+            if _is_sidecar(path):
+                if self._follows_sidecars and self._sidecars.pop(path, None) != status:
+                    settled.sidecars.append(path)
+                self._sidecars |= {path: status} if status else {}
             elif status is None:
                 vanished.append(path)
-            elif extension in kinds.IMAGES and status[0]:
+            elif kinds.extension(path) in kinds.IMAGES and status[0]:
                 file = FoundFile(path, *status)
                 settled.images += [file] if catalogue.as_scanned(path) != file else []
         if vanished:
@@ -176,3 +216,7 @@ class FolderWatcher:
         except OSError:
             return None
         return status.st_size, status.st_mtime_ns
+
+
+def _is_sidecar(path: str) -> bool:
+    return kinds.extension(path) == "xmp"

@@ -8,6 +8,8 @@ from fewtag.project.workspace import Workspace
 from fewtag.review.live.activity import Activity
 from fewtag.watch.folder_watcher import FolderWatcher, SettledFiles
 
+_WAIT_SECONDS = 0.05
+
 
 class BackgroundWatcher(threading.Thread):
     """Tells `notice` what has changed."""
@@ -22,11 +24,11 @@ class BackgroundWatcher(threading.Thread):
 
     def run(self) -> None:
         try:
-            with FolderWatcher(self._workspace) as watcher:
+            with FolderWatcher(self._workspace, sidecars=False) as watcher:
                 self.begun.set()
                 while not self._activity.stopping.is_set():
-                    settled = watcher.poll()
-                    if settled.images or settled.needs_scan:
+                    # Until the first scan has ended, every file would seem new.
+                    if self._activity.begun.wait(_WAIT_SECONDS) and (settled := watcher.poll()):
                         self._notice(settled)
         except FewtagError as error:
             self._activity.note(f"New files will be found at the next start: {error}")
