@@ -20,7 +20,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 from unittest.mock import patch
 
 import httpx
@@ -37,7 +37,7 @@ from fewtag.images.thumbnails import thumbnail
 from fewtag.review.live.session import Session
 from fewtag.review.web import pictures
 from fewtag.review.web.app import make_app
-from fewtag.review.web.downloads import Format
+from fewtag.review.web.downloads import OFFERS
 from fewtag.review.web.server import listen, serve
 
 SIZES = (5_000, 100_000)
@@ -89,7 +89,7 @@ class Visitor:
         return reply.raise_for_status().json()
 
     def wait_until_idle(self) -> None:
-        while not self.call("pulse")["idle"]:
+        while not self.call("status")["idle"]:
             time.sleep(0.2)
 
     @contextmanager
@@ -123,7 +123,8 @@ class Visitor:
 
     def confirm(self, tag: str, cards: list[dict[str, Any]]) -> None:
         answers = {card["id"]: {tag: is_true(card["path"], tag)} for card in cards}
-        self.timed("Saving a page", "answers", token=secrets.token_hex(8), answers=answers)
+        body = {"token": secrets.token_hex(8), "new_tags": [], "given_at": time.time()}
+        self.timed("Saving a page", "answers", answers=answers, **body)
 
 
 def _thread_seconds(background: bool) -> dict[threading.Thread, float]:
@@ -146,7 +147,7 @@ def look_around(visitor: Visitor, tag: str, text: str, number: int) -> dict[str,
     """Every request that changes nothing. Gives each search's share of its final first page."""
     timed, n = visitor.timed, RESULTS_PAGE
     timed("The page itself", "..")
-    for route in ("collection", "pulse", "overview", "history", "skipped"):
+    for route in ("collection", "status", "overview", "history", "skipped"):
         timed(route.capitalize(), route)
     timed("Keyword options", "keywords")
     cards = visitor.grid("A tag's first page", tag)
@@ -157,11 +158,11 @@ def look_around(visitor: Visitor, tag: str, text: str, number: int) -> dict[str,
     timed("Captions", "yeses", ids=ids)
     timed("One image", f"images/{card['id']}")
     timed("A thumbnail", f"images/{card['id']}/small.jpg")
-    timed("Threshold", "cut", tag=tag, wait=False)
-    timed("A varied selection", "search", by="varied", n=n)
-    timed("A random image", "search", by="random", n=2)
-    timed("File name: one file", "search", by="path", query=f"{4000 + number:07}", n=n)
-    timed("File name: every file", "search", by="path", query="jpg", n=n)
+    timed("Threshold", "threshold", tag=tag)
+    timed("A varied selection", "browse", by="varied", n=n)
+    timed("A random image", "browse", by="random", n=2)
+    timed("File name: one file", "browse", by="path", query=f"{4000 + number:07}", n=n)
+    timed("File name: every file", "browse", by="path", query="jpg", n=n)
     timed("File name: list 1,000", "matches", query=f"000{number % 5}/")
     timed("File name: list every file", "matches", query="jpg")
     queries = {"text": text, "example": card["id"]}
@@ -202,17 +203,20 @@ def teach(visitor: Visitor, tags: list[str], new_tags: list[str]) -> dict[str, l
     shares = [_share(first_pages[x], visitor.grid("A tag's first page", x)) for x in new_tags]
     for tag in tags:
         visitor.confirm(tag, visitor.call("grid", tag=tag, n=PAGE)["stacks"][0])
-        cut = visitor.timed("Threshold, just after a save", "cut", tag=tag, wait=False)
+        cut = visitor.timed("Threshold, just after a save", "threshold", tag=tag)
         step, estimates[tag] = cut["steps"][60], cut
-        visitor.timed("Moving its slider", "cut", tag=tag, threshold=step, wait=False)
+        visitor.timed("Moving its slider", "threshold", tag=tag, threshold=step)
     visitor.wait_until_idle()
-    errors = [
-        abs(cut["given"] / visitor.call("cut", tag=tag, threshold=cut["threshold"])["given"] - 1)
-        for tag, cut in estimates.items()
-    ]
+    errors = []
+    for tag, cut in estimates.items():
+        # The final counts are exact at the slider's steps alone.
+        step = np.abs(np.subtract(cut["steps"], cut["threshold"])).argmin()
+        final = visitor.call("threshold", tag=tag)["given_at_steps"][step]
+        errors.append(abs(cut["given_at_steps"][step] / final - 1))
     visitor.confirm(tag, visitor.call("grid", tag=tag, n=PAGE)["stacks"][0])
     with visitor.timing("From a save to the exact threshold view", background=True):
-        visitor.call("cut", tag=tag)
+        while not visitor.call("threshold", tag=tag)["exact"]:
+            time.sleep(0.2)
     return {"A new tag's first page": shares, "Error of the threshold view's estimate": errors}
 
 
@@ -248,7 +252,7 @@ def measure(size: int) -> tuple[dict[str, list[float]], dict[str, float]]:
         for number, text in enumerate(TEXTS):
             for kind, share in look_around(visitor, tags[number], text, number).items():
                 shares[kind].append(share)
-        for format in get_args(Format):
+        for format in OFFERS:
             visitor.timed(f"Download: {format}", f"download/{format}")
         visitor.timed("Keywords, dry run", "keywords", dry_run=True)
         shares |= teach(visitor, tags[REPEATS : 2 * REPEATS], names[-REPEATS:])

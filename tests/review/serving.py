@@ -1,6 +1,7 @@
 """A served page to test against, and an encoder that is quick and reads three words."""
 
 import secrets
+import ssl
 import threading
 import time
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from fewtag.review.web.server import listen
 from tests.support import COLOURS, true_tags
 
 PATIENCE = 120
+_TLS = ssl.create_default_context()
+"""Never used on loopback, but each client would take long to load its own."""
 
 
 class Colours(Encoder):
@@ -62,7 +65,7 @@ class Client:
         self.url = url
         self.root, _, self.token = url.partition("?token=")
         options = {"params": {"token": self.token}, "timeout": PATIENCE, "trust_env": False}
-        self.http = httpx.Client(base_url=f"{self.root}api", **options)
+        self.http = httpx.Client(base_url=f"{self.root}api", verify=_TLS, **options)
 
     def get(self, path):
         return self.http.get(path).raise_for_status().json()
@@ -74,9 +77,9 @@ class Client:
 
     def settle(self):
         def idle():
-            pulse = self.get("pulse")
-            assert pulse["problem"] is None
-            return pulse["idle"]
+            status = self.get("status")
+            assert status["problem"] is None
+            return status["idle"]
 
         wait_for(idle)
 
@@ -85,11 +88,22 @@ class Client:
         return [card for stack in stacks for card in stack]
 
     def ids(self):
-        found = self.post("search", by="path", query=".", n=200)
+        found = self.post("browse", by="path", query=".", n=200)
         return {one["card"]["path"]: one["card"]["id"] for one in found}
 
     def save(self, answers, **body):
-        return self.post("answers", **{"token": secrets.token_hex(8), "answers": answers, **body})
+        """Names that are not yet tags are sent as typed ones, as the page sends them."""
+        names = dict.fromkeys(name for tags in answers.values() for name in tags)
+        known = {tag["name"] for tag in self.get("overview")["tags"]}
+        usual = {"token": secrets.token_hex(8), "given_at": time.time()}
+        usual["new_tags"] = [name for name in names if name not in known]
+        return self.post("answers", answers=answers, **usual | body)
+
+    def rank(self, by, query, n):
+        """The final result of a search that goes in steps."""
+        while (step := self.post("rank", by=by, query=query, n=n))["searched"] < step["total"]:
+            pass
+        return step["found"]
 
     def answer_truly(self, tag, cards):
         return self.save({card["id"]: {tag: shows(card["path"], tag)} for card in cards})

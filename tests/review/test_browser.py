@@ -333,7 +333,7 @@ def test_a_completion_waits_for_yes_or_no_and_a_comma_can_be_part_of_a_name(page
 
 def test_random_labelling_recovers_from_a_failed_request(page, api):
     open_tag(page, api, "red")
-    page.route("**/api/search?*", lambda route: route.abort(), times=1)
+    page.route("**/api/browse?*", lambda route: route.abort(), times=1)
     page.keyboard.press("r")
     page.get_by_role("button", name="Try again").click()
     expect(page.get_by_role("button", name="None of them")).to_be_enabled()

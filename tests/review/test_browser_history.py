@@ -71,7 +71,7 @@ def test_an_unsent_save_holds_up_a_download_and_gives_way_to_newer_answers(page,
         page.unroute_all(behavior="ignoreErrors")
     given = read_given(download.value.path())
     assert [given[path] for path in (first, *others)] == [{"red"}, *[set()] * len(others)]
-    assert "answered again since: 1 answer" in api.get("pulse")["last_change"]
+    assert "answered again since: 1 answer" in api.get("status")["last_change"]
 
 
 def test_what_is_typed_and_selected_is_saved(page, api, photos):
@@ -114,7 +114,7 @@ def test_random_labelling_saves_what_is_typed_and_nothing_unseen(page, api, phot
     api.post("tags/add", names=["junk", "red"])
     page.goto(f"{api.url}#view=random")
     first = shown()
-    page.route("**/api/pulse?*", lambda route: route.abort())
+    page.route("**/api/status?*", lambda route: route.abort())
     api.post("tags/delete", tag="junk")
     page.keyboard.type("tred")
     with page.expect_response("**/api/answers?*"):
@@ -203,7 +203,7 @@ def test_numbers_are_those_of_the_download(page, photos, use_encoder, monkeypatc
         expect(page.locator(".card").first).to_contain_text("101images91 differ")
 
         for query in ("cafe 3.PNG", "ete\\cafe 3", f"{photos}/Été/Café 3.png"):
-            found = api.post("search", by="path", query=query)
+            found = api.post("browse", by="path", query=query)
             assert found[0]["card"]["path"] == "Été/Café 3.png"
 
 

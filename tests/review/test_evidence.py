@@ -86,7 +86,7 @@ def test_pointing_is_a_yes_that_teaches_and_searches_and_is_undone(page, photos,
         expect(alike).to_have_count(6)
         assert {square_of(x.get_attribute("title"))[0] for x in alike.all()} == {"green"}
         query = f"{api.ids()['001.png']}:{','.join(map(str, square))}"
-        found = [one["card"] for one in api.post("search", by="patch", query=query, n=6)]
+        found = [one["card"] for one in api.rank("patch", query, n=6)]
         assert all(is_on_square(card["path"], card["where"]) for card in found)
         green = [id for path, id in api.ids().items() if square_of(path)[0] == "green"]
         cards = api.cards("thing", "listed", ids=green)
@@ -142,7 +142,7 @@ def test_a_search_answers_after_one_step_and_then_offers_what_it_missed(
         page.keyboard.press("e")
         expect(page.locator("main .zoomed").first).to_be_visible()
         assert list(tiles(page).items())[:2] == [(best[0], "true"), (best[1], "false")]
-        cards = [one["card"] for one in api.post("search", by="text", query="red", n=15)]
+        cards = [one["card"] for one in api.rank("text", "red", n=15)]
         red = [card for card in cards if square_of(card["path"])[0] == "red"]
         assert len(red) > 8 and all(is_on_square(card["path"], card["where"]) for card in red)
 
@@ -188,10 +188,10 @@ def test_a_clip_shows_the_frame_with_the_evidence_and_can_be_stepped_through(
         (card,) = api.cards("red", "answered")
         area = ",".join(map(str, card["where"]))
         for second, is_there in ((3, True), (0, False)):
-            found = api.post("search", by="patch", query=f"{card['id']}:{area}:{second}", n=6)
+            found = api.rank("patch", f"{card['id']}:{area}:{second}", n=6)
             colours = [square_of(one["card"]["path"])[0] for one in found[1:]]
             assert (set(colours) == {"red"}) == is_there
-        api.post("search", by="patch", query=f"{card['id']}:{area}:soon", status=400)
+        api.post("rank", by="patch", query=f"{card['id']}:{area}:soon", status=400)
 
 
 def test_the_report_marks_the_evidence(cli, photos, use_encoder, tmp_path):

@@ -3,7 +3,7 @@ from tests.review.serving import shows
 
 def test_the_overview_follows_a_threshold(api):
     api.post("tags/add", names=["red"])
-    drawn = [found["card"] for found in api.post("search", by="random", n=50)]
+    drawn = [found["card"] for found in api.post("browse", by="random", n=50)]
     api.save({card["id"]: {"red": shows(card["path"], "red")} for card in drawn}, occasion="random")
     api.settle()
     assert api.get("overview")["tags"][0]["advice"] == "Good"

@@ -53,7 +53,9 @@ def test_every_door_gives_the_same_tags(photos, use_encoder, labels, cli, tmp_pa
             by_id = {card["id"]: card for card in cards[tag]}
             assert [c["guess"] for c in offered] == [by_id[c["id"]]["guess"] for c in offered]
         viewer = {path: api.get(f"images/{id}")["tags"] for path, id in ids.items()}
-        counts = {tag: (api.post("cut", tag=tag)["given"], api.tag(tag)["given"]) for tag in TAGS}
+        counts = {
+            tag: (api.post("threshold", tag=tag)["given"], api.tag(tag)["given"]) for tag in TAGS
+        }
         (tmp_path / "download.csv").write_bytes(api.http.get("download/tags").content)
 
     def has(state):
@@ -89,7 +91,7 @@ def test_an_export_after_quitting_mid_refit_is_validated(photos, use_encoder, mo
         grid = api.cards("1999", n=1)[0]
         viewer = {t["name"]: t["probability"] for t in api.get(f"images/{grid['id']}")["tags"]}
         assert viewer["1999"] == pytest.approx(grid["probability"], abs=1e-5)
-        assert not api.get("pulse")["idle"]
+        assert not api.get("status")["idle"]
     with Collection(photos) as collection:
         assert b"1999" not in model_path(collection.workspace).read_bytes()
     said = cli("export", photos, "--format", "xmp", "--dry-run").err

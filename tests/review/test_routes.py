@@ -15,7 +15,7 @@ from fewtag.core.errors import InputError
 from fewtag.index import encoding
 from fewtag.index.reading import process_files
 from fewtag.pipeline.predicting import Predictions
-from fewtag.review.live import background_fitter, cuts
+from fewtag.review.live import background_fitter, thresholds
 from fewtag.review.live.background_encoder import BackgroundEncoder
 from fewtag.review.live.index import shortlists
 from fewtag.review.web import pictures
@@ -30,7 +30,7 @@ def download(api, format):
 def test_only_the_page_itself_gets_in(api):
     image = f"images/{api.ids()['000.png']}/small.jpg"
     with httpx.Client(base_url=api.root, trust_env=False) as bare:
-        for path in ("", "api/pulse", f"api/{image}", "api/download/labels", "docs"):
+        for path in ("", "api/status", f"api/{image}", "api/download/labels", "docs"):
             assert bare.get(path).status_code == 403
             assert bare.get(path, params={"token": "é" + api.token[1:]}).status_code == 403
         assert bare.post("api/tags/add", json={"names": ["red"]}).status_code == 403
@@ -48,7 +48,7 @@ def test_bad_requests_are_told_why_and_store_nothing(api):
     assert api.http.get("images/000.png/small.jpg").status_code == 400
     assert "no tag 'red'" in api.post("grid", 400, tag="red")["error"]
     assert "needs a name" in api.post("tags/add", 400, names=["red", " | "])["error"]
-    assert "empty" in api.post("search", 400, by="text", query=" ")["error"]
+    assert "empty" in api.post("rank", 400, by="text", query=" ")["error"]
     for answers in ({}, {first: {"red": "no"}}, {first: {"red": True}, "9999": {"red": True}}):
         assert api.save(answers, status=400)["error"]
     assert "no tags" in api.http.get("download/tags").json()["error"]
@@ -81,7 +81,7 @@ def test_an_encoder_without_text_learns_from_picked_examples(photos, use_encoder
         assert all(
             shows(card["path"], "striped") for card in api.cards("striped", "confident", n=8)
         )
-        assert "reads no text" in api.post("search", 400, by="text", query="red")["error"]
+        assert "reads no text" in api.post("rank", 400, by="text", query="red")["error"]
 
 
 def test_views_leave_out_what_is_answered_or_skipped(api):
@@ -99,9 +99,10 @@ def test_views_leave_out_what_is_answered_or_skipped(api):
 
 def test_a_retried_save_counts_once_and_can_be_undone_and_redone(api):
     answers = {api.ids()["000.png"]: {"red": True}}
+    api.post("tags/add", names=["red"])
     saved = api.save(answers, token="same token")
     assert api.save(answers, token="same token") == saved
-    assert [entry["note"] for entry in api.get("history")] == ["000.png: red, yes"]
+    assert [entry["note"] for entry in api.get("history")[:-1]] == ["000.png: red, yes"]
     for _ in range(2):
         api.post("undo", action=saved["action"])
     assert api.tag("red")["yes"] == 0
@@ -114,7 +115,7 @@ def test_only_random_images_give_an_estimate(api, photos):
     api.answer_truly("red", api.cards("red", n=40))
     api.settle()
     assert api.get("overview")["estimate"] is None
-    drawn = [found["card"] for found in api.post("search", by="random", n=50)]
+    drawn = [found["card"] for found in api.post("browse", by="random", n=50)]
     tags = ("red", "striped")
     api.save({c["id"]: {t: shows(c["path"], t) for t in tags} for c in drawn}, occasion="random")
     api.settle()
@@ -122,9 +123,9 @@ def test_only_random_images_give_an_estimate(api, photos):
     assert overview["random"] == 50 and overview["estimate"]["value"] > 0.8
     with Collection(photos) as other:
         assert {a.path for a in other.labels() if a.random} == {card["path"] for card in drawn}
-    assert api.post("search", by="random", n=1)[0]["card"] not in drawn
+    assert api.post("browse", by="random", n=1)[0]["card"] not in drawn
     api.post("tags/add", names=["blue"])
-    assert api.post("search", by="random", n=1)[0]["card"] == drawn[0]
+    assert api.post("browse", by="random", n=1)[0]["card"] == drawn[0]
     assert api.get("overview")["tags"][0]["name"] == "blue"
 
 
@@ -144,7 +145,7 @@ def test_a_threshold_is_previewed_then_counted_and_downloaded(api):
     api.settle()
     chances = sorted(card["probability"] for card in api.cards("red", n=200))
     threshold = (chances[9] + chances[10]) / 2
-    cut = api.post("cut", tag="red", threshold=threshold, n=3)
+    cut = api.post("threshold", tag="red", threshold=threshold, n=3)
     assert [card["probability"] for card in cut["below"]] == pytest.approx(chances[9:6:-1], 1e-4)
     assert [card["probability"] for card in cut["above"]] == pytest.approx(chances[10:13], 1e-4)
     assert api.tag("red")["given"] != cut["given"]
@@ -160,7 +161,7 @@ def test_a_threshold_is_estimated_from_a_few_images_until_the_model_is_validated
     api.settle()
     may_validate.clear()
     monkeypatch.setattr(background_fitter, "PAUSE_SECONDS", 3600)
-    monkeypatch.setattr(cuts, "SAMPLE", 40)
+    monkeypatch.setattr(thresholds, "SAMPLE", 40)
     monkeypatch.setattr(shortlists, "REACH", 10)
     ids = list(api.ids().items())
     api.save({id: {"red": shows(path, "red")} for path, id in ids[:21]})
@@ -170,7 +171,7 @@ def test_a_threshold_is_estimated_from_a_few_images_until_the_model_is_validated
     )
 
     def cut(**query):
-        return api.post("cut", tag="red", wait=False, **query)
+        return api.post("threshold", tag="red", **query)
 
     estimate = cut()
     assert not estimate["exact"] and estimate["above"] and estimate["below"]
@@ -182,13 +183,12 @@ def test_a_threshold_is_estimated_from_a_few_images_until_the_model_is_validated
     # Asking has cut the background's pause short.
     may_validate.set()
     wait_for(lambda: cut()["exact"])
-    assert cut() == api.post("cut", tag="red")
     assert cut()["given"] == download(api, "tags").count(",red")
-    assert not cut(threshold=0.1234)["exact"] and api.post("cut", tag="red", n=50)["exact"]
+    assert not cut(threshold=0.1234)["exact"]
 
 
 def test_the_overviews_figures_follow_a_persons_own_threshold(api):
-    cards = [found["card"] for found in api.post("search", by="random", n=60)]
+    cards = [found["card"] for found in api.post("browse", by="random", n=60)]
     api.save({x["id"]: {"red": shows(x["path"], "red")} for x in cards}, occasion="random")
     api.settle()
     assert api.tag("red")["advice"] == "Good"
@@ -215,7 +215,8 @@ def test_search_and_the_images_most_alike(api):
     ids = api.ids()
 
     def paths(by, query):
-        return [found["card"]["path"] for found in api.post("search", by=by, query=query, n=10)]
+        found = api.post("browse", by=by, query=query) if by == "path" else api.rank(by, query, 10)
+        return [one["card"]["path"] for one in found]
 
     assert all(shows(path, "blue") for path in paths("text", "blue"))
     assert paths("path", "042.PNG") == ["042.png"]
@@ -249,7 +250,7 @@ def test_a_run_beside_the_page_is_noticed(api, photos, tmp_path, monkeypatch):
         other.import_labels(write_labels(tmp_path / "labels.csv", range(1, 13)))
         other.fit()
     assert (api.tag("red")["yes"], api.tag("mine")["yes"]) == (4, 1)
-    wait_for(lambda: api.get("pulse")["items"] == 91)
+    wait_for(lambda: api.get("status")["items"] == 91)
 
 
 def test_the_page_works_while_the_rest_is_encoded(photos, use_encoder, monkeypatch):
@@ -271,16 +272,16 @@ def test_the_page_works_while_the_rest_is_encoded(photos, use_encoder, monkeypat
     )
     with served(photos) as api:
         try:
-            wait_for(lambda: api.get("pulse")["items"] > 32)
+            wait_for(lambda: api.get("status")["items"] > 32)
             api.post("tags/add", names=["red"])
             cards = api.cards("red", n=10)
             api.answer_truly("red", cards)
-            pulse = api.get("pulse")
-            assert pulse["items"] <= 45 and pulse["encoding"]["total"] == 85
+            status = api.get("status")
+            assert status["items"] <= 45 and status["encoding"]["total"] == 85
         finally:
             go_on.set()
         api.settle()
-        assert api.get("pulse")["items"] == 90
+        assert api.get("status")["items"] == 90
         assert api.get("overview")["labelled"] == len(cards)
 
 

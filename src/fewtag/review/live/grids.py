@@ -14,9 +14,9 @@ from fewtag.learn.active.selection import pick_for_tag, pick_varied
 from fewtag.learn.odds import log_odds
 from fewtag.learn.records import UNKNOWN
 from fewtag.pipeline.predicting import Predictions, in_chunks
+from fewtag.review.live.answers import SECOND_LOOK
 from fewtag.review.live.cards import Card, card_at
 from fewtag.review.live.index.shortlists import SAMPLE, Shortlist
-from fewtag.review.live.saving import SECOND_LOOK
 from fewtag.review.live.session import Session, View
 
 Kind = Literal["teach", "confident", "borderline", "answered", "mistakes", "listed"]

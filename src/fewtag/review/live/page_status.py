@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from fewtag.encode.protocol import TextEncoder
+from fewtag.core.features import PATCHES
 from fewtag.review.live.activity import Task
 from fewtag.review.live.background_fitter import current_mark
 from fewtag.review.live.cards import card_at
@@ -16,7 +16,7 @@ _WIDEST = 2.4
 
 
 @dataclass(frozen=True)
-class Pulse:
+class PageStatus:
     version: str
     """Changes with the answers, the vocabulary, the model and the images."""
     answers_version: str
@@ -30,7 +30,7 @@ class Pulse:
     """Files that were left out."""
     nothing_readable: bool
     aspect: float
-    """Their usual width over their height, from which a page knows how many to ask for."""
+    """The images' usual width over their height, from which a page knows how many to ask for."""
     regions: bool
     reads_text: bool
     has_patches: bool
@@ -43,13 +43,13 @@ class Pulse:
     """What the newest entry of the history says."""
 
 
-def pulse(session: Session) -> Pulse:
+def page_status(session: Session) -> PageStatus:
     workspace, fitter, encoder = session.workspace, session.fitter, session.encoder
     idle, version, snapshot = session.is_idle, fitter.version, fitter.snapshot
     tasks = session.activity.tasks.copy()
     error, last = encoder.error or fitter.error, History(workspace.database).next_to_undo()
     answers_version = f"{History(workspace.database).turn}:{hash(current_mark(workspace))}"
-    return Pulse(
+    return PageStatus(
         version=f"{version}:{answers_version}",
         answers_version=answers_version,
         items=len(snapshot.index.shuffled) if snapshot else 0,
@@ -60,8 +60,8 @@ def pulse(session: Session) -> Pulse:
         aspect=_usual_aspect(snapshot.index) if snapshot else 1,
         regions=workspace.options.regions,
         # Asking for the encoder before it is open would download it a second time.
-        reads_text=snapshot is not None and isinstance(workspace.encoder, TextEncoder),
-        has_patches=snapshot is not None and snapshot.index.table.patches is not None,
+        reads_text=snapshot is not None and workspace.encoder.reads_text,
+        has_patches=snapshot is not None and PATCHES in snapshot.index.table.features,
         encoding=tasks.pop(encoder.name, None),
         other_work=next(iter(tasks.values()), None),
         idle=idle,

@@ -197,30 +197,22 @@ class Session:
             time.sleep(_POLL_SECONDS)
         return view
 
-    def validated_view(self) -> View:
+    def validated_predictions(self) -> Predictions:
         """Wait for a validated model of every answer given so far: the one that downloads use."""
         revision = self.workspace.database.revision
         while not self.activity.stopping.is_set():
             view = self.view() if self.fitter.snapshot else None
             if view and view.snapshot.mark and view.snapshot.mark[0] >= revision:
                 if (fitted := view.snapshot.fitted) is None:
-                    return replace(view, fitted=None, predictions=None)
-                if fitted.model.stamp and fitted is view.fitted:
-                    return view
+                    raise InputError("there are no tags to give yet: add one, and answer a page")
+                # The view's own model may be a quick refit, if someone has gone on answering.
                 if fitted.model.stamp:
-                    # Someone has gone on answering, and a quick refit has overtaken this model.
-                    predictions = self._predictions(fitted, view.labels)
-                    return replace(view, fitted=fitted, predictions=predictions)
+                    return self._predictions(fitted, view.labels)
             if error := self.fitter.error or (view is None and self.encoder.error):
                 raise error
             self.fitter.hurry.set()
             time.sleep(_POLL_SECONDS)
         raise NotReadyError("fewtag is stopping")
-
-    def validated_predictions(self) -> Predictions:
-        if (predictions := self.validated_view().predictions) is None:
-            raise InputError("there are no tags to give yet: add one, and answer a page")
-        return predictions
 
     def _predictions(self, fitted: Predictions, labels: CurrentLabels) -> Predictions:
         model = with_own_thresholds(self.workspace, fitted.model)

@@ -31,7 +31,7 @@ def make_app(session: Session, token: str) -> ASGIApp:
     app.mount(STATIC, StaticFiles(directory=_FILES))
     for router in (
         routes.looking(session),
-        routes.answers(session),
+        routes.answering(session),
         routes.exports(session),
         routes.tags(session.collection),
     ):

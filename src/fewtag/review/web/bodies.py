@@ -6,10 +6,10 @@ from pydantic import BaseModel, Field, StrictBool
 
 from fewtag.core.patches import Area
 from fewtag.core.records import Item
+from fewtag.review.live.answers import Occasion
 from fewtag.review.live.cards import parse_id
 from fewtag.review.live.grids import Kind
-from fewtag.review.live.saving import Occasion
-from fewtag.review.live.searches import By, RankedBy
+from fewtag.review.live.searches import RankedBy
 
 Count = Annotated[int, Field(ge=1, le=200)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -35,8 +35,8 @@ class GridQuery(Paged, Named):
     ids: list[str] = []
 
 
-class Search(Paged):
-    by: By
+class BrowseQuery(Paged):
+    by: Literal["varied", "random", "path"]
     query: Text = ""
 
 
@@ -58,8 +58,9 @@ class Save(BaseModel):
     answers: dict[str, dict[Text, StrictBool | None]]
     occasion: Occasion = "chosen"
     pointers: dict[str, dict[Text, Area | tuple[float, float, float, float, Seconds]]] = {}
-    new_tags: list[Text] | None = None
-    given_at: Annotated[float, Field(gt=0)] | None = None
+    new_tags: list[Text]
+    """The only tags that this save may add."""
+    given_at: Annotated[float, Field(gt=0)]
 
 
 class Reversal(BaseModel):
@@ -97,9 +98,8 @@ class Threshold(Named):
     threshold: Share | None = None
 
 
-class CutQuery(Threshold):
+class ThresholdQuery(Threshold):
     n: Count = 12
-    wait: bool = True
 
 
 class KeywordExport(BaseModel):

@@ -8,11 +8,11 @@ from fewtag.collection import Collection
 from fewtag.core.records import Problem
 from fewtag.export.keywords import KeywordOptions
 from fewtag.labels import editing
-from fewtag.review.live import browsing, cuts, grids, keywords, saving, searches
+from fewtag.review.live import answers, browsing, grids, keywords, searches, thresholds
 from fewtag.review.live.browsing import Detail, Found
 from fewtag.review.live.cards import parse_area, parse_id
 from fewtag.review.live.overview import PROBLEMS_SHOWN, Overview, overview
-from fewtag.review.live.page_status import Pulse, pulse
+from fewtag.review.live.page_status import PageStatus, page_status
 from fewtag.review.live.session import Session
 from fewtag.review.web import bodies, downloads, pictures
 
@@ -28,9 +28,9 @@ def looking(session: Session) -> APIRouter:
     def collection() -> dict[str, str]:
         return about
 
-    @router.get("/pulse")
-    def get_pulse() -> Pulse:
-        return pulse(session)
+    @router.get("/status")
+    def status() -> PageStatus:
+        return page_status(session)
 
     @router.get("/overview")
     def get_overview() -> Overview:
@@ -41,12 +41,12 @@ def looking(session: Session) -> APIRouter:
         listed = list(map(parse_id, query.ids))
         return grids.grid(session, query.tag, query.view, query.n, query.skipped, listed)
 
-    @router.post("/cut")
-    def cut(query: bodies.CutQuery) -> cuts.Cut:
-        return cuts.cut(session, query.tag, query.threshold, query.n, wait=query.wait)
+    @router.post("/threshold")
+    def preview_threshold(query: bodies.ThresholdQuery) -> thresholds.ThresholdPreview:
+        return thresholds.preview(session, query.tag, query.threshold, query.n)
 
-    @router.post("/search")
-    def search(search: bodies.Search) -> list[Found]:
+    @router.post("/browse")
+    def browse(search: bodies.BrowseQuery) -> list[Found]:
         return searches.search(session, search.by, search.query, search.n, search.skipped)
 
     @router.post("/rank")
@@ -82,7 +82,7 @@ def exports(session: Session) -> APIRouter:
     router = APIRouter()
 
     @router.get("/download/{format}")
-    def download(format: downloads.Format) -> Response:
+    def download(format: str) -> Response:
         return downloads.download(session, format)
 
     @router.get("/keywords")
@@ -97,7 +97,7 @@ def exports(session: Session) -> APIRouter:
     return router
 
 
-def answers(session: Session) -> APIRouter:
+def answering(session: Session) -> APIRouter:
     router, collection, workspace = APIRouter(), session.collection, session.workspace
 
     @router.post("/answers")
@@ -105,7 +105,7 @@ def answers(session: Session) -> APIRouter:
         given = {parse_id(id): tags for id, tags in save.answers.items()}
         pointers = {parse_id(id): areas for id, areas in save.pointers.items()}
         details = save.model_dump(include={"token", "new_tags", "given_at"})
-        return saving.save(workspace, given, pointers, save.occasion, **details)._asdict()
+        return answers.save(workspace, given, pointers, save.occasion, **details)._asdict()
 
     @router.get("/history")
     def history(undone: bool = False) -> list[dict[str, Any]]:

@@ -40,7 +40,7 @@ function waitingView(root, _place, signal) {
   fill(root, state);
   function draw() {
     if (store.overview) return show();
-    const { encoding, other_work, nothing_readable, skipped } = store.pulse ?? {};
+    const { encoding, other_work, nothing_readable, skipped } = store.status ?? {};
     const work = encoding ?? other_work;
     if (nothing_readable && state.isConnected) {
       const why = skipped > 0 && button("See why", showSkipped, { kind: "primary" });
@@ -51,7 +51,7 @@ function waitingView(root, _place, signal) {
     }
   }
   draw();
-  on("pulse", draw, signal);
+  on("status", draw, signal);
 }
 
 function stepTag(step) {

@@ -34,7 +34,7 @@ function send(body) {
   return inTurn(async () => {
     try {
       // The token starts with the time, by which a save that comes late gives way to newer ones.
-      const { action, note, remarks } = await persist({ new_tags: [], ...body, given_at: parseInt(body.token) / 1000 });
+      const { action, note, remarks } = await persist({ ...body, given_at: parseInt(body.token) / 1000 });
       if (action) toast(`Saved. ${note}. ${remarks}`.trim(), undoButton(action));
       else toast(`Nothing was saved. ${remarks}`);
       emit("saved", { action, answers: body.answers });
@@ -68,10 +68,10 @@ async function persist(body) {
 export function editTags(route, body) {
   return inTurn(async () => {
     await refresh();
-    const before = store.pulse.last_save;
+    const before = store.status.last_save;
     const reply = await post(`tags/${route}`, body);
     await refresh();
-    const { last_save, last_change } = store.pulse;
+    const { last_save, last_change } = store.status;
     if (last_save !== before) toast(last_change, undoButton(last_save));
     return reply;
   });

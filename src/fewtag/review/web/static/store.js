@@ -1,4 +1,4 @@
-// What every view shares: the server's pulse, the tags, and news of saves.
+// What every view shares: the server's status, the tags, and news of saves.
 
 import { get } from "./api.js";
 import { alarm } from "./parts/notices.js";
@@ -6,7 +6,7 @@ import { alarm } from "./parts/notices.js";
 const BUSY_MS = 400;
 const IDLE_MS = 1200;
 
-export const store = { collection: null, pulse: null, overview: null, tags: [] };
+export const store = { collection: null, status: null, overview: null, tags: [] };
 const news = new EventTarget();
 export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 let shownVersion;
@@ -20,7 +20,7 @@ export function on(name, listener, signal) {
 }
 
 export const tagNamed = (name) => store.tags.find((tag) => tag.name === name);
-export const noun = () => (store.pulse.regions ? "region" : "image");
+export const noun = () => (store.status.regions ? "region" : "image");
 
 /** The tag most in need of attention, other than the one in hand. */
 export function neediest(except) {
@@ -35,23 +35,23 @@ export function refresh() {
 
 export async function keepFresh() {
   await refresh();
-  setTimeout(keepFresh, store.pulse?.idle || document.hidden ? IDLE_MS : BUSY_MS);
+  setTimeout(keepFresh, store.status?.idle || document.hidden ? IDLE_MS : BUSY_MS);
 }
 
 async function fetchNews() {
   try {
-    const pulse = await get("pulse");
-    const changed = pulse.items > 0 && pulse.version !== shownVersion;
+    const status = await get("status");
+    const changed = status.items > 0 && status.version !== shownVersion;
     if (changed) {
       store.overview = await get("overview");
       store.tags = store.overview.tags.toSorted((a, b) => byName(a.name, b.name));
-      shownVersion = pulse.version;
+      shownVersion = status.version;
     }
-    store.pulse = pulse;
+    store.status = store.pulse = status;
     // Until the model has caught up, a download would give other counts than those shown.
-    document.body.dataset.settled = pulse.idle;
-    alarm("server", pulse.problem && !pulse.nothing_readable && `Work in the background stopped: ${pulse.problem}.`);
-    emit("pulse");
+    document.body.dataset.settled = status.idle;
+    alarm("server", status.problem && !status.nothing_readable && `Work in the background stopped: ${status.problem}.`);
+    emit("status");
     if (changed) emit("tags");
   } catch (failure) {
     alarm("server", failure.message);

@@ -37,14 +37,14 @@ class KeywordSheet {
     this.writeButton = button("", () => this.write(), { kind: "primary" });
     const { signal } = openSheet("medium.keywords", "Keywords for a photo manager",
       this.form, this.outcome, this.details, h("div.actions", {}, this.turnButton, this.writeButton));
-    this.version = store.pulse.answers_version;
-    on("tags", () => store.pulse.answers_version !== this.version && !this.form.disabled && this.plan(), signal);
+    this.version = store.status.answers_version;
+    on("tags", () => store.status.answers_version !== this.version && !this.form.disabled && this.plan(), signal);
   }
 
   /** Run, and show the report with a first line from `headline`. Gives null if it failed, or was overtaken. */
   async run(dry_run, waiting, headline) {
     const turn = (this.turn = {});
-    this.version = store.pulse.answers_version;
+    this.version = store.status.answers_version;
     this.writeButton.disabled = true;
     fill(this.turnButton.firstChild, this.undoing ? "Back to writing" : "Take keywords back…");
     fill(this.writeButton.firstChild, this.undoing ? "Take them back" : "Write keywords");
@@ -81,7 +81,7 @@ class KeywordSheet {
       ),
       withheld.length > 0 && h("p.hint", {}, `Only your own answers are written for ${withheld.join(", ")}: validation does not vouch for the guesses.`),
       isUnread && h("p.warning", {}, "Lightroom reads sidecars for RAW files only. For the others, write into the images."),
-      store.pulse.encoding && h("p.warning", {}, "Encoding is still going on, so this covers only the images so far."),
+      store.status.encoding && h("p.warning", {}, "Encoding is still going on, so this covers only the images so far."),
       warnings.map((warning) => h("p.warning", {}, warning)),
       problem_count > 0 && h("details", { open: true }, h("summary.warning", {}, `${count(problem_count, "file")} left alone`),
         h("ul.rows", {}, problems.map(([path, reason]) => h("li", {}, h("div", {}, h("bdi", {}, path), h("small", {}, reason)))))),

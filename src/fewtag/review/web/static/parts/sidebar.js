@@ -52,7 +52,7 @@ export function mountSidebar(root) {
   }
   addEventListener("hashchange", mark);
   root.addEventListener("click", (event) => event.target.closest("a, footer button") && unfold(false));
-  on("pulse", () => fill(size, store.pulse.items > 0 && count(store.pulse.lines, noun())));
+  on("status", () => fill(size, store.status.items > 0 && count(store.status.lines, noun())));
   mark();
   document.documentElement.style.colorScheme = localStorage.getItem(THEME) ?? "";
   return { focusTagBox: () => (unfold(true), box.input.focus()) };
@@ -105,7 +105,7 @@ function status() {
   const [work, saves] = [h("div.work"), h("div.saves")];
   let waiting = 0;
   function draw() {
-    const { encoding, other_work, idle, last_save } = store.pulse ?? {};
+    const { encoding, other_work, idle, last_save } = store.status ?? {};
     fill(work, encoding?.total > 1 && [
       h("span", {}, `${encoding.name} ${number(encoding.done)} of ${number(encoding.total)}`),
       h("progress", { max: encoding.total, value: encoding.done, "aria-label": encoding.name }),
@@ -119,7 +119,7 @@ function status() {
       busy && h("span.busy", {}, busy),
     );
   }
-  on("pulse", draw);
+  on("status", draw);
   on("saving", (unsent) => ((waiting = unsent), draw()));
   return [work, saves];
 }

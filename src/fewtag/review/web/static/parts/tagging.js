@@ -54,7 +54,7 @@ function edit(name) {
     title: `Rename ${name}`,
     fields: [
       field("Name", input, "Write animal|bird to put one tag below another."),
-      store.pulse.reads_text && field("Description", description, advice),
+      store.status.reads_text && field("Description", description, advice),
       preview(() => ({ tag: name, name: input.value }), input),
     ],
     action: "Save",

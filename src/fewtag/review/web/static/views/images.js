@@ -37,7 +37,7 @@ export function imagesView(root, { by, query = "", sought }, signal) {
 }
 
 function searchForm(by, query) {
-  const { reads_text } = store.pulse;
+  const { reads_text } = store.status;
   const label = reads_text ? "Search for what is in them" : "Search by file name";
   const value = ["text", "path"].includes(by) && query;
   const input = h("input", { type: "search", placeholder: label, "aria-label": label, value, dir: "auto" });
@@ -59,7 +59,7 @@ function welcome() {
   const box = tagBox({ label: "Tags to add", placeholder: "beach, birthday cake, red car", onpick: openTags });
   return h("section.welcome", {},
     h("h2", {}, "What do you want to find?"),
-    h("p", {}, store.pulse.reads_text
+    h("p", {}, store.status.reads_text
       ? "Type a tag, or several with commas between them. You get guesses at once, and correct them."
       : "Type a tag, or several with commas between them. Then pick a few images that show it."),
     h("div.actions", {}, box.element, button("Add tags", () => openTags(box.take()), { kind: "primary" })),
@@ -89,7 +89,7 @@ class ImagesPage {
     this.better.hidden = true;
     this.isZoomed = by === "patch";
     this.zoomButton = button("Zoom to the match", () => this.zoom(), { kind: "zoom", key: "E", symbol: "zoom" });
-    this.zoomButton.hidden = !store.pulse.has_patches || !["text", "patch"].includes(by);
+    this.zoomButton.hidden = !store.status.has_patches || !["text", "patch"].includes(by);
     this.box = tagBox({ label: "Tag them as…", keep: true, onpick: (names) => this.tag(names, true) });
     this.box.input.value = tag ?? "";
     const withTyped = (value) => () => this.tag(this.box.take(), value);
@@ -215,7 +215,7 @@ class ImagesPage {
     this.loading = this.scroller.ariaBusy = true;
     try {
       const isRanked = RANKED.includes(by);
-      const reply = await post(isRanked ? "rank" : "search", { by, query, n: PAGE, skip: idsOf(wall.tiles) });
+      const reply = await post(isRanked ? "rank" : "browse", { by, query, n: PAGE, skip: idsOf(wall.tiles) });
       const found = isRanked ? reply.found : reply;
       if (isRanked && isFirst) this.isSearched = reply.searched === reply.total;
       this.exhausted = found.length < PAGE && (!isRanked || reply.searched === reply.total);

@@ -62,7 +62,7 @@ function summary() {
   function draw() {
     const { labelled, random, random_unfinished, estimate, basis } = store.overview;
     const drawn = random + random_unfinished;
-    const [next, { lines, copies }] = [neediest(), store.pulse];
+    const [next, { lines, copies }] = [neediest(), store.status];
     fill(parts[0],
       h("p.big", {}, number(lines), h("small", {}, `${noun()}s`)),
       copies > 0 && h("p", {}, `${number(lines - copies)} differ. A copy shares its original’s answers, and has its own line in a download.`),

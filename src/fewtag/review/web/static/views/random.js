@@ -85,7 +85,7 @@ class RandomPage {
 
   drawProgress() {
     const { random, random_unfinished: unfinished, estimate } = store.overview;
-    const [drawn, goal] = [random + unfinished, Math.min(RANDOM_GOAL, store.pulse.items)];
+    const [drawn, goal] = [random + unfinished, Math.min(RANDOM_GOAL, store.status.items)];
     fill(this.progress,
       h("span", {}, drawn < goal ? `${drawn} of ${goal}` : `${number(drawn)} labelled`),
       h("progress", { max: goal, value: drawn, "aria-label": "Random images labelled" }),
@@ -121,7 +121,7 @@ class RandomPage {
   }
 
   async load() {
-    const [first, second] = await post("search", { by: "random", query: this.group ?? "", n: 2, skip: this.skipped });
+    const [first, second] = await post("browse", { by: "random", query: this.group ?? "", n: 2, skip: this.skipped });
     if (!first) {
       const onward = button("Overview", () => go(linkTo({ view: "overview" })), { kind: "primary", key: "O" });
       this.body.className = "body";

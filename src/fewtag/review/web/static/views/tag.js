@@ -107,7 +107,7 @@ class TagPage {
     this.confirmButton = button("Confirm", () => this.confirm(), { kind: "primary", key: "Enter" });
     this.body = h("div.body", {}, this.ballot.wall.element, this.notice);
     this.zoomButton = button("Zoom to evidence", () => this.zoom(), { kind: "zoom", key: "E", symbol: "zoom" });
-    Object.assign(this.zoomButton, { hidden: !store.pulse.has_patches, ariaPressed: isZoomed() });
+    Object.assign(this.zoomButton, { hidden: !store.status.has_patches, ariaPressed: isZoomed() });
     const footer = h("footer.bar", {}, this.hint, this.tally, this.zoomButton, this.skipButton, this.confirmButton);
     keepFocusOnClicks(footer);
     root.append(this.body, footer);
@@ -147,7 +147,7 @@ class TagPage {
 
   /** The same tiles, each enlarged around the evidence for the tag, or whole again. */
   async zoom() {
-    if (!store.pulse.has_patches) return toast("This collection has one vector for each image, so there is no evidence to zoom to.");
+    if (!store.status.has_patches) return toast("This collection has one vector for each image, so there is no evidence to zoom to.");
     if (this.ballot.locked || !this.page) return;
     toggleZoom();
     this.zoomButton.ariaPressed = isZoomed();
@@ -211,7 +211,7 @@ class TagPage {
     const turn = ++this.turn;
     const { clientWidth, clientHeight } = this.ballot.wall.element;
     const rows = Math.max(Math.round(clientHeight / rowHeight()), 1);
-    const usual = Math.max((rows * rows * clientWidth) / (clientHeight * store.pulse.aspect), 2);
+    const usual = Math.max((rows * rows * clientWidth) / (clientHeight * store.status.aspect), 2);
     const n = Math.min(Math.ceil(usual * SPARE), MOST_ASKED);
     this.ballot.locked = true;
     this.setBusy(true);

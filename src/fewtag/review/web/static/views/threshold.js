@@ -20,7 +20,7 @@ export async function thresholdView(root, tag, signal) {
   const slider = h("input", { type: "range", min: 0, "aria-label": "Threshold", oninput: slide });
   const reading = h("output.reading", {}, "Waiting for the model…");
   const automatic = button("Use automatic", () => keep(null));
-  const apply = button("Set threshold", () => keep(cut.steps[slider.value]), { kind: "primary", key: "Enter" });
+  const apply = button("Set threshold", () => keep(preview.steps[slider.value]), { kind: "primary", key: "Enter" });
   const hint = h("p.hint");
   const body = h("div.body.cut", {},
     h("div.slider", {}, reading, h("small", {}, "More images"), slider, h("small", {}, "Fewer mistakes")),
@@ -29,30 +29,30 @@ export async function thresholdView(root, tag, signal) {
   );
   root.append(body, h("footer.bar", {}, hint, automatic, apply));
   bindKeys({ Enter: () => apply.click() }, signal);
-  let cut, timer, asked;
+  let preview, timer, asked;
 
   async function load(threshold) {
     const turn = (asked = {});
-    const reply = await post("cut", { tag, threshold, n: eachSide(), wait: false });
+    const reply = await post("threshold", { tag, threshold, n: eachSide() });
     await pastClick();
-    if (turn !== asked && cut) return;
-    cut = reply;
-    sides.no.show(cut.below);
-    sides.yes.show(cut.above);
+    if (turn !== asked && preview) return;
+    preview = reply;
+    sides.no.show(preview.below);
+    sides.yes.show(preview.above);
   }
 
   function read(threshold, given) {
-    const images = cut.exact ? count(given, noun()) : `about ${count(Number(given.toPrecision(2)), noun())}`;
+    const images = preview.exact ? count(given, noun()) : `about ${count(Number(given.toPrecision(2)), noun())}`;
     fill(reading, h("b", {}, precise(threshold)), h("span.given", {}, ` gives it to ${images}`),
-      !cut.exact && h("small", {}, " An estimate, until the model has caught up"));
+      !preview.exact && h("small", {}, " An estimate, until the model has caught up"));
     slider.ariaValueText = reading.textContent;
   }
 
   function slide() {
-    read(cut.steps[slider.value], cut.given_at_steps[slider.value]);
+    read(preview.steps[slider.value], preview.given_at_steps[slider.value]);
     apply.disabled = false;
     clearTimeout(timer);
-    timer = setTimeout(load, SETTLE_MS, cut.steps[slider.value]);
+    timer = setTimeout(load, SETTLE_MS, preview.steps[slider.value]);
   }
 
   async function showKept() {
@@ -65,14 +65,14 @@ export async function thresholdView(root, tag, signal) {
   }
 
   function showReading() {
-    const above = cut.steps.findIndex((step) => step >= cut.threshold);
-    Object.assign(slider, { disabled: false, max: cut.steps.length - 1 });
+    const above = preview.steps.findIndex((step) => step >= preview.threshold);
+    Object.assign(slider, { disabled: false, max: preview.steps.length - 1 });
     slider.value = above < 0 ? slider.max : above;
-    read(cut.threshold, cut.given);
+    read(preview.threshold, preview.given);
     const isOwn = tagNamed(tag).own_threshold;
     automatic.disabled = !isOwn;
     fill(hint, isOwn
-      ? `You set this threshold. The automatic one is ${precise(cut.automatic)}.`
+      ? `You set this threshold. The automatic one is ${precise(preview.automatic)}.`
       : tagNamed(tag).group != null ? "The likeliest tag of its group is given. A threshold can hold it back when it is in doubt."
       : "This threshold is automatic, and follows each refit. One that you set stays.");
   }
@@ -80,13 +80,13 @@ export async function thresholdView(root, tag, signal) {
   /** Show the latest model's pictures and counts. A slider that the person has moved stays there. */
   async function refitted() {
     if (signal.aborted || !tagNamed(tag)) return;
-    if (!cut) return tagNamed(tag).given != null && go(location.hash);
+    if (!preview) return tagNamed(tag).given != null && go(location.hash);
     if (slider.disabled) return;
     if (apply.disabled) await load(null);
-    else await load(cut.steps[slider.value]);
+    else await load(preview.steps[slider.value]);
     if (signal.aborted) return;
     if (apply.disabled) showReading();
-    else read(cut.steps[slider.value], cut.given_at_steps[slider.value]);
+    else read(preview.steps[slider.value], preview.given_at_steps[slider.value]);
   }
 
   async function keep(threshold) {
@@ -100,7 +100,7 @@ export async function thresholdView(root, tag, signal) {
   });
   on("tags", refitted, signal);
   // News of the final model is missed if it comes while an estimate is on its way.
-  on("pulse", () => cut && !cut.exact && store.pulse.idle && refitted(), signal);
+  on("status", () => preview && !preview.exact && store.status.idle && refitted(), signal);
 }
 
 function side(state, title, tag) {

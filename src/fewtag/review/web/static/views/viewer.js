@@ -23,7 +23,7 @@ export function openViewer(cards, index, { pinned, onclose }) {
 }
 
 class Viewer {
-  stage = new Stage(store.pulse.has_patches ? (area) => this.point(area) : null);
+  stage = new Stage(store.status.has_patches ? (area) => this.point(area) : null);
   legend = h("p.legend");
   heading = h("div.title");
   rows = h("ul.verdicts", { "aria-label": "Tags" });
@@ -191,7 +191,7 @@ class Viewer {
 
   /** Mark where the model sees a tag most, and where a person has pointed at it. */
   drawEvidence(name = this.active) {
-    if (!store.pulse.has_patches || !this.detail) return;
+    if (!store.status.has_patches || !this.detail) return;
     const { where, when, pointer, guess, answer } = this.tagNamed(name) ?? {};
     const pointed = this.pointed && (this.pointed.tag ?? name) === name ? this.pointed.pointer : pointer;
     this.stage.mark({ [(answer ?? guess) ? "evidence" : "faint"]: where, pointer: pointed }, when);

@@ -17,7 +17,7 @@ SAMPLE = 2000
 
 
 @dataclass(frozen=True)
-class Cut:
+class ThresholdPreview:
     threshold: float
     automatic: float
     given: int
@@ -31,29 +31,25 @@ class Cut:
     """Otherwise all this is an estimate: from a model that is not final, or from a sample."""
 
 
-def cut(session: Session, tag: str, threshold: float | None, n: int, *, wait: bool) -> Cut:
+def preview(session: Session, tag: str, threshold: float | None, n: int) -> ThresholdPreview:
     """What a threshold would do to a download; by default the one in force. Nothing is changed.
 
-    Without `wait`, the work is bounded, and what the background has not finished is estimated.
+    The work is bounded: what the background has not finished is estimated.
     """
-    view = session.validated_view() if wait else session.view_for(tag)
+    view = session.view_for(tag)
     if not (view.fitted and view.predictions and view.has_guesses(tag)):
-        if view.can_guess(tag) and not wait:
+        if view.can_guess(tag):
             raise NotReadyError(f"the model is still learning '{tag}'")
         raise InputError(f"there are no guesses for '{tag}' yet: say yes to an image first")
-    predictions, index, exact = view.predictions, view.index, wait or view.is_validated
+    predictions, index, exact = view.predictions, view.index, view.is_validated
     column = predictions.labels.column(tag)
     in_force = float(predictions.model.thresholds[column])
     threshold = in_force if threshold is None else threshold
     ladder = view.snapshot.ladders.get(tag) if view.fitted is view.snapshot.fitted else None
     if not (ladder and ladder.serves(predictions.model, threshold, n)):
-        if exact := wait:
-            ladder = _ladder(predictions, column, threshold, n, index.shuffled, index.lines)
-        else:
-            # One estimate serves the whole slider.
-            ladder = _estimate(
-                view, predictions, tag, in_force if threshold in STEPS else threshold, n
-            )
+        # One estimate serves the whole slider.
+        centre = in_force if threshold in STEPS else threshold
+        ladder, exact = _estimate(view, predictions, tag, centre, n), False
     if not exact:
         session.fitter.hurry.set()
     rows, chances = ladder.rows, ladder.probabilities
@@ -67,7 +63,7 @@ def cut(session: Session, tag: str, threshold: float | None, n: int, *, wait: bo
         ]
         return view.with_evidence(found, tag)
 
-    return Cut(
+    return ThresholdPreview(
         threshold=threshold,
         automatic=float(view.fitted.model.thresholds[column]),
         given=given,
@@ -91,23 +87,11 @@ def _estimate(view: View, predictions: Predictions, tag: str, threshold: float, 
     weights = lines.astype(float)
     weights[sample] *= others / max(lines[sample].sum(), 1)
     column, rows = predictions.labels.column(tag), np.append(counted, sample)
-    ladder = _ladder(predictions, column, threshold, n, rows, weights)
-    ladder.given += lines[yes].sum()
-    return ladder
-
-
-def _ladder(
-    predictions: Predictions,
-    column: int,
-    threshold: float,
-    n: int,
-    rows: np.ndarray,
-    lines: np.ndarray,
-) -> Ladder:
-    """Score these rows. `lines` says for every row of the table how many it stands for."""
     builder = LadderBuilder(predictions.model, {column: [threshold]}, n)
     for part in in_chunks(rows, len(predictions.model.tags)):
         builder.offer(
-            part, predictions.probabilities(part), predictions.labels.at(part), lines[part]
+            part, predictions.probabilities(part), predictions.labels.at(part), weights[part]
         )
-    return builder.ladders[predictions.model.names[column]]
+    ladder = builder.ladders[tag]
+    ladder.given += lines[yes].sum()
+    return ladder

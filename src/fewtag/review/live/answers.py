@@ -27,8 +27,8 @@ def save(
     occasion: Occasion,
     *,
     token: str,
-    new_tags: Sequence[str] | None,
-    given_at: float | None,
+    new_tags: Sequence[str],
+    given_at: float,
 ) -> Saved:
     if not any(answers.values()):
         raise InputError("there are no answers to save")
