@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and it leaves no command out."""
+"""The manual's examples run, its links lead somewhere, and it leaves no command or name out."""
 
 import re
 import shlex
@@ -6,17 +6,20 @@ import shutil
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
 import fewtag
-from fewtag.cli.app import app
-from fewtag.cli.demo_photos import make_demo
+from docs.tools.generated import COMMANDS, on_page_markdown
+from fewtag.cli import demo_photos as demo
 from tests.formats.photos import xmp
 from tests.support import read_csv, read_given, write_csv
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-COMMANDS = get_command(app).commands
+GUIDES, REFERENCE = ROOT / "docs" / "guides", ROOT / "docs" / "reference"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def text(page):
@@ -32,26 +35,31 @@ def calls(block):
     return [words[1:] for words in lines if words and Path(words[0]).name == "fewtag"]
 
 
-def demo_photos():
-    make_demo(Path("demo"))
-    given = read_given(Path("demo/truth.csv"))
-    return [(Path("demo/photos", name), tags) for name, tags in given.items()]
+@pytest.fixture(scope="module")
+def demo_photos(tmp_path_factory):
+    """The demo's pictures with their true tags. They are cut once, and copied for each page."""
+    made = tmp_path_factory.mktemp("demo")
+    demo.make_demo(made)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(demo, "make_demo", lambda folder: shutil.copytree(made, folder))
+        given = read_given(made / "truth.csv")
+        yield [(made / "photos" / name, tags) for name, tags in given.items()]
 
 
-def make_archive():
+def make_archive(demo_photos):
     """Pictures, of which a third have keywords."""
     Path("Pictures").mkdir()
     Path("tags.txt").write_text("cat\nperson\noutdoors\n")
-    for number, (photo, tags) in enumerate(demo_photos()):
+    for number, (photo, tags) in enumerate(demo_photos):
         shutil.copy(photo, "Pictures")
         if number % 3 == 0:
             Path("Pictures", f"{photo.name}.xmp").write_bytes(xmp(subject=sorted(tags)))
 
 
-def make_traps():
+def make_traps(demo_photos):
     """Two cameras, and a spreadsheet for a third of their frames."""
     lines = ["File;RelativePath;Species;Count"]
-    for number, (photo, tags) in enumerate(demo_photos()):
+    for number, (photo, tags) in enumerate(demo_photos):
         camera = Path("traps", "north" if number % 2 else "south")
         camera.mkdir(parents=True, exist_ok=True)
         shutil.copy(photo, camera)
@@ -60,18 +68,21 @@ def make_traps():
     Path("survey.csv").write_text("\n".join(lines))
 
 
-def fill_in_suggestions():
-    truth = {photo.name: ";".join(sorted(tags)) for photo, tags in demo_photos()}
+def fill_in_suggestions(demo_photos):
+    truth = {photo.name: ";".join(sorted(tags)) for photo, tags in demo_photos}
     paths = [row["path"] for row in read_csv(Path("next.csv"))]
     write_csv(Path("next.csv"), [(path, truth[Path(path).name]) for path in paths])
 
 
-READERS_OWN_FILES = {"photo-archive.md": make_archive, "camera-traps.md": make_traps}
+READERS_OWN_FILES = {
+    GUIDES / "photo-archive.md": make_archive,
+    GUIDES / "camera-traps.md": make_traps,
+}
 
 
 def is_runnable(page):
     """Python always is. Commands are if there are pictures: the demo's, or stand-ins made here."""
-    return page.name in READERS_OWN_FILES or any(
+    return page in READERS_OWN_FILES or any(
         kind == "python" or ["demo"] in calls(block) for kind, block in blocks(page)
     )
 
@@ -86,11 +97,11 @@ def own_cache():
     """The pages share one cache, so that the demo is encoded once."""
 
 
-@pytest.mark.parametrize("page", [*filter(is_runnable, PAGES)], ids=lambda page: page.name)
-def test_the_examples_run(page, cli):
+@pytest.mark.parametrize("page", [*filter(is_runnable, PAGES)], ids=name_of)
+def test_the_examples_run(page, cli, demo_photos):
     names = {}
-    if prepare := READERS_OWN_FILES.get(page.name):
-        prepare()
+    if prepare := READERS_OWN_FILES.get(page):
+        prepare(demo_photos)
     for kind, block in blocks(page):
         if kind == "python":
             exec(compile(block, page.name, "exec"), names)
@@ -100,15 +111,16 @@ def test_the_examples_run(page, cli):
         else:
             for arguments in filter(can_finish, calls(block)):
                 cli(*arguments)
-                if prepare and arguments[0] == "suggest":
-                    fill_in_suggestions()
+                if arguments[0] == "suggest":
+                    fill_in_suggestions(demo_photos)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_commands_parse_and_links_lead_somewhere(page):
-    for kind, block in blocks(page):
-        for name, *arguments in calls(block) if kind == "sh" else []:
-            COMMANDS[name].make_context(name, arguments)
+    fenced = [block for kind, block in blocks(page) if kind == "sh"]
+    indented = re.findall(r"^ {4,}(fewtag (?:.*\\\n)*.*)", text(page), re.MULTILINE)
+    for name, *arguments in calls("\n".join(fenced + indented)):
+        COMMANDS[name].make_context(name, arguments)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
         linked = page.parent / target if target else page
         assert linked.exists(), target
@@ -119,13 +131,26 @@ def test_commands_parse_and_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_flag_is_documented(name):
-    introduction, *sections = text(ROOT / "docs" / "commands.md").split("\n## ")
+    introduction, *sections = on_page_markdown(text(REFERENCE / "commands.md")).split("\n## ")
     (section,) = [section for section in sections if section.startswith(f"{name}\n")]
     for parameter in COMMANDS[name].params:
         flags = [flag for flag in parameter.opts if flag.startswith("-")]
         assert not flags or any(f"`{flag}" in introduction + section for flag in flags), flags
 
 
+def test_every_flag_that_the_manual_names_exists():
+    known = {
+        flag
+        for command in COMMANDS.values()
+        for parameter in command.params
+        for flag in parameter.opts + parameter.secondary_opts
+    }
+    pages = [page for page in PAGES if page.parent in (GUIDES, REFERENCE)]
+    named = {flag for page in pages for flag in re.findall(r"`(--[a-z-]+)", text(page))}
+    assert named - known - {"--help", "--version"} == set()
+
+
 def test_every_public_name_is_documented():
-    page = text(ROOT / "docs" / "python-api.md")
-    assert [name for name in fewtag.__all__ if f"`{name}`" not in page] == []
+    entries = re.findall(r"<!-- api: (.+) -->", "".join(map(text, REFERENCE.glob("*.md"))))
+    public = {*fewtag.__all__, *(f"graphs.{name}" for name in fewtag.graphs.__all__)} - {"graphs"}
+    assert set(" ".join(entries).split()) == public
