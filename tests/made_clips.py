@@ -1,5 +1,7 @@
 """Small made-up clips."""
 
+from fractions import Fraction
+
 import av
 import numpy as np
 from PIL import Image
@@ -25,8 +27,15 @@ def write_clip(path, frames, rate=5, *, taken_at=None, rotation=0, muxing=None, 
             setattr(stream.codec_context, name, value)
         if rotation:
             stream.set_display_rotation(rotation)
-        for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_image(frame)))
+        # Most clips repeat a few pictures, and converting one costs more than encoding it.
+        pictures = {id(frame): frame for frame in frames}
+        converted = {
+            key: av.VideoFrame.from_image(picture).reformat(format=stream.pix_fmt, threads=1)
+            for key, picture in pictures.items()
+        }
+        for number, frame in enumerate(frames):
+            converted[id(frame)].pts, converted[id(frame)].time_base = number, 1 / Fraction(rate)
+            container.mux(stream.encode(converted[id(frame)]))
         container.mux(stream.encode(None))
     return path
 

@@ -9,12 +9,11 @@ import pytest
 from PIL import Image
 
 from fewtag.core.errors import UnreadableImageError
-from fewtag.images import limits
-from fewtag.images.clips import hdr
-from fewtag.images.clips.container import Clip
+from fewtag.images import hdr, limits
 from fewtag.images.clips.live_photos import companions
 from fewtag.images.clips.sampling import MOST_FRAMES, index_clip, sample_frames
 from fewtag.images.pictures import read_picture
+from fewtag.images.video import Clip
 from tests.made_clips import CODECS, background, visit, write_clip
 from tests.small_things import SIZE
 
@@ -164,3 +163,25 @@ def test_real_camera_trap_clips_are_read(samples):
     for path in sorted((samples / "clips").iterdir()):
         time, image = list(frames_of(path).items())[-1]
         assert read_picture(path, 224, time=time).image.tobytes() == image.tobytes()
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        *({"colorspace": number} for number in (3, 8, 10, 11, 12, 13, 14)),
+        *({"color_primaries": number} for number in (3, 10, 22)),
+        *({"color_trc": number} for number in (3, 9, 17)),
+        {"color_range": 2},
+    ],
+)
+def test_a_clip_with_rare_colour_tags_is_read(tmp_path, stated):
+    path = write_clip(tmp_path / "a.mp4", [Image.new("RGB", (32, 32), (90, 90, 90))], **stated)
+    [frame] = frames_of(path).values()
+    assert frame.getpixel((8, 8)) == pytest.approx((90, 90, 90), abs=6)
+
+
+def test_ycgco_has_its_own_colours():
+    planes = np.full((3, 8, 8), np.array([90, 128 - 30, 128 + 80])[:, None, None], np.uint8)
+    frame = av.VideoFrame.from_ndarray(planes, format="yuv444p")
+    frame.colorspace, frame.color_range = 8, 2
+    assert [Clip.srgb(frame, 4, 4)[2, 2].tolist() for _ in range(2)] == [[200, 60, 40]] * 2

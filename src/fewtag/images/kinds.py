@@ -1,5 +1,7 @@
 """Which file names are images. What a file really holds is told from its bytes when it is read."""
 
+from fewtag.core.errors import needs_extra
+
 JPEG = frozenset({"jpg", "jpeg", "jpe", "jfif", "mpo"})
 HEIF = frozenset({"heic", "heif", "hif"})
 RAW = frozenset(
@@ -11,6 +13,7 @@ UNREAD = frozenset({"jxl", "psd", "psb", "xcf", "exr"})
 """Pictures that fewtag cannot decode: reported, so that nobody takes them for tagged."""
 CLIPS = frozenset({"mp4", "m4v", "mov", "3gp", "avi", "mkv", "webm", "mts", "m2ts", "asf", "wmv"})
 IMAGES = JPEG | HEIF | RAW | OTHER | UNREAD | CLIPS
+CLIPS_NEED_EXTRA = needs_extra("Reading clips", "video")
 
 
 def extension(name: str) -> str:

@@ -1,15 +1,20 @@
 """The keywords, rating, captions and XMP inside an image file."""
 
 import io
+import math
 import re
 import struct
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timezone
 from pathlib import Path
 from typing import BinaryIO
 
+import charset_normalizer
+
 from fewtag.images.blocks import find_blocks, read_at
+from fewtag.images.zones import parse_offset
 
 IPTC_KEYWORDS = 25
 IPTC_KEYWORD_BYTES = 64
@@ -18,9 +23,15 @@ IPTC_KEYWORD_BYTES = 64
 _XMP, _RATING, _IPTC, _PHOTOSHOP, _XP_KEYWORDS, _RW2_PREVIEW = 700, 18246, 33723, 34377, 40094, 46
 _EXIF_DIRECTORY = 34665
 _EXIF_TEXTS = {270: "ImageDescription", 315: "Artist", 33432: "Copyright", 37510: "UserComment"}
-_TIFF_TAGS = {_XMP, _RATING, _IPTC, _PHOTOSHOP, _XP_KEYWORDS, _RW2_PREVIEW, *_EXIF_TEXTS}
+_TIME_TEXTS = _MODIFIED, _TAKEN, _MODIFIED_ZONE, _TAKEN_ZONE, _SCANNED_ZONE = (
+    306, 36867, 36880, 36881, 36882,
+)  # fmt: skip
+_TIFF_TAGS = {_XMP, _RATING, _IPTC, _PHOTOSHOP, _XP_KEYWORDS, _RW2_PREVIEW}
+_TIFF_TAGS |= {*_EXIF_TEXTS, *_TIME_TEXTS}
 _TIFF_TYPE_BYTES = {3: 2, 4: 4, 8: 2, 9: 4}
 _IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04(.)", re.DOTALL)
+_HALF_CHARACTER = re.compile(rb"([\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})\Z")
+"""The start of a UTF-8 character, where a keyword was truncated inside it."""
 
 
 @dataclass
@@ -39,6 +50,16 @@ class Embedded:
     """The texts that people write in EXIF, by their name."""
     rating: int | None = None
     """The stars in EXIF."""
+    times: dict[int, str] = field(default_factory=dict)
+    """EXIF's times and their offsets from UTC, by tag number."""
+
+    @property
+    def zone(self) -> timezone | None:
+        """That of the capture time. `OffsetTime` is an editor's, if the file was changed later."""
+        times, tags = self.times, [_TAKEN_ZONE, _SCANNED_ZONE]
+        if times.get(_MODIFIED) in (None, times.get(_TAKEN)):
+            tags.append(_MODIFIED_ZONE)
+        return next(filter(None, (parse_offset(times.get(tag, "")) for tag in tags)), None)
 
 
 def read_embedded(path: Path) -> Embedded:
@@ -92,6 +113,8 @@ def _read_tiff(file: BinaryIO, found: Embedded, directory: int = 0) -> None:
             found.keywords += text.split(";")
         elif tag in _EXIF_TEXTS:
             found.exif[_EXIF_TEXTS[tag]] = _exif_text(data, order)
+        elif tag in _TIME_TEXTS:
+            found.times[tag] = data.decode("ascii", "ignore").strip("\0 ")
         elif tag != _RW2_PREVIEW:
             _read_iptc(data, found)
         elif head.startswith(b"IIU") and not isinstance(file, io.BytesIO):
@@ -103,7 +126,7 @@ def _exif_text(data: bytes, order: str) -> str:
     if data.startswith(b"UNICODE\0"):
         text = data[8:].decode("utf-16-le" if order == "<" else "utf-16-be", "replace")
     else:
-        text = _iptc_text(data.removeprefix(b"ASCII\0"))
+        text = _text(data.removeprefix(b"ASCII\0"))
     return text.replace("\0", " ").strip()
 
 
@@ -119,17 +142,16 @@ def _read_iptc(data: bytes, found: Embedded) -> None:
             start, offset = offset, offset + (length & 0x7FFF)
             length = int.from_bytes(data[start:offset])
         if head[1] == 2:
-            text = _iptc_text(data[offset : offset + length])
+            value = data[offset : offset + length]
+            text = _text(_HALF_CHARACTER.sub(b"", value) if length == IPTC_KEYWORD_BYTES else value)
             found.iptc.setdefault(head[2], []).append(text)
             found.keywords += [text] if head[2] == IPTC_KEYWORDS else []
         offset += length
 
 
-def _iptc_text(data: bytes) -> str:
-    """IPTC's encoding marker is mostly missing, so the encoding is guessed from the bytes."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        if error.end == len(data) == IPTC_KEYWORD_BYTES:  # Cut off inside a character.
-            return data[: error.start].decode()
-        return data.decode("cp1252", "replace")
+def _text(data: bytes) -> str:
+    """IPTC and EXIF seldom state their encoding. What is neither UTF-8 nor cp1252 is left out."""
+    readings = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "cp1252"], threshold=math.inf, preemptive_behaviour=False
+    )
+    return min(map(str, readings), key=len, default="")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from fewtag.core.records import Box
 from fewtag.images import kinds
-from fewtag.images.clips.container import frame_at
 from fewtag.images.decode import Picture, decode, read_file
+from fewtag.images.video import frame_at
 
 
 def read_picture(path: Path, side: int, boxes: Sequence[Box] = (), time: float = 0) -> Picture:

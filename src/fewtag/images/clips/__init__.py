@@ -1,5 +1,3 @@
-"""Video clips: decoding them, and choosing the frames that stand for them."""
+"""Video clips: the frames that stand for one, and those that belong to a Live Photo."""
 
-from fewtag.core.errors import needs_extra
-
-CLIPS_NEED_EXTRA = needs_extra("Reading clips", "video")
+from fewtag.images.kinds import CLIPS_NEED_EXTRA as CLIPS_NEED_EXTRA

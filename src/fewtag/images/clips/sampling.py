@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from fewtag.images import limits
-from fewtag.images.clips.container import SAME_MOMENT, Clip, open_clip
+from fewtag.images.video import SAME_MOMENT, Clip, open_clip
 
 MOST_LOOKED_AT = 120
 """A frame every second; in a longer clip, one in each of so many equal parts."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ import numpy as np
 from PIL import Image
 
 from fewtag.core.errors import UnreadableImageError
-from fewtag.images.clips import CLIPS_NEED_EXTRA, hdr
+from fewtag.images import hdr
+from fewtag.images.kinds import CLIPS_NEED_EXTRA
 from fewtag.images.limits import check_pixels
 
 # Not every format that FFmpeg knows: playlists open other files and addresses.
@@ -27,6 +29,9 @@ _TURNS = {
 _SEEK_MARGINS = (0, 10)
 """In seconds. A transport stream has no index, so a seek may land after the key frame."""
 SAME_MOMENT = 0.002
+# Colour matrices by their numbers in ITU-T H.273, and FFmpeg's number for the full range.
+_USUAL_MATRICES, _LIKE_BT2020, _YCGCO = (0, 1, 2, 4, 5, 6, 7, 9), (10, 11, 14, 15), (8, 16, 17)
+_BT709, _BT2020, _FULL = 1, 9, 2
 
 
 class Clip:
@@ -40,15 +45,19 @@ class Clip:
         check_pixels((self.stream.width, self.stream.height))
 
     @property
-    def taken_at(self) -> float | None:
-        """Seconds on the camera's clock, read as UTC."""
+    def stated_time(self) -> datetime | None:
+        """When it was taken: in its own zone (Apple), in UTC (MP4, MKV) or without one (AVI)."""
         stated = {key.lower(): text for key, text in self._container.metadata.items()}
         for key in _TIME_KEYS:
             with suppress(KeyError, ValueError):
-                moment = datetime.fromisoformat(stated[key].strip()).replace(tzinfo=UTC)
-                if moment.year > 1970:
-                    return moment.timestamp()
+                if (moment := datetime.fromisoformat(stated[key].strip())).year > 1970:
+                    return moment
         return None
+
+    @property
+    def taken_at(self) -> float | None:
+        """The clock time of `stated_time`, in seconds as if it were UTC."""
+        return moment.replace(tzinfo=UTC).timestamp() if (moment := self.stated_time) else None
 
     @property
     def seconds(self) -> float:
@@ -104,14 +113,19 @@ class Clip:
     def srgb(frame: Any, width: int, height: int) -> np.ndarray:
         """Scaled, but not turned."""
         is_hdr = frame.color_trc in (hdr.PQ, hdr.HLG)
-        values = frame.to_ndarray(
-            width=width,
-            height=height,
-            format="rgb48le" if is_hdr else "rgb24",
-            src_color_range=frame.color_range,
-            interpolation="AREA",
-            threads=1,
+        scaled = partial(
+            frame.to_ndarray, width=width, height=height, interpolation="AREA", threads=1
         )
+        matrix, frame.color_range = frame.colorspace, _FULL if frame.color_range == _FULL else 0
+        # FFmpeg's scaler refuses a rare matrix, so it is given the nearest one that it knows.
+        if matrix not in _USUAL_MATRICES:
+            frame.colorspace = _BT2020 if matrix in _LIKE_BT2020 else _BT709
+        try:
+            if matrix in _YCGCO:
+                return _from_ycgco(scaled(format="yuv444p", dst_color_range=_FULL))
+            values = scaled(format="rgb48le" if is_hdr else "rgb24")
+        finally:
+            frame.colorspace = matrix
         return hdr.tone_map(values, frame.color_trc) if is_hdr else values
 
 
@@ -160,6 +174,12 @@ def _reach(frames: Iterable[tuple[float, Any]], target: float) -> Any:
             break
         shown = frame
     return shown
+
+
+def _from_ycgco(planes: np.ndarray) -> np.ndarray:
+    luma, green, orange = planes.astype(np.int16) - np.array([0, 128, 128])[:, None, None]
+    rgb = np.dstack([luma - green + orange, luma + green, luma - green - orange])
+    return rgb.clip(0, 255).astype(np.uint8)
 
 
 def _quarter_turns(frame: Any) -> int:
