@@ -14,8 +14,6 @@ from fewtag.formats.write.outputs import write_scores, write_tags
 from fewtag.pipeline.destinations import writing
 from fewtag.review.live.session import Session
 
-Format = str
-
 OFFERS = {
     "tags": ("tags.csv", "Each image with its tags. Your answers override the model."),
     "scores": ("scores.csv", "The model's probability for every image and tag."),
@@ -27,7 +25,7 @@ OFFERS = {
 }
 
 
-def download(session: Session, format: Format) -> Response:
+def download(session: Session, format: str) -> Response:
     """The file of one format, or for "list" what there is to download."""
     if format == "list":
         return JSONResponse([{"format": x, "file": a, "title": b} for x, (a, b) in OFFERS.items()])
@@ -48,7 +46,7 @@ def download(session: Session, format: Format) -> Response:
     return FileResponse(path, filename=path.name, background=BackgroundTask(scratch.cleanup))
 
 
-def _write(session: Session, format: Format, path: Path) -> None:
+def _write(session: Session, format: str, path: Path) -> None:
     workspace, options = session.workspace, session.export_defaults
     if format in FORMATS:
         run_export(workspace, session.validated_predictions, format, path, options)

@@ -63,6 +63,9 @@ const KEYS = {
   ],
 };
 
+// Fetched ahead, so that the dialog opens at once and the next key cannot reach the grid behind it.
+const offers = await get("download/list").catch(() => []);
+
 export function showHelp() {
   const groups = Object.entries(KEYS).map(([title, keys]) =>
     h("section", {}, h("h3", {}, title), h("dl", {}, keys.map(([names, meaning]) =>
@@ -94,17 +97,16 @@ export function showHistory() {
   return draw();
 }
 
-export async function showDownloads() {
-  const offers = await get("download/list");
+export function showDownloads() {
   const row = (name, text, symbol, onclick) =>
     h("li", {}, h("button.row", { onclick }, h("div", {}, h("b", {}, name), h("small", {}, text)), icon(symbol)));
   const rows = [
     offers.map(({ format, file, title }) => row(file, title, "download", () => download(format, file))),
     row("Keywords…", "For Lightroom, digiKam, darktable or Immich. Shows first what would change.", "right", () => (dialog.close(), showKeywords())),
   ];
-  const partial = () => `Encoding is still going on, so tags cover only the ${count(store.pulse.lines, noun())} so far.`;
+  const partial = () => `Encoding is still going on, so tags cover only the ${count(store.status.lines, noun())} so far.`;
   const { dialog } = openSheet("medium", "Download",
-    store.pulse?.encoding && h("p.warning", {}, partial()),
+    store.status?.encoding && h("p.warning", {}, partial()),
     h("ul.rows", {}, rows),
   );
   dialog.querySelector(".row").focus();
