@@ -78,7 +78,7 @@ def test_megadetectors_validator_accepts_the_results(survey, tmp_path):
 
 
 def test_a_package_is_valid_once_a_person_has_filled_in_what_it_asks_for(survey, tmp_path):
-    survey.export("camtrap-dp", tmp_path)
+    survey.export("camtrap-dp", tmp_path, timezone="Europe/Brussels")
     with pytest.raises(AssertionError, match="error"):
         check_package(tmp_path)
     rows = [x | {"latitude": 51, "longitude": 4} for x in read_csv(tmp_path / "deployments.csv")]
@@ -87,7 +87,7 @@ def test_a_package_is_valid_once_a_person_has_filled_in_what_it_asks_for(survey,
     described["project"] |= PROJECT
     described["contributors"].append({"title": "A. Fox"})
     (tmp_path / "datapackage.json").write_text(json.dumps(described))
-    survey.export("camtrap-dp", tmp_path)
+    survey.export("camtrap-dp", tmp_path, timezone="Europe/Brussels")
     check_package(tmp_path)
 
 

@@ -11,12 +11,14 @@ from tests.support import COLOURS
 START = datetime(2024, 5, 6, 22, 0)
 
 
-def take(path, number, seconds):
+def take(path, number, seconds, zone=None):
     image, exif, (colour, box) = background(number), Image.Exif(), square_in(number)
     if colour:
         image.paste(COLOURS[colour], box)
     if seconds is not None:
         moment = f"{START + timedelta(seconds=seconds):%Y:%m:%d %H:%M:%S}"
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = moment
+    if zone:
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.OffsetTimeOriginal] = zone
     path.parent.mkdir(parents=True, exist_ok=True)
     image.save(path, exif=exif, quality=98, subsampling=0)

@@ -5,7 +5,10 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
-from fewtag import Collection
+from fewtag import Box, Collection, InputError
+from fewtag.core.records import GivenTag, TaggedItem
+from fewtag.export.runner import run_export
+from fewtag.formats.write.megadetector import write_megadetector
 from fewtag.learn.events import pool_event
 from fewtag.project import workspace
 from tests.made_clips import visit, write_clip
@@ -149,7 +152,7 @@ def test_a_package_is_written_and_keeps_what_a_person_filled_in(cli, traps, tmp_
     assert all(x in told for x in ("latitude", "contributors", "samplingDesign", "north/a..jpg"))
     package = tmp_path / "camtrap-dp"
     media = {row["filePath"]: row for row in read_csv(package / "media.csv")}
-    assert media["north/103.jpg"]["timestamp"] == "2024-05-06T22:00:02Z"
+    assert media["north/103.jpg"]["timestamp"] == "2024-05-06T22:00:02" and "--timezone" in told
     rows = read_csv(package / "observations.csv")
     assert len({row["observationID"] for row in rows}) == len(rows)
     said = {
@@ -178,7 +181,9 @@ def test_a_package_is_written_and_keeps_what_a_person_filled_in(cli, traps, tmp_
         (traps / site).rename(traps / f"{site}-2")
     cli("tag", traps)
     cli("export", traps, "--format", "camtrap-dp")
-    assert [x["deploymentID"] for x in read_csv(deployments)] == ["north", "north-2", "south-2"]
+    sites = [(x["deploymentID"], x["locationName"], x["latitude"]) for x in read_csv(deployments)]
+    assert sites == [("north", "north-2", "51.5"), ("south", "south-2", "")]
+    assert read_csv(package / "observations.csv") == rows
     (package / "datapackage.json").write_text(json.dumps(described | {"project": "Foxes"}))
     assert "'project' must be" in cli("export", traps, "--format", "camtrap-dp", status=2).err
     (package / "datapackage.json").write_text("{}")
@@ -227,6 +232,50 @@ def test_the_standards_own_example_loses_nothing(cli, samples, tmp_path):
     *kept, new = read_csv(tmp_path / "camtrap-dp/observations.csv")
     assert kept == read_csv(source / "observations.csv")
     assert (new["mediaID"], new["scientificName"]) == ("7ab33b3a", "Ardea cinerea")
+
+
+def test_timelapse_keeps_every_detection_and_does_not_warn(tmp_path):
+    tags = ["animal", "person"]
+    items = [TaggedItem(f"{x}.jpg", None, (9, 9), (GivenTag(x, 0.001, False),)) for x in tags]
+    items.append(TaggedItem("box.jpg", Box(0, 0, 5, 5), (9, 9), ()))
+    write_megadetector(tmp_path / "out", items, tags, [], lambda _: None, {items[2][:2]})
+    written = json.loads((tmp_path / "out").read_text())
+    classes = written["classification_categories"]
+    assert classes[min(classes)] not in written["detection_categories"].values()
+    (animal,), (person,), found_empty = (image["detections"] for image in written["images"])
+    assert (animal["category"], person["category"], found_empty) == ("1", "2", [])
+    assert "classifications" not in animal and classes[person["classifications"][0][0]] == "person"
+    assert min(animal["conf"], person["conf"], person["classifications"][0][1]) >= 0.03
+
+
+def test_files_are_on_one_clock_in_the_zone_that_is_known(traps, tmp_path):
+    for number, (site, zone, clip) in enumerate(
+        [
+            ("utc", "-07:00", "2024-05-07T05:00:10Z"),
+            ("local", "-07:00", "2024-05-06T22:00:10Z"),
+            ("plain", None, "2024-05-06T22:00:10Z"),
+        ]
+    ):
+        take(traps / f"{site}/DCIM/100MEDIA/a.jpg", 300 + number, 0, zone)
+        frames = visit(200 + number, 0, seconds=1)
+        write_clip(traps / f"{site}/DCIM/101MEDIA/b.mp4", frames, taken_at=clip)
+    with Collection(traps, jobs=1) as survey:
+        survey.import_labels(tmp_path / "labels.csv")
+        predictions, package = survey.predictions(), tmp_path / "package"
+        for zone, offset in ((None, ""), ("Europe/Madrid", "+02:00"), ("UTC-3", "-03:00")):
+            options = {"timezone": zone}
+            run_export(survey.workspace, lambda: predictions, "camtrap-dp", package, options)
+            found = {
+                x["deploymentID"]: (x["deploymentStart"], x["deploymentEnd"], x["timestampIssues"])
+                for x in read_csv(package / "deployments.csv")
+            }
+            for site, its in (("utc", "-07:00"), ("local", "-07:00"), ("plain", offset)):
+                span = f"2024-05-06T22:00:00{its}", f"2024-05-06T22:00:11{its}"
+                assert found[site] == (*span, "" if its else "true")
+        with pytest.raises(InputError, match="no time zone 'Mars'"):
+            run_export(
+                survey.workspace, lambda: predictions, "events", package / "e", {"timezone": "Mars"}
+            )
 
 
 def test_review_takes_regions(cli, traps, tmp_path, monkeypatch):

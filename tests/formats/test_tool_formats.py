@@ -6,8 +6,8 @@ import pytest
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Problem
-from fewtag.formats.read.labels import read_labels, read_regions
 from fewtag.formats.read.matching import PathMatcher
+from fewtag.formats.read.sources.label_files import read_labels, read_regions
 
 
 @pytest.fixture

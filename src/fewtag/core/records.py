@@ -191,6 +191,11 @@ class LocatedTag(NamedTuple):
     when: float | None = None
 
 
+def written_confidence(tag: GivenTag | LocatedTag) -> float:
+    """Six digits. A guess stays below 1, which many formats keep for a person's answer."""
+    return min(float(f"{tag.confidence:.6g}"), 1 if tag.by_person else 0.999999)
+
+
 class TaggedItem(NamedTuple):
     """The tags of one file, or of one region of it. `size` is the upright width and height."""
 

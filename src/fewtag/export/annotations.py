@@ -9,15 +9,15 @@ from fewtag.formats.write.exports import write_export
 from fewtag.pipeline.destinations import writing
 
 
-def _export(format: str, job: ExportJob, bom: bool = False) -> Exported:
+def _export(format: str, job: ExportJob, bom: bool | None = None) -> Exported:
     workspace, predictions = job.workspace, job.predictions
     if not job.dry_run:
         with writing(workspace, job.output, bom=bom):
             write_export(
                 format,
                 job.output,
-                predictions.tagged(evidence=format == "jsonl"),
-                predictions.model.names,
+                job.tagged(evidence=format == "jsonl"),
+                job.tags,
                 regions=workspace.options.regions,
                 folder_name=workspace.folder.name,
                 found_empty=found_empty(predictions) if format == "csv" else None,

@@ -6,29 +6,38 @@ from itertools import chain
 import numpy as np
 
 from fewtag.core.errors import InputError
-from fewtag.core.records import Box, GivenTag
-from fewtag.core.tags import most_specific
+from fewtag.core.records import UNSURE, Box, GivenTag
+from fewtag.core.tags import leaf, most_specific, tag_key
+from fewtag.export.job import ExportJob
+from fewtag.formats.read.tabular.cells import NO_SPECIES
 from fewtag.formats.write.events import EMPTY, Capture, TrapEvent
 from fewtag.learn.events import pool_event
 from fewtag.learn.records import UNKNOWN
 from fewtag.pipeline.predicting import Predictions, in_chunks
 
+USUAL_GAP = 60.0
+
+
+def is_species(tag: str) -> bool:
+    """A collection can have a tag such as `blank`, from a folder's name or an earlier import."""
+    return tag_key(leaf(tag)) not in NO_SPECIES
+
 
 class Findings:
     """Each photo's probabilities, tags and answers: its own, or the best of its boxes'."""
 
-    def __init__(self, predictions: Predictions) -> None:
-        self._model, table, answers = (
-            predictions.model,
-            predictions.table,
-            predictions.labels.answers,
-        )
+    def __init__(self, job: ExportJob) -> None:
+        predictions, exported = job.predictions, set(job.tags)
+        table, answers = predictions.table, predictions.labels.answers
+        self._model = model = predictions.model
+        self._species = np.array([is_species(name) for name in model.names])
+        self._exported = np.array([name in exported for name in model.names])
         photo_of = _photos_by_path(predictions)
         place_of = {photo: place for place, photo in enumerate(set(photo_of.values()))}
         self.places = {path: place_of[photo] for path, photo in photo_of.items()}
         shape = len(place_of), len(self._model.names)
         self._probabilities = np.zeros(shape, np.float32)
-        self._given, self._yes, self._no = np.zeros((3, *shape), bool)
+        self._given, self._unsure, self._yes, self._no = np.zeros((4, *shape), bool)
         scored = np.zeros(len(place_of), bool)
         scored[[place_of[table.items[row].photo] for row in table.line_rows]] = True
         self._no[scored] = True
@@ -36,7 +45,7 @@ class Findings:
             places = [place_of[table.items[row].photo] for row in rows]
             probabilities, said = predictions.probabilities(rows), predictions.labels.at(rows)
             np.maximum.at(self._probabilities, places, probabilities)
-            np.logical_or.at(self._given, places, predictions.decide(probabilities, said))
+            np.logical_or.at(self._given, places, model.decide(probabilities, said))
             np.logical_or.at(self._yes, places, said == 1)
             np.logical_and.at(self._no, places, said == 0)
         for (photo, box), said in zip(answers.items, answers.values, strict=True):
@@ -70,12 +79,19 @@ class Findings:
         return (TrapEvent(run, self.of_event([capture.path for capture in run])) for run in runs)
 
     def _listed(self, places: list[int], chances: np.ndarray, given: np.ndarray) -> list[GivenTag]:
-        yes, names = self._yes[places].max(0), self._model.names
-        columns = sorted(np.flatnonzero(given | yes).tolist(), key=lambda column: -chances[column])
-        species = most_specific([names[column] for column in columns])
-        tags = [GivenTag(names[c], float(chances[c]), bool(yes[c])) for c in columns]
-        nothing = GivenTag(EMPTY, float(1 - chances.max()), bool(self._no[places].all()))
-        return [tag for tag in tags if tag.name in species] or [nothing]
+        """The species, likeliest first. Without any, the one finding is `EMPTY` or `UNSURE`."""
+        yes, names = self._yes[places].any(0), self._model.names
+        listed = np.flatnonzero((given | yes) & self._species & self._exported).tolist()
+        columns = sorted(listed, key=lambda column: -chances[column])
+        if species := most_specific([names[column] for column in columns]):
+            tags = (GivenTag(names[c], float(chances[c]), bool(yes[c])) for c in columns)
+            return [tag for tag in tags if tag.name in species]
+        # It is empty only if every frame is: pooling may have dropped the guess of one frame.
+        held_back = ((self._given[places] | self._unsure[places]).any(0) | yes) & self._species
+        if held_back.any():
+            return [GivenTag(UNSURE, float((chances * held_back * self._exported).max()), False)]
+        by_person = self._no[places][:, self._species].all()
+        return [GivenTag(EMPTY, float(1 - (chances * self._species).max()), bool(by_person))]
 
 
 def group_events(captures: Iterable[Capture], gap: float) -> Iterator[list[Capture]]:

@@ -52,7 +52,7 @@ FORMATS = {
             "Camera-trap events: which species was at which site, and when.",
             "events.csv",
             "surveys:export_events",
-            ("bom", "gap"),
+            ("bom", "gap", "timezone"),
         ),
         ExportFormat(
             "megadetector",
@@ -64,10 +64,10 @@ FORMATS = {
             "camtrap-dp",
             "A Camtrap DP package, for publishing a camera-trap survey.",
             "camtrap-dp",
-            "surveys:export_package",
+            "camtrap:export_package",
             ("gap", "timezone"),
             kind="folder",
-            check="surveys:check_package",
+            check="camtrap:check_package",
         ),
         ExportFormat(
             XMP,
@@ -90,8 +90,8 @@ def find_format(name: str) -> ExportFormat:
 
 def refuse_foreign_options(format: str, options: Iterable[str]) -> None:
     """Raise if one of these options, which a person gave for this export, is another format's."""
-    # A byte-order mark is a wish about every table, and harmless where there is none.
-    for option in sorted(set(options) - {*find_format(format).options, "bom"}):
+    # Every format leaves out excluded tags, and a byte-order mark is harmless where it is unused.
+    for option in sorted(set(options) - {*find_format(format).options, "bom", "exclude_tags"}):
         if takers := [name for name, other in FORMATS.items() if option in other.options]:
             flag = "exclude-tag" if option == "exclude_tags" else option.replace("_", "-")
             raise InputError(f"--{flag} goes with --format {' or '.join(takers)}")

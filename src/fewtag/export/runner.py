@@ -49,7 +49,8 @@ def run_export(
 ) -> Exported:
     """`predict` is called after the checks. Only the format's own options are used."""
     check_export(workspace, format, output, options)
-    job = ExportJob(workspace, predict(), output or workspace.folder, dry_run, files)
+    excluded = options.get("exclude_tags") or ()
+    job = ExportJob(workspace, predict(), output or workspace.folder, dry_run, files, excluded)
     workspace.require_folder()
     entry = find_format(format)
     return _function(entry.writer)(job, **_taken(entry, options))

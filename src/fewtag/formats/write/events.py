@@ -2,16 +2,26 @@
 
 import csv
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import NamedTuple
 
 from fewtag.core.records import GivenTag
 from fewtag.formats.read.tabular.cells import MODEL, PERSON, guard, join_tags
-from fewtag.formats.write.outputs import open_output
+from fewtag.formats.write.outputs import open_table
 
 EMPTY = ""
 """The name of the one finding of an image or event in which there is nothing."""
+_NO_ZONE = "unknown"
+
+
+def without_zone(clock: datetime, likely: timedelta | None = None) -> datetime:
+    """A time in an unknown zone. It sorts among others as if it had the `likely` offset."""
+    return clock.replace(tzinfo=timezone(likely or timedelta(0), _NO_ZONE))
+
+
+def has_zone(moment: datetime) -> bool:
+    return moment.tzname() != _NO_ZONE
 
 
 class Capture(NamedTuple):
@@ -38,8 +48,8 @@ class TrapEvent(NamedTuple):
 
 
 def write_events(path: Path, events: Iterable[TrapEvent]) -> None:
-    """Times are those of the camera's clock, and so have no zone."""
-    with open_output(path) as file:
+    """Times are those of the local clock, without their zone."""
+    with open_table(path) as file:
         table = csv.writer(file, lineterminator="\n")
         table.writerow(["site", "event", "start", "end", "files", "tag", "confidence", "given_by"])
         for number, event in enumerate(events, 1):

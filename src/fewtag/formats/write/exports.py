@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from fewtag.core.errors import InputError
-from fewtag.core.records import Box, GivenTag, LocatedTag, TaggedItem
+from fewtag.core.records import UNSURE, Box, GivenTag, LocatedTag, TaggedItem, written_confidence
 from fewtag.formats.read.annotations.json_values import Record
 from fewtag.formats.read.tabular.cells import MODEL, PERSON, join_tags
 from fewtag.formats.write.label_studio import tasks_of
@@ -54,7 +54,8 @@ def write_export(
 def _csv_cells(
     item: TaggedItem, found_empty: Container[tuple[str, Box | None]] | None
 ) -> list[list[str]]:
-    rows = [[join_tags([tag.name]), str(_confidence(tag)), _given_by(tag)] for tag in item.tags]
+    tags = item.tags or [tag._replace(name=UNSURE) for tag in item.unsure[:1]]
+    rows = [[join_tags([tag.name]), str(written_confidence(tag)), _given_by(tag)] for tag in tags]
     judge = "" if found_empty is None else PERSON if item[:2] in found_empty else MODEL
     return rows or [["", "", judge]]
 
@@ -63,26 +64,31 @@ def _jsonl_record(item: TaggedItem) -> Record:
     box = item.box._asdict() if item.box else {}
     tags = list(map(_tag_record, item.tags))
     size = {"width": item.size[0], "height": item.size[1]}
-    return {"path": item.path, **size, **box, "tags": tags, "partial": True}
+    unsure = {"unsure": [tag.name for tag in item.unsure]} if item.unsure else {}
+    return {"path": item.path, **size, **box, "tags": tags, **unsure, "partial": True}
 
 
 def _write_coco(file: TextIO, items: Iterable[TaggedItem], tags: Sequence[str]) -> None:
     """A tag of a whole image is an annotation whose box is the whole image."""
     categories = {tag: number for number, tag in enumerate(tags, 1)}
-    images: dict[str, tuple[int, tuple[int, int]]] = {}
+    images: dict[str, Record] = {}
 
     def annotations() -> Iterator[Record]:
         for item in items:
-            image, _ = images.setdefault(item.path, (len(images) + 1, item.size))
+            size = dict(zip(("width", "height"), item.size, strict=True))
+            image = {"id": len(images) + 1, "file_name": item.path, **size}
+            image = images.setdefault(item.path, image)
+            if unsure := [tag.name for tag in item.unsure]:
+                image["unsure"] = list(dict.fromkeys([*image.get("unsure", ()), *unsure]))
             xmin, ymin, xmax, ymax = item.box or Box(0, 0, *item.size)
             for tag in item.tags:
                 yield {
-                    "image_id": image,
+                    "image_id": image["id"],
                     "category_id": categories[tag.name],
                     "bbox": [xmin, ymin, xmax - xmin, ymax - ymin],
                     "area": (xmax - xmin) * (ymax - ymin),
                     "iscrowd": 0,
-                    "score": _confidence(tag),
+                    "score": written_confidence(tag),
                     "given_by": _given_by(tag),
                 }
 
@@ -92,13 +98,7 @@ def _write_coco(file: TextIO, items: Iterable[TaggedItem], tags: Sequence[str]) 
     file.write(',\n"annotations": ')
     _write_list(file, ({"id": number, **rest} for number, rest in enumerate(annotations(), 1)))
     file.write(',\n"images": ')
-    _write_list(
-        file,
-        (
-            {"id": number, "file_name": name, "width": width, "height": height}
-            for name, (number, (width, height)) in images.items()
-        ),
-    )
+    _write_list(file, images.values())
     file.write("}\n")
 
 
@@ -110,14 +110,14 @@ def _write_list(file: TextIO, records: Iterable[Record]) -> None:
 
 
 def _tag_record(tag: GivenTag | LocatedTag) -> Record:
-    record: Record = {"name": tag.name, "confidence": _confidence(tag), "given_by": _given_by(tag)}
+    record: Record = {
+        "name": tag.name,
+        "confidence": written_confidence(tag),
+        "given_by": _given_by(tag),
+    }
     if isinstance(tag, LocatedTag):
         record |= {key: x for key, x in (("where", tag.where), ("when", tag.when)) if x is not None}
     return record
-
-
-def _confidence(tag: GivenTag | LocatedTag) -> float:
-    return float(f"{tag.confidence:.6g}")
 
 
 def _given_by(tag: GivenTag | LocatedTag) -> str:

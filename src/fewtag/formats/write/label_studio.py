@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean
 from urllib.parse import quote
 
-from fewtag.core.records import TaggedItem
+from fewtag.core.records import TaggedItem, written_confidence
 from fewtag.formats.read.annotations.json_values import Record
 from fewtag.formats.read.annotations.label_studio import GIVEN
 from fewtag.formats.read.paths import LOCAL_FILES
@@ -24,6 +24,8 @@ def tasks_of(items: Iterable[TaggedItem], folder_name: str = "") -> Iterator[Rec
         if predicted := _results(parts, by_person=False):
             score = round(fmean(result["score"] for result in predicted), 6)
             task["predictions"] = [{"model_version": "fewtag", "score": score, "result": predicted}]
+        if unsure := [tag.name for item in parts for tag in item.unsure]:
+            task["data"]["unsure"] = join_tags(dict.fromkeys(unsure))
         yield task
 
 
@@ -41,7 +43,7 @@ def _by_image(items: Iterable[TaggedItem]) -> Iterator[list[TaggedItem]]:
 def _results(items: list[TaggedItem], *, by_person: bool) -> list[Record]:
     results = []
     for number, item in enumerate(items, 1):
-        tags = {t.name: float(f"{t.confidence:.6g}") for t in item.tags if t.by_person == by_person}
+        tags = {t.name: written_confidence(t) for t in item.tags if t.by_person == by_person}
         if tags:
             kind = "rectanglelabels" if item.box else "choices"
             results.append(

@@ -1,19 +1,20 @@
 """MegaDetector's batch format 1.4, with the tags as classifications."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from pathlib import Path
 
-from fewtag.core.records import Box, GivenTag, LocatedTag, Problem, TaggedItem
+from fewtag.core.records import UNSURE, Box, GivenTag, LocatedTag, Problem, TaggedItem
 from fewtag.core.tags import LEVEL_SEPARATOR, most_specific
 from fewtag.formats.read.annotations.json_values import Record
 from fewtag.formats.write.outputs import open_output
 
 _CATEGORIES = {"animal": "1", "human": "2", "vehicle": "3"}
 _KINDS = {"human": "human", "person": "human", "homo sapiens": "human", "vehicle": "vehicle"}
-_LEAST = 0.01
-"""Stated as the usual cut, since whatever is written has passed its tag's threshold."""
+_LEAST = 0.03
+"""Timelapse discards what has less, and shows an image that is left with nothing as empty."""
+_THRESHOLDS = {"typical_detection_threshold": _LEAST, "conservative_detection_threshold": _LEAST}
 
 
 def kind_of(tag: str) -> str:
@@ -28,14 +29,17 @@ def write_megadetector(
     tags: Sequence[str],
     failures: Iterable[Problem],
     frame_rate: Callable[[str], float | None],
+    found_empty: Container[tuple[str, Box | None]] = (),
 ) -> None:
     """`items` are in the order of their paths. `frame_rate` gives None for a photo."""
-    numbers = {tag: str(number) for number, tag in enumerate(tags)}
+    # Timelapse warns if the first class has the name of a detection category, such as "person".
+    classes = [UNSURE, *(tag for tag in tags if tag != "animal")]
+    numbers = {tag: str(number) for number, tag in enumerate(classes)}
     head = {
         "info": {
             "format_version": "1.4",
             "classifier": "fewtag",
-            "detector_metadata": {"typical_detection_threshold": _LEAST},
+            "detector_metadata": _THRESHOLDS,
             "classifier_metadata": {"typical_classification_threshold": _LEAST},
         },
         "detection_categories": {"1": "animal", "2": "person", "3": "vehicle"},
@@ -44,7 +48,8 @@ def write_megadetector(
 
     def image(file: str, its_items: Iterable[TaggedItem], failure: str = "") -> Record:
         rate = frame_rate(file)
-        found = [each for item in its_items for each in _detections(item, numbers, rate)]
+        shown = (item for item in its_items if item[:2] not in found_empty)
+        found = [each for item in shown for each in _detections(item, numbers, rate)]
         record = {"failure": failure, "detections": None} if failure else {"detections": found}
         return {"file": file, **({} if rate is None else {"frame_rate": rate}), **record}
 
@@ -62,6 +67,7 @@ def _detections(item: TaggedItem, numbers: dict[str, str], rate: float | None) -
     """A given box is one detection. In a whole image each tag is, at its evidence."""
     names = most_specific([tag.name for tag in item.tags])
     tags = sorted((tag for tag in item.tags if tag.name in names), key=_confidence, reverse=True)
+    tags = tags or [tag._replace(name=UNSURE) for tag in item.unsure[:1]]
     for together in [tags] if item.box else [[tag] for tag in tags]:
         first = together[0] if together else None
         where, when = (first.where, first.when) if isinstance(first, LocatedTag) else (None, None)
@@ -69,11 +75,11 @@ def _detections(item: TaggedItem, numbers: dict[str, str], rate: float | None) -
         extent = zip((xmin, ymin, xmax - xmin, ymax - ymin), item.size * 2, strict=True)
         detection: Record = {
             "category": _CATEGORIES[kind_of(first.name if first else "")],
-            "conf": _confidence(first) if first and not item.box else 1.0,
+            "conf": _confidence(first) if first else _LEAST,
             "bbox": [round(pixels / side, 6) for pixels, side in extent],
         }
-        if together:
-            detection["classifications"] = [[numbers[x.name], _confidence(x)] for x in together]
+        if classes := [[numbers[x.name], _confidence(x)] for x in together if x.name in numbers]:
+            detection["classifications"] = classes
         if rate is not None:
             detection["frame_number"] = round((when or 0) * rate)
         yield detection

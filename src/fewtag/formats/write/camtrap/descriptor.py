@@ -47,17 +47,27 @@ def describe(stated: Descriptor, tables: Mapping[str, Table]) -> Descriptor:
     levels = [*(project.get("observationLevel") or ()), *_column(observations, "observationLevel")]
     result["project"] = {**project, "observationLevel": list(dict.fromkeys(levels))}
     times = [*_column(deployments, "deploymentStart"), *_column(deployments, "deploymentEnd")]
-    if days := [str(x)[:10] for x in (*times, *stated.get("temporal", {}).values()) if x]:
-        result["temporal"] = {"start": min(days), "end": max(days)}
+    temporal = stated.get("temporal", {})
+    if days := [str(x)[:10] for x in (*times, temporal.get("start"), temporal.get("end")) if x]:
+        result["temporal"] = {**temporal, "start": min(days), "end": max(days)}
     if spatial := _spatial(stated.get("spatial"), deployments):
         result["spatial"] = spatial
     taxa = {taxon.get("scientificName"): taxon for taxon in stated.get("taxonomic", ())}
-    if SOURCE in sources:
-        # A bare name that an earlier export listed goes with its last observation.
-        taxa = {name: taxon for name, taxon in taxa.items() if len(taxon) > 1}
     for name in _column(observations, "scientificName"):
         taxa.setdefault(name, {"scientificName": name})
     return {**result, "taxonomic": list(taxa.values())}
+
+
+def with_changes(stated: Descriptor, before: Descriptor, after: Descriptor) -> Descriptor:
+    """`stated`, with what changed from `before` to `after`, except where a person edited it."""
+    result = dict(stated)
+    for key in {**before, **after}:
+        own, old, new = stated.get(key), before.get(key), after.get(key)
+        if isinstance(own, dict) and isinstance(new, dict):
+            result[key] = with_changes(own, old if isinstance(old, dict) else {}, new)
+        elif old != new and own in (old, None, []):
+            result[key] = new
+    return {key: x for key, x in result.items() if x is not None or key in after}
 
 
 def lacking_keys(stated: Descriptor) -> list[str]:

@@ -1,0 +1,153 @@
+"""A later Camtrap DP export keeps what a person did to the package."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fewtag import Collection
+from fewtag.export.runner import run_export
+from fewtag.project import workspace
+from tests.small_things import PatchColours, square_in
+from tests.support import read_csv, write_csv
+from tests.trap_photos import take
+
+
+@pytest.fixture
+def survey(tmp_path, monkeypatch, reads, own_cache):
+    """Files 0 to 23 are labelled. 100 (red), 101 (green) and 103 (empty) are guessed."""
+    monkeypatch.setattr(workspace, "open_encoder", lambda *_, **__: PatchColours())
+    monkeypatch.chdir(tmp_path)
+    for number in (*range(24), 100, 101, 103):
+        take(tmp_path / f"traps/north/{number}.jpg", number, 600 * number)
+    with Collection("traps", jobs=1) as collection:
+        answer(collection, {n: square_in(n)[0] for n in range(24)})
+        collection.export("camtrap-dp", "package")
+        yield collection
+
+
+def answer(survey, tags):
+    colours = ("red", "green", "blue")
+    rows = [(f"{n}.jpg", x, int(x == tag)) for n, tag in tags.items() for x in colours]
+    survey.import_labels(write_csv(Path(f"{len(tags)}.csv"), rows, ["path", "tag", "answer"]))
+
+
+def export(survey, **options):
+    survey.scan()
+    run_export(survey.workspace, survey.predictions, "camtrap-dp", Path("package"), options)
+
+
+def table(name):
+    return read_csv(Path(f"package/{name}.csv"))
+
+
+def save(name, rows, folder="package"):
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    write_csv(
+        Path(f"{folder}/{name}.csv"), [[x.get(c, "") for c in columns] for x in rows], columns
+    )
+
+
+def medium(number):
+    return next(x["mediaID"] for x in table("media") if x["fileName"] == f"{number}.jpg")
+
+
+def edit(number, **cells):
+    own = medium(number)
+    save("observations", [x | cells if x["mediaID"] == own else x for x in table("observations")])
+
+
+def seen(number, *columns):
+    own = medium(number)
+    return [tuple(map(x.get, columns)) for x in table("observations") if x["mediaID"] == own]
+
+
+def backups():
+    return sorted(path.name for path in Path("package").glob("*backup*"))
+
+
+def test_cells_rows_and_columns_outlive_renames_and_a_time_zone(survey):
+    edit(100, count="3", weather="NA")
+    edit(101, scientificName="Meles meles")
+    gone, empty, rows = medium(1), medium(103), table("observations")
+    added = next(x for x in rows if x["mediaID"] == empty)
+    added = added | {"observationID": "mine", "observationType": "animal", "scientificName": "owl"}
+    save("observations", [added, *(x for x in reversed(rows) if x["mediaID"] != gone)])
+    save("media", [x | {"filePublic": "TRUE"} for x in table("media") if x["fileName"] != "2.jpg"])
+    save("deployments", [table("deployments")[0] | {"latitude": "51", "longitude": "4"}])
+    described = json.loads(Path("package/datapackage.json").read_text())
+    described["taxonomic"].append({"scientificName": "Lynx lynx"})
+    Path("package/datapackage.json").write_text(json.dumps(described | {"title": "Foxes"}))
+    Path("traps/north").rename("traps/ridge")
+    Path("traps/ridge/100.jpg").rename("traps/ridge/200.jpg")
+    take(Path("traps/north/100.jpg"), 104, 0)
+    for _ in range(2):
+        export(survey, timezone="+02:00")
+        assert seen(200, "scientificName", "count", "weather") == [("red", "3", "NA")]
+        assert seen(101, "scientificName", "classificationMethod") == [("Meles meles", "human")]
+        assert seen(103, "observationID") == [("mine",)] and seen(1) == []
+        assert seen(100, "count", "deploymentID") == [("", "north-2")]
+        assert seen(200, "eventStart") == [("2024-05-07T14:40:00+02:00",)]
+        assert "2.jpg" not in {x["fileName"] for x in table("media")}
+        assert {x["mediaID"] for x in table("observations")} <= {
+            "",
+            *(x["mediaID"] for x in table("media")),
+        }
+        sites = [(x["locationName"], x["latitude"]) for x in table("deployments")]
+        assert sites == [("ridge", "51"), ("north", "")]
+        described = json.loads(Path("package/datapackage.json").read_text())
+        assert described["title"] == "Foxes"
+        assert {"scientificName": "Lynx lynx"} in described["taxonomic"]
+    assert backups() == []
+
+
+def test_counts_of_events_and_a_persons_deployments_outlive_another_gap(survey):
+    rows = table("observations")
+    save("observations", [x | {"count": "2"} if x["scientificName"] == "red" else x for x in rows])
+    late = [x | {"deploymentID": "late"} if len(x["fileName"]) < 7 else x for x in table("media")]
+    save("media", late)
+    for _ in range(2):
+        export(survey, gap=700)
+        events = [x for x in table("observations") if x["observationLevel"] == "event"]
+        assert len({x["eventID"] for x in events}) == 3
+        assert sum(x["count"] == "2" for x in events) == 7
+        assert table("media") == late
+        assert [x["deploymentID"] for x in table("deployments")] == ["north", "late"]
+
+
+def test_a_package_without_a_record_keeps_its_cells_and_is_backed_up(survey):
+    edit(100, count="3")
+    save("deployments", [table("deployments")[0] | {"deploymentEnd": "2024-06-01T00:00:00Z"}])
+    Path("package/.fewtag-record.json").unlink()
+    Path("traps/north").rename("traps/ridge")
+    export(survey, timezone="+02:00")
+    assert seen(100, "count", "eventStart") == [("3", "2024-05-07T14:40:00+02:00")]
+    [deployment] = table("deployments")
+    assert deployment["deploymentStart"] == "2024-05-06T22:00:00+02:00"
+    assert deployment["deploymentEnd"] == "2024-06-01T00:00:00Z"
+    assert len(backups()) == 3
+
+
+def test_a_completed_copy_keeps_its_edits_and_follows_its_source(survey):
+    edit(101, scientificName="Meles meles")
+    shutil.move("package", "theirs")
+    survey.import_labels("theirs")
+    export(survey)
+    edit(0, count="2")
+    edit(100, count="3")
+    described = json.loads(Path("package/datapackage.json").read_text())
+    Path("package/datapackage.json").write_text(json.dumps(described | {"title": "Ours"}))
+    described["project"]["title"] = "Foxes"
+    Path("theirs/datapackage.json").write_text(json.dumps(described | {"title": "Theirs"}))
+    save("deployments", [table("deployments")[0] | {"habitat": "wood"}], "theirs")
+    save("deployments", [table("deployments")[0] | {"setupBy": "Ana"}])
+    answer(survey, {1: "red"})
+    export(survey)
+    assert (seen(0, "count"), seen(100, "count")) == ([("2",)], [("3",)])
+    assert seen(101, "scientificName") == [("Meles meles",)]
+    assert seen(1, "scientificName") == [("red",)]
+    assert [(x["habitat"], x["setupBy"]) for x in table("deployments")] == [("wood", "Ana")]
+    described = json.loads(Path("package/datapackage.json").read_text())
+    assert (described["title"], described["project"]["title"]) == ("Ours", "Foxes")
+    assert backups() == []
