@@ -63,6 +63,8 @@ def test_review_beats_imports_explicit_beats_implied_then_the_newest_wins(collec
     take("c.csv", [("000.png", "cat", "no")], ("path", "tag", "answer"))
     assert answers(collection)["cat"] is False
     take("a.csv", [("000.png", "cat")])
+    assert answers(collection)["cat"] is False
+    take("e.csv", [("000.png", "cat")])
     assert answers(collection)["cat"] is True
     collection.answer("000.png", {"cat": False})
     take("d.csv", [("000.png", "cat")])

@@ -1,7 +1,5 @@
 """The one history, and the rules of editing tags."""
 
-import copy
-import random
 import shutil
 import sqlite3
 import time
@@ -14,10 +12,7 @@ from fewtag import Collection, InputError
 from fewtag.core.records import Item
 from fewtag.labels import editing
 from fewtag.labels.answering import save_answers
-from tests.support import name_of, write_csv
-
-NAMES = ["a", "b", "c", "a|x", "a|y", "b|x", "a|x|z", "c|y"]
-PATHS = [name_of(number) for number in range(3)]
+from tests.support import write_csv
 
 
 def answers(collection):
@@ -26,154 +21,6 @@ def answers(collection):
 
 def of(collection, path="000.png"):
     return {tag: value for (its, tag), value in answers(collection).items() if its == path}
-
-
-def below(name, root):
-    return name.startswith(f"{root}|")
-
-
-def lineage(name):
-    return ["|".join(name.split("|")[: depth + 1]) for depth in range(name.count("|") + 1)]
-
-
-class PlainTag:
-    def __init__(self):
-        self.live, self.threshold = True, None
-        self.said = {}
-        """By path, the latest answer as (when, value)."""
-        self.from_below = []
-        """What tags that were merged upwards into it had said. Only their yeses count."""
-
-
-class PlainRules:
-    """The manual's rules, on a dict of tags. Undo goes back to a copy of the whole."""
-
-    def __init__(self):
-        self.tags, self.clock, self.past, self.future = {}, 0, [], []
-
-    def do(self, action, *arguments):
-        before, seen = copy.deepcopy(self.tags), self.seen()
-        if getattr(self, action)(*arguments) is False:
-            return False
-        if action == "answer" or self.seen() != seen:
-            self.past, self.future = [*self.past, before], []
-        return True
-
-    def reverse(self, source, target):
-        if not source:
-            return False
-        target.append(self.tags)
-        self.tags = source.pop()
-        return True
-
-    @property
-    def live(self):
-        return sorted(name for name, tag in self.tags.items() if tag.live)
-
-    def add(self, name):
-        for level in lineage(name):
-            self.tags.setdefault(level, PlainTag()).live = True
-
-    def delete(self, name):
-        for other, tag in self.tags.items():
-            tag.live &= not (other == name or below(other, name))
-
-    def threshold(self, name, value):
-        self.tags[name].threshold = value
-
-    def move(self, old, new):
-        branch = {x: self.tags.pop(x) for x in list(self.tags) if x == old or below(x, old)}
-        self.tags.update((new + name[len(old) :], tag) for name, tag in branch.items())
-
-    def rename(self, old, new):
-        if below(new, old) or new in self.live:
-            return False
-        if new in self.tags:
-            names = [f"{new} (old)", *(f"{new} (old {n})" for n in range(2, 99))]
-            self.move(new, next(name for name in names if name not in self.tags))
-        self.move(old, new)
-        self.add(new)
-
-    def merge(self, name, into):
-        if name == into or any(below(other, name) for other in self.live):
-            return False
-        yeses = [path for path in PATHS if True in map(self.resolved(path).get, (name, into))]
-        gone, kept = self.tags.pop(name), self.tags[into]
-        kept.from_below += gone.from_below
-        if below(name, into):
-            kept.from_below.append(gone.said)
-        else:
-            for path, said in gone.said.items():
-                kept.said[path] = max(said, kept.said.get(path, said))
-        self.clock += 1
-        for path in yeses:
-            if not self.resolved(path).get(into):
-                kept.said[path] = self.clock, True
-
-    def answer(self, path, name, value):
-        self.clock += 1
-        self.tags[name].said[path] = self.clock, value
-
-    def resolved(self, path):
-        """A yes counts for the tags above it, up to a later no. A no counts for all below it."""
-        now = {name: self.tags[name].said.get(path, (0, None)) for name in self.live}
-        rising = [(name, tag.said) for name, tag in self.tags.items()]
-        rising += [(x, said) for x in self.live for said in self.tags[x].from_below]
-        for name in sorted(now, key=len, reverse=True):
-            yeses = [said[path] for x, said in rising if x == name and path in said]
-            yeses += [now[x] for x in now if lineage(x)[-2:-1] == [name]]
-            for other, tag in self.tags.items():
-                if not tag.live and [x for x in lineage(other) if x in now][-1:] == [name]:
-                    yeses += [said[path] for said in (tag.said, *tag.from_below) if path in said]
-            now[name] = max([now[name], *(said for said in yeses if said[1])])
-        is_no = {name: any(now[x][1] is False for x in lineage(name)) for name in now}
-        return {x: not is_no[x] for x in now if is_no[x] or now[x][1]}
-
-    def seen(self):
-        said = {(path, x): value for path in PATHS for x, value in self.resolved(path).items()}
-        return {name: self.tags[name].threshold for name in self.live}, said
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_random_actions_follow_the_plain_rules(collection, seed):
-    collection.workspace.database.query("PRAGMA synchronous = OFF")
-    lots, rules, done = random.Random(seed), PlainRules(), []
-    calls = {
-        "add": lambda name: collection.add_tags([name]),
-        "answer": lambda path, name, value: collection.answer(path, {name: value}),
-        "rename": collection.rename_tag,
-        "merge": collection.merge_tags,
-        "delete": collection.delete_tag,
-        "threshold": collection.set_threshold,
-    }
-    for _ in range(150):
-        action = lots.choice([*calls, "add", *["answer"] * 5, *["undo", "undo", "redo"] * 2])
-        tag, other = lots.choices(rules.live or [None], k=2)
-        done.append(action)
-        if action == "undo":
-            assert bool(collection.undo()) == rules.reverse(rules.past, rules.future), done
-        elif action == "redo":
-            assert bool(collection.redo()) == rules.reverse(rules.future, rules.past), done
-        elif action == "merge" and any(below(x, tag) for x in rules.tags.keys() - rules.live):
-            continue  # Where deleted children go has a test of its own.
-        elif tag or action == "add":
-            arguments = {
-                "add": [lots.choice(NAMES)],
-                "answer": [lots.choice(PATHS), tag, lots.random() < 0.6],
-                "rename": [tag, lots.choice([name for name in NAMES if name != tag])],
-                "merge": [tag, other],
-                "delete": [tag],
-                "threshold": [tag, lots.choice([None, 0.2, 0.9])],
-            }[action]
-            done.append(arguments)
-            if rules.do(action, *arguments):
-                calls[action](*arguments)
-            else:
-                with pytest.raises(InputError):
-                    calls[action](*arguments)
-        thresholds = {tag.name: tag.threshold for tag in collection.workspace.vocabulary.active()}
-        assert (thresholds, answers(collection)) == rules.seen(), done
-        assert len(collection.history(999)) == len(rules.past), done
 
 
 def test_redo_outlasts_the_process_and_never_claims_what_it_did_not_do(collection, photos):

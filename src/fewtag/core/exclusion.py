@@ -148,15 +148,26 @@ class TagGroups:
         return given
 
     def propagate_answers(self, values: np.ndarray, strength: np.ndarray) -> None:
-        """Make each group's strongest yes a no to the rest, in place. Equal yeses all stay."""
+        """Apply the rules of nested tags, then make each group's strongest yes a no to the rest.
+
+        Works in place. Equal yeses all stay. A yes below the winning tag falls too if it is weaker
+        than the yes to another tag of the group, which corrected it.
+        """
+        self._hierarchy.propagate_answers(values, strength)
         for group, _, _, below, owners in self._placed:
+            if len(group.columns) == 1:
+                continue
             of_yeses = np.where(values[:, group.columns] == 1, strength[:, group.columns], -1)
-            strongest = of_yeses.max(1, keepdims=True)
-            beaten = of_yeses < strongest
-            columns = [*group.columns, *below]
-            falls = np.hstack([beaten, beaten[:, owners]]) & (values[:, columns] != 0)
-            values[:, columns] = np.where(falls, 0, values[:, columns])
-            strength[:, columns] = np.where(falls, strongest, strength[:, columns])
+            second, first = np.hsplit(np.partition(of_yeses, -2, axis=1)[:, -2:], 2)
+            rival = np.where(of_yeses == first, second, first)
+            columns, rival = [*group.columns, *below], np.hstack([rival, rival[:, owners]])
+            own, said = values[:, columns], strength[:, columns]
+            falls = (own == 1) & (said < rival)
+            falls[:, : len(group.columns)] |= (of_yeses < first) & (values[:, group.columns] < 0)
+            values[:, columns] = np.where(falls, 0, own)
+            strength[:, columns] = np.where(falls, rival, said)
+        if self._placed:
+            self._hierarchy.pass_noes_down(values, strength)
 
 
 NO_GROUPS = TagGroups()

@@ -51,12 +51,25 @@ class Hierarchy:
         return values
 
     def propagate_answers(self, values: np.ndarray, strength: np.ndarray) -> None:
-        """Pass yeses up and noes down, in place. A stronger no to a parent beats a child's yes."""
+        """Pass yeses up and noes down, in place.
+
+        A yes that is weaker than a no above it becomes a no first, so that it stays corrected when
+        a still stronger yes to another child overrules that no.
+        """
+        strongest_no = np.where(values == 0, strength, -1) if self._links else strength
+        for child, parent in reversed(self._links):
+            above = strongest_no[:, parent]
+            np.maximum(strongest_no[:, child], above, out=strongest_no[:, child])
+            beaten = (values[:, child] == 1) & (above > strength[:, child])
+            values[beaten, child], strength[beaten, child] = 0, above[beaten]
         for child, parent in self._links:
             rises = (values[:, child] == 1) & (
                 (strength[:, child] >= strength[:, parent]) | (values[:, parent] < 0)
             )
             values[rises, parent], strength[rises, parent] = 1, strength[rises, child]
+        self.pass_noes_down(values, strength)
+
+    def pass_noes_down(self, values: np.ndarray, strength: np.ndarray) -> None:
         for child, parent in reversed(self._links):
             falls = (values[:, parent] == 0) & (values[:, child] != 0)
             values[falls, child], strength[falls, child] = 0, strength[falls, parent]

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fewtag.core.errors import InputError
-from fewtag.core.hierarchy import is_below
 from fewtag.core.records import Box, Draw, Item, Pointer, Problem, Tag
 from fewtag.core.wording import counted, listed
 from fewtag.formats.read.boxes import box_from_corners
 from fewtag.formats.read.matching import PathMatcher
 from fewtag.formats.read.refusals import RowError
-from fewtag.labels.answers import as_given, propagator
+from fewtag.labels.answers import as_given
+from fewtag.labels.columns import TagColumns
 from fewtag.learn.records import UNKNOWN
 from fewtag.project.workspace import Workspace
 from fewtag.store.history import History
@@ -99,17 +99,16 @@ def _drop_outdated(workspace: Workspace, stored: _ById, given_at: float) -> int:
     later = [x for x in History(workspace.database).answers_since(given_at) if x[0] in stored]
     if not later:
         return 0
-    tags, merged = workspace.vocabulary.active(), workspace.vocabulary.merged()
+    columns, merged = TagColumns(workspace), workspace.vocabulary.merged()
     rows = {item: row for row, item in enumerate(stored)}
-    columns = {tag.id: column for column, tag in enumerate(tags)}
-    columns |= {former: columns[tag] for former, tag in merged.items() if tag in columns}
-    values = np.full((len(rows), len(tags)), UNKNOWN, np.int8)
+    column_of = {tag: columns.of.get(merged.get(tag, tag)) for tag in columns.of}
+    values = np.full((len(rows), len(columns)), UNKNOWN, np.int8)
     strength = np.zeros(values.shape, np.int32)
     for place, (item, tag, value) in enumerate(later, 1):
-        if tag in columns:
-            values[rows[item], columns[tag]], strength[rows[item], columns[tag]] = value, place
-    propagator(workspace, [tag.name for tag in tags], len(tags))(values, strength)
-    outdated = [(x, tag) for x in stored for tag in stored[x] if strength[rows[x], columns[tag]]]
+        if (column := column_of.get(tag)) is not None:
+            values[rows[item], column], strength[rows[item], column] = value, place
+    columns.propagate(values, strength)
+    outdated = [(x, tag) for x in stored for tag in stored[x] if strength[rows[x], column_of[tag]]]
     for item, tag in outdated:
         del stored[item][tag]
     return len(outdated)
@@ -122,28 +121,25 @@ def _clear_what_implies(workspace: Workspace, stored: _ById) -> list[str]:
     """
     if not any(UNKNOWN in its.values() for its in stored.values()):
         return []
-    in_use = [tag.name for tag in workspace.vocabulary.active()]
-    table, ids = as_given(workspace, in_use)
-    tags, propagate = table.tags, propagator(workspace, table.tags, len(in_use))
-    current, cleared = propagate(table.values.copy(), table.strength.copy()), set[int]()
+    table, columns = as_given(workspace)
+    current, cleared = columns.propagate(table.values.copy(), table.strength.copy()), set[int]()
     for row, item in enumerate(table.items):
         its, given = stored.get(item, {}), table.values[row]
-        if not (own := [ids.index(tag) for tag in its if its[tag] == UNKNOWN and tag in ids]):
+        if not (own := [columns.of[tag] for tag in its if its[tag] == UNKNOWN]):
             continue
-        answered = np.flatnonzero(given != UNKNOWN)
-        alone = np.full((len(answered), len(tags)), UNKNOWN, np.int8)
+        answered, saved = np.flatnonzero(given != UNKNOWN), {columns.of[tag] for tag in its}
+        alone = np.full((len(answered), len(columns)), UNKNOWN, np.int8)
         alone[np.arange(len(answered)), answered] = given[answered]
-        implies = propagate(alone, (alone != UNKNOWN).astype(np.int32))[:, own] != UNKNOWN
-        also = [column for column in answered[implies.any(axis=1)] if ids[column] not in its]
-        its.update((ids[column], UNKNOWN) for column in also)
+        implies = columns.propagate(alone, (alone != UNKNOWN).astype(np.int32))[:, own] != UNKNOWN
+        also = [column for column in answered[implies.any(axis=1)] if column not in saved]
+        its.update((columns.ids[column], UNKNOWN) for column in also)
         cleared.update(column for column in also if current[row, column] == given[column])
-        above = [tags[column] for column in also if given[column] == 0]
-        for column in np.flatnonzero(current[row] == 0):
-            name = tags[column]
-            is_related = any(is_below(name, tags[c]) or is_below(tags[c], name) for c in own)
-            if not is_related and any(is_below(name, parent) for parent in above):
-                its.setdefault(ids[column], 0)
-    return [in_use[column] for column in sorted(cleared) if column < len(in_use)]
+        noes = {column for column in also if given[column] == 0}
+        above_own = {column for start in own for column in columns.line(start)}
+        for column in set(np.flatnonzero(current[row] == 0).tolist()) - above_own - saved:
+            if (line := set(columns.line(column)[1:])) & noes and line.isdisjoint(own):
+                its.setdefault(columns.ids[column], 0)
+    return [x.name for x in workspace.vocabulary.active() if columns.of[x.id] in cleared]
 
 
 def _describe(workspace: Workspace, stored: _ById, names: Mapping[int, str]) -> str:

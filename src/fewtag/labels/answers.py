@@ -1,8 +1,27 @@
-"""From the log to the current answers.
+"""The rules of answers: how the current ones follow from the log.
 
-Review answers beat imports, explicit answers beat implied ones, and then the newest wins.
+1. An answer is yes, no or unknown, for one item and one tag. A row that lists an item also implies
+   a no to its source's other tags and to those of `--tags`, unless the source is partial.
+2. A whole answer (`(none)`, a row in a column of species, or a corrected row of tags.csv) is a
+   plain no to every other tag in use at the time. Of the tags that come later, it implies a no to
+   a saved model's and to species, and leaves the rest unknown.
+3. Of an imported source, only the last row for an item counts. An answer is as old as the import
+   that first gave it, so reading a row again changes nothing. A whole answer is dated as a whole.
+4. The strongest answer wins. Direct answers and corrections of tags.csv are stronger than imports,
+   and plain answers are stronger than implied ones. Then the newer is stronger, and then the yes.
+   A direct "not sure" competes in the same way, and leaves the tag unknown if it wins.
+5. A yes is a yes to the tags above it, and a no is a no to those below. In a group, a yes is a no
+   to the other tags. A yes that contradicts a stronger answer in one of these ways becomes a no.
+6. A tag that is deleted or set aside keeps its answers, and they still count under rule 5.
+7. A merge makes a yes of every item that had a yes to either tag, and otherwise a no of a no to
+   either. Later answers, under either name, are about the one tag. A tag that is merged into one
+   above it counts under rule 6.
+
+Nothing derived is stored, so undoing a change gives the answers that there would be without it.
 """
 
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -11,15 +30,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtag.core.hierarchy import Hierarchy, nearest_ancestor
+from fewtag.core.hierarchy import is_below
 from fewtag.core.records import Answer, Box, Draw, Item, Problem
-from fewtag.core.tags import LEVEL_SEPARATOR
-from fewtag.labels.grouping import groups_of
+from fewtag.labels.columns import TagColumns
+from fewtag.labels.standing import StandingRow, standing_rows
+from fewtag.labels.standing import clipped_item as clipped_item
 from fewtag.learn.records import UNKNOWN
 from fewtag.project.workspace import Workspace
-from fewtag.store.log import REVIEW, Action, Listing
+from fewtag.store.log import REVIEW, Action
 
-_IMPLIED, _EXPLICIT, _REVIEWED = 1, 2, 3
+_IMPLIED, _PLAIN, _DIRECT = 1, 2, 3
+_VALUES = 3
+"""An answer is packed as `strength * _VALUES + value + 1`, so that the larger number wins."""
 
 
 class Conflict(NamedTuple):
@@ -51,8 +73,6 @@ class AnswerTable:
     strength: np.ndarray
     """(n, m): the answer's kind times len(actions), plus its action's place among them."""
     actions: list[Action]
-    overruled: list[tuple[int, int, int, int]]
-    """Row, column, and the places of an action that said yes and of one that said no."""
 
     def action_of(self, row: int, column: int) -> Action:
         """The import or save that gave this answer."""
@@ -60,87 +80,106 @@ class AnswerTable:
 
 
 def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTable:
-    """The answers for these tags, or for the vocabulary."""
+    """The answers for the vocabulary, or for these tags, which it need not hold."""
+    table, columns = as_given(workspace, tags)
+    columns.propagate(table.values, table.strength)
+    values, strength = table.values[:, columns.asked], table.strength[:, columns.asked]
+    partial = table.partial & (values == UNKNOWN).any(axis=1)
+    return replace(table, values=values, strength=strength, partial=partial)
+
+
+def as_given(
+    workspace: Workspace, tags: Sequence[str] | None = None
+) -> tuple[AnswerTable, TagColumns]:
+    """The answers in all of the columns, before rule 5."""
     with workspace.database.transaction(write=False):
-        if tags is None:
-            tags = [tag.name for tag in workspace.vocabulary.active()]
-        wanted, (table, _) = len(tags), as_given(workspace, tags)
-        propagator(workspace, table.tags, wanted)(table.values, table.strength)
-    table = replace(
-        table,
-        tags=table.tags[:wanted],
-        values=table.values[:, :wanted],
-        strength=table.strength[:, :wanted],
-        overruled=[entry for entry in table.overruled if entry[1] < wanted],
-    )
-    table.partial[:] &= (table.values == UNKNOWN).any(axis=1)
-    return table
+        columns, (actions, rows) = TagColumns(workspace, tags), standing_rows(workspace)
+    items = {item: at for at, item in enumerate(dict.fromkeys(row.item for row in rows))}
+    random, picked_otherwise, partial = np.zeros((3, len(items)), bool)
+    ranks = [action.rank for action in actions]
+    merge_ages = [bisect_left(ranks, rank) for rank in columns.merges]
+    periods = [_Period() for _ in range(len(merge_ages) + 1)]
+    period_of = [periods[bisect_left(merge_ages, age + 1)] for age in range(len(actions))]
+    for row in rows:
+        at = items[row.item]
+        for listing in row.listings:
+            random[at] |= listing.draw == Draw.RANDOM
+            picked_otherwise[at] |= listing.draw != Draw.CHOSEN
+            partial[at] |= listing.partial or row.action.partial
+        _enter(row, at, period_of, columns.classes)
+
+    packed = np.zeros((len(items), len(columns)), np.int32)
+    periods[0].apply(packed, columns)
+    for period, merges in zip(periods[1:], columns.merges.values(), strict=True):
+        _merge(packed, columns, merges)
+        period.apply(packed, columns)
+    values, strength = _unpack(packed)
+    origins = random, ~picked_otherwise, partial
+    return AnswerTable(list(items), columns.names, values, *origins, strength, actions), columns
 
 
-def propagator(
-    workspace: Workspace, tags: Sequence[str], in_use: int
-) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    """A function that adds to values and strengths what they imply, in place, and gives the values.
+class _Period:
+    """The packed answers that were given between two merges."""
 
-    The first `in_use` tags can be in groups.
-    """
-    hierarchy, groups = Hierarchy(tags), groups_of(workspace, tags[:in_use])
+    def __init__(self) -> None:
+        self.single: list[tuple[int, int, int]] = []
+        """Row, tag id and answer."""
+        self.noes: dict[tuple[frozenset[int], int], list[int]] = defaultdict(list)
+        """The rows that give one no to a whole set of tags."""
 
-    def propagate(values: np.ndarray, strength: np.ndarray) -> np.ndarray:
-        hierarchy.propagate_answers(values, strength)
-        groups.propagate_answers(values, strength)
-        return values
+    def apply(self, packed: np.ndarray, columns: TagColumns) -> None:
+        cells = [(row, columns.of[tag], x) for row, tag, x in self.single if tag in columns.of]
+        rows, places, answers = np.array(cells, np.int32).reshape(-1, 3).T
+        np.maximum.at(packed, (rows, places), answers)
+        for (tags, answer), listed in self.noes.items():
+            block = np.ix_(listed, [columns.of[tag] for tag in tags if tag in columns.of])
+            packed[block] = np.maximum(packed[block], answer)
 
-    return propagate
+
+def _enter(row: StandingRow, at: int, period_of: list[_Period], classes: frozenset[int]) -> None:
+    """Apply rules 1, 2 and 4 to what one source says of the item in row `at`."""
+
+    def pack(kind: int, age: int, value: int) -> int:
+        return (kind * len(period_of) + age) * _VALUES + value + 1
+
+    is_review, unknown = row.action.source == REVIEW, []
+    own = _DIRECT if is_review or row.action.corrects else _PLAIN
+    for tag, value in row.answers.items():
+        if value == UNKNOWN and not is_review:
+            unknown.append(tag)
+        else:
+            age = row.older.get(tag, row.age)
+            period_of[age].single.append((at, tag, pack(own, age, value)))
+    noes = [(_IMPLIED, tags) for tags in row.implied] + [(own, tags) for tags in row.denied]
+    for kind, tags in noes + [(_IMPLIED, classes)] * bool(row.denied):
+        spoken = tags.difference(unknown) if unknown else tags
+        period_of[row.age].noes[spoken, pack(kind, row.age, 0)].append(at)
 
 
-def as_given(workspace: Workspace, tags: Sequence[str]) -> tuple[AnswerTable, list[int]]:
-    """The answers without what they imply for other tags, and the tag id of each column.
+def _unpack(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return (packed % _VALUES).astype(np.int8) - 1, packed // _VALUES
 
-    After `tags` come columns for the tags that are out of use and still pass their yeses up.
-    """
-    with workspace.database.transaction(write=False):
-        ids = [workspace.vocabulary.find(name) or 0 for name in tags]
-        columns = {tag: column for column, tag in enumerate(ids)}
-        tags, column_of = list(tags), column_finder(workspace, tags)
 
-        def add_child(child: int, parent: int) -> None:
-            columns[child] = len(tags)
-            ids.append(child)
-            # The control character keeps it apart from a real tag, such as "year|12".
-            tags.append(f"{tags[parent]}{LEVEL_SEPARATOR}\a{child}")
-
-        for tag in workspace.vocabulary.out_of_use(deleted=True):
-            parent = nearest_ancestor(tag.name, column_of)
-            if tag.id not in columns and parent is not None:
-                add_child(tag.id, parent)
-        upwards = workspace.vocabulary.merged_upwards()
-        for former, current in workspace.vocabulary.merged().items():
-            if current in columns and former in upwards:
-                add_child(former, columns[current])
-            elif current in columns:
-                columns[former] = columns[current]
-        actions = without_superseded(workspace, workspace.log.current_actions())
-
-    rows: dict[Item, int] = {}
-    for _, listings in actions:
-        for listing in listings:
-            rows.setdefault(listing.item, len(rows))
-    n, shape = len(rows), (len(rows), len(tags))
-    table = AnswerTable(
-        items=list(rows),
-        tags=tags,
-        values=np.full(shape, UNKNOWN, np.int8),
-        random=np.zeros(n, bool),
-        chosen=np.ones(n, bool),
-        partial=np.zeros(n, bool),
-        strength=np.zeros(shape, np.int32),
-        actions=[action for action, _ in actions],
-        overruled=[],
-    )
-    for place, (_, listings) in enumerate(actions):
-        _apply(table, place, listings, rows, columns)
-    return table, ids
+def _merge(packed: np.ndarray, columns: TagColumns, merges: list[tuple[int, int]]) -> None:
+    """Apply rule 7 to the answers that were given before a merge, in place."""
+    given, strength = _unpack(packed)
+    values = columns.propagate(given.copy(), strength)
+    resolved = strength * _VALUES + values + 1
+    # Yeses that had been corrected stay so, even if the answers that corrected them now go.
+    merged = {columns.of[tag] for tag, _ in merges}
+    has_yes = (values[:, list(merged)] == 1).any(axis=1, keepdims=True)
+    moves = np.array([not merged.isdisjoint(columns.line(x)) for x in range(len(columns))])
+    np.copyto(packed, resolved, where=(has_yes | moves) & (given == 1) & (values == 0))
+    for tag, target in merges:
+        old, new = columns.of[tag], columns.of[target]
+        is_yes = values[:, old] == 1
+        is_no = (given[:, old] == 0) & ~is_yes & (values[:, new] != 1)
+        packed[is_no, new] = np.maximum(packed[is_no, new], packed[is_no, old])
+        for column in columns.line(new):
+            packed[is_yes & (_unpack(packed[:, column])[0] != 1), column] = 0
+        packed[is_yes, new] = np.maximum(packed[is_yes, new], resolved[is_yes, old])
+        packed[:, old] = 0
+        columns.join(old, new)
 
 
 def each_answer(workspace: Workspace) -> Iterator[Answer]:
@@ -151,7 +190,7 @@ def each_answer(workspace: Workspace) -> Iterator[Answer]:
 def answers_with_items(workspace: Workspace) -> Iterator[tuple[Item, Answer]]:
     vocabulary = workspace.vocabulary
     tags = sorted([*vocabulary.active(), *vocabulary.out_of_use(deleted=False)])
-    table = resolve(workspace, [tag.name for tag in tags if vocabulary.find(tag.name) == tag.id])
+    table = resolve(workspace, [tag.name for tag in tags])
     paths = [workspace.catalogue.path_of(item.photo) for item in table.items]
     for row in sorted(range(len(paths)), key=lambda row: (paths[row], table.items[row].box or ())):
         for column in np.flatnonzero(table.values[row] != UNKNOWN).tolist():
@@ -172,90 +211,43 @@ def answer_at(table: AnswerTable, row: int, column: int, path: str) -> Answer:
 
 
 def conflicts(workspace: Workspace, table: AnswerTable) -> list[Conflict]:
-    return [
-        Conflict(
-            workspace.catalogue.path_of(table.items[row].photo),
-            table.tags[column],
-            table.actions[yes].source,
-            table.actions[no].source,
-            bool(table.values[row, column] == 1),
-        )
-        for row, column, yes, no in table.overruled
-    ]
-
-
-def clipped_item(workspace: Workspace, item: Item) -> Item:
-    """Boxes that differ only in what hangs over the edge are one item."""
-    if item.box and (size := workspace.catalogue.size_of(item.photo)):
-        return Item(item.photo, item.box.clipped(*size) or item.box)
-    return item
+    """The imported answers that lose to another source, except to a later direct answer."""
+    actions, rows = standing_rows(workspace)
+    if len({action.source for action in actions}) < 2:
+        return []
+    vocabulary, found = workspace.vocabulary, list[Conflict]()
+    merged, records = vocabulary.merged(), vocabulary.records()
+    ids, at = list(map(vocabulary.find, table.tags)), {x: i for i, x in enumerate(table.items)}
+    columns, sources = (
+        {tag: column for column, tag in enumerate(ids)},
+        Counter(x.item for x in rows),
+    )
+    for row in rows:
+        if sources[row.item] < 2 or row.action.source == REVIEW or row.item not in at:
+            continue
+        values, said = table.values[at[row.item]], dict[int, int]()
+        for tag, value in sorted(row.answers.items(), key=lambda pair: pair[1]):
+            said[merged.get(tag, tag)] = value
+        yeses = [records[tag].name for tag in said if said[tag] == 1]
+        own = {columns[tag] for tag in said if tag in columns}
+        for column in sorted(own.union(np.flatnonzero(values == 1).tolist())):
+            tag, winner = ids[column] or 0, table.action_of(at[row.item], column)
+            is_direct = winner.source == REVIEW or winner.corrects
+            noes = row.denied if is_direct else [*row.denied, *row.implied]
+            value = said.get(tag, 0 if any(tag in tags for tags in noes) else UNKNOWN)
+            if (
+                value + values[column] == 1
+                and winner.source != row.action.source
+                and not (is_direct and winner.rank > actions[row.older.get(tag, row.age)].rank)
+                and not (value == 0 and any(is_below(yes, table.tags[column]) for yes in yeses))
+            ):
+                pair = (row.action.source, winner.source)[:: 1 if value else -1]
+                path = workspace.catalogue.path_of(row.item.photo)
+                found.append(Conflict(path, table.tags[column], pair[0], pair[1], not value))
+    return found
 
 
 def column_finder(workspace: Workspace, tags: Sequence[str]) -> Callable[[str], int | None]:
     """A function from any spelling or former name of a tag to its place among `tags`."""
     columns = {workspace.vocabulary.find(name): column for column, name in enumerate(tags)}
     return lambda name: columns.get(workspace.vocabulary.find(name))
-
-
-def without_superseded(
-    workspace: Workspace, actions: list[tuple[Action, list[Listing]]]
-) -> list[tuple[Action, list[Listing]]]:
-    """Of each imported source, keep for an item only the last import that lists it."""
-    kept = []
-    seen: dict[str, set[Item]] = {}
-    for action, listings in reversed(actions):
-        later = seen.setdefault(action.source, set())
-        clipped = (
-            x._replace(item=clipped_item(workspace, x.item)) if x.item.box else x for x in listings
-        )
-        current = [listing for listing in clipped if listing.item not in later]
-        if action.source != REVIEW:
-            later.update(listing.item for listing in current)
-        kept.append((action, current))
-    return kept[::-1]
-
-
-def _apply(
-    table: AnswerTable,
-    place: int,
-    listings: list[Listing],
-    rows: dict[Item, int],
-    columns: dict[int, int],
-) -> None:
-    """Apply one action to the table, which holds the older ones."""
-    action, count = table.actions[place], len(table.actions)
-    local = {item: i for i, item in enumerate(dict.fromkeys(x.item for x in listings))}
-    where = np.array([rows[item] for item in local], int)
-    values = np.full((len(local), len(table.tags)), UNKNOWN, np.int8)
-    kind = np.zeros(values.shape, np.int8)
-    implied: dict[frozenset[int], list[int]] = {}
-    for item, answers, implied_no, draw, partial, *_ in listings:
-        row = local[item]
-        implied.setdefault(implied_no, []).append(row)
-        table.random[where[row]] |= draw == Draw.RANDOM
-        table.partial[where[row]] |= partial
-        table.chosen[where[row]] &= draw == Draw.CHOSEN
-        for tag, value in answers.items():
-            if (column := columns.get(tag)) is not None:
-                # Copies of one photo, or merged tags, can disagree within an action: a yes wins.
-                values[row, column] = max(values[row, column], value)
-                kind[row, column] = _REVIEWED if action.source == REVIEW else _EXPLICIT
-    if action.partial:
-        table.partial[where] = True
-    else:
-        for tags, listed in implied.items():
-            block = np.ix_(listed, [columns[tag] for tag in tags if tag in columns])
-            values[block] = np.where(kind[block] == 0, 0, values[block])
-            kind[block] = np.maximum(kind[block], _IMPLIED)
-    if action.source != REVIEW:
-        kind[values == UNKNOWN] = 0
-
-    old_values, old_strength = table.values[where], table.strength[where]
-    for row, column in np.argwhere((values + old_values == 1) & (kind != _REVIEWED)).tolist():
-        older = int(old_strength[row, column] % count)
-        yes, no = (place, older) if values[row, column] else (older, place)
-        table.overruled.append((int(where[row]), column, yes, no))
-    strength = kind.astype(np.int32) * count + place
-    wins = (kind > 0) & (strength > old_strength)
-    table.values[where] = np.where(wins, values, old_values)
-    table.strength[where] = np.where(wins, strength, old_strength)

@@ -17,7 +17,6 @@ from fewtag.labels.answers import resolve
 from fewtag.learn.records import UNKNOWN
 from fewtag.project.workspace import Workspace
 from fewtag.store.history import Change, History
-from fewtag.store.log import Listing
 
 
 class Reversed(NamedTuple):
@@ -41,10 +40,6 @@ class _Answers:
         values[[rows[item] for item in self.table.items]] = own
         return values
 
-    def yeses(self, tag: int) -> set[Item]:
-        rows = np.flatnonzero(self.table.values[:, self._columns[tag]] == 1)
-        return {self.table.items[row] for row in rows}
-
 
 def add_tags(workspace: Workspace, tags: Sequence[Tag], *, only: bool) -> list[str]:
     """Add tags, and give their spelling. A list that is to be the `only` one stays as typed."""
@@ -53,7 +48,7 @@ def add_tags(workspace: Workspace, tags: Sequence[Tag], *, only: bool) -> list[s
         before, known = history.tag_rows(), set(vocabulary.active())
         ids = vocabulary.add(tags, declared=True, afresh=not only)
         if only:
-            vocabulary.keep_only(ids.values())
+            vocabulary.keep_only(ids.values(), grouped=grouping.grouped_tags(workspace))
         now = vocabulary.active()
         in_use = {tag.id: tag.name for tag in now}
         added = [tag.name for tag in now if tag not in known]
@@ -83,12 +78,9 @@ def merge_tags(workspace: Workspace, tag: str, into: str) -> Change | None:
     with workspace.database.transaction():
         before, answers = history.tag_rows(), _Answers(workspace)
         merged, kept = vocabulary.family(tag)[0], vocabulary.family(into)[0]
-        vocabulary.merge(tag, into)
-        note, action = f"Merged {merged.name} into {kept.name}", None
-        yeses = answers.yeses(merged.id) | answers.yeses(kept.id)
-        if lost := yeses - _Answers(workspace).yeses(kept.id):
-            listings = [Listing(item, {kept.id: 1}) for item in lost]
-            action = workspace.log.record_review(listings, note=note)
+        note = f"Merged {merged.name} into {kept.name}"
+        action = workspace.log.record_review([], note=note)
+        vocabulary.merge(tag, into, action, grouping.grouped_tags(workspace))
         remarks = _side_effects(answers, _Answers(workspace))
         return history.record(before, note, " ".join(remarks), action=action)
 
@@ -97,7 +89,7 @@ def delete_tag(workspace: Workspace, tag: str) -> Change | None:
     vocabulary, history = workspace.vocabulary, History(workspace.database)
     with workspace.database.transaction():
         before, (name, *below) = history.tag_rows(), (x.name for x in vocabulary.family(tag))
-        vocabulary.delete(tag)
+        vocabulary.delete(tag, grouping.grouped_tags(workspace))
         remarks = f"With it, {counted(len(below), 'tag')} below: {listed(below)}." if below else ""
         return history.record(before, f"Deleted {name}", remarks)
 

@@ -3,33 +3,43 @@
 A person's choice for a parent beats what the columns of a table suggest.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from fewtag.core.errors import InputError
 from fewtag.core.exclusion import NO_GROUPS, TOP, TagGroups
-from fewtag.core.records import Item, Problem
+from fewtag.core.records import Item, LabelSet, Problem
 from fewtag.core.tags import LEVEL_SEPARATOR, ancestors
 from fewtag.project.workspace import Workspace
 
-_SINGLE_LABEL, _CHOSEN, _FROM_SOURCES = "single_label", "one_of", "one_of_by_source"
+_SINGLE_LABEL, _CHOSEN = "single_label", "one_of"
 _FEWEST_TO_SUGGEST = 2
+
+
+def group_parents(workspace: Workspace) -> set[int] | None:
+    """The tags whose children exclude each other. None if all siblings do, also at the top."""
+    if workspace.database.setting(_SINGLE_LABEL):
+        return None
+    chosen = {int(tag): on for tag, on in (workspace.database.setting(_CHOSEN) or {}).items()}
+    wanted = dict.fromkeys(workspace.log.stated_groups(), True) | chosen
+    return {tag for tag, on in wanted.items() if on}
 
 
 def groups_of(workspace: Workspace, tags: Sequence[str]) -> TagGroups:
     """The vocabulary's groups among these tags. No group has "none of them" yet."""
-    database = workspace.database
-    if database.setting(_SINGLE_LABEL):
+    if (parents := group_parents(workspace)) is None:
         return TagGroups.under(tags, [TOP, *tags])
-    wanted = {int(tag): on for tag, on in (database.setting(_CHOSEN) or {}).items()}
-    if by_source := database.setting(_FROM_SOURCES):
-        for source in workspace.log.sources():
-            wanted = dict.fromkeys(by_source.get(source.name, []), True) | wanted
-    if not any(wanted.values()):
+    if not parents:
         return NO_GROUPS
-    return TagGroups.under(tags, [x for x in tags if wanted.get(workspace.vocabulary.find(x) or 0)])
+    return TagGroups.under(tags, [x for x in tags if workspace.vocabulary.find(x) in parents])
+
+
+def grouped_tags(workspace: Workspace) -> set[int]:
+    """The tags in use that are in a group."""
+    tags = workspace.vocabulary.active()
+    return {tags[column].id for column in groups_of(workspace, [x.name for x in tags]).columns}
 
 
 def set_single_label(workspace: Workspace, on: bool) -> None:
@@ -57,12 +67,13 @@ def choices(workspace: Workspace) -> dict[str, Any]:
     return {name: workspace.database.setting(name) for name in (_SINGLE_LABEL, _CHOSEN)}
 
 
-def take_from_source(workspace: Workspace, source: str, parents: Iterable[str]) -> None:
-    """Keep the groups that a source states, in place of those that it stated before."""
-    ids = list(filter(None, map(workspace.vocabulary.find, parents)))
-    by_source = workspace.database.setting(_FROM_SOURCES, {})
-    if ids != by_source.get(source, []):
-        _remember(workspace, _FROM_SOURCES, by_source | {source: ids})
+def take_from_source(workspace: Workspace, source: str, labels: LabelSet) -> None:
+    """Keep the groups that a source states. One lasts until a row lists several of its tags."""
+    find, before = workspace.vocabulary.find, set(workspace.log.details(source).get("one_of", ()))
+    now = before.difference(map(find, labels.any_of)).union(filter(None, map(find, labels.one_of)))
+    if now != before:
+        workspace.log.keep_details(source, one_of=sorted(now))
+        workspace.database.raise_revision()
 
 
 def adopt_groups(workspace: Workspace, tags: Sequence[str], groups: TagGroups) -> None:

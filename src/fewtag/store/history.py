@@ -155,7 +155,7 @@ class History:
                 rows.setdefault(tag, new)
             elif new is not None:
                 # Imports declare tags and set them aside without an entry in the history.
-                own = [name for name in old if name not in ("declared", "state")]
+                own = [name for name in old if name not in ("declared", "state", "grouped")]
                 if tag not in rows or any(rows[tag][name] != old[name] for name in own):
                     return None
                 rows[tag].update(new)
@@ -201,7 +201,8 @@ def _answered_tags(sql: sqlite3.Connection) -> set[int]:
     rows = sql.execute(
         f"""SELECT tag FROM {in_force} JOIN answers ON listing = listings.id
             UNION SELECT value FROM tag_sets, json_each(tag_sets.tags)
-            WHERE tag_sets.id IN (SELECT implied_no FROM {in_force})"""
+            WHERE tag_sets.id IN (SELECT implied_no FROM {in_force}
+                                  UNION SELECT denied FROM {in_force})"""
     )
     return {tag for (tag,) in rows}
 
@@ -220,9 +221,12 @@ def _rests_on(row: dict[str, Any], others: TagRows) -> bool:
 
 
 def _loose(rows: TagRows) -> set[int]:
-    """The tags in use whose parent is not, and those merged into one that is merged or gone."""
+    """The tags in use whose parent is not, and those whose chain of merges ends at no tag."""
     unmerged = {tag: row for tag, row in rows.items() if row["merged_into"] is None}
     in_use = {tag: row for tag, row in unmerged.items() if row["state"] == "active"}
     parents = {"", *(row["key"] for row in in_use.values())}
     orphans = {tag for tag, row in in_use.items() if _parent_key(row) not in parents}
-    return orphans | {t for t, row in rows.items() if (row["merged_into"] or t) not in unmerged}
+    reached = set(unmerged)
+    while more := {tag for tag in rows.keys() - reached if rows[tag]["merged_into"] in reached}:
+        reached |= more
+    return orphans | (rows.keys() - reached)

@@ -4,11 +4,13 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Mapping
+from functools import cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from fewtag.core.records import Box, Draw, Item, Pointer
 from fewtag.store.database import Database, box_text, text_box
+from fewtag.store.vocabulary import Vocabulary
 
 REVIEW = "review"
 
@@ -26,6 +28,10 @@ class Listing(NamedTuple):
     """By tag id, where a yes shows. Areas are of the whole image, also if the item is a region."""
     named: str = ""
     """The image as an imported source spelled it."""
+    denied: frozenset[int] | None = None
+    """Set if the row is the whole answer for its item: the tags that it says a plain no to."""
+    wording: int = 0
+    """A checksum of an imported row, with its tags as the source spelled them."""
 
 
 class Action(NamedTuple):
@@ -34,9 +40,12 @@ class Action(NamedTuple):
     id: int
     source: str
     partial: bool
-    time: float
-    note: str
-    undone: bool
+    rank: int
+    """Higher is newer."""
+    corrects: bool
+    """It is an output of fewtag's that a person has edited."""
+    renews: bool
+    """Its answers count as new even where they repeat the source's, as they did before state 3."""
 
 
 class Source(NamedTuple):
@@ -45,8 +54,6 @@ class Source(NamedTuple):
     partial: bool
 
 
-_ACTIONS = """SELECT actions.id, name, partial, time, note, undone
-              FROM actions JOIN sources ON sources.id = source"""
 # The listings that count. Of an imported source, only its last import of an item does.
 _STANDING = f"""standing AS NOT MATERIALIZED (
     SELECT listings.*, source, rank, name = '{REVIEW}' AS reviewed FROM listings
@@ -56,7 +63,9 @@ _STANDING = f"""standing AS NOT MATERIALIZED (
         JOIN actions ON actions.id = later.action
         WHERE later.photo = listings.photo AND later.box = listings.box AND NOT actions.undone
         AND actions.source = own.source AND actions.rank > own.rank)))"""
-_SAYS_SOMETHING = "(implied_no NOT NULL OR standing.id IN (SELECT listing FROM answers))"
+_SAYS_SOMETHING = """(coalesce(implied_no, denied) NOT NULL
+    OR standing.id IN (SELECT listing FROM answers))"""
+_LISTING = "photo, box, implied_no, draw, partial, named, denied, wording"
 
 
 class AnswerLog:
@@ -64,9 +73,15 @@ class AnswerLog:
         self._database = database
 
     def record_import(
-        self, source: str, listings: Iterable[Listing], *, token: str, partial: bool | None
+        self,
+        source: str,
+        listings: Iterable[Listing],
+        *,
+        token: str,
+        partial: bool | None,
+        corrects: bool = False,
     ) -> None:
-        """Log an import. One that repeats the source's last (by `token`) only becomes the newest.
+        """Log an import, unless it repeats the source's last one, which had the same `token`.
 
         `partial` is kept for the source; None leaves it as it was.
         """
@@ -81,14 +96,9 @@ class AnswerLog:
                 [source_id],
             ).fetchone() or (None, None)
             if last_token != token:
-                self._append(sql, source_id, listings, token, "")
-                return
-            sql.execute("UPDATE actions SET time = ? WHERE id = ?", [time.time(), action])
-            changed += sql.execute(
-                """UPDATE actions SET rank = (SELECT max(rank) + 1 FROM actions)
-                   WHERE id = ? AND rank < (SELECT max(rank) FROM actions)""",
-                [action],
-            ).rowcount
+                action = self._append(sql, source_id, listings, token, "")
+            update = "UPDATE actions SET time = ?, corrects = ? WHERE id = ?"
+            sql.execute(update, [time.time(), corrects, action])
             if changed:
                 self._database.raise_revision()
 
@@ -130,6 +140,11 @@ class AnswerLog:
                 "UPDATE sources SET details = ? WHERE id = ?", [text, _source_id(sql, source)]
             )
 
+    def stated_groups(self) -> list[int]:
+        """The tags whose children some source gives as classes that exclude each other."""
+        query = "SELECT value FROM sources, json_each(details, '$.one_of')"
+        return [tag for (tag,) in self._database.query(query)]
+
     def rename_source(self, source: str, name: str) -> None:
         """Follow a file that has moved. A forgotten source of the new name makes way."""
         with self._database.transaction() as sql:
@@ -137,18 +152,17 @@ class AnswerLog:
             sql.execute("UPDATE sources SET name = ? WHERE name = ?", [name, source])
 
     def standing(self, source: str) -> list[Listing]:
-        """What a source says now, oldest first, without its implied noes and pointers."""
-        rows = self._database.query(
-            f"""WITH {_STANDING} SELECT photo, box, named, (
-                    SELECT json_group_array(json_array(tag, value)) FROM answers WHERE listing = id)
-                FROM standing WHERE source = (SELECT id FROM sources WHERE name = ?)
-                ORDER BY rank, id""",
-            [source],
-        )
-        return [
-            Listing(Item(photo, text_box(box)), dict(json.loads(answers)), named=named)
-            for photo, box, named, answers in rows
-        ]
+        """What a source says now, oldest first. Pointers are left out."""
+        with self._database.transaction(write=False) as sql:
+            rows = sql.execute(
+                f"""WITH {_STANDING} SELECT {_LISTING}, (SELECT json_group_array(
+                        json_array(tag, value)) FROM answers WHERE listing = id)
+                    FROM standing WHERE source = (SELECT id FROM sources WHERE name = ?)
+                    ORDER BY rank, id""",
+                [source],
+            )
+            tag_sets = _tag_sets(sql)
+            return [_listing(row, dict(json.loads(answers)), tag_sets) for *row, answers in rows]
 
     def pointers(self) -> dict[tuple[Item, int], tuple[Pointer, ...]]:
         """Where the current yeses show, by item and tag id, in shares of the item.
@@ -156,17 +170,18 @@ class AnswerLog:
         Those of the strongest yes that has any count. Photos that were never read are left out.
         """
         rows = self._database.query(
-            f"""WITH {_STANDING} SELECT photo, box, coalesce(merged_into, tag), value, pointers,
+            f"""WITH {_STANDING} SELECT photo, box, tag, value, pointers,
                     reviewed, (SELECT json_array(width, height) FROM files
                                WHERE files.photo = standing.photo AND pixels NOT NULL)
-                FROM standing JOIN answers ON listing = standing.id JOIN tags ON tags.id = tag
+                FROM standing JOIN answers ON listing = standing.id
                 WHERE photo IN (SELECT photo FROM answers JOIN listings ON listings.id = listing
                                 WHERE pointers NOT NULL)
                 ORDER BY reviewed, rank, value"""
         )
         found: dict[tuple[Item, int], tuple[Pointer, ...]] = {}
-        for photo, box, tag, value, pointers, reviewed, size in rows:
-            item = Item(photo, text_box(box))
+        merged = Vocabulary(self._database).merged()
+        for photo, box, given, value, pointers, reviewed, size in rows:
+            item, tag = Item(photo, text_box(box)), merged.get(given, given)
             if value == 0 or (value < 0 and reviewed):
                 found.pop((item, tag), None)
             elif pointers and size:
@@ -195,27 +210,17 @@ class AnswerLog:
     def current_actions(self) -> list[tuple[Action, list[Listing]]]:
         """The actions that are not undone, oldest first. Pointers are left out."""
         with self._database.transaction(write=False) as sql:
-            tag_sets = {
-                key: frozenset(json.loads(tags))
-                for key, tags in sql.execute("SELECT id, tags FROM tag_sets")
-            }
-            actions = {
-                row[0]: (Action._make(row), list[Listing]())
-                for row in sql.execute(f"{_ACTIONS} WHERE NOT undone ORDER BY rank")
-            }
-            answers: dict[int, dict[int, int]] = {}
+            rows = sql.execute(
+                """SELECT actions.id, name, partial, rank, corrects, renews FROM actions
+                   JOIN sources ON sources.id = source WHERE NOT undone ORDER BY rank"""
+            )
+            actions = {row[0]: (Action._make(row), list[Listing]()) for row in rows}
+            tag_sets, answers = _tag_sets(sql), dict[int, dict[int, int]]()
             for listing, tag, value in sql.execute("SELECT listing, tag, value FROM answers"):
                 answers.setdefault(listing, {})[tag] = value
-            listings = sql.execute(
-                "SELECT id, action, photo, box, implied_no, draw, partial, named FROM listings"
-            )
-            for key, action, photo, box, implied_no, draw, partial, named in listings:
+            for key, action, *row in sql.execute(f"SELECT id, action, {_LISTING} FROM listings"):
                 if action in actions:
-                    item, noes = Item(photo, text_box(box)), tag_sets.get(implied_no, frozenset())
-                    listing = Listing(
-                        item, answers.get(key, {}), noes, Draw(draw), bool(partial), named=named
-                    )
-                    actions[action][1].append(listing)
+                    actions[action][1].append(_listing(row, answers.get(key, {}), tag_sets))
             return list(actions.values())
 
     def record_suggestions(self, suggestions: Iterable[tuple[Item, Draw]]) -> None:
@@ -251,26 +256,26 @@ class AnswerLog:
                VALUES (?, (SELECT coalesce(max(rank), 0) + 1 FROM actions), ?, ?, ?)""",
             [source_id, time.time(), token, note],
         ).lastrowid
-        tag_sets: dict[frozenset[int], int | None] = {frozenset(): None}
-        for item, answers, implied_no, draw, partial, pointers, named in listings:
-            if implied_no not in tag_sets:
-                tag_sets[implied_no] = _tag_set_id(sql, implied_no)
+        set_id = cache(lambda tags: _tag_set_id(sql, tags))
+        for item, answers, implied_no, draw, partial, pointers, named, denied, wording in listings:
             # The photo may have been merged, by another process, since the caller saw it.
             listing = sql.execute(
-                """INSERT INTO listings (action, photo, box, implied_no, draw, partial, named)
+                f"""INSERT INTO listings (action, {_LISTING})
                    VALUES (
                      :action, (SELECT coalesce(merged_into, id) FROM photos WHERE id = :photo),
                      :box, :implied_no, coalesce(nullif(:draw, 0),
                      (SELECT draw FROM suggestions WHERE photo = :photo AND box = :box), 0),
-                     :partial, :named)""",
+                     :partial, :named, :denied, :wording)""",
                 {
                     "action": action,
                     "photo": item.photo,
                     "box": box_text(item.box),
-                    "implied_no": tag_sets[implied_no],
+                    "implied_no": set_id(implied_no) if implied_no else None,
                     "draw": int(draw),
                     "partial": partial,
                     "named": named,
+                    "denied": None if denied is None else set_id(denied),
+                    "wording": wording,
                 },
             ).lastrowid
             sql.executemany(
@@ -282,6 +287,25 @@ class AnswerLog:
             )
         self._database.raise_revision()
         return action or 0
+
+
+def _tag_sets(sql: sqlite3.Connection) -> dict[int, frozenset[int]]:
+    rows = sql.execute("SELECT id, tags FROM tag_sets")
+    return {key: frozenset(json.loads(tags)) for key, tags in rows}
+
+
+def _listing(row: list[Any], answers: dict[int, int], sets: dict[int, frozenset[int]]) -> Listing:
+    photo, box, implied_no, draw, partial, named, denied, wording = row
+    return Listing(
+        Item(photo, text_box(box)),
+        answers,
+        sets.get(implied_no, frozenset()),
+        Draw(draw),
+        bool(partial),
+        named=named,
+        denied=sets.get(denied),
+        wording=wording,
+    )
 
 
 def _areas_text(areas: tuple[Pointer, ...] | None) -> str | None:

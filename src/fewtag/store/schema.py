@@ -159,4 +159,26 @@ INSERT INTO former_pixels SELECT digest, photo FROM pixels
 DELETE FROM pixels WHERE digest IN (SELECT digest FROM former_pixels);
 """
 
-MIGRATIONS = [_FIRST, _HISTORY + _GUESSES + _IMPORTS]
+_ANSWER_RULES = """
+-- Until version 3, an import made all its answers new, whether or not they had changed.
+ALTER TABLE actions ADD renews INTEGER NOT NULL DEFAULT 0;
+UPDATE actions SET renews = 1;
+ALTER TABLE actions ADD corrects INTEGER NOT NULL DEFAULT 0;   -- it edits an output of fewtag's
+ALTER TABLE listings ADD denied INTEGER REFERENCES tag_sets;   -- set if the row is a whole answer
+ALTER TABLE listings ADD wording INTEGER NOT NULL DEFAULT 0;   -- a checksum of the row as written
+
+-- From now on merged_into may lead to a tag that is merged in its turn.
+ALTER TABLE tags ADD merged_by INTEGER REFERENCES actions;     -- the merge's place in the log
+ALTER TABLE tags ADD former_parent INTEGER;                    -- its parent when it was merged
+ALTER TABLE tags ADD grouped INTEGER NOT NULL DEFAULT 0;       -- it was in a group when it left use
+ALTER TABLE tags ADD is_class INTEGER NOT NULL DEFAULT 0;      -- a saved model's tag, or a species
+
+-- The groups that a source states move to its details, and so follow it when its file moves.
+UPDATE sources SET details = json_set(details, '$.one_of', json(coalesce((
+    SELECT stated.value FROM settings, json_each(settings.value) AS stated
+    WHERE settings.name = 'one_of_by_source' AND stated.key = sources.name), '[]')))
+    WHERE details != '{}';
+DELETE FROM settings WHERE name = 'one_of_by_source';
+"""
+
+MIGRATIONS = [_FIRST, _HISTORY + _GUESSES + _IMPORTS, _ANSWER_RULES]

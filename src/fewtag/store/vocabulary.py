@@ -1,7 +1,7 @@
 """The tags. None is ever dropped, so that its answers can always come back."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import count
 from typing import NamedTuple
 
@@ -13,6 +13,10 @@ from fewtag.store.database import Database
 
 _RENAME = "UPDATE tags SET name = ?, key = ? WHERE id = ?"
 _KEEP_FORMER_NAME = "INSERT OR IGNORE INTO tags (key, name, merged_into) VALUES (?, ?, ?)"
+_COPY = """INSERT INTO tags (key, name, description, threshold, declared, state)
+    SELECT ?, ?, description, threshold, declared, state FROM tags WHERE id = ?"""
+_MERGE = """UPDATE tags SET merged_into = ?, merged_by = ?, yeses_only = ?, former_parent = ?
+    WHERE id = ?"""
 
 
 class TagEntry(NamedTuple):
@@ -23,12 +27,33 @@ class TagEntry(NamedTuple):
     """Set by a person, in place of the model's."""
 
 
+class TagRecord(NamedTuple):
+    """All that bears on a tag's answers, whether it is in use, out of use or merged."""
+
+    name: str
+    in_use: bool
+    merged_into: int | None
+    merge_rank: int | None
+    """The merge's place among the actions of the log."""
+    yeses_only: bool
+    """It was merged into a tag above it, of which its noes say nothing."""
+    former_parent: int | None
+    grouped: bool
+    """It was in a group when it went out of use."""
+    is_class: bool
+
+    @property
+    def is_alias(self) -> bool:
+        """It is only another name for the tag that it leads to, with no answers of its own."""
+        return bool(self.merged_into) and self.merge_rank is None and not self.yeses_only
+
+
 class _Located(NamedTuple):
     id: int
     name: str
     state: str
     answer_id: int
-    """Differs from `id` for a name that was merged upwards, whose noes do not count."""
+    """Differs from `id` for a merged tag, which keeps its own answers in case of an undo."""
 
 
 class Vocabulary:
@@ -48,13 +73,21 @@ class Vocabulary:
 
     def merged(self) -> dict[int, int]:
         """The tag that each merged or former name now refers to."""
-        return dict(
-            self._database.query("SELECT id, merged_into FROM tags WHERE merged_into NOT NULL")
-        )
+        query = "SELECT id, merged_into FROM tags WHERE merged_into NOT NULL"
+        targets = dict(self._database.query(query))
+        for tag in targets:
+            while targets[tag] in targets:
+                targets[tag] = targets[targets[tag]]
+        return targets
 
-    def merged_upwards(self) -> set[int]:
-        """The tags that were merged into one above them, at once or by way of another."""
-        return {tag for (tag,) in self._database.query("SELECT id FROM tags WHERE yeses_only")}
+    def records(self) -> dict[int, TagRecord]:
+        """Every tag that there has ever been, by id."""
+        rows = self._database.query(
+            """SELECT tags.id, name, state = 'active' AND merged_into IS NULL, merged_into, rank,
+                   yeses_only, former_parent, grouped, is_class
+               FROM tags LEFT JOIN actions ON actions.id = merged_by ORDER BY tags.id"""
+        )
+        return {tag: TagRecord._make(row) for tag, *row in rows}
 
     def find(self, name: str) -> int | None:
         """The tag with this name, in any spelling, or with this former name."""
@@ -96,13 +129,34 @@ class Vocabulary:
                 self._database.raise_revision()
         return ids
 
-    def keep_only(self, ids: Iterable[int], *, spare_declared: bool = False) -> None:
-        """Set the other tags aside, until labels or a list of tags name them again."""
+    def mark_classes(self, ids: Iterable[int]) -> None:
+        """Mark a saved model's tags, or species: whole answers say no to them, also older ones."""
+        with self._database.transaction() as sql:
+            mark = "UPDATE tags SET is_class = 1 WHERE id = ? AND NOT is_class"
+            if sql.executemany(mark, ([tag] for tag in ids)).rowcount > 0:
+                self._database.raise_revision()
+
+    def keep_only(
+        self,
+        ids: Iterable[int],
+        *,
+        spare_declared: bool = False,
+        grouped: Collection[int] | None = None,
+    ) -> None:
+        """Set the other tags aside, until labels or a list of tags name them again.
+
+        Here and below, `grouped` are the tags that are in a group now, and so keep their place.
+        """
         kept = set(ids)
         with self._database.transaction() as sql:
             changed = sql.executemany(
-                "UPDATE tags SET state = 'aside' WHERE id = ? AND NOT (declared AND ?)",
-                [(tag.id, spare_declared) for tag in self.active() if tag.id not in kept],
+                """UPDATE tags SET state = 'aside', grouped = coalesce(?, grouped)
+                   WHERE id = ? AND NOT (declared AND ?)""",
+                [
+                    (None if grouped is None else tag.id in grouped, tag.id, spare_declared)
+                    for tag in self.active()
+                    if tag.id not in kept
+                ],
             )
             if changed.rowcount > 0:
                 self._database.raise_revision()
@@ -135,31 +189,34 @@ class Vocabulary:
             self._database.raise_revision()
         return displaced
 
-    def merge(self, name: str, into: str) -> None:
+    def merge(self, name: str, into: str, action: int, grouped: Collection[int]) -> None:
+        """`action` marks the moment in the log. The tags below it, all out of use, go along."""
         with self._database.transaction() as sql:
             (tag, *children), target = self.family(name), self.family(into)[0]
             if children:
                 raise InputError(f"'{tag.name}' has tags below it: merge or rename those first")
             if tag.id == target.id:
                 raise InputError("a tag cannot be merged into itself")
-            merge = """UPDATE tags SET merged_into = ?, yeses_only = yeses_only OR ?
-                       WHERE ? IN (id, merged_into)"""
-            sql.execute(merge, [target.id, is_below(tag.name, target.name), tag.id])
-            # The tags below it that are out of use go along, as their yeses count for it.
             below = [x for x in self.out_of_use(deleted=True) if is_below(x.name, tag.name)]
-            for child in sorted(below, key=lambda child: len(child.name)):
-                if self._at(name := self._under_parent(child.name)):
-                    sql.execute(merge, [target.id, True, child.id])
-                else:
-                    sql.execute(_RENAME, [name, tag_key(name), child.id])
-                    sql.execute(_KEEP_FORMER_NAME, [tag_key(child.name), child.name, child.id])
+            branch = [tag, *sorted(below, key=lambda child: len(child.name))]
+            parents = [self.find(x.name.rpartition(LEVEL_SEPARATOR)[0]) for x in branch]
+            sql.execute("UPDATE tags SET grouped = ? WHERE id = ?", [tag.id in grouped, tag.id])
+            is_upward = is_below(tag.name, target.name)
+            for member, parent in zip(branch, parents, strict=True):
+                heir, name = target.id, moved(member.name, tag.name, target.name)
+                has_heir = member is not tag and not is_upward and not self._locate(name)
+                if has_heir:
+                    name = self._under_parent(name)
+                    heir = sql.execute(_COPY, [tag_key(name), name, member.id]).lastrowid or 0
+                yeses_only = is_upward or not (member is tag or has_heir)
+                sql.execute(_MERGE, [heir, action, yeses_only, parent, member.id])
             self._database.raise_revision()
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, grouped: Collection[int]) -> None:
         with self._database.transaction() as sql:
             sql.executemany(
-                "UPDATE tags SET state = 'deleted' WHERE id = ?",
-                [[tag.id] for tag in self.family(name)],
+                "UPDATE tags SET state = 'deleted', grouped = ? WHERE id = ?",
+                [(tag.id in grouped, tag.id) for tag in self.family(name)],
             )
             self._database.raise_revision()
 
@@ -199,13 +256,15 @@ class Vocabulary:
 
     def _at(self, name: str) -> _Located | None:
         """The tag that has, or once had, just this name."""
-        rows = self._database.query(
-            """SELECT now.id, now.name, now.state, iif(named.yeses_only, named.id, now.id)
-               FROM tags AS named JOIN tags AS now ON now.id = coalesce(named.merged_into, named.id)
-               WHERE named.key = ?""",
-            [tag_key(name)],
-        )
-        return _Located._make(rows[0]) if rows else None
+        select = "SELECT id, name, state, merged_into, merged_by NOT NULL OR yeses_only FROM tags"
+        rows, answer_id = self._database.query(f"{select} WHERE key = ?", [tag_key(name)]), None
+        while rows:
+            tag, name, state, merged_into, keeps_answers = rows[0]
+            if merged_into is None:
+                return _Located(tag, name, state, answer_id or tag)
+            answer_id = answer_id or (tag if keeps_answers else None)
+            rows = self._database.query(f"{select} WHERE id = ?", [merged_into])
+        return None
 
     def _locate(self, name: str) -> _Located | None:
         return self._at(name) or self._at(self._under_parent(clean_tag(name)))

@@ -18,7 +18,7 @@ class Imported:
     blanks: Matched = field(default_factory=list)
     """Items that it names without an answer; of regions, the images in which there is none."""
     waiting: list[LabelRow] = field(default_factory=list)
-    """Rows whose digest is that of no picture here, as far as the files have been read."""
+    """Rows for a picture that is not here, as far as the files have been read."""
     corrects: int | None = None
     """The output of fewtag's that the source is an edited copy of."""
 
@@ -29,8 +29,3 @@ class Imported:
     @property
     def has_boxes(self) -> bool:
         return any(row.box for row in (*self.waiting, *(row for _, row in self.matched)))
-
-    @property
-    def one_of(self) -> list[str]:
-        """The tags of whose children it gives each item at most one."""
-        return self.labels.one_of

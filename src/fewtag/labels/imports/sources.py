@@ -65,7 +65,11 @@ def former_name(
             tag: workspace.vocabulary.find(tag) for tag in {t for x in shared for t in x.answers}
         }
         rows = {(x.path, frozenset(ids[t] for t in x.answers if x.answers[t])) for x in shared}
-        before = [(x.named, frozenset(t for t in x.answers if x.answers[t] == 1)) for x in listings]
+        merged = workspace.vocabulary.merged()
+        before = [
+            (x.named, frozenset(merged.get(t, t) for t in x.answers if x.answers[t] == 1))
+            for x in listings
+        ]
         if 2 * sum(row in rows for row in before) > len(before):
             return name
     return None

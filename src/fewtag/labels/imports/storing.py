@@ -1,14 +1,14 @@
 """Storing a source's answers, and saying what they came to."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fewtag.core.records import Draw, Item, LabelRow, Problem, Tag
+from fewtag.core.records import Problem, Tag
 from fewtag.formats.read.refusals import listed
 from fewtag.labels import grouping
-from fewtag.labels.imports import placing, tag_names
+from fewtag.labels.imports import row_photos, tag_names
 from fewtag.labels.imports.imported import Imported
+from fewtag.labels.imports.listings import make_listings, tags_denied, token_of, wordings
 from fewtag.labels.imports.sources import (
     FOLDERS,
     KEYWORDS,
@@ -17,7 +17,6 @@ from fewtag.labels.imports.sources import (
     short_name,
 )
 from fewtag.labels.only_tags import importing_labels
-from fewtag.learn.records import UNKNOWN
 from fewtag.project.workspace import Workspace
 from fewtag.store.log import REVIEW, Listing
 
@@ -40,24 +39,37 @@ class ImportReport:
     unlisted: frozenset[str]
     """Paths that only an earlier import listed. They keep their answers. See `settle_unlisted`."""
     new_tags: list[str]
-    expected: list[placing.Expected]
+    expected: list[row_photos.Expected]
 
 
 def store_sources(
-    workspace: Workspace, imports: Sequence[Imported], *, tags: Sequence[Tag], partial: bool | None
+    workspace: Workspace,
+    imports: Sequence[Imported],
+    *,
+    tags: Sequence[Tag],
+    partial: bool | None,
+    has_model: bool = False,
 ) -> list[ImportReport]:
-    """Store the tags and the answers of sources that have been read: all of them, or none."""
+    """Store the tags and the answers of sources that have been read: all of them, or none.
+
+    With `has_model`, a saved model will guess at tags that the vocabulary may not hold yet.
+    """
     database, names = workspace.database, [tag.name for tag in tags]
     with importing_labels(workspace, tags):
         workspace.vocabulary.add(tags, declared=True)
         if tags:
             tag_names.respell(workspace, database.setting(_LISTED_TAGS, []), names)
             database.remember(_LISTED_TAGS, names)
-        beside = [tag for imported in imports for tag in imported.labels.tags]
-        reports = [_store(workspace, imported, names, beside, partial) for imported in imports]
+        known = {tag.id for tag in workspace.vocabulary.active()}
+        for imported in imports if len(imports) > 1 else ():
+            # A whole answer also speaks of the tags that a later file of the same run brings.
+            full = with_full_names(workspace, imported, imports).labels.tags
+            workspace.vocabulary.add(map(Tag, full), declared=False)
+        reports = [_store(workspace, x, names, imports, known, partial) for x in imports]
     if any(imported.has_boxes for imported in imports):
         workspace.choose(regions=True)
-    for report in reports:
+    for imported, report in zip(imports, reports, strict=True):
+        report.remarks.extend(_guesses_that_stand(workspace, imported, names, has_model))
         say_how(workspace, report.source, report.reading, report.remarks)
         workspace.progress.note(f"  {_counts(report)}")
     return reports
@@ -94,7 +106,7 @@ def changed_pictures(workspace: Workspace, reports: Sequence[ImportReport]) -> l
     """The rows whose path shows another picture than they were written for."""
     problems = []
     for report in reports:
-        found = placing.surprises(workspace, report.source, report.expected)
+        found = row_photos.surprises(workspace, report.source, report.expected)
         if len(found) >= report.items > 0:
             # The run may end for want of labels, before it lists what to check.
             name, (path, reason) = short_name(workspace, report.source), found[0]
@@ -103,10 +115,24 @@ def changed_pictures(workspace: Workspace, reports: Sequence[ImportReport]) -> l
     return problems
 
 
+def unmatched_rows(workspace: Workspace, imported: Imported) -> list[Problem]:
+    """The rows that could not be used, less those whose photo has only been renamed."""
+    lost = {x.path for x in imported.unmatched} - {x.path for x in imported.labels.problems}
+    if not (lost := lost and lost - {row.path for _, row in imported.matched}):
+        return imported.unmatched
+    present = {file.photo for file in workspace.catalogue.files()}
+    standing = workspace.log.standing(imported.source)
+    found = lost & {x.named for x in standing if x.item.photo in present}
+    return [problem for problem in imported.unmatched if problem.path not in found]
+
+
 def with_full_names(
-    workspace: Workspace, imported: Imported, beside: Sequence[str] = ()
+    workspace: Workspace, imported: Imported, imports: Sequence[Imported] = ()
 ) -> Imported:
-    """`Sea` beside a known `Water|Sea` is that tag."""
+    """`Sea` is `Water|Sea`, if that tag is known or comes with the other `imports`."""
+    beside = [tag for other in imports for tag in other.labels.tags]
+    if any(row.digest for _, row in imported.matched[:1]):  # A backup spells its tags in full.
+        return imported
     if not tag_names.has_short_names(workspace, imported.labels.tags, beside):
         return imported
     labels, earlier = imported.labels, workspace.catalogue.earlier_photos()
@@ -128,34 +154,41 @@ def _store(
     workspace: Workspace,
     imported: Imported,
     names: list[str],
-    beside: list[str],
+    imports: Sequence[Imported],
+    known: set[int],
     partial: bool | None,
 ) -> ImportReport:
-    """Log a source's answers. An image that it lists says no to its other tags, and to `names`."""
+    """Log a source's answers. An image that it lists says no to its other tags, and to `names`.
+
+    `imports` are all those of the run. `known` are the tags that are not new, and gains its own.
+    """
     log, vocabulary, source = workspace.log, workspace.vocabulary, imported.source
     remarks = _follow_move(workspace, imported)
-    if not any(row.digest for _, row in imported.matched[:1]):  # A backup spells its tags in full.
-        imported = with_full_names(workspace, imported, beside)
-    labels, earlier, details = imported.labels, log.standing(source), log.details(source)
+    earlier, details = log.standing(source), log.details(source)
+    if source not in (KEYWORDS, FOLDERS):
+        imported = row_photos.with_former_paths(imported, earlier)
+    as_written = wordings(imported)
+    imported = with_full_names(workspace, imported, imports)
+    labels, corrects = imported.labels, bool(imported.corrects)
     was_partial = [known.partial for known in log.sources() if known.name == source]
     if partial is None and source == KEYWORDS:
         partial = all(was_partial)
-    in_use = {tag.id for tag in vocabulary.active()}
     ids = vocabulary.add(map(Tag, [*labels.tags, *names]), declared=False)
     _follow_spelling(workspace, imported, earlier, details.get("tags"))
+    if labels.whole_vocabulary and not corrects:
+        vocabulary.mark_classes(ids.values())
 
-    listings, expected = _listings(workspace, imported, ids, earlier)
-    blanks = list(placing.withdrawals(workspace, imported, earlier, {x.item for x in listings}))
-    digest = hashlib.sha256()
-    for implied_no in {listing.implied_no for listing in listings}:
-        digest.update(repr(sorted(implied_no)).encode())
-    for x in (*listings, *blanks):
-        digest.update(repr(x._replace(implied_no=frozenset([len(x.implied_no)]))).encode())
-    log.record_import(source, [*listings, *blanks], token=digest.hexdigest(), partial=partial)
-    log.keep_details(source, tags=labels.tags, corrects=imported.corrects)
+    denied = tags_denied(workspace, imported, imports, known)
+    listings, expected = make_listings(workspace, imported, ids, as_written, earlier, denied, names)
+    blanks = list(row_photos.withdrawals(workspace, imported, earlier, {x.item for x in listings}))
+    logged = [*listings, *blanks]
+    log.record_import(source, logged, token=token_of(logged), partial=partial, corrects=corrects)
+    log.keep_details(
+        source, tags=labels.tags, corrects=imported.corrects, whole=labels.whole_vocabulary
+    )
     if source not in (KEYWORDS, FOLDERS):
         log.keep_details(source, place=place_of(workspace, workspace.folder / source))
-    grouping.take_from_source(workspace, source, imported.one_of)
+    grouping.take_from_source(workspace, source, labels)
     if earlier:
         once = filter(None, map(vocabulary.find, details.get("tags", ())))
         tag_names.set_aside_dropped(workspace, source, set(ids.values()), once)
@@ -164,14 +197,18 @@ def _store(
 
     implies = not (any(was_partial) if partial is None else partial)
     own = {ids[name] for name in (*labels.tags, *names)}
+    own |= denied if labels.whole_vocabulary else set()
     said = [value for listing in listings for value in listing.answers.values()]
     implied = (len(own) - len(own & x.answers.keys()) for x in listings if x.implied_no and implies)
+    new = set(ids.values()) - known
+    new_tags = [x.name for x in vocabulary.active() if x.id in new]
+    known |= new
     named, answered = {row.path for row in labels.rows}, {x.named for x in earlier if x.answers}
     return ImportReport(
         source,
         labels.reading,
         [*remarks, *labels.remarks],
-        items=sum(bool(x.answers or x.implied_no) for x in listings),
+        items=sum(bool(x.answers or x.implied_no or x.denied is not None) for x in listings),
         yeses=said.count(1),
         noes=said.count(0) + sum(implied),
         blanks=0
@@ -181,36 +218,29 @@ def _store(
         unlisted=frozenset()
         if imported.corrects or source in (KEYWORDS, FOLDERS)
         else frozenset(answered - named - {row.path for row in labels.blanks} - {""}),
-        new_tags=[tag.name for tag in vocabulary.active() if tag.id not in in_use],
+        new_tags=new_tags,
         expected=expected,
     )
 
 
-def _listings(
-    workspace: Workspace, imported: Imported, ids: dict[str, int], earlier: list[Listing]
-) -> tuple[list[Listing], list[placing.Expected]]:
-    rows = [*(row for _, row in imported.matched), *imported.waiting]
-    covered = frozenset(ids.values() if imported.labels.implies_no else ())
-    everything = covered.union(tag.id for tag in workspace.vocabulary.active())
-    # A correction says no to tags that it does not bring into use.
-    others = {tag for row in rows for tag in row.answers} - ids.keys()
-    ids = ids | {tag: found for tag in others if (found := workspace.vocabulary.find(tag))}
-    answers = [_answers_by_id(row, ids) for row in rows]
-    photos, expected = placing.place_rows(workspace, imported, answers, earlier)
-    photos += [
-        workspace.catalogue.photo_showing(row.digest or b"", row.path.removesuffix(" (replaced)"))
-        for row in imported.waiting
-    ]
-    listings = []
-    for photo, row, given in zip(photos, rows, answers, strict=True):
-        implied_no = everything if row.none_apply else covered
-        if row.partial or (imported.source == KEYWORDS and not any(given.values())):
-            implied_no = frozenset()
-        draw = Draw.RANDOM if row.random else Draw.CHOSEN if row.chosen else Draw.UNKNOWN
-        pointers = {ids[tag]: areas for tag, areas in row.pointers.items() if tag in ids}
-        item = Item(photo, row.box)
-        listings.append(Listing(item, given, implied_no, draw, row.partial, pointers, row.path))
-    return listings, expected
+def _guesses_that_stand(
+    workspace: Workspace, imported: Imported, names: Sequence[str], has_model: bool
+) -> list[str]:
+    """A remark, if a file may be meant as a correction but speaks of some tags only."""
+    labels, vocabulary = imported.labels, workspace.vocabulary
+    if imported.source in (KEYWORDS, FOLDERS) or all(row.none_apply for row in labels.rows):
+        return []
+    own = set(filter(None, map(vocabulary.find, [*labels.tags, *names])))
+    spoken = tag_names.with_parents(workspace, own)
+    if labels.whole_vocabulary:
+        spoken |= tags_denied(workspace, imported, (), own)
+    others = [tag.name for tag in vocabulary.active() if tag.id not in spoken]
+    if has_model and not labels.whole_vocabulary:
+        others = ["any other tag of the model", *others]
+    if not others:
+        return []
+    advice = "; to count them as absent, list them in --tags" * labels.implies_no
+    return [f"its tags do not include {listed(others)}, so guesses at those stand{advice}"]
 
 
 def _follow_move(workspace: Workspace, imported: Imported) -> list[str]:
@@ -234,15 +264,6 @@ def _follow_spelling(
             # States of version 1 kept no spellings. The only source gave those that are in use.
             before = [tag.name for tag in workspace.vocabulary.active()]
         tag_names.respell(workspace, before or [], imported.labels.tags)
-
-
-def _answers_by_id(row: LabelRow, ids: dict[str, int]) -> dict[int, int]:
-    answers: dict[int, int] = {}
-    for name, value in row.answers.items():
-        if name in ids:
-            code = UNKNOWN if value is None else int(value)
-            answers[ids[name]] = max(code, answers.get(ids[name], UNKNOWN))
-    return answers
 
 
 def _counts(report: ImportReport) -> str:

@@ -8,7 +8,7 @@ from fewtag.core.hierarchy import with_ancestors
 from fewtag.core.records import LabelRow
 from fewtag.core.tags import LEVEL_SEPARATOR, ancestors, leaf, tag_key
 from fewtag.formats.read.refusals import listed, quoted
-from fewtag.labels.answers import without_superseded
+from fewtag.labels.standing import standing_rows
 from fewtag.project.workspace import Workspace
 
 
@@ -29,10 +29,9 @@ def full_names(
     vocabulary = workspace.vocabulary
     in_use, new = {tag.name: tag.id for tag in vocabulary.active()}, [*tags, *beside]
     before, others = set[int](), set[int]()
-    for action, listings in without_superseded(workspace, workspace.log.current_actions()):
-        for listing in listings:
-            replaced = action.source == source and listing.item.photo in photos
-            (before if replaced else others).update(t for t, x in listing.answers.items() if x == 1)
+    for row in standing_rows(workspace)[1]:
+        replaced = row.action.source == source and row.item.photo in photos
+        (before if replaced else others).update(t for t, x in row.answers.items() if x == 1)
     going = with_parents(workspace, before) - with_parents(workspace, others)
     known = [name for name, tag in in_use.items() if tag not in going]
     names = with_ancestors([*known, *new])
@@ -93,14 +92,13 @@ def set_aside_dropped(
         for listing in listings for tag in listing.answers
     )  # fmt: skip
     given, unanswered = set[int](), set(once)
-    for action, listings in without_superseded(workspace, actions):
-        for listing in listings:
-            unanswered.difference_update(listing.answers)
-            if action.source == source:
-                replaced.subtract(listing.answers.keys())
-            # Nobody can correct the row of a photo that has gone.
-            if action.source != source or listing.item.photo in present:
-                given.update(tag for tag, value in listing.answers.items() if value == 1)
+    for row in standing_rows(workspace)[1]:
+        unanswered.difference_update(row.answers)
+        if row.action.source == source:
+            replaced.subtract(tag for listing in row.listings for tag in listing.answers)
+        # The row of a missing photo cannot be corrected, so it keeps no tag in use.
+        if row.action.source != source or row.item.photo in present:
+            given.update(tag for tag, value in row.answers.items() if value == 1)
     dropped = with_parents(workspace, unanswered.union(+replaced))
     dropped -= with_parents(workspace, given.union(covered))
     kept = {tag.id for tag in workspace.vocabulary.active()} - dropped

@@ -1,6 +1,7 @@
 """Which photo each row of an import is about. An answer stays on its picture when paths change."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from fewtag.core.records import Item, Problem
@@ -25,16 +26,28 @@ class Expected(NamedTuple):
     otherwise: str
 
 
+def with_former_paths(imported: Imported, earlier: list[Listing]) -> Imported:
+    """Let the rows whose file has gone wait for the photos that they were about before.
+
+    Such a photo has often only been renamed, and corrections to its row must still reach it.
+    """
+    known = {(x.named, x.item.box) for x in earlier}
+    placed = {x.path for _, x in imported.matched} | {x.path for x in imported.waiting}
+    rows = [x for x in imported.labels.rows if x.path not in placed and (x.path, x.box) in known]
+    return replace(imported, waiting=[*imported.waiting, *rows])
+
+
 def place_rows(
     workspace: Workspace,
     imported: Imported,
     answers: Sequence[Mapping[int, int]],
     earlier: list[Listing],
 ) -> tuple[list[int], list[Expected]]:
-    """The photo of each matched row, whose `answers` are given by tag id.
+    """The photo of each matched row and then of each waiting one.
 
-    A row's digest decides. Without one, a row that has not changed since `earlier` stays with its
-    photo. But if any row about a new picture has changed, its author has seen the new pictures.
+    A row's digest decides. Without one, a row whose `answers`, by tag id, have not changed since
+    `earlier` stays with its photo. But if any row about a new picture has changed, its author has
+    seen the new pictures, and all such rows label those.
     """
     catalogue, merged = workspace.catalogue, workspace.vocabulary.merged()
     # Keywords and folders are part of the file, so they cannot be about another picture.
@@ -61,6 +74,11 @@ def place_rows(
         expected.append(
             Expected(imported.matched[number][0], old.item.photo, _STAYS if stay else _MOVES)
         )
+    for row in imported.waiting:
+        if row.digest:
+            photos.append(catalogue.photo_showing(row.digest, row.path.removesuffix(" (replaced)")))
+        else:
+            photos.append(before[row.path, row.box].item.photo)
     return photos, expected
 
 
@@ -71,8 +89,12 @@ def withdrawals(
 
     A blank without a box stands for all the boxes of its image that are not `listed`.
     """
-    if not (earlier and imported.blanks):
+    if not (earlier and imported.labels.blanks):
         return
+    gone = {x.path for x in imported.labels.blanks} - {x.path for _, x in imported.blanks}
+    for x in earlier:
+        if x.named in gone and x.item not in listed:
+            yield Listing(x.item, {}, named=x.named)
     catalogue, by_photo = workspace.catalogue, dict[int, list[Listing]]()
     for listing in earlier:
         by_photo.setdefault(listing.item.photo, []).append(listing)
