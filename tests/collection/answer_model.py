@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass, field
+from itertools import groupby
 
 IMPLIED, PLAIN, DIRECT = 1, 2, 3
 NOT_SURE, NO, YES = -1, 0, 1
@@ -79,16 +80,15 @@ class Picture:
         for tag in [tag for tag in now if now[tag][2] == YES]:
             for above in self.line(tag):
                 now[above] = (*max(having(YES, [above, tag])), YES)
-        for tag in sorted(self.parent, key=lambda tag: len(self.line(tag))):
-            if having(NO, [self.parent[tag]]) and not having(NO, [tag]):
-                now[tag] = now[self.parent[tag]]
-        for top in sorted(self.parent, key=lambda tag: len(self.line(tag))):
-            for rival in sorted(having(YES, self.rivals(top)))[-1:]:
+        top_down = sorted(self.parent, key=lambda tag: len(self.line(tag)))
+        for _, level in groupby(top_down, key=lambda tag: len(self.line(tag))):
+            rivals = {top: having(YES, self.rivals(top)) for top in level}
+            for top, rival in ((top, max(its)) for top, its in rivals.items() if its):
                 for tag in (tag for tag in self.parent if top in self.line(tag)):
                     own = having(YES, [tag])
                     if own[0] < rival if own else tag == top and not having(NO, [tag]):
                         now[tag] = (*rival, NO)
-        for tag in sorted(self.parent, key=lambda tag: len(self.line(tag))):
+        for tag in top_down:
             if having(NO, [self.parent[tag]]) and not having(NO, [tag]):
                 now[tag] = now[self.parent[tag]]
         return now

@@ -81,8 +81,9 @@ class Machine:
             return  # Where deleted children go has a test of its own.
         if self.edit(self.collection.merge_tags, "merge", tag, into) and not self.collection.groups:
             for path in PATHS:
-                either = before.get((path, tag)) or before.get((path, into))
-                assert self.answers().get((path, into)) in ([either] if either is not None else [None, False])  # fmt: skip
+                had_yes = True in (before.get((path, tag)), before.get((path, into)))
+                assert self.answers().get((path, into), False) == had_yes
+                assert (path, into) in self.answers() or (path, into) not in before
 
     def delete(self):
         before = self.answers()

@@ -23,9 +23,13 @@ _FEWEST_FOR_A_QUESTION = 2
 
 def wordings(imported: Imported) -> list[int]:
     """A checksum of each row's answers, as the source wrote them."""
-    kind = imported.labels.implies_no, imported.labels.whole_vocabulary, bool(imported.corrects)
-    said = ((kind, sorted(x.answers.items()), x.none_apply, x.partial) for x in _rows(imported))
-    return [zlib.crc32(repr(row).encode()) for row in said]
+    labels, checksums = imported.labels, []
+    for row in _rows(imported):
+        # The noes of a correction are the guesses that it replaced, which nobody wrote.
+        written = sorted(pair for pair in row.answers.items() if pair[1] or not imported.corrects)
+        kind = labels.implies_no, labels.whole_vocabulary, row.none_apply, row.partial
+        checksums.append(zlib.crc32(repr((written, kind)).encode()))
+    return checksums
 
 
 def token_of(listings: Iterable[Listing]) -> str:
