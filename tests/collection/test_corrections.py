@@ -61,7 +61,7 @@ def test_a_whole_copy_gives_its_changed_rows_in_any_form(write, given, tmp_path)
     respelled = frame.assign(path="photos\\" + frame.path, tags=frame.tags.str.split(";"))
     for source in (*files, frame, respelled):
         assert given(source) == {FIXED: "owl"}
-    assert given(frame, columns="tags=tags") == {FIXED: "owl"}
+    assert given(frame, columns="tags=tags") == given(frame, separator="|") == {FIXED: "owl"}
     assert given(frame, all_rows=True) == CORRECTED
     with pytest.raises(InputError, match="--columns tags="):
         given(frame.assign(label=frame.tags))
@@ -102,6 +102,15 @@ def test_a_copy_is_compared_with_the_table_that_it_was_made_from(write, given, o
     write(dict(list(GUESSES.items())[:10]), "trial.csv")
     shutil.rmtree(own_cache / "tables")
     assert given(list(CORRECTED.items())) == {FIXED: "owl"}
+
+
+def test_a_copy_is_known_after_its_images_have_moved(write, given, collection, photos):
+    write()
+    (photos / "2024").mkdir()
+    for path in GUESSES:
+        (photos / path).rename(photos / "2024" / path)
+    collection.scan()
+    assert given(list(CORRECTED.items())) == {f"2024/{FIXED}": "owl"}
 
 
 def test_a_row_changed_back_to_an_earlier_guess_is_a_correction(write, given):

@@ -60,7 +60,7 @@ def as_corrections(
     key, guesses = rows.closest_table(outputs, saved, in_place, details.get("corrects"))
     compared = _Comparison(rows, guesses)
     for table in shared_tables(workspace.folder, saved):
-        other = _Comparison(rows, _guesses(table.lines, table.base, workspace.folder))
+        other = _Comparison(rows, rows.guesses_in(table.lines, table.base))
         if len(other.echoes) <= len(compared.echoes) + bool(in_place):
             continue
         if table.was_printed or all_rows is False:
@@ -87,10 +87,25 @@ class _Rows:
         self.labels, self.name = imported.labels, short_name(workspace, imported.source)
 
     @cached_property
+    def _files(self) -> dict[str, str]:
+        return {row.path: path for path, row in self._imported.matched + self._imported.blanks}
+
+    @cached_property
     def by_key(self) -> dict[Key, LabelRow]:
-        matched = {row.path: path for path, row in self._imported.matched + self._imported.blanks}
         rows = self.labels.rows + self.labels.blanks
-        return {(matched.get(row.path, row.path), row.box): row for row in rows}
+        return {(self._files.get(row.path, row.path), row.box): row for row in rows}
+
+    def guesses_in(self, lines: Iterable[str], base: Path | None = None) -> Guesses:
+        """The tags in each line of a table, whose paths start at `base` or else at the folder."""
+        guesses, inside = Guesses(), f"{self._workspace.folder.as_posix()}/"
+        for name, *rest in map(cells_of, lines):
+            if rest and name != "path":
+                path, box = unguard(name), Box(*map(int, rest[:-1])) if any(rest[:-1]) else None
+                if base and path not in self._files:
+                    path = Path(os.path.normpath(base / path)).as_posix().removeprefix(inside)
+                # The image may have moved since, and be matched by its name.
+                guesses[self._files.get(path, path), box] = _split(rest[-1])[0]
+        return guesses
 
     @cached_property
     def novel(self) -> set[Key]:
@@ -130,14 +145,14 @@ class _Rows:
         for table in outputs.tables() if best else ():
             lines ^= table.lines
             if table.id == best:
-                return table.id, _guesses(lines)
+                return table.id, self.guesses_in(lines)
         return _NOT_IN_THE_STATE, {}
 
     def _explained(self, lines: set[str]) -> int:
         """How many of these lines the file repeats, other than what people have answered."""
         return sum(
             not _differs(row, tags) and (key in self.novel or not tags)
-            for key, tags in _guesses(lines).items()
+            for key, tags in self.guesses_in(lines).items()
             if (row := self.by_key.get(key))
         )
 
@@ -258,24 +273,17 @@ class _Comparison:
         return respelled > _FEW
 
 
-def _guesses(lines: Iterable[str], base: Path | None = None, folder: Path | None = None) -> Guesses:
-    """The tags in each line of a table. With a `base`, paths are moved from it to the `folder`."""
-    guesses: Guesses = {}
-    for name, *rest in map(cells_of, lines):
-        if rest and name != "path":
-            path, box = unguard(name), Box(*map(int, rest[:-1])) if any(rest[:-1]) else None
-            if base and folder:
-                path = Path(os.path.normpath(base / path)).as_posix()
-                path = path.removeprefix(f"{folder.as_posix()}/")
-            guesses[path, box] = _split(rest[-1])[0]
-    return guesses
-
-
 def _differs(row: LabelRow, guessed: list[str]) -> bool:
     if list(row.answers) == guessed:
         return row.none_apply
+    if len(row.answers) != len(guessed) and guessed and _letters(row.answers) == _letters(guessed):
+        return False  # The same cell, split at a --separator that was meant for another file.
     # A row that only says that its author is unsure corrects nothing.
     return _tags(row) != _comparables(guessed) and bool(row.answers or not row.partial)
+
+
+def _letters(tags: Iterable[str]) -> str:
+    return "".join(filter(str.isalnum, "".join(tags)))
 
 
 def _tags(row: LabelRow) -> set[str]:
