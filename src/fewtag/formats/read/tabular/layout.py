@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from fewtag.formats.read.options import columns_flag
 from fewtag.formats.read.refusals import listed, quoted
-from fewtag.formats.read.tabular.profiles import Column
+from fewtag.formats.read.tabular.columns import Column
 
 
 @dataclass

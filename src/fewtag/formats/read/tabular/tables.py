@@ -13,7 +13,7 @@ from fewtag.formats.read.boxes import box_from_corners
 from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.options import ReadOptions
 from fewtag.formats.read.refusals import RowError, quoted
-from fewtag.formats.read.tabular import doubts, headings
+from fewtag.formats.read.tabular import ambiguities, headings
 from fewtag.formats.read.tabular.cells import (
     ANSWER_WORDS,
     MACHINES,
@@ -27,9 +27,9 @@ from fewtag.formats.read.tabular.cells import (
     parse_digest,
     unguard,
 )
-from fewtag.formats.read.tabular.columns import find_layout
+from fewtag.formats.read.tabular.column_roles import find_layout
+from fewtag.formats.read.tabular.columns import Column
 from fewtag.formats.read.tabular.layout import flag_for, titles
-from fewtag.formats.read.tabular.profiles import Column
 from fewtag.formats.read.tabular.sheets import Sheet, no_header_error
 
 Answers = dict[str, bool | None]
@@ -100,14 +100,14 @@ class _TableReader:
             return
         self._numbered = all(column.numbers or not column.filled for column in layout.lists)
         if "tags" not in self._options.roles:
-            doubts.check_qualifiers(self._sheet, layout)
+            ambiguities.check_qualifiers(self._sheet, layout)
         for column in layout.lists if not self._options.separator else ():
             if column.holds_sentences and foreign and "tags" not in self._options.roles:
                 raise InputError(
                     f"{titles([column])} holds sentences, such as {quoted(column.filled[0])}. "
                     f"To take them as tags all the same, pass {flag_for('tags', [column])}"
                 )
-            doubts.check_separator(column, familiar)
+            ambiguities.check_separator(column, familiar)
 
     def _take_vectors(self) -> bool:
         """Whether the rows are like `1,0,0`: an answer for each of the listed tags, in order."""
@@ -308,7 +308,7 @@ class _TableReader:
 
     def _no_species(self, name: str) -> str:
         """The word that says that there is no species, or none known, unless `--tags` lists it."""
-        word = tag_key(name.replace("_", " "))
+        word = tag_key(name.replace("_", " ").rstrip("."))
         is_word = word in NO_SPECIES or word in UNKNOWN_SPECIES
         return word if is_word and tag_key(name) not in self._builder.known_keys else ""
 

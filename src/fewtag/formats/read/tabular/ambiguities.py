@@ -10,8 +10,8 @@ from fewtag.core.tags import LEVEL_SEPARATOR, tag_key
 from fewtag.formats.read.refusals import quoted
 from fewtag.formats.read.tabular import headings
 from fewtag.formats.read.tabular.cells import answer_word, as_answer
+from fewtag.formats.read.tabular.columns import Column
 from fewtag.formats.read.tabular.layout import Layout, flag_for, titles
-from fewtag.formats.read.tabular.profiles import Column
 from fewtag.formats.read.tabular.sheets import Sheet
 
 _CELLS_COMPARED = 300
