@@ -5,8 +5,13 @@ PIP_INSTALL ?= $(BIN)/python -m pip install --quiet
 
 LABEL_STUDIO_VENV ?= .venv-label-studio
 VALIDATORS_VENV ?= .venv-validators
+FLOORS_VENV ?= .venv-floors
+# Between them, these call every library of the base install.
+FLOOR_TESTS ?= tests/cli/test_tag.py tests/cli/test_help.py tests/review/test_routes.py \
+	tests/formats/test_tables.py tests/encode/test_builtin.py tests/encode/test_attributes.py \
+	tests/learn/graphs/test_neighbours.py
 
-.PHONY: demo test lint docs interop
+.PHONY: demo test lint docs floors interop
 
 demo: $(VENV)/.base
 	$(BIN)/fewtag demo
@@ -23,6 +28,17 @@ lint: $(VENV)/.test
 # A broken link fails the build.
 docs: $(VENV)/.docs
 	$(BIN)/mkdocs build --strict
+
+# The oldest versions that pyproject.toml allows. The extras come second, as they need a newer Pillow.
+FLOORS_INSTALL := $(BIN)/uv pip install --quiet --python $(FLOORS_VENV)
+FLOORS_PYTEST := OMP_NUM_THREADS=1 $(FLOORS_VENV)/bin/python -m pytest --quiet -p no:cacheprovider
+floors: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FLOORS_VENV)
+	$(FLOORS_INSTALL) --resolution lowest-direct --editable .
+	$(FLOORS_INSTALL) httpx hypothesis openpyxl pytest
+	$(FLOORS_PYTEST) $(FLOOR_TESTS)
+	$(FLOORS_INSTALL) --resolution lowest-direct --editable ".[heif,raw,video,cluster]"
+	$(FLOORS_PYTEST) tests/images/test_decode.py tests/images/test_clips.py
 
 # Round trips through other programs. They are too slow for CI.
 interop: $(VENV)/.test $(LABEL_STUDIO_VENV)/bin/label-studio $(VALIDATORS_VENV)/bin/frictionless
