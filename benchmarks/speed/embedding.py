@@ -21,7 +21,7 @@ import numpy as np
 from PIL import Image
 
 from fewtag.core.records import GivenTag, TaggedItem
-from fewtag.formats.xmp.sidecars import export_sidecars, undo_sidecars
+from fewtag.formats.xmp.write.exporting import export_sidecars, undo_sidecars
 
 FILES, KILLS, FILES_FOR_KILLS = 1000, 200, 12
 KEYWORDS = [f"animal|kind {number}" if number % 3 else f"scene {number}" for number in range(30)]

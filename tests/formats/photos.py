@@ -12,7 +12,7 @@ import pytest
 from fewtag.core.progress import Progress
 from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.formats.xmp.keywords import read_keywords
-from fewtag.formats.xmp.sidecars import export_sidecars
+from fewtag.formats.xmp.write.exporting import export_sidecars
 from fewtag.images.find import find_images
 from tests.images.made import quarters, saved
 

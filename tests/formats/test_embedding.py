@@ -11,9 +11,10 @@ import subprocess
 import pytest
 from PIL import Image
 
+from fewtag.core import open_files
 from fewtag.core.errors import InputError
 from fewtag.formats.xmp.embed import drafts, rewriting
-from fewtag.formats.xmp.sidecars import undo_sidecars
+from fewtag.formats.xmp.write.exporting import undo_sidecars
 from fewtag.images.decode import decode
 from tests.formats.photos import (
     contents,
@@ -63,6 +64,7 @@ FILES = {
     "bare.heic": lambda: saved(quarters(), "HEIF"),
     "e.dng": lambda: dng(quarters(300, 240)),
     "-sub/100%d $x @ý#.jpg": lambda: saved(quarters()),
+    "漢" * 80 + ".jpg": lambda: saved(quarters()),
     "-sub/ ý $x.jpg": lambda: saved(quarters()),
 }
 
@@ -194,6 +196,43 @@ def test_an_edit_made_meanwhile_is_not_overwritten(tmp_path, monkeypatch):
     monkeypatch.setattr(rewriting, "write_drafts", write_while_edited)
     assert "changed it meanwhile" in dict(export(tmp_path, ["heron"], embed=True).problems)["a.jpg"]
     assert contents(tmp_path) == {"a.jpg": saved(quarters(), xmp=MINE)}
+
+
+@pytest.mark.parametrize("has_leases", [True, False])
+def test_a_file_that_may_still_be_copied_is_left_until_it_is_whole(
+    tmp_path, monkeypatch, has_leases
+):
+    if not has_leases:
+        monkeypatch.setattr(open_files, "_gets_read_lease", lambda _: None)
+    still, video = saved(quarters()), b"\0\0\0\x0cftypmp42\0\0\0\x48mdat" + bytes(64)
+    whole = {
+        "motion.jpg": still + video,
+        "gain map.jpg": with_gain_map(),
+        "open.jpg": still + video,
+    }
+    sizes = {"motion.jpg": -20, "gain map.jpg": -20, "open.jpg": len(still)}
+    for name, size in sizes.items():
+        (tmp_path / name).write_bytes(whole[name][:size])
+    tags = dict.fromkeys(whole, ("heron",))
+    with (tmp_path / "open.jpg").open("ab") as copy:
+        reasons = dict(export(tmp_path, tags, embed=True).problems)
+        copy.write(video)
+    assert "has it open" in reasons.pop("open.jpg") and len(reasons) == 2
+    for name, reason in reasons.items():
+        assert "cut short" in reason
+        with (tmp_path / name).open("ab") as copy:
+            copy.write(whole[name][-20:])
+    assert contents(tmp_path) == whole
+    assert len(export(tmp_path, tags, embed=True).changes) == 3
+
+
+def test_an_image_that_may_not_be_rewritten_gets_a_sidecar_unless_it_has_keywords_inside(tmp_path):
+    names = [photo(tmp_path / name).name for name in ("new.jpg", "old.jpg", "stereo.mpo")]
+    export(tmp_path, {"old.jpg": ["heron"], "stereo.mpo": ["heron"]}, embed=True)
+    before = contents(tmp_path)
+    assert set(before) == {*names, "stereo.mpo.xmp"}
+    export(tmp_path, dict.fromkeys(names, ("heron",)), embed=True, may_embed=lambda _: False)
+    assert contents(tmp_path) == before | {"new.jpg.xmp": before["stereo.mpo.xmp"]}
 
 
 def test_what_cannot_be_written_is_named_and_the_rest_goes_on(tmp_path):

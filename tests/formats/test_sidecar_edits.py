@@ -4,7 +4,7 @@ import pytest
 
 from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.formats.xmp.packet import Packet
-from fewtag.formats.xmp.sidecars import export_sidecars, undo_sidecars
+from fewtag.formats.xmp.write.exporting import export_sidecars, undo_sidecars
 from tests.formats.photos import (
     acdsee,
     contents,

@@ -11,7 +11,7 @@ from fewtag.core.progress import Progress
 from fewtag.core.tags import clean_tag, tag_key
 from fewtag.formats.xmp.keywords import read_keywords
 from fewtag.formats.xmp.packet import Packet
-from fewtag.formats.xmp.sidecars import SidecarChange, undo_sidecars
+from fewtag.formats.xmp.write.exporting import SidecarChange, undo_sidecars
 from tests.formats.photos import (
     FIELDS,
     canonical,

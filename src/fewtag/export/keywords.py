@@ -1,18 +1,20 @@
 """Writing tags as keywords, in sidecars or images, and taking them back."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import TaggedItem
 from fewtag.core.tags import ancestors, clean_tag
+from fewtag.export.job import ExportJob
 from fewtag.export.results import Exported, TagChange, count_items
 from fewtag.export.withholding import withholding
 from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.formats.xmp.embed.exiftool import find_exiftool
 from fewtag.formats.xmp.fields import key, keys, out_from_under
-from fewtag.formats.xmp.sidecars import export_sidecars, undo_sidecars
+from fewtag.formats.xmp.write.exporting import export_sidecars, undo_sidecars
 from fewtag.labels.guess_ledger import GuessLedger
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
@@ -41,6 +43,25 @@ class KeywordOptions:
         object.__setattr__(self, "under", clean_tag(self.under or "") or None)
 
 
+def check_xmp(workspace: Workspace, output: None, **given: Any) -> None:
+    options = KeywordOptions(**given)
+    if options.under and key(options.under) in keys(t.name for t in workspace.vocabulary.active()):
+        raise InputError(f"'{options.under}' is one of your tags: give guesses a new parent")
+    if options.embed:
+        find_exiftool()
+
+
+def write_xmp(job: ExportJob, **given: Any) -> Exported:
+    return export_keywords(
+        job.workspace,
+        job.predictions,
+        KeywordOptions(**given),
+        dry_run=job.dry_run,
+        files=job.files,
+        may_embed=job.may_embed,
+    )
+
+
 def export_keywords(
     workspace: Workspace,
     predictions: Predictions,
@@ -48,6 +69,7 @@ def export_keywords(
     *,
     dry_run: bool,
     files: Sequence[FileEntry] | None = None,
+    may_embed: Callable[[str], bool] | None = None,
 ) -> Exported:
     """Write the keywords of the predictions' table, whose `files` are by default all there are."""
     allowed = withholding(workspace, predictions, options.include, options.exclude_tags)
@@ -74,6 +96,7 @@ def export_keywords(
         embed=options.embed,
         under=under,
         guessed=ledger.guessed,
+        may_embed=may_embed,
     )
     workspace.require_folder()
     if not dry_run:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fewtag.core.errors import InputError
 from fewtag.core.files import replacing
-from fewtag.formats.xmp.merge import KeywordFile
+from fewtag.formats.xmp.keyword_file import KeywordFile
 from fewtag.formats.xmp.packet import Packet
 from fewtag.images.blocks import MAX_BLOCK_BYTES
 

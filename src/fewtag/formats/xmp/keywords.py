@@ -10,7 +10,7 @@ from fewtag.core.records import LabelRow, LabelSet, Problem
 from fewtag.core.tags import MAX_TAGS, leaf
 from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.files import read_sidecar
-from fewtag.formats.xmp.merge import KeywordFile
+from fewtag.formats.xmp.keyword_file import KeywordFile
 from fewtag.formats.xmp.names import FolderListing, by_folder
 from fewtag.formats.xmp.sources import Inside, read_inside, sort_out
 

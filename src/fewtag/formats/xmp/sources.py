@@ -9,8 +9,8 @@ from fewtag.core.hierarchy import is_below
 from fewtag.core.tags import LEVEL_SEPARATOR
 from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.fields import FIELDS, HIERARCHY, SUBJECT, TAGS_LIST, Entries, key, keys
+from fewtag.formats.xmp.keyword_file import Authorship, KeywordFile
 from fewtag.formats.xmp.legacy import iptc_keywords, legacy_packet
-from fewtag.formats.xmp.merge import Authorship, KeywordFile
 from fewtag.formats.xmp.packet import NOT_IN_XML, Packet
 from fewtag.formats.xmp.vendors import nested_at_slashes
 from fewtag.images.metadata import IPTC_KEYWORDS, Embedded, read_embedded

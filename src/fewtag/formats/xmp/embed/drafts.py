@@ -1,5 +1,7 @@
 """Having exiftool write a copy of each image, with new XMP, beside the image."""
 
+import hashlib
+import os
 import re
 import secrets
 import shutil
@@ -19,6 +21,8 @@ DRAFT_NAME = re.compile(r"\..*\.fewtag-[0-9a-f]{8}", re.DOTALL)
 _TOKEN = secrets.token_hex(4)
 """The exiftool of a fewtag that was killed can still be writing copies of its own."""
 _LARGEST_SEGMENT = 65_000
+_LONGEST_NAME = 120
+"""Bytes. The name of a copy is longer, and an encrypted home folder allows only 143."""
 _KEYWORD_TAGS = (
     *("XMP-dc:Subject", "XMP-lr:HierarchicalSubject", "XMP-digiKam:TagsList", "XMP-fewtag:all"),
     *("XMP-microsoft:LastKeywordXMP", "XMP-microsoft:LastKeywordIPTC"),
@@ -54,6 +58,8 @@ class Rewrite:
     def draft(self) -> str:
         """The path of the copy, which is hidden."""
         parent, slash, name = self.file.path.rpartition("/")
+        if _is_long(name):
+            name = hashlib.sha256(os.fsencode(name)).hexdigest()
         return f"{parent}{slash}.{name}.fewtag-{_TOKEN}"
 
 
@@ -78,7 +84,7 @@ def write_drafts(folder: Path, rewrites: Sequence[Rewrite]) -> dict[str, str]:
                 # Only exiftool's own writer keeps, or starts, a JPEG's extended XMP.
                 changes += [f"-{tag}=" for tag in _KEYWORD_TAGS]
                 changes += ["-tagsFromFile", str(packet_file), *(f"-{t}" for t in _KEYWORD_TAGS)]
-            elif changes or not source.startswith("./") or "%" in path:
+            elif changes or not source.startswith("./") or "%" in path or _is_long(path):
                 changes += [f"-XMP:XMP<={packet_file}" if block else "-XMP:all="]
             else:
                 (whole if block else emptied).append(source)
@@ -109,6 +115,10 @@ def write_drafts(folder: Path, rewrites: Sequence[Rewrite]) -> dict[str, str]:
             except OSError as error:
                 errors[rewrite.file.path] = str(error.strerror)
         return errors
+
+
+def _is_long(path: str) -> bool:
+    return len(os.fsencode(path.rpartition("/")[2])) > _LONGEST_NAME
 
 
 def _under_a_true_name(folder: Path, path: str, spare: Path) -> str:

@@ -20,11 +20,34 @@ PNG_SIGNATURE = b"\x89PNG"
 _XMP_SEGMENTS = (b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0")
 _END_OF_IMAGE = re.compile(rb"\xff\xd9")
 _XMP_CHUNK = b"XML:com.adobe.xmp\0"
+_BOXES = (b"ftyp", b"meta", b"moov", b"mdat", b"mpvd", b"free", b"wide", b"uuid")
 _MULTI_PICTURE = b"MPF\0"
 _MULTI_PICTURE_ENTRIES = 0xB002
 _PLACES = re.compile(r".*(Offsets?|Start|:MediaData(Size)?)$")
 """Tags that say where something lies. What lies there is compared instead."""
 _KEYWORD_TAGS = re.compile(r".*:(Keywords|XPKeywords|(Current)?IPTCDigest)$")
+
+
+def is_cut_short(data: bytes) -> bool:
+    """Whether a file ends inside a picture or a video, as a copy does that has been interrupted.
+
+    A copier can close the file between pieces, and then resume at an offset in the old bytes.
+    """
+    if data.startswith(PNG_SIGNATURE):
+        return data.rfind(b"IEND\xaeB`\x82") < 0
+    start = 0
+    if data.startswith(jpeg.SIGNATURE):
+        if (start := data.find(b"\xff\xd9", _jpeg_parts(data)[1]) + 2) < 2:
+            return True
+        if data.startswith(jpeg.SIGNATURE, start) and is_cut_short(data[start:]):  # A gain map.
+            return True
+    elif data[4:8] != b"ftyp":
+        return False
+    at = data.find(b"ftyp", start + 4) - 4  # The boxes of HEIC, or of a motion photo's video.
+    while 0 <= at <= len(data) - 8 and data[at + 4 : at + 8] in _BOXES:
+        length = int.from_bytes(data[at : at + 4])
+        at += (int.from_bytes(data[at + 8 : at + 16]) if length == 1 else length) or len(data) - at
+    return at > len(data)
 
 
 def is_same_outside_xmp(old: bytes, new: bytes) -> bool:

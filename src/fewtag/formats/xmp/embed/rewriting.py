@@ -1,13 +1,14 @@
 """Replacing images with copies that hold new keywords, once each copy has proved whole."""
 
 import os
-import shutil
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from fewtag.core.errors import InputError
+from fewtag.core.file_attributes import replace_keeping_attributes
+from fewtag.core.open_files import OpenFiles
 from fewtag.core.records import FoundFile
 from fewtag.formats.xmp.embed import integrity
 from fewtag.formats.xmp.embed.drafts import Rewrite, write_drafts
@@ -15,7 +16,8 @@ from fewtag.formats.xmp.packet import Packet, qualified
 from fewtag.formats.xmp.sources import read_inside
 from fewtag.images import kinds
 
-EMBEDDABLE = kinds.JPEG | kinds.HEIF | {"tif", "tiff", "png", "dng"}
+EMBEDDABLE = (kinds.JPEG - {"mpo"}) | kinds.HEIF | {"tif", "tiff", "png", "dng"}
+"""A stereo photo gets a sidecar, since the cameras that show it are strict about its layout."""
 _LAYOUT = qualified("xmpNote:HasExtendedXMP")
 
 
@@ -24,17 +26,18 @@ def rewrite_images(folder: Path, rewrites: Sequence[Rewrite]) -> list[FoundFile 
     results: dict[str, FoundFile | str] = {}
     try:
         results |= write_drafts(folder, rewrites)
-        doubtful = []
+        doubtful, open_files = [], OpenFiles()
         for rewrite in rewrites:
             if rewrite.file.path not in results:
-                if result := _finish(folder, rewrite, None):
+                if result := _finish(folder, rewrite, None, open_files):
                     results[rewrite.file.path] = result
                 else:
                     doubtful.append(rewrite)
         if doubtful:
             paths = [f"./{path}" for each in doubtful for path in (each.file.path, each.draft)]
             tags = integrity.list_tags(folder, paths)
-            results |= {each.file.path: _finish(folder, each, tags) for each in doubtful}
+            open_files = OpenFiles()
+            results |= {x.file.path: _finish(folder, x, tags, open_files) for x in doubtful}
     finally:
         for rewrite in rewrites:
             if not isinstance(results.get(rewrite.file.path), FoundFile):
@@ -44,7 +47,7 @@ def rewrite_images(folder: Path, rewrites: Sequence[Rewrite]) -> list[FoundFile 
 
 
 def _finish(
-    folder: Path, rewrite: Rewrite, tags: dict[str, integrity.Tags] | None
+    folder: Path, rewrite: Rewrite, tags: dict[str, integrity.Tags] | None, open_files: OpenFiles
 ) -> FoundFile | str:
     """Check the copy and put it in place. Without `tags`, gives "" if the check needs them."""
     path, draft = folder / rewrite.file.path, folder / rewrite.draft
@@ -52,6 +55,8 @@ def _finish(
         if not draft.exists():
             return "exiftool made no copy of it"
         old, new = path.read_bytes(), draft.read_bytes()
+        if integrity.is_cut_short(old):
+            return "it is cut short, as if it were still being copied"
         if tags is not None:
             old_tags, new_tags = (tags.get(f"./{p}") for p in (rewrite.file.path, rewrite.draft))
             if not (old_tags and new_tags):
@@ -65,7 +70,7 @@ def _finish(
             return ""
         if not _holds_what_was_meant(draft, new, rewrite):
             return "exiftool would have changed its XMP, or left keywords that have to go"
-        return _put_in_place(path, draft, rewrite.file)
+        return _put_in_place(path, draft, rewrite.file, open_files)
     except OSError as error:
         return str(error.strerror)
     except InputError as error:
@@ -87,20 +92,16 @@ def _holds_what_was_meant(draft: Path, data: bytes, rewrite: Rewrite) -> bool:
     )
 
 
-def _put_in_place(path: Path, draft: Path, as_read: FoundFile) -> FoundFile:
+def _put_in_place(path: Path, draft: Path, as_read: FoundFile, open_files: OpenFiles) -> FoundFile:
     """The time of change moves on, since photo managers look for that."""
     with draft.open("rb+") as file:
         os.fsync(file.fileno())
+    # In this order, so that a writer who finishes between the two checks is seen by the second.
+    if open_files.is_being_written(path, draft):
+        raise InputError("another program has it open, and may still be writing it")
     status = path.stat()
     if (status.st_size, status.st_mtime_ns) != as_read[1:]:
         raise InputError("another program changed it meanwhile")
-    if hasattr(os, "chown"):
-        # Only the superuser may give a file away, but any member of its group may keep that.
-        for owner in (-1, status.st_uid):
-            with suppress(OSError):
-                os.chown(draft, owner, status.st_gid)
-    shutil.copystat(path, draft)
-    os.utime(draft)
-    status = draft.stat()
-    draft.replace(path)
+    replace_keeping_attributes(draft, path)
+    status = path.stat()
     return FoundFile(as_read.path, status.st_size, status.st_mtime_ns)

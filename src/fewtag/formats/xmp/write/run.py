@@ -1,7 +1,7 @@
 """One pass of an export or an undo over a folder's files, a shot at a time."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,11 +18,11 @@ from fewtag.formats.xmp.embed.planning import plan_rewrite
 from fewtag.formats.xmp.embed.rewriting import EMBEDDABLE
 from fewtag.formats.xmp.fields import key
 from fewtag.formats.xmp.files import check_writable, save_sidecar
+from fewtag.formats.xmp.keyword_file import Authorship, KeywordFile
 from fewtag.formats.xmp.keywords import Guessed
-from fewtag.formats.xmp.merge import Authorship, KeywordFile
 from fewtag.formats.xmp.names import FolderListing, by_folder, shot
-from fewtag.formats.xmp.shots import Shot, new_sidecar
 from fewtag.formats.xmp.sources import sort_out
+from fewtag.formats.xmp.write.shots import Shot, new_sidecar
 from fewtag.images import kinds
 
 Tags = Mapping[str, list[GivenTag]]
@@ -40,10 +40,11 @@ class KeywordRun:
         embed: bool,
         under: str,
         guessed: Guessed,
+        may_embed: Callable[[str], bool] | None = None,
     ) -> None:
         self._folder = folder.resolve()
         self._application, self._dry_run, self._embed = application, dry_run, embed
-        self._under, self._guessed = under, guessed
+        self._under, self._guessed, self._may_embed = under, guessed, may_embed
         self._report = SidecarReport()
         self._batches = Batches(self._folder)
         self._exiftool = ""
@@ -85,20 +86,20 @@ class KeywordRun:
         targets: dict[str, list[str]] = {}
         for image in tags:
             try:
-                its = self._sidecars_to_update(listing, image, bool(tags[image]))
+                its = self._sidecars_to_update(listing, prefix, image, bool(tags[image]))
             except InputError as error:
                 self.note(prefix + image, str(error))
                 continue
             targets |= its
-            if its or self._may_rewrite(image) or self._guessed(prefix + image):
+            if its or self._may_rewrite(prefix + image) or self._guessed(prefix + image):
                 images.append(image)
-            self._report.unchanged += not (its or self._embeds_in(image))
+            self._report.unchanged += not (its or self._embeds_in(prefix + image))
         images = sorted({*images, *(image for owners in targets.values() for image in owners)})
         # All is read and sorted out before anything changes, so that a dry run sees the same.
         files.read([*images, *targets, *(n for image in images for n in listing.sidecars(image))])
         for name, inside in files.images.items():
             if inside.damage and self._application:
-                if self._embeds_in(name):
+                if self._embeds_in(prefix + name):
                     files.unreadable[name] = inside.damage
                 elif not listing.sidecars(name):
                     files.unreadable[name] = f"a new sidecar could hide its XMP ({inside.damage})"
@@ -108,7 +109,7 @@ class KeywordRun:
         unranked = {
             name: sort_out([inside], [], [*self._guessed(prefix + name), *found[name].strays])
             for name, inside in files.images.items()
-            if self._may_rewrite(name) and any(x.outranks for x in files.files_of(name)[1])
+            if self._may_rewrite(prefix + name) and any(x.outranks for x in files.files_of(name)[1])
         }
         for name in filter(files.is_readable, images):
             self._report.holding[prefix + name] = list(found[name].strays)
@@ -122,14 +123,15 @@ class KeywordRun:
             if name in files.images and files.is_readable(name):
                 self._update_image(files, prefix, name, tags, found[name], unranked.get(name))
 
-    def _embeds_in(self, image: str) -> bool:
-        return bool(self._application and self._embed) and kinds.extension(image) in EMBEDDABLE
+    def _embeds_in(self, path: str) -> bool:
+        return bool(self._application) and self._may_rewrite(path)
 
-    def _may_rewrite(self, image: str) -> bool:
-        return (self._embed or not self._application) and kinds.extension(image) in EMBEDDABLE
+    def _may_rewrite(self, path: str) -> bool:
+        is_wanted = (self._embed or not self._application) and kinds.extension(path) in EMBEDDABLE
+        return is_wanted and (self._may_embed is None or self._may_embed(path))
 
     def _sidecars_to_update(
-        self, listing: FolderListing, image: str, has_tags: bool
+        self, listing: FolderListing, prefix: str, image: str, has_tags: bool
     ) -> dict[str, list[str]]:
         """Existing or new, each with all its images."""
         if self._application is None:
@@ -137,7 +139,7 @@ class KeywordRun:
         if image not in listing.names:
             raise InputError("the image is missing, so its sidecar is left as it is")
         targets = {name: listing.owners[name] for name in listing.sidecars(image)}
-        if has_tags and not self._embeds_in(image):
+        if has_tags and not self._embeds_in(prefix + image):
             targets |= new_sidecar(listing, image, self._application)
         return targets
 
@@ -162,6 +164,8 @@ class KeywordRun:
         existing = files.sidecars.get(name)
         old_bytes = existing and existing.packet.to_bytes()
         images = [files.images[image] for image in owners if image in files.images]
+        if self._embed and not existing and images and images[0].xmp.record.is_embedded:
+            return  # An image that may not be rewritten now keeps the keywords that it has.
         others = [x for image in owners for x in files.files_of(image)[1] if x is not existing]
         seeds = [each.packet for each in others if not each.is_ours_alone()]
         seeds += [packet for each in images for packet in each.packets]
@@ -211,9 +215,9 @@ class KeywordRun:
         inside, path = files.images[name], prefix + name
         image, holding = inside.xmp, self._report.holding[path]
         old = image.given()
-        is_undone = not self._application and self._may_rewrite(name) and image.has_record
+        is_undone = not self._application and self._may_rewrite(path) and image.has_record
         is_undone &= (self._embed or image.record.is_embedded) and not inside.damage
-        if not (is_undone or (self._embeds_in(name) and name in tags)):
+        if not (is_undone or (self._embeds_in(path) and name in tags)):
             holding += old
             if not self._application:
                 self._name_what_remains(path, [*found.strays, *old])

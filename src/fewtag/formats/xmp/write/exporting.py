@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from fewtag.formats.xmp.embed.exiftool import find_exiftool
 from fewtag.formats.xmp.keywords import Guessed, nothing_guessed
 from fewtag.formats.xmp.names import FolderListing, by_folder
 from fewtag.formats.xmp.packet import NOT_IN_XML
-from fewtag.formats.xmp.updating import KeywordRun, Tags
+from fewtag.formats.xmp.write.run import KeywordRun, Tags
 from fewtag.images import kinds
 
 __all__ = ["APPLICATIONS", "SidecarChange", "SidecarReport", "export_sidecars", "undo_sidecars"]
@@ -34,12 +34,13 @@ def export_sidecars(
     embed: bool = False,
     under: str = "",
     guessed: Guessed = nothing_guessed,
+    may_embed: Callable[[str], bool] | None = None,
 ) -> SidecarReport:
     """Make fewtag's keywords for each item be the item's tags; others' keywords stay.
 
     An item without tags has its earlier ones withdrawn. Images not among `items` are left alone.
-    With `embed`, an image that can hold keywords gets them itself, and no new sidecar. Guesses are
-    filed beneath the keyword `under`.
+    With `embed`, an image that can hold keywords gets them itself, and no new sidecar, unless
+    `may_embed` is false for its path. Guesses are filed beneath the keyword `under`.
     """
     if application not in APPLICATIONS:
         raise InputError(f"unknown application '{application}': choose {', '.join(APPLICATIONS)}")
@@ -48,9 +49,8 @@ def export_sidecars(
     if embed:
         find_exiftool()
     comma = fields.COMMA_STAND_IN if application == "darktable" else ","
-    run = KeywordRun(
-        folder, application, dry_run, embed, clean_tag(under).replace(",", comma), guessed
-    )
+    under = clean_tag(under).replace(",", comma)
+    run = KeywordRun(folder, application, dry_run, embed, under, guessed, may_embed)
     tags: dict[str, list[GivenTag]] = defaultdict(list)
     unfit: dict[str, str] = {}
     for item in items:

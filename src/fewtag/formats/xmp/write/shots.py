@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fewtag.core.errors import InputError
 from fewtag.core.records import FoundFile
 from fewtag.formats.xmp.files import read_sidecar
-from fewtag.formats.xmp.merge import KeywordFile
+from fewtag.formats.xmp.keyword_file import KeywordFile
 from fewtag.formats.xmp.names import FolderListing, shot
 from fewtag.formats.xmp.sources import Inside, read_inside
 from fewtag.images import kinds

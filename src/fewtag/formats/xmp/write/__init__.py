@@ -1,0 +1,1 @@
+"""Exporting keywords to sidecars and images, and undoing that."""
