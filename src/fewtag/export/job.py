@@ -1,6 +1,6 @@
 """What every format's writer is given."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ class ExportJob(NamedTuple):
     files: Sequence[FileEntry] | None = None
     """Keywords only: the files of the predictions' table, if those are not all there are."""
     exclude_tags: Sequence[str] = ()
+    may_embed: Callable[[str], bool] | None = None
+    """Keywords only: whether the image at a path is known to be complete."""
 
     @property
     def tags(self) -> list[str]:

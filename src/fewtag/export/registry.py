@@ -73,10 +73,10 @@ FORMATS = {
             XMP,
             "Keywords for Lightroom, digiKam, darktable or Immich.",
             None,
-            "runner:write_xmp",
+            "keywords:write_xmp",
             ("application", "include", "embed", "under", "exclude_tags"),
             kind="keywords",
-            check="runner:check_xmp",
+            check="keywords:check_xmp",
         ),
     )
 }

@@ -7,10 +7,8 @@ from typing import Any
 
 from fewtag.core.errors import InputError
 from fewtag.export.job import ExportJob
-from fewtag.export.keywords import KeywordOptions, export_keywords
 from fewtag.export.registry import ExportFormat, find_format
 from fewtag.export.results import Exported
-from fewtag.formats.xmp.embed.exiftool import find_exiftool
 from fewtag.pipeline.destinations import check_destinations
 from fewtag.pipeline.predicting import Predictions
 from fewtag.project.workspace import Workspace
@@ -46,11 +44,13 @@ def run_export(
     *,
     dry_run: bool = False,
     files: Sequence[FileEntry] | None = None,
+    may_embed: Callable[[str], bool] | None = None,
 ) -> Exported:
     """`predict` is called after the checks. Only the format's own options are used."""
     check_export(workspace, format, output, options)
     excluded = options.get("exclude_tags") or ()
-    job = ExportJob(workspace, predict(), output or workspace.folder, dry_run, files, excluded)
+    place = output or workspace.folder
+    job = ExportJob(workspace, predict(), place, dry_run, files, excluded, may_embed)
     workspace.require_folder()
     entry = find_format(format)
     return _function(entry.writer)(job, **_taken(entry, options))
@@ -62,20 +62,3 @@ def _function(name: str) -> Callable[..., Any]:
 
 def _taken(entry: ExportFormat, options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in entry.options if options.get(name) is not None}
-
-
-def check_xmp(workspace: Workspace, output: None, **given: Any) -> None:
-    options = KeywordOptions(**given)
-    if options.under and options.under.casefold() in (
-        tag.name.casefold() for tag in workspace.vocabulary.active()
-    ):
-        raise InputError(f"'{options.under}' is one of your tags: give guesses a new parent")
-    if options.embed:
-        find_exiftool()
-
-
-def write_xmp(job: ExportJob, **given: Any) -> Exported:
-    options = KeywordOptions(**given)
-    return export_keywords(
-        job.workspace, job.predictions, options, dry_run=job.dry_run, files=job.files
-    )
