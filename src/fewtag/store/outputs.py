@@ -56,10 +56,11 @@ class OutputLog:
                 return
             content = None
             if table:
-                lines = _lines(table.read_bytes())
-                content = _pack(lines, time=table.stat().st_mtime)
+                written = table.read_bytes()
+                content = _pack(written, time=table.stat().st_mtime)
                 if newest := next(self.tables(), None):
-                    difference = _pack(newest.lines ^ lines, time=newest.time, is_difference=True)
+                    lines = "\n".join(sorted(newest.lines ^ _lines(written)))
+                    difference = _pack(lines.encode(), time=newest.time, is_difference=True)
                     sql.execute(
                         "UPDATE outputs SET content = ? WHERE id = ?", [difference, newest.id]
                     )
@@ -93,7 +94,7 @@ class OutputLog:
             # Version 0.1 stored the file itself.
             head, _, body = content.partition(b"\n") if content[:1] == b"{" else (b"{}", 0, content)
             about, lines = json.loads(head), _lines(body)
-            if not about.get("is_difference"):
+            if current and not about.get("is_difference"):
                 lines ^= current
             yield TableVersion(key, about.get("time", 0), lines)
             current ^= lines
@@ -134,8 +135,8 @@ def cells_of(line: str) -> list[str]:
 
 def _lines(content: bytes) -> set[str]:
     text = content.removeprefix(codecs.BOM_UTF8).decode(errors="replace")
-    return set(_CSV_LINE.findall(text) if '"' in text else text.split("\n")) - {""}
+    return set(filter(None, _CSV_LINE.findall(text) if '"' in text else text.split("\n")))
 
 
-def _pack(lines: set[str], **about: object) -> bytes:
-    return zlib.compress("\n".join([json.dumps(about), *sorted(lines)]).encode(), 1)
+def _pack(lines: bytes, **about: object) -> bytes:
+    return zlib.compress(json.dumps(about).encode() + b"\n" + lines, 1)
