@@ -8,8 +8,16 @@ import pytest
 from fewtag import InputError
 from fewtag.core.records import Item
 from fewtag.labels.answering import save_answers
+from fewtag.labels.answers import resolve
 from tests.formats.photos import xmp
-from tests.support import write_csv
+from tests.support import make_photos, write_csv
+
+SPECIES = ("File", "Species")
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return make_photos(tmp_path / "photos", 6)
 
 
 @pytest.fixture
@@ -222,3 +230,125 @@ def test_keywords_in_a_sidecar_that_a_renamed_image_left_behind_stand(collection
     collection.encode()
     collection.import_labels("keywords")
     assert answers(collection, "new.png") == {"cat": True}
+
+
+def test_merging_a_tag_whose_answers_were_withdrawn_keeps_the_targets_noes(collection):
+    for tag, value in ("cat", False), ("kitten", True), ("kitten", None):
+        collection.answer("000.png", {tag: value})
+    collection.merge_tags("kitten", "cat")
+    assert answers(collection) == {"cat": False}
+
+
+def test_a_yes_can_be_undone_or_corrected_after_a_merge(collection, take):
+    yes = collection.answer("000.png", {"kitten": True})
+    collection.answer("000.png", {"cat": False})
+    take("a.csv", [("001.png", "kitten")])
+    collection.answer("001.png", {"cat": False})
+    collection.merge_tags("kitten", "cat")
+    collection.undo(yes)
+    assert (answers(collection), answers(collection, "001.png")) == ({"cat": False}, {"cat": True})
+    take("a.csv", [("001.png", "(none)")])
+    assert answers(collection, "001.png") == {"cat": False}
+
+
+@pytest.mark.parametrize("removal", ["delete", "set aside", "merge upwards"])
+def test_a_class_that_leaves_its_group_still_rules_out_the_others(collection, take, removal):
+    take("a.csv", [("000.png", "pet|cat")], tags=["pet|dog", "pet|fish"], partial=True)
+    collection.set_one_of("pet")
+    collection.answer("000.png", {"pet|dog": True})
+    if removal == "delete":
+        collection.delete_tag("pet|dog")
+    elif removal == "set aside":
+        collection.add_tags(["pet|cat", "pet|fish"], only=True)
+    else:
+        collection.merge_tags("pet|dog", "pet")
+    assert (answers(collection)["pet|cat"], answers(collection)["pet|fish"]) == (False, False)
+
+
+def test_a_tag_that_was_deleted_before_a_group_was_made_is_no_class_of_it(collection, take):
+    take("a.csv", [("000.png", "cat")])
+    collection.answer("000.png", {"favourite": True})
+    collection.delete_tag("favourite")
+    collection.set_single_label()
+    assert answers(collection) == {"cat": True}
+
+
+def test_a_corrected_yes_stays_corrected_when_its_parent_gets_a_yes_again(collection):
+    for tag, value in ("animal|fox", True), ("animal", False), ("animal|deer", True):
+        collection.answer("000.png", {tag: value})
+    assert answers(collection) == {"animal": True, "animal|fox": False, "animal|deer": True}
+
+
+@pytest.mark.parametrize("cell", ["cat", "cat;indoors"])
+def test_an_answer_that_a_changed_file_repeats_undoes_no_correction(collection, take, cell):
+    take("a.csv", [("000.png", "cat"), ("001.png", "dog")])
+    take("fix.csv", [("000.png", "cat", "no")], ("path", "tag", "answer"))
+    take("a.csv", [("000.png", cell), ("001.png", "owl")])
+    assert (answers(collection)["cat"], answers(collection)["owl"]) == (False, False)
+
+
+@pytest.mark.parametrize("source", ["keywords", "folders"])
+def test_unchanged_keywords_and_folders_undo_no_correction(collection, take, photos, source):
+    (photos / "cat").mkdir()
+    for name in "000.png", "001.png":
+        (photos / name).rename(photos / "cat" / name)
+        (photos / "cat" / f"{name}.xmp").write_bytes(xmp(subject=["cat"]))
+        collection.scan()
+        collection.import_labels(source)
+        take("fix.csv", [("cat/000.png", "cat", "no")], ("path", "tag", "answer"))
+    collection.import_labels(source)
+    assert answers(collection, "cat/000.png") == {"cat": False}
+
+
+def test_an_unchanged_row_keeps_its_meaning_when_names_change_theirs(collection, take):
+    take("known.csv", [("003.png", "water|sea")])
+    rows = [("000.png", "sea"), ("001.png", "dusk"), ("002.png", "(none)")]
+    take("a.csv", rows, tags=["owl"])
+    collection.rename_tag("dusk", "sunset")
+    collection.add_tags(["dusk", "red|sea"])
+    before = list(collection.labels()), collection.tags
+    take("a.csv", rows)
+    assert (list(collection.labels()), collection.tags) == before
+
+
+@pytest.mark.parametrize("header", [("path", "tags"), SPECIES])
+@pytest.mark.parametrize(("cell", "yeses"), [("squirrel", {"squirrel"}), ("(none)", set())])
+def test_a_whole_answer_replaces_another_files(collection, take, header, cell, yeses):
+    survey = [("000.png", "skunk"), ("001.png", "deer")]
+    take("survey.csv", survey, header)
+    take("fix.csv", [("000.png", cell)], SPECIES)
+    take("survey.csv", survey, header)
+    assert answers(collection) == {"skunk": False, "deer": False} | dict.fromkeys(yeses, True)
+    assert [(x.tag, x.kept) for x in collection.conflicts()] == [("skunk", False)] + [
+        ("squirrel", True)
+    ] * (header == SPECIES and bool(yeses))
+
+
+def test_a_whole_answer_speaks_of_later_species_and_a_models_tags_only(collection, take):
+    take("a.csv", [("000.png", "(none)")], partial=True)
+    take("b.csv", [("001.png", "badger")], SPECIES)
+    collection.add_tags(["night"])
+    take("a.csv", [("000.png", "(none)")])
+    assert answers(collection) == {"badger": False}
+    table = resolve(collection.workspace, ["night", "bird|owl", "BADGER"])
+    assert sorted(table.values.tolist()) == [[-1, 0, 0], [-1, 0, 1]]
+
+
+def test_species_leave_another_files_question_alone_and_say_so(collection, take, monkeypatch):
+    notes = []
+    monkeypatch.setattr(collection.workspace.progress, "note", notes.append)
+    take("light.csv", [("000.png", "day"), ("001.png", "night")])
+    take("survey.csv", [("000.png", "skunk"), ("002.png", "deer")], SPECIES)
+    assert answers(collection) == {"day": True, "night": False, "skunk": True, "deer": False}
+    assert answers(collection, "002.png") == {"skunk": False, "deer": True}
+    take("fix.csv", [("000.png", "deer")])
+    said = [note for note in notes if "guesses at those stand" in note]
+    assert len(said) == 2 and "day, night, skunk" in said[1]
+
+
+def test_a_later_file_that_loses_to_a_direct_answer_is_listed(collection, take):
+    take("a.csv", [("000.png", "cat")])
+    collection.answer("000.png", {"cat": False})
+    assert collection.conflicts() == []
+    take("b.csv", [("000.png", "cat")])
+    assert [(x.no_from, x.kept) for x in collection.conflicts()] == [("review", False)]

@@ -12,7 +12,12 @@ from fewtag import Collection, InputError
 from fewtag.core.records import Item
 from fewtag.labels import editing
 from fewtag.labels.answering import save_answers
-from tests.support import write_csv
+from tests.support import make_photos, write_csv
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return make_photos(tmp_path / "photos", 3)
 
 
 def answers(collection):
@@ -100,6 +105,26 @@ def test_deleted_children_follow_a_merge(collection):
     collection.merge_tags("sea", "ocean")
     collection.add_tags(["ocean|waves"])
     assert of(collection) == {"ocean": True, "ocean|waves": True}
+    for _ in range(3):
+        collection.undo()
+    assert of(collection) == {"sea": True, "sea|waves": True}
+
+
+def test_a_merge_keeps_the_yes_of_a_deleted_child(collection):
+    collection.answer("000.png", {"sea|waves": True})
+    collection.answer("000.png", {"ocean": False})
+    collection.delete_tag("sea|waves")
+    collection.merge_tags("sea", "ocean")
+    assert of(collection) == {"ocean": True}
+
+
+def test_merges_cannot_be_redone_into_a_circle(collection):
+    collection.add_tags(["a", "b"])
+    collection.merge_tags("a", "b")
+    first = collection.undo()
+    collection.merge_tags("b", "a")
+    with pytest.raises(InputError, match="cannot be redone"):
+        collection.redo(first)
 
 
 def test_not_sure_clears_an_inherited_answer_and_no_other(collection):

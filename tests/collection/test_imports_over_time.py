@@ -11,6 +11,8 @@ from PIL import Image
 
 from fewtag import Box, Collection, InputError
 from fewtag.core.records import Item
+from fewtag.labels.imports.reading import read_source
+from fewtag.labels.imports.storing import store_sources
 from fewtag.store import database
 from fewtag.store.log import Listing
 from fewtag.store.schema import MIGRATIONS
@@ -318,3 +320,39 @@ def test_an_import_counts_the_unlisted_only_when_it_knows_them(collection, photo
     run(collection, {"new.png": ["cat"]})
     said = [note for note in notes if "No longer listed" in note]
     assert said == ["No longer listed in (table), and keeping their answers: 1."]
+
+
+def test_the_row_of_a_renamed_photo_still_reaches_it(collection, take, photos):
+    take(["cat", "dog", "owl"])
+    (photos / "000.png").rename(photos / "new.png")
+    (photos / "001.png").rename(photos / "other.png")
+    (photos / "002.png").unlink()
+    run(collection)
+    problems = take(["elk", "", "owl"])
+    assert yeses(collection) == {"new": "elk", "002": "owl"}
+    assert [problem.path for problem in problems] == ["002.png"]
+
+
+def test_a_removed_row_costs_the_others_no_no(collection, take):
+    take(["cat", "owl"])
+    take(["cat"])
+    assert [x.value for x in collection.labels() if x.path == "000.png"] == [True, False]
+
+
+def test_a_group_lasts_until_a_row_lists_several_of_its_tags(collection, tmp_path):
+    def groups_after(*rows):
+        collection.import_labels(write_csv(tmp_path / "l.csv", rows, ("path", "scene", "light")))
+        return list(collection.groups)
+
+    groups_after(("000.png", "sea", "day"), ("001.png", "hill", "night"))
+    assert groups_after(("002.png", "town", ""), ("003.png", "sea", "")) == ["scene", "light"]
+    assert groups_after(("002.png", "town;sea", "day"), ("003.png", "sea", "night")) == ["light"]
+
+
+def test_none_speaks_of_the_tags_that_a_later_file_of_the_run_brings(collection, photos):
+    collection.scan()
+    workspace, said = collection.workspace, [{"000.png": "(none)"}, {"001.png": ["cat"]}]
+    imports = [read_source(workspace, rows, name=str(n)) for n, rows in enumerate(said)]
+    reports = store_sources(workspace, imports, tags=[], partial=None)
+    assert yeses(collection) == {"000": "", "001": "cat"}
+    assert [report.new_tags for report in reports] == [[], ["cat"]]

@@ -26,7 +26,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,8 +40,6 @@ from fewtag.project.workspace import Workspace
 from fewtag.store.log import REVIEW, Action
 
 _IMPLIED, _PLAIN, _DIRECT = 1, 2, 3
-_VALUES = 3
-"""An answer is packed as `strength * _VALUES + value + 1`, so that the larger number wins."""
 
 
 class Conflict(NamedTuple):
@@ -83,7 +81,9 @@ def resolve(workspace: Workspace, tags: Sequence[str] | None = None) -> AnswerTa
     """The answers for the vocabulary, or for these tags, which it need not hold."""
     table, columns = as_given(workspace, tags)
     columns.propagate(table.values, table.strength)
-    values, strength = table.values[:, columns.asked], table.strength[:, columns.asked]
+    values, strength = table.values, table.strength
+    if columns.asked != list(range(len(columns))):
+        values, strength = values.take(columns.asked, 1), strength.take(columns.asked, 1)
     partial = table.partial & (values == UNKNOWN).any(axis=1)
     return replace(table, values=values, strength=strength, partial=partial)
 
@@ -95,18 +95,12 @@ def as_given(
     with workspace.database.transaction(write=False):
         columns, (actions, rows) = TagColumns(workspace, tags), standing_rows(workspace)
     items = {item: at for at, item in enumerate(dict.fromkeys(row.item for row in rows))}
-    random, picked_otherwise, partial = np.zeros((3, len(items)), bool)
     ranks = [action.rank for action in actions]
     merge_ages = [bisect_left(ranks, rank) for rank in columns.merges]
     periods = [_Period() for _ in range(len(merge_ages) + 1)]
     period_of = [periods[bisect_left(merge_ages, age + 1)] for age in range(len(actions))]
     for row in rows:
-        at = items[row.item]
-        for listing in row.listings:
-            random[at] |= listing.draw == Draw.RANDOM
-            picked_otherwise[at] |= listing.draw != Draw.CHOSEN
-            partial[at] |= listing.partial or row.action.partial
-        _enter(row, at, period_of, columns.classes)
+        _enter(row, items[row.item], period_of, columns.classes)
 
     packed = np.zeros((len(items), len(columns)), np.int32)
     periods[0].apply(packed, columns)
@@ -114,57 +108,76 @@ def as_given(
         _merge(packed, columns, merges)
         period.apply(packed, columns)
     values, strength = _unpack(packed)
-    origins = random, ~picked_otherwise, partial
+    origins = _origins(rows, items)
     return AnswerTable(list(items), columns.names, values, *origins, strength, actions), columns
+
+
+def _origins(
+    rows: list[StandingRow], items: dict[Item, int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Whether each item was ever drawn at random, always chosen by a model, and ever partial."""
+    places = np.array([items[row.item] for row in rows for _ in row.listings], int)
+    draws = np.array([x.draw for row in rows for x in row.listings], int)
+    partial = np.array(
+        [x.partial or row.action.partial for row in rows for x in row.listings], bool
+    )
+
+    def ever(flags: np.ndarray) -> np.ndarray:
+        return np.bincount(places[flags], minlength=len(items)) > 0
+
+    return ever(draws == Draw.RANDOM), ~ever(draws != Draw.CHOSEN), ever(partial)
 
 
 class _Period:
     """The packed answers that were given between two merges."""
 
     def __init__(self) -> None:
-        self.single: list[tuple[int, int, int]] = []
-        """Row, tag id and answer."""
+        self.single: list[int] = []
+        """Row, tag id and answer, again and again."""
         self.noes: dict[tuple[frozenset[int], int], list[int]] = defaultdict(list)
         """The rows that give one no to a whole set of tags."""
 
     def apply(self, packed: np.ndarray, columns: TagColumns) -> None:
-        cells = [(row, columns.of[tag], x) for row, tag, x in self.single if tag in columns.of]
-        rows, places, answers = np.array(cells, np.int32).reshape(-1, 3).T
-        np.maximum.at(packed, (rows, places), answers)
-        for (tags, answer), listed in self.noes.items():
-            block = np.ix_(listed, [columns.of[tag] for tag in tags if tag in columns.of])
+        rows, tags, answers = np.array(self.single, np.int32).reshape(-1, 3).T
+        places = np.array([columns.of.get(tag, -1) for tag in tags.tolist()], int)
+        np.maximum.at(packed, (rows[places >= 0], places[places >= 0]), answers[places >= 0])
+        for (ids, answer), listed in self.noes.items():
+            block = np.ix_(listed, [columns.of[tag] for tag in ids if tag in columns.of])
             packed[block] = np.maximum(packed[block], answer)
 
 
 def _enter(row: StandingRow, at: int, period_of: list[_Period], classes: frozenset[int]) -> None:
     """Apply rules 1, 2 and 4 to what one source says of the item in row `at`."""
-
-    def pack(kind: int, age: int, value: int) -> int:
-        return (kind * len(period_of) + age) * _VALUES + value + 1
-
-    is_review, unknown = row.action.source == REVIEW, []
+    is_review, ages, unknown = row.action.source == REVIEW, len(period_of), []
     own = _DIRECT if is_review or row.action.corrects else _PLAIN
     for tag, value in row.answers.items():
         if value == UNKNOWN and not is_review:
             unknown.append(tag)
         else:
             age = row.older.get(tag, row.age)
-            period_of[age].single.append((at, tag, pack(own, age, value)))
-    noes = [(_IMPLIED, tags) for tags in row.implied] + [(own, tags) for tags in row.denied]
-    for kind, tags in noes + [(_IMPLIED, classes)] * bool(row.denied):
+            period_of[age].single += at, tag, _pack(value, own * ages + age)
+    noes = [(_IMPLIED, tags) for tags in row.implied]
+    for tags in row.denied:
+        noes += (own, tags), (_IMPLIED, classes)
+    for kind, tags in noes:
         spoken = tags.difference(unknown) if unknown else tags
-        period_of[row.age].noes[spoken, pack(kind, row.age, 0)].append(at)
+        period_of[row.age].noes[spoken, _pack(0, kind * ages + row.age)].append(at)
+
+
+def _pack(values: Any, strength: Any) -> Any:
+    """Answers, or arrays of them, as numbers of which the larger wins under rule 4."""
+    return strength << 2 | values + 1
 
 
 def _unpack(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return (packed % _VALUES).astype(np.int8) - 1, packed // _VALUES
+    return (packed.astype(np.int8) & 3) - 1, packed >> 2
 
 
 def _merge(packed: np.ndarray, columns: TagColumns, merges: list[tuple[int, int]]) -> None:
     """Apply rule 7 to the answers that were given before a merge, in place."""
     given, strength = _unpack(packed)
     values = columns.propagate(given.copy(), strength)
-    resolved = strength * _VALUES + values + 1
+    resolved = _pack(values, strength)
     # Yeses that had been corrected stay so, even if the answers that corrected them now go.
     merged = {columns.of[tag] for tag, _ in merges}
     has_yes = (values[:, list(merged)] == 1).any(axis=1, keepdims=True)

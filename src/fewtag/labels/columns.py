@@ -49,7 +49,8 @@ class TagColumns:
             if record.is_alias and record.merged_into in self.of:
                 self.of[tag] = self.of[record.merged_into or 0]
         self.asked = [self.of[tag] for tag in asked]
-        self.classes = frozenset(tag for tag in self.ids if records[tag].is_class)
+        marked = (tag for tag in self.ids if records[tag].is_class)
+        self.classes = frozenset(tag for tag in marked if records[merged.get(tag, tag)].in_use)
         self.merges: dict[int, list[tuple[int, int]]] = defaultdict(list)
         """By rank, oldest first: each tag that was merged, and its target."""
         for tag in sorted(self.ids, key=lambda tag: records[tag].merge_rank or 0):

@@ -21,6 +21,8 @@ class Imported:
     """Rows for a picture that is not here, as far as the files have been read."""
     corrects: int | None = None
     """The output of fewtag's that the source is an edited copy of."""
+    full_names: dict[str, str] = field(default_factory=dict)
+    """The nested tags that its short names were taken for."""
 
     @property
     def has_answers(self) -> bool:

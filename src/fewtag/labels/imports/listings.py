@@ -5,14 +5,13 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
-from fewtag.core.hierarchy import with_ancestors
 from fewtag.core.records import Draw, Item, LabelRow
 from fewtag.core.tags import most_specific
 from fewtag.labels.grouping import groups_of
 from fewtag.labels.imports import row_photos
 from fewtag.labels.imports.imported import Imported
 from fewtag.labels.imports.sources import KEYWORDS
-from fewtag.labels.imports.tag_names import with_parents
+from fewtag.labels.imports.tag_names import tags_named, with_parents
 from fewtag.learn.records import UNKNOWN
 from fewtag.project.workspace import Workspace
 from fewtag.store.log import Listing
@@ -55,17 +54,19 @@ def tags_denied(
     denied = frozenset(tag.id for tag in tags)
     if imported.corrects:
         return denied
-    own, questions = _tree(workspace, imported.labels.tags), list[set[int]]()
+    own, questions = tags_named(workspace, imported.labels.tags), list[set[int]]()
     is_question = len(most_specific(imported.labels.tags)) >= _FEWEST_FOR_A_QUESTION
     if is_question or own & known:
         for group in groups_of(workspace, [tag.name for tag in tags]):
             names = [tags[column].name for column in group.columns]
-            questions.append(_tree(workspace, names))
+            questions.append(tags_named(workspace, names))
     if is_question:
         sources = {source.name: log.details(source.name) for source in log.sources()}
         asked = {name: its.get("tags", ()) for name, its in sources.items() if not its.get("whole")}
         asked |= {x.source: x.labels.tags for x in imports if not x.labels.whole_vocabulary}
-        questions += [_tree(workspace, its) for x, its in asked.items() if x != imported.source]
+        questions += [
+            tags_named(workspace, its) for x, its in asked.items() if x != imported.source
+        ]
     same = set[int]().union(*(question for question in questions if question & own))
     return denied - (set[int]().union(*questions) - same)
 
@@ -82,7 +83,8 @@ def make_listings(
     """`ids` are those of the source's tags and of the `asked` ones, which `--tags` lists.
 
     An unchanged row keeps its answers and noes, whatever their names have come to mean. It gains
-    only the noes to tags that are new to the source, or asked.
+    only the noes to tags that are new to the source or asked, and loses those to a tag that was
+    corrected away, such as a typo.
     """
     labels, vocabulary, rows = imported.labels, workspace.vocabulary, _rows(imported)
     covered = frozenset(ids.values() if labels.implies_no else ())
@@ -90,9 +92,16 @@ def make_listings(
         covered if labels.whole_vocabulary else covered | {x.id for x in vocabulary.active()}
     )
     last = set(workspace.log.details(imported.source).get("tags", ()))
-    gained = covered & _tree(workspace, {*labels.tags} - last | {*asked})
-    dropped = _tree(workspace, last - {*labels.tags}) - _tree(workspace, [*labels.tags, *asked])
-    updated = cache(lambda implied_no: implied_no and implied_no - dropped | gained)
+    gained = covered & tags_named(workspace, {*labels.tags} - last | {*asked})
+    dropped = tags_named(workspace, last - {*labels.tags}) - tags_named(
+        workspace, [*labels.tags, *asked]
+    )
+    named = {row.path for row in (*labels.rows, *labels.blanks)}
+    unlisted = (x for x in earlier if x.named not in named) if dropped else ()
+    dropped -= with_parents(
+        workspace, {t for x in unlisted for t in x.answers if x.answers[t] == 1}
+    )
+    updated = cache(lambda noes, more: noes - dropped | more)
 
     # A correction says no to tags that it does not bring into use.
     others = {tag for row in rows for tag in row.answers} - ids.keys()
@@ -110,7 +119,12 @@ def make_listings(
     ):
         item = Item(photo, row.box)
         if old := old or by_item.get((item, wording)):
-            given, implied_no, whole = old.answers, updated(old.implied_no), old.denied
+            given, implied_no, whole = old.answers, old.implied_no, old.denied
+            if implied_no or whole is not None:
+                implied_no, whole = (
+                    updated(implied_no, gained),
+                    whole and updated(whole, frozenset()),
+                )
         elif row.partial or (imported.source == KEYWORDS and not any(given.values())):
             implied_no, whole = frozenset(), None
         else:
@@ -126,12 +140,6 @@ def make_listings(
 
 def _rows(imported: Imported) -> list[LabelRow]:
     return [*(row for _, row in imported.matched), *imported.waiting]
-
-
-def _tree(workspace: Workspace, names: Iterable[str]) -> set[int]:
-    """The tags that these names lead to, and all above them."""
-    found = map(workspace.vocabulary.find, with_ancestors(names))
-    return with_parents(workspace, set(filter(None, found)))
 
 
 def _by_id(row: LabelRow, ids: Mapping[str, int]) -> dict[int, int]:

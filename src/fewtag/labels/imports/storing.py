@@ -130,23 +130,39 @@ def with_full_names(
     workspace: Workspace, imported: Imported, imports: Sequence[Imported] = ()
 ) -> Imported:
     """`Sea` is `Water|Sea`, if that tag is known or comes with the other `imports`."""
-    beside = [tag for other in imports for tag in other.labels.tags]
     if any(row.digest for _, row in imported.matched[:1]):  # A backup spells its tags in full.
         return imported
-    if not tag_names.has_short_names(workspace, imported.labels.tags, beside):
+    labels, source, details = (
+        imported.labels,
+        imported.source,
+        workspace.log.details(imported.source),
+    )
+    # A name keeps the meaning that it had at the source's last import.
+    meant = {tag: tag for tag in details.get("tags", ())} | details.get("full_names", {})
+    names, remarks = {tag: meant[tag] for tag in labels.tags if meant.get(tag, tag) != tag}, []
+    new = [tag for tag in labels.tags if tag not in meant]
+    beside = [tag for other in (imported, *imports) for tag in other.labels.tags]
+    if tag_names.has_short_names(workspace, new, beside):
+        paths, earlier = (
+            {path for path, _ in imported.matched},
+            workspace.catalogue.earlier_photos(),
+        )
+        photos = {
+            earlier.get(x.path, x.photo) for x in workspace.catalogue.files() if x.path in paths
+        }
+        if source in (KEYWORDS, FOLDERS):
+            photos = workspace.log.photos_of(source)
+        found, remarks = tag_names.full_names(workspace, source, new, beside, photos)
+        names |= found
+    if not (names or remarks):
         return imported
-    labels, earlier = imported.labels, workspace.catalogue.earlier_photos()
-    paths = {path for path, _ in imported.matched}
-    photos = {earlier.get(x.path, x.photo) for x in workspace.catalogue.files() if x.path in paths}
-    if imported.source in (KEYWORDS, FOLDERS):
-        photos = workspace.log.photos_of(imported.source)
-    names, remarks = tag_names.full_names(workspace, imported.source, labels.tags, beside, photos)
     tags = list(dict.fromkeys(names.get(tag, tag) for tag in labels.tags))
     return replace(
         imported,
         labels=replace(labels, tags=tags, remarks=[*labels.remarks, *remarks]),
         matched=[(path, tag_names.renamed(row, names)) for path, row in imported.matched],
         waiting=[tag_names.renamed(row, names) for row in imported.waiting],
+        full_names=names,
     )
 
 
@@ -176,7 +192,9 @@ def _store(
     ids = vocabulary.add(map(Tag, [*labels.tags, *names]), declared=False)
     _follow_spelling(workspace, imported, earlier, details.get("tags"))
     if labels.whole_vocabulary and not corrects:
-        vocabulary.mark_classes(ids.values())
+        marked = set(details.get("tags", ()) if details.get("whole") else ())
+        species = [tag for tag in labels.tags if tag not in marked]
+        vocabulary.mark_classes(tag_names.tags_named(workspace, species))
 
     denied = tags_denied(workspace, imported, imports, known)
     listings, expected = make_listings(workspace, imported, ids, as_written, earlier, denied, names)
@@ -184,7 +202,11 @@ def _store(
     logged = [*listings, *blanks]
     log.record_import(source, logged, token=token_of(logged), partial=partial, corrects=corrects)
     log.keep_details(
-        source, tags=labels.tags, corrects=imported.corrects, whole=labels.whole_vocabulary
+        source,
+        tags=labels.tags,
+        full_names=imported.full_names,
+        corrects=imported.corrects,
+        whole=labels.whole_vocabulary,
     )
     if source not in (KEYWORDS, FOLDERS):
         log.keep_details(source, place=place_of(workspace, workspace.folder / source))
@@ -230,10 +252,9 @@ def _guesses_that_stand(
     labels, vocabulary = imported.labels, workspace.vocabulary
     if imported.source in (KEYWORDS, FOLDERS) or all(row.none_apply for row in labels.rows):
         return []
-    own = set(filter(None, map(vocabulary.find, [*labels.tags, *names])))
-    spoken = tag_names.with_parents(workspace, own)
+    spoken = tag_names.tags_named(workspace, [*labels.tags, *names])
     if labels.whole_vocabulary:
-        spoken |= tags_denied(workspace, imported, (), own)
+        spoken |= tags_denied(workspace, imported, (), spoken)
     others = [tag.name for tag in vocabulary.active() if tag.id not in spoken]
     if has_model and not labels.whole_vocabulary:
         others = ["any other tag of the model", *others]

@@ -105,11 +105,16 @@ def set_aside_dropped(
     workspace.vocabulary.keep_only(with_parents(workspace, kept), spare_declared=True)
 
 
+def tags_named(workspace: Workspace, names: Iterable[str]) -> set[int]:
+    """The tags that these names lead to, and all above them."""
+    return with_parents(workspace, set(filter(None, map(workspace.vocabulary.find, names))))
+
+
 def with_parents(workspace: Workspace, ids: set[int]) -> set[int]:
     """The tags that these ids refer to after merges, and all above them."""
     merged, vocabulary = workspace.vocabulary.merged(), workspace.vocabulary
     ids = {merged.get(tag, tag) for tag in ids}
-    parents = with_ancestors(tag.name for tag in vocabulary.active() if tag.id in ids)
+    parents = with_ancestors(x.name for tag, x in vocabulary.records().items() if tag in ids)
     return ids.union(filter(None, map(vocabulary.find, parents)))
 
 
