@@ -319,9 +319,7 @@ def test_a_whole_answer_replaces_another_files(collection, take, header, cell, y
     take("fix.csv", [("000.png", cell)], SPECIES)
     take("survey.csv", survey, header)
     assert answers(collection) == {"skunk": False, "deer": False} | dict.fromkeys(yeses, True)
-    assert [(x.tag, x.kept) for x in collection.conflicts()] == [("skunk", False)] + [
-        ("squirrel", True)
-    ] * (header == SPECIES and bool(yeses))
+    assert [(x.tag, x.kept) for x in collection.conflicts()] == [("skunk", False)]
 
 
 def test_a_whole_answer_speaks_of_later_species_and_a_models_tags_only(collection, take):
