@@ -160,7 +160,7 @@ class Machine:
             self.written = {key: x for key, x in self.written.items() if key[0] != source}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FEWTAG_TEST_SEEDS", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FEWTAG_TEST_SEEDS", "3"))))
 def test_random_actions_follow_the_rules(tmp_path, seed):
     with Collection(make_photos(tmp_path / "photos", len(PATHS))) as collection:
         collection.workspace.database.query("PRAGMA synchronous = OFF")

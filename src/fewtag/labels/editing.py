@@ -1,7 +1,6 @@
 """Edits of the vocabulary, and undo and redo. Each is one entry of the history.
 
-What an edit did beyond its purpose is found by comparing the answers before and after it, so that
-its message cannot leave anything out.
+An edit's message lists its side effects, found by comparing the answers before and after it.
 """
 
 from collections.abc import Sequence

@@ -114,7 +114,7 @@ class History:
     def reverse(self, change: Change) -> list[str]:
         """Undo a change that is in force, or redo one that is not, as the newest of all.
 
-        Gives the tags that it added and that stay, because something has come to rest on them.
+        Gives the tags that it added and that must stay, as answers or other tags now need them.
         """
         with self._database.transaction() as sql:
             query = "SELECT action, edits FROM changes WHERE id = ?"
@@ -163,10 +163,11 @@ class History:
         answered = _answered_tags(sql) if going else set()
         for tag in going:
             row = rows.pop(tag)
-            if row["merged_into"] is None and (tag in answered or _rests_on(row, rows)):
+            if row["merged_into"] is None and (tag in answered or _is_needed(row, rows)):
                 rows[tag] = row
                 staying.append(row["name"])
-        if len({row["key"] for row in rows.values()}) < len(rows) or _loose(rows) - _loose(then):
+        has_namesakes = len({row["key"] for row in rows.values()}) < len(rows)
+        if has_namesakes or _dangling(rows) - _dangling(then):
             return None
         differing = [tag for tag in then.keys() | rows.keys() if then.get(tag) != rows.get(tag)]
         sql.executemany("DELETE FROM tags WHERE id = ?", ([tag] for tag in differing))
@@ -211,7 +212,7 @@ def _parent_key(row: dict[str, Any]) -> str:
     return row["key"].rpartition(LEVEL_SEPARATOR)[0]
 
 
-def _rests_on(row: dict[str, Any], others: TagRows) -> bool:
+def _is_needed(row: dict[str, Any], others: TagRows) -> bool:
     """Whether a tag has been merged into this one, or would have no parent without it."""
     if any(other["merged_into"] == row["id"] for other in others.values()):
         return True
@@ -220,7 +221,7 @@ def _rests_on(row: dict[str, Any], others: TagRows) -> bool:
     return not is_replaced and row["key"] in map(_parent_key, unmerged)
 
 
-def _loose(rows: TagRows) -> set[int]:
+def _dangling(rows: TagRows) -> set[int]:
     """The tags in use whose parent is not, and those whose chain of merges ends at no tag."""
     unmerged = {tag: row for tag, row in rows.items() if row["merged_into"] is None}
     in_use = {tag: row for tag, row in unmerged.items() if row["state"] == "active"}

@@ -2,20 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from fewtag.core.records import Problem, Tag
+from fewtag.core.records import LabelSet, Problem, Tag
 from fewtag.formats.read.refusals import listed
 from fewtag.labels import grouping
 from fewtag.labels.imports import row_photos, tag_names
 from fewtag.labels.imports.imported import Imported
 from fewtag.labels.imports.listings import make_listings, tags_denied, token_of, wordings
-from fewtag.labels.imports.sources import (
-    FOLDERS,
-    KEYWORDS,
-    former_name,
-    place_of,
-    short_name,
-)
+from fewtag.labels.imports.sources import FOLDERS, KEYWORDS, former_name, place_of, short_name
+from fewtag.labels.imports.tag_names import with_full_names
 from fewtag.labels.only_tags import importing_labels
 from fewtag.project.workspace import Workspace
 from fewtag.store.log import REVIEW, Listing
@@ -42,6 +38,18 @@ class ImportReport:
     expected: list[row_photos.Expected]
 
 
+class _Run(NamedTuple):
+    """What the sources of one run share."""
+
+    imports: Sequence[Imported]
+    asked: list[str]
+    """The tags of `--tags`."""
+    known: set[int]
+    """The tags that were in use before the source at hand."""
+    partial: bool | None
+    has_model: bool
+
+
 def store_sources(
     workspace: Workspace,
     imports: Sequence[Imported],
@@ -65,11 +73,11 @@ def store_sources(
             # A whole answer also speaks of the tags that a later file of the same run brings.
             full = with_full_names(workspace, imported, imports).labels.tags
             workspace.vocabulary.add(map(Tag, full), declared=False)
-        reports = [_store(workspace, x, names, imports, known, partial) for x in imports]
+        run = _Run(imports, names, known, partial, has_model)
+        reports = [_store(workspace, imported, run) for imported in imports]
     if any(imported.has_boxes for imported in imports):
         workspace.choose(regions=True)
-    for imported, report in zip(imports, reports, strict=True):
-        report.remarks.extend(_guesses_that_stand(workspace, imported, names, has_model))
+    for report in reports:
         say_how(workspace, report.source, report.reading, report.remarks)
         workspace.progress.note(f"  {_counts(report)}")
     return reports
@@ -82,7 +90,7 @@ def say_how(workspace: Workspace, source: str, reading: str, remarks: Sequence[s
 
 
 def settle(workspace: Workspace) -> None:
-    """Once files are read, it shows which rows replaced others, and so which tags have gone."""
+    """Set aside the tags that imports dropped. Renamed files must be read before that is known."""
     if unsettled := workspace.database.setting(UNSETTLED):
         with workspace.database.transaction():
             for source, covered in unsettled.items():
@@ -122,71 +130,22 @@ def unmatched_rows(workspace: Workspace, imported: Imported) -> list[Problem]:
         return imported.unmatched
     present = {file.photo for file in workspace.catalogue.files()}
     standing = workspace.log.standing(imported.source)
-    found = lost & {x.named for x in standing if x.item.photo in present}
+    followed = {(x.named, x.item.box) for x in standing if x.item.photo in present}
+    found = lost - {x.path for x in imported.labels.rows if (x.path, x.box) not in followed}
     return [problem for problem in imported.unmatched if problem.path not in found]
 
 
-def with_full_names(
-    workspace: Workspace, imported: Imported, imports: Sequence[Imported] = ()
-) -> Imported:
-    """`Sea` is `Water|Sea`, if that tag is known or comes with the other `imports`."""
-    if any(row.digest for _, row in imported.matched[:1]):  # A backup spells its tags in full.
-        return imported
-    labels, source, details = (
-        imported.labels,
-        imported.source,
-        workspace.log.details(imported.source),
-    )
-    # A name keeps the meaning that it had at the source's last import.
-    meant = {tag: tag for tag in details.get("tags", ())} | details.get("full_names", {})
-    names, remarks = {tag: meant[tag] for tag in labels.tags if meant.get(tag, tag) != tag}, []
-    new = [tag for tag in labels.tags if tag not in meant]
-    beside = [tag for other in (imported, *imports) for tag in other.labels.tags]
-    if tag_names.has_short_names(workspace, new, beside):
-        paths, earlier = (
-            {path for path, _ in imported.matched},
-            workspace.catalogue.earlier_photos(),
-        )
-        photos = {
-            earlier.get(x.path, x.photo) for x in workspace.catalogue.files() if x.path in paths
-        }
-        if source in (KEYWORDS, FOLDERS):
-            photos = workspace.log.photos_of(source)
-        found, remarks = tag_names.full_names(workspace, source, new, beside, photos)
-        names |= found
-    if not (names or remarks):
-        return imported
-    tags = list(dict.fromkeys(names.get(tag, tag) for tag in labels.tags))
-    return replace(
-        imported,
-        labels=replace(labels, tags=tags, remarks=[*labels.remarks, *remarks]),
-        matched=[(path, tag_names.renamed(row, names)) for path, row in imported.matched],
-        waiting=[tag_names.renamed(row, names) for row in imported.waiting],
-        full_names=names,
-    )
-
-
-def _store(
-    workspace: Workspace,
-    imported: Imported,
-    names: list[str],
-    imports: Sequence[Imported],
-    known: set[int],
-    partial: bool | None,
-) -> ImportReport:
-    """Log a source's answers. An image that it lists says no to its other tags, and to `names`.
-
-    `imports` are all those of the run. `known` are the tags that are not new, and gains its own.
-    """
+def _store(workspace: Workspace, imported: Imported, run: _Run) -> ImportReport:
     log, vocabulary, source = workspace.log, workspace.vocabulary, imported.source
-    remarks = _follow_move(workspace, imported)
+    (imports, names, known, partial, _), is_file = run, source not in (KEYWORDS, FOLDERS)
+    remarks = _follow_move(workspace, imported) if is_file else []
     earlier, details = log.standing(source), log.details(source)
-    if source not in (KEYWORDS, FOLDERS):
+    if is_file:
         imported = row_photos.with_former_paths(imported, earlier)
     as_written = wordings(imported)
     imported = with_full_names(workspace, imported, imports)
     labels, corrects = imported.labels, bool(imported.corrects)
-    was_partial = [known.partial for known in log.sources() if known.name == source]
+    was_partial = [x.partial for x in log.sources() if x.name == source]
     if partial is None and source == KEYWORDS:
         partial = all(was_partial)
     ids = vocabulary.add(map(Tag, [*labels.tags, *names]), declared=False)
@@ -208,7 +167,7 @@ def _store(
         corrects=imported.corrects,
         whole=labels.whole_vocabulary,
     )
-    if source not in (KEYWORDS, FOLDERS):
+    if is_file:
         log.keep_details(source, place=place_of(workspace, workspace.folder / source))
     grouping.take_from_source(workspace, source, labels)
     if earlier:
@@ -226,47 +185,39 @@ def _store(
     new_tags = [x.name for x in vocabulary.active() if x.id in new]
     known |= new
     named, answered = {row.path for row in labels.rows}, {x.named for x in earlier if x.answers}
+    blank = [row for row in labels.blanks if row.box or row.path not in named]
+    unlisted = answered - named - {row.path for row in labels.blanks} - {""}
+    advice = _guesses_that_stand(workspace, labels, own, run.has_model) if is_file else []
     return ImportReport(
         source,
         labels.reading,
-        [*remarks, *labels.remarks],
+        [*remarks, *labels.remarks, *advice],
         items=sum(bool(x.answers or x.implied_no or x.denied is not None) for x in listings),
         yeses=said.count(1),
         noes=said.count(0) + sum(implied),
-        blanks=0
-        if imported.corrects
-        else sum(bool(x.box) or x.path not in named for x in labels.blanks),
+        blanks=0 if corrects else len(blank),
         withdrawn=sum(x.named in answered for x in blanks),
-        unlisted=frozenset()
-        if imported.corrects or source in (KEYWORDS, FOLDERS)
-        else frozenset(answered - named - {row.path for row in labels.blanks} - {""}),
+        unlisted=frozenset(unlisted if is_file and not corrects else ()),
         new_tags=new_tags,
         expected=expected,
     )
 
 
 def _guesses_that_stand(
-    workspace: Workspace, imported: Imported, names: Sequence[str], has_model: bool
+    workspace: Workspace, labels: LabelSet, own: set[int], has_model: bool
 ) -> list[str]:
-    """A remark, if a file may be meant as a correction but speaks of some tags only."""
-    labels, vocabulary = imported.labels, workspace.vocabulary
-    if imported.source in (KEYWORDS, FOLDERS) or all(row.none_apply for row in labels.rows):
-        return []
-    spoken = tag_names.tags_named(workspace, [*labels.tags, *names])
-    if labels.whole_vocabulary:
-        spoken |= tags_denied(workspace, imported, (), spoken)
-    others = [tag.name for tag in vocabulary.active() if tag.id not in spoken]
+    """A remark, if a file may be meant as a correction but speaks of its `own` tags only."""
+    spoken = tag_names.with_parents(workspace, own)
+    others = [tag.name for tag in workspace.vocabulary.active() if tag.id not in spoken]
     if has_model and not labels.whole_vocabulary:
         others = ["any other tag of the model", *others]
-    if not others:
+    if not others or all(row.none_apply for row in labels.rows):
         return []
     advice = "; to count them as absent, list them in --tags" * labels.implies_no
     return [f"its tags do not include {listed(others)}, so guesses at those stand{advice}"]
 
 
 def _follow_move(workspace: Workspace, imported: Imported) -> list[str]:
-    if imported.source in (KEYWORDS, FOLDERS):
-        return []
     former = former_name(workspace, workspace.folder / imported.source, imported.matched)
     if former is None:
         return []

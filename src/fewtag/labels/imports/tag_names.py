@@ -8,26 +8,54 @@ from fewtag.core.hierarchy import with_ancestors
 from fewtag.core.records import LabelRow
 from fewtag.core.tags import LEVEL_SEPARATOR, ancestors, leaf, tag_key
 from fewtag.formats.read.refusals import listed, quoted
+from fewtag.labels.imports.imported import Imported
+from fewtag.labels.imports.sources import FOLDERS, KEYWORDS
 from fewtag.labels.standing import standing_rows
 from fewtag.project.workspace import Workspace
 
 
-def has_short_names(workspace: Workspace, tags: Sequence[str], beside: Iterable[str]) -> bool:
-    """Whether any of the tags is the ending of a nested one."""
-    names = [*(tag.name for tag in workspace.vocabulary.active()), *tags, *beside]
-    return not _longer_names(with_ancestors(names)).keys().isdisjoint(map(tag_key, tags))
+def with_full_names(
+    workspace: Workspace, imported: Imported, imports: Sequence[Imported] = ()
+) -> Imported:
+    """`Sea` is `Water|Sea`, if that tag is known or comes with the other `imports`.
+
+    A name keeps the meaning that it had at the source's last import.
+    """
+    if any(row.digest for _, row in imported.matched[:1]):  # A backup spells its tags in full.
+        return imported
+    labels, details = imported.labels, workspace.log.details(imported.source)
+    meant = {tag: tag for tag in details.get("tags", ())} | details.get("full_names", {})
+    new = [tag for tag in labels.tags if tag not in meant]
+    beside = [tag for other in (imported, *imports) for tag in other.labels.tags]
+    names, remarks = _full_names(workspace, imported, new, beside)
+    names |= {tag: meant[tag] for tag in labels.tags if meant.get(tag, tag) != tag}
+    if not (names or remarks):
+        return imported
+    tags = list(dict.fromkeys(names.get(tag, tag) for tag in labels.tags))
+    return replace(
+        imported,
+        labels=replace(labels, tags=tags, remarks=[*labels.remarks, *remarks]),
+        matched=[(path, _renamed(row, names)) for path, row in imported.matched],
+        waiting=[_renamed(row, names) for row in imported.waiting],
+        full_names=names,
+    )
 
 
-def full_names(
-    workspace: Workspace, source: str, tags: Sequence[str], beside: Iterable[str], photos: set[int]
+def _full_names(
+    workspace: Workspace, imported: Imported, tags: Sequence[str], new: Sequence[str]
 ) -> tuple[dict[str, str], list[str]]:
-    """The nested tag that each short name stands for, as `Sea` for `Water|Sea`, and remarks.
+    """The nested tag that each of `tags` stands for, and remarks. `new` tags come with the run.
 
-    `beside` are tags that come with the source. Tags that only the source's own earlier rows about
-    `photos` gave do not count, since those rows are being replaced.
+    Tags that only the rows now being replaced gave do not count as known.
     """
     vocabulary = workspace.vocabulary
-    in_use, new = {tag.name: tag.id for tag in vocabulary.active()}, [*tags, *beside]
+    in_use, source = {tag.name: tag.id for tag in vocabulary.active()}, imported.source
+    if _longer_names(with_ancestors([*in_use, *new])).keys().isdisjoint(map(tag_key, tags)):
+        return {}, []
+    paths, earlier = {path for path, _ in imported.matched}, workspace.catalogue.earlier_photos()
+    photos = {earlier.get(x.path, x.photo) for x in workspace.catalogue.files() if x.path in paths}
+    if source in (KEYWORDS, FOLDERS):
+        photos = workspace.log.photos_of(source)
     before, others = set[int](), set[int]()
     for row in standing_rows(workspace)[1]:
         replaced = row.action.source == source and row.item.photo in photos
@@ -50,7 +78,7 @@ def full_names(
     return found, remarks
 
 
-def renamed(row: LabelRow, names: dict[str, str]) -> LabelRow:
+def _renamed(row: LabelRow, names: dict[str, str]) -> LabelRow:
     if names.keys().isdisjoint(row.answers):
         return row
     # Where a row has both names, a yes beats a no, and a no beats "unknown".
