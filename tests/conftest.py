@@ -1,9 +1,12 @@
+import gc
 import os
 import signal
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 import pytest
+import typer.main
 from hypothesis import settings
 
 from tests import memos
@@ -17,6 +20,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 DATA = Path(os.environ.get("FEWTAG_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
+# Typer builds every command anew at each call, which takes as long as tagging a small folder.
+_built_command = cache(typer.main.get_command)
+
 # Workers take whole files in this order, so that neither is left with a long one at the end.
 SLOWEST_FIRST = ("test_accuracy.py", "cli/", "review/", "test_docs.py", "collection/", "encode/")
 
@@ -27,6 +33,9 @@ def pytest_collection_modifyitems(items):
         return [not name.startswith(start) for start in SLOWEST_FIRST]
 
     items.sort(key=rank)
+    # Otherwise the cycle collector walks the libraries' objects again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -99,6 +108,7 @@ def cli(tmp_path, monkeypatch, capsys, reads, own_cache):
     from fewtag.cli import main
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(typer.main, "get_command", _built_command)
 
     def run(*arguments, status=0):
         monkeypatch.setattr("sys.argv", ["fewtag", *map(str, arguments)])

@@ -47,7 +47,7 @@ async function fetchNews() {
       store.tags = store.overview.tags.toSorted((a, b) => byName(a.name, b.name));
       shownVersion = status.version;
     }
-    store.status = store.pulse = status;
+    store.status = status;
     // Until the model has caught up, a download would give other counts than those shown.
     document.body.dataset.settled = status.idle;
     alarm("server", status.problem && !status.nothing_readable && `Work in the background stopped: ${status.problem}.`);
