@@ -2,6 +2,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -16,6 +17,20 @@ from fewtag.encode.registry import open_encoder
 from tests.encode.tiny_models import cosines
 
 pytestmark = pytest.mark.usefixtures("own_cache")
+OPENVINO = compiled._openvino_version()
+NO_OPENVINO = """
+from fewtag.encode.neural.runtime import compiled
+compiled._openvino_version = lambda: None
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def on_onnx_runtime():
+    """Both runtimes' graphs are kept by the same code, and OpenVINO takes longer to load one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compiled, "_openvino_version", lambda: None)
+        patch.setattr(compiled, "_machine", cache(compiled._machine.__wrapped__))
+        yield
 
 
 def spoil(monkeypatch, *number_types):
@@ -31,12 +46,13 @@ def spoil(monkeypatch, *number_types):
 
 @pytest.mark.parametrize(("spoiled", "chosen"), [(["int8"], "int7"), (["int8", "int7"], "float32")])
 def test_an_inaccurate_number_type_is_passed_over(open_tiny, monkeypatch, heard, spoiled, chosen):
+    monkeypatch.setattr(compiled, "_openvino_version", lambda: OPENVINO)
     spoil(monkeypatch, *spoiled)
     assert open_tiny().key.endswith(chosen)
     assert ("runs in float32" in heard.notes[-1]) == (chosen == "float32")
 
 
-@pytest.mark.skipif(not compiled._openvino_version(), reason="needs OpenVINO and AVX-512 VNNI")
+@pytest.mark.skipif(not OPENVINO, reason="needs OpenVINO and AVX-512 VNNI")
 @pytest.mark.parametrize("fault", ["absent", "fails", "fails later", "inaccurate"])
 def test_onnx_runtime_stands_in_for_openvino_and_keeps_the_cached_vectors(
     open_tiny, monkeypatch, tmp_path, pictures, fault
@@ -44,6 +60,7 @@ def test_onnx_runtime_stands_in_for_openvino_and_keeps_the_cached_vectors(
     def fail(*_):
         raise RuntimeError("this CPU is not supported")
 
+    monkeypatch.setattr(compiled, "_openvino_version", lambda: OPENVINO)
     first = open_tiny()
     vectors = first.encode(pictures)
     assert isinstance(first._session, OpenVinoSession)
@@ -86,18 +103,18 @@ def test_each_machine_checks_once_and_shares_the_graph(open_tiny, own_cache, mon
 @pytest.fixture(scope="module")
 def undamaged(tiny_siglip, pictures, tmp_path_factory):
     """A cache with the compiled graph, and the vector that it gives."""
-    cache = tmp_path_factory.mktemp("undamaged")
+    folder = tmp_path_factory.mktemp("undamaged")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FEWTAG_CACHE", str(cache))
+        patch.setenv("FEWTAG_CACHE", str(folder))
         options = {"device": "cpu", "model_folder": tiny_siglip, "progress": Progress()}
-        return cache, open_encoder("siglip2", **options).encode(pictures[:1])
+        return folder, open_encoder("siglip2", **options).encode(pictures[:1])
 
 
 @pytest.fixture
 def expected(undamaged, own_cache):
     """That vector, with a copy of that cache in place."""
-    cache, vector = undamaged
-    shutil.copytree(cache, own_cache)
+    folder, vector = undamaged
+    shutil.copytree(folder, own_cache)
     return vector
 
 
@@ -121,7 +138,7 @@ def test_a_kill_while_compiling_costs_only_time(
     (weights,) = own_cache.glob("encoders/*/int8*.weights")
     whole = weights.stat().st_size
     weights.unlink()
-    script = f"""
+    script = f"""{NO_OPENVINO}
 import psutil
 from pathlib import Path
 from fewtag.core.progress import Progress
@@ -138,7 +155,7 @@ open_encoder("siglip2", device="cpu", model_folder=folder, progress=Progress()).
 
 
 def test_two_processes_can_compile_at_once(tiny_siglip, own_cache):
-    script = f"""
+    script = f"""{NO_OPENVINO}
 import sys
 from pathlib import Path
 from PIL import Image

@@ -3,7 +3,7 @@
 An item has one or more views: the whole picture, its tiles, or a clip's frames. A view is a grid
 of cells, each of which belongs to one of its patches. Vectors are stored at 2 bits a number, as
 residuals from the view's mean, after a fixed rotation that makes the numbers close to normal.
-They are never rotated back: `rotate` brings a text's vector to them.
+They are never rotated back. Instead `rotate` is applied to what they are compared with.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,6 @@ from functools import cache
 from typing import Protocol, Self
 
 import numpy as np
-from scipy.fft import dct
 
 from fewtag.core.features import WHOLE, Index
 from fewtag.core.products import CodeProduct
@@ -178,6 +177,9 @@ def _signs(dimensions: int) -> np.ndarray:
 
 def rotate(rows: np.ndarray) -> np.ndarray:
     """Vectors of the encoder's space, in the coordinates of `Patches.vectors`."""
+    # Imported here, because it would double the time that every worker takes to start.
+    from scipy.fft import dct
+
     return dct(rows.astype(np.float32) * _signs(rows.shape[-1]), norm="ortho")
 
 

@@ -1,15 +1,10 @@
 """What some encoders offer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 from PIL.Image import Image
-
-
-@runtime_checkable
-class TextEncoder(Protocol):
-    def encode_texts(self, texts: Sequence[str]) -> np.ndarray: ...
 
 
 @runtime_checkable

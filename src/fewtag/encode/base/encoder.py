@@ -45,6 +45,10 @@ class Encoder(ABC):
         """The vectors and at least these blocks, with a row for each prepared image."""
         return Features.of_vectors(self.encode(prepared))
 
+    def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, dimensions) float32, in the space of the vectors. The texts are whole prompts."""
+        raise NotImplementedError
+
     def __getstate__(self) -> dict[str, Any]:
         """Private attributes hold loaded weights, which each worker loads for itself."""
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
