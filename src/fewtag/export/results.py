@@ -26,7 +26,7 @@ class Exported:
     items: int
     sidecars: SidecarReport | None = None
     withheld: list[str] = field(default_factory=list)
-    """Tags for which validation shows no skill. Only people's answers for them were written."""
+    """Tags whose guesses cannot be trusted. Only people's answers for them were written."""
     unproven: list[str] = field(default_factory=list)
     """Those of `withheld` that came from the photos' keywords, and may just need more examples."""
     by_tag: list[TagChange] = field(default_factory=list)
@@ -34,6 +34,8 @@ class Exported:
     """How the options differ from those of the last export."""
     left_out: list[Problem] = field(default_factory=list)
     """Files that are in no event, such as those without a capture time."""
+    reasons: dict[str, str] = field(default_factory=dict)
+    """Why each of `withheld` is, as a clause that follows "since"."""
 
 
 def count_items(predictions: Predictions) -> int:

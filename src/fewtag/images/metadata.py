@@ -21,7 +21,7 @@ IPTC_KEYWORD_BYTES = 64
 """The length at which the IPTC standard lets writers truncate a keyword."""
 
 _XMP, _RATING, _IPTC, _PHOTOSHOP, _XP_KEYWORDS, _RW2_PREVIEW = 700, 18246, 33723, 34377, 40094, 46
-_EXIF_DIRECTORY = 34665
+_EXIF_DIRECTORY, _GPS_DIRECTORY, _LATITUDE = 34665, 34853, 2
 _EXIF_TEXTS = {270: "ImageDescription", 315: "Artist", 33432: "Copyright", 37510: "UserComment"}
 _TIME_TEXTS = _MODIFIED, _TAKEN, _MODIFIED_ZONE, _TAKEN_ZONE, _SCANNED_ZONE = (
     306, 36867, 36880, 36881, 36882,
@@ -52,6 +52,12 @@ class Embedded:
     """The stars in EXIF."""
     times: dict[int, str] = field(default_factory=dict)
     """EXIF's times and their offsets from UTC, by tag number."""
+    has_position: bool = False
+    """Whether EXIF has a latitude."""
+
+    @property
+    def has_capture_time(self) -> bool:
+        return self.times.get(_TAKEN, "")[:4].strip("0 :") != ""
 
     @property
     def zone(self) -> timezone | None:
@@ -85,7 +91,7 @@ def _read_blocks(file: BinaryIO, found: Embedded) -> None:
 
 
 def _read_tiff(file: BinaryIO, found: Embedded, directory: int = 0) -> None:
-    """The first directory of a TIFF, an EXIF block or a RAW, and the EXIF directory below it."""
+    """The first directory of a TIFF, an EXIF block or a RAW, and the EXIF and GPS ones below it."""
     head = read_at(file, 0, 16)
     order = "<" if head.startswith(b"II") else ">"
     is_big = struct.unpack_from(order + "H", head, 2)[0] == 43
@@ -95,7 +101,8 @@ def _read_tiff(file: BinaryIO, found: Embedded, directory: int = 0) -> None:
     (count,) = struct.unpack_from(counter, read_at(file, offset, 8))
     entries = read_at(file, offset + struct.calcsize(counter), count * entry.size)
     for tag, kind, length, value in entry.iter_unpack(entries):
-        if tag == _EXIF_DIRECTORY and not directory and any(value):
+        found.has_position |= bool(directory) and tag == _LATITUDE
+        if tag in (_EXIF_DIRECTORY, _GPS_DIRECTORY) and not directory and any(value):
             with suppress(struct.error):
                 _read_tiff(file, found, struct.unpack(pointer, value)[0])
         if tag not in _TIFF_TAGS:
