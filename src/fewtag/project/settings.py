@@ -1,0 +1,176 @@
+"""The options in force: what the state remembers, then fewtag.toml, then what was just given.
+
+A value holds until it is changed or cleared, wherever it came from. So a key that leaves
+fewtag.toml changes nothing, and a list only grows, unless it is cleared or an entry is taken out
+of that list in fewtag.toml.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+from fewtag.core.errors import InputError
+from fewtag.project.config import CONFIG_NAME, Config, read_config
+from fewtag.project.options import (
+    ENCODER,
+    LOADED,
+    REMEMBERED,
+    Options,
+    Request,
+    parsed,
+    remembered_named,
+    request_for,
+)
+from fewtag.store.database import Database
+
+_OPTIONS, _CONFIG = "options", "config"
+_LAST_EXPORT = "last_export"
+"""Where version 0.1 kept the options of keyword exports."""
+_NO_MODEL = {"model_folder": None, "fixed_model": False, "earlier_model": None, "model_file": None}
+_RELOADED = [name for name, option in REMEMBERED.items() if option.group != ENCODER]
+"""A process that is running keeps its encoder and its model."""
+
+
+class Settings:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.remembers = True
+        """Whether `remember` stores anything."""
+        self.given: dict[str, Any] = {}
+        """The remembered options that were named for this process."""
+        self._folder: Path | None = None
+        self._config: Config = {}
+        self._config_seen: Config = self._stored(_CONFIG, {})
+        """The remembered options in fewtag.toml, as they were when last applied."""
+        self._trial: dict[str, Any] = {}
+        self._own = self._kept = self.options = self._stored_options()
+        """`options` are those in force: the collection's own, and a trial's on top."""
+
+    def begin(self, folder: Path, given: Mapping[str, Any], command: str = "") -> None:
+        """Apply what is new in the folder's fewtag.toml, all of a command's table, and `given`."""
+        self._folder, self.given = folder, parsed(given)
+        self._read_config(REMEMBERED)
+        self.choose(**self.preview(given, command))
+
+    def reload(self) -> None:
+        """Take up what fewtag.toml, or another process, has changed in the meantime."""
+        stored = self._stored_options()
+        stored = replace(self._kept, **{name: getattr(stored, name) for name in _RELOADED})
+        self._set(_with_changes(self._own, self._kept, stored))
+        self._kept = stored
+        self._read_config(_RELOADED)
+
+    def table(self, command: str) -> dict[str, Any]:
+        """The remembered options in a command's table of fewtag.toml."""
+        return {name: x for name, x in self._config.get(command, {}).items() if name in REMEMBERED}
+
+    def request(self, command: str, flags: Mapping[str, Any] | None = None) -> Request:
+        """What fewtag.toml asks of a command, with these parsed flags on top."""
+        return request_for(command, self._config.get(command, {}), flags or {})
+
+    def preview(self, given: Mapping[str, Any], command: str = "") -> dict[str, Any]:
+        """The values that a command's table and these would lead to.
+
+        None leaves an option as it is. A list adds to the one that holds, and an empty list
+        clears it.
+        """
+        values = {name: x for name, x in self.table(command).items() if not REMEMBERED[name].many}
+        for name, value in parsed(given).items():
+            adds = REMEMBERED[name].many and value
+            values[name] = _joined(getattr(self._own, name), value) if adds else value
+        return values
+
+    def give(self, **given: Any) -> None:
+        """Take options from a person, by the rules of `preview`."""
+        self.choose(**self.preview(given))
+
+    def clear(self, keys: Iterable[str]) -> None:
+        """Set options back to their defaults."""
+        for option in (remembered_named(x) for x in keys if x.removeprefix("--") not in LOADED):
+            for command, table in self._config_seen.items():
+                if table.get(option.name):
+                    raise InputError(
+                        f"{CONFIG_NAME} sets {option.key} under [{command}]: remove it there first"
+                    )
+            self.given.pop(option.name, None)
+            self.choose(**{option.name: option.default})
+
+    def choose(self, **options: Any) -> None:
+        """Set these very values. A model from a file goes with the encoder that it was made for."""
+        if options.get("encoder", self._own.encoder) != self._own.encoder:
+            options = _NO_MODEL | options
+        self._set(replace(self._own, **options))
+
+    def try_out(self, **options: Any) -> None:
+        """Set options that are never remembered, until `end_trial`."""
+        self._trial |= options
+        self._set(self._own)
+
+    def end_trial(self, *names: str) -> None:
+        """Drop these of the trial's options, or all."""
+        self._trial = {name: x for name, x in self._trial.items() if names and name not in names}
+        self._set(self._own)
+
+    @property
+    def trial(self) -> Mapping[str, Any]:
+        return self._trial
+
+    def remember(self) -> None:
+        """Store what this process has changed, and keep what others have changed meanwhile."""
+        if not self.remembers:
+            return
+        with self.database.transaction():
+            options = _with_changes(self._stored_options(), self._kept, self._own)
+            self.database.remember(_OPTIONS, asdict(options))
+            self.database.remember(_CONFIG, self._config_seen)
+        self._kept = self._own
+
+    def _set(self, own: Options) -> None:
+        self._own, self.options = own, replace(own, **self._trial)
+
+    def _stored(self, name: str, default: Any) -> Any:
+        return self.database.setting(name, default) if self.database.path.exists() else default
+
+    def _stored_options(self) -> Options:
+        if not (stored := self._stored(_OPTIONS, None)):
+            return Options()
+        stored = {"detail": None, **self._stored(_LAST_EXPORT, {}), **stored, "limit": None}
+        known = {each.name: stored[each.name] for each in fields(Options) if each.name in stored}
+        return Options(
+            **{name: tuple(x) if isinstance(x, list) else x for name, x in known.items()}
+        )
+
+    def _read_config(self, names: Iterable[str]) -> None:
+        if self._folder is None:
+            return
+        self._config, seen = read_config(self._folder), self._config_seen
+        # A search is for the moment. Where the other tables disagree, that of `tag` wins.
+        commands = sorted(set(self._config) - {"search"}, key=lambda name: (name == "tag", name))
+        self._config_seen = {command: self.table(command) for command in commands}
+        changes: dict[str, Any] = {}
+        for command, table in self._config_seen.items():
+            before = seen.get(command, {})
+            for name in set(table).intersection(names):
+                if REMEMBERED[name].many:
+                    now = changes.get(name, getattr(self._own, name))
+                    dropped = set(before.get(name, ())) - set(table[name])
+                    changes[name] = _joined([x for x in now if x not in dropped], table[name])
+                elif name not in self.given and before.get(name, ...) != table[name]:
+                    changes[name] = table[name]
+        self.choose(**changes)
+
+
+def _joined(first: Iterable[str], second: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*first, *second]))
+
+
+def _with_changes(target: Options, old: Options, new: Options) -> Options:
+    """`target`, changed as `old` was changed into `new`."""
+    changes = {}
+    for name, value in vars(new).items():
+        if value != (was := getattr(old, name)):
+            if isinstance(value, tuple):
+                value = _joined([x for x in getattr(target, name) if x not in was], value)
+            changes[name] = value
+    return replace(target, **changes)
