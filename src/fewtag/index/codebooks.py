@@ -54,7 +54,7 @@ def keep_codebook(
 
 
 def _path(workspace: Workspace) -> Path:
-    return workspace.state / f"codebook-{workspace.options.encoder}.safetensors"
+    return workspace.model_files / f"codebook-{workspace.options.encoder}.safetensors"
 
 
 def _images(workspace: Workspace, scope: Scope) -> Iterator[Image]:

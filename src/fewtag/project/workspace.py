@@ -1,7 +1,6 @@
 """A folder with its state, options and encoder: what every step of the flow works on."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,12 @@ from fewtag.core.progress import Progress
 from fewtag.core.records import FoundFile, Problem
 from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.extractor import Extractor
-from fewtag.encode.registry import ANY_MODEL, open_encoder
+from fewtag.encode.registry import open_encoder
 from fewtag.images.find import find_images
 from fewtag.images.listing import find_listed
 from fewtag.project.devices import open_where_it_ran, remember_device
 from fewtag.project.options import Options
+from fewtag.project.settings import Settings
 from fewtag.project.text_vectors import embed_texts
 from fewtag.store.catalogue import Catalogue
 from fewtag.store.database import Database
@@ -49,12 +49,11 @@ class Workspace:
         self.catalogue = Catalogue(self.database)
         self.vocabulary = Vocabulary(self.database)
         self.log = AnswerLog(self.database)
-        kept = self.database.setting("options") if self.exists else None
-        self.options = replace(Options(detail=None), **kept) if kept else Options()
+        self.settings = Settings(self.database)
+        self.model_files = self.state
+        """The folder of the fitted model and the codebooks. A trial has its own."""
         self.listed: list[str] | None = None
         """The files, if they are these and not all that the folder holds."""
-        self.remembers = True
-        """Whether this process's options are kept for later commands."""
         self.may_encode_again = True
         """Whether a collection whose vectors have left the cache is encoded anew."""
         self._encoders: dict[tuple[str, str, str | None], Encoder] = {}
@@ -69,20 +68,18 @@ class Workspace:
         """How many threads may work side by side."""
         return self.jobs or joblib.cpu_count()
 
+    @property
+    def options(self) -> Options:
+        return self.settings.options
+
     def choose(self, **options: Any) -> None:
         """Change options for this process; `remember` keeps them."""
-        _, prefix, source = options.get("encoder", "").partition(ANY_MODEL)
-        if prefix and source and Path(source).is_dir():
-            # The next command may run in another directory.
-            options["encoder"] = f"{ANY_MODEL}{Path(source).resolve()}"
-        if options.get("encoder", self.options.encoder) != self.options.encoder:
-            options = {"model_folder": None, "fixed_model": False, "earlier_model": None, **options}
-        self.options = replace(self.options, **options)
+        self.settings.choose(**options)
 
     def remember(self) -> None:
-        if self.remembers:
+        if self.settings.remembers:
             options = self.options
-            self.database.remember("options", asdict(options))
+            self.settings.remember()
             opened = self._encoders.get((options.encoder, options.dtype, options.model_folder))
             remember_device(self.database, self.device, options.encoder, opened)
 
