@@ -10,7 +10,7 @@ from fewtag.core.exclusion import TagGroups
 from fewtag.learn.active.best_first import STEP, BestFirstScan
 from fewtag.pipeline.model import Model
 from fewtag.review.live.index.paths import PathSearch
-from fewtag.review.live.index.threshold_counts import EACH_SIDE, STEPS, LadderBuilder
+from fewtag.review.live.index.threshold_counts import EACH_SIDE, STEPS, ThresholdCounter
 
 NAMES = ["a", "a|x", "a|y", "a|y|deep", "a|z", "b", "b|x", "c"]
 
@@ -22,7 +22,7 @@ def with_threshold(model, column, value):
 
 
 @pytest.mark.parametrize("parents", [[], ["a"], ["", *NAMES]])
-def test_a_ladder_gives_the_counts_and_neighbours_of_deciding_every_row(parents):
+def test_counts_and_neighbours_are_those_of_deciding_every_row(parents):
     rng, rows = np.random.default_rng(0), np.arange(3000)
     thresholds = np.array([0.5, 0.2, 0.1, 0.3, 2, 0.9, 0.6, 0.4])
     tags, groups = list(map(Tag, NAMES)), TagGroups.under(NAMES, parents)
@@ -30,26 +30,26 @@ def test_a_ladder_gives_the_counts_and_neighbours_of_deciding_every_row(parents)
     chances = model.constrained(rng.random((len(rows), len(NAMES)), np.float32))
     answers = rng.choice(np.array([-1, 0, 1], np.int8), chances.shape, p=[0.9, 0.05, 0.05])
     lines = rng.integers(1, 4, len(rows))
-    builder = LadderBuilder(model, {column: [x] for column, x in enumerate(thresholds)})
+    counter = ThresholdCounter(model, {column: [x] for column, x in enumerate(thresholds)})
     for part in np.array_split(rng.permutation(rows), 5):
-        builder.offer(part, chances[part], answers[part], lines[part])
+        counter.add(part, chances[part], answers[part], lines[part])
 
-    for column, ladder in enumerate(builder.ladders.values()):
+    for column, counts in enumerate(counter.by_tag.values()):
         for threshold in [*STEPS[45:80:5], min(thresholds[column], STEPS[-1])]:
             given, most, least = (
                 with_threshold(model, column, x).decide(chances, answers)[:, column]
                 for x in (threshold, 0, np.inf)
             )
-            assert ladder.given_at([threshold]) == [lines[given].sum()]
+            assert counts.given_at([threshold]) == [lines[given].sum()]
             above, below = (np.sort(chances[x, column]) for x in (given & ~least, most & ~given))
-            at = np.searchsorted(ladder.probabilities, threshold)
-            assert list(ladder.probabilities[at:][:EACH_SIDE]) == list(above[:EACH_SIDE])
-            assert list(ladder.probabilities[:at][-EACH_SIDE:]) == list(below[-EACH_SIDE:])
-        assert (chances[ladder.rows, column] == ladder.probabilities).all()
+            at = np.searchsorted(counts.probabilities, threshold)
+            assert list(counts.probabilities[at:][:EACH_SIDE]) == list(above[:EACH_SIDE])
+            assert list(counts.probabilities[:at][-EACH_SIDE:]) == list(below[-EACH_SIDE:])
+        assert (chances[counts.rows, column] == counts.probabilities).all()
 
     def serves(changed, threshold=0.5, n=EACH_SIDE):
         later = with_threshold(model, NAMES.index(changed), 0.77)
-        return builder.ladders["a|y"].serves(later, threshold, n)
+        return counter.by_tag["a|y"].serves(later, threshold, n)
 
     assert serves("a|y") and serves("b") and serves("a|x")
     assert not any([serves("a"), serves("a|y|deep"), serves("b", 0.123), serves("b", n=50)])

@@ -40,7 +40,7 @@ def test_files_that_come_and_go_are_noticed(api, photos, monkeypatch):
     (photos / "new" / "cut off.jpg").write_bytes(b"no picture")
     wait_for(lambda: api.tag("red")["given"] and "new/090.png" in api.ids())
     assert api.get(f"images/{api.ids()['new/090.png']}")["tags"][0]["guess"]
-    wait_for(lambda: api.get("pulse")["skipped"] == 1)
+    wait_for(lambda: api.get("status")["skipped"] == 1)
     assert not walks
     (photos / "000.png").unlink()
     wait_for(lambda: "000.png" not in api.ids())

@@ -20,7 +20,7 @@ from fewtag.review.live.activity import Activity, StoppedError
 from fewtag.review.live.background_encoder import BackgroundEncoder, explained
 from fewtag.review.live.index.items import ItemIndex
 from fewtag.review.live.index.shortlists import Scored, Shortlist, make_shortlists
-from fewtag.review.live.index.threshold_counts import Ladder, LadderBuilder
+from fewtag.review.live.index.threshold_counts import ThresholdCounter, ThresholdCounts
 
 PAUSE_SECONDS = 0.6
 """A refit waits so long after a save, to leave the processor to the page that follows it."""
@@ -45,7 +45,7 @@ class Snapshot:
     validated: bool = False
     """Whether the suspects come from this model's own validation."""
     shortlists: dict[str, Shortlist] = field(default_factory=dict)
-    ladders: dict[str, Ladder] = field(default_factory=dict)
+    threshold_counts: dict[str, ThresholdCounts] = field(default_factory=dict)
     given: dict[str, int] = field(default_factory=dict)
     """By tag, the lines of a download that have it."""
     suspects: dict[str, list[tuple[Item, int]]] | None = None
@@ -177,17 +177,17 @@ class BackgroundFitter(threading.Thread):
         self._publish(self._surveyed(snapshot, fitted))
 
     def _surveyed(self, snapshot: Snapshot, fitted: Predictions) -> Snapshot:
-        """Score every item once, for each tag's shortlist, its ladder and its count."""
+        """Score every item once, for each tag's shortlist and its count at each threshold."""
         model = with_own_thresholds(self._workspace, fitted.model)
         predictions, given = Predictions(model, fitted.labels), np.zeros(len(model.tags), int)
-        rungs = zip(model.thresholds.tolist(), fitted.model.thresholds.tolist(), strict=True)
-        ladders = LadderBuilder(model, dict(enumerate(rungs)))
+        in_use = zip(model.thresholds.tolist(), fitted.model.thresholds.tolist(), strict=True)
+        counter = ThresholdCounter(model, dict(enumerate(in_use)))
 
         def score(rows: np.ndarray) -> Scored:
             probabilities, answers = predictions.probabilities(rows), fitted.labels.at(rows)
             lines = snapshot.index.lines[rows]
             given[:] += lines @ predictions.decide(probabilities, answers)
-            ladders.offer(rows, probabilities, answers, lines)
+            counter.add(rows, probabilities, answers, lines)
             self._activity.advance(len(rows))
             return probabilities, answers
 
@@ -196,7 +196,11 @@ class BackgroundFitter(threading.Thread):
         shortlists = dict(zip(model.names, found, strict=True))
         counts = dict(zip(model.names, given.tolist(), strict=True))
         return replace(
-            snapshot, fitted=fitted, shortlists=shortlists, ladders=ladders.ladders, given=counts
+            snapshot,
+            fitted=fitted,
+            shortlists=shortlists,
+            threshold_counts=counter.by_tag,
+            given=counts,
         )
 
     def _publish(self, snapshot: Snapshot) -> None:

@@ -9,7 +9,7 @@ from fewtag.core.errors import InputError
 from fewtag.pipeline.predicting import Predictions, in_chunks
 from fewtag.review.live.cards import Card, card_at
 from fewtag.review.live.grids import shortlist_for
-from fewtag.review.live.index.threshold_counts import STEPS, Ladder, LadderBuilder
+from fewtag.review.live.index.threshold_counts import STEPS, ThresholdCounter, ThresholdCounts
 from fewtag.review.live.session import NotReadyError, Session, View
 
 SAMPLE = 2000
@@ -45,16 +45,18 @@ def preview(session: Session, tag: str, threshold: float | None, n: int) -> Thre
     column = predictions.labels.column(tag)
     in_force = float(predictions.model.thresholds[column])
     threshold = in_force if threshold is None else threshold
-    ladder = view.snapshot.ladders.get(tag) if view.fitted is view.snapshot.fitted else None
-    if not (ladder and ladder.serves(predictions.model, threshold, n)):
+    counts = (
+        view.snapshot.threshold_counts.get(tag) if view.fitted is view.snapshot.fitted else None
+    )
+    if not (counts and counts.serves(predictions.model, threshold, n)):
         # One estimate serves the whole slider.
         centre = in_force if threshold in STEPS else threshold
-        ladder, exact = _estimate(view, predictions, tag, centre, n), False
+        counts, exact = _estimate(view, predictions, tag, centre, n), False
     if not exact:
         session.fitter.hurry.set()
-    rows, chances = ladder.rows, ladder.probabilities
+    rows, chances = counts.rows, counts.probabilities
     (at,) = np.searchsorted(chances, [threshold]).tolist()
-    given, *given_at_steps = ladder.given_at([threshold, *STEPS])
+    given, *given_at_steps = counts.given_at([threshold, *STEPS])
 
     def cards(places: range) -> list[Card]:
         found = [
@@ -76,7 +78,9 @@ def preview(session: Session, tag: str, threshold: float | None, n: int) -> Thre
 
 
 @lru_cache(maxsize=1)
-def _estimate(view: View, predictions: Predictions, tag: str, threshold: float, n: int) -> Ladder:
+def _estimate(
+    view: View, predictions: Predictions, tag: str, threshold: float, n: int
+) -> ThresholdCounts:
     """The answered rows and the tag's shortlist are counted. A sample stands for all the others."""
     lines, yes = view.index.lines, view.labels.saying(tag, 1)
     answered = np.append(yes, view.labels.saying(tag, 0))
@@ -87,11 +91,11 @@ def _estimate(view: View, predictions: Predictions, tag: str, threshold: float, 
     weights = lines.astype(float)
     weights[sample] *= others / max(lines[sample].sum(), 1)
     column, rows = predictions.labels.column(tag), np.append(counted, sample)
-    builder = LadderBuilder(predictions.model, {column: [threshold]}, n)
+    counter = ThresholdCounter(predictions.model, {column: [threshold]}, n)
     for part in in_chunks(rows, len(predictions.model.tags)):
-        builder.offer(
+        counter.add(
             part, predictions.probabilities(part), predictions.labels.at(part), weights[part]
         )
-    ladder = builder.ladders[tag]
-    ladder.given += lines[yes].sum()
-    return ladder
+    counts = counter.by_tag[tag]
+    counts.given += lines[yes].sum()
+    return counts

@@ -19,7 +19,7 @@ EACH_SIDE = 12
 
 
 @dataclass(eq=False)
-class Ladder:
+class ThresholdCounts:
     model: Model
     column: int
     each_side: int
@@ -31,7 +31,7 @@ class Ladder:
     """Ascending: of the rows whose tag the threshold decides, `each_side` around each threshold."""
 
     def serves(self, model: Model, threshold: float, each_side: int) -> bool:
-        """Whether it still holds for its model with these thresholds, and has that rung."""
+        """Whether it still holds for its model with these thresholds, and covers this one."""
         then, tag = self.model.thresholds, model.names[self.column]
         for column in np.flatnonzero(then != model.thresholds).tolist():
             other = model.names[column]
@@ -59,43 +59,43 @@ class Ladder:
         self.rows, self.probabilities = rows[kept], probabilities[kept]
 
 
-class LadderBuilder:
-    """Is offered every row once. `rungs` has further thresholds for each tag that gets a ladder."""
+class ThresholdCounter:
+    """Takes every row once. `extra` has, for each column to count, thresholds beyond `STEPS`."""
 
     def __init__(
-        self, model: Model, rungs: dict[int, Iterable[float]], each_side: int = EACH_SIDE
+        self, model: Model, extra: dict[int, Iterable[float]], each_side: int = EACH_SIDE
     ) -> None:
-        self.ladders: dict[str, Ladder] = {}
-        together: dict[object, list[Ladder]] = {}
-        for column, further in rungs.items():
+        self.by_tag: dict[str, ThresholdCounts] = {}
+        together: dict[object, list[ThresholdCounts]] = {}
+        for column, further in extra.items():
             name, thresholds = model.names[column], np.unique([*STEPS, *further])
             empty = np.zeros(len(thresholds)), np.empty(0, np.int32), np.empty(0, np.float32)
-            self.ladders[name] = Ladder(model, column, each_side, thresholds, *empty)
+            self.by_tag[name] = ThresholdCounts(model, column, each_side, thresholds, *empty)
             # Tags of one depth do not affect each other, unless one is ruled out of its group.
             kind = name if _is_ruled_out(model, column) else len(ancestors(name))
-            together.setdefault(kind, []).append(self.ladders[name])
+            together.setdefault(kind, []).append(self.by_tag[name])
         self._extremes = [
-            (ladders, [_with_threshold(model, ladders, value) for value in (0, np.inf)])
-            for ladders in together.values()
+            (batch, [_with_threshold(model, batch, value) for value in (0, np.inf)])
+            for batch in together.values()
         ]
 
-    def offer(
+    def add(
         self, rows: np.ndarray, probabilities: np.ndarray, answers: np.ndarray, lines: np.ndarray
     ) -> None:
-        for ladders, models in self._extremes:
+        for batch, models in self._extremes:
             can_have, must_have = (model.decide(probabilities, answers).T for model in models)
-            for ladder in ladders:
-                always = must_have[ladder.column]
-                is_open = can_have[ladder.column] & ~always
-                ladder.given += lines[always].sum()
-                ladder.add(rows[is_open], probabilities[is_open, ladder.column], lines[is_open])
+            for counts in batch:
+                always = must_have[counts.column]
+                is_open = can_have[counts.column] & ~always
+                counts.given += lines[always].sum()
+                counts.add(rows[is_open], probabilities[is_open, counts.column], lines[is_open])
 
 
 def _is_ruled_out(model: Model, column: int) -> bool:
     return bool(model.thresholds[column] > 1) and column in model.groups.columns
 
 
-def _with_threshold(model: Model, ladders: list[Ladder], threshold: float) -> Model:
+def _with_threshold(model: Model, batch: list[ThresholdCounts], threshold: float) -> Model:
     thresholds = model.thresholds.copy()
-    thresholds[[ladder.column for ladder in ladders]] = threshold
+    thresholds[[counts.column for counts in batch]] = threshold
     return replace(model, thresholds=thresholds)
