@@ -16,7 +16,7 @@ from fewtag.pipeline.run.request import Request
 from fewtag.watch import folder_watcher
 from fewtag.watch.folder_watcher import FolderWatcher
 from fewtag.watch.follower import StandingExport, follow_folder
-from tests.formats.photos import fields_of, xmp
+from tests.formats.photos import fields_of, needs_exiftool, xmp
 from tests.support import (
     command,
     make_photos,
@@ -148,6 +148,23 @@ def test_following_tags_arrivals_learns_keywords_and_outlives_the_drive(
     assert (outcome.images, outcome.encoded, outcome.labelled) == (39, 1, 19)
     assert read_given(output)[name_of(41)] >= {"blue"} and f"{photos} is back." in notes
     updates.close()
+
+
+@needs_exiftool
+def test_a_photo_that_arrives_is_never_rewritten(collection, photos, tmp_path):
+    request = Request(tmp_path / "tags.csv", labels=[write_labels(tmp_path / "a.csv", range(18))])
+    export = StandingExport("xmp", None, KeywordOptions(embed=True))
+    updates = follow_folder(collection, request, export, settle=SETTLE)
+    assert next(updates).exported.sidecars.rewritten and not any(photos.glob("*.xmp"))
+    # An upload may close its file and resume later, so a closed file proves nothing.
+    picture(42).save(photos / "new.png")
+    arrived = (photos / "new.png").read_bytes()
+    assert next(updates).outcome is None
+    (photos / "035.png").unlink()
+    assert next(updates).outcome
+    updates.close()
+    assert (photos / "new.png").read_bytes() == arrived
+    assert [path.name for path in photos.glob("*.xmp")] == ["new.png.xmp"]
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")

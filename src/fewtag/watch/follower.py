@@ -74,6 +74,8 @@ def follow_folder(
         follower = Follower(collection, request, export, watcher, encoder)
         yield follower.run()
         note(f"Watching {workspace.folder}. Ctrl-C stops.")
+        if export and export.options.embed:
+            note("Photos that arrive get sidecars, as their copying may not have ended.")
         while not is_stopped():
             was_away = watcher.is_away
             try:
@@ -109,6 +111,9 @@ class Follower:
         self._revision = 0
         self._awaited: set[str] = set()
         """The stems of the images that rows of labels name in vain."""
+        embeds = export is not None and export.options.embed
+        self._at_start = set(self._workspace.find_files()[0] if embeds else ())
+        """The images as they were at the start, or as an export has left them since."""
 
     def run(self) -> Update:
         """Scan, learn, tag and export everything."""
@@ -191,11 +196,21 @@ class Follower:
                 self._workspace, predictions, format, output, dry_run=dry_run, gap=gap
             )
         exported = export_keywords(
-            self._workspace, predictions, options, dry_run=dry_run, files=files
+            self._workspace,
+            predictions,
+            options,
+            dry_run=dry_run,
+            files=files,
+            may_embed=self._was_there_at_start,
         )
         if exported.sidecars and not dry_run:
+            self._at_start.update(after for _, after in exported.sidecars.rewritten)
             self._watcher.ignore(change.sidecar for change in exported.sidecars.changes)
         return exported if files is None else replace(exported, withheld=[], unproven=[])
+
+    def _was_there_at_start(self, path: str) -> bool:
+        """Nothing shows that a copy is finished: an upload can close its file and resume later."""
+        return self._workspace.catalogue.as_scanned(path) in self._at_start
 
     def _input_times(self) -> list[int | None]:
         return [_time_of(path) for path in self._request.inputs]
