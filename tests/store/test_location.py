@@ -71,3 +71,12 @@ def test_commits_in_a_write_ahead_log_are_kept(tmp_path):
     killed = Database(tmp_path / "killed/state.sqlite")
     assert (killed.setting("answer"), killed.query("PRAGMA journal_mode")) == (42, [("delete",)])
     assert not (tmp_path / "killed/state.sqlite-wal").exists()
+
+
+def test_a_copy_that_a_sync_conflict_has_left_is_named(tmp_path):
+    (state := tmp_path / ".fewtag").mkdir()
+    for name in ("state.sqlite", "state.v2.backup"):
+        (state / name).touch()
+    assert location.default_state(tmp_path) == (state, None)
+    (state / "state (conflicted copy).sqlite").touch()
+    assert "'state (conflicted copy).sqlite'" in location.default_state(tmp_path)[1]

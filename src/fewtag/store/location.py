@@ -18,7 +18,7 @@ _NETWORK_SYSTEMS = (
 
 
 def default_state(folder: Path) -> tuple[Path, str | None]:
-    """The state folder and, if it is not inside `folder`, the reason."""
+    """The state folder and, if there is anything unusual about it, what."""
     inside = folder / STATE_NAME
     digest = hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]
     outside = Path(platformdirs.user_data_dir("fewtag")) / f"{folder.name}-{digest}"
@@ -29,7 +29,7 @@ def default_state(folder: Path) -> tuple[Path, str | None]:
     elif not _is_writable(folder):
         reason = "the folder is read-only"
     else:
-        return inside, None
+        return inside, _sync_conflicts(inside)
     if inside.is_dir() and not outside.is_dir():
         _copy_state(inside, outside)
     if not outside.is_dir():
@@ -46,6 +46,17 @@ def default_state(folder: Path) -> tuple[Path, str | None]:
             "or name a local one with --state"
         )
     return outside, reason
+
+
+def _sync_conflicts(state: Path) -> str | None:
+    """Dropbox, OneDrive, iCloud and Syncthing each add something to the stem of the losing copy."""
+    if not (copies := sorted(path.name for path in state.glob("state?*.sqlite"))):
+        return None
+    return (
+        f"it also holds '{copies[0]}', which a program that syncs files has set aside. Answers "
+        "that are only there are not in use. To get them, move it to an empty folder as "
+        "state.sqlite, run 'fewtag labels' with --state there, and pass the result to --labels"
+    )
 
 
 def _is_writable(folder: Path) -> bool:
