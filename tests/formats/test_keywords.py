@@ -120,6 +120,14 @@ def test_damage_raises_nothing(tmp_path_factory, name, at, junk, is_cut):
     assert len(read_embedded(path).keywords) <= 2
 
 
+def test_iptc_text_in_another_encoding_is_noticed_or_read_as_named(tmp_path):
+    path = tmp_path / "a.jpg"
+    path.write_bytes(with_iptc("море".encode("cp1251"), "лес".encode(), "café".encode("cp1252")))
+    assert read_embedded(path).misread == {"ìîðå"}
+    named = read_embedded(path, "cp1251")
+    assert named.keywords[:2] == ["море", "лес"] and not named.misread
+
+
 def test_iptc_text(tmp_path):
     long = "a" + "ř" * 40
     (tmp_path / "a.jpg").write_bytes(

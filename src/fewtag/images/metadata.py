@@ -13,6 +13,7 @@ from typing import BinaryIO
 
 import charset_normalizer
 
+from fewtag.core.text import NOT_WESTERN
 from fewtag.images.blocks import find_blocks, read_at
 from fewtag.images.zones import parse_offset
 
@@ -54,6 +55,10 @@ class Embedded:
     """EXIF's times and their offsets from UTC, by tag number."""
     has_position: bool = False
     """Whether EXIF has a latitude."""
+    encoding: str = "cp1252"
+    """That of the IPTC and EXIF texts that are not UTF-8."""
+    misread: set[str] = field(default_factory=set)
+    """Those of the texts that were read as cp1252, and look like no Western language."""
 
     @property
     def has_capture_time(self) -> bool:
@@ -68,9 +73,9 @@ class Embedded:
         return next(filter(None, (parse_offset(times.get(tag, "")) for tag in tags)), None)
 
 
-def read_embedded(path: Path) -> Embedded:
+def read_embedded(path: Path, encoding: str | None = None) -> Embedded:
     """Reads headers only. Of a damaged file, gives what comes before the damage."""
-    found = Embedded()
+    found = Embedded(encoding=encoding or "cp1252")
     with path.open("rb") as file, suppress(struct.error, zlib.error, LookupError, ValueError):
         if file.read(2) in (b"II", b"MM"):
             _read_tiff(file, found)
@@ -119,7 +124,7 @@ def _read_tiff(file: BinaryIO, found: Embedded, directory: int = 0) -> None:
             found.windows_keywords += text.split(";")
             found.keywords += text.split(";")
         elif tag in _EXIF_TEXTS:
-            found.exif[_EXIF_TEXTS[tag]] = _exif_text(data, order)
+            found.exif[_EXIF_TEXTS[tag]] = _exif_text(data, order, found)
         elif tag in _TIME_TEXTS:
             found.times[tag] = data.decode("ascii", "ignore").strip("\0 ")
         elif tag != _RW2_PREVIEW:
@@ -128,12 +133,12 @@ def _read_tiff(file: BinaryIO, found: Embedded, directory: int = 0) -> None:
             _read_blocks(io.BytesIO(data), found)  # Panasonic's metadata is in its preview.
 
 
-def _exif_text(data: bytes, order: str) -> str:
+def _exif_text(data: bytes, order: str, found: Embedded) -> str:
     """A comment starts with eight bytes that name its encoding."""
     if data.startswith(b"UNICODE\0"):
         text = data[8:].decode("utf-16-le" if order == "<" else "utf-16-be", "replace")
     else:
-        text = _text(data.removeprefix(b"ASCII\0"))
+        text = _text(data.removeprefix(b"ASCII\0"), found)
     return text.replace("\0", " ").strip()
 
 
@@ -150,15 +155,19 @@ def _read_iptc(data: bytes, found: Embedded) -> None:
             length = int.from_bytes(data[start:offset])
         if head[1] == 2:
             value = data[offset : offset + length]
-            text = _text(_HALF_CHARACTER.sub(b"", value) if length == IPTC_KEYWORD_BYTES else value)
+            value = _HALF_CHARACTER.sub(b"", value) if length == IPTC_KEYWORD_BYTES else value
+            text = _text(value, found)
             found.iptc.setdefault(head[2], []).append(text)
             found.keywords += [text] if head[2] == IPTC_KEYWORDS else []
         offset += length
 
 
-def _text(data: bytes) -> str:
-    """IPTC and EXIF seldom state their encoding. What is neither UTF-8 nor cp1252 is left out."""
+def _text(data: bytes, found: Embedded) -> str:
+    """IPTC and EXIF seldom state their encoding. The shortest reading is the multi-byte one."""
     readings = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "cp1252"], threshold=math.inf, preemptive_behaviour=False
+        data, cp_isolation=["utf_8", found.encoding], threshold=math.inf, preemptive_behaviour=False
     )
-    return min(map(str, readings), key=len, default="")
+    text = min(map(str, readings), key=len, default="")
+    if found.encoding == "cp1252" and len(text) == len(data) and NOT_WESTERN.search(text):
+        found.misread.add(text)
+    return text

@@ -6,18 +6,10 @@ from pathlib import Path
 import charset_normalizer
 
 from fewtag.core.errors import InputError
+from fewtag.core.text import NOT_WESTERN
 from fewtag.formats.read.refusals import quoted
 
 MAX_FILE_BYTES = 2**30
-
-# Almost any bytes are valid cp1252, but other encodings give what no Western language writes.
-_FOREIGN = "[^\0-\x7f\xa0‘’‚“”„«»–—…•°€]"
-_NOT_WESTERN = re.compile(
-    rf"{_FOREIGN}{{3}}"  # a word in another alphabet
-    rf"|(?<![A-Za-z])(?!çà|[«“„‘][àÀéÉå])[^\0-\x7f\xa0]{_FOREIGN}(?![A-Za-z])"  # or short
-    r"|[Â-ÅÐÑ][\x80-\x9f¡-ª¬-¿Œ-™]|â€"  # UTF-8, in a file that is not all UTF-8
-    r"|[ƒˆ˜‡¤¦¨¬¯¸]|[³¹±¼¾][a-z]|[a-z][¿¹±][a-z]"  # signs that stand for letters elsewhere
-)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -56,7 +48,7 @@ def decode_text(data: bytes, encoding: str | None = None) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"line {line} holds a NUL byte: this is not text, or it needs --encoding")
-    if not encoding and best.encoding == "cp1252" and (odd := _NOT_WESTERN.search(text)):
+    if not encoding and best.encoding == "cp1252" and (odd := NOT_WESTERN.search(text)):
         start = text.rfind("\n", 0, odd.start()) + 1
         line, shown = text.count("\n", 0, start) + 1, text[start:].splitlines()[0]
         raise InputError(
