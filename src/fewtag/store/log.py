@@ -46,6 +46,7 @@ class Action(NamedTuple):
     """It is an output of fewtag's that a person has edited."""
     renews: bool
     """Its answers count as new even where they repeat the source's, as they did before state 3."""
+    note: str = ""
 
 
 class Source(NamedTuple):
@@ -211,7 +212,7 @@ class AnswerLog:
         """The actions that are not undone, oldest first. Pointers are left out."""
         with self._database.transaction(write=False) as sql:
             rows = sql.execute(
-                """SELECT actions.id, name, partial, rank, corrects, renews FROM actions
+                """SELECT actions.id, name, partial, rank, corrects, renews, note FROM actions
                    JOIN sources ON sources.id = source WHERE NOT undone ORDER BY rank"""
             )
             actions = {row[0]: (Action._make(row), list[Listing]()) for row in rows}
