@@ -1,26 +1,23 @@
-"""What programs are written against only grows. `interface.json` holds all that was released.
+"""What the manual offers to programs only grows. `interface.json` holds all that was released.
 
 To add what is new to that file: python -m tests.test_interface
 """
 
 import inspect
 import json
-import tempfile
 from pathlib import Path
-from typing import Literal, get_args, get_origin, get_type_hints
 
 import pytest
 from typer.main import get_command
 
 import fewtag
 from fewtag.cli.app import app
-from fewtag.review.live.session import Session
-from fewtag.review.web.app import make_app
-from tests.support import make_photos
+from fewtag.export.registry import FORMATS
+from fewtag.project.options import options_of
 
 PINNED = Path(__file__).with_name("interface.json")
-INTERNAL = ("adopt", "check_outputs", "model", "options", "predictions", "table", "trained")
-NOT_FOR_PROGRAMS = {f"Collection.{name}" for name in INTERNAL}
+NOT_FOR_PROGRAMS = {"Box.clipped", "graphs.Representation"}
+"""Reachable, but not in the manual."""
 
 
 def arguments_of(function):
@@ -38,7 +35,8 @@ def python_names():
     public |= {f"graphs.{name}": getattr(fewtag.graphs, name) for name in fewtag.graphs.__all__}
     for name, value in public.items():
         is_error = inspect.isclass(value) and issubclass(value, Exception)
-        yield name, [] if is_error else list(arguments_of(value))
+        if name not in NOT_FOR_PROGRAMS:
+            yield name, [] if is_error else list(arguments_of(value))
         for base in value.__mro__ if inspect.isclass(value) else ():
             for attribute, member in vars(base).items():
                 full = f"{name}.{attribute}"
@@ -51,37 +49,18 @@ def python_names():
 
 
 def commands():
+    """An option is followed by the values that it takes, if they are few."""
     for name, command in get_command(app).commands.items():
-        facts, types = [], get_type_hints(command.callback)
-        for parameter in command.params:
-            first = parameter.opts[0]
-            facts += [*parameter.opts, *parameter.secondary_opts]
-            facts += [] if parameter.required else [f"{first}="]
-            if get_origin(types[parameter.name]) is Literal:
-                facts += [f"{first} {choice}" for choice in get_args(types[parameter.name])]
+        facts = [flag for x in command.params for flag in (*x.opts, *x.secondary_opts)]
+        facts = [flag for flag in facts if flag.startswith("-")]
+        for option in options_of(name):
+            choices = FORMATS if option.name == "format" else option.choices
+            facts += [f"{option.flag} {choice}" for choice in choices]
         yield f"fewtag {name}", facts
 
 
-def routes():
-    with tempfile.TemporaryDirectory() as folder:
-        photos = make_photos(Path(folder, "photos"), 1)
-        with fewtag.Collection(photos, encoder="picsom") as collection:
-            described = make_app(Session(collection), "token")._app.openapi()
-    for path, methods in described["paths"].items():
-        for method, route in methods.items():
-            facts = [parameter["name"] for parameter in route.get("parameters", ())]
-            if "requestBody" in route:
-                reference = route["requestBody"]["content"]["application/json"]["schema"]["$ref"]
-                body = described["components"]["schemas"][reference.rpartition("/")[2]]
-                optional = [
-                    name for name in body["properties"] if name not in body.get("required", ())
-                ]
-                facts += [*body["properties"], *(f"{name}=" for name in optional)]
-            yield f"{method.upper()} {path}", facts
-
-
 def interface():
-    return dict([*python_names(), *commands(), *routes()])
+    return dict([*python_names(), *commands()])
 
 
 def lacking(wanted, found):

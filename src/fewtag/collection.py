@@ -10,39 +10,31 @@ import numpy as np
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.core.records import Answer, Box, Problem, Tag, TaggedItem
-from fewtag.export import registry
+from fewtag.export import remembering
 from fewtag.export.backup import write_backup
-from fewtag.export.keywords import KeywordOptions, export_keywords, undo_keywords
+from fewtag.export.keywords import undo_keywords
+from fewtag.export.registry import refuse_foreign_options
 from fewtag.export.results import Exported
 from fewtag.formats.read.options import ColumnRoles
-from fewtag.formats.read.vocabulary import read_tags
 from fewtag.formats.write.frames import choose_backend, tags_frame
-from fewtag.formats.write.outputs import write_suggestions
 from fewtag.formats.xmp.changes import SidecarReport
-from fewtag.index import encoding
 from fewtag.index.encoding import Encoded, Scanned
-from fewtag.index.items import ItemTable
-from fewtag.labels import answering, editing, grouping
+from fewtag.labels import editing, grouping
 from fewtag.labels.answers import Conflict, conflicts, each_answer, resolve
-from fewtag.labels.current import current_labels
-from fewtag.labels.imports import reading, storing
+from fewtag.labels.imports import reading
 from fewtag.labels.imports.copies import conflicts_of_copies
-from fewtag.labels.imports.keywords import needs_pixels
 from fewtag.learn.records import Quality
 from fewtag.notebook import display
 from fewtag.notebook.progress import default_progress
-from fewtag.pipeline import earlier_model, fitting, searching, suggesting
-from fewtag.pipeline.destinations import check_destinations, writing
-from fewtag.pipeline.evaluating import Evaluation, evaluate
-from fewtag.pipeline.fitting import Trained
-from fewtag.pipeline.kept_model import adopt_model, is_current, kept_model, with_own_thresholds
-from fewtag.pipeline.model import Model, read_model, write_model
-from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline import intake, queries, saved_models, suggesting
+from fewtag.pipeline.destinations import check_destinations
+from fewtag.pipeline.evaluating import Evaluation
 from fewtag.pipeline.searching import Match
+from fewtag.pipeline.stages import Pipeline
 from fewtag.pipeline.status import Status, describe
 from fewtag.pipeline.suggesting import Suggestion, Suspect
 from fewtag.project.listed_files import listed_paths, state_for
-from fewtag.project.options import Options
+from fewtag.project.options import DECLARED
 from fewtag.project.workspace import Workspace
 from fewtag.store.history import Change, History
 
@@ -53,7 +45,11 @@ class Collection:
     """A folder of images, and what is known about them.
 
     Methods return data and print nothing. Each runs the steps before it that have not run yet:
-    `predict` fits, `fit` encodes, `encode` scans. An option left at None is as it was last time.
+    `predict` fits, `fit` encodes, `encode` scans.
+
+    Options are remembered, as those of the commands are, and the folder's fewtag.toml can set them
+    too. One that is left at None stays as it is, a list adds to the list that holds, and
+    `clear_options` sets any back to its default.
 
     Parameters
     ----------
@@ -123,22 +119,16 @@ class Collection:
         progress: Progress | None = None,
         remember: bool = True,
     ) -> None:
-        self.workspace = Workspace(
-            Path(folder),
-            None if state is None else Path(state),
-            jobs=jobs,
-            device=device,
-            progress=progress or default_progress(),
+        jobs, device = DECLARED["jobs"].parse(jobs), DECLARED["device"].parse(device)
+        progress = progress or default_progress()
+        self.workspace = workspace = Workspace(
+            Path(folder), _path(state), jobs=jobs, device=device, progress=progress
         )
-        self.workspace.remembers = remember or not self.workspace.exists
-        self.folder = self.workspace.folder
-        self._scanned = False
-        self._table: ItemTable | None = None
-        self._trained: Trained | None = None
-        self._weights = str(Path(model_folder).resolve()) if model_folder else None
+        self.folder, self.pipeline = workspace.folder, Pipeline(workspace)
         given = {"encoder": encoder, "method": method, "dtype": dtype, "seed": seed}
-        given |= {"model_folder": self._weights, "detail": detail}
-        self.workspace.choose(**{name: value for name, value in given.items() if value is not None})
+        given |= {"model_folder": model_folder, "detail": detail}
+        workspace.settings.remembers = remember or not workspace.exists
+        workspace.settings.begin(self.folder, given)
 
     @classmethod
     def from_files(
@@ -185,7 +175,7 @@ class Collection:
         --------
         >>> photos.close()
         """
-        self.workspace.database.close()
+        self.pipeline.close()
 
     def status(self) -> Status:
         """Describe the collection as of its last scan, without reading an image.
@@ -193,8 +183,8 @@ class Collection:
         Returns
         -------
         Status
-            Counts of `images` and `labelled` ones, the `tags`, the `sources`, and the `estimate`
-            of the last validated model.
+            Counts of `images` and `labelled` ones, the `tags` and their `groups`, the `sources`,
+            the remembered `options`, and the `estimate` of the last validated model.
 
         Examples
         --------
@@ -204,13 +194,31 @@ class Collection:
         """
         return describe(self.workspace)
 
+    def clear_options(self, *names: str) -> None:
+        """Set remembered options back to their defaults, as `--clear` does.
+
+        Parameters
+        ----------
+        *names : str
+            Such as "exclude", "min_precision" or "under". "model" lets go of a saved model, and
+            "regions" goes back to whole images.
+
+        Examples
+        --------
+        >>> _ = photos.scan(exclude=["1*.png"])
+        >>> photos.clear_options("exclude")
+        >>> photos.scan().files
+        12
+        """
+        intake.clear_options(self.pipeline, names)
+
     def scan(self, exclude: Sequence[str] | None = None) -> Scanned:
         """Find the images. No file is read.
 
         Parameters
         ----------
         exclude : list of str, optional
-            Globs of paths to leave out, from now on.
+            Globs of more paths to leave out, from now on. An empty list clears them all.
 
         Returns
         -------
@@ -223,10 +231,9 @@ class Collection:
         10
         """
         if exclude is not None:
-            self.workspace.choose(exclude=exclude)
-        scanned = encoding.scan(self.workspace)
-        self._scanned, self._table = True, None
-        return scanned
+            self.workspace.settings.give(exclude=exclude)
+            self.workspace.remember()
+        return self.pipeline.scan()
 
     def encode(self, *, limit: int | None = None, scheduler: str | None = None) -> Encoded:
         """Encode the images that are new.
@@ -234,7 +241,8 @@ class Collection:
         Parameters
         ----------
         limit : int, optional
-            Work from now on with at most so many: the labelled, then random ones.
+            Try the next steps on at most so many: the labelled, then random ones. That holds for
+            this object, until `encode` is called again, and the state keeps its own model.
         scheduler : str, optional
             The address of a Dask cluster to encode on.
 
@@ -249,12 +257,8 @@ class Collection:
         >>> done.encoded + done.cached
         12
         """
-        self.workspace.choose(limit=limit)
-        self._need_scan()
-        self._table = None
-        encoded, self._table = encoding.encode(self.workspace, scheduler)
-        storing.settle(self.workspace)
-        return encoded
+        self.pipeline.limit_to(DECLARED["limit"].parse(limit))
+        return self.pipeline.encode(scheduler)
 
     def vectors(self) -> tuple[list[tuple[str, Box | None]], np.ndarray]:
         """Give the encoder's vector for each image or region, by path.
@@ -272,34 +276,9 @@ class Collection:
         >>> items[0], len(vectors)
         (('00.png', None), 12)
         """
-        table = self.table
+        table = self.pipeline.table
         boxes = (table.items[row].box for row in table.line_rows)
         return list(zip(table.line_paths, boxes, strict=True)), table.vectors[table.line_rows]
-
-    # What follows serves the command line, the report and the page.
-
-    @property
-    def options(self) -> Options:
-        return self.workspace.options
-
-    def check_outputs(self, *paths: PathLike) -> None:
-        """Refuse an output that cannot be written, or that would replace an input."""
-        check_destinations(self.workspace, list(map(Path, paths)))
-
-    @property
-    def table(self) -> ItemTable:
-        if self._table is None:
-            self.encode(limit=self.workspace.options.limit)
-        assert self._table is not None
-        return self._table
-
-    def _need_state(self) -> None:
-        if not self.workspace.exists:
-            raise InputError(f"{self.folder} has no answers yet: run fewtag tag or fewtag review")
-
-    def _need_scan(self) -> None:
-        if not self._scanned:
-            self.scan()
 
     def add_tags(self, tags: Iterable[str | Tag], *, only: bool = False) -> list[str]:
         """Add to the vocabulary.
@@ -322,7 +301,7 @@ class Collection:
         >>> photos.add_tags(["RED", fewtag.Tag("sky", "a clear sky")])
         ['red', 'sky']
         """
-        return editing.add_tags(self.workspace, as_tags(tags), only=only)
+        return editing.add_tags(self.workspace, _as_tags(tags), only=only)
 
     def rename_tag(self, tag: str, name: str, *, description: str | None = None) -> str:
         """Rename a tag and those below it. Labels that use the old name still reach it.
@@ -458,7 +437,7 @@ class Collection:
         >>> photos.tags
         ['red', 'blue']
         """
-        return [tag.name for tag in self.workspace.vocabulary.active()]
+        return self.pipeline.tags
 
     @property
     def groups(self) -> dict[str, list[str]]:
@@ -483,6 +462,7 @@ class Collection:
         encoding: str | None = None,
         separator: str | None = None,
         columns: ColumnRoles | None = None,
+        all_rows: bool | None = None,
     ) -> list[Problem]:
         """Take answers from a source, replacing its earlier ones for the images that it lists.
 
@@ -507,6 +487,9 @@ class Collection:
         columns : str or dict, optional
             The headings that serve as `path`, `folder`, `tags`, `answer` and the four box edges, as
             in ``"path=File,tags=Species"`` or ``{"tags": ["scene", "light"]}``.
+        all_rows : bool, optional
+            Whether every row counts, or only those that differ from the tags.csv that the table was
+            made from. It is needed only where that cannot be told.
 
         Returns
         -------
@@ -521,27 +504,18 @@ class Collection:
         >>> photos.import_labels({"09.png": "blue", "10.png": ["red"]})
         []
         """
-        self._need_scan()
-        if isinstance(source, str) and needs_pixels(self.workspace, [source]):
-            self.encode(limit=self.workspace.options.limit)
-        listed = as_tags(tags)
-        imported = reading.read_source(
-            self.workspace,
+        return intake.import_labels(
+            self.pipeline,
             source,
+            _as_tags(tags),
+            partial,
             name=name,
-            tags=listed,
             regions=regions,
             encoding=encoding,
             separator=separator,
             columns=columns,
+            all_rows=all_rows,
         )
-        reports = storing.store_sources(self.workspace, [imported], tags=listed, partial=partial)
-        self.workspace.remember()
-        self._table = None
-        entry = self.workspace.catalogue.entry
-        if reports[0].unlisted and all(entry(path).pixels for path, _ in imported.matched):
-            storing.settle_unlisted(self.workspace, reports[0])
-        return [*imported.unmatched, *storing.changed_pictures(self.workspace, reports)]
 
     def set_regions(
         self,
@@ -559,7 +533,8 @@ class Collection:
         columns : str or dict, optional
             As for `import_labels`.
         min_confidence : float, optional
-            Leave out a detector's boxes below this. For MegaDetector, the default is its usual cut.
+            Leave out a detector's boxes below this, which is remembered as `region_confidence`.
+            For MegaDetector, the default is its usual cut.
 
         Returns
         -------
@@ -574,16 +549,9 @@ class Collection:
         >>> photos.vectors()[0]
         [('08.png', Box(xmin=0, ymin=0, xmax=40, ymax=30))]
         """
-        self._need_scan()
-        boxes = None
-        if source is not None:
-            boxes = reading.read_boxes(
-                self.workspace, Path(source), columns=columns, min_confidence=min_confidence
-            )
-        reading.store_regions(self.workspace, boxes)
-        self.workspace.remember()
-        self._table = None
-        return boxes.unmatched if boxes else []
+        return intake.set_regions(
+            self.pipeline, _path(source), columns=columns, min_confidence=min_confidence
+        )
 
     def answer(
         self, path: PathLike, tags: Mapping[str, bool | None], *, box: Box | None = None
@@ -610,11 +578,7 @@ class Collection:
         >>> photos.status().labelled
         9
         """
-        self._need_scan()
-        item = answering.find_item(self.workspace, Path(path).as_posix(), box)
-        if self._table and item not in self._table.row_of:
-            self._table = None
-        return answering.save_answers(self.workspace, {item: tags}).action or 0
+        return intake.answer(self.pipeline, Path(path), tags, box)
 
     def undo(self, action: int | None = None) -> int | None:
         """Take back a save of answers or an edit of the tags, from any program or page.
@@ -703,7 +667,7 @@ class Collection:
         []
         """
         self._need_state()
-        self._table = None
+        self.pipeline.drop_table()
         return reading.forget_source(self.workspace, source)
 
     def labels(self) -> Iterator[Answer]:
@@ -740,14 +704,18 @@ class Collection:
         return [*conflicts(self.workspace, table), *conflicts_of_copies(self.workspace, table)]
 
     def fit(
-        self, *, names: bool = True, min_precision: float | None = None, keep_learning: bool = True
+        self,
+        *,
+        names: bool | None = None,
+        min_precision: float | None = None,
+        keep_learning: bool = True,
     ) -> Quality:
         """Learn every tag, validate the model, and keep it.
 
         Parameters
         ----------
-        names : bool, default True
-            Whether tag names count as evidence, with an encoder that reads text.
+        names : bool, optional
+            Whether tag names count as evidence, with an encoder that reads text. At first they do.
         min_precision : float, optional
             Set thresholds for this precision, not for the best F1.
         keep_learning : bool, default True
@@ -765,12 +733,11 @@ class Collection:
         >>> quality.micro_f1 is None  # Eight labels are too few for an estimate.
         True
         """
-        self.workspace.choose(names=names, min_precision=min_precision, fixed_model=False)
+        self.workspace.settings.give(names=names, min_precision=min_precision)
+        saved_models.give_back_model(self.pipeline)
         if not keep_learning:
-            self.workspace.choose(earlier_model=None)
-        self._trained = fitting.train(self.workspace, self.table)
-        self.workspace.remember()
-        model = with_own_thresholds(self.workspace, self._trained.model)
+            saved_models.stop_learning_on(self.workspace)
+        model = self.pipeline.fit()
         return display.shown_quality(model.quality, model.names)
 
     def predict(self, *, evidence: bool = False) -> Iterator[TaggedItem]:
@@ -792,7 +759,9 @@ class Collection:
         >>> last.path, [(tag.name, tag.by_person) for tag in last.tags]
         ('11.png', [('blue', False)])
         """
-        return display.shown_predictions(self.folder, self.predictions(), evidence=evidence)
+        return display.shown_predictions(
+            self.folder, self.pipeline.predictions(), evidence=evidence
+        )
 
     def to_frame(self, backend: str | None = None) -> Any:
         """Give the tags as a DataFrame, with a row for each image and given tag.
@@ -814,7 +783,7 @@ class Collection:
         [['11.png', 'blue', 'model']]
         """
         backend = choose_backend(backend)
-        return tags_frame(self.predict(), backend, regions=self.options.regions)
+        return tags_frame(self.predict(), backend, regions=self.workspace.options.regions)
 
     def scores(self) -> Iterator[tuple[list[tuple[str, Box | None]], np.ndarray]]:
         """Give the model's probabilities, a chunk at a time.
@@ -830,7 +799,7 @@ class Collection:
         >>> probabilities.shape
         (12, 2)
         """
-        return self.predictions().scores()
+        return self.pipeline.predictions().scores()
 
     def suggest(self, n: int, *, random: bool = False) -> list[Suggestion]:
         """Choose the images whose labels would teach most. It needs neither labels nor tags.
@@ -853,12 +822,7 @@ class Collection:
         >>> [pick.path >= "08.png" for pick in picks]
         [True, True]
         """
-        table, workspace = self.table, self.workspace
-        answered = len(current_labels(workspace, table).rows) > 0
-        has_model = workspace.options.fixed_model or workspace.options.earlier_model
-        can_fit = has_model or answered or (self.tags and workspace.uses_names)
-        model = self.model() if can_fit and not random else None
-        picks = suggesting.suggest(workspace, table, model, n, all_random=random)
+        picks = queries.suggest(self.pipeline, n, random=random)
         return display.shown_suggestions(self.folder, picks)
 
     def suspects(self, n: int | None = None) -> list[Suspect]:
@@ -880,7 +844,7 @@ class Collection:
         >>> photos.suspects(1)[0].answer.path
         '08.png'
         """
-        return suggesting.find_suspects(self.table, self.trained(), n)
+        return suggesting.find_suspects(self.pipeline.table, self.pipeline.trained(), n)
 
     def search(
         self, text: str | None = None, *, like: PathLike | None = None, n: int = 20
@@ -907,18 +871,7 @@ class Collection:
         >>> match.path in ("03.png", "05.png", "07.png", "09.png", "11.png")
         True
         """
-        workspace = self.workspace
-        if like is not None and text is None:
-            table = self.table
-            example, row = searching.find_example(workspace, table, Path(like))
-            space = fitting.load_summary(workspace, table).space
-            scores = searching.example_scores(table, space, example)
-            return display.shown_matches(self.folder, searching.best_matches(table, scores, n, row))
-        if text is None or like is not None:
-            raise InputError("search takes either a text or an example")
-        workspace.require_text_encoder()
-        scores = searching.text_scores(workspace, self.table, text)
-        matches = searching.best_matches(self.table, scores, n, None)
+        matches = queries.search(self.pipeline, text, _path(like), n)
         return display.shown_matches(self.folder, matches)
 
     def evaluate(
@@ -961,24 +914,15 @@ class Collection:
         >>> result.items, round(result.measures.map, 2)
         (4, 1.0)
         """
-        self._need_scan()
-        known, regions = as_tags(self.tags), self.workspace.options.regions
-        read = reading.read_source(
-            self.workspace,
-            truth,
-            tags=known,
-            regions=regions,
-            encoding=encoding,
-            separator=separator,
-            columns=columns,
-            truth=True,
-        )
-        only = [tag.name for tag in as_tags(tags)]
-        result = evaluate(self.workspace, self.predictions(), read, tags=only, by_folder=by_folder)
+        only = [tag.name for tag in _as_tags(tags)]
+        how = {"encoding": encoding, "separator": separator, "columns": columns}
+        result = queries.evaluate(self.pipeline, truth, only, by_folder, **how)
         return display.shown_evaluation(result)
 
     def load_model(self, path: PathLike, *, keep_learning: bool = False) -> None:
         """Tag with a saved model, its encoder and its vocabulary, until `fit` is called.
+
+        A collection that has tags of its own only tries the model: its state stays as it was.
 
         Parameters
         ----------
@@ -996,42 +940,7 @@ class Collection:
         ...     other.tags
         ['red', 'blue']
         """
-        self.adopt(read_model(Path(path)), keep_learning=keep_learning)
-
-    # What follows serves the command line, the report and the page.
-
-    def adopt(self, model: Model, *, keep_learning: bool = False) -> None:
-        if keep_learning:
-            earlier_model.check_can_learn_on(model)
-        adopt_model(self.workspace, model, self._weights, keep_tags=keep_learning)
-        if keep_learning:
-            earlier_model.keep_as_start(self.workspace, model)
-        self._table = self._trained = None
-
-    def model(self) -> Model:
-        """The validated model for the answers as they are now, with people's own thresholds."""
-        workspace = self.workspace
-        if not (workspace.exists and self.tags):
-            raise InputError(f"{workspace.folder} has no tags yet: run fewtag tag or fewtag review")
-        table = self.table
-        model = self._trained.model if self._trained else kept_model(workspace)
-        if model is None or not is_current(workspace, table, model):
-            model = self.trained().model
-        return with_own_thresholds(workspace, model)
-
-    def trained(self) -> Trained:
-        """A current model with its validation, which only a fit in this process has."""
-        workspace, table = self.workspace, self.table
-        if workspace.options.fixed_model:
-            raise InputError("the model in use came from a file: run tag without --model first")
-        if self._trained is None or not is_current(workspace, table, self._trained.model):
-            self._trained = fitting.train(workspace, table)
-        return self._trained
-
-    def predictions(self) -> Predictions:
-        model = self.model()
-        labels = current_labels(self.workspace, self.table, model.names)
-        return Predictions(model, labels, self.workspace.cores)
+        saved_models.load_model(self.pipeline, Path(path), keep_learning=keep_learning)
 
     def export(
         self,
@@ -1039,15 +948,16 @@ class Collection:
         output: PathLike | None = None,
         *,
         dry_run: bool = False,
-        application: str = "digikam",
-        include: Sequence[str] = (),
-        embed: bool = False,
+        application: str | None = None,
+        include: Sequence[str] | None = None,
+        embed: bool | None = None,
         under: str | None = None,
-        exclude_tags: Sequence[str] = (),
-        bom: bool = False,
+        exclude_tags: Sequence[str] | None = None,
+        bom: bool | None = None,
         gap: float | None = None,
+        timezone: str | None = None,
     ) -> Exported:
-        """Write the tags for other programs.
+        """Write the tags for other programs. The options from `application` on are remembered.
 
         Parameters
         ----------
@@ -1057,21 +967,24 @@ class Collection:
         output : path, optional
             That file or folder.
         dry_run : bool, default False
-            Report what would change, and write nothing.
-        application : {"digikam", "darktable", "immich", "lightroom"}, default "digikam"
-            Name new sidecars as this one does.
+            Report what would change, and neither write nor remember anything.
+        application : {"digikam", "darktable", "immich", "lightroom"}, optional
+            Name new sidecars as this one does. At first it is "digikam".
         include : list of str, optional
             Tags whose guesses become keywords although validation shows no skill.
-        embed : bool, default False
+        embed : bool, optional
             Write keywords into JPEG, TIFF, PNG, HEIC and DNG files. It needs exiftool.
         under : str, optional
             A new keyword, beneath which guesses are filed.
         exclude_tags : list of str, optional
-            Tags that never become keywords, with all below them.
-        bom : bool, default False
-            Start a CSV file with the byte-order mark by which Excel knows UTF-8.
+            More tags to leave out, with all below them. An empty list clears them all.
+        bom : bool, optional
+            Whether a CSV file starts with the byte-order mark by which Excel knows UTF-8. By
+            default, one that is not plain ASCII does.
         gap : float, optional
             A longer pause than so many seconds starts a new event. By default 60.
+        timezone : str, optional
+            The zone of the cameras' clocks, such as "Europe/Madrid", for files that state none.
 
         Returns
         -------
@@ -1084,18 +997,24 @@ class Collection:
         >>> photos.export("jsonl", "tags.jsonl").items
         12
         """
-        workspace, path = self.workspace, None if output is None else Path(output)
-        options = KeywordOptions(application, include, embed, under, exclude_tags)
-        registry.check_export(workspace, format, path, options)
-        predictions = self.predictions()
-        if path:
-            return registry.export_file(
-                workspace, predictions, format, path, dry_run=dry_run, bom=bom, gap=gap
-            )
-        return export_keywords(workspace, predictions, options, dry_run=dry_run)
+        given: dict[str, Any] = {
+            "application": application,
+            "include": include,
+            "embed": embed,
+            "under": under,
+        }
+        given |= {"exclude_tags": exclude_tags, "bom": bom, "gap": gap, "timezone": timezone}
+        refuse_foreign_options(format, [name for name, value in given.items() if value])
+        workspace, predict = self.workspace, self.pipeline.predictions
+        return remembering.export(workspace, predict, format, _path(output), given, dry_run=dry_run)
 
     def export_labels(
-        self, output: PathLike, *, suspects: bool = False, n: int | None = None, bom: bool = False
+        self,
+        output: PathLike,
+        *,
+        suspects: bool = False,
+        n: int | None = None,
+        bom: bool | None = None,
     ) -> None:
         """Write people's answers as a table that `import_labels` reads back.
 
@@ -1107,8 +1026,9 @@ class Collection:
             Rank them by how likely they are wrong, as `suspects` does.
         n : int, optional
             The most suspects to write.
-        bom : bool, default False
-            Start a CSV file with the byte-order mark by which Excel knows UTF-8.
+        bom : bool, optional
+            Whether a CSV file starts with the byte-order mark by which Excel knows UTF-8. By
+            default, one that is not plain ASCII does.
 
         Examples
         --------
@@ -1117,8 +1037,12 @@ class Collection:
         17
         """
         self._need_state()
-        self.check_outputs(output)
-        write_backup(self.workspace, Path(output), self.suspects(n) if suspects else None, bom=bom)
+        check_destinations(self.workspace, [Path(output)])
+        self.workspace.settings.give(bom=bom)
+        ranked = self.suspects(n) if suspects else None
+        write_backup(self.workspace, Path(output), ranked, bom=self.workspace.options.bom)
+        if bom is not None:
+            self.workspace.remember()
 
     def export_suggestions(
         self,
@@ -1154,13 +1078,10 @@ class Collection:
         >>> len(photos.export_suggestions("next.csv", 2))
         2
         """
-        vocabulary = read_tags(Path(tags), encoding=encoding) if tags else []
-        self._need_scan()
-        suggesting.check_suggestion_file(self.workspace, Path(output), [Path(tags)] if tags else [])
-        self.workspace.vocabulary.add(vocabulary, declared=True)
-        picks = self.suggest(n, random=random)
-        write_suggestions(Path(output), [pick[:2] for pick in picks], regions=self.options.regions)
-        return picks
+        picks = queries.write_suggested(
+            self.pipeline, Path(output), n, _path(tags), encoding, random
+        )
+        return display.shown_suggestions(self.folder, picks)
 
     def undo_export(self, *, dry_run: bool = False, embed: bool = False) -> SidecarReport:
         """Take fewtag's keywords back out of sidecars and images, keeping every edit made since.
@@ -1197,13 +1118,25 @@ class Collection:
         --------
         >>> photos.save_model("colours.model")
         """
-        self.check_outputs(path)
-        model = self.model()
-        with writing(self.workspace, Path(path)):
-            write_model(model, Path(path))
+        saved_models.save_model(self.pipeline, Path(path))
+
+    def _need_state(self) -> None:
+        if not self.workspace.exists:
+            raise InputError(f"{self.folder} has no answers yet: run fewtag tag or fewtag review")
+
+    def __getattr__(self, name: str) -> Any:  # SHIM
+        if name in ("table", "model", "trained", "predictions"):
+            return getattr(self.pipeline, name)
+        if name == "options":
+            return self.workspace.options
+        raise AttributeError(name)
 
 
-def as_tags(tags: Iterable[str | Tag]) -> list[Tag]:
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _as_tags(tags: Iterable[str | Tag]) -> list[Tag]:
     if isinstance(tags, str):
         raise InputError("give a list of tags, not one string")
     return [Tag(tag) if isinstance(tag, str) else tag for tag in tags]

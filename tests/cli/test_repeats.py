@@ -56,7 +56,7 @@ def tag(cli, monkeypatch, tmp_path):
     "flags",
     [
         ("--labels", "other.csv", "--single-label", "--scores", "scores.csv", "--bom"),
-        ("--tags", "tags.txt", "--only-tags", "--save-model", "kept.model", "--limit", "6"),
+        ("--tags", "tags.txt", "--only-tags", "--save-model", "kept.model"),
         ("--regions", "boxes.csv", "--all-tags", "--report", "report.html"),
     ],
 )
@@ -65,7 +65,7 @@ def test_a_repeat_does_no_work_and_says_what_a_whole_run_would(tag, tmp_path, mo
         return {path: path.read_bytes() for path in tmp_path.glob("*.csv")}
 
     def lines():
-        return [line for line in tag.said.splitlines() if not line.startswith(("Tagged", "The li"))]
+        return [line for line in tag.said.splitlines() if not line.startswith("Tagged")]
 
     (tmp_path / "photos" / "broken.png").write_text("no picture")
     assert tag(*LABELS, *flags) == "fit"
@@ -122,7 +122,7 @@ def test_every_change_of_an_option_refits(tag, tmp_path):
     for more in (
         "--no-partial",  # Only the order of the sources has changed.
         *("--partial", "--tags more.txt", "--single-label", "--min-precision 0.8", "--seed 1"),
-        *("--exclude 007.png", "--limit 6", "--no-names", "--detail whole", "--regions boxes.csv"),
+        *("--exclude 007.png", "--no-names", "--detail whole", "--regions boxes.csv"),
     ):
         flags += more.split()
         assert [tag(*flags), tag(*flags)] == ["fit", None], more
@@ -132,7 +132,7 @@ def test_other_code_refits(tag, monkeypatch):
     tag(*LABELS)
     monkeypatch.setattr(fewtag, "__version__", "99")
     assert tag(*LABELS) == "fit"
-    monkeypatch.setattr(last_run, "_sources", lambda: "edited")
+    monkeypatch.setattr(last_run, "_sources", list)
     assert tag(*LABELS) == "fit"
 
 
@@ -184,8 +184,8 @@ def test_a_saved_model_is_an_input(tag, tmp_path):
     assert [tag(*flags), tag(*flags)] == ["load", None]
     flags += [*LABELS, "--keep-learning"]
     assert [tag(*flags), tag(*flags)] == ["fit", None]
-    flags.pop()
-    assert [tag(*flags), tag(*flags)] == ["load", None]
+    # Now that the folder has its own model, this is a trial, and nothing of it is kept.
+    assert [tag(*flags[:-1]), tag(*flags[:-1])] == ["load", "load"]
 
 
 def test_the_report_follows_problems_that_leave_the_model_alone(tag, tmp_path):

@@ -10,6 +10,7 @@ import typer
 
 import fewtag
 from fewtag.cli import exporting, inspecting, labelling, predicting, reviewing, tagging
+from fewtag.cli.commands import add_command
 from fewtag.cli.terminal import say, use_utf8_if_redirected
 from fewtag.core.errors import FewtagError, InputError
 
@@ -20,19 +21,19 @@ app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-for command in (
-    tagging.tag,
-    labelling.suggest,
-    reviewing.review,
-    exporting.export,
-    labelling.labels,
-    predicting.predict,
-    inspecting.evaluate,
-    inspecting.search,
-    inspecting.status,
-    tagging.demo,
+for command, example in (
+    (tagging.tag, "fewtag tag photos --labels labels.csv --report report.html"),
+    (labelling.suggest, "fewtag suggest photos -n 20 -o next.csv"),
+    (reviewing.review, "fewtag review photos --tags tags.txt"),
+    (exporting.export, "fewtag export photos --format xmp --exclude-tag People --dry-run"),
+    (labelling.labels, "fewtag labels photos -o backup.csv"),
+    (predicting.predict, "fewtag predict photos.model new.jpg"),
+    (inspecting.evaluate, "fewtag evaluate photos --truth truth.csv --by-folder"),
+    (inspecting.search, 'fewtag search photos "a dog on a beach" -n 5'),
+    (inspecting.status, "fewtag status photos"),
+    (tagging.demo, "fewtag demo"),
 ):
-    app.command(short_help=command.__doc__)(command)
+    add_command(app, command, example)
 
 
 def _show_version(wanted: bool) -> None:

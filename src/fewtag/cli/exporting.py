@@ -2,125 +2,64 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
-from typer import Context, Option, echo
+from typer import echo
 
-from fewtag.cli import flags
-from fewtag.cli.config import given_by
-from fewtag.cli.flags import opened
+from fewtag.cli.commands import Call, Folder
+from fewtag.cli.summary import show_holding
 from fewtag.cli.terminal import count, first_few, list_problems, printable, say
 from fewtag.core.errors import FewtagError, InputError
+from fewtag.export.registry import FORMATS, XMP, find_format, refuse_foreign_options
 
 if TYPE_CHECKING:
     from fewtag.export.results import Exported, TagChange
     from fewtag.formats.xmp.changes import SidecarReport
 
-KEYWORD_OPTIONS = ("application", "include", "embed", "under", "exclude_tags")
+KEYWORD_OPTIONS = ("application", "include", "embed", "under", "exclude_tags")  # SHIM
 _ONLY_RECORD = "the same keywords, with their fields or fewtag's record brought up to date"
-DEFAULT_FILES = {
-    "csv": "export.csv",
-    "jsonl": "export.jsonl",
-    "coco": "export-coco.json",
-    "labelstudio": "export-labelstudio.json",
-    "events": "events.csv",
-    "megadetector": "export-megadetector.json",
-    "camtrap-dp": "camtrap-dp",
-}
+DEFAULT_FILES = {name: str(x.default_output) for name, x in FORMATS.items()}  # SHIM
 
 
-def export(
-    context: Context,
-    folder: flags.Folder,
-    format: Annotated[
-        Literal[
-            "csv", "jsonl", "coco", "labelstudio", "events", "megadetector", "camtrap-dp", "xmp"
-        ],
-        Option(help="xmp writes keywords, camtrap-dp a folder, and the others one file."),
-    ],
-    output: Annotated[
-        Path | None,
-        Option("-o", "--output", metavar="FILE", help="The file.", show_default="export.*"),
-    ] = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run/--no-dry-run", help="Show what would change, and write nothing.")
-    ] = False,
-    bom: flags.Bom = False,
-    gap: Annotated[
-        float | None,
-        Option(metavar="SECONDS", min=0, help="A longer pause ends an event.", show_default="60"),
-    ] = None,
-    undo: Annotated[bool, Option("--undo", help="xmp: take back what fewtag wrote.")] = False,
-    application: Annotated[
-        Literal["digikam", "darktable", "immich", "lightroom"],
-        Option(help="xmp: name new sidecars as this program does."),
-    ] = "digikam",
-    include: Annotated[
-        list[str] | None,
-        Option(
-            metavar="TAG",
-            help="xmp: write this tag although validation shows no skill. Repeatable.",
-        ),
-    ] = None,
-    embed: Annotated[
-        bool,
-        Option(
-            "--embed/--no-embed",
-            help="xmp: write into JPEG, TIFF, PNG, HEIC and DNG files, with exiftool.",
-        ),
-    ] = False,
-    under: Annotated[
-        str | None,
-        Option(metavar="KEYWORD", help="xmp: file guesses beneath this."),
-    ] = None,
-    exclude_tags: Annotated[
-        list[str] | None,
-        Option(
-            "--exclude-tag",
-            metavar="TAG",
-            help="xmp: leave out this tag and those below it. Repeatable.",
-        ),
-    ] = None,
-    state: flags.State = None,
-) -> None:
+def export(call: Call, folder: Folder) -> None:
     """Write the tags for other programs, with people's answers told apart from predictions."""
-    if given_by(context, "gap") == "flag" and format not in ("events", "camtrap-dp"):
-        raise InputError("--gap goes with --format events or camtrap-dp")
-    if format != "xmp":
-        if undo or any(given_by(context, name) == "flag" for name in KEYWORD_OPTIONS[1:]):
-            raise InputError(
-                "--undo, --include, --embed, --under and --exclude-tag go with --format xmp"
-            )
-        output = output or Path(DEFAULT_FILES[format])
-        with opened(folder, state) as collection:
-            result = collection.export(format, output, dry_run=dry_run, bom=bom, gap=gap)
-        list_problems("Left out", result.left_out, shown=len(result.left_out))
+    request, dry_run = call.request, call.request.dry_run
+    if request.format is None:
+        raise InputError(f"name a --format: {', '.join(FORMATS)}")
+    format = find_format(request.format)
+    refuse_foreign_options(format.name, [name for name, value in call.choices.items() if value])
+    if request.undo and format.name != XMP:
+        raise InputError(f"--undo goes with --format {XMP}")
+    if format.default_output:
+        output = request.output or Path(format.default_output)
+    else:
+        # The output in fewtag.toml is for another format.
+        output = request.output if "output" in call.flags else None
+    with call.opened(remember=not dry_run, choose=False) as collection:
+        from fewtag.export.keywords import changes_by_tag
+        from fewtag.export.remembering import export_options
+        from fewtag.export.results import Exported
+
+        options = export_options(collection.workspace, call.choices)
+        if request.undo:
+            named = collection.workspace.settings.preview(call.choices, "export")
+            report = collection.undo_export(dry_run=dry_run, embed=named.get("embed", False))
+            result = Exported(0, report, by_tag=changes_by_tag(report))
+        else:
+            result = collection.export(format.name, output, dry_run=dry_run, **call.choices)
+    if result.sidecars and dry_run:
+        _show_plan(result.by_tag, result.sidecars)
+    show_withheld(result)
+    list_problems("Left out", result.left_out, shown=len(result.left_out))
+    if not request.undo:
+        show_holding(options, dict.fromkeys(["exclude_tags", *format.options]))
+    if dry_run and call.choices:
+        say("A dry run remembers no option: give the same ones for the export itself.")
+    if not result.sidecars:
         verb = "Would write" if dry_run else "Wrote"
         say(f"{verb} the tags of {count(result.items, 'item')} to {output}.", "bold")
         return
-    with opened(folder, state) as collection:
-        from fewtag.export.keywords import changes_by_tag
-        from fewtag.export.results import Exported
-
-        if undo:
-            report = collection.undo_export(dry_run=dry_run, embed=embed)
-            result = Exported(0, report, by_tag=changes_by_tag(report))
-        else:
-            result = collection.export(
-                format,
-                output if given_by(context, "output") == "flag" else None,
-                dry_run=dry_run,
-                application=application,
-                include=include or (),
-                embed=embed,
-                under=under,
-                exclude_tags=exclude_tags or (),
-            )
-    assert result.sidecars
-    if dry_run:
-        _show_plan(result.by_tag, result.sidecars)
-    show_withheld(result)
-    if application == "lightroom" and not (embed or undo):
+    if options["application"] == "lightroom" and not (options["embed"] or request.undo):
         say("Lightroom reads sidecars for RAW files only. For the others, add --embed.", "yellow")
     show_changes(result.sidecars, dry_run=dry_run)
     if result.sidecars.failed and not dry_run:

@@ -1,22 +1,22 @@
 """Commands that look at a collection: `status`, `evaluate` and `search`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, echo
 
-from fewtag.cli import flags
+from fewtag.cli.commands import Call, Folder
 from fewtag.cli.evaluation import evaluation_json, show_evaluation, show_remarks
-from fewtag.cli.flags import opened
-from fewtag.cli.summary import estimate_json, show_estimate, show_labelled, show_line
+from fewtag.cli.summary import estimate_json, show_estimate, show_holding, show_labelled, show_line
 from fewtag.cli.terminal import count, first_few, list_problems, print_json, printable, say
+from fewtag.core.errors import InputError
+from fewtag.project.options import REMEMBERED
 
 
-def status(folder: flags.Folder, state: flags.State = None, as_json: flags.Json = False) -> None:
-    """Show what is known about a folder, as of its last scan."""
-    with opened(folder, state) as collection:
-        found = collection.status()
-    if as_json:
+def status(call: Call, folder: Folder) -> None:
+    """Show what is known about a folder, as of its last scan, and the options that hold."""
+    with call.opened() as collection:
+        found, options = collection.status(), collection.workspace.options
+    if call.request.json:
         counts = ("state", "encoder", "method", "images", "encoded", "missing", "labelled")
         print_json(
             {
@@ -26,6 +26,8 @@ def status(folder: flags.Folder, state: flags.State = None, as_json: flags.Json 
                 "sources": [source._asdict() for source in found.sources],
                 "skipped": [problem._asdict() for problem in found.skipped],
                 "vocabulary": found.tags,
+                "groups": found.groups,
+                "options": found.options,
             }
         )
     elif not (found.images or found.missing or found.skipped):
@@ -38,58 +40,54 @@ def status(folder: flags.Folder, state: flags.State = None, as_json: flags.Json 
             show_line("Missing", f"{found.missing:,}, whose answers are kept")
         show_labelled(found.labelled, found.sources)
         show_line("Tags", first_few(found.tags) or "none")
+        if found.options["only-tags"]:
+            show_line("", "and no others, until --all-tags")
+        if found.groups:
+            show_line("One of", "all tags" if "" in found.groups else first_few(list(found.groups)))
+        if options.regions:
+            show_line("Regions", "boxes are described, until --clear regions")
         show_line("Method", found.method)
+        if options.earlier_model or options.fixed_model:
+            use = "corrected by your labels" if options.earlier_model else "as it is"
+            show_line("Model", f"{options.model_file or 'a saved one'}, {use}, until --clear model")
+        show_holding(vars(options), [x for x in REMEMBERED if x not in ("encoder", "method")])
         show_estimate(found.estimate, found.basis)
         list_problems("Skipped", found.skipped, "; --json lists them all")
 
 
-def evaluate(
-    folder: flags.Folder,
-    truth: Annotated[Path, Option(metavar="FILE", help="Labels to score against, in any form.")],
-    tag: Annotated[
-        list[str] | None,
-        Option("--tag", metavar="TAG", help="Score only this tag. May be repeated."),
-    ] = None,
-    by_folder: Annotated[bool, Option("--by-folder", help="Score each folder too.")] = False,
-    encoding: flags.Encoding = None,
-    separator: flags.Separator = None,
-    columns: flags.Columns = None,
-    state: flags.State = None,
-    as_json: flags.Json = False,
-) -> None:
+def evaluate(call: Call, folder: Folder) -> None:
     """Score the model against labels that it has not learned from."""
-    with opened(folder, state) as collection:
+    request = call.request
+    if request.truth is None:
+        raise InputError("name the labels to score against, with --truth")
+    with call.opened() as collection:
         result = collection.evaluate(
-            truth,
-            encoding=encoding,
-            separator=separator,
-            columns=columns,
-            tags=tag or (),
-            by_folder=by_folder,
+            request.truth,
+            encoding=request.encoding,
+            separator=request.separator,
+            columns=request.columns,
+            tags=request.scored_tags,
+            by_folder=request.by_folder,
         )
     show_remarks(result)
-    if as_json:
+    if request.json:
         print_json(evaluation_json(result))
     else:
         show_evaluation(result)
 
 
 def search(
-    folder: flags.Folder,
+    call: Call,
+    folder: Folder,
     text: Annotated[str | None, Argument(metavar="TEXT", help="What to look for.")] = None,
-    like: Annotated[
-        Path | None, Option(metavar="IMAGE", help="An example, inside FOLDER or not.")
-    ] = None,
-    n: Annotated[int, Option("-n", metavar="N", min=1, help="How many to list.")] = 20,
-    encoder: flags.Encoder = None,
-    state: flags.State = None,
-    as_json: flags.Json = False,
 ) -> None:
     """List the images that best fit a text or an example, best first."""
+    request = call.request
+    assert request.n
     # Searching with another encoder must not change how the folder is tagged.
-    with opened(folder, state, encoder=encoder, remember=False) as collection:
-        matches = collection.search(text, like=like, n=n)
-    if as_json:
+    with call.opened(remember=False) as collection:
+        matches = collection.search(text, like=request.like, n=request.n)
+    if request.json:
         print_json({"matches": [match._asdict() for match in matches]})
         return
     for path, box, _ in matches:

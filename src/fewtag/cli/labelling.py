@@ -6,77 +6,61 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
-
-from fewtag.cli import flags
-from fewtag.cli.flags import opened
+from fewtag.cli.commands import Call, Folder
 from fewtag.cli.terminal import command_line, count, say
 from fewtag.core.errors import InputError
 
+if TYPE_CHECKING:
+    from fewtag.project.workspace import Workspace
 
-def suggest(
-    folder: flags.Folder,
-    n: Annotated[int, Option("-n", metavar="N", min=1, help="How many images.")] = 50,
-    tags: flags.Tags = None,
-    output: Annotated[
-        Path, Option("-o", "--output", metavar="FILE", help="The table to fill in.")
-    ] = Path("next.csv"),
-    random: Annotated[
-        bool, Option("--random", help="Draw them all at random, to measure the quality.")
-    ] = False,
-    encoding: flags.Encoding = None,
-    encoder: flags.Encoder = None,
-    state: flags.State = None,
-    device: flags.Device = "auto",
-    jobs: flags.Jobs = None,
-) -> None:
+
+def suggest(call: Call, folder: Folder) -> None:
     """Choose the images whose labels would teach most."""
-    with opened(folder, state, encoder=encoder, device=device, jobs=jobs) as collection:
-        picks = collection.export_suggestions(
-            output, n, random=random, tags=tags, encoding=encoding
-        )
+    request, output = call.request, call.request.output
+    assert output and request.n
+    how = {"tags": request.tags, "encoding": request.encoding}
+    with call.opened() as collection:
+        picks = collection.export_suggestions(output, request.n, random=request.random, **how)  # type: ignore[arg-type]
+        how |= _keeping_the_model(collection.workspace)
     if not picks:
-        within = " within the last --limit" if collection.options.limit else ""
-        say(f"Every image{within} is labelled, or a copy of one that is; {output} is empty.")
+        say(f"Every image is labelled, or a copy of one that is; {output} is empty.")
         return
     drawn = sum(pick.random for pick in picks)
     say(f"Wrote {count(len(picks), 'image')} to {output}; {drawn:,} are drawn at random.", "bold")
     say("Fill in each one's tags, joined by ';', or (none). Then run:")
-    say(f"  {command_line('tag', folder, labels=output, tags=tags, state=state)}")
+    say(f"  {command_line('tag', folder, labels=[output], **how, state=request.state)}")
 
 
-def labels(
-    folder: flags.Folder,
-    output: Annotated[
-        Path | None,
-        Option("-o", "--output", metavar="FILE", help="Where to write.", show_default="stdout"),
-    ] = None,
-    suspect: Annotated[
-        bool, Option("--suspect", help="Rank the answers by how likely they are wrong.")
-    ] = False,
-    n: Annotated[
-        int | None, Option("-n", metavar="N", min=1, help="Only the first N of --suspect.")
-    ] = None,
-    forget: Annotated[
-        str | None, Option(metavar="SOURCE", help="Withdraw the answers from this source.")
-    ] = None,
-    bom: flags.Bom = False,
-    state: flags.State = None,
-) -> None:
+def _keeping_the_model(workspace: "Workspace") -> dict[str, Any]:
+    """The options without which new labels would displace a saved model."""
+    from fewtag.pipeline.kept_model import model_path
+    from fewtag.pipeline.saved_models import can_learn_on
+
+    if not workspace.options.fixed_model:
+        return {}
+    file = Path(workspace.options.model_file or model_path(workspace))
+    if can_learn_on(workspace):
+        return {"model": file if file.is_file() else None, "keep_learning": True}
+    return {"model": file if file.is_file() else model_path(workspace), "tags": None}
+
+
+def labels(call: Call, folder: Folder) -> None:
     """Write every answer that people have given, in a form that --labels reads back."""
-    if n and not suspect:
+    request, output = call.request, call.request.output
+    if request.n and not request.suspect:
         raise InputError("-n goes with --suspect")
-    with opened(folder, state) as collection:
-        if output:
-            collection.check_outputs(output)
-        if forget:
-            say(f"Withdrew the answers from {collection.forget(forget)}.")
-            if not (output or suspect):
+    with call.opened() as collection:
+        from fewtag.pipeline.destinations import check_destinations
+
+        check_destinations(collection.workspace, request.outputs)
+        if request.forget:
+            say(f"Withdrew the answers from {collection.forget(request.forget)}.")
+            if not (output or request.suspect):
                 return
         with _or_stdout(output) as path:
-            collection.export_labels(path, suspects=suspect, n=n, bom=bom)
+            collection.export_labels(path, suspects=request.suspect, n=request.n, **call.choices)
     if output:
         say(f"Wrote {output}.")
 

@@ -2,45 +2,35 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, echo
 
-from fewtag.cli import flags
+from fewtag.cli.commands import Call
 from fewtag.cli.terminal import count, list_problems, print_json, printable, showing_progress
 from fewtag.core.errors import InputError
 
 
 def predict(
+    call: Call,
     model: Annotated[Path, Argument(metavar="MODEL", help="A file from tag --save-model.")],
     files: Annotated[list[str], Argument(metavar="FILE...", help="Images or clips.")],
-    as_json: flags.Json = False,
-    model_folder: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="The encoder's files, in place of the hub's."),
-    ] = None,
-    jobs: Annotated[
-        int | None,
-        Option(metavar="N", min=1, help="Threads.", show_default="one a core"),
-    ] = None,
-    device: Annotated[
-        Literal["auto", "cpu", "cuda", "mps"],
-        Option(help="A GPU needs the torch extra."),
-    ] = "auto",
 ) -> None:
-    """Print the tags that a saved model gives to some files. Nothing is written."""
+    """Print the tags that a saved model gives to some files. It needs no folder or state."""
+    request, weights = call.request, call.choices.get("model_folder")
     for folder in filter(Path.is_dir, map(Path, files)):
         raise InputError(f"{folder} is a folder: name its files, or run fewtag tag with --model")
     with showing_progress() as progress:
         from fewtag.formats.write.outputs import tag_lines
         from fewtag.standalone.tagger import load_model
+        from fewtag.store.outputs import share_table
 
         tagger = load_model(
-            model, device=device, model_folder=model_folder, jobs=jobs, progress=progress
+            model, device=request.device, model_folder=weights, jobs=request.jobs, progress=progress
         )
         paths, probabilities, skipped = tagger.score_files(files)
     given = tagger.given(probabilities)
-    if as_json:
+    if request.json:
         images = [
             {
                 "path": path,
@@ -51,7 +41,11 @@ def predict(
         ]
         print_json({"images": images, "skipped": [problem._asdict() for problem in skipped]})
     else:
-        for line in tag_lines(zip(paths, ([x.name for x in tags] for tags in given), strict=True)):
+        names = ([tag.name for tag in tags] for tags in given)
+        lines = list(tag_lines(zip(paths, names, strict=True)))
+        # If the table comes back as labels, its rows are then known to be guesses.
+        share_table(Path.cwd(), "\n".join(lines).encode(errors="backslashreplace"))
+        for line in lines:
             # As bytes, since a table is UTF-8 whatever the locale.
             text = printable(line) if sys.stdout.isatty() else line
             echo(text.encode(errors="backslashreplace"))

@@ -1,11 +1,12 @@
 """The closing summary of a run, for a person and for a program."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fewtag.cli.terminal import count, first_few, list_problems, say
+from fewtag.cli.terminal import count, first_few, list_problems, say, shell_text
 from fewtag.images.clips import CLIPS_NEED_EXTRA
+from fewtag.project.options import REMEMBERED, as_flags
 
 if TYPE_CHECKING:
     from fewtag.learn.records import Interval
@@ -46,10 +47,19 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
         show_line("Unknown", f"{first_few(outcome.no_evidence)}: {why}")
     if outcome.untagged:
         show_line("No tag", f"{outcome.untagged:,}")
+    if outcome.unsure:
+        show_line("Unsure", f"{outcome.unsure:,}, whose guesses lie below their thresholds")
     show_estimate(outcome.quality.micro_f1, outcome.quality.basis)
     show_line("Wrote", ", ".join(map(str, written)))
     if outcome.looks_single_label:
         say("Every labelled image has exactly one tag. If all images do, add --single-label.")
+
+
+def show_holding(options: Mapping[str, Any], names: Iterable[str]) -> None:
+    """Those of these remembered options that are not at their default."""
+    held = {name: options[name] for name in names if options[name] != REMEMBERED[name].default}
+    if words := as_flags(held):
+        show_line("Options", f"{shell_text(words)} (each holds until --clear OPTION)")
 
 
 def show_line(label: str, text: str) -> None:
@@ -78,7 +88,7 @@ def estimate_json(estimate: "Interval | None", basis: str) -> dict[str, Any] | N
 
 def outcome_json(outcome: "Outcome") -> dict[str, Any]:
     lists = ("sources", "skipped", "unmatched", "warnings", "conflicts")
-    plain = ("images", "regions", "encoded", "cached", "labelled", "given", "no_skill")
+    plain = ("images", "regions", "encoded", "cached", "labelled", "given", "no_skill", "unsure")
     return {
         **{name: getattr(outcome, name) for name in plain},
         "tags": len(outcome.given),

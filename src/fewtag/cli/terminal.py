@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -19,6 +20,7 @@ from rich.text import Text
 from fewtag.core.errors import FewtagError
 from fewtag.core.progress import Progress
 from fewtag.core.records import Problem
+from fewtag.project.options import as_flags
 
 SHOWN = 8
 _PLAIN_SECONDS = 30
@@ -48,11 +50,13 @@ def print_json(value: Any) -> None:
     typer.echo(json.dumps(value, indent=2))
 
 
-def command_line(command: str, folder: object, **flags: object) -> str:
-    """A command to paste into a shell, without the flags that are None."""
-    words = ["fewtag", command, str(folder)]
-    for flag, value in flags.items():
-        words += [] if value is None else [f"--{flag}", str(value)]
+def command_line(command: str, folder: Path, **options: object) -> str:
+    """A command to paste into a shell, without the options that are None."""
+    place = f"./{folder}" if str(folder).startswith("-") else str(folder)
+    return shell_text(["fewtag", command, place, *as_flags(options)])
+
+
+def shell_text(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 

@@ -1,11 +1,14 @@
 """What a state folder holds, without reading an image or loading an encoder."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from fewtag.core.records import Problem
 from fewtag.labels.answers import resolve
+from fewtag.labels.grouping import groups_of
 from fewtag.learn.records import UNKNOWN, Interval
 from fewtag.pipeline.kept_model import kept_model, with_own_thresholds
+from fewtag.project.options import REMEMBERED
 from fewtag.project.workspace import Workspace
 from fewtag.store.log import Source
 
@@ -19,6 +22,10 @@ class Status:
     method: str
     detail: str
     """As chosen. An encoder without patches sees whole images all the same."""
+    options: dict[str, Any]
+    """Every remembered option, by its key in fewtag.toml."""
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    """The tags that exclude each other, by their parent, which is "" for those at the top."""
     images: int = 0
     encoded: int = 0
     """Images that have been read and encoded, with whichever encoder."""
@@ -35,7 +42,15 @@ class Status:
 
 def describe(workspace: Workspace) -> Status:
     options = workspace.options
-    empty = Status(str(workspace.state), options.encoder, options.method, options.detail or "whole")
+    detail = options.detail or "whole"
+    remembered = {option.key: getattr(options, name) for name, option in REMEMBERED.items()} | {
+        "detail": detail,
+        "regions": options.regions,
+        "only-tags": workspace.exists and workspace.database.setting("only_tags") is not None,
+        "model": options.model_file,
+        "keep-learning": options.earlier_model is not None,
+    }
+    empty = Status(str(workspace.state), options.encoder, options.method, detail, remembered)
     if not workspace.exists:
         return empty
     files = [file for file in workspace.catalogue.files() if not file.companion]
@@ -49,6 +64,7 @@ def describe(workspace: Workspace) -> Status:
         missing=workspace.catalogue.count_missing(),
         labelled=int((answers.values != UNKNOWN).any(axis=1).sum()),
         tags=answers.tags,
+        groups=groups_of(workspace, answers.tags).by_parent(),
         sources=workspace.log.sources(),
         skipped=skipped,
         estimate=model.quality.micro_f1 if model else None,

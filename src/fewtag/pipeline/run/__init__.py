@@ -1,1 +1,1 @@
-"""The parts of one run of `fewtag tag`, which `run.py` puts in order."""
+"""The parts of one run of `fewtag tag`, which `tag_folder.py` puts in order."""

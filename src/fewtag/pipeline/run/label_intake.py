@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from fewtag.collection import Collection
 from fewtag.core.records import Tag
 from fewtag.labels import editing
 from fewtag.labels.imports import reading
@@ -12,7 +11,8 @@ from fewtag.labels.imports.storing import UNSETTLED, ImportReport, store_sources
 from fewtag.labels.only_tags import hold_only_tags, restore_all_tags
 from fewtag.pipeline.destinations import remember_inputs
 from fewtag.pipeline.fitting import check_can_fit
-from fewtag.pipeline.run.request import Request
+from fewtag.project.options import Request
+from fewtag.project.workspace import Workspace
 
 
 class Intake(NamedTuple):
@@ -25,9 +25,8 @@ class Intake(NamedTuple):
         return [*self.imports, *filter(None, [self.boxes])]
 
 
-def take_labels(collection: Collection, request: Request, tags: list[Tag]) -> Intake:
+def take_labels(workspace: Workspace, request: Request, tags: list[Tag]) -> Intake:
     """Read every source, and store them only if all can be read and can lead to a model."""
-    workspace = collection.workspace
     alone = len({*map(Path, request.labels), *filter(None, [request.regions])}) == 1
     imports = [
         reading.read_source(
@@ -39,6 +38,7 @@ def take_labels(collection: Collection, request: Request, tags: list[Tag]) -> In
             separator=request.separator,
             columns=request.columns,
             alone=alone,
+            all_rows=request.all_rows,
         )
         for source in dict.fromkeys(request.labels)
     ]
@@ -49,17 +49,19 @@ def take_labels(collection: Collection, request: Request, tags: list[Tag]) -> In
             request.regions,
             encoding=request.encoding,
             columns=request.columns,
-            min_confidence=request.region_confidence,
+            min_confidence=workspace.options.region_confidence,
             alone=alone,
         )
     for imported in imports:
         if not (imported.has_answers or imported.corrects):
             why = " ({}: {})".format(*imported.unmatched[0]) if imported.unmatched else ""
             workspace.progress.note(f"No image is labelled in {imported.source}{why}.")
-    if not request.model:
+    if not (request.model or workspace.options.fixed_model):
         check_can_fit(
             workspace,
-            has_tags=bool(tags or collection.tags or any(x.labels.tags for x in imports)),
+            has_tags=bool(
+                tags or workspace.vocabulary.active() or any(x.labels.tags for x in imports)
+            ),
             has_labels=any(x.has_answers for x in imports) or bool(workspace.log.sources()),
         )
     with workspace.database.importing(UNSETTLED):
@@ -69,9 +71,11 @@ def take_labels(collection: Collection, request: Request, tags: list[Tag]) -> In
         remember_inputs(workspace, filter(None, (request.tags, request.regions)))
         if request.only_tags:
             hold_only_tags(workspace)
-            collection.add_tags(tags, only=True)
+            editing.add_tags(workspace, tags, only=True)
         editing.choose_groups(workspace, request.single_label, request.one_of, request.any_of)
-        # Labels for whole images, without --regions, end the describing of boxes.
-        if boxes or (any(x.matched for x in imports) and not any(x.has_boxes for x in imports)):
+        # Regions from a file hold until they are cleared. Those that came with labels give way
+        # to labels for whole images.
+        is_whole = any(x.matched for x in imports) and not any(x.has_boxes for x in imports)
+        if boxes or (is_whole and not workspace.catalogue.regions()):
             reading.store_regions(workspace, boxes)
     return Intake(imports, boxes, reports)

@@ -4,9 +4,6 @@ A run always scans the folder and reads its labels. If that changes nothing that
 on, the model stands. If its outputs are as it left them too, so do they.
 """
 
-import hashlib
-import json
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
@@ -17,7 +14,8 @@ from fewtag.core.files import file_digest
 from fewtag.core.records import Problem
 from fewtag.index.codebooks import restore_codebook
 from fewtag.pipeline.run.outcome import RunTally
-from fewtag.pipeline.run.request import Request
+from fewtag.project.fingerprint import Input, fingerprint
+from fewtag.project.options import Request
 from fewtag.project.workspace import Workspace
 
 _SETTING = "last_run"
@@ -25,11 +23,12 @@ _SETTING = "last_run"
 
 @dataclass(frozen=True)
 class LastRun:
+    """Three fingerprints, and the run's counts."""
+
     inputs: str
-    """A digest of all that the model was fitted from."""
+    """What the model was fitted from, apart from the features."""
     results: str
-    """Of the files in the state that the fit made."""
-    encoder: str
+    """The features, and the files in the state that the fit made."""
     outputs: str
     tally: dict[str, Any]
 
@@ -37,81 +36,59 @@ class LastRun:
     def of(cls, workspace: Workspace) -> Self | None:
         """None if there was none, or if other code made it."""
         kept = workspace.database.setting(_SETTING) if workspace.exists else None
-        return cls(**kept) if kept and kept.pop("code") == _code() else None
+        return cls(**kept) if kept and kept.pop("code") == _code(workspace) else None
 
     def model_stands(self, workspace: Workspace, request: Request) -> bool:
-        return (
-            self.inputs == inputs_digest(workspace, request, workspace.catalogue.revision)
-            and self.results == _results(workspace)
-            and self.encoder == _encoder(workspace)
-        )
+        inputs = inputs_of(workspace, request, workspace.catalogue.revision)
+        return self.inputs == inputs and self.results == _results(workspace)
 
     def outputs_stand(self, workspace: Workspace, request: Request, listed: list[Problem]) -> bool:
         """Given that the model does. `listed` are the problems that only the report depends on."""
-        return self.outputs == _outputs(workspace, request, own_thresholds(workspace), listed)
+        thresholds = fingerprint(workspace, Input.THRESHOLDS)
+        return self.outputs == _outputs(workspace, request, thresholds, listed)
 
 
 def keep_run(
     workspace: Workspace,
     request: Request,
     inputs: str,
-    thresholds: list[float | None],
+    thresholds: str,
     tally: RunTally,
     listed: list[Problem],
 ) -> None:
     """Call it when all is written. `inputs` and `thresholds` were taken before they were used."""
     outputs = _outputs(workspace, request, thresholds, listed)
-    run = LastRun(inputs, _results(workspace), _encoder(workspace), outputs, asdict(tally))
-    workspace.database.remember(_SETTING, {"code": _code(), **vars(run)})
+    run = LastRun(inputs, _results(workspace), outputs, asdict(tally))
+    workspace.database.remember(_SETTING, {"code": _code(workspace), **vars(run)})
 
 
-def inputs_digest(workspace: Workspace, request: Request, files_revision: int) -> str:
-    model = request.model and (file_digest(request.model).hex(), bool(request.keep_learning))
-    return _digest(files_revision, workspace.database.revision, asdict(workspace.options), model)
-
-
-def own_thresholds(workspace: Workspace) -> list[float | None]:
-    return [tag.threshold for tag in workspace.vocabulary.active()]
+def inputs_of(workspace: Workspace, request: Request, files_revision: int) -> str:
+    options = workspace.options
+    model = request.model and (file_digest(request.model), bool(request.keep_learning))
+    choices = options.encoder, options.detail, options.regions, options.fixed_model
+    inputs = Input.ANSWERS | Input.MODEL_OPTIONS
+    return fingerprint(workspace, inputs, files_revision, choices, model)
 
 
 def _results(workspace: Workspace) -> str:
-    return _digest(_signatures(workspace.state.glob("*.safetensors")))
-
-
-def _encoder(workspace: Workspace) -> str:
-    """Its caches are named for all that decides their content."""
     restore_codebook(workspace)
-    return _digest([path.name for path in _caches(workspace)])
+    return fingerprint(workspace, Input.FEATURES, *sorted(workspace.state.glob("*.safetensors")))
 
 
-def _outputs(
-    workspace: Workspace, request: Request, thresholds: list[float | None], listed: list[Problem]
-) -> str:
-    """A run also mends the caches, so it has work to do if they have changed."""
+def _outputs(workspace: Workspace, request: Request, thresholds: str, listed: list[Problem]) -> str:
+    """A run also mends the cache, so it has work to do if that has changed."""
     paths = request.output, request.scores, request.report, request.save_model
-    contents = [path and path.is_file() and file_digest(path).hex() for path in paths]
-    return _digest(contents, request.bom, thresholds, listed, _signatures(_caches(workspace)))
-
-
-def _caches(workspace: Workspace) -> list[Path]:
-    return [each.path for each in (workspace.cache, workspace.patch_cache) if each]
+    contents = [path and path.is_file() and file_digest(path) for path in paths]
+    more = contents, workspace.options.bom, thresholds, listed, workspace.cache.paths
+    return fingerprint(workspace, Input(0), *more)
 
 
 @cache
-def _sources() -> str:
+def _sources() -> list[Path]:
     package = Path(fewtag.__file__).parent
-    return _digest(_signatures(x for kind in ("py", "html") for x in package.rglob(f"*.{kind}")))
+    return sorted(path for kind in ("py", "html") for path in package.rglob(f"*.{kind}"))
 
 
-def _code() -> list[str]:
+def _code(workspace: Workspace) -> str:
     """A checkout can change without changing its version."""
-    return [fewtag.__version__, _sources()]
-
-
-def _signatures(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
-    found = ((path.name, path.stat()) for path in paths if path.exists())
-    return sorted((name, status.st_size, status.st_mtime_ns) for name, status in found)
-
-
-def _digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values).encode()).hexdigest()
+    return fingerprint(workspace, Input(0), fewtag.__version__, *_sources())

@@ -21,6 +21,8 @@ class RunTally:
     given: dict[str, int]
     """For every tag, the lines of the output that have it."""
     untagged: int
+    unsure: int
+    """Lines without a tag that have a guess below its threshold."""
     no_skill: list[str]
     no_evidence: list[str]
     """Tags with neither a yes nor a name that is read, which are given to nothing."""

@@ -4,97 +4,138 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from fewtag.collection import Collection
+from fewtag.core.records import Tag
 from fewtag.index.encoding import Encoded, read_again
 from fewtag.labels.imports.keywords import needs_pixels
 from fewtag.labels.imports.storing import changed_pictures, settle
-from fewtag.pipeline import earlier_model
-from fewtag.pipeline.destinations import check_destinations
-from fewtag.pipeline.kept_model import model_path
-from fewtag.pipeline.model import Model, read_model, write_model
-from fewtag.pipeline.run import checks
-from fewtag.pipeline.run.label_intake import take_labels
-from fewtag.pipeline.run.last_run import LastRun, inputs_digest, keep_run, own_thresholds
+from fewtag.pipeline import saved_models
+from fewtag.pipeline.destinations import check_destinations, record_output, remember_inputs
+from fewtag.pipeline.intake import clear_loaded
+from fewtag.pipeline.model import Model
+from fewtag.pipeline.run import checks, trials
+from fewtag.pipeline.run.label_intake import Intake, take_labels
+from fewtag.pipeline.run.last_run import LastRun, inputs_of, keep_run
 from fewtag.pipeline.run.outcome import Outcome, RunTally
 from fewtag.pipeline.run.outputs import write_outputs
-from fewtag.pipeline.run.request import Request
 from fewtag.pipeline.run.tally import listed_in_report, sum_up, tally_of
+from fewtag.pipeline.stages import Pipeline
+from fewtag.project.fingerprint import Input, fingerprint
+from fewtag.project.options import Request
 
-ReportWriter = Callable[[Collection, Outcome], None]
+ReportWriter = Callable[[Pipeline, Outcome], None]
 
 
 def tag_folder(
-    collection: Collection, request: Request, write_report: ReportWriter | None = None
+    pipeline: Pipeline, request: Request, write_report: ReportWriter | None = None
 ) -> Outcome:
     """`write_report` writes `request.report`, if that has to be done."""
-    started, workspace = time.perf_counter(), collection.workspace
-    checks.note_dropped_options(workspace, request)
-    workspace.choose(names=request.names, min_precision=request.min_precision, limit=request.limit)
+    pipeline = getattr(pipeline, "pipeline", pipeline)  # SHIM
+    workspace = pipeline.workspace
     check_destinations(workspace, request.outputs, request.inputs)
-    tags = checks.read_vocabulary(collection, request)
+    if write_report is None:
+        request = replace(request, report=None)
+    if not trials.needs_copy(workspace, request):
+        return _run(pipeline, request, write_report)
+    with trials.copy_of(workspace) as copy:
+        outcome = _run(copy, request, write_report)
+    for path in request.outputs:
+        record_output(workspace, path, guesses=path == request.output)
+    remember_inputs(workspace, set(request.inputs) - {request.model})
+    workspace.progress.note(
+        "This was a trial: the folder's own answers, tags, options and model are as they were."
+    )
+    return outcome
+
+
+def _run(pipeline: Pipeline, request: Request, write_report: ReportWriter | None) -> Outcome:
+    started, workspace = time.perf_counter(), pipeline.workspace
+    tags = checks.read_vocabulary(workspace, request)
     model = checks.read_asked_model(workspace, request)
-    scanned, last = collection.scan(request.exclude), LastRun.of(workspace)
-    last = last if last and last.model_stands(workspace, request) else None
-    if model and request.keep_learning:
+    scanned = pipeline.scan()
+    _choose_start(pipeline, request)
+    pipeline.limit_to(request.limit)
+    last = None if request.limit else LastRun.of(workspace)
+
+    def model_stands() -> bool:
+        return bool(last and last.model_stands(workspace, request))
+
+    last = last if model_stands() else None
+    if model and request.model and request.keep_learning:
         if not last:
-            collection.adopt(model, keep_learning=True)
+            saved_models.adopt_model(pipeline, model, request.model, keep_learning=True)
         model = None
     early = None
     if needs_pixels(workspace, request.labels) and not (model or last):
-        early = collection.encode(limit=request.limit, scheduler=request.scheduler)
-    intake = take_labels(collection, request, tags)
-    if not model:
-        checks.explain_detail(workspace, request.asked.get("detail"))
-    if (
-        last
-        and last.model_stands(workspace, request)
-        and last.outputs_stand(
-            workspace, request, listed_in_report(workspace, request, scanned, intake)
-        )
-    ):
+        early = pipeline.encode(request.scheduler)
+    intake = _take_labels(pipeline, request, tags)
+    if not (model or workspace.options.fixed_model):
+        checks.explain_detail(workspace)
+    listed = listed_in_report(workspace, request, scanned, intake)
+    if last and model_stands() and last.outputs_stand(workspace, request, listed):
         # A file that was skipped may be readable by now.
         tally = RunTally.from_json(last.tally)
         early = read_again(workspace, request.scheduler) if tally.skipped else Encoded()
         settle(workspace)
-        if last.model_stands(workspace, request):
+        if model_stands():
             workspace.remember()
             workspace.progress.note("Nothing has changed: the last run's model and outputs stand.")
             changed = changed_pictures(workspace, intake.reports)
             return sum_up(workspace, scanned, intake, early, changed, tally, started)
     if model:
-        _adopt(collection, model)
-    else:
-        workspace.choose(fixed_model=False)
-    encoded = collection.encode(limit=request.limit, scheduler=request.scheduler)
+        _borrow(pipeline, request, model)
+    encoded = pipeline.encode(request.scheduler)
     changed = changed_pictures(workspace, intake.reports)
-    inputs = inputs_digest(workspace, request, collection.table.files_revision)
-    if model and request.min_precision:
-        _cut_for_precision(collection, request.min_precision)
-    elif not model and not (last and last.model_stands(workspace, request)):
-        collection.fit(names=request.names, min_precision=request.min_precision)
-    thresholds, predictions = own_thresholds(workspace), collection.predictions()
-    counts = write_outputs(collection, request, predictions)
+    inputs = inputs_of(workspace, request, pipeline.table.files_revision)
+    if not (workspace.options.fixed_model or model_stands()):
+        pipeline.fit()
+    thresholds, predictions = fingerprint(workspace, Input.THRESHOLDS), pipeline.predictions()
+    counts = write_outputs(workspace, request, predictions)
     tally = tally_of(workspace, predictions, counts, encoded.skipped)
     outcome = sum_up(workspace, scanned, intake, early or encoded, changed, tally, started)
-    if write_report:
-        write_report(collection, outcome)
+    if write_report and request.report:
+        write_report(pipeline, outcome)
+    if request.limit:
+        trials.note_trial(workspace)
     else:
-        request = replace(request, report=None)
-    listed = listed_in_report(workspace, request, scanned, intake)
-    keep_run(workspace, request, inputs, thresholds, tally, listed)
+        listed = listed_in_report(workspace, request, scanned, intake)
+        keep_run(workspace, request, inputs, thresholds, tally, listed)
     return outcome
 
 
-def _adopt(collection: Collection, model: Model) -> None:
-    own = collection.tags
-    collection.adopt(model)
-    if aside := sorted(set(own) - set(collection.tags)):
+def _choose_start(pipeline: Pipeline, request: Request) -> None:
+    """Act on `--clear`, and on `--keep-learning` for a model that was loaded earlier."""
+    workspace = pipeline.workspace
+    clear_loaded(pipeline, request.clear)
+    if request.keep_learning is False:
+        saved_models.stop_learning_on(workspace)
+    elif request.keep_learning and not (request.model or workspace.options.earlier_model):
+        saved_models.learn_on(pipeline)
+
+
+def _take_labels(pipeline: Pipeline, request: Request, tags: list[Tag]) -> Intake:
+    """A borrowed model serves until the folder is given something to learn from."""
+    workspace, options = pipeline.workspace, pipeline.workspace.options
+    # A state of version 0.1 does not name the model's file, and kept the model for one run only.
+    goes_on = options.model_file and not (request.labels or tags or request.changes_groups)
+    if request.model or goes_on or not saved_models.is_borrowed(workspace):
+        return take_labels(workspace, request, tags)
+    with workspace.database.transaction():
+        saved_models.give_back_model(pipeline)
+        intake = take_labels(workspace, request, tags)
+        workspace.remember()
+    workspace.progress.note(
+        "This run learns from the folder's own labels, without the saved model. "
+        "To correct that model with them instead, pass it to --model with --keep-learning."
+    )
+    return intake
+
+
+def _borrow(pipeline: Pipeline, request: Request, model: Model) -> None:
+    assert request.model
+    own = pipeline.tags
+    saved_models.adopt_model(pipeline, model, request.model, keep_learning=False)
+    if aside := sorted(set(own) - set(pipeline.tags)):
         more = f" and {len(aside) - 3:,} more" if len(aside) > 3 else ""
-        collection.workspace.progress.note(
-            f"The model has no tag {', '.join(aside[:3])}{more}: set aside, with the answers kept."
+        pipeline.workspace.progress.note(
+            f"The model has no tag {', '.join(aside[:3])}{more}, so this run gives that to nothing."
         )
-
-
-def _cut_for_precision(collection: Collection, precision: float) -> None:
-    path, labels = model_path(collection.workspace), collection.predictions().labels
-    write_model(earlier_model.cut_for_precision(read_model(path), labels, precision), path)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fewtag.core.records import Problem
+from fewtag.core.records import UNSURE, Problem
 from fewtag.index.encoding import Encoded, Scanned
 from fewtag.labels import grouping
 from fewtag.labels.answers import conflicts
@@ -17,7 +17,7 @@ from fewtag.labels.imports.storing import settle_unlisted
 from fewtag.pipeline.predicting import Predictions
 from fewtag.pipeline.run.label_intake import Intake
 from fewtag.pipeline.run.outcome import Outcome, RunTally
-from fewtag.pipeline.run.request import Request
+from fewtag.project.options import Request
 from fewtag.project.workspace import Workspace
 
 
@@ -34,6 +34,7 @@ def tally_of(
         labelled=len(labels.rows),
         given={name: counts[name] for name in model.names},
         untagged=counts[None],
+        unsure=counts[UNSURE],
         no_skill=model.no_skill,
         no_evidence=[model.names[tag] for tag in model.no_evidence],
         groups=model.groups.by_parent(),

@@ -1,0 +1,81 @@
+"""Exporting with the options that the collection remembers, and remembering new ones."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fewtag.core.errors import InputError
+from fewtag.core.tags import tag_key
+from fewtag.export.registry import XMP, find_format
+from fewtag.export.results import Exported
+from fewtag.export.runner import run_export
+from fewtag.pipeline.predicting import Predictions
+from fewtag.project.config import CONFIG_NAME
+from fewtag.project.options import KEYWORDS, REMEMBERED, parsed
+from fewtag.project.workspace import Workspace
+from fewtag.store.catalogue import FileEntry
+
+
+class StandingExport(NamedTuple):
+    """The export that fewtag.toml asks for."""
+
+    format: str
+    output: Path | None
+    dry_run: bool
+
+
+def standing_export(workspace: Workspace) -> StandingExport | None:
+    request, table = workspace.settings.request("export"), workspace.settings.table("export")
+    has_keywords = any(REMEMBERED[name].group == KEYWORDS for name in table)
+    if (format := request.format or (XMP if has_keywords else None)) is None:
+        if request.output:
+            raise InputError(f'{CONFIG_NAME}: [export] needs a format, as in format = "csv"')
+        return None
+    default = find_format(format).default_output
+    output = (request.output or Path(default)) if default else None
+    return StandingExport(format, output, request.dry_run)
+
+
+def export_options(workspace: Workspace, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The remembered options, with the table of fewtag.toml and then `given` on top."""
+    return vars(workspace.options) | workspace.settings.preview(given or {}, "export")
+
+
+def export(
+    workspace: Workspace,
+    predict: Callable[[], Predictions],
+    format: str,
+    output: Path | None,
+    given: Mapping[str, Any] | None = None,
+    *,
+    dry_run: bool = False,
+    files: Sequence[FileEntry] | None = None,
+    replace: bool = False,
+) -> Exported:
+    """The lists in `given` add to those that are remembered, unless they are to `replace` them."""
+    settings, given = workspace.settings, given or {}
+    settings.reload()
+    changes = settings.preview(given, "export") | (parsed(given) if replace else {})
+
+    def predict_and_remember() -> Predictions:
+        predictions = predict()
+        _check_tags(workspace, predictions, parsed(given) if not replace else {})
+        _check_tags(workspace, predictions, settings.table("export"))
+        # Before the writing, so that a run that is cut short leaves its choices to the next.
+        if not dry_run:
+            settings.choose(**changes)
+            settings.remember()
+        return predictions
+
+    options = vars(workspace.options) | changes
+    return run_export(
+        workspace, predict_and_remember, format, output, options, dry_run=dry_run, files=files
+    )
+
+
+def _check_tags(workspace: Workspace, predictions: Predictions, options: Mapping[str, Any]) -> None:
+    """A misspelt tag would leave out nothing."""
+    known = set(map(tag_key, predictions.model.names))
+    for name in (*options.get("include", ()), *options.get("exclude_tags", ())):
+        if tag_key(name) not in known and workspace.vocabulary.find(name) is None:
+            raise InputError(f"there is no tag '{name}'")
