@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fewtag.cli.terminal import count, first_few, list_problems, say, shell_text
-from fewtag.images.clips import CLIPS_NEED_EXTRA
+from fewtag.images.kinds import CLIPS_NEED_EXTRA
 from fewtag.project.options import REMEMBERED, as_flags
 
 if TYPE_CHECKING:
