@@ -1,9 +1,18 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import write_labels
+
+
+@pytest.fixture
+def shared_cache():
+    """Named before `cli`, it notes the cache in which the tests compile each encoder once."""
+    return os.environ["FEWTAG_CACHE"]
 
 
 def imported_by(*arguments):
@@ -12,10 +21,13 @@ def imported_by(*arguments):
     return {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.splitlines()}
 
 
-def test_the_demo_tags_real_photographs_and_a_second_run_encodes_nothing(tmp_path):
+def test_the_demo_tags_real_photographs_and_a_second_run_encodes_nothing(
+    shared_cache, cli, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("FEWTAG_CACHE", shared_cache)
+
     def demo():
-        command = [sys.executable, "-m", "fewtag", "demo", "--json"]
-        return json.loads(subprocess.check_output(command, cwd=tmp_path))
+        return json.loads(cli("demo", "--json").out)
 
     def tags(name):
         with (tmp_path / "fewtag-demo" / name).open() as file:

@@ -7,14 +7,15 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import psutil
 import pytest
 from lxml import etree
 
 from fewtag import Collection
+from tests.cli import children
 from tests.support import (
-    command,
     make_photos,
     name_of,
     picture,
@@ -28,22 +29,6 @@ IMAGES = 96
 TAG = ("tag", "photos", "--labels", "labels.csv", "--encoder", "picsom", "--scores", "scores.csv")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
-# Runs a command, and kills it outright at the nth call of a function, wherever that call leads.
-KILLED_AT = """
-import os, pkgutil, sys
-from fewtag.cli import main
-owner, name, calls = pkgutil.resolve_name(sys.argv[1]), sys.argv[2], int(sys.argv[3])
-del sys.argv[1:4]
-original = getattr(owner, name)
-def fatal(*arguments, **options):
-    global calls
-    calls -= 1
-    if not calls:
-        os.kill(os.getpid(), 9)
-    return original(*arguments, **options)
-setattr(owner, name, fatal)
-main()
-"""
 # Runs a command, which stops once its first vectors are stored, says so, and waits for a line.
 HELD = """
 import sys
@@ -93,8 +78,8 @@ def finish(place, undisturbed, cli):
 
 
 def kill_at(owner, name, call, *arguments):
-    result = subprocess.run([sys.executable, "-c", KILLED_AT, owner, name, str(call), *arguments])
-    assert result.returncode in (-9, 9)
+    child = children.start(arguments, partial(children.kill_at, owner, name, call))
+    assert children.status_of(child) in (-9, 9)
 
 
 def start_encoding(*flags):
@@ -170,20 +155,17 @@ def test_a_kill_during_an_export_leaves_whole_sidecars(place, finish, cli):
 @posix_only
 @pytest.mark.parametrize("room", [20_000, 200_000])
 def test_a_full_disk_is_one_line_and_spares_earlier_outputs(place, finish, room):
-    import resource
-
     (place / "tags.csv").write_text("earlier")
-    result = run_process(
-        *TAG, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-    )
-    assert (result.returncode, len(complaints(result.stderr))) == (1, 1), result.stderr
+    status = children.status_of(children.start(TAG, partial(children.limit_files_to, room)))
+    said = (place / "said.txt").read_text()
+    assert (status, len(complaints(said))) == (1, 1), said
     assert (place / "tags.csv").read_text() == "earlier"
     finish()
 
 
 def test_two_commands_at_once(place, undisturbed, finish):
-    runs = [subprocess.Popen(command(*TAG, "-o", f"{name}.csv")) for name in "ab"]
-    assert [run.wait(timeout=300) for run in runs] == [0, 0]
+    runs = [children.start([*TAG, "-o", f"{name}.csv"]) for name in "ab"]
+    assert list(map(children.status_of, runs)) == [0, 0]
     expected = (undisturbed / "tags.csv").read_bytes()
     assert (place / "a.csv").read_bytes() == (place / "b.csv").read_bytes() == expected
     assert finish()["labelled"] == 30
