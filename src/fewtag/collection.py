@@ -26,11 +26,12 @@ from fewtag.labels.imports.copies import conflicts_of_copies
 from fewtag.learn.records import Quality
 from fewtag.notebook import display
 from fewtag.notebook.progress import default_progress
-from fewtag.pipeline import intake, queries, saved_models, suggesting
+from fewtag.pipeline import suggesting
 from fewtag.pipeline.destinations import check_destinations
 from fewtag.pipeline.evaluating import Evaluation
+from fewtag.pipeline.run import intake, queries, saved_models
+from fewtag.pipeline.run.stages import Pipeline
 from fewtag.pipeline.searching import Match
-from fewtag.pipeline.stages import Pipeline
 from fewtag.pipeline.status import Status, describe
 from fewtag.pipeline.suggesting import Suggestion, Suspect
 from fewtag.project.listed_files import listed_paths, state_for

@@ -36,7 +36,7 @@ def suggest(call: Call, folder: Folder) -> None:
 def _keeping_the_model(workspace: "Workspace") -> dict[str, Any]:
     """The options without which new labels would displace a saved model."""
     from fewtag.pipeline.kept_model import model_path
-    from fewtag.pipeline.saved_models import can_learn_on
+    from fewtag.pipeline.run.saved_models import can_learn_on
 
     if not workspace.options.fixed_model:
         return {}

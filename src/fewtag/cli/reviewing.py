@@ -12,8 +12,8 @@ from fewtag.cli.terminal import list_problems, say
 def review(call: Call, folder: Folder) -> None:
     """Label, correct and download the tags on a page in your browser."""
     from fewtag.formats.read.sources.tag_lists import read_tags
-    from fewtag.pipeline.intake import set_regions
-    from fewtag.pipeline.saved_models import learn_from_answers
+    from fewtag.pipeline.run.intake import set_regions
+    from fewtag.pipeline.run.saved_models import learn_from_answers
     from fewtag.review.live.session import Session
     from fewtag.review.web.server import listen, serve
 

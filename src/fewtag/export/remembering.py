@@ -1,6 +1,6 @@
 """Exporting with the options that the collection remembers, and remembering new ones."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from fewtag.pipeline.predicting import Predictions
 from fewtag.project.config import CONFIG_NAME
 from fewtag.project.options import KEYWORDS, REMEMBERED, parsed
 from fewtag.project.workspace import Workspace
-from fewtag.store.catalogue import FileEntry
 
 
 class StandingExport(NamedTuple):
@@ -49,10 +48,13 @@ def export(
     given: Mapping[str, Any] | None = None,
     *,
     dry_run: bool = False,
-    files: Sequence[FileEntry] | None = None,
     replace: bool = False,
+    **arrivals: Any,
 ) -> Exported:
-    """The lists in `given` add to those that are remembered, unless they are to `replace` them."""
+    """The lists in `given` add to those that are remembered, unless they are to `replace` them.
+
+    `arrivals` are the `files` and `may_embed` of `run_export`.
+    """
     settings, given = workspace.settings, given or {}
     settings.reload()
     changes = settings.preview(given, "export") | (parsed(given) if replace else {})
@@ -69,7 +71,7 @@ def export(
 
     options = vars(workspace.options) | changes
     return run_export(
-        workspace, predict_and_remember, format, output, options, dry_run=dry_run, files=files
+        workspace, predict_and_remember, format, output, options, dry_run=dry_run, **arrivals
     )
 
 

@@ -1,1 +1,1 @@
-"""The parts of one run of `fewtag tag`, which `tag_folder.py` puts in order."""
+"""Running the stages on a collection: one at a time for a program, or all of them for `tag`."""

@@ -8,17 +8,16 @@ from fewtag.core.records import Tag
 from fewtag.index.encoding import Encoded, read_again
 from fewtag.labels.imports.keywords import needs_pixels
 from fewtag.labels.imports.storing import changed_pictures, settle
-from fewtag.pipeline import saved_models
 from fewtag.pipeline.destinations import check_destinations, record_output, remember_inputs
-from fewtag.pipeline.intake import clear_loaded
 from fewtag.pipeline.model import Model
-from fewtag.pipeline.run import checks, trials
+from fewtag.pipeline.run import checks, saved_models, trials
+from fewtag.pipeline.run.intake import clear_loaded
 from fewtag.pipeline.run.label_intake import Intake, take_labels
 from fewtag.pipeline.run.last_run import LastRun, inputs_of, keep_run
 from fewtag.pipeline.run.outcome import Outcome, RunTally
 from fewtag.pipeline.run.outputs import write_outputs
+from fewtag.pipeline.run.stages import Pipeline
 from fewtag.pipeline.run.tally import listed_in_report, sum_up, tally_of
-from fewtag.pipeline.stages import Pipeline
 from fewtag.project.fingerprint import Input, fingerprint
 from fewtag.project.options import Request
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fewtag.pipeline.kept_model import model_path
-from fewtag.pipeline.saved_models import is_borrowed
-from fewtag.pipeline.stages import Pipeline, copy_model_files
+from fewtag.pipeline.run.saved_models import is_borrowed
+from fewtag.pipeline.run.stages import Pipeline, copy_model_files
 from fewtag.project.options import Request
 from fewtag.project.workspace import Workspace
 

@@ -9,8 +9,8 @@ from fewtag.formats.read.options import ColumnRoles
 from fewtag.labels import answering
 from fewtag.labels.imports import reading, storing
 from fewtag.labels.imports.keywords import needs_pixels
-from fewtag.pipeline import saved_models
-from fewtag.pipeline.stages import Pipeline
+from fewtag.pipeline.run import saved_models
+from fewtag.pipeline.run.stages import Pipeline
 from fewtag.project.options import LOADED
 
 

@@ -18,7 +18,7 @@ from fewtag.pipeline import earlier_model, estimating
 from fewtag.pipeline.destinations import check_destinations, writing
 from fewtag.pipeline.kept_model import kept_model, model_path
 from fewtag.pipeline.model import Model, read_model, write_model
-from fewtag.pipeline.stages import Pipeline
+from fewtag.pipeline.run.stages import Pipeline
 from fewtag.project.workspace import Workspace
 
 _BORROWED = "borrowed_model"

@@ -12,8 +12,8 @@ from fewtag.labels.current import current_labels
 from fewtag.labels.imports import reading
 from fewtag.pipeline import evaluating, fitting, searching, suggesting
 from fewtag.pipeline.evaluating import Evaluation
+from fewtag.pipeline.run.stages import Pipeline
 from fewtag.pipeline.searching import Match
-from fewtag.pipeline.stages import Pipeline
 from fewtag.pipeline.suggesting import Suggestion
 
 
