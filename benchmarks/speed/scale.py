@@ -27,7 +27,7 @@ from fewtag import Collection
 from fewtag.formats.write.outputs import write_table
 from fewtag.pipeline import fitting
 from fewtag.pipeline.run import tag_folder as tagging
-from fewtag.pipeline.run.request import Request
+from fewtag.project.options import Request
 
 SCORED_ROWS = 100_000
 STEPS = {
@@ -85,12 +85,14 @@ def run(size: int, detail: str, earlier: Run | None) -> Run:
     sys.addaudithook(watch)
     tags = home / "tags.txt"
     tags.write_text("\n".join(originals()["tags"]), encoding="utf-8")
-    request = Request(home / "state" / "tags.csv", labels=[str(home / "labels.csv")], tags=tags)
+    request = Request(
+        output=home / "state" / "tags.csv", labels=[str(home / "labels.csv")], tags=tags
+    )
     with Collection(images, home / "state", detail=detail) as collection, ExitStack() as steps:
         for step, (owner, name) in STEPS.items():
             steps.enter_context(patch.object(owner, name, timed(step)(getattr(owner, name))))
         with timed("Whole run"):
-            outcome = tagging.tag_folder(collection, request)
+            outcome = tagging.tag_folder(collection.pipeline, request)
         steps.close()
         if earlier:
             seconds["Summary"] = earlier.seconds["Summary"]
@@ -101,7 +103,7 @@ def run(size: int, detail: str, earlier: Run | None) -> Run:
         found = held_out_precisions(collection, np.load(home / "origins.npy"))
 
         with Collection(images, home / "state") as again, timed("tag again, nothing changed"):
-            tagging.tag_folder(again, request)
+            tagging.tag_folder(again.pipeline, request)
         with request.output.open(encoding="utf-8", newline="") as file:
             rows = ((path, None, cells) for path, *cells in csv.reader(file))
             with timed("Copy tags.csv, row by row"):

@@ -18,7 +18,7 @@ from PIL import Image
 
 from benchmarks.speed.scale_folders import path_of
 from fewtag import Collection
-from fewtag.pipeline.run.request import Request
+from fewtag.project.options import Request
 from fewtag.store.catalogue import Identity
 from fewtag.watch.follower import Update, follow_folder
 
@@ -79,8 +79,8 @@ def main(size: int) -> None:
         (place / "images").mkdir()
         with Collection(place / "images", encoder="picsom") as collection:
             build(collection, size, place / "labels.csv")
-            request = Request(place / "tags.csv", labels=[str(place / "labels.csv")])
-            updates = follow_folder(collection, request, None)
+            request = Request(output=place / "tags.csv", labels=[str(place / "labels.csv")])
+            updates = follow_folder(collection.pipeline, request)
             timed("First run, which also relates the images", updates)
             (collection.folder / path_of(size - 1)).unlink()
             whole, update = timed("Whole run", updates)

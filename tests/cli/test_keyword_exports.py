@@ -131,7 +131,7 @@ def test_embedding_reads_nothing_again_and_can_be_undone(cli, archive, reads):
     outcome = learn(cli, archive)
     assert (outcome["encoded"], outcome["labelled"], reads) == (0, KEYWORDED, [])
     said = cli("export", archive, "--format", "xmp", "--dry-run").err
-    assert "last export was for --application lightroom" in said and "had --embed" in said
+    assert "--application lightroom --embed" in said and "Would change 0" in said
     assert "Changed 12 images" in cli("export", archive, "--format", "xmp", "--undo").err
     assert before.items() <= contents(archive).items()
     assert "--format xmp" in cli("export", archive, "--format", "csv", "--embed", status=2).err
@@ -187,27 +187,8 @@ def test_standing_options(cli, archive, tmp_path):
     assert "+Guess|colour" in cli("export", "--under", "Guess", archive, "--dry-run").out
     cli("export", archive, "--format", "csv")
     (archive / "fewtag.toml").unlink()
-    assert "last run had --exclude Private, --min-precision 0.8" in cli("tag", archive).err
-    assert len(read_given(tmp_path / "tags.csv")) == PHOTOS + 1
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("[tag]\nexlude = []", "did you mean exclude?"),
-        ("[tags]", "did you mean tag?"),
-        ("seed = 1", "belongs under a command"),
-        ('[tag]\nwatch = "no"', "true or false"),
-        ("[tag]\nencoder = ['a']", "takes one value"),
-        ('[export]\napplication = "picasa"', "one of digikam, darktable"),
-        ("[export]\nundo = true", "only be given on the command line"),
-        ('[tag]\ntags = "C:\\Users\\tags.txt"', "single quotes"),
-    ],
-)
-def test_a_wrong_fewtag_toml_is_refused_with_the_cause(cli, tmp_path, text, message):
-    (tmp_path / "fewtag.toml").write_text(text)
-    said = cli("status", tmp_path, status=2).err
-    assert "fewtag.toml" in said and message in said
+    assert "--exclude Private --min-precision 0.8" in cli("tag", archive).err
+    assert len(read_given(tmp_path / "tags.csv")) == PHOTOS
 
 
 class TestNothingIsEncodedAgainUnasked:

@@ -11,11 +11,10 @@ import pytest
 import watchfiles
 
 from fewtag.core.progress import Progress
-from fewtag.export.keywords import KeywordOptions
-from fewtag.pipeline.run.request import Request
+from fewtag.project.options import Request
 from fewtag.watch import folder_watcher
 from fewtag.watch.folder_watcher import FolderWatcher
-from fewtag.watch.follower import StandingExport, follow_folder
+from fewtag.watch.follower import follow_folder
 from tests.formats.photos import fields_of, needs_exiftool, xmp
 from tests.support import (
     command,
@@ -118,10 +117,11 @@ def test_following_tags_arrivals_learns_keywords_and_outlives_the_drive(
                 (tmp_path / "away").rename(photos)
 
     collection.workspace.progress = Drive()
+    (photos / "fewtag.toml").write_text('[export]\nunder = "Auto"')
+    collection.workspace.settings.reload()
     updates = follow_folder(
-        collection,
-        Request(output, labels=["keywords"]),
-        StandingExport("xmp", None, KeywordOptions(under="Auto")),
+        collection.pipeline,
+        Request(output=output, labels=["keywords"]),
         settle=SETTLE,
         is_stopped=lambda: next(polls) > PATIENCE,
     )
@@ -152,9 +152,11 @@ def test_following_tags_arrivals_learns_keywords_and_outlives_the_drive(
 
 @needs_exiftool
 def test_a_photo_that_arrives_is_never_rewritten(collection, photos, tmp_path):
-    request = Request(tmp_path / "tags.csv", labels=[write_labels(tmp_path / "a.csv", range(18))])
-    export = StandingExport("xmp", None, KeywordOptions(embed=True))
-    updates = follow_folder(collection, request, export, settle=SETTLE)
+    labels = write_labels(tmp_path / "a.csv", range(18))
+    (photos / "fewtag.toml").write_text("[export]\nembed = true")
+    collection.workspace.settings.reload()
+    request = Request(output=tmp_path / "tags.csv", labels=[labels])
+    updates = follow_folder(collection.pipeline, request, settle=SETTLE)
     assert next(updates).exported.sidecars.rewritten and not any(photos.glob("*.xmp"))
     # An upload may close its file and resume later, so a closed file proves nothing.
     picture(42).save(photos / "new.png")

@@ -113,10 +113,10 @@ class Client:
 
 
 @contextmanager
-def served(folder, export_defaults=None, **options):
+def served(folder, **options):
     with (
         Collection(folder, **options) as collection,
-        Session(collection, export_defaults) as session,
+        Session(collection) as session,
     ):
         listener, token = listen(0), secrets.token_hex(8)
         config = uvicorn.Config(make_app(session, token), lifespan="off", log_level="error")

@@ -8,7 +8,8 @@ from tests.support import name_of, picture
 
 
 def test_keywords_are_written_after_their_dry_run_and_taken_back(page, photos, use_encoder):
-    with served(photos, {"exclude_tags": ["blue"], "output": "ignored"}) as api:
+    (photos / "fewtag.toml").write_text('[export]\nexclude-tag = ["blue"]\noutput = "ignored"')
+    with served(photos) as api:
         api.settle()
         tags, ids = ("red", "blue"), list(api.ids().items())[:45]
         api.save({id: {tag: shows(path, tag) for tag in tags} for path, id in ids})

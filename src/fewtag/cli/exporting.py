@@ -16,9 +16,7 @@ if TYPE_CHECKING:
     from fewtag.export.results import Exported, TagChange
     from fewtag.formats.xmp.changes import SidecarReport
 
-KEYWORD_OPTIONS = ("application", "include", "embed", "under", "exclude_tags")  # SHIM
 _ONLY_RECORD = "the same keywords, with their fields or fewtag's record brought up to date"
-DEFAULT_FILES = {name: str(x.default_output) for name, x in FORMATS.items()}  # SHIM
 
 
 def export(call: Call, folder: Folder) -> None:

@@ -13,7 +13,6 @@ def review(call: Call, folder: Folder) -> None:
     """Label, correct and download the tags on a page in your browser."""
     from fewtag.formats.read.sources.tag_lists import read_tags
     from fewtag.pipeline.run.intake import set_regions
-    from fewtag.pipeline.run.saved_models import learn_from_answers
     from fewtag.review.live.session import Session
     from fewtag.review.web.server import listen, serve
 
@@ -31,7 +30,6 @@ def review(call: Call, folder: Folder) -> None:
         if request.regions:
             unused = set_regions(collection.pipeline, request.regions, encoding=request.encoding)
             list_problems("Regions not used", unused)
-        learn_from_answers(collection.pipeline)  # SHIM
-        with Session(collection, collection.workspace.settings.table("export")) as session:
+        with Session(collection) as session:
             collection.workspace.vocabulary.add(vocabulary, declared=True)
             serve(session, listener, announce)

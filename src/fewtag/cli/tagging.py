@@ -20,18 +20,18 @@ def tag(call: Call, folder: Folder) -> None:
         from fewtag.pipeline.run.tag_folder import tag_folder
         from fewtag.pipeline.run.trials import needs_copy
 
+        if request.report:
+            from fewtag.report.page import write_report
+
+            write = functools.partial(write_report, path=request.report)
         if request.watch:
             if request.limit or needs_copy(collection.workspace, request):
                 raise InputError(
                     "a trial cannot go on watching: leave out --limit, and give --model either "
                     "--keep-learning or a --state of its own"
                 )
-            watch_folder(None, collection, request, as_json=request.json)
+            watch_folder(collection.pipeline, request, write)
             return
-        if request.report:
-            from fewtag.report.page import write_report
-
-            write = functools.partial(write_report, path=request.report)
         outcome = tag_folder(collection.pipeline, request, write)
     show_outcome(outcome, request.outputs)
     show_holding(vars(collection.workspace.options), ("exclude", "min_precision", "names"))

@@ -95,16 +95,3 @@ def refuse_foreign_options(format: str, options: Iterable[str]) -> None:
         if takers := [name for name, other in FORMATS.items() if option in other.options]:
             flag = "exclude-tag" if option == "exclude_tags" else option.replace("_", "-")
             raise InputError(f"--{flag} goes with --format {' or '.join(takers)}")
-
-
-def check_export(workspace, format, output, options):  # type: ignore[no-untyped-def]
-    from fewtag.export import runner
-
-    refuse_foreign_options(format, [x for x in FORMATS[XMP].options[2:] if getattr(options, x)])
-    runner.check_export(workspace, format, output, vars(options))
-
-
-def export_file(workspace, predictions, format, output, *, dry_run, **options):  # type: ignore[no-untyped-def]
-    from fewtag.export.runner import run_export
-
-    return run_export(workspace, lambda: predictions, format, output, options, dry_run=dry_run)

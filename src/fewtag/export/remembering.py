@@ -8,7 +8,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.tags import tag_key
 from fewtag.export.registry import XMP, find_format
 from fewtag.export.results import Exported
-from fewtag.export.runner import run_export
+from fewtag.export.runner import check_export, run_export
 from fewtag.pipeline.predicting import Predictions
 from fewtag.project.config import CONFIG_NAME
 from fewtag.project.options import KEYWORDS, REMEMBERED, parsed
@@ -16,7 +16,7 @@ from fewtag.project.workspace import Workspace
 
 
 class StandingExport(NamedTuple):
-    """The export that fewtag.toml asks for."""
+    """The export that fewtag.toml asks for, which `--watch` keeps up to date."""
 
     format: str
     output: Path | None
@@ -24,6 +24,7 @@ class StandingExport(NamedTuple):
 
 
 def standing_export(workspace: Workspace) -> StandingExport | None:
+    """Raises if the export could not be written."""
     request, table = workspace.settings.request("export"), workspace.settings.table("export")
     has_keywords = any(REMEMBERED[name].group == KEYWORDS for name in table)
     if (format := request.format or (XMP if has_keywords else None)) is None:
@@ -32,6 +33,7 @@ def standing_export(workspace: Workspace) -> StandingExport | None:
         return None
     default = find_format(format).default_output
     output = (request.output or Path(default)) if default else None
+    check_export(workspace, format, output, export_options(workspace))
     return StandingExport(format, output, request.dry_run)
 
 
@@ -51,13 +53,15 @@ def export(
     replace: bool = False,
     **arrivals: Any,
 ) -> Exported:
-    """The lists in `given` add to those that are remembered, unless they are to `replace` them.
+    """`given` adds to the remembered options or, with `replace`, stands as it is, even at None.
 
     `arrivals` are the `files` and `may_embed` of `run_export`.
     """
     settings, given = workspace.settings, given or {}
     settings.reload()
-    changes = settings.preview(given, "export") | (parsed(given) if replace else {})
+    changes = settings.preview(given, "export")
+    if replace:
+        changes |= {name: REMEMBERED[name].parse(value) for name, value in given.items()}
 
     def predict_and_remember() -> Predictions:
         predictions = predict()

@@ -267,7 +267,6 @@ class Request:
         None, "The page's port, on loopback. The default is a free one.", "review", RUNNING,
         metavar="N", check=_port)
     no_browser: bool = option(False, "Only print the page's address.", "review", RUNNING)
-    bom: bool | None = None  # SHIM
 # fmt: on
 
     @property

@@ -29,7 +29,8 @@ _LAST_EXPORT = "last_export"
 """Where version 0.1 kept the options of keyword exports."""
 _NO_MODEL = {"model_folder": None, "fixed_model": False, "earlier_model": None, "model_file": None}
 _RELOADED = [name for name, option in REMEMBERED.items() if option.group != ENCODER]
-"""A process that is running keeps its encoder and its model."""
+_RELOADED.remove("method")
+"""A process that is running keeps its encoder and its method."""
 
 
 class Settings:
@@ -55,10 +56,12 @@ class Settings:
 
     def reload(self) -> None:
         """Take up what fewtag.toml, or another process, has changed in the meantime."""
-        stored = self._stored_options()
-        stored = replace(self._kept, **{name: getattr(stored, name) for name in _RELOADED})
-        self._set(_with_changes(self._own, self._kept, stored))
-        self._kept = stored
+        if self.database.path.exists():
+            stored = self._stored_options()
+            stored = replace(self._kept, **{name: getattr(stored, name) for name in _RELOADED})
+            if stored != self._kept:
+                self._set(_with_changes(self._own, self._kept, stored))
+                self._kept = stored
         self._read_config(_RELOADED)
 
     def table(self, command: str) -> dict[str, Any]:
@@ -158,7 +161,9 @@ class Settings:
                     changes[name] = _joined([x for x in now if x not in dropped], table[name])
                 elif name not in self.given and before.get(name, ...) != table[name]:
                     changes[name] = table[name]
-        self.choose(**changes)
+        # The page reloads in one thread while another may choose, so only real changes are set.
+        if changes := {name: x for name, x in changes.items() if x != getattr(self._own, name)}:
+            self.choose(**changes)
 
 
 def _joined(first: Iterable[str], second: Iterable[str]) -> tuple[str, ...]:

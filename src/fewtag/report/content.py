@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtag.collection import Collection
 from fewtag.core.patches import Area
 from fewtag.core.records import Box
 from fewtag.index.items import ItemTable
@@ -18,6 +17,7 @@ from fewtag.learn.space import chunks
 from fewtag.pipeline.estimating import held_out_confusions
 from fewtag.pipeline.evidence import Spot, item_box, spots
 from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.run.stages import Pipeline
 from fewtag.pipeline.searching import matches_at
 
 PICTURES = 1_800
@@ -66,8 +66,8 @@ class Story:
         return any(shown.where for tag in self.tags for shown in (*tag.examples, *tag.best))
 
 
-def tell(collection: Collection) -> Story:
-    predictions = collection.predictions()
+def tell(pipeline: Pipeline) -> Story:
+    predictions = pipeline.predictions()
     model, table = predictions.model, predictions.table
     per_row = int(np.clip(PICTURES // (3 * len(model.tags)), _FEWEST_IN_A_ROW, _MOST_IN_A_ROW))
     topics = []
@@ -79,7 +79,7 @@ def tell(collection: Collection) -> Story:
             shares = scorer.topic_shares(table.vectors[rows])
             topics.append(_shown(table, rows, shares[:, topic], [Spot()] * len(rows)))
     stories = _tag_stories(predictions, per_row)
-    return Story(stories, held_out_confusions(model), topics, *_explanation(collection))
+    return Story(stories, held_out_confusions(model), topics, *_explanation(pipeline))
 
 
 def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:
@@ -149,15 +149,15 @@ def _top_rows(
     return [column[kept] for column, kept in zip(best.T, finite.T, strict=True)]
 
 
-def _explanation(collection: Collection) -> tuple[Explanation | None, str]:
-    options = collection.workspace.options
+def _explanation(pipeline: Pipeline) -> tuple[Explanation | None, str]:
+    options = pipeline.workspace.options
     if options.fixed_model:
         return None, "The model came from a file, and was not fitted to this folder."
     if options.earlier_model:
         return None, "The model went on learning from one that came from a file."
     if options.method != "auto":
         return None, f"This is worked out for the method auto, not for {options.method}."
-    trained = collection.trained()
+    trained = pipeline.trained()
     explanation = explain(
         trained.labels.evidence,
         trained.summary,

@@ -8,7 +8,6 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import fewtag
-from fewtag.collection import Collection
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.files import replacing
 from fewtag.core.records import Box
@@ -16,6 +15,7 @@ from fewtag.core.tags import leaf
 from fewtag.images.thumbnails import thumbnail
 from fewtag.pipeline.destinations import writing
 from fewtag.pipeline.run.outcome import Outcome
+from fewtag.pipeline.run.stages import Pipeline
 from fewtag.project.workspace import Workspace
 from fewtag.report.content import Story, tell
 
@@ -26,10 +26,10 @@ _Key = tuple[str, Box | None, float | None]
 """A path, a region of it, and the second of a clip."""
 
 
-def write_report(collection: Collection, outcome: Outcome, path: Path) -> None:
-    workspace = collection.workspace
+def write_report(pipeline: Pipeline, outcome: Outcome, path: Path) -> None:
+    workspace = pipeline.workspace
     workspace.progress.start("Preparing the report", 1)
-    story = tell(collection)
+    story = tell(pipeline)
     templates = Environment(
         loader=PackageLoader("fewtag.report"),
         autoescape=True,

@@ -41,7 +41,7 @@ class SettledFiles:
     sidecars: list[str] = field(default_factory=list)
     """Written or deleted by others."""
     needs_scan: bool = False
-    """Images have gone, or the folder has come back."""
+    """Images have gone, the folder has come back, or other paths are excluded."""
 
     def __bool__(self) -> bool:
         return bool(self.images or self.sidecars or self.needs_scan)
@@ -50,6 +50,7 @@ class SettledFiles:
 class FolderWatcher:
     """A context manager. Enter it before the scan, so that nothing falls between the two.
 
+    It also keeps the workspace's options up to date with fewtag.toml and with other processes.
     It reads the catalogue and never writes it. Use it from one thread.
     """
 
@@ -65,6 +66,7 @@ class FolderWatcher:
         """Each sidecar as it was last reported, or written by the caller."""
         self._next_listing = 0.0
         self._had_state = workspace.exists
+        self._next_reload, self._exclude, self._complaint = 0.0, workspace.options.exclude, ""
 
     def __enter__(self) -> Self:
         self._start()
@@ -101,7 +103,22 @@ class FolderWatcher:
             return SettledFiles()
         if time.monotonic() >= self._next_listing:
             self._compare_listing()
-        return self._settled()
+        if time.monotonic() >= self._next_reload:
+            self._reload_options()
+        settled, exclude = self._settled(), self._workspace.options.exclude
+        settled.needs_scan |= exclude != self._exclude
+        self._exclude = exclude
+        return settled
+
+    def _reload_options(self) -> None:
+        self._next_reload, complaint = time.monotonic() + self._settle, ""
+        try:
+            self._workspace.settings.reload()
+        except InputError as error:
+            complaint = f"Nothing is exported until this is mended: {error}"
+            if complaint != self._complaint:
+                self._workspace.progress.note(complaint)
+        self._complaint = complaint
 
     def _start(self) -> None:
         self._identity = self._find_identity()

@@ -4,16 +4,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from pathlib import PurePosixPath
 
-from fewtag.collection import Collection
 from fewtag.core.errors import FewtagError
 from fewtag.core.progress import Progress
 from fewtag.core.records import FoundFile, Problem, TaggedItem
-from fewtag.export import registry
-from fewtag.export.keywords import KeywordOptions, export_keywords
+from fewtag.export import remembering
 from fewtag.export.registry import XMP
+from fewtag.export.remembering import StandingExport, standing_export
 from fewtag.export.results import Exported
 from fewtag.formats.write.updates import update_tags
 from fewtag.formats.xmp.keywords import read_keywords
@@ -25,8 +23,10 @@ from fewtag.labels.imports.reading import FOLDERS, KEYWORDS
 from fewtag.pipeline.destinations import writing
 from fewtag.pipeline.predicting import Predictions
 from fewtag.pipeline.run.outcome import Outcome
-from fewtag.pipeline.run.request import Request
-from fewtag.pipeline.run.tag_folder import tag_folder
+from fewtag.pipeline.run.stages import Pipeline
+from fewtag.pipeline.run.tag_folder import ReportWriter, tag_folder
+from fewtag.project.fingerprint import Input, fingerprint
+from fewtag.project.options import Request
 from fewtag.store.catalogue import FileEntry
 from fewtag.watch.folder_watcher import SETTLE_SECONDS, FolderWatcher, SettledFiles
 
@@ -38,16 +38,6 @@ _ANSWERS_SETTLE_SECONDS = 10
 """Answers come in streaks from the review page."""
 
 
-class StandingExport(NamedTuple):
-    """The export that follows each update."""
-
-    format: str
-    output: Path | None
-    options: KeywordOptions
-    dry_run: bool = False
-    gap: float | None = None
-
-
 @dataclass(frozen=True)
 class Update:
     """A whole run, which has an `outcome`, or the tagging of a few files with the same model."""
@@ -55,26 +45,25 @@ class Update:
     outcome: Outcome | None = None
     tagged: Sequence[TaggedItem] = ()
     skipped: Sequence[Problem] = ()
+    export: StandingExport | None = None
     exported: Exported | None = None
 
 
 def follow_folder(
-    collection: Collection,
+    pipeline: Pipeline,
     request: Request,
-    export: StandingExport | None,
+    write_report: ReportWriter | None = None,
     *,
     settle: float = SETTLE_SECONDS,
     is_stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[Update]:
     """Run once, and then whenever something has changed. Only the first run's errors are raised."""
-    workspace, note = collection.workspace, collection.workspace.progress.note
-    if export:
-        registry.check_export(workspace, export.format, export.output, export.options)
+    workspace, note = pipeline.workspace, pipeline.workspace.progress.note
     with FolderWatcher(workspace, settle) as watcher, closing(ArrivalEncoder(workspace)) as encoder:
-        follower = Follower(collection, request, export, watcher, encoder)
+        follower = Follower(pipeline, request, write_report, watcher, encoder)
         yield follower.run()
         note(f"Watching {workspace.folder}. Ctrl-C stops.")
-        if export and export.options.embed:
+        if follower.embeds:
             note("Photos that arrive get sidecars, as their copying may not have ended.")
         while not is_stopped():
             was_away = watcher.is_away
@@ -95,47 +84,57 @@ class Follower:
 
     def __init__(
         self,
-        collection: Collection,
+        pipeline: Pipeline,
         request: Request,
-        export: StandingExport | None,
+        write_report: ReportWriter | None,
         watcher: FolderWatcher,
         encoder: ArrivalEncoder,
     ) -> None:
-        self._collection, self._workspace = collection, collection.workspace
-        self._request, self._export = request, export
+        self._pipeline, self._workspace = pipeline, pipeline.workspace
+        self._request, self._write_report = request, write_report
+        self._export = standing_export(self._workspace)
         self._watcher, self._encoder = watcher, encoder
         self._due: float | None = None
         """When the next whole run is to start."""
-        self._inputs: list[int | None] = []
-        self._written: int | None = None
-        self._revision = 0
+        self._inputs = self._choices = self._written = self._answers = ""
+        """Fingerprints of the input files, the options, the table of tags and the answers."""
         self._awaited: set[str] = set()
         """The stems of the images that rows of labels name in vain."""
-        embeds = export is not None and export.options.embed
-        self._at_start = set(self._workspace.find_files()[0] if embeds else ())
+        self._at_start = set(self._workspace.find_files()[0] if self.embeds else ())
         """The images as they were at the start, or as an export has left them since."""
+
+    @property
+    def embeds(self) -> bool:
+        return self._exports_keywords and self._workspace.options.embed
+
+    @property
+    def _exports_keywords(self) -> bool:
+        return self._export is not None and self._export.format == XMP
 
     def run(self) -> Update:
         """Scan, learn, tag and export everything."""
-        self._due, self._inputs = None, self._input_times()
-        outcome = tag_folder(self._collection, self._request)
-        self._written = _time_of(self._request.output)
-        self._model = self._collection.model()
+        self._due, self._inputs, self._choices = None, self._inputs_now(), self._choices_now()
+        self._export = standing_export(self._workspace)
+        outcome = tag_folder(self._pipeline, self._request, self._write_report)
+        # A run can change options itself, as when it loads a model.
+        self._choices, self._written = self._choices_now(), self._output_now()
+        self._model = self._pipeline.model()
         self._awaited = {_stem(problem.path) for problem in outcome.unmatched}
-        self._revision = self._workspace.database.revision
-        return Update(outcome, exported=self._write_export(None, None))
+        self._answers = self._answers_now()
+        exported = self._write_export(self._pipeline.predictions)
+        return Update(outcome, export=self._export, exported=exported)
 
     def follow(self, settled: SettledFiles) -> Iterator[Update]:
-        """Act on what has settled, and on new answers and label files."""
-        options = self._workspace.options
-        if (revision := self._workspace.database.revision) != self._revision:
-            self._revision, self._due = revision, time.monotonic() + _ANSWERS_SETTLE_SECONDS
-        if (inputs := self._input_times()) != self._inputs:
+        """Act on what has settled, and on new answers, label files and options."""
+        if (answers := self._answers_now()) != self._answers:
+            self._answers, self._due = answers, time.monotonic() + _ANSWERS_SETTLE_SECONDS
+        if (inputs := self._inputs_now()) != self._inputs:
             self._inputs, self._due = inputs, time.monotonic() + SETTLE_SECONDS
-        is_few = len(settled.images) <= _MOST_ARRIVALS and not (options.regions or options.limit)
+        is_few = len(settled.images) <= _MOST_ARRIVALS and not self._workspace.options.regions
         # Rows cannot be added to a table that somebody has edited or removed.
-        is_few = is_few and _time_of(self._request.output) == self._written
-        if settled.needs_scan or (settled.images and not is_few):
+        is_few = is_few and self._output_now() == self._written
+        has_new_choices = self._choices_now() != self._choices
+        if settled.needs_scan or has_new_choices or (settled.images and not is_few):
             self._due = 0
         elif settled:
             if settled.images:
@@ -155,17 +154,20 @@ class Follower:
         predictions = Predictions(self._model, labels)
         tagged = list(predictions.tagged())
         self._workspace.require_folder()
-        with writing(self._workspace, self._request.output, guesses=True, bom=self._request.bom):
-            update_tags(self._request.output, tagged)
-        self._written = _time_of(self._request.output)
-        is_by_file = self._export is not None and self._export.format == XMP
-        exported = self._write_export(predictions, files) if is_by_file else None
-        return Update(None, tagged, skipped, exported)
+        output = self._request.output
+        assert output
+        with writing(self._workspace, output, guesses=True, bom=self._workspace.options.bom):
+            update_tags(output, tagged)
+        self._written = self._output_now()
+        exported = (
+            self._write_export(lambda: predictions, files) if self._exports_keywords else None
+        )
+        return Update(None, tagged, skipped, self._export, exported)
 
     def _needs_whole_run(self, settled: SettledFiles) -> bool:
         """Whether these files bring labels, or an output holds all the images at once."""
         request, paths = self._request, [file.path for file in settled.images]
-        has_whole_outputs = request.scores or (self._export and self._export.format != XMP)
+        has_whole_outputs = request.scores or (self._export and not self._exports_keywords)
         if paths and (has_whole_outputs or FOLDERS in request.labels):
             return True
         if self._awaited.intersection(map(_stem, paths)):
@@ -185,20 +187,16 @@ class Follower:
         return bool(found.rows)
 
     def _write_export(
-        self, predictions: Predictions | None, files: Sequence[FileEntry] | None
+        self, predict: Callable[[], Predictions], files: Sequence[FileEntry] | None = None
     ) -> Exported | None:
         if self._export is None:
             return None
-        format, output, options, dry_run, gap = self._export
-        predictions = predictions or self._collection.predictions()
-        if output:
-            return registry.export_file(
-                self._workspace, predictions, format, output, dry_run=dry_run, gap=gap
-            )
-        exported = export_keywords(
+        format, output, dry_run = self._export
+        exported = remembering.export(
             self._workspace,
-            predictions,
-            options,
+            predict,
+            format,
+            output,
             dry_run=dry_run,
             files=files,
             may_embed=self._was_there_at_start,
@@ -212,12 +210,19 @@ class Follower:
         """Nothing shows that a copy is finished: an upload can close its file and resume later."""
         return self._workspace.catalogue.as_scanned(path) in self._at_start
 
-    def _input_times(self) -> list[int | None]:
-        return [_time_of(path) for path in self._request.inputs]
+    def _inputs_now(self) -> str:
+        return fingerprint(self._workspace, Input(0), *self._request.inputs)
 
+    def _choices_now(self) -> str:
+        asked = self._workspace.settings.request("export")
+        export = asked.format, str(asked.output), asked.dry_run
+        return fingerprint(self._workspace, Input.OPTIONS, export)
 
-def _time_of(path: Path) -> int | None:
-    return path.stat().st_mtime_ns if path.exists() else None
+    def _output_now(self) -> str:
+        return fingerprint(self._workspace, Input(0), self._request.output)
+
+    def _answers_now(self) -> str:
+        return fingerprint(self._workspace, Input.ANSWERS | Input.THRESHOLDS)
 
 
 def _stem(path: str) -> str:

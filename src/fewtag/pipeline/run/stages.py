@@ -24,18 +24,19 @@ class Pipeline:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self._scanned = False
+        self._scanned_without: tuple[str, ...] | None = None
+        """The globs that the last scan left out, or None if a scan is due."""
         self._table: ItemTable | None = None
         self._trained: Trained | None = None
         self._trial_files: TemporaryDirectory[str] | None = None
 
     def scan(self) -> Scanned:
         scanned = encoding.scan(self.workspace)
-        self._scanned, self._table = True, None
+        self._scanned_without, self._table = self.workspace.options.exclude, None
         return scanned
 
     def ensure_scanned(self) -> None:
-        if not self._scanned:
+        if self._scanned_without != self.workspace.options.exclude:
             self.scan()
 
     def encode(self, scheduler: str | None = None) -> Encoded:
@@ -47,6 +48,7 @@ class Pipeline:
 
     @property
     def table(self) -> ItemTable:
+        self.ensure_scanned()
         if self._table is None:
             self.encode()
         assert self._table is not None
@@ -65,7 +67,7 @@ class Pipeline:
 
     def start_over(self) -> None:
         """Call it when other files may belong to the collection."""
-        self._scanned = False
+        self._scanned_without = None
         self.drop_results()
 
     @property

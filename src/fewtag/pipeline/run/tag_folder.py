@@ -28,7 +28,6 @@ def tag_folder(
     pipeline: Pipeline, request: Request, write_report: ReportWriter | None = None
 ) -> Outcome:
     """`write_report` writes `request.report`, if that has to be done."""
-    pipeline = getattr(pipeline, "pipeline", pipeline)  # SHIM
     workspace = pipeline.workspace
     check_destinations(workspace, request.outputs, request.inputs)
     if write_report is None:

@@ -3,6 +3,7 @@
 import threading
 import time
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fewtag.pipeline import fitting
 from fewtag.pipeline.fitting import Trained
 from fewtag.pipeline.kept_model import is_current, kept_model, with_own_thresholds
 from fewtag.pipeline.predicting import Predictions
+from fewtag.project.fingerprint import Input, fingerprint
 from fewtag.project.workspace import Workspace
 from fewtag.review.live.activity import Activity, StoppedError
 from fewtag.review.live.background_encoder import BackgroundEncoder, explained
@@ -30,8 +32,15 @@ SUSPECT_CHANCE = 0.3
 _POLL_SECONDS = 0.2
 _QUICKLY_RELATED = 2000
 
-Mark = tuple[int, tuple[float | None, ...]]
-"""The revision, and the thresholds that people have set."""
+
+class Mark(NamedTuple):
+    """What a snapshot was made from."""
+
+    revision: int
+    """Of the answers, which tells the newer of two marks."""
+    model: str
+    thresholds: str
+    """The fingerprints of what a fit depends on, and of the thresholds that people have set."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +66,8 @@ class Snapshot:
 
 def current_mark(workspace: Workspace) -> Mark:
     with workspace.database.transaction(write=False):
-        own = tuple(tag.threshold for tag in workspace.vocabulary.active())
-        return workspace.database.revision, own
+        model = fingerprint(workspace, Input.ANSWERS | Input.MODEL_OPTIONS)
+        return Mark(workspace.database.revision, model, fingerprint(workspace, Input.THRESHOLDS))
 
 
 class BackgroundFitter(threading.Thread):
@@ -100,7 +109,7 @@ class BackgroundFitter(threading.Thread):
         quick, fitted = self._quick, snapshot.fitted
         if quick is None or quick.labels.table is not snapshot.index.table:
             return fitted
-        seen = fitted.labels.revision if fitted else snapshot.mark[0] if snapshot.mark else -1
+        seen = fitted.labels.revision if fitted else snapshot.mark.revision if snapshot.mark else -1
         return quick if quick.labels.revision > seen else fitted
 
     def refit_quickly(self, index: ItemIndex) -> Predictions:
@@ -132,7 +141,7 @@ class BackgroundFitter(threading.Thread):
         if not snapshot or snapshot.index.table is not self._table or not snapshot.index.summary:
             self._move_to(self._table, mark)
         elif self.hurry.is_set():
-            if not (snapshot.mark and snapshot.mark[0] == mark[0] and snapshot.validated):
+            if not (snapshot.mark and snapshot.mark.model == mark.model and snapshot.validated):
                 self._refit(snapshot.index, mark, validate=True)
             self.hurry.clear()
         elif snapshot.mark != mark:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from fewtag.core.records import Problem
-from fewtag.export import registry
-from fewtag.export.keywords import KeywordOptions, changes_by_tag, export_keywords, last_options
-from fewtag.export.registry import XMP
+from fewtag.export import remembering
+from fewtag.export.keywords import KeywordOptions, changes_by_tag
+from fewtag.export.registry import FORMATS, XMP
 from fewtag.export.results import Exported, TagChange
+from fewtag.export.runner import check_export
 from fewtag.review.live.overview import PROBLEMS_SHOWN
 from fewtag.review.live.session import Session
 
@@ -28,12 +29,10 @@ class KeywordReport:
 
 
 def usual_options(session: Session) -> KeywordOptions:
-    """Those of the last export, with the folder's standing options on top."""
-    last = last_options(session.workspace) or KeywordOptions()
-    standing = {
-        name: value for name, value in session.export_defaults.items() if name in vars(last)
-    }
-    return KeywordOptions(**vars(last) | standing)
+    """Those that `fewtag export` would use now."""
+    session.workspace.settings.reload()
+    options = remembering.export_options(session.workspace)
+    return KeywordOptions(**{name: options[name] for name in FORMATS[XMP].options})
 
 
 def write_keywords(
@@ -41,13 +40,21 @@ def write_keywords(
 ) -> KeywordReport:
     workspace = session.workspace
     if not undo:
-        registry.check_export(workspace, XMP, None, options)
+        check_export(workspace, XMP, None, vars(options))
     predictions = None if undo else session.validated_predictions()
     # A scan in between would take the images that get keywords for new ones.
     with session.encoder.scanning:
         try:
             if predictions:
-                done = export_keywords(workspace, predictions, options, dry_run=dry_run)
+                done = remembering.export(
+                    workspace,
+                    lambda: predictions,
+                    XMP,
+                    None,
+                    vars(options),
+                    dry_run=dry_run,
+                    replace=True,
+                )
             else:
                 undone = session.collection.undo_export(dry_run=dry_run, embed=options.embed)
                 done = Exported(0, undone, by_tag=changes_by_tag(undone))

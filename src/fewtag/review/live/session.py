@@ -3,10 +3,10 @@
 import secrets
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from fewtag.pipeline.evidence import spots
 from fewtag.pipeline.fitting import can_refit_quickly
 from fewtag.pipeline.kept_model import with_own_thresholds
 from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.run.saved_models import learn_from_answers
 from fewtag.review.live.activity import Activity
 from fewtag.review.live.background_encoder import BackgroundEncoder
 from fewtag.review.live.background_fitter import BackgroundFitter, Mark, Snapshot, current_mark
@@ -58,8 +59,8 @@ class View:
 
     @property
     def is_fitted(self) -> bool:
-        """Whether the snapshot has seen every answer."""
-        return self.snapshot.mark is not None and self.snapshot.mark[0] == self.mark[0]
+        """Whether the snapshot has seen every answer, and the options as they are now."""
+        return self.snapshot.mark is not None and self.snapshot.mark.model == self.mark.model
 
     @property
     def is_validated(self) -> bool:
@@ -90,14 +91,10 @@ class View:
 class Session:
     """Any thread may call it. Within `with`, encoding and refitting go on in the background."""
 
-    def __init__(
-        self, collection: Collection, export_defaults: Mapping[str, Any] | None = None
-    ) -> None:
+    def __init__(self, collection: Collection) -> None:
         self.collection = collection
-        self.export_defaults = export_defaults or {}
-        """The standing options of `fewtag export`, which the page's export starts from."""
         self.workspace = workspace = collection.workspace
-        workspace.choose(limit=None, fixed_model=False)
+        learn_from_answers(collection.pipeline)
         self.activity = Activity(workspace.progress)
         self.encoder = BackgroundEncoder(workspace, self.activity)
         self._watcher = BackgroundWatcher(workspace, self.activity, self.encoder.changes.put)
@@ -171,7 +168,7 @@ class Session:
                     and last.fitted is fitted
                 ):
                     return last
-                unchanged = last and last.mark[0] == mark[0] and last.index.table is table
+                unchanged = last and last.mark.model == mark.model and last.index.table is table
                 labels = last.labels if last and unchanged else current_labels(workspace, table)
                 predictions = self._predictions(fitted, labels) if fitted else None
                 tags, names = workspace.vocabulary.active(), workspace.uses_names
@@ -202,7 +199,8 @@ class Session:
         revision = self.workspace.database.revision
         while not self.activity.stopping.is_set():
             view = self.view() if self.fitter.snapshot else None
-            if view and view.snapshot.mark and view.snapshot.mark[0] >= revision:
+            seen = view.snapshot.mark if view else None
+            if view and seen and (view.is_fitted or seen.revision > revision):
                 if (fitted := view.snapshot.fitted) is None:
                     raise InputError("there are no tags to give yet: add one, and answer a page")
                 # The view's own model may be a quick refit, if someone has gone on answering.

@@ -8,8 +8,8 @@ from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, JSONResponse, Response
 
 from fewtag.core.errors import InputError
+from fewtag.export import remembering
 from fewtag.export.registry import FORMATS
-from fewtag.export.runner import run_export
 from fewtag.formats.write.outputs import write_scores, write_tags
 from fewtag.pipeline.destinations import writing
 from fewtag.review.live.session import Session
@@ -47,14 +47,14 @@ def download(session: Session, format: str) -> Response:
 
 
 def _write(session: Session, format: str, path: Path) -> None:
-    workspace, options = session.workspace, session.export_defaults
+    workspace = session.workspace
     if format in FORMATS:
-        run_export(workspace, session.validated_predictions, format, path, options)
+        remembering.export(workspace, session.validated_predictions, format, path)
     elif format == "labels":
         session.collection.export_labels(path)
     else:
         predictions, regions = session.validated_predictions(), workspace.options.regions
-        with writing(workspace, path, guesses=format == "tags"):
+        with writing(workspace, path, guesses=format == "tags", bom=workspace.options.bom):
             if format == "tags":
                 write_tags(path, predictions.tagged(), regions=regions)
             else:
