@@ -119,8 +119,8 @@ def test_every_change_of_an_option_refits(tag, tmp_path):
     flags = [*LABELS, "--labels", "other.csv"]
     tag(*flags)
     flags = ["--labels", "other.csv", *LABELS]
+    assert tag(*flags, "--no-partial") is None  # An unchanged file has nothing new to say.
     for more in (
-        "--no-partial",  # Only the order of the sources has changed.
         *("--partial", "--tags more.txt", "--single-label", "--min-precision 0.8", "--seed 1"),
         *("--exclude 007.png", "--no-names", "--detail whole", "--regions boxes.csv"),
     ):
