@@ -79,7 +79,8 @@ def test_a_saved_model_takes_a_precision(cli, season):
     cuts = []
     for precision in ("0.5", "0.99"):
         cli("tag", season, "--model", "old.model", "--min-precision", precision)
-        cuts.append(read_model(season / ".fewtag/model.safetensors").thresholds)
+        with Collection(season) as collection:
+            cuts.append(collection.pipeline.model().thresholds)
     assert (cuts[0] < cuts[1]).all()
 
 
