@@ -7,7 +7,7 @@ from fewtag import graphs
 from fewtag.learn.graphs.choice import resolve_graph
 from fewtag.learn.papers.loeff.multitask import MultiTaskTagger
 from fewtag.learn.papers.zhuang.propagation import GraphPropagation
-from fewtag.learn.papers.zhuang.topics.semi_supervised import SemiSupervisedLDA
+from fewtag.learn.papers.zhuang.semi_supervised_lda import SemiSupervisedLDA
 
 pytestmark = pytest.mark.filterwarnings("error")
 each_graph = pytest.mark.parametrize("name", ["adaptive", "knn", "lle", "l1", "low_rank"])

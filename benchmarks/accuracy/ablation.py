@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks.accuracy.cases import Case, case_of, print_header, print_row
 from fewtag.learn.evaluation.ranking import mean_average_precision
-from fewtag.learn.model import training, zero_shot
+from fewtag.learn.model.linear import training, zero_shot
 from fewtag.learn.names import Names
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+from fewtag.learn.model.patches.fitting import fit_with_patches
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
@@ -13,13 +14,12 @@ from benchmarks.common import Dataset, load
 from fewtag.core.records import Tag
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.evaluation.thresholds import choose_thresholds
-from fewtag.learn.model.patches.fitting import fit_with_patches
+from fewtag.learn.model.linear.summary import Summary, summarise
 from fewtag.learn.model.patches.sample import PatchSample
 from fewtag.learn.model.patches.scorer import apply_scorer
 from fewtag.learn.names import Names, describe_names
 from fewtag.learn.records import Evidence, Fit
 from fewtag.learn.space import unit_rows
-from fewtag.learn.summary import Summary, summarise
 
 PROBE_STRENGTHS = (1, 10, 100)
 Size = int | str

@@ -12,13 +12,14 @@ import numpy as np
 from joblib import Memory
 
 from benchmarks.loeff.tuning import FIRST_GUESS, MODELS, TUNED, Choices, per_word, thresholds, tune
+from fewtag.core.features import Features
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.evaluation.thresholds import choose_thresholds
+from fewtag.learn.model.linear.summary import VectorSummary, summarise_vectors
 from fewtag.learn.papers.loeff.design import Design
 from fewtag.learn.papers.loeff.path import RegularisationPath, margins
 from fewtag.learn.papers.loeff.published import fit_published
 from fewtag.learn.records import Evidence
-from fewtag.learn.summary import Summary, summarise
 
 DRAWS = {1.0: 1, 0.5: 3, 0.1: 5, 0.01: 10}
 """By labelled share. The small draws vary most, and cost least."""
@@ -69,7 +70,7 @@ def run_protocol(
     total = len(training.vectors)
     # The measure depends on how many images it sees, so a validation set is as large as the test.
     set_size = min(len(test.vectors), total // 8)
-    summary = summarise(training.vectors, seed=0, standardise=standardise)
+    summary = summarise_vectors(training.vectors, seed=0, standardise=standardise)
     # The rows already tell collections and encoders apart.
     papers_models = memory.cache(_papers_models, ignore=["summary"])
     product = memory.cache(_product, ignore=["summary"])
@@ -90,7 +91,7 @@ def run_protocol(
 
 
 def _papers_models(
-    labelled: _Rows, test: _Rows, summary: Summary, choices: Choices
+    labelled: _Rows, test: _Rows, summary: VectorSummary, choices: Choices
 ) -> dict[tuple[str, str], Figures]:
     design = Design.padded(summary.space(labelled.vectors), summary.smoothness)
     solve = cache(RegularisationPath(design, labelled.answers).solve)
@@ -103,14 +104,17 @@ def _papers_models(
     return figures
 
 
-def _product(labelled: _Rows, test: _Rows, summary: Summary) -> tuple[dict, Figures]:
+def _product(labelled: _Rows, test: _Rows, summary: VectorSummary) -> tuple[dict, Figures]:
     """The settings that `fewtag tag --method multitask` arrives at, and how well its tags do."""
     every = np.ones(len(labelled.vectors), bool)
     vectors, groups = labelled.vectors.astype(np.float32), np.arange(len(every))
-    evidence = Evidence(vectors, labelled.answers, groups, every, ~every, ~every)
+    evidence = Evidence(
+        Features.of_vectors(vectors), labelled.answers, groups, every, ~every, ~every
+    )
     fit = fit_published(evidence, summary, seed=0)
-    probabilities = fit.scorer.probabilities(test.vectors)
-    given = probabilities >= choose_thresholds(fit, evidence, summary.sample)
+    probabilities = fit.scorer.probabilities(Features.of_vectors(test.vectors))
+    sample = fit.expected(Features.of_vectors(summary.sample))
+    given = probabilities >= choose_thresholds(sample, fit.held_out, evidence)
     return fit.settings, _figures(test.answers, probabilities, given)
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fewtag.learn.model.linear.summary import VectorSummary, summarise_vectors
 from fewtag.learn.optim.penalties import frobenius, trace_norm
 from fewtag.learn.papers.loeff.design import Design
 from fewtag.learn.papers.loeff.path import RegularisationPath, margins
 from fewtag.learn.papers.loeff.tuning import Setting, climb
-from fewtag.learn.summary import Summary, summarise
 
 
 class Choice(NamedTuple):
@@ -52,7 +52,7 @@ def tune(
     """
     shuffled = np.random.default_rng(0).permutation(len(vectors))
     *sets, pool = np.split(shuffled, set_size * np.arange(1, _VALIDATION_SETS + 1))
-    summary = summarise(vectors[pool], seed=0, standardise=standardise)
+    summary = summarise_vectors(vectors[pool], seed=0, standardise=standardise)
     rows = summary.space(vectors)
     repeats = np.clip(min(_TUNING_ROWS, len(pool)) // count, 1, _MOST_REPEATS)
     draws = [pool[start * count :][:count] for start in range(repeats)]
@@ -87,7 +87,9 @@ def tune(
     return {key: choose(*key) for key in starts}
 
 
-def thresholds(weights: np.ndarray, summary: Summary, cuts: list[float | None]) -> list[np.ndarray]:
+def thresholds(
+    weights: np.ndarray, summary: VectorSummary, cuts: list[float | None]
+) -> list[np.ndarray]:
     """Each cut as one margin for each word, from the margins' spread over the training images."""
     centre, slopes = summary.spherical.rows.mean(0), weights[:-1]
     squares = (slopes * (summary.covariance @ slopes)).sum(0)

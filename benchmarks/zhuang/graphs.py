@@ -20,7 +20,7 @@ from benchmarks.zhuang.report import mean_and_error
 from benchmarks.zhuang.timing import run_part, timed
 from fewtag.graphs import knn_graph, low_rank_graph, represent
 from fewtag.learn.papers.zhuang.propagation import GraphPropagation
-from fewtag.learn.papers.zhuang.topics.semi_supervised import graph_features
+from fewtag.learn.papers.zhuang.semi_supervised_lda import graph_features
 
 
 def against_algorithm_1():

@@ -11,10 +11,10 @@ from sklearn.svm import SVC
 from benchmarks.zhuang.data import A_SIDE
 from fewtag import SemiSupervisedLDA, SupervisedLDA, graphs
 from fewtag.learn.papers.zhuang.class_mass import normalise_mass
+from fewtag.learn.papers.zhuang.semi_supervised_lda import graph_features
 from fewtag.learn.papers.zhuang.topics.corpus import Corpus
 from fewtag.learn.papers.zhuang.topics.em import TopicModel, fit_topics, starting_topics
 from fewtag.learn.papers.zhuang.topics.responses import Classes
-from fewtag.learn.papers.zhuang.topics.semi_supervised import graph_features
 
 GRAPHS = {
     "kNN": partial(graphs.knn_graph, n_neighbors=3),

@@ -13,10 +13,10 @@ from benchmarks.common import DATA
 from benchmarks.zhuang.baselines import fit_full_bound
 from benchmarks.zhuang.data import read_labelme
 from benchmarks.zhuang.timing import run_part, timed
+from fewtag.learn.papers.zhuang.supervised_lda import SupervisedLDA
 from fewtag.learn.papers.zhuang.topics.corpus import Corpus
 from fewtag.learn.papers.zhuang.topics.em import TopicModel, fit_topics, starting_topics
 from fewtag.learn.papers.zhuang.topics.responses import Classes
-from fewtag.learn.papers.zhuang.topics.supervised import SupervisedLDA
 
 SWEEPS = (4, 8, 16, 32, 64, 128)
 LENGTHS = (5, 20, 100, 2401)

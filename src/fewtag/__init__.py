@@ -14,15 +14,15 @@ _HOMES = {
     "GraphPropagation": "fewtag.learn.papers.zhuang.propagation",
     "ImageEncoder": "fewtag.standalone.transformer",
     "InputError": "fewtag.core.errors",
-    "LabelledKFold": "fewtag.learn.evaluation.validation",
+    "LabelledKFold": "fewtag.learn.sklearn_api.validation",
     "MultiTaskTagger": "fewtag.learn.papers.loeff.multitask",
     "MultiTaskTaggerCV": "fewtag.learn.papers.loeff.multitask_cv",
     "Progress": "fewtag.core.progress",
-    "SemiSupervisedLDA": "fewtag.learn.papers.zhuang.topics.semi_supervised",
-    "SupervisedLDA": "fewtag.learn.papers.zhuang.topics.supervised",
+    "SemiSupervisedLDA": "fewtag.learn.papers.zhuang.semi_supervised_lda",
+    "SupervisedLDA": "fewtag.learn.papers.zhuang.supervised_lda",
     "Tag": "fewtag.core.records",
     "load_model": "fewtag.standalone.tagger",
-    "masked_scorer": "fewtag.learn.evaluation.validation",
+    "masked_scorer": "fewtag.learn.sklearn_api.validation",
 }
 
 __all__ = [*_HOMES, "graphs"]

@@ -15,8 +15,8 @@ from benchmarks.loeff.solver import Transcription
 from benchmarks.loeff.tuning import FULL_MODEL, thresholds
 from fewtag import MultiTaskTagger
 from fewtag.graphs import knn_graph
+from fewtag.learn.model.linear.summary import summarise_vectors
 from fewtag.learn.papers.loeff.path import margins
-from fewtag.learn.summary import summarise
 
 ATTRIBUTES = ["Red", "Striped", "Bright top"]
 SIDE, ACROSS = 40, 4
@@ -91,7 +91,7 @@ def test_the_test_rows_do_not_reach_the_tuning():
 def test_a_cut_counts_deviations_of_the_training_margins():
     random = np.random.default_rng(0)
     vectors, weights = random.exponential(size=(50, 4)), random.normal(size=(5, 3))
-    summary = summarise(vectors, seed=0)
+    summary = summarise_vectors(vectors, seed=0)
     scores = margins(summary.space(vectors), weights)
     zero, two = thresholds(weights, summary, [None, 2])
     assert not zero.any()

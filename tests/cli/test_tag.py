@@ -167,7 +167,7 @@ def test_a_saved_model_gives_a_lone_image_its_home_probabilities(
 
 
 def test_the_summary_is_kept_until_the_collection_has_grown(cli, photos, tmp_path, monkeypatch):
-    monkeypatch.setattr("fewtag.pipeline.fitting.ALWAYS_REBUILD_BELOW", 10)
+    monkeypatch.setattr("fewtag.pipeline.summary.ALWAYS_REBUILD_BELOW", 10)
     summary = photos / ".fewtag" / "summary.safetensors"
     cli("tag", photos, *FLAGS)
     first = summary.read_bytes()

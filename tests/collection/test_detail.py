@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from fewtag import Box, Collection, FewtagError
+from fewtag.encode.base.encoder import Encoder
 from fewtag.pipeline import predicting
 from fewtag.pipeline.fitting import load_summary
 from fewtag.pipeline.searching import patch_query
@@ -136,7 +137,7 @@ def test_a_collection_from_before_patches_encodes_nothing_and_says_how_to_move(c
 
 
 def test_an_encoder_without_patches_stays_whole(cli, photos, monkeypatch):
-    monkeypatch.setattr(PatchColours, "gives_patches", False)
+    monkeypatch.setattr(PatchColours, "kinds", Encoder.kinds)
     assert (
         "whole images only" in cli("tag", photos, "--labels", "labels.csv", "--detail", "tiles").err
     )

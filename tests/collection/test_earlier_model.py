@@ -95,3 +95,25 @@ def test_a_model_of_patches_goes_on_finding_small_things(cli, tmp_path, monkeypa
     given = read_given(tmp_path / "tags.csv")
     assert np.mean([given[name_of(n)] == {square_in(n)[0]} - {None} for n in range(44, 64)]) > 0.85
     assert "--no-keep-learning" in cli("tag", folder, "--detail", "whole", status=2).err
+
+
+def test_a_new_class_joins_the_classes_of_an_earlier_model(cli, photos, tmp_path):
+    colours = {name_of(n): true_tags(n)[0] for n in range(36)}
+    old = [row for row in list(colours.items())[:18] if row[1] != "green"]
+    flags = ("--encoder", "picsom", "--single-label", "--save-model", "old.model")
+    cli("tag", photos, "--labels", write_csv(tmp_path / "old.csv", old), *flags)
+    shutil.rmtree(photos / ".fewtag")
+    new = write_csv(tmp_path / "new.csv", list(colours.items())[18:27])
+    flags = ("--model", "old.model", "--keep-learning", "--scores", "scores.csv")
+    cli("tag", photos, "--labels", new, *flags)
+    given = read_given(tmp_path / "tags.csv")
+    assert np.mean([given[path] == {colour} for path, colour in colours.items()]) > 0.9
+    assert "nan" not in (tmp_path / "scores.csv").read_text()
+
+
+def test_tags_that_are_merged_keep_what_an_earlier_model_knew_of_each(season, tmp_path):
+    with Collection(season) as collection:
+        collection.load_model(tmp_path / "old.model", keep_learning=True)
+        collection.merge_tags("green", "blue")
+        blues = {x.path for x in collection.predict() if "blue" in {tag.name for tag in x.tags}}
+    assert blues == {name_of(n) for n in range(36, 76) if "red" not in true_tags(n)}

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewtag import Collection
-from fewtag.pipeline import fitting
+from fewtag.pipeline import fitting, summary
 from fewtag.pipeline.kept_model import is_current, model_path
 from fewtag.pipeline.model import write_model
 from tests.support import make_photos, write_labels
@@ -44,11 +44,11 @@ def test_a_quick_refit_that_version_0_1_stored_is_not_current(collection, photos
 
 
 def test_a_summary_of_a_half_encoded_folder_is_not_reused(collection, photos, monkeypatch):
-    monkeypatch.setattr(fitting, "ALWAYS_REBUILD_BELOW", 0)
+    monkeypatch.setattr(summary, "ALWAYS_REBUILD_BELOW", 0)
     workspace, table = collection.workspace, collection.table
-    fitting.load_summary(workspace, replace(table, pending=table.files[:1]))
+    summary.load_summary(workspace, replace(table, pending=table.files[:1]))
     for count in (37, 38):
         make_photos(photos, count)
         collection.scan()
         # The first is made anew, and is kept through a small change.
-        assert fitting.load_summary(workspace, collection.table).count == 37
+        assert summary.load_summary(workspace, collection.table).vectors.count == 37

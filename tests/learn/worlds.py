@@ -6,14 +6,21 @@ from unittest.mock import patch
 
 import numpy as np
 
+from fewtag.core.features import Features
 from fewtag.learn.evaluation.ranking import mean_average_precision
-from fewtag.learn.model import fitting
+from fewtag.learn.model.fitting import fit_default
+from fewtag.learn.model.linear import fitting
+from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence
 from fewtag.learn.space import unit_rows
-from fewtag.learn.summary import Summary, summarise
 
 DIMENSIONS = 64
+of_vectors = Features.of_vectors
+
+
+def summarise(vectors):
+    return Summary.of(of_vectors(vectors), seed=0)
 
 
 @dataclass(frozen=True)
@@ -26,12 +33,15 @@ class World:
     summary: Summary
 
     @property
+    def features(self):
+        return of_vectors(self.vectors)
+
+    @property
     def test(self):
         return slice(len(self.truth) // 2, None)
 
     def labels(self, n):
-        no = np.zeros(n, bool)
-        return Evidence(self.vectors[:n], self.truth[:n].astype(np.int8), np.arange(n), no, no, no)
+        return Evidence.plain(self.features.take(slice(n)), np.int8(self.truth[:n]), np.arange(n))
 
     def fit(self, evidence, names, fixed=None, **options):
         """`fixed` overrides some of the settings, whether usual or tuned."""
@@ -44,10 +54,10 @@ class World:
             weigh = {"best_weight": lambda *_: fixed["propagation"]}
             choosers["Propagation"] = type("Fixed", (fitting.Propagation,), weigh)
         with patch.multiple(fitting, **choosers):
-            return fitting.fit_whole(evidence, self.summary, names, seed=0, **options)
+            return fit_default(evidence, self.summary, names, seed=0, **options)
 
     def probabilities(self, fit):
-        return fit.scorer.probabilities(self.vectors[self.test])
+        return fit.scorer.probabilities(self.features.take(self.test))
 
     def quality(self, evidence, names, **options):
         probabilities = self.probabilities(self.fit(evidence, names, **options))
@@ -69,7 +79,7 @@ def make_world(images=1000, tags=8, *, rate=0.12, noise=0.3, one_each=False):
     vectors = truth @ concepts + rng.normal(0, noise, (images, DIMENSIONS)) + 2 * of_images
     texts = np.vstack([unit_rows(concepts + 0.6 * directions(tags)), directions(40)])
     names = Names(*np.split(unit_rows(texts + of_texts), [tags]))
-    return World(vectors.astype(np.float32), truth, names, summarise(vectors, seed=0))
+    return World(vectors.astype(np.float32), truth, names, summarise(vectors))
 
 
 @cache

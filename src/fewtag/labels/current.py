@@ -53,9 +53,9 @@ class CurrentLabels:
     def evidence(self) -> Evidence:
         """The labels as the methods take them."""
         table, answers, rows = self.table, self.answers, self.rows
-        vectors = table.vectors[rows].astype(np.float32)
+        features = table.features.take(rows)
         groups = group_near_copies(
-            vectors, np.array([table.files[r].taken_at for r in rows], float)
+            features.vectors, np.array([table.files[r].taken_at for r in rows], float)
         )
         if any(table.items[row].box for row in rows):
             # Boxes of one photo share their light and background, so they share a fold too.
@@ -63,18 +63,12 @@ class CurrentLabels:
         origins = (
             flags[self.places] for flags in (answers.random, answers.chosen, answers.partial)
         )
-        patches = table.patches.take(rows) if table.patches else None
-        return replace(
-            Evidence(vectors, self.values, groups, *origins),
-            patches=patches,
-            pointers=self.pointers,
-        )
+        random, chosen, partial = origins
+        return Evidence(features, self.values, groups, random, chosen, partial, self.pointers)
 
 
 def with_pointers(workspace: Workspace, labels: CurrentLabels) -> CurrentLabels:
     """Add where people showed the tags that they said yes to, by row and column of `values`."""
-    if not labels.table.patches:
-        return labels
     columns = {workspace.vocabulary.find(tag): at for at, tag in enumerate(labels.answers.tags)}
     rows = {labels.table.items[row]: at for at, row in enumerate(labels.rows.tolist())}
     pointers = {

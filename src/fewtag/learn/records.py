@@ -1,23 +1,26 @@
 """What the methods take and give."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar, Protocol, Self
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from fewtag.core.patches import PatchSource
+from fewtag.core.features import Features
 from fewtag.core.records import Pointer
+from fewtag.learn.scorer import Scorer
 
 UNKNOWN = -1
+Split = tuple[np.ndarray, np.ndarray]
+"""Training rows and test rows."""
 
 
 @dataclass(frozen=True)
 class Evidence:
     """The n items that have answers, for m tags. n can be 0."""
 
-    vectors: np.ndarray
-    """(n, d) float32, as the encoder gave them."""
+    features: Features
     answers: np.ndarray
     """(n, m) int8: 1, 0 or UNKNOWN."""
     groups: np.ndarray
@@ -28,30 +31,35 @@ class Evidence:
     """(n,) booleans: known to have been picked by the model, and so a biased sample."""
     partial: np.ndarray
     """(n,) booleans: from a source of yeses alone, so that an unknown is more often a no."""
-    patches: PatchSource | None = None
     pointers: Mapping[tuple[int, int], Sequence[Pointer]] = field(default_factory=dict)
     """By row and tag of a yes, the areas where a person showed the tag."""
 
     @classmethod
-    def plain(cls, vectors: np.ndarray, answers: np.ndarray, groups: np.ndarray) -> Self:
+    def plain(cls, features: Features, answers: np.ndarray, groups: np.ndarray) -> Self:
         """Labels of unknown origin, none of them partial."""
-        no = np.zeros(len(vectors), bool)
-        return cls(vectors, answers, groups, no, no.copy(), no.copy())
+        no = np.zeros(len(answers), bool)
+        return cls(features, answers, groups, no, no.copy(), no.copy())
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        """(n, d) float32."""
+        return np.asarray(self.features.vectors, np.float32)
+
+    @property
+    def silent(self) -> np.ndarray:
+        """(n, m): where a source of yeses alone says nothing."""
+        return self.partial[:, None] & (self.answers == UNKNOWN)
+
+    def for_tags(self, columns: np.ndarray) -> Self:
+        place = {column: new for new, column in enumerate(columns.tolist())}
+        pointers = {(row, place[tag]): x for (row, tag), x in self.pointers.items() if tag in place}
+        return replace(self, answers=self.answers[:, columns], pointers=pointers)
 
 
-class Scorer(Protocol):
-    """A fitted model. It holds all that it needs: a row's scores depend on no other row."""
-
-    kind: ClassVar[str]
-
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
-        """(n, d) encoder vectors of any float type to (n, m) float32 probabilities."""
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        """Numeric arrays from which `from_arrays` builds an equal model."""
-
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self: ...
+class Fold(NamedTuple):
+    rows: np.ndarray
+    on_sample: np.ndarray
+    """The probabilities of a sample of the collection, from the model that did not see `rows`."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +71,13 @@ class Fit:
     """(n, m) probabilities of the labelled items, each from a model that did not see it."""
     settings: dict[str, float] = field(default_factory=dict)
     """The weights that the method chose."""
-    folds: tuple[tuple[np.ndarray, Scorer], ...] = ()
-    """If the method keeps them: the rows of each fold, and the model that did not see those."""
+    on_sample: np.ndarray | None = None
+    """The probabilities of the summary's sample, if the method has worked them out."""
+    folds: tuple[Fold, ...] = ()
+
+    def expected(self, sample: Features) -> np.ndarray:
+        """The probabilities of the summary's sample, on which thresholds are chosen."""
+        return self.scorer.probabilities(sample) if self.on_sample is None else self.on_sample
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,11 @@ import numpy as np
 
 from fewtag.core.errors import InputError
 from fewtag.labels.current import CurrentLabels
-from fewtag.learn.adaptation import NEW, Adaptable, adapt
 from fewtag.learn.evaluation.thresholds import choose_thresholds
+from fewtag.learn.model.adaptation import adapt
+from fewtag.learn.model.scorer import DROPPED, KINDS
+from fewtag.learn.model.summary import Summary
+from fewtag.learn.names import Names
 from fewtag.learn.records import Fit
 from fewtag.pipeline.model import Model, read_model, write_model
 from fewtag.project.workspace import Workspace
@@ -26,21 +29,22 @@ def keep_as_start(workspace: Workspace, model: Model) -> None:
     workspace.remember()
 
 
-def check_can_learn_on(model: Model) -> Adaptable:
-    if not isinstance(model.scorer, Adaptable):
+def check_can_learn_on(model: Model) -> None:
+    if model.scorer.kind not in KINDS:
         raise InputError(f"a model of the {model.method} method cannot go on learning")
-    return model.scorer
 
 
-def fit_from_earlier(workspace: Workspace, labels: CurrentLabels) -> Fit:
+def fit_from_earlier(
+    workspace: Workspace, labels: CurrentLabels, summary: Summary, names: Names | None
+) -> Fit:
     model = read_model(_path(workspace))
     now = {"method": workspace.options.method, "detail": workspace.detail}
     for option, value in now.items():
         if getattr(model, option) not in (value, "whole"):
             was = getattr(model, option)
             raise InputError(f"the earlier model needs --{option} {was}; {_TO_END}")
-    columns = _columns(workspace, model, labels.answers.tags)
-    return adapt(check_can_learn_on(model), columns, labels.evidence, seed=workspace.options.seed)
+    columns, seed = _columns(workspace, model, labels.answers.tags), workspace.options.seed
+    return adapt(model.scorer, columns, labels.evidence, summary, names, seed=seed)
 
 
 def learned_earlier(workspace: Workspace, tags: list[str]) -> set[int]:
@@ -48,30 +52,27 @@ def learned_earlier(workspace: Workspace, tags: list[str]) -> set[int]:
     if not workspace.options.earlier_model:
         return set()
     columns = _columns(workspace, read_model(_path(workspace)), tags)
-    return set(np.flatnonzero(columns != NEW).tolist())
+    return set(columns.tolist()) - {DROPPED}
 
 
 def cut_for_precision(model: Model, labels: CurrentLabels, precision: float) -> Model:
     """Thresholds for this folder. Its answers, which the model has never seen, check them."""
-    table, evidence = labels.table, labels.evidence
-    unseen = model.probabilities(evidence.vectors, evidence.patches) if len(labels.rows) else None
+    evidence, sample = labels.evidence, labels.table.features.take(slice(_SAMPLE_ROWS))
+    unseen = model.probabilities(evidence.features) if len(labels.rows) else None
     thresholds = choose_thresholds(
-        Fit(model.scorer, unseen),
-        evidence,
-        table.vectors[:_SAMPLE_ROWS],
-        table.patches.take(slice(_SAMPLE_ROWS)) if table.patches else None,
-        min_precision=precision,
-        groups=model.groups,
+        model.probabilities(sample), unseen, evidence, min_precision=precision, groups=model.groups
     )
     thresholds[model.no_evidence] = model.thresholds[model.no_evidence]
-    return replace(model, thresholds=thresholds)
+    return replace(model, thresholds=thresholds, unsure_from=model.lenient_thresholds)
 
 
 def _columns(workspace: Workspace, model: Model, tags: list[str]) -> np.ndarray:
-    """Each tag's column in the model, under whatever name it had there."""
+    """For each of the model's tags, its column among `tags` after any renaming or merging."""
     find = workspace.vocabulary.find
-    column_of = {find(x): n for n, x in enumerate(model.names) if n not in model.no_evidence}
-    return np.array([column_of.get(find(name), NEW) for name in tags])
+    column_of = {find(name): column for column, name in enumerate(tags)}
+    columns = np.array([column_of.get(find(name), DROPPED) for name in model.names])
+    columns[model.no_evidence] = DROPPED
+    return columns
 
 
 def _path(workspace: Workspace) -> Path:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fewtag.core.hierarchy import Hierarchy
 from fewtag.core.records import Tag
+from fewtag.core.sites import site_of
 from fewtag.core.tags import leaf
 from fewtag.index.items import ItemTable
 from fewtag.labels.current import CurrentLabels
@@ -97,7 +98,8 @@ def with_thresholds(model: Model, own: np.ndarray) -> Model:
     """The model and its figures at these (m,) thresholds. Where they are NaN, its own stay."""
     if np.isnan(own).all():
         return model
-    model = replace(model, thresholds=np.where(np.isnan(own), model.thresholds, own))
+    thresholds = np.where(np.isnan(own), model.thresholds, own)
+    model = replace(model, thresholds=thresholds, unsure_from=model.lenient_thresholds)
     if (kept := model.held_out) is None:
         reason = "No estimate until the next fit: a threshold was changed."
         basis = reason if model.quality.micro_f1 else model.quality.basis
@@ -137,7 +139,7 @@ def groups_at(table: ItemTable, rows: np.ndarray) -> np.ndarray:
 
 
 def folders_at(table: ItemTable, rows: np.ndarray) -> np.ndarray:
-    return np.array([table.files[row].path.rpartition("/")[0] for row in rows], str)
+    return np.array([site_of(table.files[row].path) for row in rows], str)
 
 
 def _given(model: Model, held_out: HeldOut) -> np.ndarray:

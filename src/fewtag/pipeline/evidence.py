@@ -7,9 +7,7 @@ import numpy as np
 from fewtag.core.patches import Area
 from fewtag.core.records import Box
 from fewtag.index.items import ItemTable
-from fewtag.learn.model.patches.evidence import locate
-from fewtag.learn.model.patches.scorer import PatchClassifier
-from fewtag.learn.summary import Summary
+from fewtag.learn.model.summary import Summary
 from fewtag.pipeline.predicting import Predictions
 
 
@@ -40,11 +38,10 @@ def spots_along(
     table: ItemTable, summary: Summary, direction: np.ndarray, rows: np.ndarray
 ) -> list[Spot]:
     """In each of the rows, the part that lies furthest along a direction among the patches."""
-    if not (len(rows) and table.patches and summary.patches):
+    if not (len(rows) and summary.patches):
         return [Spot()] * len(rows)
-    directions, items = summary.patches.standardised(direction[None]).T, np.arange(len(rows))
-    classifier = PatchClassifier(directions, summary.patches.moments[0] @ directions)
-    peaks = locate(classifier, table.patches[rows], items, np.zeros_like(items))
+    scorer, items = summary.patches.scorer(direction[None]), np.arange(len(rows))
+    peaks = scorer.evidence(table.features.take(rows), items, np.zeros_like(items))
     return [Spot(_on_picture(peak[0]), peak[1]) if peak else Spot() for peak in peaks]
 
 

@@ -6,41 +6,32 @@ only the review page, until `train` has caught up.
 
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fewtag.core.errors import InputError
-from fewtag.core.patches import PatchSource
+from fewtag.core.features import VECTOR
 from fewtag.core.records import Tag
-from fewtag.encode.protocol import CodebookEncoder
 from fewtag.index.items import ItemTable
 from fewtag.labels.current import CurrentLabels, current_labels, with_pointers
 from fewtag.labels.grouping import groups_of
 from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
-from fewtag.learn.model.patches.fitting import fit_with_patches
-from fewtag.learn.model.patches.sample import PatchSample
-from fewtag.learn.model.patches.scorer import PatchScorer
+from fewtag.learn.model.fitting import fit_default
+from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names, describe_names
 from fewtag.learn.records import Fit, Quality, TagQuality
-from fewtag.learn.summary import Summary, summarise
 from fewtag.pipeline import estimating
 from fewtag.pipeline.earlier_model import fit_from_earlier, learned_earlier
 from fewtag.pipeline.kept_model import current_stamp, model_path
 from fewtag.pipeline.model import Model, write_model
 from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.summary import load_summary
 from fewtag.pipeline.yes_rankings import yes_rankings
 from fewtag.project.workspace import Workspace
-from fewtag.store.arrays import read_arrays, write_arrays
 
-REBUILD_SHARE = 0.1
-"""The summary of the unlabelled images is kept until this share of them has come or gone."""
-ALWAYS_REBUILD_BELOW = 2_000
-"""For so few images it is quick to make, and then no result depends on earlier runs."""
-_SUMMARY_VERSION = 1
 _THREADS_FROM_LABELS = 3_000
 """With fewer, the folds run side by side instead: small products gain little from BLAS's threads,
 and lose much when the cores are busy encoding."""
@@ -97,8 +88,7 @@ def train(
     trained = _make_model(workspace, table, summary, validated)
     fit, evidence, cuts = trained.fit, trained.labels.evidence, trained.model.thresholds
     if options.min_precision is None:
-        sample, patches = _sample_for(fit, summary)
-        cuts = held_out_thresholds(fit, evidence, sample, cuts, trained.model.groups, patches)
+        cuts = held_out_thresholds(fit, evidence, cuts, trained.model.groups)
     predictions = Predictions(trained.model, trained.labels)
     refit = partial(_refit_on_part, workspace, trained, jobs)
     model = estimating.with_estimates(predictions, fit.held_out, cuts, refit, options.seed)
@@ -126,7 +116,7 @@ def refit_quickly(
             if _blas_limit.acquire(blocking=False):
                 stack.callback(_blas_limit.release)
                 stack.enter_context(_limit_blas(labels))
-            return fit_with_patches(
+            return fit_default(
                 labels.evidence, summary, names, seed=seed, previous=earlier, validate=False
             )
 
@@ -138,39 +128,6 @@ def refit_quickly(
     if previous and previous.tags == model.tags:
         model = replace(model, held_out=previous.held_out)
     return replace(trained, model=model)
-
-
-def load_summary(workspace: Workspace, table: ItemTable) -> Summary:
-    """The collection's statistics and graph summary. New answers never rebuild them."""
-    patches = PatchSample.of(table.vectors, table.patches) if table.patches else None
-    return replace(_whole_summary(workspace, table), patches=patches)
-
-
-def _whole_summary(workspace: Workspace, table: ItemTable) -> Summary:
-    path, seed = workspace.state / "summary.safetensors", workspace.options.seed
-    made_with = [_SUMMARY_VERSION, workspace.vectors_name, seed]
-    with suppress(InputError):
-        _, description, arrays = read_arrays(path, "summary", _SUMMARY_VERSION)
-        members = arrays.pop("members")
-        changed = 0
-        if not np.array_equal(members, table.fingerprints):
-            changed = len(np.setxor1d(members, table.fingerprints, assume_unique=True))
-        allowed = REBUILD_SHARE * len(members) if len(members) >= ALWAYS_REBUILD_BELOW else 0
-        if description == made_with and changed <= allowed:
-            return Summary.from_arrays(arrays)
-    workspace.progress.start("Relating the images", 1)
-    hand_made = isinstance(workspace.encoder, CodebookEncoder) or (
-        workspace.options.encoder == "picsom"
-    )
-    summary = summarise(table.vectors, seed=seed, standardise=hand_made)
-    if workspace.options.method == "auto" and summary.count >= ALWAYS_REBUILD_BELOW:
-        summary = summary.worked_out()
-    arrays = {**summary.to_arrays(), "members": table.fingerprints}
-    # One made while files are still being encoded must not be reused for the whole collection.
-    if {file.path for file in table.pending} <= {x.path for x in workspace.catalogue.problems()}:
-        write_arrays(path, "summary", _SUMMARY_VERSION, made_with, arrays)
-    workspace.progress.advance(1)
-    return summary
 
 
 def _make_model(
@@ -191,57 +148,45 @@ def _make_model(
     fit, precision = fit_with(labels, names), options.min_precision
     if groups and fit.held_out is not None:
         fit = replace(fit, held_out=groups.normalise(fit.held_out.copy()))
-    thresholds = choose_thresholds(
-        fit, labels.evidence, *_sample_for(fit, summary), min_precision=precision, groups=groups
-    )
+    cut = partial(choose_thresholds, fit.expected(summary.sample), fit.held_out, labels.evidence)
+    usual = cut(groups=groups)
+    thresholds = cut(groups=groups, min_precision=precision) if precision else usual
     no_evidence = estimating.tags_without_evidence(tags, labels.values, named=names is not None)
     no_evidence = sorted(set(no_evidence) - learned_earlier(workspace, labels.answers.tags))
-    thresholds[no_evidence] = _UNREACHED
+    thresholds[no_evidence] = usual[no_evidence] = _UNREACHED
     model = Model(
         encoder=options.encoder,
         dtype=options.dtype,
         dimensions=table.vectors.shape[1],
-        codebook=(isinstance(encoder, CodebookEncoder) and encoder.codebook) or {},
+        codebook=encoder.codebook or {},
         method=options.method,
         settings=fit.settings,
         tags=tags,
         scorer=fit.scorer,
         thresholds=thresholds,
+        unsure_from=usual,
         quality=_NOT_VALIDATED,
         stamp=stamp,
         groups=groups,
         no_evidence=no_evidence,
-        detail=workspace.detail if isinstance(fit.scorer, PatchScorer) else "whole",
+        detail="whole" if fit.scorer.blocks == {VECTOR} else workspace.detail,
     )
     return Trained(model, fit, labels, summary, names)
 
 
 def _refit_on_part(workspace: Workspace, trained: Trained, jobs: int, part: CurrentLabels) -> Model:
     """The model as some of its labels would make it, with its settings if the method allows."""
-    model, summary, names, options = (
-        trained.model,
-        trained.summary,
-        trained.names,
-        workspace.options,
-    )
+    model, summary, names = trained.model, trained.summary, trained.names
+    options = workspace.options
     if can_refit_quickly(workspace):
-        fit = fit_with_patches(
-            part.evidence, summary, names, seed=options.seed, previous=trained.fit
-        )
+        fit = fit_default(part.evidence, summary, names, seed=options.seed, previous=trained.fit)
     else:
         fit = _fit(workspace, part, summary, names, jobs)
     cuts = model.thresholds
     if options.min_precision is None:
-        sample = _sample_for(fit, summary)
-        cuts = choose_thresholds(fit, part.evidence, *sample, groups=model.groups)
+        sample = fit.expected(summary.sample)
+        cuts = choose_thresholds(sample, None, part.evidence, groups=model.groups)
     return replace(model, scorer=fit.scorer, thresholds=cuts)
-
-
-def _sample_for(fit: Fit, summary: Summary) -> tuple[np.ndarray, PatchSource | None]:
-    """The images that thresholds are chosen on."""
-    if summary.patches and isinstance(fit.scorer, PatchScorer):
-        return summary.patches.vectors, summary.patches.source
-    return summary.sample, None
 
 
 def _limit_blas(labels: CurrentLabels) -> threadpool_limits:
@@ -253,14 +198,14 @@ def _fit(
 ) -> Fit:
     evidence, seed = labels.evidence, workspace.options.seed
     if workspace.options.earlier_model:
-        return fit_from_earlier(workspace, labels)
+        return fit_from_earlier(workspace, labels, summary, names)
     if workspace.options.method == "multitask":
         from fewtag.learn.papers.loeff.published import fit_published
 
-        return fit_published(evidence, summary, seed=seed)
+        return fit_published(evidence, summary.vectors, seed=seed)
     if workspace.options.method == "rsslda":
         from fewtag.learn.papers.zhuang.topic_tagger import fit_topic_tagger
 
         return fit_topic_tagger(evidence, labels.table.vectors, labels.rows, seed=seed, jobs=jobs)
     threads = jobs if len(labels.rows) < _THREADS_FROM_LABELS else 1
-    return fit_with_patches(evidence, summary, names, seed=seed, threads=threads)
+    return fit_default(evidence, summary, names, seed=seed, threads=threads)

@@ -2,30 +2,25 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fewtag.core.errors import InputError
+from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.exclusion import NO_GROUPS, TagGroup, TagGroups
+from fewtag.core.features import Features
 from fewtag.core.hierarchy import Hierarchy
-from fewtag.core.patches import PatchSource
 from fewtag.core.records import Tag
 from fewtag.learn.evaluation.held_out import HeldOut
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
-from fewtag.learn.model.patches.scorer import apply_scorer
-from fewtag.learn.records import Interval, Quality, Scorer, TagQuality
+from fewtag.learn.model.scorer import KINDS
+from fewtag.learn.records import Interval, Quality, TagQuality
+from fewtag.learn.scorer import Arrays, Scorer, prefixed, under
 from fewtag.store.arrays import read_arrays, write_arrays
 
-MODEL_VERSION = 2
+MODEL_VERSION = 3
 _STORED_AS_IS = ("encoder", "dtype", "dimensions", "method", "stamp", "detail")
-_SCORERS = {
-    "linear": ("fewtag.learn.linear", "LinearScorer"),
-    "patches": ("fewtag.learn.model.patches.scorer", "PatchScorer"),
-    "topics": ("fewtag.learn.papers.zhuang.topic_tagger", "TopicScorer"),
-}
 
 
 @dataclass(frozen=True)
@@ -54,6 +49,8 @@ class Model:
     """The columns of tags with neither a yes nor a name that is read. Their probability is 0."""
     held_out: HeldOut | None = None
     """What `quality` was counted on, so that it can be counted again at other thresholds."""
+    unsure_from: np.ndarray | None = None
+    """(m,) the thresholds at the best F1, which stricter ones may have replaced."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -76,14 +73,27 @@ class Model:
         borders[grouped] = np.maximum(borders[grouped], 0.5)
         return borders
 
-    def probabilities(self, vectors: np.ndarray, patches: PatchSource | None = None) -> np.ndarray:
+    @property
+    def lenient_thresholds(self) -> np.ndarray:
+        """From here up to its threshold, a tag is unsure."""
+        if self.unsure_from is not None:
+            return np.minimum(self.unsure_from, self.thresholds)
+        # Older model files lack them. A threshold at the best F1 is never above a half.
+        lenient = np.minimum(self.thresholds, 0.5)
+        lenient[self.groups.columns] = 0
+        return lenient
+
+    def probabilities(self, features: Features) -> np.ndarray:
         """(items, tags). A parent is at least as likely as each of its children."""
-        if vectors.shape[1] != self.dimensions:
+        if (width := features.vectors.shape[1]) != self.dimensions:
             raise InputError(
                 f"the model takes vectors of {self.dimensions} numbers, "
-                f"but the encoder gives {vectors.shape[1]}"
+                f"but the encoder gives {width}"
             )
-        return self.constrained(apply_scorer(self.scorer, vectors, patches))
+        probabilities = self.scorer.probabilities(features)
+        if not np.isfinite(probabilities).all():
+            raise FewtagError("the model gave a probability that is not a number: fit it again")
+        return self.constrained(probabilities)
 
     def constrained(self, probabilities: np.ndarray) -> np.ndarray:
         """Make a scorer's probabilities obey the evidence, the groups and the nesting, in place."""
@@ -96,6 +106,14 @@ class Model:
         """Which tags are given: by threshold and group, unless a person has answered."""
         given = self.groups.decide(probabilities, self.thresholds, answers)
         return self.hierarchy.raise_parents(given)
+
+    def unsure(self, probabilities: np.ndarray, answers: np.ndarray | None = None) -> np.ndarray:
+        """Which tags are not given only because their threshold is stricter than usual."""
+        lenient = self.lenient_thresholds
+        if np.array_equal(lenient, self.thresholds):
+            return np.zeros(probabilities.shape, bool)
+        likely = self.hierarchy.raise_parents(self.groups.decide(probabilities, lenient, answers))
+        return likely & ~self.decide(probabilities, answers)
 
 
 def write_model(model: Model, path: Path) -> None:
@@ -113,8 +131,9 @@ def write_model(model: Model, path: Path) -> None:
     }
     arrays = {
         "thresholds": model.thresholds,
-        **{f"scorer.{name}": array for name, array in model.scorer.to_arrays().items()},
-        **{f"codebook.{name}": array for name, array in model.codebook.items()},
+        "unsure_from": model.lenient_thresholds,
+        **prefixed("scorer", model.scorer.to_arrays()),
+        **prefixed("codebook", model.codebook),
         **{f"held_out.{name}": x for name, x in held_out.items() if isinstance(x, np.ndarray)},
     }
     write_arrays(path, "model", MODEL_VERSION, description, arrays)
@@ -125,26 +144,39 @@ def read_model(path: Path) -> Model:
     version, description, arrays = read_arrays(path, "model", MODEL_VERSION)
     if version == 1:
         description = {"detail": "whole", "groups": [], **description}
-
-    def part(prefix: str) -> dict[str, np.ndarray]:
-        return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-
     groups = [TagGroup(**group) for group in description["groups"]]
-    held_out: dict[str, Any] = description.get("held_out", {}) | part("held_out.")
-    module, name = _SCORERS[description["scorer"]]
+    held_out: dict[str, Any] = description.get("held_out", {}) | under("held_out", arrays)
     return Model(
         **{name: description[name] for name in _STORED_AS_IS},
-        codebook=part("codebook."),
+        codebook=under("codebook", arrays),
         settings=description["settings"],
         tags=[Tag(**tag) for tag in description["tags"]],
-        scorer=getattr(import_module(module), name).from_arrays(part("scorer.")),
+        scorer=_read_scorer(description["scorer"], under("scorer", arrays)),
         thresholds=arrays["thresholds"],
+        unsure_from=arrays.get("unsure_from"),
         quality=quality_from(description["quality"]),
         groups=TagGroups([tag["name"] for tag in description["tags"]], groups),
         rankings={tag: YesRanking(*its) for tag, its in description.get("rankings", {}).items()},
         no_evidence=description.get("no_evidence", []),
         held_out=HeldOut(**held_out) if held_out else None,
     )
+
+
+def _read_scorer(kind: str, arrays: Arrays) -> Scorer:
+    if kind == "topics":
+        from fewtag.learn.papers.zhuang.topic_tagger import TopicScorer  # It is slow to load.
+
+        return TopicScorer.from_arrays(arrays)
+    if kind == "patches":  # Version 2's linear expert and expert on patches.
+        own = under("patches", arrays)
+        combined = {
+            "intercepts": own["slopes"][0],
+            "slopes": own["slopes"][1:],
+            "link": own["link"],
+        }
+        kind = "experts"
+        arrays = combined | prefixed("0.linear", arrays) | prefixed("1.best_patch", own)
+    return KINDS[kind].from_arrays(arrays)
 
 
 def quality_from(saved: dict[str, Any]) -> Quality:

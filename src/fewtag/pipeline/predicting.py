@@ -12,8 +12,6 @@ from fewtag.core.records import Box, GivenTag, LocatedTag, Place, TaggedItem
 from fewtag.index.items import ItemTable
 from fewtag.labels.boxes import whole_image_lines
 from fewtag.labels.current import CurrentLabels
-from fewtag.learn.model.patches.evidence import locate
-from fewtag.learn.model.patches.scorer import PatchScorer
 from fewtag.learn.records import UNKNOWN
 from fewtag.pipeline.model import Model
 
@@ -51,19 +49,16 @@ class Predictions:
             return np.vstack([*pool.map(self._score, parts)])
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
-        patches = self.table.patches.take(rows) if self.table.patches else None
-        return self.model.probabilities(self.table.vectors[rows], patches)
+        return self.model.probabilities(self.table.features.take(rows))
 
     def evidence(self, rows: np.ndarray, columns: np.ndarray) -> list[Place | None]:
         """Where the evidence lies for each pair of row and tag; None if the model cannot say."""
-        scorer, source, places = self.model.scorer, self.table.patches, list[Place | None]()
-        if not (source and isinstance(scorer, PatchScorer)):
-            return [None] * len(rows)
+        scorer, features, places = self.model.scorer, self.table.features, list[Place | None]()
         rows, columns = np.asarray(rows, int), np.asarray(columns, int)
         for start in range(0, len(rows), _LOCATED_AT_ONCE):
             part = slice(start, start + _LOCATED_AT_ONCE)
             distinct, items = np.unique(rows[part], return_inverse=True)
-            found = locate(scorer.classifier, source[distinct], items, columns[part])
+            found = scorer.evidence(features.take(distinct), items, columns[part])
             for row, peak in zip(rows[part].tolist(), found, strict=True):
                 places.append(peak and Place(self.table.box_of(row, peak[0]), peak[1]))
         return places
@@ -109,12 +104,21 @@ class Predictions:
                     LocatedTag(*tag[:3], *(place if place and not tag.by_person else (None, None)))
                     for tag, place in zip(tags, places, strict=True)
                 ]
+            unsure = self._unsure(probabilities, answers)
             ends = np.searchsorted(lines, np.arange(len(rows) + 1)).tolist()
             for line, (path, row) in enumerate(zip(paths, rows.tolist(), strict=True)):
                 file, its_tags = self.table.files[row], tuple(tags[ends[line] : ends[line + 1]])
-                yield TaggedItem(
-                    path, self.table.items[row].box, (file.width, file.height), its_tags
-                )
+                box, size = self.table.items[row].box, (file.width, file.height)
+                yield TaggedItem(path, box, size, its_tags, tuple(unsure.get(line, ())))
+
+    def _unsure(self, probabilities: np.ndarray, answers: np.ndarray) -> dict[int, list[GivenTag]]:
+        """By line, the guesses that a strict threshold holds back, likeliest first."""
+        pairs = np.argwhere(self.model.unsure(probabilities, answers))
+        found: dict[int, list[GivenTag]] = {}
+        for line, column in pairs[np.argsort(-probabilities[*pairs.T], kind="stable")].tolist():
+            tag = GivenTag(self.model.names[column], float(probabilities[line, column]), False)
+            found.setdefault(line, []).append(tag)
+        return found
 
     def _chunks(self) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
         paths = iter(self.table.line_paths)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fewtag.core.errors import InputError, UnreadableImageError
-from fewtag.core.patches import Patches, PatchSource, rotate
+from fewtag.core.features import PATCHES, Features
+from fewtag.core.patches import Patches, rotate
 from fewtag.core.records import Area, Box, Item
 from fewtag.images.pictures import read_picture
 from fewtag.index.items import ItemTable
@@ -16,8 +17,8 @@ from fewtag.learn.active.best_first import RowScores
 from fewtag.learn.model.patches.frames import best_of_views
 from fewtag.learn.model.patches.instances import direction_of
 from fewtag.learn.model.patches.scorer import ITEMS_AT_ONCE
+from fewtag.learn.model.summary import Summary
 from fewtag.learn.space import Space, chunks, unit_rows
-from fewtag.learn.summary import Summary
 from fewtag.project.workspace import Workspace
 
 _PATCH_SHARE = 0.6
@@ -47,9 +48,9 @@ def text_query(workspace: Workspace, table: ItemTable, text: str) -> Query:
     def whole(rows: np.ndarray) -> np.ndarray:
         return unit_rows(table.vectors[rows]) @ query
 
-    if not table.patches:
+    if PATCHES not in table.features:
         return Query(whole)
-    best = _best_patches(table.patches, rotate(query))
+    best = _best_patches(table.features, rotate(query))
     # The table's order is random.
     sample = np.arange(min(len(table.items), _SCALE_SAMPLE))
     wholes, bests = whole(sample), best(sample)
@@ -72,24 +73,24 @@ def patch_query(
 
     In a clip, the frame nearest to `time` is meant: in the others, the thing may be elsewhere.
     """
-    if not (table.patches and summary.patches):
+    if not summary.patches:
         raise InputError("this collection has no patches: run fewtag tag --detail patches")
-    item = table.patches[[row]]
+    item = table.features.read(PATCHES, [row])
     if time is not None:
         away = np.nan_to_num(np.abs(item.views["time"] - time))
         views = item.views[away == away.min()]
         item = Patches(views, np.array([0, len(views)]))
     direction = direction_of(item, area, summary.patches)
-    return Query(_best_patches(table.patches, direction), direction)
+    return Query(_best_patches(table.features, direction), direction)
 
 
-def _best_patches(patches: PatchSource, direction: np.ndarray) -> RowScores:
-    """Quicker than a `PatchClassifier`, whose competition among tags does nothing for one."""
+def _best_patches(features: Features, direction: np.ndarray) -> RowScores:
+    """Quicker than a `PatchScorer`, whose competition among tags does nothing for one."""
 
     def score(rows: np.ndarray) -> np.ndarray:
         best = np.empty(len(rows), np.float32)
         for start in range(0, len(rows), ITEMS_AT_ONCE):
-            items = patches[rows[start : start + ITEMS_AT_ONCE]]
+            items = features.read(PATCHES, rows[start : start + ITEMS_AT_ONCE])
             by_view = np.vstack([part.max(1) for part in items.project(direction[:, None])])
             best[start : start + len(items)] = best_of_views(by_view, items)[:, 0]
         return best

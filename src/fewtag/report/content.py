@@ -10,8 +10,7 @@ from fewtag.core.patches import Area
 from fewtag.core.records import Box
 from fewtag.index.items import ItemTable
 from fewtag.learn.evaluation.confusion import Confusion
-from fewtag.learn.model.ablation import Explanation, explain
-from fewtag.learn.papers.zhuang.topic_tagger import TopicScorer
+from fewtag.learn.model.explanation import Explanation, explain
 from fewtag.learn.records import TagQuality
 from fewtag.learn.space import chunks
 from fewtag.pipeline.estimating import held_out_confusions
@@ -70,14 +69,14 @@ def tell(pipeline: Pipeline) -> Story:
     predictions = pipeline.predictions()
     model, table = predictions.model, predictions.table
     per_row = int(np.clip(PICTURES // (3 * len(model.tags)), _FEWEST_IN_A_ROW, _MOST_IN_A_ROW))
-    topics = []
-    if isinstance(scorer := model.scorer, TopicScorer):
-        strongest = _top_rows(
-            table, _MOST_IN_A_ROW, lambda at: scorer.topic_shares(table.vectors[at])
-        )
-        for topic, rows in enumerate(strongest):
-            shares = scorer.topic_shares(table.vectors[rows])
-            topics.append(_shown(table, rows, shares[:, topic], [Spot()] * len(rows)))
+
+    def topic_shares(rows: np.ndarray) -> np.ndarray:
+        return model.scorer.topic_shares(table.features.take(rows))
+
+    topics = [
+        _shown(table, rows, topic_shares(rows)[:, topic], [Spot()] * len(rows))
+        for topic, rows in enumerate(_top_rows(table, _MOST_IN_A_ROW, topic_shares))
+    ]
     stories = _tag_stories(predictions, per_row)
     return Story(stories, held_out_confusions(model), topics, *_explanation(pipeline))
 
@@ -160,7 +159,7 @@ def _explanation(pipeline: Pipeline) -> tuple[Explanation | None, str]:
     trained = pipeline.trained()
     explanation = explain(
         trained.labels.evidence,
-        trained.summary,
+        trained.summary.vectors,
         trained.names,
         seed=options.seed,
         propagation=trained.model.settings["propagation"],

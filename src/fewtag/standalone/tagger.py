@@ -11,7 +11,6 @@ import joblib
 import numpy as np
 
 from fewtag.core.errors import InputError
-from fewtag.core.features import PATCHES
 from fewtag.core.progress import Progress
 from fewtag.core.records import GivenTag, Problem
 from fewtag.encode.base.encoder import Encoder
@@ -190,8 +189,7 @@ class Tagger:
         if not results:
             return np.empty((0, len(self._model.tags)), np.float32)
         packed = [x.encoded[key] for x, key in zip(results, keys_of(results), strict=True)]
-        features = self._job.extractor.unpack(packed)
-        return self._model.probabilities(features.vectors, features.blocks.get(PATCHES))
+        return self._model.probabilities(self._job.extractor.unpack(packed))
 
     def _probabilities(self, tasks: Iterable[FileTask], count: int) -> np.ndarray:
         return np.concatenate([self._score([]), *map(self._score, self._read(tasks, count))])

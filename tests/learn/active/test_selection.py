@@ -4,6 +4,7 @@ import pytest
 from fewtag.learn.active import selection
 from fewtag.learn.active.selection import pick_for_tag, pick_varied, suggest
 from fewtag.learn.records import Evidence
+from tests.learn.worlds import of_vectors
 
 NONE = np.zeros(0, int)
 
@@ -36,7 +37,7 @@ def ask(vectors, n, labelled=NONE, scorer=None, tags=1, origin=None, seed=0):
         np.setdiff1d(np.arange(len(vectors)), labelled),
         n,
         score=scorer and (lambda rows: scorer.probabilities(vectors[rows])),
-        evidence=Evidence(vectors[labelled], answers, labelled, no, no, no),
+        evidence=Evidence(of_vectors(vectors[labelled]), answers, labelled, no, no, no),
         seed=seed,
         labelled_rows=labelled,
         are_copies=lambda a, b: origin[a] == origin[b],

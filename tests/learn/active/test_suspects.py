@@ -3,12 +3,15 @@ import pytest
 
 from fewtag.learn.active.suspects import rank_suspects
 from fewtag.learn.records import Evidence
+from tests.learn.worlds import of_vectors
 
 
 def evidence_of(answers, partial=False):
     n = len(answers)
     no = np.zeros(n, bool)
-    return Evidence(np.zeros((n, 1)), np.int8(answers), np.arange(n), no, no, np.full(n, partial))
+    return Evidence(
+        of_vectors(np.zeros((n, 1))), np.int8(answers), np.arange(n), no, no, np.full(n, partial)
+    )
 
 
 def test_mistakes_come_first_with_about_their_chance():

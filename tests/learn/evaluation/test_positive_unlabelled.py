@@ -3,13 +3,14 @@ import pytest
 
 from fewtag.learn.evaluation.positive_unlabelled import rank_yeses
 from fewtag.learn.records import UNKNOWN, Evidence
+from tests.learn.worlds import of_vectors
 
 
 def ranked(yeses, others, unlabelled=(), groups=None):
     scores = np.array([*yeses, *others], float)[:, None]
     answers = np.where(np.arange(len(scores)) < len(yeses), 1, UNKNOWN)[:, None]
     groups = np.arange(len(scores)) if groups is None else np.array(groups)
-    evidence = Evidence.plain(scores, answers, groups)
+    evidence = Evidence.plain(of_vectors(scores), answers, groups)
     return rank_yeses(evidence, scores, np.array(unlabelled)[:, None], np.array([0.5]))[0]
 
 

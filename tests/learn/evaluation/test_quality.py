@@ -8,6 +8,7 @@ from fewtag.learn.evaluation.held_out import hold_out
 from fewtag.learn.evaluation.quality import estimate_quality, find_skills
 from fewtag.learn.evaluation.shift import Scored
 from fewtag.learn.records import Evidence, TagQuality
+from tests.learn.worlds import of_vectors
 
 
 def sample(n, m=3, seed=0):
@@ -16,7 +17,9 @@ def sample(n, m=3, seed=0):
     held_out = rng.beta(0.2, 0.5, (n, m))
     answers = (rng.random((n, m)) < held_out).astype(np.int8)
     no = np.zeros(n, bool)
-    return Evidence(rng.normal(size=(n, 8)), answers, np.arange(n), no, no, no), held_out
+    return Evidence(
+        of_vectors(rng.normal(size=(n, 8))), answers, np.arange(n), no, no, no
+    ), held_out
 
 
 def scored(evidence, held_out, folders=""):
@@ -101,7 +104,7 @@ def test_too_few_labels(n):
 def test_copies_do_not_narrow_the_intervals():
     evidence, held_out = sample(60)
     rows = np.repeat(np.arange(60), 10)
-    copied = Evidence.plain(evidence.vectors[rows], evidence.answers[rows], rows)
+    copied = Evidence.plain(of_vectors(evidence.vectors[rows]), evidence.answers[rows], rows)
     once, tenfold = estimate(evidence, held_out), estimate(copied, held_out[rows])
     assert tenfold.micro_f1.low == pytest.approx(once.micro_f1.low)
     assert tenfold.tags[0].recall.low == pytest.approx(once.tags[0].recall.low)
@@ -146,7 +149,7 @@ def test_a_fair_sample_is_seldom_called_unlike_the_rest():
 
 def test_labels_from_one_part_of_the_collection_give_no_estimate_but_random_ones_among_them_do():
     (evidence, held_out), rest = sample(150), scored(*sample(300, seed=1))
-    evidence.vectors[30:, 0] += 1.5
+    evidence.features.vectors[30:, 0] += 1.5
     quality = estimate(evidence, held_out, rest)
     assert quality.micro_f1 is None and "look unlike the rest" in quality.basis
     assert quality.tags == [TagQuality(None, None, True)] * 3
@@ -163,7 +166,7 @@ def test_labels_of_the_clear_cases_give_no_estimate():
 def test_a_faint_bias_lowers_the_intervals_of_labels_that_were_not_drawn_at_random():
     (evidence, held_out), rest = sample(60), scored(*sample(300, seed=1))
     # The same vectors, and probabilities that are a little surer than the rest's.
-    evidence = replace(evidence, vectors=rest.vectors[:60])
+    evidence = replace(evidence, features=of_vectors(rest.vectors[:60]))
     surer = 0.9 * held_out + 0.1 * held_out.round()
     plain, doubted = estimate(evidence, surer), estimate(evidence, surer, rest)
     assert (doubted.micro_f1.value, doubted.micro_f1.high) == (

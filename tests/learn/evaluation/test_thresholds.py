@@ -1,32 +1,27 @@
 from dataclasses import asdict, replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.metrics import f1_score
 
+from fewtag.learn.calibration import Calibration, Link
 from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
-from fewtag.learn.model.calibration import IDENTITY
-from fewtag.learn.model.training import Settings
-from fewtag.learn.records import Evidence, Fit
-from tests.learn.worlds import make_world
-
-
-class Given:
-    """A scorer whose vectors are its probabilities."""
-
-    def probabilities(self, vectors):
-        return vectors
+from fewtag.learn.model.linear.training import Settings
+from fewtag.learn.model.linear.tuning import Validation
+from fewtag.learn.records import Evidence
+from tests.learn.worlds import make_world, of_vectors
 
 
 def cuts_for(probabilities, truth=None, **options):
     labelled = probabilities[: 0 if truth is None else len(truth)]
     answers = (labelled if truth is None else truth).astype(np.int8)
     no = np.zeros(len(labelled), bool)
-    fit = Fit(Given(), None)
-    fit = fit if truth is None else replace(fit, held_out=labelled)
-    evidence = Evidence(labelled, answers, np.arange(len(no)), no, no, no)
-    return choose_thresholds(fit, evidence, probabilities, **options)
+    evidence = Evidence(of_vectors(labelled), answers, np.arange(len(no)), no, no, no)
+    return choose_thresholds(
+        probabilities, None if truth is None else labelled, evidence, **options
+    )
 
 
 @pytest.fixture
@@ -74,10 +69,12 @@ def test_an_images_own_answers_do_not_move_its_held_out_thresholds():
     flipped.answers[0, 0] ^= 1
     final, held_out = [], []
     for each in labels, flipped:
-        fit, sample = world.fit(each, None, fixed=fixed), world.summary.sample
         # The link is fitted to all the answers.
-        folds = tuple((rows, replace(scorer, link=IDENTITY)) for rows, scorer in fit.folds)
-        final.append(choose_thresholds(fit, each, sample))
-        held_out.append(held_out_thresholds(replace(fit, folds=folds), each, sample, final[-1]))
+        with patch.object(
+            Validation, "calibrate", return_value=Calibration(Link((-64, 64), (-63, 65)), 0.5, 0)
+        ):
+            fit = world.fit(each, None, fixed=fixed)
+        final.append(choose_thresholds(fit.on_sample, None, each))
+        held_out.append(held_out_thresholds(fit, each, final[-1]))
     assert abs(final[0][0] - final[1][0]) > 0.005
     np.testing.assert_allclose(held_out[0][0], held_out[1][0], atol=1e-4)

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import optimize
 
-from fewtag.learn.model import calibration
+from fewtag.learn import calibration
 
 
 def test_the_gradient_is_that_of_the_loss(monkeypatch):

@@ -7,12 +7,12 @@ from fewtag.core.records import Tag
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.evaluation.ranking import average_precisions, mean_average_precision
 from fewtag.learn.evaluation.thresholds import choose_thresholds
-from fewtag.learn.linear import LinearScorer
-from fewtag.learn.model.fitting import fit_whole
+from fewtag.learn.model.fitting import fit_default
+from fewtag.learn.model.scorer import CombinedScorer
+from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names, describe_names
 from fewtag.learn.records import UNKNOWN, Evidence
-from fewtag.learn.summary import Summary, summarise
-from tests.learn.worlds import make_world
+from tests.learn.worlds import make_world, of_vectors, summarise
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_yeses_alone_beat_names_alone_and_silence_is_not_a_no():
 def test_copies_do_not_flatter_the_held_out_scores(world):
     rows = np.repeat(np.arange(40), 5)
     meaningless = (np.random.default_rng(0).random((40, 8)) < 0.3).astype(np.int8)[rows]
-    labels = replace(world.labels(200), vectors=world.vectors[rows], answers=meaningless)
+    labels = replace(world.labels(200), features=world.features.take(rows), answers=meaningless)
     apart, together = (
         mean_average_precision(meaningless, world.fit(replace(labels, groups=g), None).held_out)
         for g in (np.arange(200), rows)
@@ -124,12 +124,14 @@ def test_a_refit_keeps_the_settings_and_learns_from_new_answers(world):
 def test_stored_forms_give_the_same_probabilities_one_image_at_a_time(world):
     labels = world.labels(40)
     scorer = world.fit(labels, world.names).scorer
-    summary = Summary.from_arrays(world.summary.worked_out().to_arrays())
-    again = LinearScorer.from_arrays(
-        fit_whole(labels, summary, world.names, seed=0).scorer.to_arrays()
+    summary = Summary.of(world.features, seed=0, kept=world.summary.to_arrays())
+    again = CombinedScorer.from_arrays(
+        fit_default(labels, summary, world.names, seed=0).scorer.to_arrays()
     )
-    expected = scorer.probabilities(world.vectors)
-    np.testing.assert_allclose(again.probabilities(world.vectors[7:8]), expected[7:8], atol=1e-4)
+    expected = scorer.probabilities(world.features)
+    np.testing.assert_allclose(
+        again.probabilities(world.features.take([7])), expected[7:8], atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -142,7 +144,9 @@ def test_small_collections_and_vocabularies(images, tags, labelled, one_each):
         labels = world.labels(labelled)
         fit = world.fit(labels, names)
         probabilities = world.probabilities(fit)
-        given = probabilities >= choose_thresholds(fit, labels, world.summary.sample)
+        given = probabilities >= choose_thresholds(
+            fit.expected(world.summary.sample), fit.held_out, labels
+        )
         assert measure(world.truth[world.test].astype(int), probabilities, given).macro_f1 > 0.8
 
 
@@ -152,13 +156,14 @@ def test_small_collections_and_vocabularies(images, tags, labelled, one_each):
 @pytest.mark.parametrize("alike", [False, True])
 def test_degenerate_collections_give_probabilities_and_cuts(world, images, answer, alike):
     vectors = world.vectors[np.zeros(images, int) if alike else np.arange(images)]
-    no, summary = np.zeros(images, bool), summarise(vectors, seed=0)
-    labels = Evidence(vectors, np.full((images, 8), answer, np.int8), np.arange(images), no, no, no)
+    summary, answers = summarise(vectors), np.full((images, 8), answer, np.int8)
+    labels = Evidence.plain(of_vectors(vectors), answers, np.arange(images))
     for names in None, world.names:
-        fit = fit_whole(labels, summary, names, seed=0)
-        assert np.isfinite(fit.scorer.probabilities(world.vectors)).all()
+        fit = fit_default(labels, summary, names, seed=0)
+        assert np.isfinite(fit.scorer.probabilities(world.features)).all()
         for wanted in None, 0.9:
-            cuts = choose_thresholds(fit, labels, summary.sample, min_precision=wanted)
+            sample = fit.expected(summary.sample)
+            cuts = choose_thresholds(sample, fit.held_out, labels, min_precision=wanted)
             assert ((cuts > 0) & (cuts <= 1)).all()
 
 

@@ -1,10 +1,9 @@
 import numpy as np
 
-from fewtag.learn.model import kernel_residual
-from fewtag.learn.model.kernel_residual import KernelResidual
+from fewtag.learn.model.linear import kernel_residual
+from fewtag.learn.model.linear.kernel_residual import KernelResidual
 from fewtag.learn.space import unit_rows
-from fewtag.learn.summary import summarise
-from tests.learn.worlds import DIMENSIONS, World
+from tests.learn.worlds import DIMENSIONS, World, summarise
 
 
 def test_a_tag_with_more_looks_than_one_direction_can_hold_is_learned():
@@ -12,7 +11,7 @@ def test_a_tag_with_more_looks_than_one_direction_can_hold_is_learned():
     looks = unit_rows(rng.normal(size=(20, DIMENSIONS)))
     look, side = rng.integers(20, size=1000), rng.choice([-1, 1], (1000, 1))
     vectors = np.float32(looks[look] * side + rng.normal(0, 0.08, (1000, DIMENSIONS)))
-    world = World(vectors, (look < 6)[:, None], None, summarise(vectors, seed=0))
+    world = World(vectors, (look < 6)[:, None], None, summarise(vectors))
     labels = world.labels(300)
     assert world.quality(labels, None, fixed={"kernel_residual": 0, "propagation": 0}) < 0.75
     assert world.quality(labels, None, fixed={"propagation": 0}) > 0.95

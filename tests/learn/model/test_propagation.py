@@ -6,19 +6,18 @@ import numpy as np
 import pytest
 
 from fewtag import FewShotTagger
-from fewtag.learn.linear import LinearScorer
-from fewtag.learn.model.ablation import explain
-from fewtag.learn.model.propagation import Propagation
+from fewtag.learn.model.explanation import explain
+from fewtag.learn.model.linear.propagation import Propagation
+from fewtag.learn.model.scorer import CombinedScorer
 from fewtag.learn.records import UNKNOWN
-from fewtag.learn.summary import summarise
-from tests.learn.worlds import World, make_chains, make_world
+from tests.learn.worlds import World, make_chains, make_world, of_vectors, summarise
 
 
 @cache
 def chains():
     """The labels are of the first 48 rows, and the graph is of all."""
     vectors, classes = make_chains()
-    world = World(vectors, classes[:, None] == np.arange(3), None, summarise(vectors, seed=0))
+    world = World(vectors, classes[:, None] == np.arange(3), None, summarise(vectors))
     return world, world.fit(world.labels(48), None)
 
 
@@ -37,15 +36,15 @@ def test_a_graph_that_does_not_help_leaves_no_trace_in_the_model():
     world = make_world()
     fit = world.fit(world.labels(100), world.names)
     assert fit.settings["propagation"] == 0
-    assert not any(name.startswith("graph.") for name in fit.scorer.to_arrays())
+    assert not any(".graph." in name for name in fit.scorer.to_arrays())
 
 
 def test_a_saved_model_scores_a_lone_image_as_it_did_among_the_others():
     world, fit = chains()
-    assert fit.scorer.graph
-    saved = LinearScorer.from_arrays(fit.scorer.to_arrays())
-    alone = np.vstack([saved.probabilities(row[None]) for row in world.vectors[-20:]])
-    np.testing.assert_allclose(alone, fit.scorer.probabilities(world.vectors)[-20:], atol=2e-3)
+    assert fit.scorer.expert("vector").graph
+    saved = CombinedScorer.from_arrays(fit.scorer.to_arrays())
+    alone = np.vstack([saved.probabilities(of_vectors(row[None])) for row in world.vectors[-20:]])
+    np.testing.assert_allclose(alone, fit.scorer.probabilities(world.features)[-20:], atol=2e-3)
 
 
 def test_a_held_out_answer_does_not_reach_its_own_probability():
@@ -53,7 +52,7 @@ def test_a_held_out_answer_does_not_reach_its_own_probability():
     labels = world.labels(48)
     labels.answers[0] = np.roll(labels.answers[0], 1)
     fit = world.fit(labels, None)
-    assert fit.scorer.graph
+    assert fit.scorer.expert("vector").graph
     assert fit.held_out[0].argmax() == world.truth[0].argmax()
 
 
@@ -71,8 +70,8 @@ def test_each_tag_spreads_its_own_known_answers_and_one_without_a_no_is_left_alo
     labels, rows = world.labels(48), np.arange(48)
     answers = labels.answers.copy()
     answers[24:, 0], answers[answers[:, 2] == 0, 2] = UNKNOWN, UNKNOWN
-    mixed = Propagation(replace(labels, answers=answers), world.summary).term(rows, 1)
-    whole = Propagation(labels, world.summary)
+    mixed = Propagation(replace(labels, answers=answers), world.summary.vectors).term(rows, 1)
+    whole = Propagation(labels, world.summary.vectors)
     for tag, known in enumerate([rows[:24], rows]):
         expected = whole.term(known, 1).probabilities[:, tag]
         assert mixed.probabilities[:, tag] == pytest.approx(expected, abs=0.02)
@@ -82,5 +81,5 @@ def test_each_tag_spreads_its_own_known_answers_and_one_without_a_no_is_left_alo
 def test_the_report_credits_the_graph_to_the_unlabelled_images():
     world, fit = chains()
     weight = fit.settings["propagation"]
-    steps = explain(world.labels(48), world.summary, None, seed=0, propagation=weight).steps
+    steps = explain(world.labels(48), world.summary.vectors, None, seed=0, propagation=weight).steps
     assert steps[1][1] > steps[0][1] + 0.1

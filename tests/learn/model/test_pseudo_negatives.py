@@ -2,20 +2,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewtag.learn.model.calibration import USUAL_LINK, calibrate
+from fewtag.learn.calibration import USUAL_LINK, calibrate
 from fewtag.learn.records import UNKNOWN
 from tests.learn.worlds import make_world
 
 
 def test_confirming_pages_of_best_guesses_does_not_spread_the_tag():
     world = make_world(tags=5, rate=0.25, noise=0.15)
-    before = world.fit(world.labels(0), world.names).scorer.probabilities(world.vectors)[:, 0]
+    before = world.fit(world.labels(0), world.names).scorer.probabilities(world.features)[:, 0]
     pages = [row for row in np.argsort(-before) if world.truth[row, 0]][:72]
     answers = np.full((72, 5), UNKNOWN, np.int8)
     answers[:, 0] = 1
     labels = world.labels(72)
-    labels = replace(labels, vectors=world.vectors[pages], answers=answers, chosen=~labels.chosen)
-    after = world.fit(labels, world.names).scorer.probabilities(world.vectors)[:, 0]
+    labels = replace(
+        labels, features=world.features.take(pages), answers=answers, chosen=~labels.chosen
+    )
+    after = world.fit(labels, world.names).scorer.probabilities(world.features)[:, 0]
     assert np.mean(after[~world.truth[:, 0]] > 0.5) < 0.05
     assert np.mean(after[world.truth[:, 0]] > 0.5) > 0.8
 

@@ -2,21 +2,20 @@ import numpy as np
 import pytest
 
 from fewtag import FewShotTagger
-from fewtag.learn.linear import LinearScorer
-from fewtag.learn.model.patches.fitting import fit_with_patches
+from fewtag.learn.model.linear.zero_shot import ZeroShotPrior
+from fewtag.learn.model.scorer import CombinedScorer
 from fewtag.learn.model.zero_shot_calibration import SLOPE, calibrated_without_labels
 from tests.learn.worlds import make_world
 
 
 def fit(world, labels=0, **options):
-    return fit_with_patches(world.labels(labels), world.summary, world.names, seed=0, **options)
+    return world.fit(world.labels(labels), world.names, **options)
 
 
 def test_it_changes_the_probabilities_but_no_ranking_and_is_saved():
     world = make_world()
-    scorer = LinearScorer.from_arrays(fit(world).scorer.to_arrays())
-    plain = world.probabilities(world.fit(world.labels(0), world.names))
-    calibrated = scorer.probabilities(world.vectors[world.test])
+    scorer = CombinedScorer.from_arrays(fit(world).scorer.to_arrays())
+    plain, calibrated = (x.probabilities(world.features) for x in (scorer.expert("vector"), scorer))
     assert np.abs(calibrated - plain).max() > 0.05
     in_order = np.take_along_axis(calibrated, plain.argsort(0), 0)
     assert np.diff(in_order, axis=0).min() > -1e-6
@@ -24,11 +23,14 @@ def test_it_changes_the_probabilities_but_no_ranking_and_is_saved():
 
 def test_a_model_that_has_moved_far_from_the_names_is_made_less_sure():
     world = make_world(noise=0.1)
-    labels, others = world.labels(0), np.roll(world.names.vectors, 1, axis=0)
-    plain = world.fit(labels, world.names)
+    plain, summary = fit(world), world.summary.vectors
+    linear, own = (
+        plain.scorer.expert("vector"),
+        ZeroShotPrior.of(world.names, summary.flat).directions,
+    )
     near, far = (
-        calibrated_without_labels(plain, labels, world.summary, names).settings[SLOPE]
-        for names in (world.names, world.names._replace(vectors=others))
+        calibrated_without_labels(plain, summary, directions, linear).settings[SLOPE]
+        for directions in (own, np.roll(own, 1, axis=1))
     )
     assert far < 1 < near
 
@@ -49,5 +51,5 @@ def test_the_estimator_is_calibrated_alike():
     world = make_world()
     tagger = FewShotTagger(world.names.vectors, background_vectors=world.names.background)
     tagger.fit(world.vectors, np.full(world.truth.shape, -1))
-    expected = fit(world).scorer.probabilities(world.vectors)
+    expected = fit(world).scorer.probabilities(world.features)
     assert tagger.predict_proba(world.vectors) == pytest.approx(expected, abs=1e-3)

@@ -1,7 +1,7 @@
 """The base class of all encoders."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ class Encoder(ABC):
     """Where its model runs, if it has one."""
     gives_counts = False
     """Whether a vector is a histogram of visual words."""
+    is_hand_made = False
+    """Whether the numbers of a vector have unlike scales, which a model should even out."""
     reads_text = False
     """Whether it has `encode_texts`."""
     learns_codebook = False
@@ -47,6 +49,9 @@ class Encoder(ABC):
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         """(texts, dimensions) float32, in the space of the vectors. The texts are whole prompts."""
+        raise NotImplementedError
+
+    def learn_codebook(self, images: Iterable[Image], seed: int) -> dict[str, np.ndarray]:
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:

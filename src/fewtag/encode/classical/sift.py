@@ -38,7 +38,7 @@ class SiftEncoder(Encoder):
 
     keypoints: bool = False
     codebook: dict[str, np.ndarray] | None = field(default=None, repr=False, compare=False)
-    gives_counts = learns_codebook = True
+    gives_counts = learns_codebook = is_hand_made = True
 
     def __post_init__(self) -> None:
         self.side = _KEY_POINT_LONGER_SIDE if self.keypoints else _DENSE_LONGER_SIDE

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fewtag.learn.model.linear.summary import VectorSummary
 from fewtag.learn.space import chunks
-from fewtag.learn.summary import Summary
 
 COMPONENTS = 64
 SAMPLE = 1000
@@ -21,7 +21,7 @@ RowScores = Callable[[np.ndarray], np.ndarray]
 """A score for each of some row numbers, which does not depend on the other rows."""
 
 
-def principal_components(vectors: np.ndarray, summary: Summary) -> np.ndarray:
+def principal_components(vectors: np.ndarray, summary: VectorSummary) -> np.ndarray:
     """(n, at most `COMPONENTS`) float32."""
     axes = np.linalg.eigh(summary.covariance)[1][:, -COMPONENTS:].astype(np.float32)
     return np.vstack([summary.space(vectors[rows]) @ axes for rows in chunks(len(vectors))])

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-Split = tuple[np.ndarray, np.ndarray]
-"""Training rows and test rows."""
+from fewtag.learn.records import Split
 
 _FOLDS = 5
 _MANY_ROWS, _FOLDS_FOR_MANY = 10_000, 3

@@ -1,21 +1,13 @@
 """Where each tag's probability is cut."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fewtag.core.exclusion import NO_GROUPS, TagGroups
-from fewtag.core.patches import PatchSource
-from fewtag.learn.linear import LinearScorer
-from fewtag.learn.model.patches.sample import FOLD_ITEMS
-from fewtag.learn.model.patches.scorer import PatchScorer, apply_scorer
-from fewtag.learn.records import UNKNOWN, Evidence, Fit, Scorer
-from fewtag.learn.space import thinned
+from fewtag.learn.records import UNKNOWN, Evidence, Fit
 
 _LOWEST_CUT = 0.1
 _LEAST_GAIN = 1.02
 """Over giving the tag to everything. With less, the model tells nothing apart."""
-_FOLD_SAMPLE_ROWS = 4000
 _STRICTNESS = np.linspace(1, 0.1, 10)
 """Shares of the allowed mistakes that are planned for, the most lenient first."""
 _PRIOR_ANSWERS = 5
@@ -23,20 +15,19 @@ _PRIOR_ANSWERS = 5
 
 
 def choose_thresholds(
-    fit: Fit,
-    evidence: Evidence,
     sample: np.ndarray,
-    patches: PatchSource | None = None,
+    held_out: np.ndarray | None,
+    evidence: Evidence,
     *,
     min_precision: float | None = None,
     groups: TagGroups = NO_GROUPS,
 ) -> np.ndarray:
-    """(m,) cuts at the best expected F1 over `sample`, or the lowest with `min_precision`.
+    """(m,) cuts at the best expected F1 over a sample's probabilities, or for `min_precision`.
 
     A tag is given where its probability is at least its cut. In one of the `groups` the
-    likeliest tag is given, so only `min_precision` sets a cut there. `patches` are the sample's.
+    likeliest tag is given, so only `min_precision` sets a cut there.
     """
-    probabilities = groups.normalise(apply_scorer(_without_residual(fit.scorer), sample, patches))
+    probabilities = groups.normalise(sample.copy())
     ranked = np.sort(np.ascontiguousarray(probabilities.T))[:, ::-1]
     hits, given = ranked.cumsum(1), np.arange(1, len(sample) + 1, dtype=np.float32)
     if min_precision is None:
@@ -48,38 +39,22 @@ def choose_thresholds(
         return best
     aims = 1 - (1 - min_precision) * _STRICTNESS
     cuts = np.array([_precise_cuts(ranked, hits / given, aim) for aim in aims])
-    if fit.held_out is None:
+    if held_out is None:
         return cuts[len(cuts) // 2]
-    return _first_confirmed(cuts, aims, fit.held_out, evidence, min_precision)
+    return _first_confirmed(cuts, aims, held_out, evidence, min_precision)
 
 
 def held_out_thresholds(
-    fit: Fit,
-    evidence: Evidence,
-    sample: np.ndarray,
-    thresholds: np.ndarray,
-    groups: TagGroups = NO_GROUPS,
-    patches: PatchSource | None = None,
+    fit: Fit, evidence: Evidence, thresholds: np.ndarray, groups: TagGroups = NO_GROUPS
 ) -> np.ndarray:
     """(n, m) cuts at the best F1 for `fit.held_out`: its fold's own, or else `thresholds`.
 
     An image's yes raises its tag's final cut, which its held-out probability would then miss.
     """
     cuts = np.tile(thresholds, (len(evidence.answers), 1))
-    # The folds have scored the first of a sample with patches, which is in a random order.
-    kept = np.arange(len(sample))
-    kept = kept[:FOLD_ITEMS] if patches else thinned(kept, _FOLD_SAMPLE_ROWS)
-    sample, patches = sample[kept], patches and patches.take(kept)
-    for rows, scorer in fit.folds:
-        cuts[rows] = choose_thresholds(Fit(scorer, None), evidence, sample, patches, groups=groups)
+    for rows, on_sample in fit.folds:
+        cuts[rows] = choose_thresholds(on_sample, None, evidence, groups=groups)
     return cuts
-
-
-def _without_residual(scorer: Scorer) -> Scorer:
-    """The sample includes labelled images, on which the kernel residual is overconfident."""
-    if isinstance(scorer, PatchScorer):
-        return replace(scorer, whole=replace(scorer.whole, kernel_residual=None))
-    return replace(scorer, kernel_residual=None) if isinstance(scorer, LinearScorer) else scorer
 
 
 def _precise_cuts(ranked: np.ndarray, precisions: np.ndarray, aim: float) -> np.ndarray:

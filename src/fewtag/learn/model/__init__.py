@@ -1,1 +1,1 @@
-"""The default model: `FewShotTagger` and its parts."""
+"""The default model: experts on the blocks of the features, and their combiner."""

@@ -1,21 +1,20 @@
-"""The default method: logistic loss, the tags' names as a prior, and weights from validation."""
+"""The default method: an expert for each block of the features, and one combiner."""
 
-from dataclasses import asdict, fields, replace
+from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
-
+from fewtag.core.features import VECTOR
 from fewtag.learn.evaluation.folds import make_splits
-from fewtag.learn.linear import LinearScorer
-from fewtag.learn.model.calibration import USUAL_LINK
-from fewtag.learn.model.propagation import Propagation
-from fewtag.learn.model.training import Settings, Trainer, usual_settings
-from fewtag.learn.model.tuning import Validation, tune
+from fewtag.learn.experts import Task
+from fewtag.learn.model.combiner import combine
+from fewtag.learn.model.linear.fitting import learn_linear
+from fewtag.learn.model.linear.training import Trainer
+from fewtag.learn.model.summary import Summary
+from fewtag.learn.model.zero_shot_calibration import SLOPE, calibrated_without_labels
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence, Fit
-from fewtag.learn.summary import Summary
 
 
-def fit_whole(
+def fit_default(
     evidence: Evidence,
     summary: Summary,
     names: Names | None,
@@ -25,46 +24,27 @@ def fit_whole(
     validate: bool = True,
     threads: int = 1,
 ) -> Fit:
-    """Fit every tag to the whole images' vectors, from its answers, its name, or both.
+    """Fit every tag, from its answers, its name, or both.
 
     With `previous`, its settings and calibration are kept, and without `validate` the usual ones
-    are: either is one solve, and gives no `held_out`. `threads` fit folds side by side, to the
-    same result.
+    are. Either is quick, and gives no `held_out`. `threads` do not change the result.
     """
-    trainer = Trainer(evidence, summary, names)
-    return fit_trainer(trainer, seed=seed, previous=previous, validate=validate, threads=threads)
-
-
-def fit_trainer(
-    trainer: Trainer, *, seed: int, previous: Fit | None, validate: bool, threads: int
-) -> Fit:
-    """`fit_whole`, for a caller that has further use for the trainer."""
-    evidence, summary = trainer.evidence, trainer.summary
-    propagation = Propagation(evidence, summary)
-    settings = usual_settings(named=previous is None and trainer.names_help())
-    link, held_out, folds, nearby = USUAL_LINK, None, [], []
-
-    if previous is not None:
-        kept = {field.name for field in fields(Settings)} & previous.settings.keys()
-        settings = replace(settings, **{name: previous.settings[name] for name in kept})
-        link = previous.scorer.link if isinstance(previous.scorer, LinearScorer) else link
-    elif validate and (splits := make_splits(evidence.groups, seed)):
-        validation = Validation(trainer, splits, threads)
-        settings = tune(validation, settings, seed)
-        scores = validation.scores(settings)[np.argsort(validation.rows)]
-        settings = replace(settings, propagation=propagation.best_weight(splits, scores))
-        # They serve for thresholds, which leave out the kernel residual.
-        scorers = validation.scorers(replace(settings, kernel_residual=0))
-        for (train, test), scorer in zip(splits, scorers, strict=True):
-            if graph := propagation.term(train, settings.propagation):
-                scores[test] = graph(scores[test], summary.space(evidence.vectors[test]))
-            folds.append((test, replace(scorer, graph=graph)))
-        link = validation.calibrate(scores[validation.rows]).link
-        held_out, nearby = link(scores), [validation.average()]
-
-    solved = trainer.solve(np.arange(len(evidence.answers)), settings, nearby)
-    graph = propagation.term(solved.rows, settings.propagation)
-    chosen = {**asdict(settings), "trust": float(solved.trust.mean())}
-    calibrated = tuple((rows, replace(scorer, link=link)) for rows, scorer in folds)
-    scorer = replace(trainer.scorer(solved, settings), link=link, graph=graph)
-    return Fit(scorer, held_out, chosen, calibrated)
+    # A calibration made without labels does not suit a fit with some, nor the reverse.
+    if previous and (SLOPE in previous.settings or not len(evidence.answers)):
+        previous, validate = None, False
+    splits = make_splits(evidence.groups, seed) if validate and not previous else []
+    trainer = Trainer(evidence, summary.vectors, names)
+    directions = trainer.names.directions if trainer.names else None
+    task = Task(
+        evidence, summary.sample, splits, trainer.trust, directions, seed, threads, previous
+    )
+    with ThreadPoolExecutor(threads) as pool:
+        jobs = {VECTOR: pool.submit(learn_linear, trainer, task, task.sample.vectors)}
+        jobs |= {block: pool.submit(each.learn, task) for block, each in summary.experts.items()}
+    learned = {block: job.result() for block, job in jobs.items()}
+    fit = combine(task, learned)
+    if len(evidence.answers) or directions is None:
+        return fit
+    return calibrated_without_labels(
+        fit, summary.vectors, directions, learned[VECTOR].votes[0].scorer
+    )

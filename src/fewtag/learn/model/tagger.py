@@ -11,17 +11,16 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_scal
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from fewtag.core.exclusion import NO_GROUPS, TagGroups
-from fewtag.learn.classifier import PartlyLabelledClassifier
+from fewtag.core.features import Features
 from fewtag.learn.evaluation.groups import group_near_copies
 from fewtag.learn.evaluation.thresholds import choose_thresholds
 from fewtag.learn.joint_space import can_name, names_among
-from fewtag.learn.model.fitting import fit_whole
-from fewtag.learn.model.zero_shot_calibration import calibrated_without_labels
+from fewtag.learn.model.fitting import fit_default
+from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names
 from fewtag.learn.records import UNKNOWN, Evidence
+from fewtag.learn.sklearn_api.classifier import PartlyLabelledClassifier
 from fewtag.learn.space import unit_rows
-from fewtag.learn.summary import summarise
-from fewtag.learn.targets import read_targets
 
 
 class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
@@ -109,7 +108,7 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         given, X = X, validate_data(self, X, dtype=np.float32)
         headings = list(getattr(y, "columns", ()))
         named = self.name_vectors is not None or can_name(given, headings)
-        answers, self.classes_, self.multilabel_ = read_targets(y, named)
+        answers = self._read_labels(y, named=named)
         check_consistent_length(X, answers, groups)
         rows = np.flatnonzero((answers != UNKNOWN).any(1))
         if groups is None:
@@ -118,16 +117,17 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
             members = np.unique(np.asarray(groups)[rows], return_inverse=True)[1]
         state = self.random_state
         seed = state if isinstance(state, int) else check_random_state(state).randint(2**31 - 1)
-        evidence = Evidence.plain(X[rows], answers[rows], members)
-        summary = summarise(X, seed=seed, standardise=self.standardise)
+        features = Features.of_vectors(X)
+        evidence = Evidence.plain(features.take(rows), answers[rows], members)
+        shuffled = features.take(np.random.default_rng(seed).permutation(len(X)))
+        summary = Summary.of(shuffled, seed=seed, standardise=self.standardise)
         threads = joblib.effective_n_jobs(self.n_jobs)
         names = self._names(given, headings if self.multilabel_ else self.classes_.tolist())
-        fit = fit_whole(evidence, summary, names, seed=seed, threads=threads)
-        fit = calibrated_without_labels(fit, evidence, summary, names)
+        fit = fit_default(evidence, summary, names, seed=seed, threads=threads)
         self._scorer, self.settings_ = fit.scorer, fit.settings
         self._exclusive = NO_GROUPS if self.multilabel_ else TagGroups.one(len(self.classes_))
         self.thresholds_ = choose_thresholds(
-            fit, evidence, summary.sample, min_precision=self.min_precision
+            fit.expected(summary.sample), fit.held_out, evidence, min_precision=self.min_precision
         )
         return self
 
@@ -141,7 +141,8 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         """
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        return self._exclusive.normalise(self._scorer.probabilities(X).astype(float))
+        probabilities = self._scorer.probabilities(Features.of_vectors(X))
+        return self._exclusive.normalise(probabilities.astype(float))
 
     def predict(self, X: Any) -> np.ndarray:
         """The tags that reach their thresholds, or the likeliest class.

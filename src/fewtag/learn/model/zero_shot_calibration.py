@@ -10,13 +10,12 @@ from typing import cast
 import numpy as np
 from scipy.special import expit
 
-from fewtag.learn.linear import LinearScorer
-from fewtag.learn.model.calibration import Link
-from fewtag.learn.model.patches.scorer import PatchScorer
-from fewtag.learn.model.zero_shot import ZeroShotPrior
-from fewtag.learn.names import Names
-from fewtag.learn.records import Evidence, Fit
-from fewtag.learn.summary import Summary
+from fewtag.learn.calibration import Link
+from fewtag.learn.model.linear.scorer import LinearScorer
+from fewtag.learn.model.linear.summary import VectorSummary
+from fewtag.learn.model.scorer import CombinedScorer
+from fewtag.learn.records import Fit
+from fewtag.learn.scorer import Scorer
 
 SLOPE = "zero_shot_slope"
 """The setting of a fit that was calibrated here. Its link does not suit a fit with labels."""
@@ -34,20 +33,17 @@ _IMAGES, _STRENGTHS = (20, 200), (0, 1)
 
 
 def calibrated_without_labels(
-    fit: Fit, evidence: Evidence, summary: Summary, names: Names | None
+    fit: Fit, summary: VectorSummary, directions: np.ndarray, linear: Scorer
 ) -> Fit:
-    """The fit with a link and offsets of its own if it rests on names alone; otherwise as it is."""
+    """A fit that rests on names alone, with a link and offsets of its own."""
     strength = float(np.interp(len(summary.sample), _IMAGES, _STRENGTHS))
-    if len(evidence.answers) or names is None or not strength:
-        return fit
-    scorer = cast(LinearScorer | PatchScorer, fit.scorer)
-    whole, rows = scorer.whole if isinstance(scorer, PatchScorer) else scorer, summary.flat.rows
-    scores = whole.scores(rows)
+    scorer, rows = cast(CombinedScorer, fit.scorer), summary.flat.rows
+    scores = cast(LinearScorer, linear).scores(rows)
     chances = expit(scores)
     finds = (chances > _LIKELY).sum(0) + 1e-3
 
     # Where tags are barely visible, self-training moves far from the names, and neither is sure.
-    agreement = _correlations(rows @ ZeroShotPrior.of(names, summary.flat).directions, scores)
+    agreement = _correlations(rows @ directions, scores)
     agreement = np.average(np.maximum(agreement, _LEAST_AGREEMENT), weights=finds)
     slope = 1 + strength * (float(np.interp(agreement, _AGREEMENTS, _SLOPES)) - 1)
     # Where many tags fit the same images, people give only some of them.
@@ -58,12 +54,8 @@ def calibrated_without_labels(
     offsets = (strength / slope * np.interp(coherence, _COHERENCES, _OWN_SHIFTS)).astype(np.float32)
 
     link = _tilted(scorer.link, slope, shift)
-    if isinstance(scorer, PatchScorer):
-        slopes = np.vstack([scorer.slopes[0] + offsets, scorer.slopes[1:]])
-        scorer = replace(scorer, slopes=slopes, link=link)
-    else:
-        scorer = replace(scorer, offsets=scorer.offsets + offsets, link=link)
-    return replace(fit, scorer=scorer, settings=fit.settings | {SLOPE: slope})
+    scorer = replace(scorer, intercepts=scorer.intercepts + offsets, link=link)
+    return Fit(scorer, None, fit.settings | {SLOPE: slope})
 
 
 def _correlations(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -10,11 +10,12 @@ from fewtag.formats.read.sources.tag_lists import read_tags
 from fewtag.formats.write.outputs import set_byte_order_mark, write_suggestions
 from fewtag.labels.current import current_labels
 from fewtag.labels.imports import reading
-from fewtag.pipeline import evaluating, fitting, searching, suggesting
+from fewtag.pipeline import evaluating, searching, suggesting
 from fewtag.pipeline.evaluating import Evaluation
 from fewtag.pipeline.run.stages import Pipeline
 from fewtag.pipeline.searching import Match
 from fewtag.pipeline.suggesting import Suggestion
+from fewtag.pipeline.summary import load_summary
 
 
 def suggest(pipeline: Pipeline, n: int, *, random: bool) -> list[Suggestion]:
@@ -45,7 +46,7 @@ def search(pipeline: Pipeline, text: str | None, like: Path | None, n: int) -> l
     if like is not None and text is None:
         table = pipeline.table
         example, row = searching.find_example(workspace, table, like)
-        space = fitting.load_summary(workspace, table).space
+        space = load_summary(workspace, table).vectors.space
         scores = searching.example_scores(table, space, example)
         return searching.best_matches(table, scores, n, row)
     if text is None or like is not None:

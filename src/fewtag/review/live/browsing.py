@@ -113,7 +113,8 @@ def _alike(view: View, row: int) -> list[Found]:
     rows = rows[:_LABELLED_COMPARED]
     if summary is None or not len(rows):
         return []
-    likeness = summary.space(vectors[rows]) @ summary.space(vectors[[row]])[0]
+    space = summary.vectors.space
+    likeness = space(vectors[rows]) @ space(vectors[[row]])[0]
     return found_at(view, rows[np.argsort(-likeness)[:NEIGHBOURS]])
 
 

@@ -22,7 +22,7 @@ from fewtag.review.live.index.shortlists import SAMPLE
 from fewtag.review.live.session import NotReadyError, Session, View
 
 RankedBy = Literal["text", "example", "patch"]
-By = Literal["varied", "random", "path", "text", "example", "patch"]
+By = Literal["varied", "random", "path"]
 _SEARCHES_KEPT = 4
 
 
@@ -57,25 +57,15 @@ def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -
         done = drawn_and_answered(view, query)
         rows = shuffled[: wanted + len(done)]
         rows = rows[~np.isin(rows, done)]
-    elif by == "path":
+    else:
         paths = dict(islice(_paths_matching(view.index, query), wanted))
         rows = _without(view, np.array([*paths], int), skip)[:n]
         pairs = zip(found_at(view, rows), rows.tolist(), strict=True)
         return [replace(one, card=replace(one.card, path=paths[row])) for one, row in pairs]
-    else:
-        return rank(session, by, query, n, skip, to_the_end=True).found
     return found_at(view, _without(view, rows[:wanted], skip)[:n])
 
 
-def rank(
-    session: Session,
-    by: RankedBy,
-    query: str,
-    n: int,
-    skip: Sequence[Item],
-    *,
-    to_the_end: bool = False,
-) -> Ranking:
+def rank(session: Session, by: RankedBy, query: str, n: int, skip: Sequence[Item]) -> Ranking:
     """Take a search one step further, and give its best images so far.
 
     A step costs the same in a collection of any size, and a search that is left costs nothing more.
@@ -89,8 +79,6 @@ def rank(
     with begun.lock:
         # Someone who scrolls while a step is under way waits for that one alone.
         if len(begun.scan.rows) == before:
-            begun.scan.step()
-        while to_the_end and not begun.scan.is_complete:
             begun.scan.step()
         best, searched = begun.scan.best(n + len(skip)), len(begun.scan.rows)
     found = found_at(view, rows := _without(view, best, skip)[:n])
@@ -121,7 +109,9 @@ def _begin(workspace: Workspace, index: ItemIndex, by: RankedBy, query: str) -> 
         area, time = parse_area(corners), parse_time(second) if second else None
         sought = patch_query(table, summary, index.row(parse_id(id)), area, time)
     else:
-        sought = example_query(table, summary.space, table.vectors[index.row(parse_id(query))])
+        sought = example_query(
+            table, summary.vectors.space, table.vectors[index.row(parse_id(query))]
+        )
     return _Search(index.scan(sought.score), sought.direction)
 
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from fewtag.core.features import PATCHES, VECTOR, Features
 from fewtag.core.patches import Patches
 from fewtag.learn.model.patches.sample import HeldPatches, PatchSample
-from fewtag.learn.model.patches.scorer import PatchClassifier
+from fewtag.learn.model.patches.scorer import PatchScorer
 from fewtag.learn.space import unit_rows
 
 ITEMS, WIDTH = 60, 256
@@ -18,7 +19,7 @@ def patches():
 
 
 def test_the_covariance_of_low_rank_is_close_to_the_real_one(patches):
-    sample = PatchSample.of(np.zeros((ITEMS, 1)), patches)
+    sample = PatchSample(patches)
     mean, covariance = sample.moments
     found = (patches.vectors()[:, 0] - mean).T
     exact = np.linalg.solve(covariance / (3 * covariance.diagonal().mean()) + np.eye(WIDTH), found)
@@ -29,7 +30,11 @@ def test_the_covariance_of_low_rank_is_close_to_the_real_one(patches):
 
 def test_an_item_is_scored_once_and_never_taken_for_another(patches, monkeypatch):
     directions = np.random.default_rng(1).normal(size=(WIDTH, 3)).astype(np.float32)
-    classifier = PatchClassifier(directions, np.zeros(3, np.float32))
+    scorer = PatchScorer(directions, np.zeros(3, np.float32))
+
+    def classifier(block):
+        return scorer.log_odds(Features({VECTOR: np.zeros((len(block), 1)), PATCHES: block}))
+
     expected, rows = classifier(patches), np.arange(ITEMS)
     np.testing.assert_array_equal(classifier(patches[rows[::-1]]), expected[::-1])
     source = HeldPatches(patches, rows, rows.tolist())

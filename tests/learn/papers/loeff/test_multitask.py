@@ -13,13 +13,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fewtag.graphs import knn_graph
+from fewtag.learn.calibration import IDENTITY
 from fewtag.learn.evaluation.ranking import average_precisions
-from fewtag.learn.evaluation.validation import LabelledKFold, masked_scorer
-from fewtag.learn.model.calibration import IDENTITY
 from fewtag.learn.names import Names
 from fewtag.learn.papers.loeff import design
 from fewtag.learn.papers.loeff.multitask import MultiTaskTagger
 from fewtag.learn.papers.loeff.multitask_cv import MultiTaskTaggerCV
+from fewtag.learn.sklearn_api.validation import LabelledKFold, masked_scorer
 from fewtag.learn.space import unit_rows
 from tests.learn.worlds import make_world
 
@@ -214,8 +214,10 @@ def test_with_name_vectors_it_is_the_default_model():
         "competition": 0,
         "kernel_residual": 0,
     }
-    default = world.fit(world.labels(40), names, validate=False, fixed=fixed).scorer
-    expected = replace(default, link=IDENTITY).probabilities(world.vectors)
+    default = world.fit(world.labels(40), names, validate=False, fixed=fixed).scorer.expert(
+        "vector"
+    )
+    expected = replace(default, link=IDENTITY).of_vectors(world.vectors)
     assert np.abs(tagger.fit(world.vectors, y).predict_proba(world.vectors) - expected).max() < 0.03
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from fewtag.learn.linear import LinearScorer
+from fewtag.learn.model.linear.scorer import LinearScorer
+from fewtag.learn.model.linear.summary import summarise_vectors
 from fewtag.learn.papers.loeff.design import Design
 from fewtag.learn.papers.loeff.multitask import MultiTaskTagger
 from fewtag.learn.papers.loeff.multitask_cv import MultiTaskTaggerCV
@@ -10,7 +11,7 @@ from fewtag.learn.papers.loeff.path import RegularisationPath
 from fewtag.learn.papers.loeff.published import fit_published
 from fewtag.learn.papers.loeff.tuning import ALPHAS, DEFAULT, MANIFOLDS, Setting, climb
 from fewtag.learn.records import Evidence
-from fewtag.learn.summary import summarise
+from tests.learn.worlds import of_vectors
 
 RATES = np.geomspace(0.4, 0.02, 12)
 
@@ -24,13 +25,15 @@ def collection():
     scores = scores / scores.std(0) + 0.4 * random.normal(size=scores.shape)
     truth = scores.argsort(0).argsort(0) >= len(scores) * (1 - RATES)
     vectors = (vectors + 3).astype(np.float16)
-    return vectors, truth.astype(np.int8), summarise(vectors, seed=0)
+    return vectors, truth.astype(np.int8), summarise_vectors(vectors, seed=0)
 
 
 def evidence_of(vectors, answers, groups=None, partial=False):
     never = np.zeros(len(vectors), bool)
     groups = np.arange(len(vectors)) if groups is None else groups
-    return Evidence(np.float32(vectors), np.int8(answers), groups, ~never, never, never | partial)
+    return Evidence(
+        of_vectors(np.float32(vectors)), np.int8(answers), groups, ~never, never, never | partial
+    )
 
 
 def test_the_path_is_the_estimators_with_the_papers_smoothing(collection):
@@ -58,7 +61,10 @@ def test_the_manifold_term_is_the_estimators(collection):
 def test_probabilities_rank_well_and_mean_what_they_say(collection, labelled):
     vectors, truth, summary = collection
     fit = fit_published(evidence_of(vectors[:labelled], truth[:labelled]), summary, seed=0)
-    probabilities, truth = fit.scorer.probabilities(vectors[labelled:]), truth[labelled:]
+    probabilities, truth = (
+        fit.scorer.probabilities(of_vectors(vectors[labelled:])),
+        truth[labelled:],
+    )
     assert average_precision_score(truth, probabilities) > 0.4  # chance is 0.14
     for low, high in (0, 0.1), (0.1, 0.4), (0.4, 0.7), (0.7, 1):
         kept = (low < probabilities) & (probabilities <= high)
@@ -71,7 +77,7 @@ def test_held_out_probabilities_show_skill_only_where_there_is_some(collection):
     answers[:, 8:] = np.random.default_rng(1).random((90, 4)) < 0.5
     copies = np.repeat(np.arange(90), 3)
     fit = fit_published(evidence_of(vectors[copies], answers[copies], copies), summary, seed=0)
-    seen = fit.scorer.probabilities(vectors[copies])
+    seen = fit.scorer.probabilities(of_vectors(vectors[copies]))
     noise, real = answers[copies, 8:], answers[copies, :4]
     assert average_precision_score(noise, seen[:, 8:]) > 0.7
     assert average_precision_score(noise, fit.held_out[:, 8:]) < 0.6
@@ -85,7 +91,7 @@ def test_validation_weakens_a_manifold_term_that_hurts():
     faint = random.normal(size=(1500, 8))
     vectors = np.column_stack([centres[random.integers(0, 30, 1500)], 3 * faint])
     evidence = evidence_of(vectors[:90], faint[:90] > 0)
-    fit = fit_published(evidence, summarise(vectors, seed=0), seed=0)
+    fit = fit_published(evidence, summarise_vectors(vectors, seed=0), seed=0)
     assert fit.settings["manifold"] < DEFAULT.manifold
 
 
@@ -98,7 +104,7 @@ def test_the_method_and_the_estimator_choose_the_same_weights():
         faint = random.normal(size=(600, 8))
         vectors = np.column_stack([centres[kinds], strength * faint])
         truth = (faint if seed % 2 else centres[kinds, :8] + faint) > 0
-        summary = summarise(vectors, seed=0)
+        summary = summarise_vectors(vectors, seed=0)
         fit = fit_published(evidence_of(vectors[:90], truth[:90]), summary, seed=seed)
         known = np.where(np.arange(600)[:, None] < 90, truth, -1)
         tagger = MultiTaskTaggerCV(smoothing=1, random_state=seed)
@@ -121,7 +127,7 @@ def test_tags_with_one_kind_of_answer_or_none_get_one_probability(collection):
     answers = truth[:30, :4].copy()
     answers[:, 1:] = [0, 1, -1]
     fit = fit_published(evidence_of(vectors[:30], answers), summary, seed=0)
-    probabilities = fit.scorer.probabilities(vectors)
+    probabilities = fit.scorer.probabilities(of_vectors(vectors))
     assert np.ptp(probabilities, axis=0).astype(bool).tolist() == [True, False, False, False]
     never, always, unasked = probabilities[0, 1:]
     assert never < 0.01 and always > 0.9 and never < unasked < 0.1
@@ -131,17 +137,17 @@ def test_keywords_alone_are_enough(collection):
     vectors, truth, summary = collection
     yeses = np.where(truth[:200] == 1, 1, -1)
     fit = fit_published(evidence_of(vectors[:200], yeses, partial=True), summary, seed=0)
-    assert average_precision_score(truth, fit.scorer.probabilities(vectors)) > 0.5
+    assert average_precision_score(truth, fit.scorer.probabilities(of_vectors(vectors))) > 0.5
 
 
 @pytest.mark.parametrize("labelled", [0, 1, 2, 3, 5])
 @pytest.mark.parametrize("images", [5, 3000])
 def test_tiny_inputs_have_defined_results(collection, labelled, images):
     vectors = collection[0][:images]
-    summary = collection[2] if images == 3000 else summarise(vectors, seed=0)
+    summary = collection[2] if images == 3000 else summarise_vectors(vectors, seed=0)
     answers = np.arange(labelled)[:, None] % 2
     fit = fit_published(evidence_of(vectors[:labelled], answers), summary, seed=0)
-    probabilities = fit.scorer.probabilities(vectors)
+    probabilities = fit.scorer.probabilities(of_vectors(vectors))
     assert ((probabilities > 0) & (probabilities < 1)).all()
     if labelled < 2:
         assert fit.held_out is None
@@ -154,9 +160,9 @@ def test_tiny_inputs_have_defined_results(collection, labelled, images):
 def test_identical_images_with_opposite_answers_are_a_toss_up():
     vectors = np.ones((6, 8), np.float16)
     evidence = evidence_of(vectors, np.arange(6)[:, None] % 2, np.zeros(6, int))
-    fit = fit_published(evidence, summarise(vectors, seed=0), seed=0)
+    fit = fit_published(evidence, summarise_vectors(vectors, seed=0), seed=0)
     assert fit.held_out is None
-    assert fit.scorer.probabilities(vectors) == pytest.approx(0.5, abs=0.35)
+    assert fit.scorer.probabilities(of_vectors(vectors)) == pytest.approx(0.5, abs=0.35)
 
 
 def test_a_fit_repeats_and_survives_saving(collection):
@@ -165,4 +171,6 @@ def test_a_fit_repeats_and_survives_saving(collection):
         fit_published(evidence_of(vectors[:40], truth[:40]), summary, seed=3) for _ in range(2)
     )
     restored = LinearScorer.from_arrays(second.scorer.to_arrays())
-    assert restored.probabilities(vectors) == pytest.approx(first.scorer.probabilities(vectors))
+    assert restored.probabilities(of_vectors(vectors)) == pytest.approx(
+        first.scorer.probabilities(of_vectors(vectors))
+    )

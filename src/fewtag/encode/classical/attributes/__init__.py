@@ -26,7 +26,7 @@ class AttributesEncoder(Encoder):
     """Textons, HOG words, Canny orientations and colours, over the whole and its two halves."""
 
     side = 96
-    learns_codebook = True
+    learns_codebook = is_hand_made = True
 
     @property
     def key(self) -> str:

@@ -30,6 +30,7 @@ class PicsomEncoder(Encoder):
 
     key = "picsom-1"
     side = 128
+    is_hand_made = True
 
     def encode(self, images: Sequence[Image]) -> np.ndarray:
         """Shape (images, 682), float32. The columns have unlike spreads: standardise them."""

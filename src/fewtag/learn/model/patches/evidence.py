@@ -4,32 +4,19 @@ import math
 
 import numpy as np
 
-from fewtag.core.patches import Patches
-from fewtag.core.records import Area
-from fewtag.learn.model.patches.scorer import PatchClassifier
+from fewtag.learn.scorer import Peak
 
 _SMOOTHING = 0.7
 """In cells. A lone cell that scores well is often a stray, far from the thing itself."""
 _LEVEL = 0.7
 
 
-def locate(
-    classifier: PatchClassifier, patches: Patches, items: np.ndarray, tags: np.ndarray
-) -> list[tuple[Area, float | None] | None]:
-    """For each pair of item and tag, the area of the evidence and, in a clip, its time.
+def peak_of(views: np.ndarray, scores: np.ndarray) -> Peak:
+    """The area of the evidence in an item's views, from their (views, patches) scores for a tag.
 
     The area bounds the connected cells around the peak of the smoothed scores that reach most of
-    its height. None stands for a tag that has learned nothing about patches.
+    its height.
     """
-    scores, found = classifier.patch_scores(patches), []
-    learned = np.count_nonzero(classifier.directions, axis=0)
-    for item, tag in zip(items.tolist(), tags.tolist(), strict=True):
-        own = slice(patches.starts[item], patches.starts[item + 1])
-        found.append(_peak(patches.views[own], scores[own, :, tag]) if learned[tag] else None)
-    return found
-
-
-def _peak(views: np.ndarray, scores: np.ndarray) -> tuple[Area, float | None]:
     from scipy import ndimage  # Slow to load, and most runs locate nothing.
 
     heat = scores[np.arange(len(views))[:, None, None], views["cells"]]

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtag.core.patches import Patches, PatchSource
+from fewtag.core.features import PATCHES, Features
+from fewtag.core.patches import Patches
 from fewtag.core.records import Area, Pointer
 from fewtag.learn.model.patches.sample import PatchSample
 
@@ -38,7 +39,7 @@ class Yeses(NamedTuple):
 
 
 def learn_directions(
-    source: PatchSource, tags: Sequence[Yeses], sample: PatchSample
+    features: Features, tags: Sequence[Yeses], sample: PatchSample
 ) -> Iterator[np.ndarray]:
     """Each tag's (d,) direction among the patches.
 
@@ -47,18 +48,19 @@ def learn_directions(
     """
     parts = np.cumsum([len(tag.items) for tag in tags]) // _YESES_AT_ONCE
     for _, part in groupby(range(len(tags)), parts.__getitem__):
-        yield from _side_by_side(source, [tags[tag] for tag in part], sample)
+        yield from _side_by_side(features, [tags[tag] for tag in part], sample)
 
 
 def direction_of(item: Patches, area: Area, sample: PatchSample) -> np.ndarray:
     """The (d,) direction of what one item shows in an area, to search for more of it."""
-    return next(learn_directions(item, [Yeses([0], [[area]], 0 * sample.moments[0])], sample))
+    yeses = Yeses([0], [[area]], 0 * sample.moments[0])
+    return next(learn_directions(Features({PATCHES: item}), [yeses], sample))
 
 
-def _side_by_side(source: PatchSource, tags: Sequence[Yeses], sample: PatchSample) -> np.ndarray:
+def _side_by_side(features: Features, tags: Sequence[Yeses], sample: PatchSample) -> np.ndarray:
     counts, names = np.array([len(tag.items) for tag in tags]), np.array([x.name for x in tags])
     owners, firsts = np.repeat(np.arange(len(tags)), counts), counts.cumsum() - counts
-    bags, own_names, others = _Bags(source, tags), names[owners], counts[owners] - 1
+    bags, own_names, others = _Bags(features, tags), names[owners], counts[owners] - 1
 
     def fitted(sums: np.ndarray, count: np.ndarray, names: np.ndarray) -> np.ndarray:
         directions = sample.standardised(sample.precision.times(sums))
@@ -79,9 +81,12 @@ def _side_by_side(source: PatchSource, tags: Sequence[Yeses], sample: PatchSampl
 class _Bags:
     """The items of some tags' yeses. The yeses are numbered in order, tag after tag."""
 
-    def __init__(self, source: PatchSource, tags: Sequence[Yeses]) -> None:
+    def __init__(self, features: Features, tags: Sequence[Yeses]) -> None:
         items, bag_of = np.unique(np.concatenate([x.items for x in tags]), return_inverse=True)
-        pointers, patches = [areas for tag in tags for areas in tag.pointers], source[items]
+        pointers, patches = (
+            [areas for tag in tags for areas in tag.pointers],
+            features.read(PATCHES, items),
+        )
         self._bags = [patches[[bag]] for bag in range(len(items))]
         self._yeses = np.split(np.argsort(bag_of, kind="stable"), np.bincount(bag_of).cumsum()[:-1])
         self._priors = [

@@ -7,13 +7,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fewtag.core.patches import WHOLE, Index, Patches, PatchSource
-from fewtag.learn.model.patches.scorer import identities_of
+from fewtag.core.features import PATCHES, Features, Index, LazyBlock
+from fewtag.core.patches import WHOLE, Patches
+from fewtag.learn.model.patches.scorer import PatchScorer, identities_of
 from fewtag.learn.space import eigen
 
-FOLD_ITEMS = 500
-"""A fold's model is measured against so many of the sample's items."""
-_SAMPLE_ITEMS = 2000
+_SAMPLE_ITEMS, _PATCHED_SAMPLE_ITEMS = 6000, 2000
 _MOMENT_VIEWS = 400
 _RANK = 128
 _WHITENING_FLOOR = 3.0
@@ -40,16 +39,12 @@ class LowRank(NamedTuple):
 
 
 @dataclass(frozen=True)
-class HeldPatches:
-    """A source in memory, whose items keep the identities that they had on disk."""
+class HeldPatches(LazyBlock):
+    """Patches in memory, whose items keep the identities that they had in the cache."""
 
     patches: Patches
     rows: np.ndarray
     all_identities: Sequence[Hashable]
-
-    @classmethod
-    def of(cls, source: PatchSource) -> Self:
-        return cls(source[:], np.arange(len(source)), identities_of(source))
 
     @property
     def identities(self) -> list[Hashable]:
@@ -59,29 +54,37 @@ class HeldPatches:
         return len(self.rows)
 
     def __getitem__(self, items: Index) -> Patches:
-        return self.patches[self.rows[items]]
+        return self.patches if self._is_all(items) else self.patches[self.rows[items]]
 
     def take(self, items: Index) -> Self:
         return replace(self, rows=self.rows[items])
 
+    def _is_all(self, items: Index) -> bool:
+        return np.array_equal(self.rows[items], np.arange(len(self.patches)))
+
+
+def with_held_patches(features: Features) -> Features:
+    held = HeldPatches(features.read(PATCHES), np.arange(len(features)), identities_of(features))
+    return Features({**features.blocks, PATCHES: held})
+
+
+def held_sample(features: Features) -> Features:
+    """The first items: fewer if they have patches, and fewer still if each has many views."""
+    if PATCHES not in features:
+        return features.take(slice(_SAMPLE_ITEMS))
+    views_each = np.diff(features.read(PATCHES, slice(_MOMENT_VIEWS // 4)).starts).mean()
+    count = max(round(_PATCHED_SAMPLE_ITEMS / views_each**0.5), 1)
+    return with_held_patches(features.take(slice(count)))
+
 
 @dataclass(frozen=True)
 class PatchSample:
-    """Some items' whole-image `vectors`, and the `source` of their patches."""
+    patches: Patches
 
-    vectors: np.ndarray
-    source: HeldPatches
-
-    @classmethod
-    def of(cls, vectors: np.ndarray, source: PatchSource) -> Self:
-        """The first items, which must be in a random order: fewer if each has many views."""
-        views_each = np.diff(source[: _MOMENT_VIEWS // 4].starts).mean()
-        count = max(round(_SAMPLE_ITEMS / views_each**0.5), 1)
-        return cls(vectors[:count], HeldPatches.of(source.take(slice(count))))
-
-    @property
-    def patches(self) -> Patches:
-        return self.source.patches
+    def scorer(self, directions: np.ndarray) -> PatchScorer:
+        """For (m, d) directions, along each of which it gives standard scores."""
+        scaled = np.ascontiguousarray(self.standardised(directions, exact=True).T, np.float32)
+        return PatchScorer(scaled, self.moments[0] @ scaled)
 
     @property
     def is_tiled(self) -> bool:

@@ -1,18 +1,18 @@
-"""The fitted model of a collection that has patches."""
+"""Scoring an item by its best patch."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import expit
 
-from fewtag.core.errors import InputError
-from fewtag.core.patches import Patches, PatchSource
-from fewtag.learn.linear import LinearScorer
-from fewtag.learn.model.calibration import IDENTITY, Link
+from fewtag.core.features import PATCHES, Features
+from fewtag.core.patches import Patches
+from fewtag.learn.model.patches.evidence import peak_of
 from fewtag.learn.model.patches.frames import best_of_views
-from fewtag.learn.records import Scorer
+from fewtag.learn.scorer import Arrays, Peak, Scorer
 
 ITEMS_AT_ONCE = 256
 _KNOWN_ITEMS, _KNOWN_SCORES = 10_000, 4_000_000
@@ -21,27 +21,35 @@ _ODDS_FLOOR = 500.0
 
 
 @dataclass(frozen=True)
-class PatchClassifier:
-    """A patch p scores p @ directions - centres, a standard score among all patches."""
+class PatchScorer(Scorer):
+    """A patch p scores p @ directions - centres, a standard score among all patches.
+
+    An item's log odds are the score of its best patch, up to a scale and offset that the combiner
+    finds.
+    """
+
+    kind: ClassVar[str] = "best_patch"
 
     directions: np.ndarray
     """(d, m)."""
     centres: np.ndarray
 
-    def patch_scores(self, patches: Patches) -> np.ndarray:
-        """(views, patches, m)."""
-        return _scores_of(np.concatenate(list(self._odds(patches))))
+    @property
+    def blocks(self) -> frozenset[str]:
+        return frozenset([PATCHES])
 
-    def __call__(self, source: PatchSource) -> np.ndarray:
-        """(n, m): the score of each item's best patch."""
-        best = np.empty((len(source), len(self.centres)), np.float32)
-        identities, known = identities_of(source), self._known
+    def probabilities(self, features: Features) -> np.ndarray:
+        return expit(self.log_odds(features))
+
+    def log_odds(self, features: Features) -> np.ndarray:
+        best = np.empty((len(features), len(self.centres)), np.float32)
+        identities, known = identities_of(features), self._known
         is_new = np.array([identity not in known for identity in identities], bool)
         for row in np.flatnonzero(~is_new).tolist():
             best[row] = known[identities[row]]
         new = np.flatnonzero(is_new)
         for start in range(0, len(new), ITEMS_AT_ONCE):
-            patches = source[rows := new[start : start + ITEMS_AT_ONCE]]
+            patches = features.read(PATCHES, rows := new[start : start + ITEMS_AT_ONCE])
             by_view = _scores_of(np.vstack([part.max(1) for part in self._odds(patches)]))
             best[rows] = found = best_of_views(by_view, patches)
             if identities[0] is not None and len(known) < min(
@@ -49,6 +57,24 @@ class PatchClassifier:
             ):
                 known.update(zip((identities[row] for row in rows.tolist()), found, strict=True))
         return best
+
+    def evidence(
+        self, features: Features, items: np.ndarray, tags: np.ndarray
+    ) -> list[Peak | None]:
+        patches, found = features.read(PATCHES), []
+        scores = _scores_of(np.concatenate(list(self._odds(patches))))
+        learned = np.count_nonzero(self.directions, axis=0)
+        for item, tag in zip(items.tolist(), tags.tolist(), strict=True):
+            own = slice(patches.starts[item], patches.starts[item + 1])
+            found.append(peak_of(patches.views[own], scores[own, :, tag]) if learned[tag] else None)
+        return found
+
+    def to_arrays(self) -> Arrays:
+        return {"directions": self.directions, "centres": self.centres}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(arrays["directions"], arrays["centres"])
 
     def _odds(self, patches: Patches) -> Iterator[np.ndarray]:
         """(views, patches, m) in parts: exp(2 * score), over the root of the other tags' sum.
@@ -73,57 +99,6 @@ def _scores_of(odds: np.ndarray) -> np.ndarray:
     return np.log(odds * _ODDS_FLOOR**0.5) / 2
 
 
-def identities_of(source: PatchSource) -> Sequence[Hashable]:
-    """For each item, what tells its patches from any others; None if the source cannot say."""
-    return getattr(source, "identities", None) or [None] * len(source)
-
-
-@dataclass(frozen=True)
-class PatchScorer:
-    """Gives link(slopes[0] + slopes[1] * whole's log odds + slopes[2] * the best patch's score)."""
-
-    kind: ClassVar[str] = "patches"
-
-    whole: LinearScorer
-    classifier: PatchClassifier
-    slopes: np.ndarray
-    """(3, m)."""
-    link: Link = IDENTITY
-
-    def probabilities(self, vectors: np.ndarray, patches: PatchSource | None = None) -> np.ndarray:
-        """(n, d) encoder vectors and their items' patches to (n, m) float32 probabilities."""
-        if patches is None:
-            raise InputError("this model looks at patches, and was given whole images only")
-        whole = log_odds(self.whole.probabilities(vectors))
-        return self.link(self.scores(whole, self.classifier(patches)))
-
-    def scores(self, whole: np.ndarray, best: np.ndarray) -> np.ndarray:
-        """The log odds before the link, from the whole images' log odds and the best patches."""
-        return self.slopes[0] + self.slopes[1] * whole + self.slopes[2] * best
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        link = np.array([self.link.scores, self.link.log_odds])
-        own = {x.name: getattr(self.classifier, x.name) for x in fields(PatchClassifier)}
-        own |= {"slopes": self.slopes, "link": link}
-        own = {f"patches.{name}": np.asarray(array, np.float32) for name, array in own.items()}
-        return self.whole.to_arrays() | own
-
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        classifier = PatchClassifier(
-            *(arrays[f"patches.{x.name}"] for x in fields(PatchClassifier))
-        )
-        link = Link(*map(tuple, arrays["patches.link"].tolist()))
-        return cls(LinearScorer.from_arrays(arrays), classifier, arrays["patches.slopes"], link)
-
-
-def apply_scorer(scorer: Scorer, vectors: np.ndarray, patches: PatchSource | None) -> np.ndarray:
-    """Any scorer's probabilities, with the patches if it looks at them."""
-    if isinstance(scorer, PatchScorer):
-        return scorer.probabilities(vectors, patches)
-    return scorer.probabilities(vectors)
-
-
-def log_odds(probabilities: np.ndarray) -> np.ndarray:
-    clipped = np.clip(probabilities, np.float32(1e-12), np.float32(1 - 1e-7))
-    return np.log(clipped / (1 - clipped))
+def identities_of(features: Features) -> Sequence[Hashable]:
+    """For each item, what tells its patches from any others; None if their block cannot say."""
+    return getattr(features.blocks[PATCHES], "identities", None) or [None] * len(features)

@@ -8,12 +8,12 @@ from scipy import sparse
 
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.graphs.weights import normalised_laplacian
-from fewtag.learn.model.trust import trust_in_names
-from fewtag.learn.model.zero_shot import ZeroShotPrior, slope_prior
+from fewtag.learn.model.linear.summary import smoothness
+from fewtag.learn.model.linear.trust import trust_in_names
+from fewtag.learn.model.linear.zero_shot import ZeroShotPrior, slope_prior
 from fewtag.learn.optim.losses import Logistic, Loss
 from fewtag.learn.optim.objective import Matrix, Objective, principal_axes
 from fewtag.learn.optim.penalties import Penalty
-from fewtag.learn.summary import smoothness
 
 _MAX_SQUARE = 2500
 """The largest side of a square matrix that is worth building and decomposing."""

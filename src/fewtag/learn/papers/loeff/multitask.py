@@ -13,10 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fewtag.learn.classifier import PartlyLabelledClassifier
 from fewtag.learn.graphs.choice import Graph, resolve_graph
 from fewtag.learn.graphs.neighbours import Rows
-from fewtag.learn.model.zero_shot import ZeroShotPrior
+from fewtag.learn.model.linear.zero_shot import ZeroShotPrior
 from fewtag.learn.names import Names
 from fewtag.learn.optim.losses import LOSSES
 from fewtag.learn.optim.penalties import PENALTIES, Penalty, frobenius, trace_norm
@@ -24,8 +23,8 @@ from fewtag.learn.optim.solver import Solution
 from fewtag.learn.papers.loeff.design import Design
 from fewtag.learn.parameters import check_choice, check_weight
 from fewtag.learn.records import UNKNOWN
+from fewtag.learn.sklearn_api.classifier import PartlyLabelledClassifier
 from fewtag.learn.space import Sample, Space, unit_rows
-from fewtag.learn.targets import read_targets
 
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
@@ -107,7 +106,7 @@ class BaseTagger(PartlyLabelledClassifier, BaseEstimator):
         """The design, the answers of the labelled rows, and which rows those are."""
         self._check_parameters()
         X = self._rows(X, reset=True)
-        answers, self.classes_, self.multilabel_ = read_targets(y, self.name_vectors is not None)
+        answers = self._read_labels(y, named=self.name_vectors is not None)
         check_consistent_length(X, answers)
         if not self.multilabel_ and len(self.classes_) == 2:
             answers = answers[:, 1:]

@@ -4,16 +4,16 @@ import numpy as np
 from scipy.special import expit
 
 from fewtag.learn.evaluation.folds import make_splits
-from fewtag.learn.linear import LinearScorer
+from fewtag.learn.model.linear.scorer import LinearScorer
+from fewtag.learn.model.linear.summary import VectorSummary
 from fewtag.learn.papers.loeff.calibration import Classifiers, fit_slopes
 from fewtag.learn.papers.loeff.design import Design
 from fewtag.learn.papers.loeff.path import RegularisationPath, margins
 from fewtag.learn.papers.loeff.tuning import FOLDS, Tuner
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
-from fewtag.learn.summary import Summary
 
 
-def fit_published(evidence: Evidence, summary: Summary, *, seed: int) -> Fit:
+def fit_published(evidence: Evidence, summary: VectorSummary, *, seed: int) -> Fit:
     """Choose the weights by cross-validation, fit, and turn the margins into probabilities.
 
     A tag that lacks a yes or a no gets one probability for every image, from its count of answers.

@@ -13,7 +13,6 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fewtag.learn.classifier import ClassLabels, PartlyLabelledClassifier
 from fewtag.learn.graphs.adaptive import interpolation_weights
 from fewtag.learn.graphs.choice import Graph, resolve_graph
 from fewtag.learn.graphs.diffusion import SOLVERS, diffuse
@@ -21,6 +20,7 @@ from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.papers.zhuang.class_mass import as_distributions, normalise_mass
 from fewtag.learn.parameters import check_choice, check_weight
+from fewtag.learn.sklearn_api.classifier import ClassLabels, PartlyLabelledClassifier
 
 _GRAPHS_OF_DIRECTIONS = ("low_rank", "l1")
 

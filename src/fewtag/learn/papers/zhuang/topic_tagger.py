@@ -10,16 +10,18 @@ import numpy as np
 from scipy import optimize, sparse
 
 from fewtag.core.errors import InputError
+from fewtag.core.features import Features
 from fewtag.learn.evaluation.folds import group_folds
 from fewtag.learn.graphs.diffusion import diffuse
 from fewtag.learn.graphs.low_rank import low_rank_graph
 from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.papers.zhuang.class_mass import as_distributions, normalise_mass
+from fewtag.learn.papers.zhuang.semi_supervised_lda import SemiSupervisedLDA, graph_features
 from fewtag.learn.papers.zhuang.topics.corpus import Corpus
 from fewtag.learn.papers.zhuang.topics.em import TopicModel, fit_topics, starting_topics
 from fewtag.learn.papers.zhuang.topics.responses import Tags
-from fewtag.learn.papers.zhuang.topics.semi_supervised import SemiSupervisedLDA, graph_features
 from fewtag.learn.records import UNKNOWN, Evidence, Fit
+from fewtag.learn.scorer import Scorer
 
 _DEFAULTS = SemiSupervisedLDA()
 _MOST_UNLABELLED = 10_000
@@ -31,7 +33,7 @@ _NEVER = -20.0
 
 
 @dataclass(frozen=True)
-class TopicScorer:
+class TopicScorer(Scorer):
     """Topics over visual words, and a logistic classifier of topic shares for each tag."""
 
     kind: ClassVar[str] = "topics"
@@ -40,12 +42,12 @@ class TopicScorer:
     coef: np.ndarray
     """(tags, topics)."""
 
-    def topic_shares(self, vectors: np.ndarray) -> np.ndarray:
+    def topic_shares(self, features: Features) -> np.ndarray:
         """(n, topics): the share of each image's visual words that each topic has."""
-        return self.model.shares(Corpus(vectors))
+        return self.model.shares(Corpus(features.vectors))
 
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
-        return Tags.probabilities(self.topic_shares(vectors) @ self.coef.T).astype(np.float32)
+    def probabilities(self, features: Features) -> np.ndarray:
+        return Tags.probabilities(self.topic_shares(features) @ self.coef.T).astype(np.float32)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         alpha = np.array([self.model.alpha])

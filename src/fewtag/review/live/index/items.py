@@ -12,8 +12,8 @@ from fewtag.core.records import Item
 from fewtag.index.items import ItemTable
 from fewtag.learn.active.best_first import BestFirstScan, RowScores, principal_components
 from fewtag.learn.evaluation.groups import group_near_copies
-from fewtag.learn.summary import Summary
-from fewtag.pipeline.fitting import load_summary
+from fewtag.learn.model.summary import Summary
+from fewtag.pipeline.summary import load_summary
 from fewtag.project.workspace import Workspace
 from fewtag.review.live.index.paths import PathSearch
 
@@ -41,7 +41,7 @@ class ItemIndex:
         summary = load_summary(workspace, self.table)
         # Boxes of one photo look like a burst, but show different things.
         bursts = {} if workspace.options.regions else _find_bursts(workspace, self.table)
-        components = principal_components(self.table.vectors, summary)
+        components = principal_components(self.table.vectors, summary.vectors)
         return replace(self, summary=summary, components=components, bursts=bursts)
 
     @cached_property

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewtag.learn.model.patches.scorer import log_odds
+from fewtag.learn.odds import log_odds
 from fewtag.learn.records import UNKNOWN
 from fewtag.pipeline.predicting import in_chunks
 

@@ -5,9 +5,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.zhuang.data import read_labelme
-from fewtag.learn.evaluation.validation import LabelledKFold
-from fewtag.learn.papers.zhuang.topics.semi_supervised import SemiSupervisedLDA
-from fewtag.learn.papers.zhuang.topics.supervised import SupervisedLDA
+from fewtag.learn.papers.zhuang.semi_supervised_lda import SemiSupervisedLDA
+from fewtag.learn.papers.zhuang.supervised_lda import SupervisedLDA
+from fewtag.learn.sklearn_api.validation import LabelledKFold
 
 both = pytest.mark.parametrize("estimator", [SupervisedLDA, SemiSupervisedLDA])
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from fewtag.learn.model.patches.training import Blend
+from fewtag.learn.experts import Vote
+from fewtag.learn.model.combiner import Blend
 
 
 def expected_counts(guessed):
@@ -11,9 +12,9 @@ def expected_counts(guessed):
     whole = np.tile(random.normal(-4, 1, (300, 1)), 3).astype(np.float32)
     best = random.normal(1.3, 0.6, (300, 3)).astype(np.float32)
     best[:100, 2] += 3
-    ones = np.ones(3, np.float32)
-    blend = Blend(None, None, whole, best, np.ones(best.shape, bool), ones, ones, guessed * ones)
-    return expit(blend.shifted(0).scores(whole, best)).sum(0) / expit(whole).sum(0)
+    patches = Vote(None, best, slopes=1.55, displaces=0.6, guessed=np.full(3, guessed, np.float32))
+    blend = Blend([Vote(None, whole), patches])
+    return expit(blend.at(np.full((1, 3), 0.5)).sum_of([whole, best])).sum(0) / expit(whole).sum(0)
 
 
 def test_patches_tell_how_common_a_tag_is_only_until_the_answers_do():

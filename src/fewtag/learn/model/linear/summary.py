@@ -1,6 +1,6 @@
-"""All that a fit needs to know about the unlabelled images, in a size that does not grow."""
+"""What the linear expert needs to know about the unlabelled images' vectors."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,9 +9,8 @@ from scipy import sparse
 
 from fewtag.learn.graphs.neighbours import nearest_neighbours, neighbour_matrix
 from fewtag.learn.graphs.weights import normalised_laplacian
-from fewtag.learn.model.kernel_residual import kernel_axes
-from fewtag.learn.model.patches.sample import PatchSample
-from fewtag.learn.model.self_training import NeighbourRegression
+from fewtag.learn.model.linear.kernel_residual import kernel_axes
+from fewtag.learn.model.linear.self_training import NeighbourRegression
 from fewtag.learn.space import Sample, Space, chunks, relative_power
 
 NEIGHBOURS = 10
@@ -28,7 +27,7 @@ _DERIVED = ("kernel_axes", "smooth_root")
 
 
 @dataclass(frozen=True)
-class Summary:
+class VectorSummary:
     """A collection of `count` images, whose rows in `space` are X."""
 
     count: int
@@ -41,25 +40,19 @@ class Summary:
     """Encoder vectors drawn at random, in their first order; all of them if they are few."""
     edges: np.ndarray
     """(2, e) row numbers: the kNN graph of the sample, each edge in both directions."""
-    patches: PatchSample | None = None
-    """Not among the arrays: it is read from the cache."""
     derived: dict[str, np.ndarray] = field(default_factory=dict)
     """Some of the properties below, worked out ahead."""
 
-    def worked_out(self) -> Self:
-        """With the slow properties among its arrays, so that no later fit waits for them."""
-        return replace(self, derived={name: getattr(self, name) for name in _DERIVED})
-
     def to_arrays(self) -> dict[str, np.ndarray]:
-        own = {name: getattr(self, name) for name in _ARRAYS}
+        own = {name: getattr(self, name) for name in _ARRAYS + _DERIVED}
         space = {"mean": self.space.mean, "scale": self.space.scale}
-        return {"count": np.array([self.count]), **space, **own, **self.derived}
+        return {"count": np.array([self.count]), **space, **own}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         space = Space(arrays["mean"], arrays["scale"])
         own: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
-        derived = {name: arrays[name] for name in _DERIVED if name in arrays}
+        derived = {name: arrays[name] for name in _DERIVED}
         return cls(int(arrays["count"][0]), space, **own, derived=derived)
 
     @cached_property
@@ -124,7 +117,9 @@ class Summary:
         return root * np.sqrt((before + 1e-12) / (after + 1e-12))
 
 
-def summarise(vectors: np.ndarray, *, seed: int, standardise: bool = False) -> Summary:
+def summarise_vectors(
+    vectors: np.ndarray, *, seed: int, standardise: bool = False
+) -> VectorSummary:
     """Summarise (N, d) encoder vectors, which may lie on disk.
 
     `standardise` is for hand-made features, whose columns have unlike scales.
@@ -142,7 +137,7 @@ def summarise(vectors: np.ndarray, *, seed: int, standardise: bool = False) -> S
         neighbours = nearest_neighbours(space(sample), SAMPLE_NEIGHBOURS)[0]
     edges = np.array(_undirected(neighbours[:, :SAMPLE_NEIGHBOURS]).nonzero(), np.int32)
     covariance = rows.T @ rows / len(rows)
-    return Summary(len(vectors), space, covariance, smoothness(rows, graph), sample, edges)
+    return VectorSummary(len(vectors), space, covariance, smoothness(rows, graph), sample, edges)
 
 
 def _undirected(neighbours: np.ndarray) -> sparse.csr_array:

@@ -7,13 +7,13 @@ from scipy.special import expit
 
 from fewtag.learn.evaluation.folds import Split, make_splits, with_enough_held_out
 from fewtag.learn.evaluation.ranking import mean_average_precision
-from fewtag.learn.linear import LinearScorer
-from fewtag.learn.model.propagation import Propagation
-from fewtag.learn.model.training import Settings, Trainer, usual_settings
+from fewtag.learn.model.linear.propagation import Propagation
+from fewtag.learn.model.linear.scorer import LinearScorer
+from fewtag.learn.model.linear.summary import VectorSummary, summarise_vectors
+from fewtag.learn.model.linear.training import Settings, Trainer, usual_settings
 from fewtag.learn.names import Names
 from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.space import thinned
-from fewtag.learn.summary import Summary, summarise
 
 _ENOUGH_GROUPS = 10
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
@@ -33,7 +33,12 @@ class Explanation:
 
 
 def explain(
-    evidence: Evidence, summary: Summary, names: Names | None, *, seed: int, propagation: float = 0
+    evidence: Evidence,
+    summary: VectorSummary,
+    names: Names | None,
+    *,
+    seed: int,
+    propagation: float = 0,
 ) -> Explanation | None:
     """Cross-validate the default model at its usual settings. None means too few labels to say.
 
@@ -59,7 +64,7 @@ def explain(
             places.append(_places(model, evidence.vectors[test], others))
         return mean_average_precision(answers, np.vstack(places))
 
-    own = summarise(thinned(evidence.vectors, _CENTRING_ROWS), seed=seed)
+    own = summarise_vectors(thinned(evidence.vectors, _CENTRING_ROWS), seed=seed)
     trainer, usual = Trainer(evidence, summary, None), usual_settings(named=False)
     alone = quality(Trainer(evidence, own, None), replace(usual, self_training=0), splits)
     usual = replace(usual, propagation=propagation)

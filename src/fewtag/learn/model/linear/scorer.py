@@ -5,15 +5,17 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from fewtag.learn.model.calibration import IDENTITY, Link
-from fewtag.learn.model.competition import with_competition
-from fewtag.learn.model.graph_term import GraphTerm
-from fewtag.learn.model.kernel_residual import KernelResidual
+from fewtag.core.features import Features
+from fewtag.learn.calibration import IDENTITY, Link
+from fewtag.learn.model.linear.competition import with_competition
+from fewtag.learn.model.linear.graph_term import GraphTerm
+from fewtag.learn.model.linear.kernel_residual import KernelResidual
+from fewtag.learn.scorer import Scorer
 from fewtag.learn.space import Space, chunks
 
 
 @dataclass(frozen=True)
-class LinearScorer:
+class LinearScorer(Scorer):
     """For x = space(vector), the probabilities are
 
     link(with_competition(x @ weights + intercept, competition) + offsets + kernel_residual(x))
@@ -33,7 +35,10 @@ class LinearScorer:
     kernel_residual: KernelResidual | None = None
     graph: GraphTerm | None = None
 
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+    def probabilities(self, features: Features) -> np.ndarray:
+        return self.of_vectors(features.vectors)
+
+    def of_vectors(self, vectors: np.ndarray) -> np.ndarray:
         """(n, d) encoder vectors to (n, m) float32 probabilities."""
         result = np.empty((len(vectors), len(self.intercept)), np.float32)
         for rows in chunks(len(vectors)):
@@ -59,7 +64,7 @@ class LinearScorer:
             "spherical": np.array([self.space.spherical]),
             "weights": self.weights,
             "intercept": self.intercept,
-            "link": np.array([self.link.scores, self.link.log_odds]),
+            "link": self.link.to_array(),
             "rivalry": np.array([self.competition]),
             "offsets": np.broadcast_to(self.offsets, self.intercept.shape),
         }
@@ -72,7 +77,7 @@ class LinearScorer:
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         space = Space(arrays["mean"], arrays["scale"], bool(arrays["spherical"][0]))
-        link = Link(*map(tuple, arrays["link"].tolist()))
+        link = Link.from_array(arrays["link"])
         parts = (arrays[f"nearby.{part.name}"] for part in fields(KernelResidual))
         residual = KernelResidual(*parts) if "nearby.weights" in arrays else None
         parts = (arrays[f"graph.{part.name}"] for part in fields(GraphTerm))

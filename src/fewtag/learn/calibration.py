@@ -1,7 +1,7 @@
 """Calibration: a monotone map from scores to probabilities, fitted to held-out answers."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, log_expit
@@ -32,6 +32,13 @@ class Link:
         log_odds = np.interp(scores, self.scores, self.log_odds).astype(np.float32)
         # As `expit`, in a fifth of the time.
         return 1 / (1 + np.exp(-np.maximum(log_odds, -87)))
+
+    def to_array(self) -> np.ndarray:
+        return np.array([self.scores, self.log_odds], np.float32)
+
+    @classmethod
+    def from_array(cls, array: np.ndarray) -> Self:
+        return cls(*map(tuple, array.tolist()))
 
 
 IDENTITY = Link((-128.0, 128.0), (-128.0, 128.0))

@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from fewtag.learn.classifier import ClassLabels, PartlyLabelledClassifier
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.papers.zhuang.topics.corpus import Corpus
 from fewtag.learn.papers.zhuang.topics.em import TopicModel, fit_topics, starting_topics
 from fewtag.learn.papers.zhuang.topics.responses import Classes
 from fewtag.learn.parameters import check_weight
+from fewtag.learn.sklearn_api.classifier import ClassLabels, PartlyLabelledClassifier
 
 _LARGEST_COUNT = 1e15
 """Beyond this the single-precision updates could overflow."""

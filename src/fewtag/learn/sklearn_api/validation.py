@@ -10,7 +10,14 @@ from sklearn.utils import check_consistent_length, check_random_state, column_or
 
 from fewtag.learn.evaluation.folds import group_folds
 from fewtag.learn.evaluation.ranking import mean_average_precision
-from fewtag.learn.targets import class_vector, is_tag_matrix, labelled_rows, tag_matrix
+from fewtag.learn.sklearn_api.targets import (
+    class_vector,
+    column_names,
+    is_tag_matrix,
+    labelled_rows,
+    refuse_signs,
+    tag_matrix,
+)
 
 
 def masked_scorer(estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
@@ -42,13 +49,27 @@ def masked_scorer(estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | Non
     """
     check_consistent_length(X, y, sample_weight)
     weights = None if sample_weight is None else np.asarray(sample_weight)
+    refuse_signs(y)
     if not labelled_rows(y).any():
         raise ValueError("no label is known, so there is nothing to score: see LabelledKFold")
     if not is_tag_matrix(y):
         known, classes = class_vector(y)
         right = column_or_1d(estimator.predict(X))[known] == classes
         return float(np.average(right, weights=None if weights is None else weights[known]))
-    return mean_average_precision(tag_matrix(y), _tag_scores(estimator, X), weights)
+    scores = _tag_scores(estimator, X)[:, _columns_for(y, estimator)]
+    return mean_average_precision(tag_matrix(y), scores, weights)
+
+
+def _columns_for(y: Any, estimator: Any) -> list[int] | slice:
+    """The estimator's column for each of y's: by name, if both come from a DataFrame."""
+    while hasattr(estimator, "steps") or hasattr(estimator, "best_estimator_"):
+        estimator = estimator[-1] if hasattr(estimator, "steps") else estimator.best_estimator_
+    fitted, given = getattr(estimator, "_tag_names", None), column_names(y)
+    if fitted is None or given in (None, fitted):
+        return slice(None)
+    if unknown := [name for name in given or () if name not in fitted]:
+        raise ValueError(f"y has tags that the model was not fitted to: {unknown}")
+    return [fitted.index(name) for name in given or ()]
 
 
 def _tag_scores(estimator: Any, X: Any) -> np.ndarray:
@@ -57,7 +78,7 @@ def _tag_scores(estimator: Any, X: Any) -> np.ndarray:
         # Forests and neighbours give each tag a table of its own classes.
         tables = zip(scores, estimator.classes_, strict=True)
         return np.column_stack([table @ (classes == 1) for table, classes in tables])
-    return np.asarray(scores)
+    return np.asarray(scores).reshape(len(scores), -1)
 
 
 class LabelledKFold(BaseCrossValidator):

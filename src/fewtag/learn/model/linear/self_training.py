@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from fewtag.learn.model.competition import chances_of, with_competition
+from fewtag.learn.model.linear.competition import with_competition
+from fewtag.learn.odds import chances_of
 
 _RIDGE = 2
 _STEP = 0.55

@@ -46,6 +46,7 @@ def read_targets(y: Any, named: bool) -> tuple[np.ndarray, np.ndarray, bool]:
     """
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
+    refuse_signs(y)
     if multilabel := is_tag_matrix(y):
         answers = tag_matrix(y)
         classes = np.arange(answers.shape[1])
@@ -56,7 +57,24 @@ def read_targets(y: Any, named: bool) -> tuple[np.ndarray, np.ndarray, bool]:
         answers[known] = codes[:, None] == np.arange(len(classes))
     if (answers == UNKNOWN).all() and not (named and multilabel):
         raise ValueError("no row is labelled: every entry of y is -1 (unknown)")
+    if len(classes) == 1 and not multilabel:
+        raise ValueError("y has only one class, and two classes are needed (-1 means unknown)")
     return answers, classes, multilabel
+
+
+def refuse_signs(y: Any) -> None:
+    """The papers write yes and no as +1 and -1. Read here, every no would be unknown."""
+    values = _as_numbers(_dense(y))
+    if values is not None and np.unique(values[~np.isnan(values)]).tolist() == [UNKNOWN, 1]:
+        raise ValueError(
+            "y holds only +1 and -1, and -1 means unknown, so it has no second class. Write no "
+            "as 0, as in (y > 0).astype(int). For a tag matrix of yeses alone, write unknown as NaN"
+        )
+
+
+def column_names(y: Any) -> list[Any] | None:
+    """Those of a DataFrame."""
+    return list(y.columns) if hasattr(y, "columns") else None
 
 
 def labelled_rows(y: Any) -> np.ndarray:
@@ -75,10 +93,15 @@ def _dense(y: Any) -> np.ndarray:
     return y.toarray() if sparse.issparse(y) else np.asarray(y)
 
 
-def _as_answers(y: np.ndarray) -> np.ndarray | None:
+def _as_numbers(y: np.ndarray) -> np.ndarray | None:
     try:
-        numbers = y.astype(np.float32)
+        return y.astype(np.float32)
     except (TypeError, ValueError):
+        return None
+
+
+def _as_answers(y: np.ndarray) -> np.ndarray | None:
+    if (numbers := _as_numbers(y)) is None:
         return None
     numbers[np.isnan(numbers)] = UNKNOWN
     return numbers.astype(np.int8) if np.isin(numbers, (1, 0, UNKNOWN)).all() else None

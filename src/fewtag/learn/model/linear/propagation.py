@@ -9,17 +9,17 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
+from fewtag.learn.calibration import calibrate
 from fewtag.learn.evaluation.folds import Split, with_enough_held_out
 from fewtag.learn.graphs.adaptive import NEIGHBOURS, adaptive_weights
 from fewtag.learn.graphs.diffusion import diffuse
 from fewtag.learn.graphs.neighbours import exact_neighbours
 from fewtag.learn.graphs.weights import normalised_laplacian
-from fewtag.learn.model.calibration import calibrate
-from fewtag.learn.model.graph_term import GraphTerm, blended, interpolation
-from fewtag.learn.model.tuning import EVIDENCE_WEIGHT, posterior_mean
+from fewtag.learn.model.linear.graph_term import GraphTerm, blended, interpolation
+from fewtag.learn.model.linear.summary import SAMPLE_NEIGHBOURS, VectorSummary
+from fewtag.learn.model.linear.tuning import EVIDENCE_WEIGHT, posterior_mean
 from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.space import thinned, unit_rows
-from fewtag.learn.summary import SAMPLE_NEIGHBOURS, Summary
 
 _HOLD, _DECAY = 10.0, 0.005
 """How firmly a labelled node is held to its answer, and any other to nothing."""
@@ -45,9 +45,9 @@ _Graph = tuple[sparse.csr_array, np.ndarray]
 class Propagation:
     """The graph of the summary's sample, and the labelled rows' places on it."""
 
-    def __init__(self, evidence: Evidence, summary: Summary) -> None:
+    def __init__(self, evidence: Evidence, summary: VectorSummary) -> None:
         self._evidence, self._summary = evidence, summary
-        self._silent = evidence.partial[:, None] & (evidence.answers == UNKNOWN)
+        self._silent = evidence.silent
         self._answers = np.where(self._silent, 0, evidence.answers)
         self._has_graph = len(summary.sample) > SAMPLE_NEIGHBOURS
 

@@ -19,7 +19,7 @@ def against_lone_yeses(evidence: Evidence, rows: int, *, named: bool) -> np.ndar
     """
     answers = evidence.answers
     yeses = ((answers == 1) & ~(evidence.chosen[:, None] & named)).sum(0)
-    silences = (evidence.partial[:, None] & (answers == UNKNOWN)).sum(0)
+    silences = evidence.silent.sum(0)
     lacking = ~(answers == 0).any(0) & (silences < yeses)
     return np.tile(np.float32(lacking * _PER_YES * yeses / rows), (rows, 1))
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logit
 
+from fewtag.learn.odds import log_odds
 from fewtag.learn.space import unit_rows
 
 _NEAREST = 7
@@ -31,7 +31,7 @@ class GraphTerm:
 
 
 def blended(scores: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return scores + weights * (logit(probabilities) - scores)
+    return scores + weights * (log_odds(probabilities) - scores)
 
 
 def interpolation(points: np.ndarray, nodes: np.ndarray) -> sparse.csr_array:

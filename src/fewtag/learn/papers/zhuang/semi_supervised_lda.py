@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import normalize
 
-from fewtag.learn.classifier import ClassLabels
 from fewtag.learn.graphs.choice import Graph, resolve_graph
 from fewtag.learn.graphs.neighbours import Rows
 from fewtag.learn.graphs.weights import strongest_edges
 from fewtag.learn.papers.zhuang.class_mass import normalise_mass
 from fewtag.learn.papers.zhuang.propagation import GraphPropagation
-from fewtag.learn.papers.zhuang.topics.supervised import SupervisedLDA
+from fewtag.learn.papers.zhuang.supervised_lda import SupervisedLDA
 from fewtag.learn.records import UNKNOWN
+from fewtag.learn.sklearn_api.classifier import ClassLabels
 
 
 def graph_features(counts: Rows) -> Rows:

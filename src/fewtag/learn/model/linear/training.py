@@ -5,19 +5,20 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fewtag.learn.linear import LinearScorer
-from fewtag.learn.model import pseudo_negatives
-from fewtag.learn.model.competition import offsets_for, with_competition
-from fewtag.learn.model.kernel_residual import KernelResidual
-from fewtag.learn.model.self_training import SelfTraining
-from fewtag.learn.model.trust import trust_in_names
-from fewtag.learn.model.zero_shot import ZeroShotPrior, slope_prior
+from fewtag.learn.model.linear import pseudo_negatives
+from fewtag.learn.model.linear.competition import with_competition
+from fewtag.learn.model.linear.kernel_residual import KernelResidual
+from fewtag.learn.model.linear.scorer import LinearScorer
+from fewtag.learn.model.linear.self_training import SelfTraining
+from fewtag.learn.model.linear.summary import VectorSummary
+from fewtag.learn.model.linear.trust import trust_in_names
+from fewtag.learn.model.linear.zero_shot import ZeroShotPrior, slope_prior
 from fewtag.learn.names import Names
+from fewtag.learn.odds import offsets_for
 from fewtag.learn.optim.losses import Logistic, Loss, PositiveUnlabelled
 from fewtag.learn.optim.objective import Objective, principal_axes
 from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.space import thinned
-from fewtag.learn.summary import Summary
 
 _TOLERANCE, _FOLD_TOLERANCE = 2e-4, 1e-3
 _UNUSED_TAG_WEIGHT = 0.3
@@ -69,9 +70,9 @@ class Solved:
 class Trainer:
     """Holds the labelled rows, and after them unlabelled ones for the tags with too few noes."""
 
-    def __init__(self, evidence: Evidence, summary: Summary, names: Names | None) -> None:
+    def __init__(self, evidence: Evidence, summary: VectorSummary, names: Names | None) -> None:
         self.evidence, self.answers = evidence, evidence.answers
-        self.silent = evidence.partial[:, None] & (evidence.answers == UNKNOWN)
+        self.silent = evidence.silent
         self.summary = summary
         if names is None:
             self._sample, self._regression = summary.spherical, summary.spherical_regression

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from fewtag.learn.model.competition import chances_of
+from fewtag.learn.odds import chances_of
 from fewtag.learn.optim.losses import Logistic
 
 _SLOPES = np.array([0, 0.4, 0.8, 1.3, 2, 3], np.float32)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
+from fewtag.learn.calibration import Calibration, calibrate
 from fewtag.learn.evaluation.folds import Split, with_enough_held_out
 from fewtag.learn.evaluation.ranking import mean_average_precision
-from fewtag.learn.linear import LinearScorer
-from fewtag.learn.model.calibration import Calibration, calibrate
-from fewtag.learn.model.training import Settings, Solved, Trainer
+from fewtag.learn.model.linear.scorer import LinearScorer
+from fewtag.learn.model.linear.training import Settings, Solved, Trainer
 
 _SEARCH_ROWS = 5000
 _EARLIER_FITS = 3

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils import check_consistent_length
 
-from fewtag.learn.evaluation.validation import masked_scorer
-from fewtag.learn.targets import read_targets
+from fewtag.learn.sklearn_api.targets import column_names, read_targets
+from fewtag.learn.sklearn_api.validation import masked_scorer
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,8 @@ class ClassLabels:
         """Check an estimator's `y` against its X."""
         answers, classes, multilabel = read_targets(y, named=False)
         check_consistent_length(X, answers)
-        if multilabel or len(classes) < 2:
-            found = "a column for each tag" if multilabel else "only one class"
-            raise ValueError(f"y has {found}, and two classes are needed (-1 means unknown)")
+        if multilabel:
+            raise ValueError("y has a column for each tag, and a vector of two classes is needed")
         return cls(classes, answers.max(1) == 1, (answers == 1).astype(float))
 
     def prior(self, given: ArrayLike | None) -> np.ndarray:
@@ -48,6 +47,12 @@ class ClassLabels:
 
 class PartlyLabelledClassifier(ClassifierMixin):
     """`predict` and `score`, for a class that has `classes_` and `predict_proba`."""
+
+    def _read_labels(self, y: Any, *, named: bool) -> np.ndarray:
+        """The (n, m) answers in `y`. Its classes, or the names of its columns, are kept."""
+        answers, self.classes_, self.multilabel_ = read_targets(y, named)
+        self._tag_names = column_names(y) if self.multilabel_ else None
+        return answers
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row.

@@ -1,0 +1,109 @@
+"""Going on from an earlier model: a correction to it, learned from new answers.
+
+The correction is logistic regression with the earlier log odds as an offset. Its penalty keeps the
+weights near zero, so a tag about which the new answers say nothing stays as it was. Tags that the
+earlier model lacks are learned by the default model.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+from fewtag.learn.evaluation.folds import make_splits
+from fewtag.learn.model.fitting import fit_default
+from fewtag.learn.model.linear.scorer import LinearScorer
+from fewtag.learn.model.scorer import CombinedScorer, RetaggedScorer
+from fewtag.learn.model.summary import Summary
+from fewtag.learn.names import Names
+from fewtag.learn.optim.losses import Logistic, Loss, PositiveUnlabelled
+from fewtag.learn.optim.objective import Objective
+from fewtag.learn.optim.penalties import SlopePrior
+from fewtag.learn.records import UNKNOWN, Evidence, Fit
+from fewtag.learn.scorer import Scorer
+
+_RIDGES = (0.05, 0.01, 0.25, 2.0)
+"""The first serves when there are too few answers to choose."""
+_LABEL_FREQUENCY = 0.5
+_SHIFT = SlopePrior(*np.array([0, 0.01, 1], np.float32).reshape(3, 1, 1))
+
+
+@dataclass(frozen=True)
+class _WithOffset:
+    loss: Loss
+    offset: np.ndarray
+
+    def __call__(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        return self.loss(scores + self.offset)
+
+    def curvature(self) -> np.ndarray:
+        return self.loss.curvature()
+
+
+def adapt(
+    earlier: Scorer,
+    columns: np.ndarray,
+    evidence: Evidence,
+    summary: Summary,
+    names: Names | None,
+    *,
+    seed: int,
+) -> Fit:
+    """`columns` holds, for each of the earlier model's tags, its column now or `DROPPED`."""
+    count = evidence.answers.shape[1]
+    experts: list[Scorer] = [RetaggedScorer(earlier, columns, count)]
+    is_new, held_out, settings = ~np.isin(range(count), columns), None, {}
+    if len(evidence.answers):
+        old = replace(evidence, answers=np.where(is_new, UNKNOWN, evidence.answers))
+        offsets = experts[0].log_odds(evidence.features)
+        correction, held_out, settings["ridge"] = _correct(offsets, old, summary, seed)
+        experts.append(correction)
+    if is_new.any():
+        (new,) = np.nonzero(is_new)
+        its_names = names and names._replace(vectors=names.vectors[new])
+        fit = fit_default(evidence.for_tags(new), summary, its_names, seed=seed)
+        experts.append(RetaggedScorer(fit.scorer, new, count))
+        if held_out is not None:
+            held_out[:, new] = fit.held_out
+    slopes = np.ones((len(experts), count), np.float32)
+    if len(evidence.answers):
+        slopes[1] = ~is_new
+    return Fit(CombinedScorer(tuple(experts), slopes, 0 * slopes[0]), held_out, settings)
+
+
+def _correct(
+    offsets: np.ndarray, evidence: Evidence, summary: Summary, seed: int
+) -> tuple[LinearScorer, np.ndarray | None, float]:
+    """The correction, the corrected held-out probabilities, and the ridge that gave the best."""
+    space = summary.vectors.space
+    features, yes = space(evidence.vectors), (evidence.answers == 1).astype(np.float32)
+    # Yeses alone say nothing against a tag that they never use.
+    silent = evidence.silent & yes.any(0)
+    weights = ((evidence.answers != UNKNOWN) | silent).astype(np.float32)
+
+    def corrected(rows: np.ndarray, ridge: float) -> LinearScorer:
+        loss: Loss = Logistic(yes[rows], weights[rows])
+        if silent[rows].any():
+            loss = PositiveUnlabelled(yes[rows], weights[rows], silent[rows], _LABEL_FREQUENCY)
+        objective = Objective(
+            features[rows],
+            _WithOffset(loss, offsets[rows]),
+            alpha=ridge,
+            covariates=np.ones_like(yes[rows])[None],
+            slope_prior=_SHIFT,
+        )
+        point = objective.solve(tol=1e-4).point
+        return LinearScorer(space, point[:-1], point[-1])
+
+    def held_out(ridge: float) -> np.ndarray:
+        scores = offsets.copy()
+        for train, test in splits:
+            scores[test] += corrected(train, ridge).scores(features[test])
+        return scores
+
+    ridge, validated = _RIDGES[0], None
+    if splits := make_splits(evidence.groups, seed):
+        tried = {ridge: held_out(ridge) for ridge in _RIDGES}
+        ridge = max(tried, key=lambda x: (weights * log_expit(tried[x] * (2 * yes - 1))).sum())
+        validated = expit(tried[ridge])
+    return corrected(np.arange(len(features)), ridge), validated, ridge

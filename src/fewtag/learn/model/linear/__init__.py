@@ -1,0 +1,1 @@
+"""The linear expert: names, labels and unlabelled images, on one vector for each item."""

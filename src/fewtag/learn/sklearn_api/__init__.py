@@ -1,0 +1,1 @@
+"""What the estimators share: their labels, their scoring and their folds."""
