@@ -77,6 +77,27 @@ def test_what_cannot_be_told_is_asked(write, given):
     assert given(excerpt, all_rows=False) == given(excerpt, name="tags.csv") == {FIXED: "owl"}
 
 
+@pytest.mark.parametrize(
+    ("header", "start", "changed"),
+    [
+        (("path", "tags"), 24, 5),
+        (("path", "tags"), 4, 8),
+        (("path", "tag"), 24, 1),
+        (("File", "Species"), 12, 1),
+        (("Bild", "Keywords"), 0, 3),
+    ],
+)
+def test_a_copy_with_other_headings_or_many_changes_is_asked_about(
+    write, given, header, start, changed
+):
+    write()
+    fixed = dict.fromkeys(list(GUESSES)[-changed:], "owl")
+    rows = list((GUESSES | fixed).items())[start:]
+    with pytest.raises(InputError, match="--changed-rows"):
+        given(rows, header)
+    assert given(rows, header, all_rows=False) == fixed
+
+
 def test_a_persons_own_labels_count_in_full(write, given, collection, tmp_path):
     earlier = write_csv(tmp_path / "truth.csv", CORRECTED.items())
     os.utime(earlier, (0, 1e9))
@@ -84,7 +105,8 @@ def test_a_persons_own_labels_count_in_full(write, given, collection, tmp_path):
     write()
     rows, everything = list(CORRECTED.items())[12:], list(CORRECTED.items())
     assert given(earlier) == given(everything, truth=True) == CORRECTED
-    assert given(rows, name="rounds.csv") == given(rows, ("File", "Species")) == dict(rows)
+    assert given(rows, name="rounds.csv") == dict(rows)
+    assert given(rows[:20], ("File", "Species")) == dict(rows[:20])
     assert given(dict(rows)) == dict(rows)
     assert given(rows[:10]) == dict(rows[:10])
     workspace = collection.workspace

@@ -124,6 +124,8 @@ class LabelRow:
     """Further ways in which the source names the image, less trusted than `path`."""
     digest: bytes | None = None
     """The picture's identity, which outranks its path."""
+    exported: bool = False
+    """fewtag wrote the row, from answers that the collection may still hold."""
 
 
 @dataclass

@@ -68,7 +68,7 @@ class LabelSetBuilder:
         self._problems: list[Problem] = []
         self._disputed: set[tuple[str, Box | None, str]] = set()
         self._predictions = 0
-        self._closed = self._yeses_alone = False
+        self._closed = self._yeses_alone = self._exported = False
 
     def describe(self, reading: str, *, instead: bool = False) -> None:
         """Say what the source was taken for, after or `instead` of what has been said."""
@@ -87,9 +87,10 @@ class LabelSetBuilder:
         """The source says nothing of tags that it does not cover, even those of `tag_names`."""
         self._closed = True
 
-    def take_yeses_alone(self) -> None:
-        """The source lists tags that apply, and perhaps not all of them."""
+    def take_yeses_alone(self, *, exported: bool = False) -> None:
+        """The source lists tags that apply, and perhaps not all, as one that fewtag `exported`."""
         self.implies_no, self._yeses_alone = False, True
+        self._exported |= exported
 
     def take_explicit_answers(self) -> None:
         """Each row says yes or no to its own tag, and nothing of the others."""
@@ -107,7 +108,8 @@ class LabelSetBuilder:
             reason = "one row gives it tags and another says that it has none; the tags count"
             self.leave_out(row.path, row.place, reason)
         flags = none_apply, earlier.random or row.random, earlier.partial or row.partial
-        if any(flags) or earlier.none_apply or row.pointers or answers is not earlier.answers:
+        has_flags = any(flags) or earlier.none_apply or earlier.exported
+        if has_flags or row.pointers or answers is not earlier.answers:
             added = {t: (*earlier.pointers.get(t, ()), *row.pointers[t]) for t in row.pointers}
             self._rows[_item(row)] = replace(
                 earlier,
@@ -115,6 +117,7 @@ class LabelSetBuilder:
                 none_apply=none_apply,
                 random=flags[1],
                 partial=flags[2],
+                exported=earlier.exported and row.exported,
                 pointers={**earlier.pointers, **added},
             )
 
@@ -143,7 +146,7 @@ class LabelSetBuilder:
         if not (self.implies_no or self.keep_unlabelled):
             rows = [row for row in rows if row.answers or row.none_apply]
         if self._yeses_alone:
-            rows = [replace(row, partial=True) for row in rows]
+            rows = [replace(x, partial=True, exported=x.exported or self._exported) for x in rows]
         covered = self._spellings.by_key
         uncovered = [tag for tag in self.tag_names if tag_key(tag) not in covered]
         if self._closed and self.implies_no and uncovered and not self.whole_vocabulary:

@@ -74,7 +74,7 @@ def as_corrections(
         return None
     was_copy = bool(in_place or details.get("corrects"))
     was_copy |= bool(stat) and compared.is_whole and outputs.has_written(file_digest(path))
-    if all_rows is False or compared.is_copy(was_copy=was_copy, was_own=is_own):
+    if all_rows is False or compared.is_copy(was_copy=was_copy, was_own=is_own, is_file=bool(stat)):
         return compared.corrections(again=key == details.get("corrects")), key
     return None
 
@@ -180,8 +180,9 @@ class _Comparison:
 
     @property
     def has_own_headings(self) -> bool:
+        """As in tags.csv, or in a CSV export that has lost the column of who gave each tag."""
         images, *lists = self.rows.labels.headings
-        return images == "path" and "tags" in lists
+        return images == "path" and ("tags" in lists or "tag" in lists)
 
     @property
     def is_whole(self) -> bool:
@@ -190,7 +191,7 @@ class _Comparison:
     def agrees(self, share: float) -> bool:
         return len(self.unchanged) >= share * (len(self.unchanged) + len(self.changed))
 
-    def is_copy(self, *, was_copy: bool, was_own: bool) -> bool:
+    def is_copy(self, *, was_copy: bool, was_own: bool, is_file: bool) -> bool:
         """Whether the file was made from the table. Raises InputError if that cannot be told.
 
         It `was_copy` if fewtag wrote a table there, or has read it as one. It `was_own` if it has
@@ -199,22 +200,22 @@ class _Comparison:
         rows = self.rows
         if rows.suggested.issuperset(rows.by_key) and not self.is_whole:
             return False
-        if not self.has_own_headings:
-            if was_copy:
-                return self.agrees(0.5)
-            is_doubtful = self.is_whole and self.agrees(0.95) and len(self.echoes) > _SCREENFUL
-        elif was_copy:
-            return True
-        elif not self.echoes or (was_own and not self.is_whole):
+        if was_copy:
+            return self.has_own_headings or self.agrees(0.5)
+        if not self.echoes or (was_own and not self.is_whole):
             return False
+        unprompted = len(self.echoes - rows.suggested)
+        if not self.has_own_headings:
+            most = _FEW if self.changed and self.is_whole else _SCREENFUL
+            is_doubtful = self.agrees(0.9) and unprompted > most and (is_file or self.is_whole)
         elif self.is_whole and not was_own:
             # Without any change, it may as well be a person's labels that the model got right.
             if self.changed and self.agrees(0.75) and not self._is_retyped():
                 return True
             is_doubtful = self.agrees(0.25)
         else:
-            unprompted = len(self.echoes - rows.suggested)
-            is_doubtful = self.agrees(2 / 3) and unprompted > (_FEW if self.changed else _SCREENFUL)
+            most = _FEW if self.changed and self.agrees(0.5) else _SCREENFUL
+            is_doubtful = self.agrees(0.25) and unprompted > most
         if is_doubtful:
             raise self.question()
         return False

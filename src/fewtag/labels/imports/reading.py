@@ -23,9 +23,10 @@ from fewtag.images.kinds import without_extension
 from fewtag.labels.imports.corrections import as_corrections
 from fewtag.labels.imports.imported import Imported, Matched
 from fewtag.labels.imports.keywords import read_keyword_labels
+from fewtag.labels.imports.repeats import without_repeats
 from fewtag.labels.imports.sources import FOLDERS, KEYWORDS, short_name, source_name
-from fewtag.labels.imports.storing import say_how, with_full_names
-from fewtag.labels.imports.tag_names import with_parents
+from fewtag.labels.imports.storing import say_how
+from fewtag.labels.imports.tag_names import with_full_names, with_parents
 from fewtag.project.workspace import Workspace
 
 
@@ -73,6 +74,8 @@ def read_source(
             all_rows = True
         if not truth and (found := as_corrections(workspace, imported, path, all_rows=all_rows)):
             imported = replace(match_rows(workspace, path, found[0]), corrects=found[1])
+        elif not truth:
+            imported = without_repeats(workspace, imported)
     if truth:
         # No earlier version of a truth is being replaced, whatever its name.
         imported = replace(

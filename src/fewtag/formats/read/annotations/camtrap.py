@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -81,10 +82,12 @@ def read_camtrap(
             if path in shared_paths:
                 builder.leave_out(path, place, f"{MEDIA} has several images of this name")
             else:
-                answers = builder.yeses(tags, place)
-                # Like every export of fewtag's, its rows hold a person's yeses without the noes.
-                partial = bool(tags) and _is_fewtags(fields)
-                builder.add(LabelRow(path, answers, None, place, None, not tags, partial=partial))
+                row = LabelRow(path, builder.yeses(tags, place), None, place, none_apply=not tags)
+                if _is_fewtags(fields):
+                    # Like every export of fewtag's, it holds a person's yeses without the noes.
+                    is_answer = not fields["classificationprobability"]
+                    row = replace(row, partial=bool(tags), exported=is_answer)
+                builder.add(row)
 
 
 def _read_media(path: Path, encoding: str | None) -> dict[str, _Medium]:
@@ -108,7 +111,9 @@ def _path(fields: Fields) -> str:
 
 
 def _is_guess(fields: Fields) -> bool:
-    return fields["classificationmethod"].casefold() == "machine"
+    """A row of fewtag's whose method was cleared or cut off does not say that a person gave it."""
+    method = fields["classificationmethod"].casefold()
+    return method == "machine" or (_is_fewtags(fields) and method != "human")
 
 
 def _is_fewtags(fields: Fields) -> bool:

@@ -45,6 +45,7 @@ def read_coco(document: Record, builder: LabelSetBuilder, *, regions: bool) -> N
             continue
         guessed = is_a_guess(annotation.get("score"))
         if "given_by" in annotation:
+            builder.take_yeses_alone(exported=True)
             guessed = annotation["given_by"] == MODEL
         if tag:
             objects[image].append(AnnotatedObject([tag], place, partial(_box, annotation), guessed))

@@ -189,6 +189,8 @@ class _NestedReader:
         texts = (as_text(tag, "a tag") for tag in entries if not isinstance(tag, dict))
         names, says_none = without_markers(texts)
         for tag in (tag for tag in entries if isinstance(tag, dict)):
+            if "given_by" in tag:
+                self._builder.take_yeses_alone(exported=True)
             if _is_guess(tag):
                 self._builder.skip_predictions()
             else:

@@ -70,6 +70,9 @@ class _TaskReader:
         builder, annotations = self._builder, _annotations(task)
         done = [each for each in annotations if not each.get("was_cancelled")]
         given = TagSplitter().split(str(task["data"].get(GIVEN) or ""))[0]
+        # Label Studio can turn all predictions into annotations at once, without showing them.
+        unseen = [x for x in done if x.get("parent_prediction") and not x.get("lead_time")]
+        done = [each for each in done if each not in unseen]
         ours = next((each for each in done if _is_as_exported(each, given)), None)
         theirs = [each for each in done if each is not ours]
         theirs = [each for each in theirs if each.get("ground_truth")] or theirs
@@ -80,13 +83,14 @@ class _TaskReader:
             self._add_opinions([self._objects(each, image) for each in theirs], image, given)
             return
         objects = self._objects(ours, image) if ours else []
-        for prediction in as_list(task.get("predictions"), "'predictions'"):
-            if isinstance(prediction, dict):
-                objects += [x._replace(guessed=True) for x in self._objects(prediction, image)]
-        if annotations and not done:
+        predictions = as_list(task.get("predictions"), "'predictions'")
+        for prediction in [x for x in predictions if isinstance(x, dict)] or unseen:
+            objects += [x._replace(guessed=True) for x in self._objects(prediction, image)]
+        if annotations and not (done or unseen):
             builder.leave_out(image.path, image.place, "the task was skipped")
         if objects:
-            add_objects(builder, replace(image, partial=True), objects, regions=self._regions)
+            row = replace(image, partial=True, exported=True)
+            add_objects(builder, row, objects, regions=self._regions)
         if not builder.keep_unlabelled:
             builder.add_blank(image)
 

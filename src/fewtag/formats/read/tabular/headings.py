@@ -43,6 +43,10 @@ GIVERS = (GIVEN_BY, "identifiedby", "classifiedby", "classificationmethod", "ann
 RESERVED = frozenset(("answer", "source", "confidence", "digest", GIVEN_BY, RANDOM))
 """The columns of fewtag's own files, which keep their role even if a tag has the same name."""
 
+_SPECIES = (
+    *("commonname", "scientificname", "specificepithet", "latinname", "taxon", "animal"),
+    *("tierart", "espèce", "espece", "especie", "espécie", "specie", "soort"),
+)
 # These say where a picture came from, or how far the work has got. They are no tags.
 _BOOKKEEPING = frozenset(
     (
@@ -86,8 +90,7 @@ def ends_like_tags(title: str) -> bool:
 
 
 def is_species(title: str) -> bool:
-    names = ("commonname", "scientificname", "specificepithet", "latinname", "taxon")
-    return "species" in _words(title) or unnumbered(heading(title)) in names
+    return "species" in _words(title) or unnumbered(heading(title)) in _SPECIES
 
 
 def is_bookkeeping(title: str) -> bool:

@@ -35,6 +35,7 @@ from fewtag.formats.read.tabular.sheets import Sheet, no_header_error
 Answers = dict[str, bool | None]
 
 _SAMPLE_ROWS = 200
+_RECORDS = re.compile(r'\[\s*"?\{')
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
 
 
@@ -83,6 +84,10 @@ class _TableReader:
         """Read lists as what their cells show them to be, or refuse."""
         layout, familiar = self._layout, self._builder.familiar_keys
         first = layout.lists[0]
+        if any(map(_RECORDS.match, first.filled)):
+            raise InputError(
+                f"{titles([first])} holds records, not tags; pass the JSON file itself"
+            )
         foreign = not any(tag_key(unguard(cell)) in familiar for cell in first.filled)
         alone = len(layout.lists) == 1 and not (layout.answer or layout.given_by)
         if alone and foreign and self._take_vectors():
@@ -135,7 +140,7 @@ class _TableReader:
         if layout.answer:
             builder.take_explicit_answers()
         elif self._is_export:
-            builder.take_yeses_alone()
+            builder.take_yeses_alone(exported=True)
         builder.whole_vocabulary |= any(self._species)
         if layout.lists:
             builder.headings = tuple(column.name for column in (layout.path, *layout.lists))
