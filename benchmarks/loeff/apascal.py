@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from fewtag import Collection
-from fewtag.formats.read.vocabulary import read_tags
+from fewtag.formats.read.sources.tag_lists import read_tags
 
 
 def load_apascal(

@@ -197,7 +197,7 @@ def test_python_callers_may_pass_paths_and_numpy_values(collection):
     for value in 0.7, 2, np.nan, "yes":
         with pytest.raises(InputError, match="True, False or None"):
             collection.answer("000.png", {"cat": value})
-    with pytest.raises(InputError, match="not one string"):
+    with pytest.raises(InputError, match="not one str"):
         collection.scan(exclude="2*.png")
     collection.encode(limit=np.int64(5))
     assert len(collection.vectors()[0]) == 5

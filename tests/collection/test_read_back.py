@@ -85,7 +85,7 @@ def test_exports_give_only_peoples_answers_however_they_were_saved(survey):
     records = pd.read_json("export.jsonl", lines=True)
     records.to_csv("records.csv")
     for source in "events.csv", "detections.json", records, "records.csv":
-        with pytest.raises(InputError, match="labels none|no labels|JSON file itself"):
+        with pytest.raises(InputError, match=r"labels none|no labels|JSON file itself"):
             survey.import_labels(source)
 
 

@@ -183,6 +183,12 @@ def test_scores_and_events_are_no_labels(read, content, cause):
         read(content)
 
 
+def test_a_failed_look_up_is_unlabelled(read):
+    labels = read("file,Tierart\na.jpg,Reh\nb.jpg,#NV\nc.jpg,#REF!\nd.jpg,leer\n")
+    assert answers(labels) == {"a.jpg": {"Reh": True}, "d.jpg": {}}
+    assert [row.path for row in labels.blanks] == ["b.jpg", "c.jpg"]
+
+
 def test_words_and_numbers_are_text(read):
     labels = read("file,tags\n000123,None;NA;2019;007\n000124,no\n")
     assert labels.tags == ["None", "NA", "2019", "007", "no"]

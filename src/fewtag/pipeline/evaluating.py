@@ -8,8 +8,9 @@ import numpy as np
 from fewtag.core.errors import InputError
 from fewtag.core.hierarchy import nearest_ancestor
 from fewtag.core.records import Item, Problem
-from fewtag.labels.answers import clipped_item, column_finder
+from fewtag.labels.answers import column_finder
 from fewtag.labels.imports.reading import Imported
+from fewtag.labels.standing import clipped_item
 from fewtag.learn.evaluation.confusion import Confusion, confusions
 from fewtag.learn.evaluation.metrics import Measures, measure
 from fewtag.learn.evaluation.tallies import Comparison, Rates, Tally

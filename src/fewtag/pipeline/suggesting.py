@@ -9,9 +9,10 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import Answer, Box, Draw, Item
 from fewtag.index.copies import copy_check
 from fewtag.index.items import ItemTable
-from fewtag.labels.answers import answer_at, clipped_item
+from fewtag.labels.answers import answer_at
 from fewtag.labels.current import current_labels
 from fewtag.labels.imports.reading import read_source, source_name
+from fewtag.labels.standing import clipped_item
 from fewtag.learn.active import selection
 from fewtag.learn.active.suspects import rank_suspects
 from fewtag.pipeline.destinations import check_destinations

@@ -26,7 +26,7 @@ def without_repeats(workspace: Workspace, imported: Imported) -> Imported:
     records, find = workspace.vocabulary.records(), cache(workspace.vocabulary.find)
     lineage = cache(lambda tags: with_parents(workspace, set(tags)))
 
-    def news_in(path: str, row: LabelRow) -> LabelRow | None:
+    def news_in(path: str, row: LabelRow) -> LabelRow:
         photo = workspace.catalogue.photo_at(path)
         known = [yeses[item] for item in (Item(photo, row.box), Item(photo)) if item in yeses]
         if not (row.exported and known):
@@ -38,10 +38,10 @@ def without_repeats(workspace: Workspace, imported: Imported) -> Imported:
             for tag, value in row.answers.items()
             if not (value and (find(tag) in given or tag_key(tag) in leaves))
         }
-        return replace(row, answers=answers) if answers else None
+        return replace(row, answers=answers, none_apply=False, partial=True)
 
     labels = imported.labels
-    matched = [(path, new) for path, row in imported.matched if (new := news_in(path, row))]
+    matched = [(path, news_in(path, row)) for path, row in imported.matched]
     if matched == imported.matched:
         return imported
     repeated = {tag for _, row in imported.matched for tag in row.answers}

@@ -67,7 +67,9 @@ def take_labels(workspace: Workspace, request: Request, tags: list[Tag]) -> Inta
     with workspace.database.importing(UNSETTLED):
         if request.only_tags is False:
             restore_all_tags(workspace)
-        reports = store_sources(workspace, imports, tags=tags, partial=request.partial)
+        reports = store_sources(
+            workspace, imports, tags=tags, partial=request.partial, has_model=bool(request.model)
+        )
         remember_inputs(workspace, filter(None, (request.tags, request.regions)))
         if request.only_tags:
             hold_only_tags(workspace)

@@ -66,6 +66,7 @@ def adopt_model(pipeline: Pipeline, model: Model, path: Path, *, keep_learning: 
         if database.setting(_BORROWED) is None:
             database.remember(_BORROWED, displaced)
         ids = workspace.vocabulary.add(model.tags, declared=True)
+        workspace.vocabulary.mark_classes(ids.values())
         if not keep_learning:
             workspace.vocabulary.keep_only(ids.values())
         grouping.adopt_groups(workspace, model.names, model.groups)

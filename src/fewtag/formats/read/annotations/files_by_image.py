@@ -48,7 +48,9 @@ def image_of_file(path: Path, base: Path) -> LabelRow:
 
     stem = Path(os.path.normpath(path.absolute())).with_suffix("")
     spellings = [relative(stem)]
-    for depth in reversed(range(len(stem.parts) - 1)):
+    # The base can be `labels/train`, but a folder far above it is no part of the data set.
+    top = max(len(Path(os.path.normpath(base.absolute())).parts) - 3, 0)
+    for depth in reversed(range(top, len(stem.parts) - 1)):
         if images := _IMAGE_FOLDERS.get(stem.parts[depth]):
             spellings.append(relative(Path(*stem.parts[:depth], images, *stem.parts[depth + 1 :])))
             break

@@ -35,6 +35,8 @@ from fewtag.formats.read.tabular.sheets import Sheet, no_header_error
 Answers = dict[str, bool | None]
 
 _SAMPLE_ROWS = 200
+_NO_CLASS = {"-1", "-1.0", "#N/A", "#NV", "#REF!", "#VALUE!", "#NAME?"}
+"""scikit-learn's mark of an unlabelled row, and what a spreadsheet's failed look-up leaves."""
 _RECORDS = re.compile(r'\[\s*"?\{')
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
 
@@ -318,9 +320,9 @@ class _TableReader:
         return word if is_word and tag_key(name) not in self._builder.known_keys else ""
 
     def _class(self, cell: str) -> str:
-        """As in scikit-learn, -1 is unlabelled. pandas writes 3 as 3.0 if a column has a gap."""
+        """A cell of a list, or "" if it is unlabelled. pandas writes 3 as 3.0 beside a gap."""
         text = cell.strip()
-        if text in ("-1", "-1.0"):
+        if text in _NO_CLASS:
             return ""
         if not self._numbered or tag_key(text) in self._builder.familiar_keys:
             return cell

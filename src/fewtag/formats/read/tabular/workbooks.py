@@ -32,7 +32,7 @@ def sheets_from_workbook(data: bytes, named: Iterable[str] = ()) -> list[Sheet]:
         _check_size(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            sheet.name: _cells(workbook.get_sheet_by_name(sheet.name))
+            sheet.name: _cells(workbook.get_sheet_by_name(sheet.name, load_merged_cells=True))
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
