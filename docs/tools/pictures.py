@@ -1,4 +1,4 @@
-"""Take the guides' pictures again, from real runs on the demo: python docs/tools/pictures.py
+"""Take the guides' pictures again, from real runs: python -m docs.tools.pictures
 
 It needs the `test` extra and `chromium-headless-shell`.
 """
@@ -18,13 +18,16 @@ from playwright.sync_api import sync_playwright
 from rich.console import Console
 from rich.text import Text
 
-IMAGES = Path(__file__).resolve().parents[1] / "images"
+import fewtag
+from docs.tools.drawn_traps import draw_survey
+
+DOCS = Path(__file__).resolve().parents[1]
+IMAGES = DOCS / "images"
 FEWTAG = [sys.executable, "-c", "from fewtag.cli import main; main()"]
-COLUMNS = 100
+COLUMNS = 120
 
 
 def run(command, picture=None):
-    """Run a command, and draw it and its output as a terminal would."""
     terminal = {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "0", "COLUMNS": str(COLUMNS)}
     output = subprocess.check_output(
         [*FEWTAG, *shlex.split(command)[1:]],
@@ -33,45 +36,81 @@ def run(command, picture=None):
         env=os.environ | terminal,
     )
     if picture:
-        console = Console(file=StringIO(), record=True, width=COLUMNS)
-        console.print(Text(f"$ {command}", "bold green"))
-        lines = Text.from_ansi(output.replace(f"{Path.cwd()}{os.sep}", "").strip()).split()
-        if len(lines) > 24:
-            lines = [*lines[:16], Text("..."), *lines[-4:]]
-        console.print(Text("\n").join(lines))
-        # Rich links to a font on another host.
-        svg = re.sub(r"@font-face \{.*?\}", "", console.export_svg(title=""), flags=re.DOTALL)
-        (IMAGES / picture).write_text(svg, encoding="utf-8")
+        draw_terminal(f"$ {command}", output, picture)
 
 
-def photograph_pages():
-    review = [*FEWTAG, "review", "fewtag-demo/photos", "--no-browser"]
+def draw_terminal(prompt, output, picture):
+    console = Console(file=StringIO(), record=True, width=COLUMNS)
+    console.print(Text(prompt, "bold green"))
+    lines = Text.from_ansi(output.replace(f"{Path.cwd()}{os.sep}", "").strip("\n")).split()
+    if len(lines) > 24:
+        lines = [*lines[:12], Text("..."), *lines[-5:]]
+    console.print(Text("\n").join(lines))
+    # Rich links to a font on another host.
+    svg = re.sub(r"@font-face \{.*?\}", "", console.export_svg(title=""), flags=re.DOTALL)
+    (IMAGES / picture).write_text(svg, encoding="utf-8")
+
+
+def first_tags(page):
+    run("fewtag demo")
+    tag = "fewtag tag fewtag-demo/photos --labels fewtag-demo/labels.csv"
+    run(f"{tag} -o tags.csv --report report.html", "tag.svg")
+    run("fewtag evaluate fewtag-demo/photos --truth fewtag-demo/truth.csv", "evaluate.svg")
+    page.goto(Path("report.html").resolve().as_uri())
+    first_tag = page.locator("section.tag").first
+    first_tag.scroll_into_view_if_needed()
+    page.wait_for_timeout(1000)  # The report lays out only what is in view.
+    first_tag.screenshot(path=IMAGES / "report.jpg", quality=80)
+
+
+def notebook(page):
+    with fewtag.Collection("fewtag-demo/photos", "my-state", encoder="dinov2") as photos:
+        page.set_content(
+            f'<body style="font-family: sans-serif">{photos.suggest(30)._repr_html_()}'
+        )
+    two_rows = {"x": 0, "y": 0, "width": 1100, "height": 350}
+    page.screenshot(path=IMAGES / "notebook.jpg", clip=two_rows, quality=80)
+
+
+def own_features():
+    guide, names = (DOCS / "guides" / "own-features.md").read_text(encoding="utf-8"), {}
+    for block in re.findall(r"```python\n(.*?)```", guide, re.DOTALL)[:2]:
+        exec(block, names)
+    line = "probabilities.head().round(2)"
+    draw_terminal(f">>> {line}", str(eval(line, names)), "probabilities.svg")
+
+
+def camera_traps():
+    draw_survey()
+    Path("tags.csv").unlink()
+    run("fewtag tag traps --labels survey.csv --encoder dinov2 -o tags.csv", "traps.svg")
+    shutil.copytree("traps", "Pictures")
+    run("fewtag export Pictures --format xmp --under Auto --dry-run", "dry-run.svg")
+
+
+def overview(page):
+    review = [*FEWTAG, "review", "traps", "--no-browser"]
     with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as server:
         try:
-            with sync_playwright() as playwright:
-                chromium = shutil.which("chromium-headless-shell")
-                browser = playwright.chromium.launch(executable_path=chromium)
-                page = browser.new_page(viewport={"width": 1200, "height": 600})
-                page.goto(Path("report.html").resolve().as_uri())
-                page.get_by_role("link", name="outdoors").first.click()
-                page.screenshot(path=IMAGES / "report.jpg", quality=80)
-                page.goto(server.stdout.readline().strip())
-                page.get_by_role("link", name="Overview").click()
-                page.wait_for_timeout(5000)
-                page.screenshot(path=IMAGES / "overview.jpg", quality=80)
+            page.goto(server.stdout.readline().strip())
+            page.get_by_role("link", name="Overview").click()
+            page.wait_for_timeout(8000)
+            page.screenshot(path=IMAGES / "overview.jpg", quality=80)
         finally:
             server.terminate()
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        run("fewtag demo")
-        tag = "fewtag tag fewtag-demo/photos --labels fewtag-demo/labels.csv"
-        run(f"{tag} -o tags.csv --report report.html", "tag.svg")
-        run("fewtag evaluate fewtag-demo/photos --truth fewtag-demo/truth.csv", "evaluate.svg")
-        shutil.copytree("fewtag-demo/photos", "Pictures")
-        run("fewtag export Pictures --format xmp --under Auto --dry-run", "dry-run.svg")
-        photograph_pages()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), sync_playwright() as playwright:
+        chromium = shutil.which("chromium-headless-shell")
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1200, "height": 480})
+        page.set_default_timeout(120_000)
+        first_tags(page)
+        notebook(page)
+        own_features()
+        camera_traps()
+        overview(page)
 
 
 if __name__ == "__main__":
