@@ -3,12 +3,16 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
+from zipfile import ZipFile
 
 import pytest
 
 from fewtag import Collection
+from fewtag.export.registry import FORMATS
 from fewtag.export.runner import run_export
 from fewtag.project import workspace
+from fewtag.review.web.downloads import download
 from tests.small_things import PatchColours, square_in
 from tests.support import read_csv, write_csv
 from tests.trap_photos import take
@@ -85,7 +89,7 @@ def test_cells_rows_and_columns_outlive_renames_and_a_time_zone(survey):
     for _ in range(2):
         export(survey, timezone="+02:00")
         assert seen(200, "scientificName", "count", "weather") == [("red", "3", "NA")]
-        assert seen(101, "scientificName", "classificationMethod") == [("Meles meles", "human")]
+        assert seen(101, "scientificName", "classificationMethod") == [("Meles meles", "machine")]
         assert seen(103, "observationID") == [("mine",)] and seen(1) == []
         assert seen(100, "count", "deploymentID") == [("", "north-2")]
         assert seen(200, "eventStart") == [("2024-05-07T14:40:00+02:00",)]
@@ -102,6 +106,27 @@ def test_cells_rows_and_columns_outlive_renames_and_a_time_zone(survey):
     assert backups() == []
 
 
+def test_edits_follow_a_corrected_label_and_outrank_a_new_guess(survey):
+    edit(100, count="3")
+    edit(101, observationComments="dim")
+    edit(0, count="2")
+    edit(1, count="5")
+    edit(2, count="7")
+    survey.set_threshold("red", 1.0)
+    survey.set_threshold("green", 1.0)
+    answer(survey, {0: "blue", 1: None})
+    Path("traps/north/2.jpg").unlink()
+    for _ in range(2):
+        export(survey)
+        assert seen(100, "scientificName", "count") == [("red", "3")]
+        assert seen(101, "observationType", "observationComments") == [("unknown", "dim")]
+        assert seen(0, "scientificName", "count") == [("blue", "2")]
+        assert seen(1, "observationType", "count") == [("blank", "")]
+        assert seen(2, "count") == [("7",)]
+    assert backups() == ["observations.backup-1.csv"]
+    assert "5" in {x["count"] for x in table("observations.backup-1")}
+
+
 def test_counts_of_events_and_a_persons_deployments_outlive_another_gap(survey):
     rows = table("observations")
     save("observations", [x | {"count": "2"} if x["scientificName"] == "red" else x for x in rows])
@@ -114,6 +139,14 @@ def test_counts_of_events_and_a_persons_deployments_outlive_another_gap(survey):
         assert sum(x["count"] == "2" for x in events) == 7
         assert table("media") == late
         assert [x["deploymentID"] for x in table("deployments")] == ["north", "late"]
+
+
+def test_times_that_a_spreadsheet_has_respelled_are_no_edits(survey):
+    save("media", [x | {"timestamp": x["timestamp"].replace("T", " ")} for x in table("media")])
+    edit(100, eventStart="5/7/2024 14:40", count="3")
+    export(survey, timezone="+02:00")
+    assert seen(100, "eventStart", "count") == [("2024-05-07T14:40:00+02:00", "3")]
+    assert backups() == ["observations.backup-1.csv"]
 
 
 def test_a_package_without_a_record_keeps_its_cells_and_is_backed_up(survey):
@@ -151,3 +184,15 @@ def test_a_completed_copy_keeps_its_edits_and_follows_its_source(survey):
     described = json.loads(Path("package/datapackage.json").read_text())
     assert (described["title"], described["project"]["title"]) == ("Ours", "Foxes")
     assert backups() == []
+
+
+def test_the_page_offers_every_format_and_a_package_as_a_zip(survey):
+    session = SimpleNamespace(
+        workspace=survey.workspace, validated_predictions=survey.predictions, export_defaults={}
+    )
+    offered = {offer["format"] for offer in json.loads(download(session, "list").body)}
+    assert offered >= FORMATS.keys() - {"xmp"}
+    reply = download(session, "camtrap-dp")
+    with ZipFile(reply.path) as zipped:
+        assert zipped.read("media.csv") == Path("package/media.csv").read_bytes()
+    reply.background.func()

@@ -1,6 +1,7 @@
 import json
 import shutil
 from contextlib import nullcontext
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -246,6 +247,51 @@ def test_timelapse_keeps_every_detection_and_does_not_warn(tmp_path):
     assert (animal["category"], person["category"], found_empty) == ("1", "2", [])
     assert "classifications" not in animal and classes[person["classifications"][0][0]] == "person"
     assert min(animal["conf"], person["conf"], person["classifications"][0][1]) >= 0.03
+
+
+@pytest.mark.parametrize("cause", ["precision", "threshold", "excluded"])
+def test_a_guess_that_is_held_back_is_unsure_in_every_format(traps, tmp_path, monkeypatch, cause):
+    with Collection(traps, jobs=1) as survey:
+        survey.import_labels(tmp_path / "labels.csv")
+        if cause == "precision":
+            monkeypatch.setattr(
+                "fewtag.learn.evaluation.thresholds._precise_cuts",
+                lambda x, *_: np.ones(len(x)) * 2,
+            )
+            survey.fit(min_precision=0.99)
+        elif cause == "threshold":
+            survey.set_threshold("red", 1.0)
+
+        def export(format):
+            options = {"exclude_tags": ["RED"] if cause == "excluded" else ()}
+            run_export(survey.workspace, lambda: predictions, format, tmp_path / format, options)
+            return tmp_path / format
+
+        def red_and_empty(records, key):
+            return (next(x for x in records if name in key(x)) for name in ("/100.", "/103."))
+
+        predictions, name = survey.predictions(), "(unsure)" if cause == "excluded" else "red"
+        events = [row["tag"] for row in read_csv(export("events")) if row["site"] == "north"]
+        assert events[:2] == ["(unsure)", ""]
+        red, empty = red_and_empty(read_csv(export("csv")), lambda x: x["path"])
+        assert (red["tag"], empty["tag"]) == ("(unsure)", "")
+        for format, records, key in (
+            ("jsonl", lambda text: list(map(json.loads, text.splitlines())), "path"),
+            ("coco", lambda text: json.loads(text)["images"], "file_name"),
+            ("labelstudio", lambda text: [task["data"] for task in json.loads(text)], "image"),
+        ):
+            text = export(format).read_text()
+            red, empty = red_and_empty(records(text), itemgetter(key))
+            assert name in red["unsure"] and "unsure" not in empty
+            assert ('"red"' in text) == (cause != "excluded")
+        written = json.loads(export("megadetector").read_text())
+        red, empty = red_and_empty(written["images"], itemgetter("file"))
+        [[number, _]] = red["detections"][0]["classifications"]
+        assert written["classification_categories"][number] == "(unsure)"
+        assert empty["detections"] == []
+        rows = read_csv(export("camtrap-dp") / "observations.csv")
+        kinds = [x["observationType"] for x in rows if x["deploymentID"] == "north"]
+        assert kinds[:5] == ["unknown", "unknown", "blank", "unknown", "blank"]
 
 
 def test_files_are_on_one_clock_in_the_zone_that_is_known(traps, tmp_path):

@@ -80,7 +80,7 @@ class Findings:
 
     def _listed(self, places: list[int], chances: np.ndarray, given: np.ndarray) -> list[GivenTag]:
         """The species, likeliest first. Without any, the one finding is `EMPTY` or `UNSURE`."""
-        yes, names = self._yes[places].any(0), self._model.names
+        yes, names = self._yes[places].max(0), self._model.names
         listed = np.flatnonzero((given | yes) & self._species & self._exported).tolist()
         columns = sorted(listed, key=lambda column: -chances[column])
         if species := most_specific([names[column] for column in columns]):

@@ -75,8 +75,8 @@ def _write_coco(file: TextIO, items: Iterable[TaggedItem], tags: Sequence[str]) 
 
     def annotations() -> Iterator[Record]:
         for item in items:
-            size = dict(zip(("width", "height"), item.size, strict=True))
-            image = {"id": len(images) + 1, "file_name": item.path, **size}
+            size = {"width": item.size[0], "height": item.size[1]}
+            image: Record = {"id": len(images) + 1, "file_name": item.path, **size}
             image = images.setdefault(item.path, image)
             if unsure := [tag.name for tag in item.unsure]:
                 image["unsure"] = list(dict.fromkeys([*image.get("unsure", ()), *unsure]))

@@ -63,9 +63,9 @@ def list_deployments(revision: Revision, captures: Sequence[Capture]) -> None:
     rows = revision.merge("deployments", made.values())
     # Media cannot be without their deployment, so one that was deleted comes back.
     rows += [made[site] for site in sorted(times.keys() - {x["deploymentID"] for x in rows})]
-    for row in rows:
-        for name, degrees in zip(("longitude", "latitude"), position(row) or (), strict=False):
-            row[name] = f"{degrees:.12g}"
+    for cells in rows:
+        for name, degrees in zip(("longitude", "latitude"), position(cells) or (), strict=False):
+            cells[name] = f"{degrees:.12g}"
 
 
 def _media_ids(

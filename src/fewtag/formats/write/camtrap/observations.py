@@ -24,7 +24,6 @@ _PLACE = ("deploymentID", "mediaID", "eventID", "eventStart", "eventEnd", "obser
 _SPECIES = ("observationType", "scientificName")
 _OF_THE_ANIMAL = {*_SPECIES, "classificationMethod", "count", "lifeStage", "sex", "behavior"}
 """Whoever edits one of these has looked at the animal, and outranks a later guess."""
-_BY_PERSON = {"classificationMethod": "human", "classifiedBy": "", "classificationProbability": ""}
 _NOTHING = ("blank", "unknown")
 
 
@@ -38,10 +37,10 @@ def list_observations(
     theirs = []
     if revision.source:
         # In a source that fewtag wrote, untouched rows give way to today's guesses and answers.
-        rows = Revision(revision.source.folder).earlier[_TABLE].values()
+        stated = Revision(revision.source.folder).earlier[_TABLE].values()
         answered = {x for path, x in id_of.items() if any(y.by_person for y in findings_of(path))}
-        answered |= {x.cells["eventID"] for x in rows if x.cells["mediaID"] in answered}
-        for cells, edits, _ in rows:
+        answered |= {x.cells["eventID"] for x in stated if x.cells["mediaID"] in answered}
+        for cells, edits, _ in stated:
             is_made_again = _is_guess(cells) or _subject(cells) in answered
             if edits or not (is_made_again and cells[_ID].startswith(OWN_ID)):
                 theirs.append(cells)
@@ -126,8 +125,8 @@ def _with_edited(
     never replaces a row in which a person has described the animal.
     """
     earlier, at = revision.earlier[_TABLE], defaultdict(list)
-    for row in made:
-        at[_subject(row)].append(row)
+    for cells in made:
+        at[_subject(cells)].append(cells)
     # An event that has merged into another is found through its files.
     now = {earlier_event.get(x["mediaID"]): x["eventID"] for x in made if x["mediaID"]}
     ids, judged, overruled = {row[_ID] for row in made}, set(), set()
@@ -135,8 +134,6 @@ def _with_edited(
         subject = _subject(row.cells)
         subject = subject if subject in at else now.get(subject, subject)
         is_corrected = not row.edits.keys().isdisjoint(_SPECIES)
-        if is_corrected and _is_own_guess(row.cells):
-            earlier[key] = row = row._replace(edits=row.edits | _BY_PERSON)
         if is_judged := row.is_added or not _OF_THE_ANIMAL.isdisjoint(row.edits):
             judged.add(subject)
         if row.is_added:
@@ -176,13 +173,14 @@ def _place(site: str, medium: str, event: str, start: datetime, end: datetime) -
 def _observation(place: Entry, finding: GivenTag) -> Entry:
     name, confidence, by_person = finding
     kind = {EMPTY: "blank", UNSURE: "unknown"}.get(name) or kind_of(name)
-    guessed = "machine", "fewtag", "" if name == UNSURE else f"{confidence:.6g}"
     return {
         **place,
         _ID: own_id(_subject(place), name),
         "observationType": kind,
         "scientificName": {"animal": guard(leaf(name)), "human": "Homo sapiens"}.get(kind, ""),
-        **(_BY_PERSON if by_person else dict(zip(_BY_PERSON, guessed, strict=True))),
+        "classificationMethod": "human" if by_person else "machine",
+        "classifiedBy": "" if by_person else "fewtag",
+        "classificationProbability": "" if by_person or name == UNSURE else f"{confidence:.6g}",
     }
 
 

@@ -10,6 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,6 +37,7 @@ _LEFT_BLANK = {
     ),
 }
 """The standard's columns that fewtag never fills."""
+_TIMES = ("deploymentStart", "deploymentEnd", "timestamp", "eventStart", "eventEnd")
 
 
 class Row(NamedTuple):
@@ -61,10 +63,10 @@ class Revision:
             self._record = dict(json.loads((folder / RECORD).read_bytes()))
         self.pictures: dict[str, str] = self._record.get("pictures", {})
         """The digest of each medium's pixels, by which it is known after a rename."""
+        self.at_risk = {x for x in ID_COLUMNS if self._old.tables[x] and not self._record}
+        """The tables with edits that the next version may lack, and that so need a backup."""
         self.earlier = {table: dict(self._compared(table)) for table in ID_COLUMNS}
         self.tables: dict[str, list[Entry]] = {}
-        self.at_risk = set() if self._record else {x for x in ID_COLUMNS if self.earlier[x]}
-        """The tables with edits that the next version may lack, and that so need a backup."""
         self._made: dict[str, Any] = {}
 
     def merge(self, table: str, made: Iterable[Entry]) -> list[Entry]:
@@ -116,6 +118,10 @@ class Revision:
             if key in recorded["rows"]:
                 sums = dict(zip(recorded["columns"], recorded["rows"][key], strict=False))
                 edits = {x: cell for x, cell in cells.items() if _checksum(cell) != sums.get(x, 0)}
+                # A time such as 6/5/2024 is a spreadsheet's doing, and ambiguous.
+                for column in [x for x in _TIMES if x in edits and not _iso_time(edits[x])]:
+                    del edits[column]
+                    self.at_risk.add(table)
                 yield key, Row(cells, edits)
             elif not self._record and (table == "deployments" or _is_own(key)):
                 yield key, Row(cells, _likely_edits(table, cells, times))
@@ -136,11 +142,19 @@ def _is_own(key: str) -> bool:
 
 
 def _checksum(cell: str) -> int:
-    """It is the same after a spreadsheet has respelled `true` or `0.5`, and 0 for a blank."""
+    """It is the same after a spreadsheet has respelled `true`, `0.5` or a time. A blank gives 0."""
     if cell[:1].isdigit():
-        with suppress(ValueError):
+        try:
             cell = repr(float(cell.replace(",", ".")))
+        except ValueError:
+            cell = _iso_time(cell) or cell
     return zlib.crc32((cell.lower() if cell in ("TRUE", "FALSE") else cell).encode())
+
+
+def _iso_time(cell: str) -> str:
+    with suppress(ValueError):
+        return datetime.fromisoformat(cell).isoformat()
+    return ""
 
 
 def _observed_times(package: DataPackage) -> set[str]:
