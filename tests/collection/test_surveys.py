@@ -9,7 +9,7 @@ import pytest
 from fewtag import Box, Collection, InputError
 from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.export.runner import run_export
-from fewtag.formats.write.megadetector import write_megadetector
+from fewtag.formats.write.megadetector import kind_of, write_megadetector
 from fewtag.learn.events import pool_event
 from fewtag.project import workspace
 from tests.made_clips import visit, write_clip
@@ -247,6 +247,11 @@ def test_timelapse_keeps_every_detection_and_does_not_warn(tmp_path):
     assert (animal["category"], person["category"], found_empty) == ("1", "2", [])
     assert "classifications" not in animal and classes[person["classifications"][0][0]] == "person"
     assert min(animal["conf"], person["conf"], person["classifications"][0][1]) >= 0.03
+
+
+def test_people_and_vehicles_are_no_animals():
+    tags = ["People", "human|Ana", "hikers", "Car", "vehicle|quad", "carp", "bird|heron"]
+    assert list(map(kind_of, tags)) == ["human"] * 3 + ["vehicle"] * 2 + ["animal"] * 2
 
 
 @pytest.mark.parametrize("cause", ["precision", "threshold", "excluded"])

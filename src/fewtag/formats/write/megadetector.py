@@ -11,7 +11,11 @@ from fewtag.formats.read.annotations.json_values import Record
 from fewtag.formats.write.outputs import open_output
 
 _CATEGORIES = {"animal": "1", "human": "2", "vehicle": "3"}
-_KINDS = {"human": "human", "person": "human", "homo sapiens": "human", "vehicle": "vehicle"}
+_WORDS = {
+    "human": "human,person,people,homo sapiens,hiker,walker,cyclist,hunter,ranger,researcher",
+    "vehicle": "vehicle,car,truck,lorry,tractor,atv,motorcycle,motorbike,bicycle,bike",
+}
+_KINDS = {x + s: kind for kind, its in _WORDS.items() for x in its.split(",") for s in ("", "s")}
 _LEAST = 0.03
 """Timelapse discards what has less, and shows an image that is left with nothing as empty."""
 _THRESHOLDS = {"typical_detection_threshold": _LEAST, "conservative_detection_threshold": _LEAST}
@@ -33,7 +37,7 @@ def write_megadetector(
 ) -> None:
     """`items` are in the order of their paths. `frame_rate` gives None for a photo."""
     # Timelapse warns if the first class has the name of a detection category, such as "person".
-    classes = [UNSURE, *(tag for tag in tags if tag != "animal")]
+    classes = [UNSURE, *(tag for tag in tags if tag.casefold() != "animal")]
     numbers = {tag: str(number) for number, tag in enumerate(classes)}
     head = {
         "info": {
