@@ -1,5 +1,6 @@
 """Made-up camera-trap photos, with the time at which they were taken."""
 
+import shutil
 from datetime import datetime, timedelta
 
 from PIL import ExifTags, Image
@@ -22,3 +23,13 @@ def take(path, number, seconds, zone=None):
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.OffsetTimeOriginal] = zone
     path.parent.mkdir(parents=True, exist_ok=True)
     image.save(path, exif=exif, quality=98, subsampling=0)
+
+
+def built_once(build, tmp_path):
+    """Fill a test's folder by `build(tmp_path)`, or with a copy of what that made for another."""
+    kept = tmp_path.parent / f"built-{build.__name__}"
+    if kept.exists():
+        shutil.copytree(kept, tmp_path, dirs_exist_ok=True)
+    else:
+        build(tmp_path)
+        shutil.copytree(tmp_path, kept)

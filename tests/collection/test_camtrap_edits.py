@@ -15,7 +15,7 @@ from fewtag.project import workspace
 from fewtag.review.web.downloads import download
 from tests.small_things import PatchColours, square_in
 from tests.support import read_csv, write_csv
-from tests.trap_photos import take
+from tests.trap_photos import built_once, take
 
 
 @pytest.fixture
@@ -23,12 +23,17 @@ def survey(tmp_path, monkeypatch, reads, own_cache):
     """Files 0 to 23 are labelled. 100 (red), 101 (green) and 103 (empty) are guessed."""
     monkeypatch.setattr(workspace, "open_encoder", lambda *_, **__: PatchColours())
     monkeypatch.chdir(tmp_path)
+    built_once(exported_survey, tmp_path)
+    with Collection("traps", jobs=1) as collection:
+        yield collection
+
+
+def exported_survey(tmp_path):
     for number in (*range(24), 100, 101, 103):
         take(tmp_path / f"traps/north/{number}.jpg", number, 600 * number)
     with Collection("traps", jobs=1) as collection:
         answer(collection, {n: square_in(n)[0] for n in range(24)})
         collection.export("camtrap-dp", "package")
-        yield collection
 
 
 def answer(survey, tags):

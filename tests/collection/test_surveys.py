@@ -15,7 +15,7 @@ from fewtag.project import workspace
 from tests.made_clips import visit, write_clip
 from tests.small_things import SIZE, PatchColours, square_in
 from tests.support import read_csv, write_csv
-from tests.trap_photos import take
+from tests.trap_photos import built_once, take
 
 # A picture's number gives its colour: red, green, blue or none.
 NORTH = {100: 0, 103: 2, 107: 62, 111: 123, 115: 124, 101: 900, 102: 901, 104: None}
@@ -24,14 +24,20 @@ NORTH = {100: 0, 103: 2, 107: 62, 111: 123, 115: 124, 101: 900, 102: 901, 104: N
 @pytest.fixture
 def traps(tmp_path, monkeypatch, reads, own_cache):
     monkeypatch.setattr(workspace, "open_encoder", lambda *_, **__: PatchColours())
+    built_once(two_sites, tmp_path)
+    return tmp_path / "traps"
+
+
+def two_sites(tmp_path):
     folder = tmp_path / "traps"
     for number in range(36):
         take(folder / f"south/{number}.jpg", number, 600 * number)
     for number, seconds in NORTH.items():
         take(folder / f"north/{number}.jpg", number, seconds)
     rows = [(f"south/{n}.jpg", square_in(n)[0] or "(none)") for n in range(36)]
-    write_csv(tmp_path / "labels.csv", rows)
-    return folder
+    with Collection(folder, jobs=1) as survey:
+        survey.import_labels(write_csv(tmp_path / "labels.csv", rows))
+        survey.fit()
 
 
 def events_at(tmp_path, site):
@@ -257,7 +263,6 @@ def test_people_and_vehicles_are_no_animals():
 @pytest.mark.parametrize("cause", ["precision", "threshold", "excluded"])
 def test_a_guess_that_is_held_back_is_unsure_in_every_format(traps, tmp_path, monkeypatch, cause):
     with Collection(traps, jobs=1) as survey:
-        survey.import_labels(tmp_path / "labels.csv")
         if cause == "precision":
             monkeypatch.setattr(
                 "fewtag.learn.evaluation.thresholds._precise_cuts",
@@ -311,7 +316,7 @@ def test_files_are_on_one_clock_in_the_zone_that_is_known(traps, tmp_path):
         frames = visit(200 + number, 0, seconds=1)
         write_clip(traps / f"{site}/DCIM/101MEDIA/b.mp4", frames, taken_at=clip)
     with Collection(traps, jobs=1) as survey:
-        survey.import_labels(tmp_path / "labels.csv")
+        survey.scan()
         predictions, package = survey.predictions(), tmp_path / "package"
         for zone, offset in ((None, ""), ("Europe/Madrid", "+02:00"), ("UTC-3", "-03:00")):
             options = {"timezone": zone}
