@@ -44,7 +44,9 @@ def answer(survey, tags):
 
 def export(survey, **options):
     survey.scan()
-    run_export(survey.workspace, survey.predictions, "camtrap-dp", Path("package"), options)
+    run_export(
+        survey.workspace, survey.pipeline.predictions, "camtrap-dp", Path("package"), options
+    )
 
 
 def table(name):
@@ -193,7 +195,9 @@ def test_a_completed_copy_keeps_its_edits_and_follows_its_source(survey):
 
 def test_the_page_offers_every_format_and_a_package_as_a_zip(survey):
     session = SimpleNamespace(
-        workspace=survey.workspace, validated_predictions=survey.predictions, export_defaults={}
+        workspace=survey.workspace,
+        validated_predictions=survey.pipeline.predictions,
+        export_defaults={},
     )
     offered = {offer["format"] for offer in json.loads(download(session, "list").body)}
     assert offered >= FORMATS.keys() - {"xmp"}

@@ -9,6 +9,7 @@ import pytest
 from fewtag import Box, Collection, InputError
 from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.export.runner import run_export
+from fewtag.formats.read.sources.label_files import read_labels
 from fewtag.formats.write.megadetector import kind_of, write_megadetector
 from fewtag.learn.events import pool_event
 from fewtag.project import workspace
@@ -280,11 +281,15 @@ def test_a_guess_that_is_held_back_is_unsure_in_every_format(traps, tmp_path, mo
         def red_and_empty(records, key):
             return (next(x for x in records if name in key(x)) for name in ("/100.", "/103."))
 
-        predictions, name = survey.predictions(), "(unsure)" if cause == "excluded" else "red"
+        predictions, name = (
+            survey.pipeline.predictions(),
+            "(unsure)" if cause == "excluded" else "red",
+        )
         events = [row["tag"] for row in read_csv(export("events")) if row["site"] == "north"]
         assert events[:2] == ["(unsure)", ""]
         red, empty = red_and_empty(read_csv(export("csv")), lambda x: x["path"])
         assert (red["tag"], empty["tag"]) == ("(unsure)", "")
+        assert not any("unsure" in tag for tag in read_labels(tmp_path / "csv").tags)
         for format, records, key in (
             ("jsonl", lambda text: list(map(json.loads, text.splitlines())), "path"),
             ("coco", lambda text: json.loads(text)["images"], "file_name"),
@@ -317,7 +322,7 @@ def test_files_are_on_one_clock_in_the_zone_that_is_known(traps, tmp_path):
         write_clip(traps / f"{site}/DCIM/101MEDIA/b.mp4", frames, taken_at=clip)
     with Collection(traps, jobs=1) as survey:
         survey.scan()
-        predictions, package = survey.predictions(), tmp_path / "package"
+        predictions, package = survey.pipeline.predictions(), tmp_path / "package"
         for zone, offset in ((None, ""), ("Europe/Madrid", "+02:00"), ("UTC-3", "-03:00")):
             options = {"timezone": zone}
             run_export(survey.workspace, lambda: predictions, "camtrap-dp", package, options)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import NamedTuple
 
-from fewtag.core.records import GivenTag
+from fewtag.core.records import UNSURE, GivenTag
 from fewtag.formats.read.tabular.cells import MODEL, PERSON, guard, join_tags
 from fewtag.formats.write.outputs import open_table
 
@@ -55,7 +55,6 @@ def write_events(path: Path, events: Iterable[TrapEvent]) -> None:
         for number, event in enumerate(events, 1):
             times = [f"{moment:%Y-%m-%dT%H:%M:%S}" for moment in (event.start, event.end)]
             shared = [guard(event.captures[0].site), number, *times, len(event.captures)]
-            table.writerows(
-                [*shared, join_tags([name]), f"{confidence:.6g}", PERSON if by_person else MODEL]
-                for name, confidence, by_person in event.findings
-            )
+            for name, confidence, by_person in event.findings:
+                tag = UNSURE if name == UNSURE else join_tags([name])
+                table.writerow([*shared, tag, f"{confidence:.6g}", PERSON if by_person else MODEL])

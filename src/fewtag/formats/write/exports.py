@@ -54,8 +54,8 @@ def write_export(
 def _csv_cells(
     item: TaggedItem, found_empty: Container[tuple[str, Box | None]] | None
 ) -> list[list[str]]:
-    tags = item.tags or [tag._replace(name=UNSURE) for tag in item.unsure[:1]]
-    rows = [[join_tags([tag.name]), str(written_confidence(tag)), _given_by(tag)] for tag in tags]
+    rows = [[join_tags([x.name]), str(written_confidence(x)), _given_by(x)] for x in item.tags]
+    rows = rows or [[UNSURE, str(written_confidence(x)), MODEL] for x in item.unsure[:1]]
     judge = "" if found_empty is None else PERSON if item[:2] in found_empty else MODEL
     return rows or [["", "", judge]]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean
 from urllib.parse import quote
 
-from fewtag.core.records import TaggedItem, written_confidence
+from fewtag.core.records import UNSURE, TaggedItem, written_confidence
 from fewtag.formats.read.annotations.json_values import Record
 from fewtag.formats.read.annotations.label_studio import GIVEN
 from fewtag.formats.read.paths import LOCAL_FILES
@@ -25,7 +25,9 @@ def tasks_of(items: Iterable[TaggedItem], folder_name: str = "") -> Iterator[Rec
             score = round(fmean(result["score"] for result in predicted), 6)
             task["predictions"] = [{"model_version": "fewtag", "score": score, "result": predicted}]
         if unsure := [tag.name for item in parts for tag in item.unsure]:
-            task["data"]["unsure"] = join_tags(dict.fromkeys(unsure))
+            task["data"]["unsure"] = (
+                join_tags(x for x in dict.fromkeys(unsure) if x != UNSURE) or UNSURE
+            )
         yield task
 
 
