@@ -63,27 +63,49 @@ def may_validate(api, monkeypatch):
     event.set()
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="session")
+def chromium():
     # The shell has the same engine, and takes half the processor time.
-    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
+    if not (path := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         pytest.skip("the page is tested in a real browser, and there is no chromium on PATH")
+    return path
+
+
+@pytest.fixture(scope="module")
+def first_tab(chromium):
+    """A module's tests share it, as a new one needs a new process.
+
+    Playwright cannot stay for the whole run: its event loop would be in the way of other tests.
+    """
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        context = browser.new_context(reduced_motion="reduce", device_scale_factor=0.5)
+        context.set_default_timeout(1000 * PATIENCE)
+        yield context.new_page()
 
 
 @pytest.fixture
-def page(browser):
-    """A tab that fails its test on any uncaught error, or if anything is fetched from elsewhere."""
-    context = browser.new_context(viewport={"width": 1200, "height": 720}, reduced_motion="reduce")
-    context.set_default_timeout(1000 * PATIENCE)
-    errors, requests = [], []
-    context.on("weberror", lambda event: errors.append(event.error.stack))
-    context.on("request", lambda request: requests.append(request.url))
-    yield context.new_page()
-    context.close()
+def page(first_tab):
+    """A tab that fails its test on any uncaught error, or if it asks for anything elsewhere."""
+    context, errors, refused = first_tab.context, [], []
+    listeners = {
+        "weberror": lambda event: errors.append(event.error.stack),
+        # The page's content security policy makes every request to another place fail.
+        "requestfailed": lambda request: refused.append(request.url),
+    }
+    for listener in listeners.items():
+        context.on(*listener)
+    first_tab.set_viewport_size({"width": 1200, "height": 720})
+    yield first_tab
+    for listener in listeners.items():
+        context.remove_listener(*listener)
+    for tab in context.pages[1:]:
+        tab.close()
+    first_tab.evaluate("try { localStorage.clear() } catch {}")
+    first_tab.goto("about:blank")
+    first_tab.unroute_all(behavior="ignoreErrors")
     assert errors == []
-    assert [url for url in requests if not re.match(r"(blob:)?http://127.0.0.1:", url)] == []
+    assert [url for url in refused if not re.match(r"(blob:)?http://127.0.0.1:", url)] == []

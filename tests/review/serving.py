@@ -5,15 +5,18 @@ import ssl
 import threading
 import time
 from contextlib import contextmanager
+from functools import cache
 
 import httpx
 import numpy as np
 import uvicorn
+from starlette.datastructures import MutableHeaders
 
 from fewtag import Collection
 from fewtag.encode.base.encoder import Encoder
 from fewtag.review.live.session import Session
 from fewtag.review.web.app import make_app
+from fewtag.review.web.guard import STATIC
 from fewtag.review.web.server import listen
 from tests.support import COLOURS, true_tags
 
@@ -112,14 +115,33 @@ class Client:
         return next(tag for tag in self.get("overview")["tags"] if tag["name"] == name)
 
 
+@cache
+def _usual_listener():
+    """Servers follow each other on one port, so that the browser's cache serves them all."""
+    return listen(0)
+
+
+def _with_cached_scripts(app):
+    async def serve(scope, receive, send):
+        async def send_for_keeping(message):
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Cache-Control"] = "max-age=3600"
+            await send(message)
+
+        await app(scope, receive, send_for_keeping if scope["path"].startswith(STATIC) else send)
+
+    return serve
+
+
 @contextmanager
 def served(folder, **options):
     with (
         Collection(folder, **options) as collection,
         Session(collection) as session,
     ):
-        listener, token = listen(0), secrets.token_hex(8)
-        config = uvicorn.Config(make_app(session, token), lifespan="off", log_level="error")
+        listener, token = _usual_listener().dup(), secrets.token_hex(8)
+        app = _with_cached_scripts(make_app(session, token))
+        config = uvicorn.Config(app, lifespan="off", log_level="error")
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()

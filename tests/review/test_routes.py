@@ -196,6 +196,10 @@ def test_the_overviews_figures_follow_a_persons_own_threshold(api):
     share = sum(shows(card["path"], "red") for card in cards) / len(cards)
     assert api.tag("red")["precision"]["value"] == pytest.approx(share)
     assert api.tag("red")["advice"] == "Often wrong"
+    api.post("tags/threshold", tag="red", threshold=1)
+    overview = api.get("overview")
+    assert (overview["tags"][0]["recall"]["value"], overview["estimate"]["value"]) == (0, 0)
+    assert overview["tags"][0]["advice"] == "Misses many"
 
 
 def test_renaming_merging_and_deleting_keep_the_answers(api):

@@ -2,6 +2,7 @@
 
 import subprocess
 from contextlib import contextmanager
+from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
@@ -60,8 +61,7 @@ def stored(photos):
 
 def open_tag(page, api, tag):
     api.post("tags/add", names=[tag])
-    page.goto(api.url)
-    page.get_by_role("navigation", name="Tags").get_by_title(tag, exact=True).click()
+    page.goto(f"{api.url}#{urlencode({'view': 'tag', 'tag': tag})}")
     ready(page)
 
 
