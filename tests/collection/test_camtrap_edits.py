@@ -157,12 +157,17 @@ def test_times_that_a_spreadsheet_has_respelled_are_no_edits(survey):
 
 
 def test_a_package_without_a_record_keeps_its_cells_and_is_backed_up(survey):
-    edit(100, count="3")
+    edit(100, count="3", classificationMethod="human")
+    edit(101, scientificName="Meles meles")
     save("deployments", [table("deployments")[0] | {"deploymentEnd": "2024-06-01T00:00:00Z"}])
     Path("package/.fewtag-record.json").unlink()
     Path("traps/north").rename("traps/ridge")
     export(survey, timezone="+02:00")
     assert seen(100, "count", "eventStart") == [("3", "2024-05-07T14:40:00+02:00")]
+    assert seen(100, "classificationMethod") + seen(101, "scientificName") == [
+        ("human",),
+        ("Meles meles",),
+    ]
     [deployment] = table("deployments")
     assert deployment["deploymentStart"] == "2024-05-06T22:00:00+02:00"
     assert deployment["deploymentEnd"] == "2024-06-01T00:00:00Z"

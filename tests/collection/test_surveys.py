@@ -306,7 +306,8 @@ def test_a_guess_that_is_held_back_is_unsure_in_every_format(traps, tmp_path, mo
         assert empty["detections"] == []
         rows = read_csv(export("camtrap-dp") / "observations.csv")
         kinds = [x["observationType"] for x in rows if x["deploymentID"] == "north"]
-        assert kinds[:5] == ["unknown", "unknown", "blank", "unknown", "blank"]
+        # The first event, its one red and two empty frames, and then an empty event.
+        assert kinds[:5] == ["unknown", "unknown", "blank", "blank", "blank"]
 
 
 def test_files_are_on_one_clock_in_the_zone_that_is_known(traps, tmp_path):

@@ -50,6 +50,8 @@ def list_observations(
         if row.cells["mediaID"] and "eventID" not in row.edits
     }
     made, disputed = _observe(theirs, events, findings_of, id_of, earlier_event)
+    if not revision.has_record:
+        _find_corrections(revision, made)
     rows = revision.merge(_TABLE, _with_edited(revision, made, earlier_event))
     media = {"", *(row["mediaID"] for row in revision.tables["media"])}
     unlisted = {row.cells["mediaID"] for row in revision.earlier["media"].values()} - media
@@ -114,6 +116,17 @@ def _observe(
     ids = {row[_ID] for row in theirs}
     added = [row | {_ID: unused(row[_ID], ids)} for row in added]
     return [*(row for row in theirs if not is_replaced(row)), *added], disputed
+
+
+def _find_corrections(revision: Revision, made: list[Entry]) -> None:
+    """An id is made from the species, so the same id with another species was corrected."""
+    for cells in made:
+        if row := revision.earlier[_TABLE].get(cells[_ID]):
+            is_signed = row.cells["classifiedBy"] not in ("", "fewtag")
+            is_confirmed = row.cells["classifiedBy"] == "fewtag" and not _is_guess(row.cells)
+            if is_signed or is_confirmed or not _agree(row.cells, cells):
+                columns = (*_SPECIES, "classificationMethod", "classifiedBy")
+                row.edits.update({x: row.cells[x] for x in columns if row.cells[x] != cells[x]})
 
 
 def _with_edited(

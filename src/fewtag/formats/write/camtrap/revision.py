@@ -69,6 +69,10 @@ class Revision:
         self.tables: dict[str, list[Entry]] = {}
         self._made: dict[str, Any] = {}
 
+    @property
+    def has_record(self) -> bool:
+        return bool(self._record)
+
     def merge(self, table: str, made: Iterable[Entry]) -> list[Entry]:
         """The rows that fewtag makes now, with a person's edits, in the person's order."""
         new = dict(_keyed(table, made))
