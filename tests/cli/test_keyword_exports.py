@@ -1,13 +1,19 @@
 """An archivist's weeks: learning from keywords, exporting, and correcting in the photo manager."""
 
 import json
+import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from fewtag import Collection, InputError
+from fewtag.export.keywords import KeywordOptions, export_keywords
+from fewtag.learn.evaluation.positive_unlabelled import YesRanking
+from fewtag.learn.records import Interval, TagQuality
+from fewtag.pipeline.predicting import Predictions
 from tests.formats.photos import contents, edit, fields_of, needs_exiftool, xmp
 from tests.support import picture, read_given, true_tags, write_csv
 
@@ -45,10 +51,17 @@ def learn(cli, archive, *flags):
     return json.loads(said.out)
 
 
-def answers_of(collection, path):
+def all_answers(collection):
     collection.scan()
     collection.import_labels("keywords")
-    return {answer.tag: answer.value for answer in collection.labels() if answer.path == path}
+    found = {}
+    for answer in collection.labels():
+        found.setdefault(answer.path, {})[answer.tag] = answer.value
+    return found
+
+
+def answers_of(collection, path):
+    return all_answers(collection).get(path, {})
 
 
 def test_a_keyword_is_guessed_only_once_its_yeses_rank_above_chance(cli, archive):
@@ -112,6 +125,112 @@ def test_a_guess_in_a_copy_of_the_image_never_becomes_a_label(collection, archiv
         (archive / "024.jpg.xmp").unlink(missing_ok=True)
     save(archive, 25, ["colour|green"])
     assert answers_of(collection, "025.jpg") == {"colour": True, "colour|green": True}
+
+
+def test_a_guess_in_a_cropped_or_retouched_copy_never_becomes_a_label(collection, archive):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9003] = "2024:05:06 07:08:09"
+    picture(27).save(archive / "027.jpg", exif=exif)
+    collection.scan()
+    collection.export("xmp")
+    packet = xmp(hierarchy=["colour|red", "hers"], subject=["red", "hers"])
+    picture(24).crop((12, 8, 80, 60)).save(archive / "crop.jpg", xmp=packet)
+    picture(27).rotate(20).save(archive / "turned.jpg", xmp=packet, exif=exif)
+    ImageOps.mirror(picture(30)).save(archive / "030-Edit.jpg", xmp=packet)
+    save(archive, 42, ["colour|red"], "030-2.jpg")
+    for _ in range(2):
+        found = all_answers(collection)
+        assert [found[f"{x}.jpg"] for x in ("crop", "turned", "030-Edit")] == [{"hers": True}] * 3
+        assert found["030-2.jpg"]["colour|red"]
+        collection.export("xmp")
+
+
+@pytest.mark.parametrize("exports_first", [False, True])
+def test_a_save_from_a_stale_catalogue_gives_no_noes(collection, archive, exports_first):
+    collection.export("xmp")
+    before, written = all_answers(collection), contents(archive)
+    for sidecar in archive.glob("*.xmp"):
+        edit(sidecar, remove=fields_of(sidecar))
+    if exports_first:
+        collection.export("xmp")
+    assert all_answers(collection) == all_answers(collection) == before
+    assert len(collection.export("xmp").sidecars.changes) == PHOTOS - KEYWORDED
+    assert fields_of(archive / "024.jpg.xmp")["hierarchy"] == ["colour|red"]
+    assert contents(archive).keys() == written.keys()
+    edit(archive / "024.jpg.xmp", remove=fields_of(archive / "024.jpg.xmp"))
+    assert all_answers(collection) == before | {"024.jpg": {"colour|red": False}}
+
+
+def test_withdrawn_guesses_that_a_catalogue_writes_back_are_no_labels(collection, archive):
+    collection.export("xmp")
+    before = all_answers(collection)
+    collection.undo_export()
+    for number in range(KEYWORDED, PHOTOS):
+        save(archive, number, [colour(number)])
+    assert all_answers(collection) == all_answers(collection) == before
+
+
+@pytest.mark.parametrize("exports", [False, True])
+def test_a_keyword_deleted_from_one_field_is_deleted(collection, archive, exports):
+    sidecar, own = archive / "024.jpg.xmp", ["holiday", "ex"]
+    sidecar.write_bytes(xmp(subject=own, tags_list=own))
+    collection.export("xmp") if exports else all_answers(collection)
+    edit(sidecar, remove={"tags_list": ["ex"]}, add={"subject": ["new"]})
+    for _ in range(2):
+        assert answers_of(collection, "024.jpg") == {"holiday": True, "new": True}
+        collection.export("xmp")
+        assert "ex" not in fields_of(sidecar)["tags_list"]
+    edit(sidecar, add={"tags_list": ["ex"]})
+    assert answers_of(collection, "024.jpg")["ex"]
+
+
+def test_names_that_cannot_be_told_apart_are_not_guessed(tmp_path, reads, own_cache):
+    (folder := tmp_path / "family").mkdir()
+    names = random.Random(0).choices(["People|Anna", "People|Ben"], k=60)
+    for number in range(72):
+        save(
+            folder, number, [colour(number) if number % 3 else names[number]] if number < 60 else []
+        )
+    with Collection(folder, encoder="picsom") as collection:
+        collection.import_labels("keywords")
+        collection.save_model(tmp_path / "family.model")
+        done = collection.export("xmp", dry_run=True)
+    assert sorted(done.withheld) == ["People|Anna", "People|Ben"]
+    assert "cannot tell them from" in done.reasons["People|Anna"]
+    assert not any(change.tag.startswith("People|") for change in done.by_tag)
+    with Collection(folder, state=tmp_path / "other", encoder="picsom") as collection:
+        collection.load_model(tmp_path / "family.model")
+        assert collection.export("xmp", dry_run=True).reasons == done.reasons
+
+
+@pytest.mark.parametrize(
+    ("precision", "bound", "is_withheld"),
+    [
+        (0.3, 0.3, True),
+        (0.7, 0.1, False),
+        (None, 0.0, True),
+        (None, 0.4, False),
+        (None, None, False),
+    ],
+)
+def test_a_tag_whose_precision_is_poor_is_not_guessed(collection, precision, bound, is_withheld):
+    predictions = collection.pipeline.predictions()
+    model = predictions.model
+    quality = TagQuality(precision and Interval(precision, 0, 1), None, True)
+    model = replace(
+        model,
+        quality=replace(model.quality, tags=[quality] * len(model.names)),
+        rankings=dict.fromkeys(model.names, YesRanking(True, bound)),
+    )
+    predictions, options = (
+        Predictions(model, predictions.labels),
+        KeywordOptions(include=["colour|red"]),
+    )
+    done = export_keywords(collection.workspace, predictions, options, dry_run=True)
+    assert ("colour|blue" in done.withheld) == is_withheld
+    assert [x.precision for x in done.by_tag if x.tag == "colour|red"] == [
+        precision or bound or None
+    ]
 
 
 def test_an_answer_written_to_a_duplicate_stays_a_label(collection, archive):

@@ -7,6 +7,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import tempfile
 
 import pytest
 from PIL import Image
@@ -25,6 +26,7 @@ from tests.formats.photos import (
     labels,
     needs_exiftool,
     photo,
+    with_iptc,
     with_segments,
     xmp,
 )
@@ -146,6 +148,15 @@ def test_what_a_manager_saved_to_iptc_and_xpkeywords_is_withdrawn_too(tmp_path):
     assert len(set(exiftool("-T", "-IPTCDigest", "-CurrentIPTCDigest", image).split())) == 1
     assert undo_sidecars(tmp_path, ["a.jpg"]).remaining == []
     assert exiftool(*shown) == "mine\tmine\t-\tAnna\n"
+
+
+def test_a_withdrawn_keyword_leaves_iptc_in_cp1252(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(with_iptc("café".encode("cp1252")))
+    export(tmp_path, ["Müller’s"], embed=True)
+    exiftool("-overwrite_original", "-IPTC:Keywords+=Müller’s", tmp_path / "a.jpg")
+    assert b"M\xfcller\x92s" in contents(tmp_path)["a.jpg"]
+    assert undo_sidecars(tmp_path, ["a.jpg"]).problems == []
+    assert b"ller" not in contents(tmp_path)["a.jpg"] and b"caf\xe9" in contents(tmp_path)["a.jpg"]
 
 
 def test_an_image_is_never_written_without_embed(tmp_path):
@@ -272,7 +283,10 @@ def test_samples_from_cameras_and_programs(samples, tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs POSIX processes")
 @pytest.mark.parametrize("replaced", [0, 2])
-def test_a_kill_leaves_every_image_whole_and_the_next_export_finishes(tmp_path, replaced):
+def test_a_kill_leaves_every_image_whole_and_the_next_export_finishes(
+    tmp_path, tmp_path_factory, monkeypatch, replaced
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("temp")))
     names = [photo(tmp_path / f"{number}.jpg", xmp=MINE).name for number in range(4)]
     before, tags = contents(tmp_path), dict.fromkeys(names, ("heron",))
     if not (child := os.fork()):

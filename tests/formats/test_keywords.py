@@ -257,7 +257,7 @@ def test_samples(samples, tmp_path):
         (["Müller".encode("mac_roman")], ["Müller"], ["Müller"]),
         (["řeka".encode("cp1250")], ["řeka"], ["řeka"]),
         (["река".encode("cp1251"), "犬".encode()], ["река", "猫"], ["река", "犬", "猫"]),
-        (["VÃ½let".encode()], [], ["Výlet"]),
+        (["VÃ½let".encode()], ["Výlet"], ["Výlet"]),
     ],
     ids=lambda value: "",
 )

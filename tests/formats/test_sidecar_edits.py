@@ -1,8 +1,10 @@
 """What a sidecar carries over from its image, and what people then do to it in a photo manager."""
 
 import pytest
+from PIL import Image
 
 from fewtag.core.records import GivenTag, TaggedItem
+from fewtag.formats.xmp.keywords import Memory
 from fewtag.formats.xmp.packet import Packet
 from fewtag.formats.xmp.write.exporting import export_sidecars, undo_sidecars
 from tests.formats.photos import (
@@ -66,6 +68,68 @@ def test_a_new_sidecar_hides_nothing_of_its_image(tmp_path):
     assert export(tmp_path, ["heron"]).changes == []
     undo_sidecars(tmp_path, ["a.jpg"])
     assert list(contents(tmp_path)) == ["a.jpg"]
+
+
+EXIF_SPACE = 'xmlns:exif="http://ns.adobe.com/exif/1.0/"'
+POSITION = f'{EXIF_SPACE} exif:GPSLatitude="48,6.0N" exif:GPSLongitude="11,30.0E"'
+
+
+def with_exif(taken=None, *, position=False):
+    exif = Image.Exif()
+    if taken:
+        exif.get_ifd(0x8769).update({0x9003: taken, 0x9011: "+09:00"})
+    if position:
+        exif.get_ifd(0x8825).update({1: "N", 2: (1.0, 0.0, 0.0)})
+    return exif.tobytes()
+
+
+def copied(sidecar):
+    names = Packet(sidecar.read_bytes()).properties()
+    return {name.partition("}")[2]: x for name, x in names.items() if "fewtag" not in name}
+
+
+@pytest.mark.parametrize(
+    ("exif", "dates", "expected"),
+    [
+        (with_exif("1987:06:05 04:03:02"), {"xmp:CreateDate": "2021"}, None),
+        (with_exif("1987:06:05 04:03:02"), {"exif:DateTimeOriginal": "1987"}, None),
+        (b"", {"exif:DateTimeOriginal": "1987", "xmp:CreateDate": "2021"}, {"1987"}),
+    ],
+    ids=["scan", "zone", "xmp alone"],
+)
+def test_a_sidecar_has_no_date_that_outranks_the_images(tmp_path, exif, dates, expected):
+    """Immich ignores DateCreated. digiKam reads it, and ignores the image's XMP."""
+    attributes = "".join(f' {name}="{date}"' for name, date in dates.items())
+    photo(tmp_path / "a.jpg", xmp=xmp(EXIF_SPACE + attributes), exif=exif)
+    export(tmp_path, ["heron"])
+    found = {name: x for name, x in copied(tmp_path / "a.jpg.xmp").items() if "Date" in name}
+    assert found == ({"DateCreated": expected} if expected else {})
+
+
+def test_a_sidecar_has_no_position_that_outranks_exif(tmp_path):
+    photo(tmp_path / "a.jpg", xmp=xmp(POSITION), exif=with_exif(position=True))
+    export(tmp_path, ["heron"])
+    assert "GPSLatitude" not in copied(tmp_path / "a.jpg.xmp")
+
+
+@pytest.mark.parametrize("later", [["heron"], None], ids=["export", "undo"])
+@pytest.mark.parametrize("edited", ["", "keywords", "keywords, in 0.1", "position"])
+def test_a_position_removed_from_the_image_leaves_the_sidecar(tmp_path, edited, later):
+    sidecar = photo(tmp_path / "a.jpg", xmp=xmp(POSITION)).with_suffix(".jpg.xmp")
+    export(tmp_path, ["heron"])
+    assert copied(sidecar)["GPSLatitude"] == {"48,6.0N"}
+    if "keywords" in edited:
+        edit(sidecar, add={"subject": ["hers"]})
+    if "0.1" in edited:
+        packet = Packet(sidecar.read_bytes())
+        packet.remove("fewtag:CopiedPlace")
+        sidecar.write_bytes(packet.to_bytes())
+    if edited == "position":
+        sidecar.write_bytes(sidecar.read_bytes().replace(b"48,6.0N", b"49,6.0N"))
+    export(tmp_path, ["heron"])
+    photo(tmp_path / "a.jpg")
+    undo_sidecars(tmp_path, ["a.jpg"]) if later is None else export(tmp_path, later)
+    assert (b"GPSL" in b"".join(contents(tmp_path).values())) == (edited == "position")
 
 
 def test_a_cameras_own_caption_is_not_carried_over(tmp_path):
@@ -154,6 +218,29 @@ def test_a_removed_guess_is_a_no_and_a_moved_one_a_yes(tmp_path, removed, added,
         assert f"{under}|{removed}" not in fields_of(sidecar)["hierarchy"]
     undo_sidecars(tmp_path, ["a.jpg"])
     assert keywords(tmp_path) == ({"a.jpg": [added]} if added else {})
+
+
+def test_a_removal_is_in_doubt_if_all_that_the_last_export_added_is_gone(tmp_path):
+    sidecar = photo(tmp_path / "a.jpg").with_suffix(".jpg.xmp")
+    export(tmp_path, ["heron", "lake"])
+    remove(sidecar, "lake")
+    export(tmp_path, ["heron", "sky", "sun"])
+    assert labels(tmp_path).wiped == {"a.jpg": []}
+    remove(sidecar, "sky")
+    remove(sidecar, "sun")
+    for _ in range(2):
+        assert labels(tmp_path).wiped == {"a.jpg": ["sky", "sun"]}
+        export(tmp_path, ["heron", "sky", "sun"])
+
+
+def test_iptc_in_another_alphabet_is_neither_garbled_nor_hidden(tmp_path):
+    caption = iptc("Вид на море".encode("cp1251"), number=120)
+    (tmp_path / "a.jpg").write_bytes(with_iptc("море".encode("cp1251"), others=caption))
+    assert answers(tmp_path) == {} and "--encoding" in labels(tmp_path).problems[0].reason
+    assert "--encoding" in dict(export(tmp_path, ["heron"]).problems)["a.jpg"]
+    export(tmp_path, ["heron"], memory=Memory(encoding="cp1251"))
+    found = copied(tmp_path / "a.jpg.xmp")
+    assert found["subject"] == {"море", "heron"} and "Вид на море" in found["description"]
 
 
 def test_a_guess_that_digikam_copied_to_other_fields_is_withdrawn_there(tmp_path):

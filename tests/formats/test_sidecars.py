@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -7,11 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewtag.core.errors import InputError
+from fewtag.core.files import replacing
 from fewtag.core.progress import Progress
 from fewtag.core.tags import clean_tag, tag_key
+from fewtag.formats.xmp.changes import SidecarChange
+from fewtag.formats.xmp.embed.leftovers import work_folder
 from fewtag.formats.xmp.keywords import read_keywords
 from fewtag.formats.xmp.packet import Packet
-from fewtag.formats.xmp.write.exporting import SidecarChange, undo_sidecars
+from fewtag.formats.xmp.write.exporting import undo_sidecars
 from tests.formats.photos import (
     FIELDS,
     canonical,
@@ -358,6 +362,24 @@ def test_a_failed_write_leaves_the_old_sidecar_and_no_litter(tmp_path, sidecar, 
     report = export(tmp_path, ["heron"])
     assert report.problems == [("a.jpg.xmp", "not written: No space left on device")]
     assert (report.changes, contents(tmp_path)) == ([], before)
+
+
+@pytest.mark.parametrize("is_undo", [False, True])
+def test_what_a_killed_export_left_is_removed(tmp_path, sidecar, monkeypatch, is_undo):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / ".temp"))
+    litter = [
+        ".fewtag-0123456789ab.part",
+        ".a.jpg.fewtag-0123abcd",
+        ".temp/fewtag-12345678/packets/a",
+    ]
+    others = [".mine.part", ".temp/fewtag-87654321/mine"]
+    paths = [photo(tmp_path / name) for name in litter + others]
+    export(tmp_path, ["heron"], dry_run=True)
+    assert all(map(Path.exists, paths))
+    with work_folder() as in_use, replacing(tmp_path / "tags.csv") as draft, draft.open("w"):
+        undo(tmp_path) if is_undo else export(tmp_path, ["heron"])
+        assert in_use.exists() and draft.exists()
+    assert [path.exists() for path in paths] == [False] * 3 + [True] * 2
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX links and permissions")

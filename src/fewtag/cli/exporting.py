@@ -65,16 +65,12 @@ def export(call: Call, folder: Folder) -> None:
 
 
 def show_withheld(result: "Exported") -> None:
-    no_skill = [tag for tag in result.withheld if tag not in result.unproven]
-    for tags, reason in (
-        (no_skill, "validation shows no skill"),
-        (result.unproven, "too few of their examples rank well above chance"),
-    ):
-        if tags:
-            names = (
-                ", ".join(tags) if len(tags) <= 50 else f"{first_few(tags)} {len(tags):,} in all"
-            )
-            say(f"Not guessed, since {reason} (--include TAG overrides): {names}", "yellow")
+    by_reason: dict[str, list[str]] = {}
+    for tag in result.withheld:
+        by_reason.setdefault(result.reasons[tag], []).append(tag)
+    for reason, tags in by_reason.items():
+        names = ", ".join(tags) if len(tags) <= 50 else f"{first_few(tags)} {len(tags):,} in all"
+        say(f"Not guessed, since {reason} (--include TAG overrides): {names}", "yellow")
 
 
 def show_changes(report: "SidecarReport", *, dry_run: bool = False) -> None:

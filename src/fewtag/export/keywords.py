@@ -10,7 +10,7 @@ from fewtag.core.records import TaggedItem
 from fewtag.core.tags import ancestors, clean_tag
 from fewtag.export.job import ExportJob
 from fewtag.export.results import Exported, TagChange, count_items
-from fewtag.export.withholding import withholding
+from fewtag.export.withholding import LEAST_LOWER_BOUND, UNPROVEN, withholding
 from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.formats.xmp.embed.exiftool import find_exiftool
 from fewtag.formats.xmp.fields import key, keys, out_from_under
@@ -95,24 +95,24 @@ def export_keywords(
         progress=workspace.progress,
         embed=options.embed,
         under=under,
-        guessed=ledger.guessed,
+        memory=ledger.memory,
         may_embed=may_embed,
     )
     workspace.require_folder()
     if not dry_run:
         with workspace.database.transaction():
-            ledger.record(report.holding, answered)
-            workspace.catalogue.record_rewrites(report.rewritten)
+            _record(workspace, ledger, report, answered)
             workspace.database.remember(_LAST_EXPORT, asdict(options))
     # A parent such as "Animals" reaches the files in its children's keywords all the same.
-    written = set(predictions.model.names).difference(allowed.no_skill, allowed.unproven)
-    parents = {parent for name in written - allowed.excluded for parent in ancestors(name)}
-    unproven = [name for name in allowed.unproven if name not in parents]
+    written = set(predictions.model.names).difference(allowed.reasons, allowed.excluded)
+    parents = {parent for name in written for parent in ancestors(name)}
+    reasons = {name: why for name, why in allowed.reasons.items() if name not in parents}
     return Exported(
         items=count_items(predictions),
         sidecars=report,
-        withheld=[*allowed.no_skill, *unproven],
-        unproven=unproven,
+        withheld=list(reasons),
+        unproven=[name for name, why in reasons.items() if why == UNPROVEN],
+        reasons=reasons,
         by_tag=changes_by_tag(report, predictions.model, under),
         warnings=warnings,
     )
@@ -129,13 +129,21 @@ def undo_keywords(workspace: Workspace, *, dry_run: bool, embed: bool) -> Sideca
         dry_run=dry_run,
         progress=workspace.progress,
         embed=embed,
-        guessed=ledger.guessed,
+        memory=ledger.memory,
     )
     if workspace.exists and not dry_run:
-        with workspace.database.transaction():
-            ledger.record(report.holding, {})
-            workspace.catalogue.record_rewrites(report.rewritten)
+        _record(workspace, ledger, report, {})
     return report
+
+
+def _record(
+    workspace: Workspace, ledger: GuessLedger, report: SidecarReport, answered: dict[str, set[str]]
+) -> None:
+    with workspace.database.transaction():
+        ledger.record(report.holding, answered)
+        ledger.forget_lost(report.holding)
+        ledger.save()
+        workspace.catalogue.record_rewrites(report.rewritten)
 
 
 def last_options(workspace: Workspace) -> KeywordOptions | None:
@@ -165,7 +173,7 @@ def _precisions(model: Model) -> Mapping[str, tuple[float, bool]]:
     estimates = {
         key(name): (ranking.least_precision, True)
         for name, ranking in model.rankings.items()
-        if ranking.least_precision is not None
+        if ranking.least_precision is not None and ranking.least_precision >= LEAST_LOWER_BOUND
     }
     for name, quality in zip(model.names, model.quality.tags, strict=True):
         if quality.precision:

@@ -10,23 +10,31 @@ from fewtag.core.hierarchy import is_below
 from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.core.tags import ancestors, tag_key
 from fewtag.labels.imports.keywords import KEYWORDS
+from fewtag.learn.evaluation.positive_unlabelled import YesRanking
+from fewtag.learn.records import TagQuality
 from fewtag.pipeline.predicting import Predictions
 from fewtag.project.workspace import Workspace
+
+_LEAST_PRECISION = 0.5
+LEAST_LOWER_BOUND = 0.25
+"""For a precision that counts every photo whose owner left the keyword out as a mistake."""
+_NO_SKILL = "validation shows no skill"
+UNPROVEN = "too few of their examples rank well above chance"
+_LOOKALIKE = "validation cannot tell them from a similar tag"
+_IMPRECISE = "too many of their guesses were wrong in validation"
 
 
 @dataclass(frozen=True)
 class Withholding:
     predictions: Predictions
-    no_skill: list[str]
-    """Tags that validation finds no better than chance."""
-    unproven: list[str]
-    """Keywords from the photos whose held-out yeses do not yet rank well above chance."""
+    reasons: dict[str, str]
+    """By tag, why its guesses are withheld."""
     excluded: frozenset[str]
     """Tags that are not written at all, whoever gave them."""
 
     def items(self) -> Iterator[TaggedItem]:
         """Every file, with the tags that may be written for it."""
-        model, withheld = self.predictions.model, {*self.no_skill, *self.unproven}
+        model, withheld = self.predictions.model, self.reasons
         thresholds = dict(zip(model.names, model.thresholds.tolist(), strict=True))
         for item in self.predictions.tagged():
             given = [GivenTag(*tag[:3]) for tag in item.tags]
@@ -50,13 +58,29 @@ def withholding(
     roots = {*map(tag_key, exclude), *(tag_key(name) for name in ids if ids[name] in unwanted)}
     excluded = {n for n in model.names if roots.intersection(map(tag_key, [n, *ancestors(n)]))}
     settled = excluded.union(name for name in ids if ids[name] in wanted)
-    no_skill = [name for name in model.no_skill if name not in settled]
-    proven = {name for name, ranking in model.rankings.items() if ranking.is_above_chance}
+    met = set(_met_in_photos(predictions))
     if workspace.options.fixed_model and not model.rankings:
-        proven = set(model.names)  # A model file that is older than this test.
-    settled |= proven.union(no_skill)
-    unproven = [name for name in _met_in_photos(predictions) if name not in settled]
-    return Withholding(predictions, no_skill, unproven, frozenset(excluded))
+        met.clear()  # A model file that is older than the rankings.
+    reasons = {
+        name: why
+        for name, quality in zip(model.names, model.quality.tags, strict=True)
+        if name not in settled and (why := _doubt(quality, model.rankings.get(name), name in met))
+    }
+    return Withholding(predictions, reasons, frozenset(excluded))
+
+
+def _doubt(quality: TagQuality, ranking: YesRanking | None, is_from_keywords: bool) -> str | None:
+    ranking = ranking or YesRanking(is_above_chance=False, least_precision=None)
+    if quality.has_skill is False:
+        return _NO_SKILL
+    if is_from_keywords and not ranking.is_above_chance:
+        return UNPROVEN
+    if ranking.lookalikes:
+        return _LOOKALIKE
+    if quality.precision:
+        return _IMPRECISE if quality.precision.value < _LEAST_PRECISION else None
+    bound = ranking.least_precision
+    return _IMPRECISE if bound is not None and bound < LEAST_LOWER_BOUND else None
 
 
 def _met_in_photos(predictions: Predictions) -> list[str]:

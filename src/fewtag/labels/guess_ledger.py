@@ -5,11 +5,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from fewtag.core.tags import LEVEL_SEPARATOR
 from fewtag.formats.xmp.fields import distinct, key, keys
+from fewtag.formats.xmp.keywords import Memory
 from fewtag.project.workspace import Workspace
 from fewtag.store.catalogue import FileEntry
 from fewtag.store.guesses import WrittenGuesses, read_guesses, save_guesses
+from fewtag.store.shared_entries import SharedEntries
 
-_PARENTS = "guess_parents"
+_PARENTS, _ENCODING, _EXPORTS = "guess_parents", "keyword_encoding", "keyword_exports"
+_DOUBTFUL, _LOST = "doubtful_removals", "lost_guesses"
 
 
 class GuessLedger:
@@ -22,7 +25,16 @@ class GuessLedger:
         self._parents: list[str] = []
         self.pixels: dict[str, bytes] = {}
         """Of each file that has been read. A RAW file has those of its JPEG."""
+        self.doubtful: dict[str, list[str]] = {}
+        """By path, the removed tags that are not taken for noes."""
+        self.lost: dict[str, list[str]] = {}
+        """Those of them that the next export writes again."""
+        self.memory = Memory(self.guessed)
+        self._shared_entries = SharedEntries(self._database)
         if workspace.exists:
+            self.doubtful, self.lost = (self._database.setting(x) or {} for x in (_DOUBTFUL, _LOST))
+            encoding = self._database.setting(_ENCODING)
+            self.memory = Memory(self.guessed, self._shared_entries, self.lost, encoding)
             among = None if files is None else {file.pixels for file in files if file.pixels}
             files = workspace.catalogue.files() if files is None else files
             of_photo = {file.photo: file.pixels for file in files if file.pixels}
@@ -42,6 +54,10 @@ class GuessLedger:
         branches = [parent + LEVEL_SEPARATOR for parent in self._parents]
         return [text for text in written if key(text) not in taken_out] + branches
 
+    def entry(self, path: str) -> WrittenGuesses | None:
+        """What has been written for the picture that is at this path, at this path."""
+        return self._entries.get(self.pixels.get(path, b""), {}).get(path)
+
     def by_picture(self) -> dict[bytes, list[str]]:
         """All the guesses ever written for each picture."""
         return {
@@ -59,7 +75,7 @@ class GuessLedger:
         self, holding: Mapping[str, Iterable[str]], answered: Mapping[str, Collection[str]]
     ) -> None:
         """Note what each image's files now hold of fewtag's, but for the keys in `answered`."""
-        changed = []
+        changed, export = [], self._database.setting(_EXPORTS, 0) + 1
         for path, keywords in holding.items():
             if (pixels := self.pixels.get(path)) is None:
                 continue
@@ -68,7 +84,23 @@ class GuessLedger:
             held = [text for text in distinct(keywords) if key(text) not in answers]
             if (held_keys := keys(held)) != keys(old.held):
                 gone = [text for text in (*old.withdrawn, *old.held) if key(text) not in held_keys]
-                changed.append(WrittenGuesses(path, pixels, held, gone))
+                latest = export if held_keys - keys(old.held) else old.export
+                changed.append(WrittenGuesses(path, pixels, held, gone, latest))
                 self._entries[pixels][path] = changed[-1]
         if changed:
             save_guesses(self._database, changed)
+            self._database.remember(_EXPORTS, export)
+
+    def forget_lost(self, holding: Mapping[str, Iterable[str]]) -> None:
+        """After an export to these images, a removal there is judged anew."""
+        for path in self.lost.keys() & holding.keys():
+            del self.lost[path]
+            self.doubtful.pop(path, None)
+
+    def save(self) -> None:
+        """Keep the `memory`, and the doubtful removals."""
+        self._shared_entries.save()
+        values = {_DOUBTFUL: self.doubtful, _LOST: self.lost, _ENCODING: self.memory.encoding}
+        for name, value in values.items():
+            if (value or None) != self._database.setting(name):
+                self._database.remember(name, value or None)

@@ -16,18 +16,23 @@ class WrittenGuesses(NamedTuple):
     """The keywords that its files held after the last export."""
     withdrawn: list[str]
     """Those that fewtag has since taken out again. A copy made earlier can still have them."""
+    export: int = 0
+    """Equal for the files that last gained a guess in the same export."""
 
 
 def read_guesses(database: Database, among: Iterable[bytes] | None = None) -> list[WrittenGuesses]:
     """Of all pictures, or of those with these pixels."""
-    query = "SELECT path, pixels, held, withdrawn FROM written_guesses"
+    query = "SELECT path, pixels, held, withdrawn, export FROM written_guesses"
     if among is None:
         rows = database.query(query)
     else:
         rows = [
             row for each in among for row in database.query(f"{query} WHERE pixels = ?", [each])
         ]
-    return [WrittenGuesses(row[0], row[1], json.loads(row[2]), json.loads(row[3])) for row in rows]
+    return [
+        WrittenGuesses(row[0], row[1], json.loads(row[2]), json.loads(row[3]), row[4])
+        for row in rows
+    ]
 
 
 def has_guesses(database: Database) -> bool:
@@ -37,9 +42,9 @@ def has_guesses(database: Database) -> bool:
 def save_guesses(database: Database, entries: Iterable[WrittenGuesses]) -> None:
     with database.transaction() as sql:
         sql.executemany(
-            "REPLACE INTO written_guesses VALUES (?, ?, ?, ?)",
+            "REPLACE INTO written_guesses VALUES (?, ?, ?, ?, ?)",
             (
-                (*entry[:2], json.dumps(entry.held), json.dumps(entry.withdrawn))
+                (*entry[:2], json.dumps(entry.held), json.dumps(entry.withdrawn), entry.export)
                 for entry in entries
             ),
         )

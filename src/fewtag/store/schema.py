@@ -181,4 +181,12 @@ UPDATE sources SET details = json_set(details, '$.one_of', json(coalesce((
 DELETE FROM settings WHERE name = 'one_of_by_source';
 """
 
-MIGRATIONS = [_FIRST, _HISTORY + _GUESSES + _IMPORTS, _ANSWER_RULES]
+_KEYWORD_FILES = """
+-- Counts up, and is that of the last export that added a guess.
+ALTER TABLE written_guesses ADD export INTEGER NOT NULL DEFAULT 0;
+
+-- JSON, by XMP field: people's keywords that a sidecar or an image had in several fields.
+CREATE TABLE shared_entries (path TEXT PRIMARY KEY, entries TEXT NOT NULL) WITHOUT ROWID;
+"""
+
+MIGRATIONS = [_FIRST, _HISTORY + _GUESSES + _IMPORTS, _ANSWER_RULES + _KEYWORD_FILES]

@@ -182,8 +182,8 @@ class Follower:
         files = [catalogue.entry(path) for path in paths if catalogue.find(path)]
         if workspace.log.photos_of(KEYWORDS).intersection(file.photo for file in files):
             return True
-        guessed = GuessLedger(workspace, files).guessed
-        found = read_keywords(workspace.folder, [file.path for file in files], Progress(), guessed)
+        memory = GuessLedger(workspace, files).memory
+        found = read_keywords(workspace.folder, [file.path for file in files], Progress(), memory)
         return bool(found.rows)
 
     def _write_export(

@@ -12,7 +12,7 @@ from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.fields import FIELDS, HIERARCHY, SUBJECT, TAGS_LIST, Entries, key, keys
 from fewtag.formats.xmp.packet import FRAME, NAMESPACES, Packet
 from fewtag.formats.xmp.record import PROPERTIES, WHOLE_FILE, Record
-from fewtag.formats.xmp.seeding import has_last_copies, seed
+from fewtag.formats.xmp.seeding import copy_place, has_last_copies, place_digest, seed
 from fewtag.formats.xmp.vendors import VENDOR_FIELDS, remove_vendor_keywords, vendor_keywords
 
 
@@ -26,6 +26,8 @@ class Authorship(NamedTuple):
     """People's keywords that they deleted in one file, and that another still has."""
     declined: list[str]
     """fewtag's tags that somebody removed."""
+    wiped: list[str]
+    """Those of `declined` that a program may have removed without ever having read them."""
 
     @classmethod
     def joined(cls, images: Sequence["Authorship"]) -> "Authorship":
@@ -52,8 +54,7 @@ class KeywordFile:
         self.recorded = record.keywords
         """fewtag's keywords, according to the record as it was read."""
         self.entries: Entries = {name: packet.values(name) for name in FIELDS}
-        self._theirs = fields.without(self.entries, record.keywords, record.added)
-        """The entries that fewtag did not put there."""
+        self._foreign_entries = fields.without(self.entries, record.keywords, record.added)
         self._is_ours = is_new or WHOLE_FILE in record.created
         self._last_copies = fields.spell([])
         self._must_stay = False
@@ -61,37 +62,70 @@ class KeywordFile:
         own = keys(record.keywords)
         self.in_vendor_fields = [text for text in vendor_keywords(packet) if key(text) not in own]
         self.others = {
-            **self._theirs,
-            HIERARCHY: [*self._theirs[HIERARCHY], *self.in_vendor_fields],
+            **self._foreign_entries,
+            HIERARCHY: [*self._foreign_entries[HIERARCHY], *self.in_vendor_fields],
         }
         """The keywords that others put there, in any field."""
         self._gone = {name: keys(record.added[name]) - keys(self.entries[name]) for name in FIELDS}
         removed = [text for text in record.keywords if self._has_left(text, FIELDS)]
-        self.declined = fields.distinct(
-            [*record.declined, *(fields.out_from_under(text, record.under) for text in removed)]
-        )
+        tags = [fields.out_from_under(text, record.under) for text in removed]
+        self.declined = fields.distinct([*record.declined, *tags])
         """fewtag's tags that somebody removed. Not every program rewrites all three fields."""
-        self.deleted = self._deleted_copies(own)
-        """People's keywords of which somebody removed fewtag's copy."""
+        latest = keys(record.latest) or own & keys(record.added[HIERARCHY])
+        self.wiped = [*record.wiped, *(tags if latest <= keys(removed) else ())]
+        self.deleted = self._deleted_among(record.added)
+        """People's keywords that somebody removed from some of the fields."""
         self.outranks = not (is_image or self._is_ours) and self._speaks_of_keywords()
         """Whether this is a sidecar whose keywords stand in place of its image's."""
 
     @classmethod
-    def seeded(cls, sources: Sequence[Packet]) -> "KeywordFile":
-        """A new sidecar, with all but the keywords of the sources."""
+    def seeded(cls, sources: Sequence[Packet], copies: Sequence[Packet]) -> "KeywordFile":
+        """A new sidecar, with all but the keywords of the sources: see `seed`."""
         packet = Packet()
-        seed(packet, sources)
-        return cls(packet, is_new=True)
+        seed(packet, sources, copies)
+        sidecar = cls(packet, is_new=True)
+        sidecar.record = replace(sidecar.record, place=place_digest(packet))
+        return sidecar
+
+    def find_deletions(self, earlier: Entries) -> Entries:
+        """Add to `deleted` what has left a field since `earlier`. Gives the next call's `earlier`.
+
+        Immich edits only TagsList, and Lightroom only the other two fields. The file alone cannot
+        show whether one of them deleted a keyword, or the other added it.
+        """
+        if not (earlier or self._foreign_entries[TAGS_LIST]):
+            return {}
+        earlier = {name: earlier.get(name, []) for name in FIELDS}
+        # A program drops a field with its last keyword, but also if it does not know the field.
+        earlier |= {n: [] for n in FIELDS if len(earlier[n]) > 1 and not self.packet.has(n)}
+        gone = {name: keys(earlier[name]) - keys(self.entries[name]) for name in FIELDS}
+        self._gone = {name: self._gone[name] | gone[name] for name in FIELDS}
+        keywords, left = fields.whole_set(self._foreign_entries), keys(self._deleted_among(earlier))
+        self.deleted = fields.distinct([*self.deleted, *(t for t in keywords if key(t) in left)])
+        known = {name: keys(self._foreign_entries[name]) | gone[name] for name in FIELDS}
+        spelled = fields.spell(keywords)
+        entries: dict[str, list[str]] = {name: [] for name in FIELDS}
+        for number in range(len(keywords)):
+            holders = [name for name in FIELDS if key(spelled[name][number]) in known[name]]
+            if TAGS_LIST in holders and len(holders) > 1:
+                for name in holders:
+                    entries[name].append(spelled[name][number])
+        return entries if entries[TAGS_LIST] else {}
 
     def is_ours_alone(self) -> bool:
         """Whether fewtag created the packet, and nobody has edited it."""
         return self._is_ours and self.record.digest == self._digest()
 
-    def seed_again(self, sources: Sequence[Packet]) -> None:
-        """Follow a new rating or caption in the image, while this sidecar is fewtag's alone."""
+    def seed_again(self, sources: Sequence[Packet], copies: Sequence[Packet]) -> None:
+        """Follow the image until this sidecar is edited, and its place until that is edited."""
         if self.is_ours_alone():
-            seed(self.packet, sources)
+            seed(self.packet, sources, copies)
             self.record = replace(self.record, digest=self._digest())
+        elif self.record.place and self.record.place == place_digest(self.packet):
+            copy_place(self.packet, sources)
+        elif not (self._is_ours and place_digest(self.packet) in map(place_digest, sources)):
+            return  # Otherwise the place is a copy from before there was a record of that.
+        self.record = replace(self.record, place=place_digest(self.packet))
 
     def keep_last_captions(self, sources: Sequence[Packet]) -> None:
         """Do not delete this sidecar if it has people's words that the sources have lost."""
@@ -144,6 +178,9 @@ class KeywordFile:
         if not (given or declined or found.strays):
             return self._restore(found)
         created = self.record.created + [n for n in (*FIELDS, *FRAME) if not self.packet.has(n)]
+        older = keys(self.record.keywords)
+        latest = [text for text in given if key(text) not in older]
+        latest = latest or [text for text in given if key(text) in keys(self.record.latest)]
         self.record = Record(
             fields.distinct([*given, *found.strays]),
             declined,
@@ -153,6 +190,9 @@ class KeywordFile:
             under,
             self.is_image,
             self.outranks,
+            self.record.place,
+            latest if len(latest) < len(given) else [],
+            [tag for tag in declined if key(tag) in keys(found.wiped)],
         )
         self.record.write(self.packet)
         return True
@@ -163,14 +203,14 @@ class KeywordFile:
         spelled = fields.spell([keyword])
         return any(key(spelled[name][0]) in self._gone[name] for name in names)
 
-    def _deleted_copies(self, own: set[str]) -> list[str]:
+    def _deleted_among(self, entries: Entries) -> list[str]:
         if not any(self._gone.values()):
             return []
-        copies = fields.whole_set(self.record.added)
+        own = keys(self.record.keywords)
         # Lightroom can leave a keyword without a parent out of the nested field.
         return [
             text
-            for text in copies
+            for text in fields.whole_set(entries)
             if key(text) not in own
             and self._has_left(text, FIELDS if LEVEL_SEPARATOR in text else (SUBJECT, TAGS_LIST))
         ]
@@ -194,7 +234,7 @@ class KeywordFile:
         deleted = fields.spell(found.deleted)
         added = {}
         for name in FIELDS:
-            theirs = keys(self._theirs[name])
+            theirs = keys(self._foreign_entries[name])
             ours = [text for text in wanted[name] if key(text) not in theirs]
             spread = fields.spread_levels(self.entries, given) if name == SUBJECT else set()
             staying = theirs | keys(ours) | spread
@@ -205,12 +245,12 @@ class KeywordFile:
             present = keys(kept)
             values = kept + [text for text in ours if key(text) not in present]
             self.packet.set_values(name, values, "rdf:Seq" if name == TAGS_LIST else "rdf:Bag")
-            # A copy that is on record and not in its field is how a deletion is remembered.
+            # A deleted entry stays on record, so that later exports know of the deletion.
             added[name] = ours + [t for t in deleted[name] if key(t) in self._gone[name] - staying]
         return added
 
     def _restore(self, found: Authorship) -> bool:
-        self._theirs = fields.joined([self._theirs, self._last_copies])
+        self._foreign_entries = fields.joined([self._foreign_entries, self._last_copies])
         has_deletions = bool(keys(self.deleted) & keys(found.deleted))
         is_edited = self.record.digest not in ("", self._digest())
         is_edited |= has_deletions or self._must_stay
@@ -221,8 +261,8 @@ class KeywordFile:
         current = [text for text in current if key(text) not in keys(found.deleted)]
         copies = fields.joined([fields.spell_whole_set(found.people), fields.spell(current)])
         for name in FIELDS:
-            staying = keys(self._theirs[name])
-            # Once others have built on our copies of their keywords, those copies are theirs.
+            staying = keys(self._foreign_entries[name])
+            # After an edit, fewtag's copies of people's keywords stay: the edit may rest on them.
             if is_edited and (self._is_ours or staying or has_deletions):
                 staying |= keys(copies[name])
             kept = [text for text in self.entries[name] if key(text) in staying]
@@ -241,6 +281,8 @@ class KeywordFile:
 
     def _digest(self) -> str:
         """Of others' keywords and, where the packet is ours to delete, of all else in it."""
-        keywords = [sorted({text.strip() for text in self._theirs[name]}) for name in FIELDS]
+        keywords = [
+            sorted({text.strip() for text in self._foreign_entries[name]}) for name in FIELDS
+        ]
         rest = self.packet.texts_outside(FIELDS + PROPERTIES) if self._is_ours else []
         return hashlib.sha256(json.dumps([keywords, rest]).encode()).hexdigest()[:32]

@@ -1,6 +1,8 @@
 """The keywords that people have given to photos, and the guesses that they removed, as labels."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fewtag.core.errors import InputError
@@ -10,28 +12,46 @@ from fewtag.core.records import LabelRow, LabelSet, Problem
 from fewtag.core.tags import MAX_TAGS, leaf
 from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.files import read_sidecar
-from fewtag.formats.xmp.keyword_file import KeywordFile
+from fewtag.formats.xmp.keyword_file import Authorship, KeywordFile
 from fewtag.formats.xmp.names import FolderListing, by_folder
 from fewtag.formats.xmp.sources import Inside, read_inside, sort_out
 
-Guessed = Callable[[str], Sequence[str]]
-"""Gives, for an image's path, the keywords that fewtag is known to have guessed for its picture."""
+
+@dataclass
+class Memory:
+    """What the state knows that the files cannot show. By default it knows nothing."""
+
+    guessed: Callable[[str], Sequence[str]] = lambda _path: ()
+    """Gives, for an image's path, the keywords that fewtag guessed for its picture."""
+    shared_entries: dict[str, fields.Entries] = field(default_factory=lambda: defaultdict(dict))
+    """For any path of a sidecar or an image, people's entries that it had in several fields."""
+    lost: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By image, the tags that were removed by accident, and are to be written again."""
+    encoding: str | None = None
+    """That of the images' IPTC and EXIF."""
+
+    def find_deletions(self, file: KeywordFile, path: str) -> None:
+        """Tell the file what has left some of its fields since it was last read."""
+        earlier = self.shared_entries[path]
+        if (entries := file.find_deletions(earlier)) != earlier:
+            self.shared_entries[path] = entries
 
 
-def nothing_guessed(_path: str) -> Sequence[str]:
-    """The `Guessed` of a collection that has never been exported."""
-    return ()
+@dataclass
+class KeywordLabels(LabelSet):
+    wiped: dict[str, list[str]] = field(default_factory=dict)
+    """For each image with a record of fewtag's, the noes that may stem from a stale catalogue."""
 
 
 def read_keywords(
-    folder: Path, paths: Sequence[str], progress: Progress, guessed: Guessed = nothing_guessed
-) -> LabelSet:
+    folder: Path, paths: Sequence[str], progress: Progress, memory: Memory | None = None
+) -> KeywordLabels:
     """A yes for each of people's keywords, and a no for each of fewtag's that they removed.
 
     Images with neither are left out.
     """
     progress.start("Reading keywords", len(paths))
-    rows = []
+    rows, wiped, memory = [], {}, memory or Memory()
     problems: list[Problem] = []
     spellings: dict[str, str] = {}
     for prefix, names in by_folder(paths).items():
@@ -42,36 +62,36 @@ def read_keywords(
             progress.advance(len(names))
             continue
         for name in names:
-            found = _answers(*_files_of(name, listing, prefix, problems), guessed(prefix + name))
-            if found:
-                answers = {spellings.setdefault(fields.key(t), t): yes for t, yes in found.items()}
-                rows.append(LabelRow(prefix + name, answers))
+            inside, sidecars = _files_of(name, listing, prefix, problems, memory)
+            files = [*sidecars, *(each.xmp for each in inside)]
+            authorship = sort_out(inside, sidecars, memory.guessed(prefix + name))
+            if found := _answers(authorship, files):
+                found = {spellings.setdefault(fields.key(t), t): yes for t, yes in found.items()}
+                rows.append(LabelRow(prefix + name, found))
+            if any(file.has_record for file in files):
+                gone = fields.keys(authorship.wiped)
+                wiped[prefix + name] = [t for t in found if not found[t] and fields.key(t) in gone]
             if len(spellings) > MAX_TAGS:
                 raise InputError(f"the photos hold more than {MAX_TAGS:,} different keywords")
             progress.advance(1)
-    return LabelSet(rows, list(spellings.values()), list(dict.fromkeys(problems)))
+    return KeywordLabels(rows, list(spellings.values()), list(dict.fromkeys(problems)), wiped=wiped)
 
 
-def _answers(
-    inside: list[Inside], sidecars: list[KeywordFile], guessed: Sequence[str]
-) -> dict[str, bool]:
-    found = sort_out(inside, sidecars, guessed)
+def _answers(found: Authorship, files: Sequence[KeywordFile]) -> dict[str, bool]:
     yeses = {fields.key(tag): tag for tag in fields.as_tags(found.people)}
     if not found.declined:
         return dict.fromkeys(yeses.values(), True)
     declined = [tag for text in found.declined for tag in fields.as_tags(fields.spell([text]))]
     for tag in declined:
-        # A guess that was dragged to the top of the tree has lost its parents, not its meaning.
+        # A guess that was dragged to the top of the keyword tree confirms the nested tag.
         if fields.key(leaf(tag)) in yeses:
             yeses[fields.key(leaf(tag))] = tag
     left = [
-        fields.out_from_under(text, file.record.under)
-        for file in (*sidecars, *(each.xmp for each in inside))
-        for text in file.given()
+        fields.out_from_under(text, file.record.under) for file in files for text in file.given()
     ]
     left = [tag for tag in left if fields.key(tag) not in fields.keys(declined)]
     moved = fields.level_keys(yeses.values())
-    # Removing a parent and leaving its child is tidying up.
+    # Removing a parent while its child stays is no answer about the parent.
     noes = [
         tag
         for tag in declined
@@ -81,19 +101,21 @@ def _answers(
 
 
 def _files_of(
-    image: str, listing: FolderListing, prefix: str, problems: list[Problem]
+    image: str, listing: FolderListing, prefix: str, problems: list[Problem], memory: Memory
 ) -> tuple[list[Inside], list[KeywordFile]]:
     inside, sidecars = [], []
     try:
-        inside.append(read_inside(listing.folder / image))
+        inside.append(read_inside(listing.folder / image, memory.encoding))
         if inside[0].damage:
             problems.append(Problem(prefix + image, inside[0].damage))
+        memory.find_deletions(inside[0].xmp, prefix + image)
     except InputError as error:
         problems.append(Problem(prefix + image, str(error)))
     for name in listing.fitting(image):
         try:
             if image in listing.owners[name]:
                 sidecars.append(read_sidecar(listing.folder / name))
+                memory.find_deletions(sidecars[-1], prefix + name)
             elif not listing.owners[name]:
                 raise InputError(f"its name fits {listing.rivals(name)}: rename it after one")
         except InputError as error:

@@ -3,14 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from contextlib import suppress
 
 from fewtag.formats.xmp.fields import key
 from fewtag.formats.xmp.packet import NOT_IN_XML, Packet
 from fewtag.images.metadata import IPTC_KEYWORD_BYTES, Embedded
 
-_WRITTEN_AS = ("utf-8", "latin-1", "cp1252", "mac_roman", "cp1250", "cp1251", "shift_jis", "ascii")
-_READ_AS = ("utf-8", "cp1252", "latin-1", "mac_roman")
+_MISREAD = re.compile("[?\x80-\u02ff\u2010-\u2122\ufffd]+")
+"""What is left of letters beyond ASCII that were written in one encoding and read in another."""
 
 # The fields that a photo manager takes from a sidecar in place of the image's own.
 _IPTC = {
@@ -57,7 +56,7 @@ def legacy_packet(embedded: Embedded) -> Packet:
         found["xmp:Rating"] = [str(embedded.rating)]
     packet = Packet()
     for name, texts in found.items():
-        texts = [NOT_IN_XML.sub("", text).strip() for text in texts]
+        texts = [NOT_IN_XML.sub("", text).strip() for text in texts if text not in embedded.misread]
         if not (texts := [text for text in texts if text and not _CAMERAS_OWN.fullmatch(text)]):
             continue
         if name in _ARRAYS:
@@ -72,20 +71,18 @@ def legacy_packet(embedded: Embedded) -> Packet:
 def iptc_keywords(entries: Sequence[str], in_xmp: Sequence[str]) -> dict[str, list[str]]:
     """The keywords that each IPTC entry stands for, given the flat keywords of the file's XMP."""
     known = {key(text): text for text in in_xmp}
-    if any(key(entry) not in known for entry in entries):
-        known = {key(form): text for text in in_xmp for form in _garbled(text)} | known
     return {entry: _mended(entry, known, is_alone=len(entries) == 1) for entry in entries}
 
 
 def _mended(entry: str, known: dict[str, str], *, is_alone: bool) -> list[str]:
-    if key(entry) in known:
-        return [known[key(entry)]]
+    if keyword := _find(entry, known):
+        return [keyword]
     parts = re.split("[;\0\r\n]", entry)
     # "Paris, France" is one keyword, unless the XMP shows otherwise.
     is_list = is_alone and (entry.count(",") > 1 or re.search(r",[^\s\d]", entry))
-    if len(parts) == 1 and (is_list or all(key(part) in known for part in entry.split(","))):
+    if len(parts) == 1 and (is_list or all(_find(part, known) for part in entry.split(","))):
         parts = entry.split(",")
-    keywords = [known.get(key(part)) or _decoded_once(NOT_IN_XML.sub("", part)) for part in parts]
+    keywords = [_find(part, known) or NOT_IN_XML.sub("", part) for part in parts]
     if len(entry.encode()) > IPTC_KEYWORD_BYTES - 4:
         for whole, pieces in ((entry, keywords), (parts[-1], keywords[-1:])):
             if key(whole) not in known and key(whole):
@@ -96,18 +93,13 @@ def _mended(entry: str, known: dict[str, str], *, is_alone: bool) -> list[str]:
     return [text.strip() for text in keywords if text.strip()]
 
 
-def _garbled(text: str) -> set[str]:
-    """What becomes of a keyword that is written in one character set and read in another."""
-    if text.isascii():
-        return set()
-    written = {text.encode(charset, "replace") for charset in _WRITTEN_AS}
-    written.add(unicodedata.normalize("NFKD", text).encode("ascii", "ignore"))
-    forms = {data.decode(charset, "replace") for data in written for charset in _READ_AS}
-    return {form for form in forms if form.strip()}
-
-
-def _decoded_once(text: str) -> str:
-    """UTF-8 that a program took for cp1252 and encoded again, as it was at first."""
-    with suppress(UnicodeError):
-        return text.encode("cp1252").decode()
-    return text
+def _find(entry: str, known: dict[str, str]) -> str | None:
+    """The XMP keyword that an entry spells, perhaps with its letters beyond ASCII garbled."""
+    if key(entry) in known:
+        return known[key(entry)]
+    pattern = "[^\0-\x7f]+".join(map(re.escape, _MISREAD.split(entry.strip())))
+    for text in known.values():
+        unaccented = re.sub("[^\0-\x7f]", "", unicodedata.normalize("NFKD", text))
+        if re.fullmatch(pattern, text, re.IGNORECASE) or "" != key(unaccented) == key(entry):
+            return text
+    return None

@@ -1,6 +1,7 @@
 """What fewtag notes in a file's XMP about its own changes, so that it can take them back."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.fields import HIERARCHY, SUBJECT, TAGS_LIST, Entries
@@ -15,9 +16,10 @@ _ADDED = {
 }
 _KEYWORDS, _DECLINED, _CREATED = "fewtag:Keywords", "fewtag:Declined", "fewtag:Created"
 _DIGEST, _UNDER = "fewtag:Digest", "fewtag:Under"
-_EMBEDDED, _OUTRANKS = "fewtag:Embedded", "fewtag:Outranks"
-ARRAYS = (_KEYWORDS, _DECLINED, *_ADDED.values(), _CREATED)
-PROPERTIES = (*ARRAYS, _DIGEST, _UNDER, _EMBEDDED, _OUTRANKS)
+_EMBEDDED, _OUTRANKS, _PLACE = "fewtag:Embedded", "fewtag:Outranks", "fewtag:CopiedPlace"
+_LATEST, _WIPED = "fewtag:Latest", "fewtag:Wiped"
+ARRAYS = (_KEYWORDS, _DECLINED, _LATEST, _WIPED, *_ADDED.values(), _CREATED)
+PROPERTIES = (*ARRAYS, _DIGEST, _UNDER, _EMBEDDED, _OUTRANKS, _PLACE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,12 @@ class Record:
     """fewtag wrote it inside an image."""
     outranks: bool = False
     """The sidecar spoke for the photo's keywords before fewtag wrote to it."""
+    place: str = ""
+    """A digest of the position and place names that fewtag copied from the image."""
+    latest: Sequence[str] = ()
+    """Those of `keywords` that the last export added, unless it added them all."""
+    wiped: Sequence[str] = ()
+    """Those of `declined` that went together with all of `latest`."""
 
     @classmethod
     def read(cls, packet: Packet) -> "Record":
@@ -53,6 +61,9 @@ class Record:
             "".join(packet.values(_UNDER)),
             packet.has(_EMBEDDED),
             packet.has(_OUTRANKS),
+            "".join(packet.values(_PLACE)),
+            packet.values(_LATEST),
+            packet.values(_WIPED),
         )
 
     def inherited(self) -> "Record":
@@ -61,7 +72,16 @@ class Record:
         added = {
             n: [t for t in texts if fields.key(t) in own[n]] for n, texts in self.added.items()
         }
-        return replace(self, added=added, created=[], digest="", is_embedded=False, outranks=False)
+        return Record(
+            self.keywords,
+            self.declined,
+            added,
+            [],
+            "",
+            self.under,
+            latest=self.latest,
+            wiped=self.wiped,
+        )
 
     def write(self, packet: Packet) -> None:
         """Replace the packet's record."""
@@ -74,6 +94,9 @@ class Record:
             _UNDER: self.under,
             _EMBEDDED: self.is_embedded,
             _OUTRANKS: self.outranks,
+            _PLACE: self.place,
+            _LATEST: list(self.latest),
+            _WIPED: list(self.wiped),
         }
         for name, value in values.items():
             if not value:

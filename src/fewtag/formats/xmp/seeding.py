@@ -1,10 +1,13 @@
 """What a new sidecar takes over from its image, whose own metadata it may hide from a program."""
 
+import hashlib
+import re
 from collections.abc import Sequence
 
 from fewtag.formats.xmp.fields import FIELDS
 from fewtag.formats.xmp.packet import NAMESPACES, Packet, qualified
 from fewtag.formats.xmp.vendors import VENDOR_FIELDS
+from fewtag.images.metadata import Embedded
 
 _KEYWORD_FIELDS = set(map(qualified, (*FIELDS, *VENDOR_FIELDS)))
 _NOT_CARRIED = tuple(
@@ -22,29 +25,104 @@ _NOT_CARRIED = tuple(
         "http://darktable.sf.net/",
     )
 )
-_WRITTEN_BY_PEOPLE = (
-    *("dc:title", "dc:description", "dc:creator", "dc:rights", "exif:UserComment"),
-    *("photoshop:Headline", "photoshop:Instructions", "photoshop:Credit", "photoshop:Source"),
-    *("Iptc4xmpCore:Location", "photoshop:City", "photoshop:State", "photoshop:Country"),
-    "mwg-rs:Regions",
+_WRITTEN_BY_PEOPLE = {
+    *map(qualified, ("dc:title", "dc:description", "dc:creator", "dc:rights", "exif:UserComment")),
+    *(qualified(f"photoshop:{name}") for name in ("Headline", "Instructions", "Credit", "Source")),
+    qualified("mwg-rs:Regions"),
+}
+_POSITION = re.compile(r".*\}(GPS.*|.*L(at|ong[t]?)itude)", re.IGNORECASE)
+_PLACE_NAME = re.compile(r".*\}(Location(Created|Shown)?|City|State|Country(Code)?)")
+_DATE = re.compile(
+    r".*\}(DateTime(Original|Digitized|Created|UTC)?|(Media)?CreateDate|CreationDate|DateCreated"
+    r"|ModifyDate|MetadataDate|GPS(Time|Date)Stamp|GPSDateTime|SourceImageCreateTime)",
+    re.IGNORECASE,
 )
+# In digiKam's order. It turns to the second list if a photo has no other date at all.
+_TAKEN = (
+    "exif:DateTimeOriginal",
+    "exif:DateTimeDigitized",
+    "photoshop:DateCreated",
+    "xmp:CreateDate",
+)
+_CHANGED = ("tiff:DateTime", "xmp:ModifyDate", "xmp:MetadataDate")
 
 
-def seed(packet: Packet, sources: Sequence[Packet]) -> None:
-    """Give `packet` each property of the first source that has it. A rating of 0 gives way."""
+def without_what_outranks_exif(xmp: Packet, embedded: Embedded) -> Packet:
+    """An image's XMP, less what would change its date, zone, position or turn from a sidecar.
+
+    Immich and digiKam both let a sidecar's values outrank EXIF. Immich drops all of the image's
+    dates, with its time zone, if the sidecar has any date that it knows. digiKam ignores the XMP
+    of an image that has a sidecar. So a date that only the XMP has goes to photoshop:DateCreated,
+    which digiKam reads and Immich does not.
+    """
+    outranking = [
+        name
+        for name in xmp.properties()
+        if _DATE.fullmatch(name)
+        or name == qualified("tiff:Orientation")
+        or (embedded.has_position and _POSITION.fullmatch(name))
+    ]
+    if not outranking:
+        return xmp
+    packet = Packet(xmp.to_bytes())
+    for name in outranking:
+        packet.remove(name)
+    names = _TAKEN if embedded.times else _TAKEN + _CHANGED
+    if (dates := [x for name in names for x in xmp.values(name)]) and not embedded.has_capture_time:
+        packet.set_value("photoshop:DateCreated", dates[0])
+    return packet
+
+
+def seed(packet: Packet, sources: Sequence[Packet], copies: Sequence[Packet]) -> None:
+    """Make `packet` hold each property of the first source that has it, and no other.
+
+    Captions, credits and faces stay, and are also taken from the other sidecars in `copies`:
+    an editor that strips an image's metadata should not destroy the last copy of those.
+    """
+    chosen = _first_of_each(sources)
+    for name, value in _first_of_each(copies).items():
+        if name in _WRITTEN_BY_PEOPLE:
+            chosen.setdefault(name, value)
+    _take(packet, chosen, [n for n in _first_of_each([packet]) if n not in _WRITTEN_BY_PEOPLE])
+
+
+def copy_place(packet: Packet, sources: Sequence[Packet]) -> None:
+    """Make the position and the place names of `packet` those of the sources."""
+    chosen = {name: value for name, value in _first_of_each(sources).items() if _is_place(name)}
+    _take(packet, chosen, list(filter(_is_place, packet.properties())))
+
+
+def place_digest(packet: Packet) -> str:
+    """Of the position and the place names, or "" without any."""
+    place = sorted((n, sorted(texts)) for n, texts in packet.properties().items() if _is_place(n))
+    return hashlib.sha256(repr(place).encode()).hexdigest()[:8] if place else ""
+
+
+def has_last_copies(packet: Packet, sources: Sequence[Packet]) -> bool:
+    """Whether `packet` holds a caption, credit or face of which no source has a version."""
+    own = packet.properties().keys() & _WRITTEN_BY_PEOPLE
+    return bool(own and own.difference(*(source.properties() for source in sources)))
+
+
+def _is_place(name: str) -> bool:
+    return bool(_POSITION.fullmatch(name) or _PLACE_NAME.fullmatch(name))
+
+
+def _first_of_each(sources: Sequence[Packet]) -> dict[str, tuple[Packet, set[str]]]:
+    """The first source of each property that is carried over. A rating of 0 gives way."""
     chosen: dict[str, tuple[Packet, set[str]]] = {}
     for source in sources:
         for name, texts in source.properties().items():
             is_carried = name not in _KEYWORD_FIELDS and not name.startswith(_NOT_CARRIED)
-            if is_carried and (name not in chosen or chosen[name][1] == {"0"}):
+            if is_carried and name[0] == "{" and (name not in chosen or chosen[name][1] == {"0"}):
                 chosen[name] = source, texts
+    return chosen
+
+
+def _take(packet: Packet, chosen: dict[str, tuple[Packet, set[str]]], removable: list[str]) -> None:
     present = packet.properties()
+    for name in set(removable) - chosen.keys():
+        packet.remove(name)
     for name, (source, texts) in chosen.items():
-        if present.get(name) != texts and name.startswith("{"):
+        if present.get(name) != texts:
             packet.copy_from(source, name)
-
-
-def has_last_copies(packet: Packet, sources: Sequence[Packet]) -> bool:
-    """Whether `packet` holds a caption, credit, place or face of which no source has a version."""
-    own = packet.properties().keys() & set(map(qualified, _WRITTEN_BY_PEOPLE))
-    return bool(own and own.difference(*(source.properties() for source in sources)))

@@ -12,6 +12,7 @@ from fewtag.formats.xmp.fields import FIELDS, HIERARCHY, SUBJECT, TAGS_LIST, Ent
 from fewtag.formats.xmp.keyword_file import Authorship, KeywordFile
 from fewtag.formats.xmp.legacy import iptc_keywords, legacy_packet
 from fewtag.formats.xmp.packet import NOT_IN_XML, Packet
+from fewtag.formats.xmp.seeding import without_what_outranks_exif
 from fewtag.formats.xmp.vendors import nested_at_slashes
 from fewtag.images.metadata import IPTC_KEYWORDS, Embedded, read_embedded
 
@@ -27,12 +28,13 @@ class Inside:
     windows: dict[str, list[str]]
     """Each entry of IPTC and of XPKeywords, with the keywords that it stands for."""
     damage: str
-    """Why a packet was left out, if one was."""
+    """Which of its metadata could not be read, and why."""
 
     @property
     def packets(self) -> list[Packet]:
-        """Its XMP, then its EXIF and IPTC as XMP."""
-        return [self.xmp.packet, legacy_packet(self.embedded)]
+        """What a sidecar takes over: its XMP, then its EXIF and IPTC as XMP."""
+        xmp = without_what_outranks_exif(self.xmp.packet, self.embedded)
+        return [xmp, legacy_packet(self.embedded)]
 
     def legacy_keywords(self) -> Entries:
         """The keywords outside its XMP."""
@@ -41,10 +43,10 @@ class Inside:
         return {SUBJECT: texts, HIERARCHY: nested, TAGS_LIST: []}
 
 
-def read_inside(path: Path) -> Inside:
-    """Raises `InputError` with the reason."""
+def read_inside(path: Path, encoding: str | None = None) -> Inside:
+    """`encoding` is that of its IPTC and EXIF. Raises `InputError` with the reason."""
     try:
-        embedded = read_embedded(path)
+        embedded = read_embedded(path, encoding)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
     packets, damage = [], ""
@@ -63,6 +65,14 @@ def read_inside(path: Path) -> Inside:
         nested = [*xmp.entries[HIERARCHY], *xmp.record.keywords]
         levels = [level for text in nested for level in text.split(LEVEL_SEPARATOR)]
         iptc = iptc_keywords(entries, [*levels, *xmp.entries[SUBJECT]])
+        known = keys([*levels, *xmp.entries[SUBJECT]])
+        for entry in embedded.misread.intersection(iptc):
+            if not keys(iptc[entry]) <= known:
+                iptc[entry] = []
+                damage = damage or (
+                    "its IPTC keywords are neither UTF-8 nor cp1252: name their encoding, "
+                    "as in fewtag tag --labels keywords --encoding cp1251"
+                )
     windows = {
         text: nested_at_slashes([NOT_IN_XML.sub("", text)], packet)
         for text in embedded.windows_keywords
@@ -103,12 +113,13 @@ def sort_out(
         written = _without(everything, own, nested)
         lost = keys(fields.whole_set(written)) - fields.covered(people)
         deleted = [text for text in fields.whole_set(written) if key(text) in lost]
-        # An image's own record speaks for its IPTC, which is cleared when the record goes.
+        # What an image's own record lists is no stray in its IPTC: an undo clears that too.
         in_images = keys(text for file in images for text in file.record.keywords)
         strays = _present(own, fields.joined(in_xmp), written)
         strays += [t for t in _present(own, everything, written) if key(t) not in in_images]
     declined = fields.distinct(tag for file in files for tag in file.declined)
-    return Authorship(people, fields.distinct(strays), deleted, declined)
+    wiped = [tag for file in files for tag in file.wiped]
+    return Authorship(people, fields.distinct(strays), deleted, declined, wiped)
 
 
 def _without(entries: Entries, keywords: Sequence[str], nested: Sequence[str]) -> Entries:

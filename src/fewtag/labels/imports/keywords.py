@@ -1,24 +1,22 @@
 """The photos' keywords as a source of labels, less the guesses that came from earlier exports."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-
+from fewtag.core.hierarchy import is_below
 from fewtag.core.progress import Progress
 from fewtag.core.records import LabelRow, LabelSet
 from fewtag.formats.xmp.fields import key, keys, level_keys
-from fewtag.formats.xmp.keywords import read_keywords
-from fewtag.index.copies import copy_check
-from fewtag.index.items import find_scope, load_items
+from fewtag.formats.xmp.keywords import KeywordLabels, read_keywords
 from fewtag.labels.guess_ledger import GuessLedger
-from fewtag.learn.space import chunks, unit_rows
+from fewtag.labels.imports.edited_copies import guesses_in_copies
+from fewtag.labels.imports.stale_saves import find_stale_saves
 from fewtag.project.workspace import Workspace
 from fewtag.store.guesses import has_guesses
 
 KEYWORDS = "keywords"
-_CANDIDATES = 3
-"""How many of the most similar pictures a possible copy is compared with, pixel by pixel."""
+
+Answers = dict[str, dict[str, bool]]
+"""By path and tag."""
 
 
 def needs_pixels(workspace: Workspace, sources: Sequence[object]) -> bool:
@@ -26,74 +24,93 @@ def needs_pixels(workspace: Workspace, sources: Sequence[object]) -> bool:
     return KEYWORDS in sources and workspace.exists and has_guesses(workspace.database)
 
 
-def read_keyword_labels(workspace: Workspace, paths: Sequence[str]) -> LabelSet:
+def read_keyword_labels(
+    workspace: Workspace, paths: Sequence[str], encoding: str | None = None
+) -> LabelSet:
     """People's keywords as yeses, and the guesses that they removed as noes."""
-    ledger = GuessLedger(workspace)
-    labels = read_keywords(workspace.folder, paths, workspace.progress, ledger.guessed)
-    rows = {row.path: row for row in labels.rows}
-    if copies := _resized_copies(workspace, ledger, labels.rows):
-        ledger.record(copies, {})
-        again = read_keywords(workspace.folder, sorted(copies), Progress(), ledger.guessed)
-        rows = {path: row for path, row in rows.items() if path not in copies}
-        rows |= {row.path: row for row in again.rows}
-    for path, tags in _earlier_noes(workspace).items():
-        answers = rows[path].answers if path in rows else {}
-        said = keys(answers) | level_keys(tag for tag, is_yes in answers.items() if is_yes)
-        if noes := {tag: False for tag in tags if key(tag) not in said}:
-            rows[path] = LabelRow(path, {**answers, **noes})
-    if removed := sum(not is_yes for row in rows.values() for is_yes in row.answers.values()):
+    ledger, earlier = GuessLedger(workspace), _earlier_answers(workspace)
+    ledger.memory.encoding = encoding or ledger.memory.encoding
+    labels = read_keywords(workspace.folder, paths, workspace.progress, ledger.memory)
+    new_rows = [row for row in labels.rows if row.path not in earlier]
+    guesses = guesses_in_copies(workspace, ledger, new_rows)
+    guesses |= _judge_saves(workspace, ledger, labels, earlier)
+    answers: Answers = {row.path: _answers_of(row) for row in labels.rows}
+    if guesses:
+        ledger.record(guesses, {})
+        again = read_keywords(workspace.folder, sorted(guesses), Progress(), ledger.memory)
+        answers = {path: its for path, its in answers.items() if path not in guesses}
+        answers |= {row.path: _answers_of(row) for row in again.rows}
+    for path, tags in ledger.doubtful.items():
+        its, doubtful = answers.get(path, {}), keys(tags)
+        answers[path] = {tag: yes for tag, yes in its.items() if yes or key(tag) not in doubtful}
+    # An undo clears the record of a removal, and the correction should outlast it.
+    for path, before in earlier.items():
+        its = answers.setdefault(path, {})
+        said = keys(its) | level_keys(tag for tag, is_yes in its.items() if is_yes)
+        its |= {tag: False for tag, yes in before.items() if not yes and key(tag) not in said}
+    if workspace.exists:
+        ledger.save()
+    if removed := sum(not is_yes for its in answers.values() for is_yes in its.values()):
         workspace.progress.note(f"Guesses removed in the photo manager count as noes: {removed:,}.")
-    tags = list(dict.fromkeys(tag for row in rows.values() for tag in row.answers))
-    return replace(labels, rows=[rows[path] for path in sorted(rows)], tags=tags)
+    rows = [LabelRow(path, answers[path]) for path in sorted(answers) if answers[path]]
+    return LabelSet(rows, list(dict.fromkeys(t for r in rows for t in r.answers)), labels.problems)
 
 
-def _earlier_noes(workspace: Workspace) -> dict[str, list[str]]:
-    """By path. An undo clears the record of a removal, and the correction should outlast it."""
+def _earlier_answers(workspace: Workspace) -> Answers:
+    """What the keywords have said of each file, if anything has been exported."""
     if not has_guesses(workspace.database):
         return {}
     names = {tag.id: tag.name for tag in workspace.vocabulary.active()}
-    latest: dict[int, list[str]] = {}
+    latest: dict[int, dict[str, bool]] = {}
     for action, listings in workspace.log.current_actions():
         if action.source == KEYWORDS:
-            noes: dict[int, list[str]] = {}
+            answers: dict[int, dict[str, bool]] = {}
             for listing in listings:
-                its = [names[t] for t, value in listing.answers.items() if not value and t in names]
-                noes.setdefault(listing.item.photo, []).extend(its)
-            latest |= noes
-    return {f.path: latest[f.photo] for f in workspace.catalogue.files() if latest.get(f.photo)}
+                its = {names[t]: bool(x) for t, x in listing.answers.items() if t in names}
+                answers.setdefault(listing.item.photo, {}).update(its)
+            latest |= answers
+    return {f.path: latest[f.photo] for f in workspace.catalogue.files() if f.photo in latest}
 
 
-def _resized_copies(
-    workspace: Workspace, ledger: GuessLedger, rows: Sequence[LabelRow]
-) -> dict[str, list[str]]:
-    """Newly keyworded files that are re-saved copies of an exported picture, with its guesses."""
-    guesses = ledger.by_picture()
-    guessed_levels = level_keys({text for texts in guesses.values() for text in texts})
-    if not guessed_levels or workspace.options.regions:
-        return {}
-    listed = workspace.log.photos_of(KEYWORDS)
-    suspects = {
-        row.path: photo
-        for row in rows
-        if level_keys(tag for tag, is_yes in row.answers.items() if is_yes) & guessed_levels
-        and row.path in ledger.pixels
-        and (photo := workspace.catalogue.photo_at(row.path)) not in listed
+def _judge_saves(
+    workspace: Workspace, ledger: GuessLedger, labels: KeywordLabels, earlier: Answers
+) -> Mapping[str, list[str]]:
+    """Note the doubtful removals in the ledger. Gives the guesses of files where some are back."""
+    entries = {path: entry for path in ledger.pixels if (entry := ledger.entry(path))}
+    wiped, returned = {}, {}
+    for path, tags in labels.wiped.items():
+        noes = [tag for tag, is_yes in earlier.get(path, {}).items() if not is_yes]
+        judged = keys([*noes, *ledger.doubtful.get(path, ())])
+        wiped[path] = [tag for tag in tags if key(tag) not in judged]
+    for row in labels.rows:
+        if row.path in entries:
+            known = keys(tag for tag, is_yes in earlier.get(row.path, {}).items() if is_yes)
+            new = keys(tag for tag, is_yes in row.answers.items() if is_yes) - known
+            returned[row.path] = [text for text in entries[row.path].withdrawn if key(text) in new]
+    changes = {
+        path: _leaves([*wiped.get(path, ()), *returned.get(path, ())])
+        for path in wiped.keys() | entries.keys()
     }
-    if not suspects:
-        return {}
-    table = load_items(workspace, find_scope(workspace))
-    row_of = {item.photo: row for row, item in enumerate(table.items)}
-    exported = np.array([row for row, f in enumerate(table.files) if f.pixels in guesses], int)
-    paths = [path for path, photo in suspects.items() if photo in row_of]
-    are_copies, copies = copy_check(workspace.folder, table), {}
-    for start in range(0, len(paths) if len(exported) else 0, 64):
-        own = [row_of[suspects[path]] for path in paths[start : start + 64]]
-        queries = unit_rows(table.vectors[own])
-        parts = (unit_rows(table.vectors[exported[part]]) for part in chunks(len(exported)))
-        similarity = np.hstack([queries @ part.T for part in parts])
-        nearest = exported[np.argsort(-similarity)[:, :_CANDIDATES]]
-        for path, row, others in zip(paths[start:], own, nearest.tolist(), strict=False):
-            originals = [other for other in others if other != row and are_copies(row, other)]
-            if originals:
-                copies[path] = [t for x in originals for t in guesses[table.files[x].pixels or b""]]
-    return copies
+    verdict = find_stale_saves(changes, {path: entry.export for path, entry in entries.items()})
+    for path, tags in labels.wiped.items():
+        still = [tag for tag in ledger.doubtful.pop(path, ()) if key(tag) in keys(tags)]
+        if doubtful := still + (wiped[path] if path in verdict.doubtful else []):
+            ledger.doubtful[path] = doubtful
+        if path in verdict.certain and wiped[path]:
+            ledger.lost[path] = [*ledger.lost.get(path, ()), *wiped[path]]
+    if verdict.doubtful:
+        again = " The next export writes the guesses again." if verdict.certain else ""
+        workspace.progress.note(
+            "A photo manager may have saved its older keywords over the last export. So nothing is "
+            f"learned from the guesses that went or came back in {len(verdict.doubtful):,} of the "
+            f"photos, such as {min(verdict.doubtful)}.{again}"
+        )
+    return {p: [*entries[p].held, *returned[p]] for p in verdict.doubtful if returned.get(p)}
+
+
+def _leaves(tags: Sequence[str]) -> list[str]:
+    return [key(tag) for tag in tags if not any(is_below(other, tag) for other in tags)]
+
+
+def _answers_of(row: LabelRow) -> dict[str, bool]:
+    return {tag: bool(is_yes) for tag, is_yes in row.answers.items()}

@@ -1,5 +1,6 @@
 """What held-out yeses alone can show about a tag, where nobody has answered no."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ class YesRanking(NamedTuple):
     least_precision: float | None
     """The share of yeses among the labelled items that are given the tag. An item that lacks a
     yes counts as a mistake, so the true precision is higher. None if too few are given it."""
+    lookalikes: Sequence[str] = ()
+    """The tags that it cannot be told from."""
 
 
 def rank_yeses(

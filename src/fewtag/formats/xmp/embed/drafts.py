@@ -2,10 +2,8 @@
 
 import hashlib
 import os
-import re
 import secrets
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +11,11 @@ from pathlib import Path
 from fewtag.core.records import FoundFile
 from fewtag.formats.xmp.embed.exiftool import run_exiftool
 from fewtag.formats.xmp.embed.integrity import PNG_SIGNATURE
+from fewtag.formats.xmp.embed.leftovers import work_folder
 from fewtag.formats.xmp.packet import NAMESPACES, Packet
 from fewtag.formats.xmp.record import ARRAYS, PROPERTIES
 from fewtag.images import jpeg, kinds
 
-DRAFT_NAME = re.compile(r"\..*\.fewtag-[0-9a-f]{8}", re.DOTALL)
 _TOKEN = secrets.token_hex(4)
 """The exiftool of a fewtag that was killed can still be writing copies of its own."""
 _LARGEST_SEGMENT = 65_000
@@ -65,8 +63,7 @@ class Rewrite:
 
 def write_drafts(folder: Path, rewrites: Sequence[Rewrite]) -> dict[str, str]:
     """Write each `draft`, and give exiftool's errors by the image's path."""
-    with tempfile.TemporaryDirectory(prefix="fewtag-") as name:
-        work = Path(name)
+    with work_folder() as work:
         whole: list[str] = []
         emptied: list[str] = []
         commands, sources = [], {}
@@ -138,12 +135,13 @@ def _under_a_true_name(folder: Path, path: str, spare: Path) -> str:
 def _legacy_changes(rewrite: Rewrite) -> list[str]:
     changes = []
     for entry in rewrite.iptc_to_remove:
-        # Without a mark of its encoding, exiftool reads UTF-8 as cp1252.
-        misread = "".join(bytes([x]).decode("cp1252", "ignore") or chr(x) for x in entry.encode())
-        changes += [f"-IPTC:Keywords-={text}" for text in sorted({entry, misread})]
+        # Both ways in which the file can hold the text. exiftool is told to take bytes as they are.
+        in_cp1252 = entry.encode("cp1252", "replace").decode(errors="surrogateescape")
+        changes += [f"-IPTC:Keywords-={text}" for text in sorted({entry, in_cp1252})]
     if changes:
         # With a stale digest, Lightroom would prefer all of the IPTC to the XMP.
         changes += ["-Photoshop:IPTCDigest-=old", "-Photoshop:IPTCDigest=new"]
+        changes += ["-charset", "iptc=utf8"]
     if rewrite.windows_keywords is not None:
         changes.append(f"-EXIF:XPKeywords={';'.join(rewrite.windows_keywords)}")
     return changes

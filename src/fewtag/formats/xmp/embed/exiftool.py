@@ -1,6 +1,5 @@
 """Running the exiftool program."""
 
-import os
 import shutil
 import subprocess
 from collections.abc import Iterable
@@ -43,7 +42,6 @@ def run_exiftool(
         "-@",
         "-",
     ]
-    done = subprocess.run(
-        command, input=os.fsencode("\n".join(lines)), cwd=folder, capture_output=True, check=False
-    )
+    data = "\n".join(lines).encode(errors="surrogateescape")
+    done = subprocess.run(command, input=data, cwd=folder, capture_output=True, check=False)
     return done.stdout, done.stderr.decode(errors="replace").splitlines()

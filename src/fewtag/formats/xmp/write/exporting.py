@@ -2,24 +2,22 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.core.records import GivenTag, TaggedItem
 from fewtag.core.tags import clean_tag
 from fewtag.formats.xmp import fields
-from fewtag.formats.xmp.changes import SidecarChange, SidecarReport
+from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.formats.xmp.embed.exiftool import find_exiftool
-from fewtag.formats.xmp.keywords import Guessed, nothing_guessed
 from fewtag.formats.xmp.names import FolderListing, by_folder
 from fewtag.formats.xmp.packet import NOT_IN_XML
-from fewtag.formats.xmp.write.run import KeywordRun, Tags
+from fewtag.formats.xmp.write.run import KeywordRun, RunOptions, Tags
 from fewtag.images import kinds
-
-__all__ = ["APPLICATIONS", "SidecarChange", "SidecarReport", "export_sidecars", "undo_sidecars"]
 
 APPLICATIONS = ("digikam", "darktable", "immich", "lightroom")
 
@@ -29,18 +27,16 @@ def export_sidecars(
     items: Iterable[TaggedItem],
     *,
     application: str = "digikam",
-    dry_run: bool = False,
     progress: Progress | None = None,
     embed: bool = False,
     under: str = "",
-    guessed: Guessed = nothing_guessed,
-    may_embed: Callable[[str], bool] | None = None,
+    **options: Any,
 ) -> SidecarReport:
     """Make fewtag's keywords for each item be the item's tags; others' keywords stay.
 
     An item without tags has its earlier ones withdrawn. Images not among `items` are left alone.
-    With `embed`, an image that can hold keywords gets them itself, and no new sidecar, unless
-    `may_embed` is false for its path. Guesses are filed beneath the keyword `under`.
+    With `embed`, an image that can hold keywords gets them itself, and no new sidecar. Guesses are
+    filed beneath the keyword `under`. The other `options` are those of `RunOptions`.
     """
     if application not in APPLICATIONS:
         raise InputError(f"unknown application '{application}': choose {', '.join(APPLICATIONS)}")
@@ -50,7 +46,7 @@ def export_sidecars(
         find_exiftool()
     comma = fields.COMMA_STAND_IN if application == "darktable" else ","
     under = clean_tag(under).replace(",", comma)
-    run = KeywordRun(folder, application, dry_run, embed, under, guessed, may_embed)
+    run = KeywordRun(folder, RunOptions(application, embed=embed, under=under, **options))
     tags: dict[str, list[GivenTag]] = defaultdict(list)
     unfit: dict[str, str] = {}
     for item in items:
@@ -65,13 +61,7 @@ def export_sidecars(
 
 
 def undo_sidecars(
-    folder: Path,
-    paths: Sequence[str],
-    *,
-    dry_run: bool = False,
-    progress: Progress | None = None,
-    embed: bool = False,
-    guessed: Guessed = nothing_guessed,
+    folder: Path, paths: Sequence[str], *, progress: Progress | None = None, **options: Any
 ) -> SidecarReport:
     """Take back what fewtag wrote for these images, and in sidecars that have lost their image.
 
@@ -79,7 +69,7 @@ def undo_sidecars(
     `embed`, if a program copied them there along with their record.
     """
     tags: Tags = {path: [] for path in (*paths, *_lost_images(folder, paths))}
-    return KeywordRun(folder, None, dry_run, embed, "", guessed).apply(tags, progress or Progress())
+    return KeywordRun(folder, RunOptions(None, **options)).apply(tags, progress or Progress())
 
 
 def _lost_images(folder: Path, paths: Sequence[str]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import FoundFile
 from fewtag.formats.xmp.files import read_sidecar
 from fewtag.formats.xmp.keyword_file import KeywordFile
+from fewtag.formats.xmp.keywords import Memory
 from fewtag.formats.xmp.names import FolderListing, shot
 from fewtag.formats.xmp.sources import Inside, read_inside
 from fewtag.images import kinds
@@ -17,6 +18,8 @@ class Shot:
     """Images with one stem, which can share a sidecar, and their sidecars. All by name."""
 
     listing: FolderListing
+    prefix: str
+    memory: Memory
     images: dict[str, Inside] = field(default_factory=dict)
     sidecars: dict[str, KeywordFile] = field(default_factory=dict)
     as_read: dict[str, FoundFile] = field(default_factory=dict)
@@ -29,11 +32,13 @@ class Shot:
             path = self.listing.folder / name
             try:
                 if kinds.extension(name) == "xmp":
-                    self.sidecars[name] = read_sidecar(path)
+                    file = self.sidecars[name] = read_sidecar(path)
                 else:
                     status = path.stat()
                     self.as_read[name] = FoundFile(name, status.st_size, status.st_mtime_ns)
-                    self.images[name] = read_inside(path)
+                    self.images[name] = read_inside(path, self.memory.encoding)
+                    file = self.images[name].xmp
+                self.memory.find_deletions(file, self.prefix + name)
             except InputError as error:
                 self.unreadable[name] = str(error)
             except OSError as error:
