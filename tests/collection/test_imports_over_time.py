@@ -359,3 +359,14 @@ def test_none_speaks_of_the_tags_that_a_later_file_of_the_run_brings(collection,
     reports = store_sources(workspace, imports, tags=[], partial=None)
     assert yeses(collection) == {"000": "", "001": "cat"}
     assert [report.new_tags for report in reports] == [[], ["cat"]]
+
+
+def test_a_file_that_has_become_one_of_species_is_no_other_question(collection, photos):
+    first = write_csv(
+        photos / "a.csv", [("000.png", "fox"), ("001.png", "elk")], ["path", "species"]
+    )
+    collection.import_labels(write_csv(photos / "b.csv", [("002.png", "owl")]))
+    second = write_csv(photos / "b.csv", [("002.png", "owl")], ["path", "species"])
+    imports = [read_source(collection.workspace, path) for path in (first, second)]
+    reports = store_sources(collection.workspace, imports, tags=[], partial=None)
+    assert [report.remarks for report in reports] == [[], []]

@@ -62,8 +62,10 @@ def tags_denied(
             questions.append(tags_named(workspace, names))
     if is_question:
         sources = {source.name: log.details(source.name) for source in log.sources()}
+        sources |= {
+            x.source: {"tags": x.labels.tags, "whole": x.labels.whole_vocabulary} for x in imports
+        }
         asked = {name: its.get("tags", ()) for name, its in sources.items() if not its.get("whole")}
-        asked |= {x.source: x.labels.tags for x in imports if not x.labels.whole_vocabulary}
         questions += [
             tags_named(workspace, its) for x, its in asked.items() if x != imported.source
         ]
