@@ -9,7 +9,9 @@ from scipy import fft, ndimage
 SIDE = 192
 """Pictures need be no larger than this."""
 _LEAST_SCALE = 0.3
-_WORTH_A_CLOSER_LOOK, _LEAST_CORRELATION = 0.5, 0.8
+_WORTH_A_CLOSER_LOOK, _LEAST_CORRELATION = 0.5, 0.75
+_SMALL_SCALE = 0.5
+"""A smaller part has so little detail, and so many places to fit, that it must match better."""
 _NOISE = 0.05
 """Added to the energy of each pixel, so that blank areas match nothing."""
 
@@ -34,7 +36,8 @@ def is_crop_of(part: Image.Image, whole: Image.Image) -> bool:
 def _is_close(match: _Match) -> bool:
     # A horizon or a fence fits anywhere along its length, so straight lines do not count.
     a, b = (x - x.mean(0) - x.mean(1, keepdims=True) + x.mean() for x in match[2:])
-    return bool((a * b).sum() >= _LEAST_CORRELATION * np.sqrt(_energy(a) * _energy(b)))
+    least = _LEAST_CORRELATION + max(_SMALL_SCALE - match.scale, 0)
+    return bool((a * b).sum() >= least * np.sqrt(_energy(a) * _energy(b)))
 
 
 def _matches(part: Image.Image, whole: Image.Image, side: int, scales: np.ndarray) -> list[_Match]:
@@ -47,7 +50,7 @@ def _matches(part: Image.Image, whole: Image.Image, side: int, scales: np.ndarra
     for scale in scales.tolist():
         template = _detail(part, [max(round(x * fit * scale), 1) for x in part.size], blur)
         # Near its edge, the part's blur lacks the surroundings that the whole has.
-        margin = round(1.75 * blur)
+        margin = round(blur)
         template = template[margin:-margin, margin:-margin]
         height, width = template.shape
         if min(height, width) < 2 * margin:
