@@ -25,6 +25,12 @@ def start(arguments, hinder=None):
     return child
 
 
+def skip_tuning(patch=setattr):
+    from fewtag.learn.model import fitting
+
+    patch(fitting, "make_splits", lambda *_: [])
+
+
 def status_of(child):
     child.join(300)
     return child.exitcode
@@ -57,6 +63,7 @@ def _run(arguments, hinder, folder, environment):
     def run_tasks(job, tasks, **_options):
         yield from (process_files(job, batch) for batch in pool._batched(tasks))
 
+    skip_tuning()
     os.chdir(folder)
     os.environ.update(environment)
     encoding.run_tasks, sys.argv = run_tasks, ["fewtag", *arguments]

@@ -18,6 +18,8 @@ from tests.support import (
     write_labels,
 )
 
+pytestmark = pytest.mark.usefixtures("untuned")
+
 
 @pytest.fixture
 def tagged(cli, photos, tmp_path):
@@ -40,6 +42,7 @@ def test_the_loop_through_suggest_and_back(cli, tagged, tmp_path):
     assert "not a list of suggestions" in cli("suggest", tagged, "-o", "labels.csv", status=2).err
 
 
+@pytest.mark.usefixtures("tuned")
 def test_random_suggestions_are_what_the_estimate_rests_on(cli, tmp_path):
     photos = make_photos(tmp_path / "many", 60)
     write_labels(tmp_path / "yeses.csv", range(9))
@@ -67,6 +70,7 @@ def test_labels_read_back_without_loss(cli, tagged, tmp_path):
     assert {a[:4] for a in other.labels()} == {a[:4] for a in Collection(tagged).labels()}
 
 
+@pytest.mark.usefixtures("tuned")
 def test_a_wrong_answer_is_the_first_suspect(cli, photos, tmp_path):
     labels = write_labels(tmp_path / "labels.csv", range(36))
     labels.write_text(labels.read_text().replace("007.png,green;striped", "007.png,green"))
@@ -116,6 +120,7 @@ def test_an_export_has_answers_given_since_the_last_fit(cli, tagged, tmp_path):
     }
 
 
+@pytest.mark.usefixtures("tuned")
 def test_sidecars_are_previewed_written_once_withdrawn_and_undone(cli, tagged, tmp_path):
     def sidecars():
         return {path.name: path.read_text() for path in tagged.glob("*.xmp")}
@@ -138,6 +143,7 @@ def test_sidecars_are_previewed_written_once_withdrawn_and_undone(cli, tagged, t
     assert sidecars() == {}
 
 
+@pytest.mark.usefixtures("tuned")
 def test_a_tag_that_pixels_do_not_show_is_not_guessed_into_sidecars(cli, tmp_path):
     photos = make_photos(tmp_path / "many", 150)
     years = np.random.default_rng(0).permutation(120) % 2
@@ -170,6 +176,7 @@ def test_searching_with_another_encoder_leaves_the_choice_of_encoder(cli, tagged
     assert json.loads(cli("status", tagged, "--json").out)["encoder"] == "picsom"
 
 
+@pytest.mark.usefixtures("tuned")
 def test_a_saved_model_claims_no_estimate_and_names_the_tags_it_lacks(cli, photos, tmp_path):
     write_labels(tmp_path / "labels.csv", range(30))
     cli("tag", photos, "--labels", "labels.csv", "--encoder", "picsom", "--save-model", "m")
@@ -200,6 +207,7 @@ def test_rows_for_excluded_and_replaced_files_say_so(cli, tagged):
     assert "other.csv labels those" in summary["warnings"][0]["reason"]
 
 
+@pytest.mark.usefixtures("tuned")
 def test_a_backup_of_yeses_alone_teaches_the_same_model(cli, photos, tmp_path):
     write_labels(tmp_path / "yeses.csv", range(18))
     cli("tag", photos, "--labels", "yeses.csv", "--partial", "--encoder", "picsom", "--scores", "a")

@@ -21,10 +21,10 @@ from tests.support import (
     picture,
     read_csv,
     read_given,
-    run_process,
     write_labels,
 )
 
+pytestmark = pytest.mark.usefixtures("untuned")
 IMAGES = 96
 TAG = ("tag", "photos", "--labels", "labels.csv", "--encoder", "picsom", "--scores", "scores.csv")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -34,6 +34,8 @@ HELD = """
 import sys
 from fewtag.cli import main
 from fewtag.index import encoding
+from fewtag.learn.model import fitting
+fitting.make_splits = lambda *_: []
 store = encoding._store
 def held(*arguments):
     store(*arguments)
@@ -50,8 +52,10 @@ def undisturbed(tmp_path_factory):
     place = tmp_path_factory.mktemp("undisturbed")
     make_photos(place / "photos", IMAGES)
     write_labels(place / "labels.csv", range(30))
-    environment = {**os.environ, "FEWTAG_CACHE": str(place / "cache")}
-    run_process(*TAG, cwd=place, env=environment, check=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FEWTAG_CACHE", str(place / "cache"))
+        patch.chdir(place)
+        assert children.status_of(children.start(TAG)) == 0
     return place
 
 

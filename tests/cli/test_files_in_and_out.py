@@ -12,6 +12,7 @@ import pytest
 from fewtag.cli import main
 from tests.support import make_photos, name_of, picture, read_csv, read_given, true_tags, write_csv
 
+pytestmark = pytest.mark.usefixtures("untuned")
 FLAGS = ("--labels", "labels.csv", "--encoder", "picsom")
 
 

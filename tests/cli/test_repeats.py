@@ -13,6 +13,7 @@ from fewtag.project import workspace
 from tests.small_things import NamedPatchColours, make_small_things, square_in
 from tests.support import name_of, picture, read_given, write_csv
 
+pytestmark = pytest.mark.usefixtures("untuned")
 LABELS = ("--labels", "labels.csv")
 ROWS = [(name_of(n), square_in(n)[0] or "(none)") for n in range(4)]
 
@@ -21,8 +22,6 @@ class Runs:
     def __init__(self, cli, monkeypatch):
         self._cli, self._steps, self.encoder = cli, set(), NamedPatchColours()
         monkeypatch.setattr(workspace, "open_encoder", lambda *_, **__: self.encoder)
-        # Tuning takes most of a fit's time, and has no bearing on whether one is needed.
-        monkeypatch.setattr("fewtag.learn.model.fitting.make_splits", lambda *_: [])
         for module, name, step in (encoding, "load_items", "load"), (fitting, "train", "fit"):
             monkeypatch.setattr(module, name, self._noting(step, getattr(module, name)))
 

@@ -14,6 +14,7 @@ from tests.support import (
     write_labels,
 )
 
+pytestmark = pytest.mark.usefixtures("untuned")
 FLAGS = ("--labels", "labels.csv", "--encoder", "picsom")
 
 
@@ -27,6 +28,7 @@ def right(path):
     return sum(given[name_of(number)] == set(true_tags(number)) for number in range(18, 36))
 
 
+@pytest.mark.usefixtures("tuned")
 def test_it_tags_a_folder_and_leaves_the_images_alone(cli, photos, tmp_path):
     before = {path: path.read_bytes() for path in photos.iterdir()}
     summary = json.loads(cli("tag", photos, *FLAGS, "--scores", "scores.csv", "--json").out)
@@ -146,6 +148,7 @@ def test_status_of_a_new_folder_creates_nothing(cli, photos):
 
 
 @pytest.mark.parametrize(("encoder", "method"), [("picsom", "auto"), ("sift", "rsslda")])
+@pytest.mark.usefixtures("tuned")
 def test_a_saved_model_gives_a_lone_image_its_home_probabilities(
     cli, photos, tmp_path, encoder, method
 ):
