@@ -14,7 +14,7 @@ from fewtag.export.keywords import KeywordOptions, export_keywords
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.records import Interval, TagQuality
 from fewtag.pipeline.predicting import Predictions
-from tests.formats.photos import contents, edit, fields_of, needs_exiftool, xmp
+from tests.formats.photos import contents, edit, fields_of, needs_exiftool, with_iptc, xmp
 from tests.support import picture, read_given, true_tags, write_csv
 
 KEYWORDED, PHOTOS = 24, 36
@@ -254,6 +254,12 @@ def test_embedding_reads_nothing_again_and_can_be_undone(cli, archive, reads):
     assert "Changed 12 images" in cli("export", archive, "--format", "xmp", "--undo").err
     assert before.items() <= contents(archive).items()
     assert "--format xmp" in cli("export", archive, "--format", "csv", "--embed", status=2).err
+
+
+def test_the_encoding_of_iptc_is_named_once(cli, archive):
+    (archive / "old.jpg").write_bytes(with_iptc("море".encode("cp1251")))
+    assert "море" in learn(cli, archive, "--encoding", "cp1251")["given"]
+    assert "море" in learn(cli, archive)["given"]
 
 
 def test_a_failed_write_exits_1(cli, archive, monkeypatch):

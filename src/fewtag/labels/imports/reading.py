@@ -58,7 +58,7 @@ def read_source(
         "vocabulary": [tag.name for tag in workspace.vocabulary.active()],
     }
     if isinstance(source, str) and source in (KEYWORDS, FOLDERS):
-        imported = _read_from_images(workspace, source)
+        imported = _read_from_images(workspace, source, encoding)
     else:
         if isinstance(source, str | os.PathLike):
             path, read = Path(source), partial(read_labels, Path(source), encoding=encoding)
@@ -205,10 +205,10 @@ def _emptied(workspace: Workspace, labels: LabelSet) -> list[LabelRow]:
     ]
 
 
-def _read_from_images(workspace: Workspace, source: str) -> Imported:
+def _read_from_images(workspace: Workspace, source: str, encoding: str | None) -> Imported:
     paths = workspace.catalogue.paths()
     if source == KEYWORDS:
-        labels = read_keyword_labels(workspace, paths)
+        labels = read_keyword_labels(workspace, paths, encoding)
         rows = labels.rows + _emptied(workspace, labels)
     else:
         labels = labels_from_folders(paths)
