@@ -100,11 +100,11 @@ def runs_of(states: dict[Path, Path | None], repeats: int) -> dict[str, list[Pro
 
 def seconds_to_refit(data: Dataset, state: Path, repeats: int) -> float:
     with Collection(data.folder / "images", state) as collection:
-        earlier = collection.trained()
+        earlier = collection.pipeline.trained()
         for row in range(NEW_ANSWERS):
             answers = dict(zip(data.tags, data.truth[row].tolist(), strict=True))
             collection.answer(data.paths[row], answers)
-        inputs = collection.workspace, collection.table, earlier.summary, earlier.model
+        inputs = collection.workspace, collection.pipeline.table, earlier.summary, earlier.model
         return seconds_of(lambda: refit_quickly(*inputs), repeats)
 
 

@@ -54,9 +54,9 @@ def walk_with_stat(folder: Path) -> None:
 
 def held_out_precisions(collection: Collection, origins: np.ndarray) -> np.ndarray:
     """On the vectors that were made from test images. Paths sort as their rows do."""
-    real, table = originals(), collection.table
+    real, table = originals(), collection.pipeline.table
     is_test = real["test"][origins] & (np.arange(len(origins)) < SCORED_ROWS)
-    scores = collection.predictions().probabilities(table.line_rows[is_test])
+    scores = collection.pipeline.predictions().probabilities(table.line_rows[is_test])
     return precisions(origins[is_test], scores[:, [*map(collection.tags.index, real["tags"])]])
 
 
@@ -110,11 +110,11 @@ def run(size: int, detail: str, earlier: Run | None) -> Run:
                 write_table(home / "copy.csv", next(rows)[2], rows, regions=False)
         with timed("Suggest 50"):
             suggested = collection.suggest(50)
-        previous = collection.trained()
+        previous = collection.pipeline.trained()
         collection.answer(suggested[0].path, {collection.tags[0]: False})
         with timed("Refit, same weights"):
             fitting.refit_quickly(
-                collection.workspace, collection.table, previous.summary, previous.model
+                collection.workspace, collection.pipeline.table, previous.summary, previous.model
             )
     with timed("Bare walk with stat"):
         walk_with_stat(images)

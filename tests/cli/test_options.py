@@ -9,7 +9,7 @@ import pytest
 
 from fewtag import Collection, InputError
 from fewtag.project.options import DECLARED, REMEMBERED
-from tests.support import make_photos, name_of, picture, read_given, true_tags, write_csv
+from tests.support import make_photos, name_of, picture, read_csv, read_given, true_tags, write_csv
 
 pytestmark = pytest.mark.usefixtures("untuned")
 COLOURS = [(name_of(n), true_tags(n)[0]) for n in range(9)]
@@ -59,6 +59,8 @@ def test_choices_hold_are_shown_and_can_be_cleared(cli, photos):
     assert [options[key] for key in held] == [["013.*"], True, None, 0, None, None]
     assert "Private/x.png" in read_given(Path("tags.csv"))
     assert "did you mean exclude?" in cli("tag", photos, "--clear", "exlude", status=2).err
+    assert "by --all-tags" in cli("tag", photos, "--clear", "only-tags", status=2).err
+    assert "with fewtag tag" in cli("export", photos, "--format=csv", "--clear=model", status=2).err
 
 
 def test_export_options_hold_unless_the_export_was_refused_or_a_dry_run(cli, photos):
@@ -185,7 +187,7 @@ def test_trials_leave_the_folder_as_it_was(cli, photos, saved, tmp_path):
     more = write_csv(tmp_path / "more.csv", [(name_of(10), "new")])
     cli("tag", photos, "--model", saved, "--labels", more, "--seed", 1, "-o", "trial.csv")
     assert read_given(tmp_path / "trial.csv")[name_of(14)] == {"blue"}
-    flags = "--tags", "few.txt", "--only-tags", "--single-label", "--exclude", "014.*"
+    flags = "--tags", "few.txt", "--only-tags", "--single-label", "--no-names"
     assert "was a trial" in cli("tag", photos, "--limit", 10, *flags).err
     assert len(read_given(tmp_path / "tags.csv")) == 10
     assert "a trial cannot" in cli("tag", photos, "--limit", 10, "--watch", status=2).err
@@ -201,6 +203,12 @@ def test_trials_leave_the_folder_as_it_was(cli, photos, saved, tmp_path):
     # The trial's table is known for fewtag's own: it is neither backed up nor learned from.
     cli("tag", photos, "--labels", "trial.csv")
     assert status(cli)["labelled"] == 9 and not list(tmp_path.glob("*.backup-*"))
+
+
+def test_what_a_trial_excludes_stays_out(cli, photos):
+    cli("tag", photos, *OWN)
+    cli("tag", photos, "--limit", 10, "--exclude", "Private", "--seed", 1)
+    assert "Private" not in exported(cli) and status(cli)["options"]["seed"] == 0
 
 
 def test_a_new_folder_keeps_a_trials_labels_and_options_but_not_its_limit(cli, photos, tmp_path):
@@ -236,6 +244,15 @@ def test_the_advice_of_suggest_keeps_the_model_and_the_state(cli, photos, saved,
     assert status(cli, "--state", "my state")["options"]["keep-learning"]
     cli("tag", photos, "--state", "my state", "--clear", "model")
     assert status(cli, "--state", "my state")["options"]["model"] is None
+
+
+def test_advice_to_import_a_file_keeps_a_borrowed_model(cli, photos, saved):
+    cli("tag", photos, "--model", saved)
+    cli("suggest", photos, "-n", 1)
+    write_csv(Path("next.csv"), [(read_csv(Path("next.csv"))[0]["path"], "red")])
+    assert "--labels next.csv --keep-learning" in cli("suggest", photos, status=2).err
+    cli("tag", photos, "--labels", "next.csv", "--keep-learning")
+    assert status(cli)["vocabulary"] == ["red", "green", "blue"]
 
 
 def test_regions_hold_through_labels_for_whole_images(cli, photos, tmp_path):

@@ -38,7 +38,7 @@ def test_one_second_of_ten_is_found_and_timed(cli, folder, tmp_path, detail):
         else:
             assert not any("when" in tag for tag in line["tags"])
     with Collection(folder) as collection:
-        table = collection.predictions().table
+        table = collection.pipeline.predictions().table
         times = {file.path: table.frame_times(row) for row, file in enumerate(table.files)}
     assert (times["100.mp4"], times["103.mp4"], times["000.png"]) == ([0, 1], [0], [])
 

@@ -140,7 +140,7 @@ def test_patches_of_photos_and_clips_are_those_of_a_local_run(dask, tmp_path, mo
     def encoded(place, **where):
         monkeypatch.setenv("FEWTAG_CACHE", str(tmp_path / place / "cache"))
         with Collection(card, tmp_path / place / "state", detail=detail, jobs=1) as collection:
-            outcome, table = collection.encode(**where), collection.table
+            outcome, table = collection.encode(**where), collection.pipeline.table
             assert (outcome.encoded, [x.path for x in outcome.skipped]) == (4, ["broken.avi"])
             assert [len(table.frame_times(row)) for row in table.line_rows] == [0, 0, 0, 2]
             return table.vectors.tobytes(), table.features.read("patches").views.tobytes()

@@ -82,7 +82,7 @@ def test_names_and_searches_find_small_things(photos, monkeypatch):
         found = [int(match.path[:3]) for match in collection.search("red", n=15)]
         # A quarter are red, and the whole images' scores, which count too, are noise here.
         assert np.mean([square_in(number)[0] == "red" for number in found]) > 0.7
-        table = collection.table
+        table = collection.pipeline.table
         row = [file.path for file in table.files].index(name_of(1))
         x, y = (np.array(square_in(1)[1][:2]) + 8) / SIZE
         query = patch_query(table, load_summary(collection.workspace, table), row, (x, y, x, y))

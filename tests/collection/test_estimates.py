@@ -40,7 +40,7 @@ def test_an_estimate_follows_a_threshold_without_a_refit(cli, tag, photos, tmp_p
         patch.delattr(fitting, "train")
         collection.set_threshold("striped", 1)
         collection.set_threshold("red", 0)
-        rates = dict(zip(collection.tags, collection.model().quality.tags, strict=True))
+        rates = dict(zip(collection.tags, collection.pipeline.model().quality.tags, strict=True))
         assert (rates["striped"].recall.value, rates["red"].precision.value) == (0, 1 / 3)
         said = json.loads(cli("status", photos, "--json").out)["estimate"]
     assert tag()["estimate"] == said
@@ -68,7 +68,7 @@ def test_a_model_from_a_file_has_no_rates_for_this_folder(collection, tmp_path):
     collection.save_model(tmp_path / "saved.model")
     collection.load_model(tmp_path / "saved.model")
     collection.set_threshold("red", 0.9)
-    quality = collection.model().quality
+    quality = collection.pipeline.model().quality
     assert quality.micro_f1 is None and "came from a file" in quality.basis
     assert {(tag.precision, tag.recall, tag.has_skill) for tag in quality.tags} == {
         (None, None, True)
@@ -183,5 +183,5 @@ def test_evaluate_shows_folders_confusion_and_what_was_missed(cli, tag, photos, 
     print(shown)
     assert "north" in shown and "Of 12 images given no tag, 4 had one" in shown
     with Collection(photos) as collection:
-        (held_out,) = held_out_confusions(collection.model())
+        (held_out,) = held_out_confusions(collection.pipeline.model())
     assert (held_out.classes, held_out.counts) == (names, (12 * np.eye(3)).tolist())

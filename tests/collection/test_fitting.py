@@ -11,13 +11,13 @@ from tests.support import make_photos, write_labels
 
 
 def quick_refit(collection, trained):
-    workspace, table = collection.workspace, collection.table
+    workspace, table = collection.workspace, collection.pipeline.table
     return fitting.refit_quickly(workspace, table, trained.summary, trained.model).model
 
 
 def test_a_quick_refit_keeps_the_settings_takes_new_tags_and_is_not_stored(collection, tmp_path):
     collection.import_labels(write_labels(tmp_path / "labels.csv", range(24)))
-    first = collection.trained()
+    first = collection.pipeline.trained()
     stored = model_path(collection.workspace).read_bytes()
     collection.answer("030.png", {"new": True})
     quick = quick_refit(collection, first)
@@ -25,30 +25,30 @@ def test_a_quick_refit_keeps_the_settings_takes_new_tags_and_is_not_stored(colle
     assert quick.settings["ridge"] == first.model.settings["ridge"]
     assert quick.quality.tags[:-1] == first.model.quality.tags
     assert model_path(collection.workspace).read_bytes() == stored
-    assert not is_current(collection.workspace, collection.table, quick)
+    assert not is_current(collection.workspace, collection.pipeline.table, quick)
 
 
 def test_a_quick_refit_that_version_0_1_stored_is_not_current(collection, photos, tmp_path):
     collection.import_labels(write_labels(tmp_path / "labels.csv", range(12)))
-    first, workspace = collection.trained(), collection.workspace
+    first, workspace = collection.pipeline.trained(), collection.workspace
     collection.import_labels(write_labels(tmp_path / "labels.csv", range(30)))
-    stamp = hashlib.sha256(collection.table.fingerprints.tobytes())
+    stamp = hashlib.sha256(collection.pipeline.table.fingerprints.tobytes())
     choices = ("auto", True, None, 0)
     stamp.update(repr((workspace.database.revision, workspace.encoder.key, choices)).encode())
     quick = replace(quick_refit(collection, first), stamp=stamp.hexdigest())
     write_model(quick, model_path(workspace))
     with Collection(photos) as later:
         used = later.model().thresholds
-    assert np.array_equal(used, collection.trained().model.thresholds)
+    assert np.array_equal(used, collection.pipeline.trained().model.thresholds)
     assert not np.array_equal(used, quick.thresholds)
 
 
 def test_a_summary_of_a_half_encoded_folder_is_not_reused(collection, photos, monkeypatch):
     monkeypatch.setattr(summary, "ALWAYS_REBUILD_BELOW", 0)
-    workspace, table = collection.workspace, collection.table
+    workspace, table = collection.workspace, collection.pipeline.table
     summary.load_summary(workspace, replace(table, pending=table.files[:1]))
     for count in (37, 38):
         make_photos(photos, count)
         collection.scan()
         # The first is made anew, and is kept through a small change.
-        assert summary.load_summary(workspace, collection.table).vectors.count == 37
+        assert summary.load_summary(workspace, collection.pipeline.table).vectors.count == 37

@@ -65,7 +65,7 @@ def test_every_image_gets_one_class_even_where_the_model_cannot_tell(cli, photos
 def test_the_estimate_counts_the_class_that_is_given(collection, tmp_path):
     collection.import_labels(labelled(tmp_path / "labels.csv", range(36), at_random))
     collection.set_single_label()
-    quality, trained = collection.fit(), collection.trained()
+    quality, trained = collection.fit(), collection.pipeline.trained()
     likeliest = trained.fit.held_out.argmax(1) == trained.labels.values.argmax(1)
     np.testing.assert_allclose(trained.fit.held_out.sum(1), 1, rtol=1e-5)
     assert quality.micro_f1.value == pytest.approx(likeliest.mean())

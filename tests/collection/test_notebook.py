@@ -73,8 +73,8 @@ def test_quality_and_scores_are_tables_and_still_plain_records(opened):
     for value in (quality, result):
         assert [row[0].text for row in shown(value).xpath("//tbody/tr")] == opened.tags
     assert f"{result.measures.map:.0%}" in shown(result).text_content()
-    assert pickle.loads(pickle.dumps(quality)) == opened.model().quality
-    assert asdict(quality) == asdict(opened.model().quality)
+    assert pickle.loads(pickle.dumps(quality)) == opened.pipeline.model().quality
+    assert asdict(quality) == asdict(opened.pipeline.model().quality)
 
 
 def test_long_work_has_a_bar_in_a_notebook_and_nowhere_else(opened, monkeypatch, tmp_path):

@@ -169,6 +169,36 @@ def test_a_photo_that_arrives_is_never_rewritten(collection, photos, tmp_path):
     assert [path.name for path in photos.glob("*.xmp")] == ["new.png.xmp"]
 
 
+def test_following_takes_up_a_changed_fewtag_toml(collection, photos, tmp_path):
+    config, table, polls = photos / "fewtag.toml", photos / "out.csv", itertools.count()
+    config.write_text('[tag]\nbom = true\n[export]\nformat = "csv"\noutput = "out.csv"\ngap = 5\n')
+    notes = []
+
+    class Editor(Progress):
+        def note(self, message):
+            if "until this is mended" in message:
+                notes.append(message)
+                config.write_text(mended)
+
+    collection.workspace.progress = Editor()
+    collection.workspace.settings.reload()
+    labels, output = write_labels(tmp_path / "a.csv", range(9)), tmp_path / "tags.csv"
+    updates = follow_folder(
+        collection.pipeline,
+        Request(output=output, labels=[labels]),
+        settle=SETTLE,
+        is_stopped=lambda: next(polls) > PATIENCE,
+    )
+    next(updates)
+    assert "030.png" in table.read_text("utf-8") and "striped" in table.read_text("utf-8")
+    mended = config.read_text().replace("bom", 'exclude = ["03*"]\nbom') + 'exclude-tag = "striped"'
+    config.write_text("[tag")
+    assert next(updates).outcome.images == 30 and len(notes) == 1
+    exported = table.read_text("utf-8")
+    assert exported[0] == "\ufeff" and "030.png" not in exported and "striped" not in exported
+    updates.close()
+
+
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
 def test_the_command_exports_as_fewtag_toml_says_until_ctrl_c(photos, tmp_path):
     write_labels(photos / "labels.csv", range(18))

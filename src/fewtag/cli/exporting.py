@@ -11,6 +11,7 @@ from fewtag.cli.summary import show_holding
 from fewtag.cli.terminal import count, first_few, list_problems, printable, say
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.export.registry import FORMATS, XMP, find_format, refuse_foreign_options
+from fewtag.project.options import LOADED
 
 if TYPE_CHECKING:
     from fewtag.export.results import Exported, TagChange
@@ -28,6 +29,8 @@ def export(call: Call, folder: Folder) -> None:
     refuse_foreign_options(format.name, [name for name, value in call.choices.items() if value])
     if request.undo and format.name != XMP:
         raise InputError(f"--undo goes with --format {XMP}")
+    if loaded := [name for name in request.clear if name.removeprefix("--") in LOADED]:
+        raise InputError(f"--clear {loaded[0]} goes with fewtag tag")
     if format.default_output:
         output = request.output or Path(format.default_output)
     else:

@@ -27,8 +27,8 @@ def tag(call: Call, folder: Folder) -> None:
         if request.watch:
             if request.limit or needs_copy(collection.workspace, request):
                 raise InputError(
-                    "a trial cannot go on watching: leave out --limit, and give --model either "
-                    "--keep-learning or a --state of its own"
+                    "a trial cannot go on watching: leave out --limit, and give --model only "
+                    "with --keep-learning"
                 )
             watch_folder(collection.pipeline, request, write)
             return

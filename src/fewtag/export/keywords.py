@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from fewtag.core.errors import InputError
@@ -20,8 +20,6 @@ from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
 from fewtag.project.workspace import Workspace
 from fewtag.store.catalogue import FileEntry
-
-_LAST_EXPORT = "last_export"
 
 
 @dataclass(frozen=True)
@@ -73,9 +71,6 @@ def export_keywords(
 ) -> Exported:
     """Write the keywords of the predictions' table, whose `files` are by default all there are."""
     allowed = withholding(workspace, predictions, options.include, options.exclude_tags)
-    warnings = list(_differences(last_options(workspace), options))
-    for warning in warnings:
-        workspace.progress.note(warning)
     ledger, under = GuessLedger(workspace, files), options.under or ""
     if under and not dry_run:
         ledger.add_parent(under)
@@ -102,7 +97,6 @@ def export_keywords(
     if not dry_run:
         with workspace.database.transaction():
             _record(workspace, ledger, report, answered)
-            workspace.database.remember(_LAST_EXPORT, asdict(options))
     # A parent such as "Animals" reaches the files in its children's keywords all the same.
     written = set(predictions.model.names).difference(allowed.reasons, allowed.excluded)
     parents = {parent for name in written for parent in ancestors(name)}
@@ -114,7 +108,6 @@ def export_keywords(
         unproven=[name for name, why in reasons.items() if why == UNPROVEN],
         reasons=reasons,
         by_tag=changes_by_tag(report, predictions.model, under),
-        warnings=warnings,
     )
 
 
@@ -146,12 +139,6 @@ def _record(
         workspace.catalogue.record_rewrites(report.rewritten)
 
 
-def last_options(workspace: Workspace) -> KeywordOptions | None:
-    """Those of the last export of keywords, if there was one."""
-    saved = workspace.exists and workspace.database.setting(_LAST_EXPORT)
-    return KeywordOptions(**saved) if saved else None
-
-
 def changes_by_tag(
     report: SidecarReport, model: Model | None = None, under: str = ""
 ) -> list[TagChange]:
@@ -179,19 +166,3 @@ def _precisions(model: Model) -> Mapping[str, tuple[float, bool]]:
         if quality.precision:
             estimates[key(name)] = (quality.precision.value, False)
     return estimates
-
-
-def _differences(last: KeywordOptions | None, now: KeywordOptions) -> Iterator[str]:
-    if last is None:
-        return
-    if last.application != now.application:
-        yield (
-            f"The last export was for --application {last.application}, "
-            f"and this one is for {now.application}."
-        )
-    if last.embed and not now.embed:
-        yield "The last export had --embed. Without it, keywords inside images stay as they are."
-    if last.under and key(last.under) != key(now.under or ""):
-        yield f"The last export had --under {last.under}. This one moves the guesses out of it."
-    if dropped := [tag for tag in last.exclude_tags if key(tag) not in keys(now.exclude_tags)]:
-        yield f"The last export had --exclude-tag {', '.join(dropped)}, and this one has not."

@@ -29,8 +29,12 @@ def keep_as_start(workspace: Workspace, model: Model) -> None:
     workspace.remember()
 
 
+def can_learn_on(model: Model) -> bool:
+    return model.scorer.kind in KINDS
+
+
 def check_can_learn_on(model: Model) -> None:
-    if model.scorer.kind not in KINDS:
+    if not can_learn_on(model):
         raise InputError(f"a model of the {model.method} method cannot go on learning")
 
 

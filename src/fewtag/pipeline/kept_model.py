@@ -8,6 +8,7 @@ import numpy as np
 from fewtag.core.errors import InputError
 from fewtag.index.items import ItemTable
 from fewtag.pipeline import estimating
+from fewtag.pipeline.earlier_model import can_learn_on
 from fewtag.pipeline.model import Model, read_model
 from fewtag.project.fingerprint import Input, fingerprint
 from fewtag.project.workspace import Workspace
@@ -25,6 +26,17 @@ def kept_model(workspace: Workspace) -> Model | None:
     with suppress(InputError):
         return read_model(model_path(workspace))
     return None
+
+
+def advice_to_keep_model(workspace: Workspace) -> str:
+    """What must follow `--labels` in advice, since labels alone displace a borrowed model."""
+    settings, options = workspace.settings, workspace.options
+    if not options.fixed_model or settings.trial or not settings.remembers:
+        return ""
+    model = kept_model(workspace)
+    if model and can_learn_on(model):
+        return " --keep-learning"
+    return f' --model "{model_path(workspace)}"'
 
 
 def is_current(workspace: Workspace, table: ItemTable, model: Model) -> bool:

@@ -17,6 +17,7 @@ from fewtag.learn.active import selection
 from fewtag.learn.active.suspects import rank_suspects
 from fewtag.pipeline.destinations import check_destinations
 from fewtag.pipeline.fitting import Trained
+from fewtag.pipeline.kept_model import advice_to_keep_model
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
 from fewtag.project.workspace import Workspace
@@ -74,8 +75,8 @@ def check_suggestion_file(workspace: Workspace, path: Path, inputs: list[Path]) 
         raise InputError(f"{path} is not a list of suggestions: choose another name with -o")
     if path.stat().st_mtime > workspace.log.last_import(source_name(workspace, path)):
         raise InputError(
-            f"{path} holds labels that are not imported yet: "
-            "pass it to fewtag tag --labels, or choose another name with -o"
+            f"{path} holds labels that are not imported yet: choose another name with -o, or "
+            f"run fewtag tag with --labels {path}{advice_to_keep_model(workspace)}"
         )
 
 

@@ -327,6 +327,9 @@ def remembered_named(key: str) -> Option:
     for each in known.values():
         if name in (each.key, each.opposite, each.name.replace("_", "-")):
             return each
+    for each in REQUESTED.values():
+        if name == each.key and each.lifetime is _REMEMBERED and (each.cleared_by or each.opposite):
+            raise InputError(f"{each.flag} is ended by {each.cleared_by or f'--{each.opposite}'}")
     keys = [*known, *LOADED]
     hint = did_you_mean(name, keys) or f": use {', '.join(keys)}"
     raise InputError(f"there is no remembered option '{key}'{hint}")

@@ -129,6 +129,13 @@ class Settings:
             self.database.remember(_CONFIG, self._config_seen)
         self._kept = self._own
 
+    def remember_exclusions(self) -> None:
+        """Store the globs that were added to `exclude`, and no other change."""
+        with self.database.transaction():
+            stored = self._stored_options()
+            exclude = _joined(stored.exclude, self._own.exclude)
+            self.database.remember(_OPTIONS, asdict(replace(stored, exclude=exclude)))
+
     def _set(self, own: Options) -> None:
         self._own, self.options = own, replace(own, **self._trial)
 

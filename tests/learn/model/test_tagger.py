@@ -18,7 +18,7 @@ def test_scikit_learn_checks(estimator, check):
 
 def test_it_is_the_model_of_a_collection(collection, tmp_path):
     collection.import_labels(write_labels(tmp_path / "labels.csv", range(20)))
-    table = collection.table
+    table = collection.pipeline.table
     answers = {(answer.path, answer.tag): answer.value for answer in collection.labels()}
     y = [[answers.get((file.path, tag), -1) for tag in collection.tags] for file in table.files]
     tagger = FewShotTagger(standardise=True).fit(table.vectors, y)
@@ -26,7 +26,9 @@ def test_it_is_the_model_of_a_collection(collection, tmp_path):
     np.testing.assert_allclose(
         tagger.predict_proba(collection.vectors()[1]), probabilities, atol=1e-3
     )
-    np.testing.assert_allclose(tagger.thresholds_, collection.model().thresholds, atol=1e-3)
+    np.testing.assert_allclose(
+        tagger.thresholds_, collection.pipeline.model().thresholds, atol=1e-3
+    )
 
 
 def test_names_alone_are_enough_for_a_tag_matrix():

@@ -92,13 +92,8 @@ def learn_on(pipeline: Pipeline) -> None:
 
 def can_learn_on(workspace: Workspace) -> bool:
     """Whether `learn_on` would succeed."""
-    if not (workspace.options.fixed_model and (model := kept_model(workspace))):
-        return False
-    try:
-        earlier_model.check_can_learn_on(model)
-    except InputError:
-        return False
-    return True
+    model = kept_model(workspace) if workspace.options.fixed_model else None
+    return model is not None and earlier_model.can_learn_on(model)
 
 
 def learn_from_answers(pipeline: Pipeline) -> None:

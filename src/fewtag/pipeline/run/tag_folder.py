@@ -40,7 +40,8 @@ def tag_folder(
         record_output(workspace, path, guesses=path == request.output)
     remember_inputs(workspace, set(request.inputs) - {request.model})
     workspace.progress.note(
-        "This was a trial: the folder's own answers, tags, options and model are as they were."
+        "This was a trial: the folder's own answers, tags and model are as they were, and of its "
+        "options only --exclude is remembered."
     )
     return outcome
 

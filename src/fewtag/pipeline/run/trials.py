@@ -1,7 +1,8 @@
 """`--limit`, and `--model` without `--keep-learning`: runs that leave the collection as it was.
 
 A collection that has tags of its own is tried on a copy of its state. A new one has nothing to
-lose, so it keeps the trial's labels and options, but never its limit.
+lose, so it keeps the trial's labels and options, but never its limit. What a trial excludes stays
+excluded in either, so that the run that follows it does not publish those files.
 """
 
 from collections.abc import Iterator
@@ -12,10 +13,11 @@ from tempfile import TemporaryDirectory
 from fewtag.pipeline.kept_model import model_path
 from fewtag.pipeline.run.saved_models import is_borrowed
 from fewtag.pipeline.run.stages import Pipeline, copy_model_files
+from fewtag.project.fingerprint import Input, fingerprint
 from fewtag.project.options import Request
 from fewtag.project.workspace import Workspace
 
-_TRIED = "revision_after_trial"
+_TRIED = "answers_after_trial"
 
 
 def needs_copy(workspace: Workspace, request: Request) -> bool:
@@ -23,13 +25,13 @@ def needs_copy(workspace: Workspace, request: Request) -> bool:
         return False
     if is_borrowed(workspace):
         return request.model is None or bool(request.keep_learning)
-    database = workspace.database
-    return model_path(workspace).exists() or database.setting(_TRIED) != database.revision
+    is_new = workspace.database.setting(_TRIED) == fingerprint(workspace, Input.ANSWERS)
+    return model_path(workspace).exists() or not is_new
 
 
 def note_trial(workspace: Workspace) -> None:
     """While nothing else changes it, the collection is still new for the next trial."""
-    workspace.database.remember(_TRIED, workspace.database.revision)
+    workspace.database.remember(_TRIED, fingerprint(workspace, Input.ANSWERS))
 
 
 @contextmanager
@@ -47,6 +49,8 @@ def copy_of(workspace: Workspace) -> Iterator[Pipeline]:
             progress=workspace.progress,
         )
         copy.listed, copy.settings.given = workspace.listed, workspace.settings.given
+        copy.settings.remembers = False
         copy.choose(**vars(workspace.options))
+        workspace.settings.remember_exclusions()
         with closing(Pipeline(copy)) as pipeline:
             yield pipeline
