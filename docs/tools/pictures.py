@@ -68,6 +68,7 @@ def notebook(page):
         page.set_content(
             f'<body style="font-family: sans-serif">{photos.suggest(30)._repr_html_()}'
         )
+    page.evaluate("scrollTo(0, 0)")
     two_rows = {"x": 0, "y": 0, "width": 1100, "height": 350}
     page.screenshot(path=IMAGES / "notebook.jpg", clip=two_rows, quality=80)
 
