@@ -48,6 +48,16 @@ def scratch_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def unsynced_states():
+    """No test cuts the power, and waiting for the disk takes half the time of most."""
+    from fewtag.store import database
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "_SETUP", f"{database._SETUP}; PRAGMA synchronous = OFF")
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     if not DATA.is_dir():

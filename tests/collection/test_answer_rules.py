@@ -163,7 +163,6 @@ class Machine:
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FEWTAG_TEST_SEEDS", "3"))))
 def test_random_actions_follow_the_rules(tmp_path, seed):
     with Collection(make_photos(tmp_path / "photos", len(PATHS))) as collection:
-        collection.workspace.database.query("PRAGMA synchronous = OFF")
         machine = Machine(collection, seed)
         try:
             for _ in range(80):
