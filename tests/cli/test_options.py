@@ -45,18 +45,19 @@ def exported(cli, *flags):
 
 def test_choices_hold_are_shown_and_can_be_cleared(cli, photos):
     flags = "--exclude Private --no-names --min-precision 0.9 --seed 3 --timezone -03:00 --bom"
+    flags += " --device cpu"
     cli("tag", photos, *OWN, *flags.split())
     said = cli("tag", photos, "--exclude", "014.*").err
     assert "--exclude Private --exclude '014.*' --min-precision 0.9 --no-names" in said
     assert len(read_given(Path("tags.csv"))) == 14 and "Private" not in exported(cli)
     held = {"exclude": ["Private", "014.*"], "names": False, "min-precision": 0.9, "seed": 3}
-    held |= {"timezone": "-03:00", "bom": True}
+    held |= {"timezone": "-03:00", "bom": True, "device": "cpu"}
     assert held.items() <= status(cli)["options"].items()
     assert "--seed 3" in cli("status", photos).err
 
     cli("tag", photos, *(word for key in held for word in ("--clear", key)), "--exclude", "013.*")
     options = status(cli)["options"]
-    assert [options[key] for key in held] == [["013.*"], True, None, 0, None, None]
+    assert [options[key] for key in held] == [["013.*"], True, None, 0, None, None, "auto"]
     assert "Private/x.png" in read_given(Path("tags.csv"))
     assert "did you mean exclude?" in cli("tag", photos, "--clear", "exlude", status=2).err
     assert "by --all-tags" in cli("tag", photos, "--clear", "only-tags", status=2).err

@@ -80,6 +80,8 @@ class _GroupedHelp(TyperCommand):
                 other = "Arguments" if parameter.param_type_name == "argument" else "Running"
                 group = getattr(parameter, "rich_help_panel", None)
                 groups.setdefault(group if isinstance(group, str) else other, []).append(record)
+        if self.name in DECLARED["format"].commands:
+            groups["Formats"] = [(name, format.title) for name, format in FORMATS.items()]
         for group, records in groups.items():
             with formatter.section(group):
                 formatter.write_dl(records, col_max=24)
@@ -109,10 +111,8 @@ def add_command(app: typer.Typer, function: Callable[..., None], example: str) -
 def help_of(option: Option) -> str:
     """The option's own sentence, then its choices, its default and its lifetime."""
     parts = [option.help]
-    if option.name == "format":
-        parts += [f"{name}: {format.title}" for name, format in FORMATS.items()]
-    if option.choices:
-        parts.append(f"One of {', '.join(option.choices[:-1])} or {option.choices[-1]}.")
+    if choices := tuple(FORMATS) if option.name == "format" else option.choices:
+        parts.append(f"One of {', '.join(choices[:-1])} or {choices[-1]}.")
     if option.kind is not bool and option.default not in (None, ()):
         parts.append(f"The default is {option.default}.")
     if option.many:

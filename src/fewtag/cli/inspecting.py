@@ -36,6 +36,8 @@ def status(call: Call, folder: Folder) -> None:
         say(f"{folder}: {count(found.images, 'image')}, {count(len(found.tags), 'tag')}", "bold")
         show_line("State", found.state)
         show_line("Encoded", f"{found.encoded:,}, with {found.encoder}")
+        if (device := found.options["device"]) != "auto":
+            show_line("Device", f"{device}, until --clear device")
         if found.missing:
             show_line("Missing", f"{found.missing:,}, whose answers are kept")
         show_labelled(found.labelled, found.sources)

@@ -8,6 +8,7 @@ from fewtag.labels.answers import resolve
 from fewtag.labels.grouping import groups_of
 from fewtag.learn.records import UNKNOWN, Interval
 from fewtag.pipeline.kept_model import kept_model, with_own_thresholds
+from fewtag.project.devices import asked_device
 from fewtag.project.options import REMEMBERED
 from fewtag.project.workspace import Workspace
 from fewtag.store.log import Source
@@ -45,6 +46,7 @@ def describe(workspace: Workspace) -> Status:
     detail = options.detail or "whole"
     remembered = {option.key: getattr(options, name) for name, option in REMEMBERED.items()} | {
         "detail": detail,
+        "device": asked_device(workspace.database),
         "regions": options.regions,
         "only-tags": workspace.exists and workspace.database.setting("only_tags") is not None,
         "model": options.model_file,

@@ -33,6 +33,16 @@ def open_where_it_ran(database: Database, name: str, open_on: Callable[[str], En
     return encoder
 
 
+def asked_device(database: Database) -> str:
+    devices = database.setting(_SETTING, {}) if database.path.exists() else {}
+    return devices.get(_ASKED, "auto")
+
+
+def forget_devices(database: Database) -> None:
+    if database.path.exists():
+        database.remember(_SETTING, {})
+
+
 def remember_device(database: Database, asked: str, name: str, encoder: Encoder | None) -> None:
     """Note the device that was asked for and, if the encoder has been opened, the one it is on."""
     before = database.setting(_SETTING, {})

@@ -11,6 +11,7 @@ from fewtag.labels.imports import reading, storing
 from fewtag.labels.imports.keywords import needs_pixels
 from fewtag.pipeline.run import saved_models
 from fewtag.pipeline.run.stages import Pipeline
+from fewtag.project.devices import forget_devices
 from fewtag.project.options import LOADED
 
 
@@ -72,11 +73,13 @@ def clear_options(pipeline: Pipeline, keys: Sequence[str]) -> None:
 
 
 def clear_loaded(pipeline: Pipeline, keys: Iterable[str]) -> None:
-    """Let go of the regions or the saved model, if `--clear` names them."""
+    """Let go of the regions, the device or the saved model, if `--clear` names them."""
     named = {key.removeprefix("--") for key in keys}.intersection(LOADED)
     if "regions" in named and pipeline.workspace.options.regions:
         reading.store_regions(pipeline.workspace, None)
         pipeline.drop_table()
+    if "device" in named:
+        forget_devices(pipeline.workspace.database)
     if "model" in named:
         saved_models.give_back_model(pipeline)
         saved_models.stop_learning_on(pipeline.workspace)
