@@ -126,7 +126,7 @@ class Collection:
             Path(folder), _path(state), jobs=jobs, device=device, progress=progress
         )
         self.folder, self.pipeline = workspace.folder, Pipeline(workspace)
-        given = {"encoder": encoder, "method": method, "dtype": dtype, "seed": seed}
+        given: dict[str, Any] = {"encoder": encoder, "method": method, "dtype": dtype, "seed": seed}
         given |= {"model_folder": model_folder, "detail": detail}
         workspace.settings.remembers = remember or not workspace.exists
         workspace.settings.begin(self.folder, given)

@@ -31,6 +31,7 @@ def export(call: Call, folder: Folder) -> None:
         raise InputError(f"--undo goes with --format {XMP}")
     if loaded := [name for name in request.clear if name.removeprefix("--") in LOADED]:
         raise InputError(f"--clear {loaded[0]} goes with fewtag tag")
+    output: Path | None
     if format.default_output:
         output = request.output or Path(format.default_output)
     else:

@@ -147,9 +147,8 @@ class Settings:
             return Options()
         stored = {"detail": None, **self._stored(_LAST_EXPORT, {}), **stored, "limit": None}
         known = {each.name: stored[each.name] for each in fields(Options) if each.name in stored}
-        return Options(
-            **{name: tuple(x) if isinstance(x, list) else x for name, x in known.items()}
-        )
+        known |= {name: tuple(x) for name, x in known.items() if isinstance(x, list)}
+        return Options(**known)
 
     def _read_config(self, names: Iterable[str]) -> None:
         if self._folder is None:

@@ -20,7 +20,9 @@ def write_outputs(
 
     def counted() -> Iterator[TaggedItem]:
         for item in predictions.tagged():
-            counts.update([tag.name for tag in item.tags] or [UNSURE if item.unsure else None])
+            counts.update(tag.name for tag in item.tags)
+            if not item.tags:
+                counts[UNSURE if item.unsure else None] += 1
             yield item
 
     assert request.output
