@@ -13,6 +13,7 @@ import numpy as np
 from fewtag.collection import Collection
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.records import Problem, Tag
+from fewtag.images.find import excluder
 from fewtag.labels.current import CurrentLabels, current_labels
 from fewtag.pipeline.evidence import spots
 from fewtag.pipeline.fitting import can_refit_quickly
@@ -196,9 +197,19 @@ class Session:
 
     def validated_predictions(self) -> Predictions:
         """Wait for a validated model of every answer given so far: the one that downloads use."""
-        revision = self.workspace.database.revision
+        self.workspace.settings.reload()
+        revision, is_excluded = (
+            self.workspace.database.revision,
+            excluder(self.workspace.options.exclude),
+        )
+        table, holds_excluded = None, False
         while not self.activity.stopping.is_set():
             view = self.view() if self.fitter.snapshot else None
+            if view and view.index.table is not table:
+                table = view.index.table
+                holds_excluded = any(map(is_excluded, table.line_paths))
+            # Files that have just been excluded leave the table with the next scan.
+            view = None if holds_excluded else view
             seen = view.snapshot.mark if view else None
             if view and seen and (view.is_fitted or seen.revision > revision):
                 if (fitted := view.snapshot.fitted) is None:
