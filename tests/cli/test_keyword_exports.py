@@ -32,7 +32,7 @@ def colour(number):
 
 
 @pytest.fixture
-def archive(tmp_path):
+def new_archive(tmp_path):
     (folder := tmp_path / "archive").mkdir()
     for number in range(PHOTOS):
         save(folder, number, [colour(number)] if number < KEYWORDED else [])
@@ -40,9 +40,19 @@ def archive(tmp_path):
 
 
 @pytest.fixture
-def collection(archive, reads, own_cache):
-    with Collection(archive, encoder="picsom") as opened:
-        opened.import_labels("keywords")
+def archive(request, tmp_path, tmp_path_factory, reads, own_cache):
+    """With its keywords learned. The first test does that, and the others get a copy."""
+    if not (kept := tmp_path_factory.getbasetemp() / "learned archive").exists():
+        with Collection(request.getfixturevalue("new_archive"), encoder="picsom") as opened:
+            opened.import_labels("keywords")
+            opened.export("xmp", dry_run=True)
+        shutil.copytree(tmp_path, kept)
+    return shutil.copytree(kept, tmp_path, dirs_exist_ok=True) / "archive"
+
+
+@pytest.fixture
+def collection(archive):
+    with Collection(archive) as opened:
         yield opened
 
 
@@ -285,34 +295,34 @@ def test_a_corrected_keyword_replaces_the_old_one_at_once(cli, archive, exports)
             assert fields_of(archive / "025.jpg.xmp")["hierarchy"] == [f"colour|{spelling}"]
 
 
-def test_only_tags_holds_until_all_tags(cli, archive, tmp_path):
+def test_only_tags_holds_until_all_tags(cli, new_archive, tmp_path):
     (tmp_path / "only.txt").write_text("colour|red")
-    assert learn(cli, archive, "--tags", "only.txt", "--only-tags")["tags"] == 2
-    save(archive, 30, ["new"])
-    assert set(learn(cli, archive)["given"]) == {"colour", "colour|red"}
+    assert learn(cli, new_archive, "--tags", "only.txt", "--only-tags")["tags"] == 2
+    save(new_archive, 30, ["new"])
+    assert set(learn(cli, new_archive)["given"]) == {"colour", "colour|red"}
     write_csv(tmp_path / "more.csv", [("031.jpg", "more")])
-    assert "until --all-tags" in cli("tag", archive, "--labels", "more.csv").err
-    given = json.loads(cli("tag", archive, "--all-tags", "--json").out)["given"]
+    assert "until --all-tags" in cli("tag", new_archive, "--labels", "more.csv").err
+    given = json.loads(cli("tag", new_archive, "--all-tags", "--json").out)["given"]
     assert set(given) == {"colour", *map(colour, range(3)), "new", "more"}
 
 
-def test_standing_options(cli, archive, tmp_path):
-    (archive / "Private").mkdir()
-    save(archive / "Private", 50)
-    (archive / "fewtag.toml").write_text(
+def test_standing_options(cli, new_archive, tmp_path):
+    (new_archive / "Private").mkdir()
+    save(new_archive / "Private", 50)
+    (new_archive / "fewtag.toml").write_text(
         '[tag]\nlabels = "keywords"\nencoder = "picsom"\nexclude = ["Private"]\n'
         'min-precision = 0.8\noutput = "all.csv"\n'
         '[export]\nformat = "xmp"\nunder = "Auto"\nexclude-tag = ["colour|red"]\n',
         encoding="utf-8-sig",
     )
-    assert "From fewtag.toml: --labels, --encoder" in cli("tag", archive).err
-    assert len(read_given(archive / "all.csv")) == PHOTOS
-    lines = cli("export", archive, "--dry-run").out.splitlines()
+    assert "From fewtag.toml: --labels, --encoder" in cli("tag", new_archive).err
+    assert len(read_given(new_archive / "all.csv")) == PHOTOS
+    lines = cli("export", new_archive, "--dry-run").out.splitlines()
     assert lines[:2] == ["025.jpg.xmp: +Auto|colour|green", "026.jpg.xmp: +Auto|colour|blue"]
-    assert "+Guess|colour" in cli("export", "--under", "Guess", archive, "--dry-run").out
-    cli("export", archive, "--format", "csv")
-    (archive / "fewtag.toml").unlink()
-    assert "--exclude Private --min-precision 0.8" in cli("tag", archive).err
+    assert "+Guess|colour" in cli("export", "--under", "Guess", new_archive, "--dry-run").out
+    cli("export", new_archive, "--format", "csv")
+    (new_archive / "fewtag.toml").unlink()
+    assert "--exclude Private --min-precision 0.8" in cli("tag", new_archive).err
     assert len(read_given(tmp_path / "tags.csv")) == PHOTOS
 
 
@@ -335,17 +345,17 @@ class TestNothingIsEncodedAgainUnasked:
         return machine
 
     @pytest.mark.parametrize("history", ["asked", "a new GPU", "an older state"])
-    def test_on_another_device(self, cli, archive, reads, machine, history):
+    def test_on_another_device(self, cli, new_archive, reads, machine, history):
         machine["best"] = "cuda" if history == "asked" else "cpu"
-        learn(cli, archive, "--dtype", "float32", *["--device", "cpu"] * (history == "asked"))
+        learn(cli, new_archive, "--dtype", "float32", *["--device", "cpu"] * (history == "asked"))
         machine["best"] = "cuda"
         if history == "an older state":
-            with Collection(archive) as collection:
+            with Collection(new_archive) as collection:
                 collection.workspace.database.remember("devices", {})
         reads.clear()
-        cli("search", archive, "--like", "000.jpg")
-        cli("export", archive, "--format", "csv")
-        cli("tag", archive)
+        cli("search", new_archive, "--like", "000.jpg")
+        cli("export", new_archive, "--format", "csv")
+        cli("tag", new_archive)
         assert reads == []
 
     def test_after_the_cache_is_lost(self, cli, archive, own_cache, monkeypatch):

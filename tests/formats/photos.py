@@ -22,6 +22,7 @@ FIELDS = {
     "tags_list": ("digiKam:TagsList", "http://www.digikam.org/ns/1.0/"),
 }
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+_QUARTERS = quarters()
 
 needs_exiftool = pytest.mark.skipif(
     not shutil.which("exiftool"), reason="exiftool is not installed"
@@ -48,7 +49,7 @@ def xmp(attributes="", body="", array="Bag", **fields):
 
 def photo(path, format="JPEG", **options):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(saved(quarters(), format, **options))
+    path.write_bytes(saved(_QUARTERS, format, **options))
     return path
 
 
@@ -57,7 +58,7 @@ def iptc(*texts, number=25):
 
 
 def with_segments(*segments, **options):
-    data = saved(quarters(), **options)
+    data = saved(_QUARTERS, **options)
     packed = (struct.pack(">BBH", 255, marker, len(body) + 2) + body for marker, body in segments)
     return data[:2] + b"".join(packed) + data[2:]
 
@@ -127,8 +128,10 @@ def exiftool(*arguments):
     return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
 
 
-def exiftool_reads(path):
-    return json.loads(exiftool("-j", "-n", "-G1", "-a", "-struct", "-XMP:all", "-Warning", path))[0]
+def exiftool_reads(*paths):
+    """The XMP of one file, or a list for several: exiftool is slow to start."""
+    read = json.loads(exiftool("-j", "-n", "-G1", "-a", "-struct", "-XMP:all", "-Warning", *paths))
+    return read if len(paths) > 1 else read[0]
 
 
 def windows(keyword):

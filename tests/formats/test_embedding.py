@@ -170,30 +170,31 @@ def test_an_image_is_never_written_without_embed(tmp_path):
     assert b"heron" not in image.read_bytes()
 
 
-@pytest.mark.parametrize(
-    ("name", "old", "new", "reason"),
-    [
-        ("a.jpg", b"A caption", b"A captiom", "IFD0:ImageDescription"),
-        ("a.jpg", b"a profile", b"a profilf", "its image data"),
-        ("a.jpg", b">4<", b">5<", "its XMP"),
-        ("motion.jpg", b" and more", b"", "its image data"),
-        ("c.tif", bytes([220, 20, 20]), bytes([221, 20, 20]), "its image data"),
-    ],
-)
-def test_a_copy_that_differs_is_thrown_away(tmp_path, monkeypatch, name, old, new, reason):
-    (tmp_path / name).write_bytes(FILES[name]())
+def test_a_copy_that_differs_is_thrown_away(tmp_path, monkeypatch):
+    faults = {
+        "1/a.jpg": (b"A caption", b"A captiom", "IFD0:ImageDescription"),
+        "2/a.jpg": (b"a profile", b"a profilf", "its image data"),
+        "3/a.jpg": (b'="4"', b'="5"', "its XMP"),
+        "4/motion.jpg": (b" and more", b"", "its image data"),
+        "5/c.tif": (bytes([220, 20, 20]), bytes([221, 20, 20]), "its image data"),
+    }
+    for path in map(tmp_path.joinpath, faults):
+        path.parent.mkdir()
+        path.write_bytes(FILES[path.name]())
     before = contents(tmp_path)
 
     def write_badly(folder, rewrites):
-        errors, draft = drafts.write_drafts(folder, rewrites), folder / rewrites[0].draft
-        data = draft.read_bytes()
-        draft.write_bytes(data.replace(old, new, 1).replace(b'="4"', b'="5"', old == b">4<"))
+        errors = drafts.write_drafts(folder, rewrites)
+        for rewrite in rewrites:
+            draft = folder / rewrite.draft
+            draft.write_bytes(draft.read_bytes().replace(*faults[rewrite.file.path][:2], 1))
         return errors
 
     monkeypatch.setattr(rewriting, "write_drafts", write_badly)
-    report = export(tmp_path, {name: ["heron"]}, embed=True)
-    assert f"would have changed {reason}" in dict(report.problems)[name]
-    assert (report.changes, report.failed, contents(tmp_path)) == ([], 1, before)
+    report = export(tmp_path, dict.fromkeys(faults, ("heron",)), embed=True)
+    for name, (*_, reason) in faults.items():
+        assert f"would have changed {reason}" in dict(report.problems)[name]
+    assert (report.changes, report.failed, contents(tmp_path)) == ([], len(faults), before)
 
 
 def test_an_edit_made_meanwhile_is_not_overwritten(tmp_path, monkeypatch):

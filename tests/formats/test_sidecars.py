@@ -464,6 +464,7 @@ def test_any_tags_are_written_as_they_are(tmp_path_factory, tags):
 
 @needs_exiftool
 def test_sample_sidecars_lose_nothing(samples, tmp_path):
+    sidecars = {}
     for source in samples.rglob("*.xmp"):
         folder = photo(tmp_path / source.name / "a.jpg").parent
         sidecar = Path(shutil.copyfile(source, folder / "a.xmp"))
@@ -471,8 +472,11 @@ def test_sample_sidecars_lose_nothing(samples, tmp_path):
         if source.name == "photoshop_sample.xmp":
             assert "not well-formed" in report.problems[0].reason
             assert sidecar.read_bytes() == source.read_bytes()
-            continue
-        before, after = exiftool_reads(source), exiftool_reads(sidecar)
+        else:
+            sidecars[source] = sidecar
+    read = exiftool_reads(*sidecars, *sidecars.values())
+    for number, (source, sidecar) in enumerate(sidecars.items()):
+        before, after = read[number :: len(sidecars)]
         assert "bird|heron" in after["XMP-lr:HierarchicalSubject"]
         assert after.keys() & {"ExifTool:Warning"} <= before.keys()
         for name in before.keys() - {"SourceFile", "ExifTool:Warning"}:
@@ -480,7 +484,7 @@ def test_sample_sidecars_lose_nothing(samples, tmp_path):
             assert (after[name][: len(before[name])] if is_keywords else after[name]) == before[
                 name
             ]
-        undo(folder)
+        undo(sidecar.parent)
         assert canonical(sidecar.read_bytes()) == canonical(
             source.read_bytes().replace(b"<?xpacket?>", b"")
         )
