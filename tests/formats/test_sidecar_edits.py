@@ -106,6 +106,17 @@ def test_a_sidecar_has_no_date_that_outranks_the_images(tmp_path, exif, dates, e
     assert found == ({"DateCreated": expected} if expected else {})
 
 
+@pytest.mark.parametrize("year", ["2021", "1990"], ids=["copied", "corrected"])
+def test_a_date_that_version_0_1_copied_leaves_an_edited_sidecar(tmp_path, year):
+    exif = with_exif("1987:06:05 04:03:02")
+    photo(tmp_path / "a.jpg", xmp=xmp('xmp:CreateDate="2021"'), exif=exif)
+    packet, sidecar = Packet(RELEASED.encode()), tmp_path / "a.jpg.xmp"
+    packet.set_value("xmp:CreateDate", year)
+    sidecar.write_bytes(packet.to_bytes())
+    export(tmp_path, ["heron"])
+    assert copied(sidecar).get("CreateDate") == (None if year == "2021" else {year})
+
+
 def test_a_sidecar_has_no_position_that_outranks_exif(tmp_path):
     photo(tmp_path / "a.jpg", xmp=xmp(POSITION), exif=with_exif(position=True))
     export(tmp_path, ["heron"])

@@ -33,6 +33,12 @@ def test_siblings_that_differ_even_with_three_examples_each():
     assert not any(lookalikes(yeses, yeses, ["Animals"] * 10))
 
 
+def test_three_examples_are_too_few_to_suspect_an_unrelated_tag():
+    yeses = [ROWS < 3, ROWS // 3 == 1]
+    assert lookalikes(yeses, [ROWS < 6] * 2, ["People"] * 2) == [[1], [0]]
+    assert lookalikes(yeses, [ROWS < 6] * 2, ["", ""]) == [[], []]
+
+
 def test_keywords_that_mostly_go_together_are_no_alternatives():
     yeses = [ROWS < 24, PEOPLE & (ROWS >= 6)]
     assert lookalikes(yeses, [PEOPLE, PEOPLE], ["", ""]) == [[], []]

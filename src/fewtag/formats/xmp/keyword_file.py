@@ -12,7 +12,13 @@ from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.fields import FIELDS, HIERARCHY, SUBJECT, TAGS_LIST, Entries, key, keys
 from fewtag.formats.xmp.packet import FRAME, NAMESPACES, Packet
 from fewtag.formats.xmp.record import PROPERTIES, WHOLE_FILE, Record
-from fewtag.formats.xmp.seeding import copy_place, has_last_copies, place_digest, seed
+from fewtag.formats.xmp.seeding import (
+    copy_place,
+    drop_copied_dates,
+    has_last_copies,
+    place_digest,
+    seed,
+)
 from fewtag.formats.xmp.vendors import VENDOR_FIELDS, remove_vendor_keywords, vendor_keywords
 
 
@@ -126,6 +132,11 @@ class KeywordFile:
         elif not (self._is_ours and place_digest(self.packet) in map(place_digest, sources)):
             return  # Otherwise the place is a copy from before there was a record of that.
         self.record = replace(self.record, place=place_digest(self.packet))
+
+    def drop_copied_dates(self, image: Packet, sources: Sequence[Packet]) -> None:
+        """For a sidecar of fewtag's that `seed_again` leaves alone, since it has been edited."""
+        if self._is_ours and not self.is_ours_alone():
+            drop_copied_dates(self.packet, image, sources)
 
     def keep_last_captions(self, sources: Sequence[Packet]) -> None:
         """Do not delete this sidecar if it has people's words that the sources have lost."""

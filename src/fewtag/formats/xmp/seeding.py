@@ -92,6 +92,15 @@ def copy_place(packet: Packet, sources: Sequence[Packet]) -> None:
     _take(packet, chosen, list(filter(_is_place, packet.properties())))
 
 
+def drop_copied_dates(packet: Packet, image: Packet, sources: Sequence[Packet]) -> None:
+    """Version 0.1 copied the dates of the image's XMP. They go, unless somebody changed one."""
+    own, original = packet.properties(), image.properties()
+    dates = [n for n in own if _DATE.fullmatch(n) and n not in map(qualified, _CHANGED)]
+    if dates and all(own[name] == original.get(name) for name in dates):
+        chosen = {n: value for n, value in _first_of_each(sources).items() if _DATE.fullmatch(n)}
+        _take(packet, chosen, dates)
+
+
 def place_digest(packet: Packet) -> str:
     """Of the position and the place names, or "" without any."""
     place = sorted((n, sorted(texts)) for n, texts in packet.properties().items() if _is_place(n))

@@ -6,12 +6,14 @@ recognises no faces can only toss a coin between them.
 
 import numpy as np
 
-from fewtag.learn.evaluation.mann_whitney import RankTest, group_means, mann_whitney
+from fewtag.learn.evaluation.mann_whitney import group_means, mann_whitney
 
 _LEAST_AUC, _P_VALUE = 0.75, 0.01
 _PLAIN_AUC = 0.95
 """This needs no p-value, which three examples of each tag could never reach."""
 _FEWEST = 3
+_FEWEST_UNRELATED = 5
+"""Siblings must prove that they differ. Among all other tags, a few would fail that by chance."""
 _LEAST_SHARE = 0.25
 """A look-alike with fewer pictures, for each of the tag's, cannot spoil many guesses."""
 _COMPARED = 3
@@ -41,13 +43,16 @@ def find_lookalikes(
         theirs = yeses[:, others].any(axis=1)
         sides = yeses[:, tag] & ~theirs, theirs & ~yeses[:, tag]
         sizes = [len(np.unique(groups[side])) for side in sides]
-        if min(sizes) < _FEWEST or sides[1].sum() < _LEAST_SHARE * counts[tag]:
+        are_siblings = bool(parents[tag]) and parents[others[0]] == parents[tag]
+        fewest = _FEWEST if are_siblings else _FEWEST_UNRELATED
+        if min(sizes) < fewest or sides[1].sum() < _LEAST_SHARE * counts[tag]:
             return False
         margins = odds[:, tag] - odds[:, others].max(axis=1)
-        return not any(
-            _is_clear(mann_whitney(*(group_means(scores[x], groups[x]) for x in sides)))
-            for scores in (odds[:, tag], margins)
-        )
+        for scores in (odds[:, tag], margins):
+            auc, p_value = mann_whitney(*(group_means(scores[x], groups[x]) for x in sides))
+            if auc >= _LEAST_AUC and (not are_siblings or p_value <= _P_VALUE or auc >= _PLAIN_AUC):
+                return False
+        return True
 
     found: list[list[int]] = [[] for _ in parents]
     for tag in np.flatnonzero(is_compared).tolist():
@@ -62,7 +67,3 @@ def find_lookalikes(
         if not found[tag] and len(siblings) > 1 and is_confused(tag, siblings):
             found[tag] = siblings[np.argsort(-counts[siblings])[:_COMPARED]].tolist()
     return found
-
-
-def _is_clear(test: RankTest) -> bool:
-    return test.auc >= _PLAIN_AUC or (test.auc >= _LEAST_AUC and test.p_value <= _P_VALUE)

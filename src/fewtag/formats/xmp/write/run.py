@@ -190,6 +190,7 @@ class KeywordRun:
             sidecar.keep_last_captions(seeds)
         if existing and images and not any(each.damage for each in images):
             sidecar.seed_again(seeds, copies)
+            sidecar.drop_copied_dates(images[0].xmp.packet, seeds)
         # Strays that the image's own record lists need no place in the sidecar's.
         in_images = fields.keys(text for each in images for text in each.xmp.recorded)
         recorded = fields.keys(sidecar.recorded) - in_images
