@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fewtag import Collection
-from fewtag.core.patches import Patches
+from fewtag.core.features import Features
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("FEWTAG_DATA", ROOT.parent / "shared" / "data"))
@@ -22,13 +22,16 @@ class Dataset:
 
     folder: Path
     paths: list[str]
-    vectors: np.ndarray
+    features: Features
     tags: list[str]
     truth: np.ndarray
     is_test: np.ndarray
     embed: Callable[[Sequence[str]], np.ndarray]
     sizes: np.ndarray
-    patches: Patches | None
+
+    @property
+    def vectors(self) -> np.ndarray:
+        return self.features.vectors
 
     def draws(self, n_labels: int | str) -> list[np.ndarray]:
         """The rows of each published draw of that many labels, or of "all"."""
@@ -64,7 +67,7 @@ def load(
     else:
         paths = [row["path"] for row in rows]
         collection = Collection(folder / "images", state, **options)
-    table = collection.table
+    table = collection.pipeline.table
     row_of = dict(zip(table.line_paths, table.line_rows, strict=True))
     places = [row_of[path] for path in paths]
     collection.close()
@@ -73,13 +76,12 @@ def load(
     return Dataset(
         folder=folder,
         paths=[row["path"] for row in rows],
-        vectors=table.vectors[places],
+        features=table.features.take(places),
         tags=tags,
         truth=np.array([[tag in its_tags for tag in tags] for its_tags in sets]),
         is_test=np.array([row["split"] == "test" for row in rows]),
         embed=collection.workspace.embed,
         sizes=np.array([(table.files[at].width, table.files[at].height) for at in places]),
-        patches=table.patches[places] if table.patches else None,
     )
 
 

@@ -46,7 +46,7 @@ def gains(case: Case, evidence: Evidence, rows: np.ndarray, names: Names | None)
     """Each part's name and gain, scored on these rows."""
 
     def score(fit: Fit) -> float:
-        probabilities = fit.scorer.probabilities(case.data.vectors[rows])
+        probabilities = fit.scorer.probabilities(case.data.features.take(rows))
         return 100 * mean_average_precision(case.data.truth[rows].astype(np.int8), probabilities)
 
     def refit(labels: Evidence = evidence, names: Names | None = names, **weights: float) -> float:

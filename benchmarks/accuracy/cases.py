@@ -6,17 +6,17 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
-from fewtag.learn.model.patches.fitting import fit_with_patches
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.common import Dataset, load
+from fewtag.core.features import Features
 from fewtag.core.records import Tag
+from fewtag.learn.evaluation.groups import group_near_copies
 from fewtag.learn.evaluation.metrics import measure
 from fewtag.learn.evaluation.thresholds import choose_thresholds
-from fewtag.learn.model.linear.summary import Summary, summarise
-from fewtag.learn.model.patches.sample import PatchSample
-from fewtag.learn.model.patches.scorer import apply_scorer
+from fewtag.learn.model.fitting import fit_default
+from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names, describe_names
 from fewtag.learn.records import Evidence, Fit
 from fewtag.learn.space import unit_rows
@@ -58,15 +58,14 @@ class Case:
         return [self.evidence(rows) for rows in draws]
 
     def fit(self, evidence: Evidence, names: Names | None, **options) -> Fit:
-        return fit_with_patches(evidence, self.summary, names, seed=0, **options)
+        return fit_default(evidence, self.summary, names, seed=0, **options)
 
     def tag(self, fit: Fit, evidence: Evidence, **options) -> tuple[np.ndarray, np.ndarray]:
         """The test rows' probabilities, and the tags that they are given."""
-        sample, patches = self.summary.patches, self.data.patches
-        drawn = (sample.vectors, sample.patches) if sample else (self.summary.sample,)
-        cuts = choose_thresholds(fit, evidence, *drawn, **options)
-        patches = patches and patches[self.data.is_test]
-        probabilities = apply_scorer(fit.scorer, self.test_vectors, patches)
+        cuts = choose_thresholds(
+            fit.expected(self.summary.sample), fit.held_out, evidence, **options
+        )
+        probabilities = fit.scorer.probabilities(self.test_features)
         return probabilities, probabilities >= cuts
 
     def run(self, labels: list[Evidence], names: Names | None, **options) -> Figures:
@@ -101,10 +100,14 @@ class Case:
     def test_truth(self) -> np.ndarray:
         return self.data.truth[self.data.is_test]
 
+    @property
+    def test_features(self) -> Features:
+        return self.data.features.take(self.data.is_test)
+
     def evidence(self, rows: np.ndarray) -> Evidence:
-        vectors, answers = self.data.vectors[rows], self.data.truth[rows].astype(np.int8)
-        evidence = Evidence.plain(vectors.astype(np.float32), answers, np.arange(len(rows)))
-        return replace(evidence, patches=self.data.patches and self.data.patches[rows])
+        features, answers = self.data.features.take(rows), self.data.truth[rows].astype(np.int8)
+        groups = group_near_copies(features.vectors, np.full(len(rows), np.nan))
+        return Evidence.plain(features, answers, groups)
 
 
 @cache
@@ -113,11 +116,8 @@ def case_of(name: str, encoder: str = "siglip2", detail: str = "whole") -> Case:
 
 
 def case_from(data: Dataset, *, standardise: bool = False) -> Case:
-    summary = summarise(data.vectors, seed=0, standardise=standardise)
-    if data.patches:
-        order = np.random.default_rng(0).permutation(len(data.vectors))
-        summary = replace(summary, patches=PatchSample.of(data.vectors[order], data.patches[order]))
-    return Case(data, summary)
+    shuffled = data.features.take(np.random.default_rng(0).permutation(len(data.features)))
+    return Case(data, Summary.of(shuffled, seed=0, standardise=standardise))
 
 
 @cache

@@ -64,7 +64,7 @@ def clear_cases(run: Run) -> np.ndarray:
 
 def one_album(run: Run) -> np.ndarray:
     """Labels come from the 30% to 80% of the images that are most like one of them."""
-    points = run.case.summary.space(run.case.data.vectors)
+    points = run.case.summary.vectors.space(run.case.data.vectors)
     likeness = points @ run.rng.choice(points)
     return (likeness >= np.quantile(likeness, run.rng.uniform(0.2, 0.7))).astype(float)
 
@@ -89,7 +89,7 @@ WAYS: dict[str, tuple[Callable[[Run], np.ndarray], int]] = {
 @cache
 def sites_of(name: str) -> np.ndarray:
     case = case_of(name)
-    return KMeans(SITES, random_state=0).fit_predict(case.summary.space(case.data.vectors))
+    return KMeans(SITES, random_state=0).fit_predict(case.summary.vectors.space(case.data.vectors))
 
 
 def simulate(way: str, seed: int) -> Result:

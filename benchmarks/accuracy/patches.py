@@ -11,8 +11,6 @@ import numpy as np
 
 from benchmarks.accuracy.cases import Case, case_of, print_header, print_row
 from benchmarks.common import read_rows
-from fewtag.learn.model.patches.evidence import locate
-from fewtag.learn.model.patches.scorer import apply_scorer
 from fewtag.learn.records import Evidence
 
 LABELS = 45
@@ -52,7 +50,7 @@ def share_on_the_thing(case: Case, boxes: Boxes) -> float:
     for evidence in case.labels(LABELS):
         fit = case.fit(evidence, case.names)
         items, tags = np.nonzero(case.tag(fit, evidence)[1] & case.test_truth)
-        found = locate(fit.scorer.classifier, case.data.patches[test], items, tags)
+        found = fit.scorer.evidence(case.test_features, items, tags)
         for row, tag, (area, _) in zip(test[items], tags, found, strict=True):
             centre = np.reshape(area, (2, 2)).mean(0)
             hits.append(any(((b[:2] <= centre) & (centre <= b[2:])).all() for b in boxes[row, tag]))
@@ -62,7 +60,7 @@ def share_on_the_thing(case: Case, boxes: Boxes) -> float:
 def species_first(case: Case) -> int:
     """How many images have a true tag as their likeliest, from names alone."""
     data, (nothing,) = case.data, case.labels(0)
-    probabilities = apply_scorer(case.fit(nothing, case.names).scorer, data.vectors, data.patches)
+    probabilities = case.fit(nothing, case.names).scorer.probabilities(data.features)
     return int(data.truth[np.arange(len(data.truth)), probabilities.argmax(1)].sum())
 
 
@@ -70,14 +68,14 @@ def column(detail: str) -> dict[str, str]:
     case, cells = case_of("coco256", detail=detail), {}
     boxes = true_boxes(case)
     draws = {"No labels": case.labels(0), f"{LABELS} labels": case.labels(LABELS)}
-    if case.data.patches:
+    if case.summary.patches:
         draws["with a click on each yes"] = pointed(case, boxes, click=True)
         draws["with the true boxes"] = pointed(case, boxes, click=False)
     for names, note in (case.names, ""), (None, ", no names"):
         for title, labels in draws.items():
             if names or len(labels[0].answers):
                 cells[title + note] = "{:.1f} / {:.1f}".format(*case.run(labels, names))
-    if case.data.patches:
+    if case.summary.patches:
         cells["Evidence on the thing, %"] = f"{share_on_the_thing(case, boxes):.0f}"
     cells["traps21: right species first"] = str(species_first(case_of("traps21", detail=detail)))
     return cells

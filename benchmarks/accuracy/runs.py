@@ -22,7 +22,7 @@ def run_figures(name: str, size: Size, detail: str) -> Figures:
                 photos.add_tags(data.tags)
                 if labels:
                     photos.import_labels(labels, tags=data.tags)
-                predictions, table = photos.predictions(), photos.table
+                predictions, table = photos.pipeline.predictions(), photos.pipeline.table
                 row_of = dict(zip(table.line_paths, table.line_rows, strict=True))
                 rows = np.array([row_of[path] for path in data.paths])[data.is_test]
                 probabilities = predictions.probabilities(rows)

@@ -12,7 +12,8 @@ from benchmarks.accuracy.cases import Case, case_of, print_header, print_row
 from benchmarks.accuracy.trust import draw, estimate_and_truth, evidence_of
 from fewtag.learn.active.selection import pick_for_tag, pick_varied, suggest
 from fewtag.learn.names import Names
-from fewtag.learn.records import Evidence, Fit, Scorer
+from fewtag.learn.records import Evidence, Fit
+from fewtag.learn.scorer import Scorer
 
 ROUND, ROUNDS, RANDOM_LABELS = 50, 6, 450
 PAGE, PAGES = 25, 8
@@ -37,7 +38,8 @@ def suggested(case: Case, names: Names | None, seed: int) -> tuple[np.ndarray, E
             vectors,
             unlabelled(case, rows),
             ROUND,
-            score=scorer and (lambda at, scorer=scorer: scorer.probabilities(vectors[at])),
+            score=scorer
+            and (lambda at, scorer=scorer: scorer.probabilities(case.data.features.take(at))),
             evidence=evidence,
             seed=seed * ROUNDS + turn,
             labelled_rows=rows,
@@ -56,7 +58,7 @@ def paged(case: Case, names: Names | None) -> np.ndarray:
             rows = np.r_[rows, pick_varied(vectors, free, PAGE, seed=page)]
             continue
         scorer = quick_scorer(case, evidence_of(case, rows, np.zeros(len(rows), bool)), names)
-        chances = scorer.probabilities(vectors)[:, 0]
+        chances = scorer.probabilities(case.data.features)[:, 0]
         if yes.any():
             picked = pick_for_tag(
                 vectors, free, chances, PAGE, yes_rows=rows[yes], no_rows=rows[~yes], seed=0
@@ -68,7 +70,7 @@ def paged(case: Case, names: Names | None) -> np.ndarray:
 
 
 def mean_precision(case: Case, fit: Fit) -> float:
-    scores = fit.scorer.probabilities(case.test_vectors)
+    scores = fit.scorer.probabilities(case.test_features)
     pairs = zip(case.test_truth.T, scores.T, strict=True)
     return 100 * np.mean(
         [average_precision_score(yes, column) for yes, column in pairs if yes.any()]

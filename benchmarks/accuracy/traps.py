@@ -64,7 +64,7 @@ def real_frames():
     for way in WAYS:
         with opened(SOURCE / "images", way, boxes) as collection:
             collection.add_tags(sorted(set(truth.values())))
-            predictions = collection.predictions()
+            predictions = collection.pipeline.predictions()
             paths, rows = predictions.table.line_paths, predictions.table.line_rows
             best = np.array(predictions.model.names)[predictions.probabilities(rows).argmax(1)]
             right = {path: truth[path] == name for path, name in zip(paths, best, strict=True)}
@@ -111,7 +111,9 @@ def clips(folder, scenes):
         wanted[write_clip(with_clips / f"{scene.site}.mp4", images, RATE).name] = scene.species
     with opened(with_clips, "patches", []) as collection:
         collection.import_labels(WORK / "labels.csv")
-        items = [x for x in collection.predictions().tagged(evidence=True) if x.path in wanted]
+        items = [
+            x for x in collection.pipeline.predictions().tagged(evidence=True) if x.path in wanted
+        ]
         whens = [next((t.when for t in x.tags if t.name == wanted[x.path]), None) for x in items]
         timed = tally(VISIT <= when < VISIT + 1 for when in whens if when is not None)
         print(
@@ -130,7 +132,7 @@ def main():
     for way in WAYS:
         with opened(folder, way, [(x.path, x.box) for x in scenes]) as collection:
             collection.import_labels(WORK / "labels.csv")
-            findings = Findings(collection.predictions())
+            findings = Findings(collection.pipeline.predictions())
         frames(way, findings, scenes)
         events(way, findings, scenes)
     real_frames()

@@ -30,9 +30,9 @@ def draw(case: Case, n: int | None, seed: int) -> np.ndarray:
 def evidence_of(case: Case, rows: np.ndarray, random: np.ndarray | None = None) -> Evidence:
     """Rows that are not `random` were chosen by the model. With None, nobody knows."""
     no = np.zeros(len(rows), bool)
-    vectors, answers = case.data.vectors[rows], case.data.truth[rows].astype(np.int8)
+    features, answers = case.data.features.take(rows), case.data.truth[rows].astype(np.int8)
     origins = (no, no) if random is None else (random, ~random)
-    return Evidence(vectors.astype(np.float32), answers, np.arange(len(rows)), *origins, no)
+    return Evidence(features, answers, np.arange(len(rows)), *origins, no)
 
 
 def estimate_and_truth(
@@ -52,8 +52,8 @@ def estimate_and_truth(
     vectors, sample = case.data.vectors, case.summary.sample
     folders = np.full(len(vectors), "") if folders is None else folders
     own = np.full(len(case.data.tags), np.nan) if own is None else own
-    thresholds = choose_thresholds(fit, evidence, sample)
-    probabilities, rest = fit.scorer.probabilities(vectors), unlabelled_rows(case, rows)
+    thresholds = choose_thresholds(fit.expected(sample), None, evidence)
+    probabilities, rest = fit.scorer.probabilities(case.data.features), unlabelled_rows(case, rows)
     everything = Scored(
         vectors, probabilities, probabilities >= thresholds, np.arange(len(vectors)), folders
     )
@@ -61,11 +61,11 @@ def estimate_and_truth(
     def refit(split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         part = evidence_of(case, rows[split[0]])
         without = case.fit(part, names, previous=fit)
-        scores = without.scorer.probabilities(vectors[rows[split[1]]])
-        cuts = choose_thresholds(without, part, sample)
+        scores = without.scorer.probabilities(case.data.features.take(rows[split[1]]))
+        cuts = choose_thresholds(without.expected(sample), None, part)
         return scores, cuts, scores >= cuts
 
-    cuts = held_out_thresholds(fit, evidence, sample, thresholds)
+    cuts = held_out_thresholds(fit, evidence, thresholds)
     held_out = hold_out(
         evidence,
         replace(everything[rows], probabilities=fit.held_out, given=fit.held_out >= cuts),
