@@ -1125,13 +1125,6 @@ class Collection:
         if not self.workspace.exists:
             raise InputError(f"{self.folder} has no answers yet: run fewtag tag or fewtag review")
 
-    def __getattr__(self, name: str) -> Any:  # SHIM
-        if name in ("table", "model", "trained", "predictions"):
-            return getattr(self.pipeline, name)
-        if name == "options":
-            return self.workspace.options
-        raise AttributeError(name)
-
 
 def _path(path: PathLike | None) -> Path | None:
     return None if path is None else Path(path)
