@@ -40,3 +40,8 @@ def test_score_finds_a_data_frames_columns_by_name(estimator):
     assert estimator.score(world.vectors, y[["c", "a", "b"]]) == pytest.approx(expected)
     with pytest.raises(ValueError, match="other"):
         estimator.score(world.vectors, y.rename(columns={"a": "other"}))
+
+
+def test_a_topic_model_refuses_rows_that_were_scaled_to_sum_to_one():
+    with pytest.raises(ValueError, match="pass counts"):
+        SemiSupervisedLDA().fit(X / X.sum(1, keepdims=True), SIGNS[:, 0] > 0)

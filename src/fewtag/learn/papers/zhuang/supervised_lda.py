@@ -136,6 +136,10 @@ class SupervisedLDA(
         check_non_negative(X, f"{type(self).__name__}, which takes counts")
         if X.max() > _LARGEST_COUNT:
             raise ValueError(f"X must hold counts, of at most {_LARGEST_COUNT:g}")
+        if reset and np.allclose(X.sum(axis=1), 1) and 0 < X.max() < 1:
+            raise ValueError(
+                "each row of X sums to 1, as a document of one word would: pass counts"
+            )
         return X
 
     def _fit_labels(self, X: Rows, labels: ClassLabels) -> Self:
