@@ -14,6 +14,9 @@ from fewtag.core.features import Features
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("FEWTAG_DATA", ROOT.parent / "shared" / "data"))
 RESULTS = ROOT / "benchmarks" / "results"
+SPECIALIST = dict.fromkeys(("plankton", "tiles", "leaves", "trap900"), (45, 200))
+"""The collections of pictures that are all of one kind, and their numbers of labels."""
+SINGLE_LABEL = {"plankton"}
 
 
 @dataclass(frozen=True)

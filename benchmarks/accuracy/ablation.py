@@ -1,102 +1,97 @@
 """What each part of the default model earns: the mAP that is lost without it.
 
-python -m benchmarks.accuracy.ablation [ENCODER:COLLECTION:LABELS...]
+python -m benchmarks.accuracy.ablation [--draws N] [ENCODER:COLLECTION:LABELS...]
 
-Parts are kept or dropped by this table, so it scores training rows that were not labelled, and
-never the test rows. Each row is one refit, at the other weights that validation chose.
+Parts are kept or dropped by this table, so it draws its own labels from the training rows, and
+scores the other training rows. Each cell is the mean of paired runs, with its standard error. A run
+is one refit, at the other weights that validation chose.
 """
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+import argparse
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.accuracy.cases import Case, case_of, print_header, print_row
+from benchmarks.common import SPECIALIST
 from fewtag.learn.evaluation.ranking import mean_average_precision
-from fewtag.learn.model.linear import training, zero_shot
+from fewtag.learn.model.linear import zero_shot
+from fewtag.learn.model.patches import expert, instances, scorer
 from fewtag.learn.names import Names
-from fewtag.learn.records import UNKNOWN, Evidence, Fit
+from fewtag.learn.records import Evidence
 
-BUDGETS = {"corel5k": (45, 450, "all"), "scenes": (20, 200), "posters": (45, 450), "coco256": (45,)}
-COLUMNS = [
-    f"{encoder}:{name}:{size}"
-    for encoder in ("siglip2", "dinov2", "picsom")
-    for name, sizes in BUDGETS.items()
-    for size in sizes
-]
+BUDGETS = {"corel5k": (45, 450), "posters": (45,), "coco256": (45,), **SPECIALIST}
+COLUMNS = [f"siglip2:{name}:{size}" for name, sizes in BUDGETS.items() for size in sizes]
 WEIGHTS = {
-    "Manifold term": "manifold",
     "Self-training": "self_training",
+    "Graph propagation": "propagation",
+    "Manifold term": "manifold",
     "Softmax competition": "competition",
     "Kernel ridge residual": "kernel_residual",
-    "Graph propagation": "propagation",
 }
-SWITCHES: dict[str, Callable[[], AbstractContextManager]] = {
-    "Penalty that grows with the yeses": partial(patch.object, training, "_PENALTY_GROWTH", 0),
-    "Decorrelated names": partial(patch.object, zero_shot, "_TEXT_WHITENING", 0),
+SWITCHES = {
+    "Decorrelated names": (zero_shot, "_TEXT_WHITENING", 0),
+    "Competition for patches": (scorer, "_ODDS_FLOOR", 1e12),
+    "Weight of patches by salience": (expert, "_USUAL_WEIGHTS", (0.45, 0.45)),
+    "Choosing witnesses again": (instances, "_ROUNDS", 0),
 }
-HELD_OUT_OF_ALL = 5
+SCORED_ROWS = 1500
 
 
 def gains(case: Case, evidence: Evidence, rows: np.ndarray, names: Names | None) -> Iterator[tuple]:
     """Each part's name and gain, scored on these rows."""
-
-    def score(fit: Fit) -> float:
-        probabilities = fit.scorer.probabilities(case.data.features.take(rows))
-        return 100 * mean_average_precision(case.data.truth[rows].astype(np.int8), probabilities)
-
-    def refit(labels: Evidence = evidence, names: Names | None = names, **weights: float) -> float:
-        previous = replace(tuned, settings=tuned.settings | weights)
-        return score(case.fit(labels, names, previous=previous))
-
+    features, truth = case.data.features.take(rows), case.data.truth[rows].astype(np.int8)
     tuned = case.fit(evidence, names)
-    whole = score(tuned)
-    yield "The whole model", whole
-    yield "Validation", whole - score(case.fit(evidence, names, validate=False))
+
+    def refit(
+        case: Case = case, names: Names | None = names, without: tuple[str, ...] = ()
+    ) -> float:
+        zeros = {name: 0 for name in tuned.settings if name.endswith(without)}
+        fit = case.fit(evidence, names, previous=replace(tuned, settings=tuned.settings | zeros))
+        return 100 * mean_average_precision(
+            truth, case.normalised(fit.scorer.probabilities(features))
+        )
+
+    yield "The whole model", (whole := refit())
+    yield "Names", whole - refit(names=None)
+    for block in case.summary.experts:
+        others = {name: each for name, each in case.summary.experts.items() if name != block}
+        yield (
+            block.title(),
+            whole - refit(replace(case, summary=replace(case.summary, experts=others))),
+        )
+    unlabelled = "self_training", "propagation", "manifold"
+    yield "Unlabelled images: the next three", whole - refit(without=unlabelled)
     for part, weight in WEIGHTS.items():
-        yield part, whole - refit(**{weight: 0}) if tuned.settings[weight] else 0.0
+        yield part, whole - refit(without=(weight,))
     for part, switch in SWITCHES.items():
-        with switch():
+        with patch.object(*switch):
             yield part, whole - refit()
-    yeses = np.where(evidence.answers == 1, 1, UNKNOWN).astype(np.int8)
-    lone = replace(evidence, answers=yeses)
-    with patch.object(training.pseudo_negatives, "_PER_YES", 0):
-        without = refit(lone)
-    yield "Pseudo-negatives, given yeses and no noes", refit(lone) - without
-    lots = np.random.default_rng(0).random(yeses.shape) * (yeses == 1)
-    one_each = np.where((lots == lots.max(1, keepdims=True)) & (lots > 0), yeses, UNKNOWN)
-    partial_labels = replace(evidence, answers=one_each, partial=~evidence.partial)
-    gain = refit(partial_labels) - refit(partial_labels, label_frequency=1 - 1e-6)
-    yield "Positive-unlabelled loss, given one yes an image", gain
-    if names:
-        yield "Zero-shot prior", whole - score(case.fit(evidence, None, validate=False))
-        shuffled = Names(names.vectors.copy(), names.background)
-        shuffled.vectors[::2] = np.roll(names.vectors[::2], 1, 0)
-        with patch.object(training, "trust_in_names", lambda match, _: np.ones_like(match[0])):
-            without = refit(names=shuffled)
-        yield "Trust in names, half of them shuffled", refit(names=shuffled) - without
 
 
-def column(title: str) -> dict[str, float]:
-    """The mean gains over the draws of one encoder, collection and budget."""
+def column(title: str, draws: int) -> dict[str, str]:
     encoder, name, size = title.split(":")
-    case = case_of(name, encoder.removesuffix("-unnamed"))
-    names = case.names if encoder == "siglip2" else None
-    training_rows, found = np.flatnonzero(~case.data.is_test), []
-    for labelled in case.data.draws(size):
-        if size == "all":
-            labelled = np.setdiff1d(labelled, labelled[::HELD_OUT_OF_ALL])
-        rows = np.setdiff1d(training_rows, labelled)
+    case, found = case_of(name, encoder, detail="patches"), []
+    names = case.names if encoder.startswith("siglip2") else None
+    for seed in range(draws):
+        training = np.random.default_rng(seed).permutation(np.flatnonzero(~case.data.is_test))
+        labelled, rows = np.split(training[: int(size) + SCORED_ROWS], [int(size)])
         found.append(dict(gains(case, case.evidence(labelled), rows, names)))
-    return {part: float(np.mean([draw[part] for draw in found])) for part in found[0]}
+    by_part = {part: [draw[part] for draw in found] for part in found[0]}
+    return {
+        part: f"{np.mean(x):.1f} ± {np.std(x, ddof=1) / draws**0.5:.1f}"
+        for part, x in by_part.items()
+    }
 
 
 def main() -> None:
-    columns = {title: column(title) for title in sys.argv[1:] or COLUMNS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("columns", nargs="*", default=COLUMNS)
+    parser.add_argument("--draws", type=int, default=4)
+    arguments = parser.parse_args()
+    columns = {title: column(title, arguments.draws) for title in arguments.columns}
     print_header("Part", *columns)
     for part in max(columns.values(), key=len):
         print_row(part, *(found.get(part, "–") for found in columns.values()))

@@ -40,17 +40,14 @@ class Objective:
     smoothness: Matrix = None
     covariates: np.ndarray | None = None
     slope_prior: SlopePrior | None = None
-    factors: np.ndarray | None = None
-    """(m,) on the weights inside the penalty."""
 
     def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         d = self.features.shape[1]
         weights, gradient = point[:d], np.empty_like(point)
         value, errors = self.loss(scores(point, self.features, self.covariates))
-        factors = 1 if self.factors is None else self.factors
-        size, pull = self.penalty(weights if self.factors is None else weights * factors)
+        size, pull = self.penalty(weights)
         value += self.alpha * size
-        np.add(self.features.T @ errors, float(self.alpha) * factors * pull, out=gradient[:d])
+        np.add(self.features.T @ errors, float(self.alpha) * pull, out=gradient[:d])
         if self.manifold:
             roughness = self.smoothness @ weights
             value += self.manifold * inner(weights, roughness)
@@ -80,7 +77,7 @@ class Objective:
         else:
             energy = np.einsum("ij,ij->j", self.features, self.features)
         curvature = np.outer(energy, per_entry)
-        curvature += self.alpha * (1 if self.factors is None else self.factors**2)
+        curvature += self.alpha
         if self.manifold:
             curvature += 2 * self.manifold * self.smoothness.diagonal()[:, None]
         if self.covariates is not None and self.slope_prior is not None:

@@ -24,7 +24,6 @@ _TOLERANCE, _FOLD_TOLERANCE = 2e-4, 1e-3
 _UNUSED_TAG_WEIGHT = 0.3
 _CHOSEN_WEIGHT = 0.25
 _TRUST_ROWS = 3000
-_PENALTY_GROWTH = 0.25
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,6 @@ class Trainer:
             features[rows],
             self._loss(rows, settings.label_frequency),
             alpha=settings.ridge,
-            factors=_penalty_factors(self._targets[rows]),
             covariates=self._trusted_covariates(rows, trust),
             slope_prior=slope_prior(named=self.names is not None),
         )
@@ -247,12 +245,3 @@ class Trainer:
         covariates = self._covariates.take(rows, axis=1)
         covariates[1:] *= trust
         return covariates
-
-
-def _penalty_factors(targets: np.ndarray) -> np.ndarray:
-    """(m,) factors on the weights inside the penalty, which so grows with the root of the yeses.
-
-    Common tags would otherwise pick a penalty under which a rare tag learns nothing.
-    """
-    factors = (targets.sum(0) + 1) ** _PENALTY_GROWTH
-    return factors / np.median(factors)

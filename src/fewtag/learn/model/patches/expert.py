@@ -22,8 +22,6 @@ standard deviation of the best patches' scores."""
 _GREATEST_WEIGHT = 1.4
 _PEAK_SHARE, _PEAK_ITEMS = 0.02, 5
 _SALIENCES, _USUAL_WEIGHTS = (4.0, 6.5), (0.18, 0.75)
-_OWN_SHARE = 0.3
-"""A tag's own salience is noisy, so the median over all tags makes up the rest."""
 _LEAST_SPREAD = 0.5
 """Of the best patches' scores. A few images can be alike by chance."""
 _RELIABLE_YESES = 1.5
@@ -128,7 +126,7 @@ class _Learner:
 def _usual_weights(
     best: np.ndarray, reliability: np.ndarray, least: np.ndarray, whole: np.ndarray
 ) -> np.ndarray:
-    """(m,) weights before any answer, which are high if a tag's patches look like a thing's.
+    """(m,) weights before any answer, which are high if the tags' patches look like things'.
 
     The best patches of a thing stand out, and agree with the whole images' scores. Those of a scene
     do not stand out, and stray matches, such as a word on a poster, do not agree. The `least`
@@ -138,6 +136,6 @@ def _usual_weights(
     agreement = ((best - best.mean(0)) * (whole - whole.mean(0))).mean(0)
     agreement /= best.std(0) * whole.std(0) + 1e-6
     own = np.sort(best, axis=0)[-top:].mean(0) * agreement
-    usual = np.median(own[reliability > 0]) if reliability.any() else 0
-    salience = _OWN_SHARE * own + (1 - _OWN_SHARE) * usual
+    # One tag's figure is noisy, so all take the median.
+    salience = np.median(own[reliability > 0]) if reliability.any() else 0
     return np.maximum(np.interp(salience, _SALIENCES, _USUAL_WEIGHTS), least)
