@@ -50,7 +50,7 @@ def seconds_to_load(table: Path, images: int) -> tuple[float, float]:
     start = time.process_time()
     labels = read_labels(table)
     read = time.process_time()
-    found = PathMatcher(paths, Path("traps")).match_all(row.path for row in labels.rows)
+    found = PathMatcher(paths, Path("traps")).match_rows(labels.rows)
     matched = time.process_time()
     if len(found) != images or sum(not isinstance(f, Problem) for f in found) != len(paths):
         raise RuntimeError(f"{table.name} was misread")

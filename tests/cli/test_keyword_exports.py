@@ -10,7 +10,8 @@ import pytest
 from PIL import Image, ImageOps
 
 from fewtag import Collection, InputError
-from fewtag.export.keywords import KeywordOptions, export_keywords
+from fewtag.export.job import ExportJob
+from fewtag.export.keywords import write_xmp
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.records import Interval, TagQuality
 from fewtag.pipeline.predicting import Predictions
@@ -232,11 +233,9 @@ def test_a_tag_whose_precision_is_poor_is_not_guessed(collection, precision, bou
         quality=replace(model.quality, tags=[quality] * len(model.names)),
         rankings=dict.fromkeys(model.names, YesRanking(True, bound)),
     )
-    predictions, options = (
-        Predictions(model, predictions.labels),
-        KeywordOptions(include=["colour|red"]),
-    )
-    done = export_keywords(collection.workspace, predictions, options, dry_run=True)
+    predictions = Predictions(model, predictions.labels)
+    job = ExportJob(collection.workspace, predictions, collection.folder, dry_run=True)
+    done = write_xmp(job, include=["colour|red"])
     assert ("colour|blue" in done.withheld) == is_withheld
     assert [x.precision for x in done.by_tag if x.tag == "colour|red"] == [
         precision or bound or None

@@ -2,7 +2,7 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from fewtag.core.records import Problem
+from fewtag.core.records import LabelRow, Problem
 from fewtag.formats.read.matching import PathMatcher
 
 PATHS = [
@@ -84,12 +84,18 @@ def test_nothing_is_guessed(matcher, text, reason):
     assert matcher.match(text) == Problem(text, reason)
 
 
+def match_all(matcher, texts, base=None):
+    return matcher.match_rows([LabelRow(text, {}) for text in texts], base)
+
+
 def test_paths_from_two_folders_do_not_land_on_one_image(matcher):
-    east, west, own = matcher.match_all(["D:/east/top.jpg", "D:/west/top.jpg", "D:/photos/top.jpg"])
+    east, west, own = match_all(
+        matcher, ["D:/east/top.jpg", "D:/west/top.jpg", "D:/photos/top.jpg"]
+    )
     assert "different folders fit top.jpg" in east.reason
     assert west.path == "D:/west/top.jpg"
     assert own == "top.jpg"
-    assert matcher.match_all(["D:/east/top.jpg", "d:\\east\\top"]) == ["top.jpg"] * 2
+    assert match_all(matcher, ["D:/east/top.jpg", "d:\\east\\top"]) == ["top.jpg"] * 2
 
 
 def test_an_empty_folder():
@@ -98,12 +104,12 @@ def test_an_empty_folder():
 
 def test_another_cameras_file_of_the_same_name_is_not_ours():
     matcher = PathMatcher(["1.jpg", "8.jpg"], Folder("/home/me/cam1"))
-    own, other = matcher.match_all([r"D:\Traps\cam1\1.jpg", r"D:\Traps\cam2\8.jpg"])
+    own, other = match_all(matcher, [r"D:\Traps\cam1\1.jpg", r"D:\Traps\cam2\8.jpg"])
     assert (own, other.reason) == ("1.jpg", "lies outside the folder")
 
 
 def matches(images, texts, folder=Path("/nowhere/photos"), base=None, gone=()):
-    found = PathMatcher(images.split(), folder, gone).match_all(texts.split(), base)
+    found = match_all(PathMatcher(images.split(), folder, gone), texts.split(), base)
     return " ".join("-" if isinstance(path, Problem) else path for path in found)
 
 

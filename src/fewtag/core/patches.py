@@ -9,7 +9,7 @@ They are never rotated back. Instead `rotate` is applied to what they are compar
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 
@@ -72,13 +72,13 @@ class Patches:
         return type(self)(views, self.starts)
 
     def to_bytes(self) -> bytes:
-        """Of one item."""
+        """Serialise the views of a single item."""
         grid, (rows, width) = self.views["cells"].shape[1], self.views["codes"].shape[1:]
         return np.array([grid, rows - 1, width], _HEADER.base).tobytes() + self.views.tobytes()
 
     @classmethod
     def from_bytes(cls, items: Sequence[bytes]) -> Self:
-        """Of at least one item, all from the same encoder."""
+        """Read one or more items that `to_bytes` wrote for the same encoder."""
         view_type = _view_type(*np.frombuffer(items[0], _HEADER, 1)[0].tolist())
         bodies = [memoryview(item)[_HEADER.itemsize :] for item in items]
         starts = np.cumsum([0, *map(len, bodies)]) // view_type.itemsize
@@ -142,17 +142,6 @@ class Patches:
             inside = np.maximum(inside, down[:, :, None] * across[:, None, :])
         members = cells[..., None] == np.arange(self.views["scales"].shape[1] - 1)
         return np.einsum("vyx,vyxp->vp", inside, members) / np.maximum(members.sum((1, 2)), 1)
-
-
-class PatchSource(Protocol):
-    """Items whose patches may lie on disk, to be read a few at a time. `Patches` is one."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, items: Index) -> Patches: ...
-
-    def take(self, items: Index) -> Self:
-        """Some of the items, still unread."""
 
 
 @cache

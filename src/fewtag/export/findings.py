@@ -1,4 +1,4 @@
-"""What was found in each file, whatever its items, and in each event."""
+"""The species found in each file, over all its boxes, and in each event."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -61,7 +61,7 @@ class Findings:
         return self._listed([place], self._probabilities[place], self._given[place])
 
     def of_event(self, paths: Sequence[str]) -> list[GivenTag]:
-        """A guess needs a frame that has it, and must reach its threshold over all the frames."""
+        """A guessed species must be given in some frame, and its pooled chance must pass too."""
         places = [self.places[path] for path in paths]
         if len(places) == 1:
             return self.of_file(paths[0])

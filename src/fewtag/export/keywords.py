@@ -1,7 +1,7 @@
 """Writing tags as keywords, in sidecars or images, and taking them back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,9 +17,7 @@ from fewtag.formats.xmp.fields import key, keys, out_from_under
 from fewtag.formats.xmp.write.exporting import export_sidecars, undo_sidecars
 from fewtag.labels.guess_ledger import GuessLedger
 from fewtag.pipeline.model import Model
-from fewtag.pipeline.predicting import Predictions
 from fewtag.project.workspace import Workspace
-from fewtag.store.catalogue import FileEntry
 
 
 @dataclass(frozen=True)
@@ -50,29 +48,10 @@ def check_xmp(workspace: Workspace, output: None, **given: Any) -> None:
 
 
 def write_xmp(job: ExportJob, **given: Any) -> Exported:
-    return export_keywords(
-        job.workspace,
-        job.predictions,
-        KeywordOptions(**given),
-        dry_run=job.dry_run,
-        files=job.files,
-        may_embed=job.may_embed,
-    )
-
-
-def export_keywords(
-    workspace: Workspace,
-    predictions: Predictions,
-    options: KeywordOptions,
-    *,
-    dry_run: bool,
-    files: Sequence[FileEntry] | None = None,
-    may_embed: Callable[[str], bool] | None = None,
-) -> Exported:
-    """Write the keywords of the predictions' table, whose `files` are by default all there are."""
+    workspace, predictions, options = job.workspace, job.predictions, KeywordOptions(**given)
     allowed = withholding(workspace, predictions, options.include, options.exclude_tags)
-    ledger, under = GuessLedger(workspace, files), options.under or ""
-    if under and not dry_run:
+    ledger, under = GuessLedger(workspace, job.files), options.under or ""
+    if under and not job.dry_run:
         ledger.add_parent(under)
     answered: dict[str, set[str]] = {}
 
@@ -86,17 +65,16 @@ def export_keywords(
         workspace.folder,
         noting_answers(allowed.items()),
         application=options.application,
-        dry_run=dry_run,
+        dry_run=job.dry_run,
         progress=workspace.progress,
         embed=options.embed,
         under=under,
         memory=ledger.memory,
-        may_embed=may_embed,
+        may_embed=job.may_embed,
     )
     workspace.require_folder()
-    if not dry_run:
-        with workspace.database.transaction():
-            _record(workspace, ledger, report, answered)
+    if not job.dry_run:
+        _record(workspace, ledger, report, answered)
     # A parent such as "Animals" reaches the files in its children's keywords all the same.
     written = set(predictions.model.names).difference(allowed.reasons, allowed.excluded)
     parents = {parent for name in written for parent in ancestors(name)}

@@ -11,7 +11,7 @@ from fewtag.images.find import excluder
 def find_listed(
     folder: Path, paths: Iterable[str], exclude: Sequence[str] = ()
 ) -> tuple[list[FoundFile], list[Problem]]:
-    """The files by path, whatever their names, and those that are none. No file is opened."""
+    """The files, whatever their extensions, and the paths that are not files. None is opened."""
     files, problems, is_excluded = [], [], excluder(exclude)
     for path in sorted(path for path in set(paths) if not is_excluded(path)):
         if (printable := path.encode(errors="backslashreplace").decode()) != path:

@@ -95,7 +95,7 @@ def save_answers(
 
 
 def _drop_outdated(workspace: Workspace, stored: _ById, given_at: float) -> int:
-    """Remove the answers that later ones give or imply too, and give their number."""
+    """Remove the answers that were given or implied again after `given_at`, and count them."""
     later = [x for x in History(workspace.database).answers_since(given_at) if x[0] in stored]
     if not later:
         return 0

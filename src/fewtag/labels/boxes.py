@@ -1,4 +1,4 @@
-"""What the answers for a whole image say about a detector's boxes in it, and what they leave."""
+"""Passing a whole image's answers on to a detector's boxes in it."""
 
 from collections.abc import Iterator
 from dataclasses import replace

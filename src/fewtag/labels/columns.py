@@ -69,7 +69,7 @@ class TagColumns:
         return _line(self._parents, column)
 
     def join(self, old: int, new: int) -> None:
-        """From now on, what was meant for one column goes to another."""
+        """Merge two columns: the tags and children of `old` now belong to `new`."""
         self.of = {tag: new if column == old else column for tag, column in self.of.items()}
         self._parents = {child: new if x == old else x for child, x in self._parents.items()}
         self._parents[old], self._rules = None, None

@@ -87,7 +87,7 @@ def adopt_groups(workspace: Workspace, tags: Sequence[str], groups: TagGroups) -
 
 
 def looks_single_label(workspace: Workspace, tags: Sequence[str], answers: np.ndarray) -> bool:
-    """Whether every labelled item has exactly one tag, and nobody has said what that means."""
+    """Whether every labelled item has exactly one tag, and no group has been set or refused."""
     if workspace.database.setting(_SINGLE_LABEL) is not None or groups_of(workspace, tags):
         return False
     yes = answers == 1

@@ -8,8 +8,7 @@ from fewtag.formats.xmp.fields import distinct, key, keys
 from fewtag.formats.xmp.keywords import Memory
 from fewtag.project.workspace import Workspace
 from fewtag.store.catalogue import FileEntry
-from fewtag.store.guesses import WrittenGuesses, read_guesses, save_guesses
-from fewtag.store.shared_entries import SharedEntries
+from fewtag.store.guesses import SharedEntries, WrittenGuesses, read_guesses, save_guesses
 
 _PARENTS, _ENCODING, _EXPORTS = "guess_parents", "keyword_encoding", "keyword_exports"
 _DOUBTFUL, _LOST = "doubtful_removals", "lost_guesses"
@@ -44,9 +43,9 @@ class GuessLedger:
                 self._entries[entry.pixels][entry.path] = entry
 
     def guessed(self, path: str) -> list[str]:
-        """The guesses that a file at this path can hold, and each parent of guesses with a `|`.
+        """The guesses that a file at this path can hold. `Parent|` stands for all beneath it.
 
-        One that fewtag took out of this very file, and that is there again, is its owner's.
+        A guess that fewtag withdrew from this file is left out: if it is back, a person added it.
         """
         entries = self._entries.get(self.pixels.get(path, b""), {})
         taken_out = keys(entries[path].withdrawn) if path in entries else set()
@@ -66,7 +65,7 @@ class GuessLedger:
         }
 
     def add_parent(self, parent: str) -> None:
-        """Take all beneath this keyword for guesses, from now on."""
+        """Treat every keyword beneath this one as a guess, from now on."""
         if key(parent) not in keys(self._parents):
             self._parents.append(parent)
             self._database.remember(_PARENTS, self._parents)
@@ -74,7 +73,7 @@ class GuessLedger:
     def record(
         self, holding: Mapping[str, Iterable[str]], answered: Mapping[str, Collection[str]]
     ) -> None:
-        """Note what each image's files now hold of fewtag's, but for the keys in `answered`."""
+        """Note the guesses in each image's files: fewtag's keywords, less those in `answered`."""
         changed, export = [], self._database.setting(_EXPORTS, 0) + 1
         for path, keywords in holding.items():
             if (pixels := self.pixels.get(path)) is None:
@@ -92,7 +91,7 @@ class GuessLedger:
             self._database.remember(_EXPORTS, export)
 
     def forget_lost(self, holding: Mapping[str, Iterable[str]]) -> None:
-        """After an export to these images, a removal there is judged anew."""
+        """Forget the doubtful removals in images that have been exported to again."""
         for path in self.lost.keys() & holding.keys():
             del self.lost[path]
             self.doubtful.pop(path, None)

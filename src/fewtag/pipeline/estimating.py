@@ -13,12 +13,11 @@ from fewtag.core.tags import leaf
 from fewtag.index.items import ItemTable
 from fewtag.labels.current import CurrentLabels
 from fewtag.learn.evaluation.confusion import Confusion, confusions
-from fewtag.learn.evaluation.folds import Split
 from fewtag.learn.evaluation.groups import group_near_copies, join_groups
 from fewtag.learn.evaluation.held_out import HeldOut, hold_out
 from fewtag.learn.evaluation.quality import estimate_quality, find_skills
 from fewtag.learn.evaluation.shift import MOST_ROWS, Scored
-from fewtag.learn.records import Quality, TagQuality
+from fewtag.learn.records import Quality, Split, TagQuality
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
 
@@ -27,7 +26,7 @@ _latest: WeakKeyDictionary[HeldOut, tuple[bytes, HeldOut, Quality]] = WeakKeyDic
 
 
 def tags_without_evidence(tags: Sequence[Tag], answers: np.ndarray, *, named: bool) -> list[int]:
-    """The tags that have neither a yes nor a name that is read. A number is no name."""
+    """The tags that have neither a yes nor a usable name. A bare number is not usable."""
     texts = (tag.description or leaf(tag.name) for tag in tags)
     is_read = [named and bool(text.strip("0123456789 #._-")) for text in texts]
     has_evidence = ((answers == 1).any(axis=0) | is_read)[None]

@@ -9,7 +9,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.hierarchy import nearest_ancestor
 from fewtag.core.records import Item, Problem
 from fewtag.labels.answers import column_finder
-from fewtag.labels.imports.reading import Imported
+from fewtag.labels.imports.imported import Imported
 from fewtag.labels.standing import clipped_item
 from fewtag.learn.evaluation.confusion import Confusion, confusions
 from fewtag.learn.evaluation.metrics import Measures, measure

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtag.core.patches import Area
-from fewtag.core.records import Box
+from fewtag.core.records import Area, Box
 from fewtag.index.items import ItemTable
 from fewtag.learn.model.summary import Summary
 from fewtag.pipeline.predicting import Predictions

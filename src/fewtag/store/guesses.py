@@ -1,7 +1,7 @@
-"""The guesses that exports have written into files, so that none comes back as a label."""
+"""What the state remembers of the keywords in files, so that no guess comes back as a label."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from fewtag.store.database import Database
@@ -26,12 +26,10 @@ def read_guesses(database: Database, among: Iterable[bytes] | None = None) -> li
     if among is None:
         rows = database.query(query)
     else:
-        rows = [
-            row for each in among for row in database.query(f"{query} WHERE pixels = ?", [each])
-        ]
+        rows = [row for x in among for row in database.query(f"{query} WHERE pixels = ?", [x])]
     return [
-        WrittenGuesses(row[0], row[1], json.loads(row[2]), json.loads(row[3]), row[4])
-        for row in rows
+        WrittenGuesses(path, pixels, json.loads(held), json.loads(withdrawn), export)
+        for path, pixels, held, withdrawn, export in rows
     ]
 
 
@@ -48,3 +46,24 @@ def save_guesses(database: Database, entries: Iterable[WrittenGuesses]) -> None:
                 for entry in entries
             ),
         )
+
+
+class SharedEntries(dict[str, Mapping[str, Sequence[str]]]):
+    """By path, the keywords that a file had in several fields, to notice a deletion from one.
+
+    It holds only the unsaved entries, and looks up any other path in the state.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def __missing__(self, path: str) -> Mapping[str, Sequence[str]]:
+        rows = self._database.query("SELECT entries FROM shared_entries WHERE path = ?", [path])
+        return json.loads(rows[0][0]) if rows else {}
+
+    def save(self) -> None:
+        if self:
+            with self._database.transaction() as sql:
+                rows = ((path, json.dumps(entries)) for path, entries in self.items())
+                sql.executemany("REPLACE INTO shared_entries VALUES (?, ?)", rows)
+            self.clear()

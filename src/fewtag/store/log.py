@@ -23,7 +23,7 @@ class Listing(NamedTuple):
     implied_no: frozenset[int] = frozenset()
     draw: Draw = Draw.UNKNOWN
     partial: bool = False
-    """It gives yeses alone, whatever its source does."""
+    """It lists only yeses, even if its source is not partial."""
     pointers: Mapping[int, tuple[Pointer, ...]] = MappingProxyType({})
     """By tag id, where a yes shows. Areas are of the whole image, also if the item is a region."""
     named: str = ""
@@ -43,7 +43,7 @@ class Action(NamedTuple):
     rank: int
     """Higher is newer."""
     corrects: bool
-    """It is an output of fewtag's that a person has edited."""
+    """The import is a file that fewtag wrote and a person has edited."""
     renews: bool
     """Its answers count as new even where they repeat the source's, as they did before state 3."""
     note: str = ""
@@ -106,11 +106,8 @@ class AnswerLog:
     def record_review(
         self, listings: Iterable[Listing], *, token: str | None = None, note: str = ""
     ) -> int:
-        """Log answers given directly, and give the action's id. A `token` is saved only once."""
+        """Log answers given directly, and give the action's id."""
         with self._database.transaction() as sql:
-            saved = sql.execute("SELECT id FROM actions WHERE token = ?", [token]).fetchone()
-            if saved:
-                return saved[0]
             return self._append(sql, _source_id(sql, REVIEW), listings, token, note)
 
     def forget(self, source: str) -> None:

@@ -29,7 +29,7 @@ class TableVersion(NamedTuple):
     time: float
     """When its file was written; 0 if that was not kept."""
     lines: set[str]
-    """The lines that only one of this table and the next newer one has. Of the newest, all."""
+    """The symmetric difference from the next newer table. The newest table has all its lines."""
 
 
 class SharedTable(NamedTuple):

@@ -84,11 +84,11 @@ class LabelSetBuilder:
         return {tag: True for text in texts if (tag := met(text) or self.cover(text, place))}
 
     def close_vocabulary(self) -> None:
-        """The source says nothing of tags that it does not cover, even those of `tag_names`."""
+        """Imply no answer for tags that the source does not cover, even those of `tag_names`."""
         self._closed = True
 
     def take_yeses_alone(self, *, exported: bool = False) -> None:
-        """The source lists tags that apply, and perhaps not all, as one that fewtag `exported`."""
+        """Mark the source as partial: it may leave tags out. `exported` says fewtag wrote it."""
         self.implies_no, self._yeses_alone = False, True
         self._exported |= exported
 
@@ -129,7 +129,7 @@ class LabelSetBuilder:
             self.add_blank(row)
 
     def add_blank(self, row: LabelRow) -> None:
-        """Unless other rows answer for the item, it withdraws what the source said of it before."""
+        """Withdraw the source's earlier answers for the item, unless another row answers for it."""
         self._blanks[_item(row)] = replace(row, answers={}) if row.answers else row
 
     def leave_out(self, path: str, place: str, reason: object) -> None:

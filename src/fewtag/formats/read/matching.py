@@ -18,15 +18,15 @@ _FILES_LOOKED_FOR = 20
 
 
 class PathMatcher(PathIndex):
-    """Matches all the rows of a source, which show how to read each other. No file is opened."""
+    """Matches a source's rows together, since the rows that fit show how to read the others."""
 
     def __init__(self, paths: Sequence[str], folder: Path, gone: Iterable[str] = ()) -> None:
         super().__init__(paths, folder, gone)
         self.remarks: list[str] = []
-        """Where paths were not taken as they stand."""
+        """Notes for the user, on folders in the paths that were taken for the collection's."""
 
     def match_rows(self, rows: Sequence[LabelRow], base: Path | None = None) -> list[str | Problem]:
-        """`match_all` for rows, with their other paths where those prove as good as the first."""
+        """Each row's image, for a source in the folder `base`. Other paths fill the gaps."""
         found = self._match([row.path for row in rows], base)
         for turn in range(max((len(row.other_paths) for row in rows), default=0)):
             done = {x.found for x in found if isinstance(x.found, str)}
@@ -45,10 +45,6 @@ class PathMatcher(PathIndex):
                     for old, new in pairs
                 ]  # fmt: skip
         return [located.found for located in found]
-
-    def match_all(self, texts: Iterable[str], base: Path | None = None) -> list[str | Problem]:
-        """`match` for all the rows of a source that lies in the folder `base`."""
-        return [located.found for located in self._match(list(texts), base)]
 
     @collector_paused()
     def _match(self, texts: list[str], base: Path | None) -> list[PathFit]:
@@ -69,7 +65,7 @@ class PathMatcher(PathIndex):
     def _from_base(
         self, texts: list[str], spelled: list[str], found: list[PathFit], base: Path
     ) -> list[PathFit] | None:
-        """Paths are first relative to their source. None if no row is."""
+        """Try the paths as relative to the label file's folder. None if no row fits that way."""
         start, inside = path_key(base.resolve().as_posix()), f"{self._folder}/"
         prefix = f"{start}/".removeprefix(inside) if start.startswith(inside) else ""
         near: dict[int, PathFit] = {}
@@ -101,7 +97,7 @@ class PathMatcher(PathIndex):
     def _from_mount_point(
         self, texts: list[str], spelled: list[str], found: list[PathFit]
     ) -> list[PathFit]:
-        """Folders that start every path, and lead nowhere here, stand for the folder itself."""
+        """If no path fits, try taking a folder that all paths start with for the collection's."""
         rows = [row for row, text in enumerate(spelled) if "/" in text and not ABSOLUTE.match(text)]
         if not rows or any(_is_match(found[row]) for row in rows):
             return found
@@ -123,7 +119,7 @@ class PathMatcher(PathIndex):
         return [best.get(row, located) for row, located in enumerate(found)]
 
     def _with_one_root(self, texts: list[str], found: list[PathFit]) -> list[PathFit]:
-        """`D:/north/1.jpg` and `D:/south/1.jpg` each fit `1.jpg`, but they are not both that."""
+        """Reject paths such as `D:/north/1.jpg` and `D:/south/1.jpg`, which both fit `1.jpg`."""
         roots = {located.root for located in found if located.root}
         first: dict[str | Problem, str] = {}
         contested = {
@@ -152,7 +148,7 @@ class PathMatcher(PathIndex):
     def _without_namesakes(
         self, texts: list[str], spelled: list[str], found: list[PathFit]
     ) -> list[PathFit]:
-        """A bare name is not trusted in a folder that mostly repeats the names of other rows."""
+        """Reject matches by name alone in a folder whose files mostly have other rows' names."""
         loose = {row for row, x in enumerate(found) if x.root is None and _is_match(x)}
         if not loose:
             return found
@@ -177,7 +173,7 @@ class PathMatcher(PathIndex):
     def _unless_beside_the_source(
         self, texts: list[str], spelled: list[str], found: list[PathFit], base: Path
     ) -> list[PathFit]:
-        """Rows are about the images beside their source, if those differ from what they fit."""
+        """Reject the matches if the rows name different images that lie beside the label file."""
         rows = [r for r, x in enumerate(found) if _is_match(x) and not ABSOLUTE.match(spelled[r])]
         balance = 0
         for row in rows[:: max(len(rows) // _FILES_LOOKED_FOR, 1)]:

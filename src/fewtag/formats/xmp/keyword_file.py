@@ -33,7 +33,7 @@ class Authorship(NamedTuple):
     declined: list[str]
     """fewtag's tags that somebody removed."""
     wiped: list[str]
-    """Those of `declined` that a program may have removed without ever having read them."""
+    """Those of `declined` that a photo manager may have overwritten with its older keywords."""
 
     @classmethod
     def joined(cls, images: Sequence["Authorship"]) -> "Authorship":
@@ -123,7 +123,7 @@ class KeywordFile:
         return self._is_ours and self.record.digest == self._digest()
 
     def seed_again(self, sources: Sequence[Packet], copies: Sequence[Packet]) -> None:
-        """Follow the image until this sidecar is edited, and its place until that is edited."""
+        """Copy the image's metadata again. After an edit, copy only a place that is unedited."""
         if self.is_ours_alone():
             seed(self.packet, sources, copies)
             self.record = replace(self.record, digest=self._digest())
@@ -143,7 +143,7 @@ class KeywordFile:
         self._must_stay = self._is_ours and has_last_copies(self.packet, sources)
 
     def keep_last_copies(self) -> Entries:
-        """Keywords that fewtag copied from the image's other files, which now have none.
+        """Keep, and return, the keywords that fewtag copied from files that have now lost them.
 
         They stay on record as copies, and so are no labels, for as long as there is a record.
         """
@@ -227,7 +227,7 @@ class KeywordFile:
         ]
 
     def _speaks_of_keywords(self) -> bool:
-        """Whether it did before fewtag wrote to it. One with a rating alone does not."""
+        """Whether the file had a keyword field before fewtag wrote to it."""
         record = self.record
         if record.digest:
             return record.outranks or any(name not in record.created for name in FIELDS)

@@ -19,7 +19,7 @@ from fewtag.formats.xmp.sources import Inside, read_inside, sort_out
 
 @dataclass
 class Memory:
-    """What the state knows that the files cannot show. By default it knows nothing."""
+    """What the state remembers of earlier exports and reads. The default is empty."""
 
     guessed: Callable[[str], Sequence[str]] = lambda _path: ()
     """Gives, for an image's path, the keywords that fewtag guessed for its picture."""

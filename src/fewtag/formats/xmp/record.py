@@ -1,7 +1,7 @@
 """What fewtag notes in a file's XMP about its own changes, so that it can take them back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.fields import HIERARCHY, SUBJECT, TAGS_LIST, Entries
@@ -41,13 +41,13 @@ class Record:
     is_embedded: bool = False
     """fewtag wrote it inside an image."""
     outranks: bool = False
-    """The sidecar spoke for the photo's keywords before fewtag wrote to it."""
+    """The sidecar had keyword fields before fewtag wrote to it, so it overrides the image's."""
     place: str = ""
     """A digest of the position and place names that fewtag copied from the image."""
     latest: Sequence[str] = ()
     """Those of `keywords` that the last export added, unless it added them all."""
     wiped: Sequence[str] = ()
-    """Those of `declined` that went together with all of `latest`."""
+    """Those of `declined` that were removed at the same time as all of `latest`."""
 
     @classmethod
     def read(cls, packet: Packet) -> "Record":
@@ -72,15 +72,8 @@ class Record:
         added = {
             n: [t for t in texts if fields.key(t) in own[n]] for n, texts in self.added.items()
         }
-        return Record(
-            self.keywords,
-            self.declined,
-            added,
-            [],
-            "",
-            self.under,
-            latest=self.latest,
-            wiped=self.wiped,
+        return replace(
+            self, added=added, created=[], digest="", is_embedded=False, outranks=False, place=""
         )
 
     def write(self, packet: Packet) -> None:

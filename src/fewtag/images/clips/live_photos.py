@@ -10,7 +10,7 @@ from fewtag.images import kinds
 from fewtag.images.find import raw_companions
 
 _LONGEST_SECONDS = 4.5
-"""A phone keeps about three. A camera trap that names a photo and a clip alike films for longer."""
+"""A Live Photo's clip lasts about 3 seconds. A camera trap's clip of a photo's name is longer."""
 _MOST_ATOMS = 64
 
 

@@ -33,9 +33,9 @@ _NOT_IN_THE_STATE = -1
 _WHOLE = 0.9
 """A file that lists this share of a table's rows lists all of it."""
 _SCREENFUL = 20
-"""So many rows, passed without any change, are meant as answers: nothing else would be left."""
+"""Up to this many rows that all equal the guesses count as a person's answers, with no question."""
 _FEW = 3
-"""So many unchanged rows beside changed ones were chosen by hand."""
+"""Up to this many unchanged rows, beside changed ones, are taken to have been checked by hand."""
 
 _split = lru_cache(4096)(TagSplitter().split)
 

@@ -9,11 +9,10 @@ from fewtag.formats.xmp.fields import key, keys, level_keys
 from fewtag.formats.xmp.keywords import KeywordLabels, read_keywords
 from fewtag.labels.guess_ledger import GuessLedger
 from fewtag.labels.imports.edited_copies import guesses_in_copies
+from fewtag.labels.imports.sources import KEYWORDS
 from fewtag.labels.imports.stale_saves import find_stale_saves
 from fewtag.project.workspace import Workspace
 from fewtag.store.guesses import has_guesses
-
-KEYWORDS = "keywords"
 
 Answers = dict[str, dict[str, bool]]
 """By path and tag."""
@@ -75,7 +74,7 @@ def _earlier_answers(workspace: Workspace) -> Answers:
 def _judge_saves(
     workspace: Workspace, ledger: GuessLedger, labels: KeywordLabels, earlier: Answers
 ) -> Mapping[str, list[str]]:
-    """Note the doubtful removals in the ledger. Gives the guesses of files where some are back."""
+    """Note the doubtful removals. Returns the guesses of files where withdrawn ones came back."""
     entries = {path: entry for path in ledger.pixels if (entry := ledger.entry(path))}
     wiped, returned = {}, {}
     for path, tags in labels.wiped.items():

@@ -1,4 +1,4 @@
-"""From the rows of a source to the listings of the log. An unchanged row says what it said."""
+"""Turning a source's rows into listings for the log. An unchanged row keeps its earlier answers."""
 
 import hashlib
 import zlib
@@ -24,7 +24,7 @@ def wordings(imported: Imported) -> list[int]:
     """A checksum of each row's answers, as the source wrote them."""
     labels, checksums = imported.labels, []
     for row in _rows(imported):
-        # The noes of a correction are the guesses that it replaced, which nobody wrote.
+        # A correction's noes are inferred from the guesses that it removed, so they are left out.
         written = sorted(pair for pair in row.answers.items() if pair[1] or not imported.corrects)
         kind = labels.implies_no, labels.whole_vocabulary, row.none_apply, row.partial
         checksums.append(zlib.crc32(repr((written, kind)).encode()))

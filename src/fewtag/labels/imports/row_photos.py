@@ -27,7 +27,7 @@ class Expected(NamedTuple):
 
 
 def with_former_paths(imported: Imported, earlier: list[Listing]) -> Imported:
-    """Let the rows whose file has gone wait for the photos that they were about before.
+    """Keep the rows whose file has gone, for the photos that they were about before.
 
     Such a photo has often only been renamed, and corrections to its row must still reach it.
     """
@@ -50,7 +50,7 @@ def place_rows(
     seen the new pictures, and all such rows label those.
     """
     catalogue, merged = workspace.catalogue, workspace.vocabulary.merged()
-    # Keywords and folders are part of the file, so they cannot be about another picture.
+    # Keywords and folder names move with the file, so they always describe its current picture.
     before = (
         {}
         if imported.source in (KEYWORDS, FOLDERS)

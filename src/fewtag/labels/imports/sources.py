@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fewtag.core.records import LabelRow
-from fewtag.labels.imports.keywords import KEYWORDS
 from fewtag.project.workspace import Workspace
 from fewtag.store.log import REVIEW
 
-FOLDERS = "folders"
+KEYWORDS, FOLDERS = "keywords", "folders"
 
 
 def source_name(workspace: Workspace, source: str | os.PathLike[str]) -> str:

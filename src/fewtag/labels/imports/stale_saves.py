@@ -14,7 +14,7 @@ _DOUBTFUL_SHARE, _CERTAIN_SHARE = 1 / 3, 3 / 4
 
 class Verdict(NamedTuple):
     doubtful: set[str]
-    """The paths whose changes are no answers."""
+    """The paths whose changes may come from a stale save, and so do not count as answers."""
     certain: set[str]
     """Those of them where no person would have made the changes."""
 

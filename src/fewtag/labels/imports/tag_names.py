@@ -17,7 +17,7 @@ from fewtag.project.workspace import Workspace
 def with_full_names(
     workspace: Workspace, imported: Imported, imports: Sequence[Imported] = ()
 ) -> Imported:
-    """`Sea` is `Water|Sea`, if that tag is known or comes with the other `imports`.
+    """Expand `Sea` to `Water|Sea`, if that tag is known or comes with the other `imports`.
 
     A name keeps the meaning that it had at the source's last import.
     """

@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from fewtag.learn.evaluation.folds import Split, make_splits
+from fewtag.learn.evaluation.folds import make_splits
 from fewtag.learn.evaluation.groups import join_groups
 from fewtag.learn.evaluation.intervals import count_groups
 from fewtag.learn.evaluation.shift import Scored, Shift, find_shift
 from fewtag.learn.evaluation.sites import FEWEST_SITES, Sites, find_sites
-from fewtag.learn.records import UNKNOWN, Evidence
+from fewtag.learn.records import UNKNOWN, Evidence, Split
 
 ENOUGH_RANDOM = 50
 """From this many random images on, the estimate rests on them alone."""
@@ -158,7 +158,7 @@ def _by_site(
     refit: Refit,
     seed: int,
 ) -> tuple[Scored, np.ndarray]:
-    """The scores and thresholds, with as many from folds of whole folders as the rest call for."""
+    """Score a share of the items again, with their whole folder held out. See `Sites`."""
     parts = labelled.probabilities.copy(), thresholds.copy(), labelled.given.copy()
     loses_folder = np.random.default_rng(seed).random(len(labelled)) < sites.share_to_hold_out
     for train, test in make_splits(clusters, seed):

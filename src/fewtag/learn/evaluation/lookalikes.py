@@ -10,7 +10,7 @@ from fewtag.learn.evaluation.mann_whitney import group_means, mann_whitney
 
 _LEAST_AUC, _P_VALUE = 0.75, 0.01
 _PLAIN_AUC = 0.95
-"""This needs no p-value, which three examples of each tag could never reach."""
+"""From this AUC on, no p-value is required: three examples of each tag could not reach one."""
 _FEWEST = 3
 _FEWEST_UNRELATED = 5
 """Siblings must prove that they differ. Among all other tags, a few would fail that by chance."""

@@ -16,9 +16,9 @@ ENOUGH_FOR_A_RATE = 5
 SKILL_P_VALUE = 0.01
 LEAST_USEFUL_AUC = 0.6
 _PLAINLY_VISIBLE = 0.8
-"""Above this F1 a bias shows ever better in the pictures, so that less of it can hide."""
+"""Above this F1 the tests of shift detect a biased sample well, so less bias is allowed for."""
 _SHARED_TRAINING = 1.3
-"""On the variance: folds share their training rows, and none of them is the final model."""
+"""A factor on the variance: folds share their training rows, and none is the final model."""
 
 
 def estimate_quality(
@@ -33,7 +33,7 @@ def estimate_quality(
     # A column's heading, such as `scene` above `scene|desert`, is on every image.
     asked = len(skills) - int(((answers == 1) & given[rows]).all(axis=0).sum())
     yes, given = (answers == 1) & known, given[rows] & known
-    # The figure on few unlabelled items has a luck of its own.
+    # The true figure on few unlabelled items has sampling noise too.
     inflation = _SHARED_TRAINING * (1 + len(answers) / max(held_out.unlabelled, len(answers), 1))
     design = SampleDesign(groups, held_out.clusters[rows], inflation)
 
@@ -44,7 +44,7 @@ def estimate_quality(
         weights = counts[known.any(axis=0)].mean() / counts
         micro_f1 = design.f1(hits @ weights, (yes ^ given) @ weights)
     if micro_f1:
-        # The tests of shift see a bias no more sharply than the labels show the F1 itself.
+        # An undetected bias can be as large as the F1's own uncertainty, so lower the bound by it.
         hidden = min((1 - micro_f1.value) / (1 - _PLAINLY_VISIBLE), 1)
         bias = hidden * held_out.suspicion * (micro_f1.value - micro_f1.low)
 

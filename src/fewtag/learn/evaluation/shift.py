@@ -17,7 +17,7 @@ from fewtag.learn.evaluation.groups import comparable
 from fewtag.learn.space import thinned
 
 LEVEL = 0.02
-"""Of each test: so often it withholds the estimate of a fair sample."""
+"""Each test's significance level: how often it withholds the estimate of a fair sample."""
 MOST_ROWS = 1000
 FEWEST_ROWS = 10
 _LEAST_EASIER, _LEAST_HARDER = 0.02, 0.1

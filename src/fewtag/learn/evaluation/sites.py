@@ -29,7 +29,7 @@ class Sites:
 
     @property
     def share_to_hold_out(self) -> float:
-        """The share of the labelled items that must lose their folder, to be like the rest."""
+        """The share of labelled items to hold out with their folder, to match the unlabelled."""
         # An item that is alone in its folder loses it in any fold.
         alone = float(np.mean(np.bincount(self.labelled)[self.labelled] == 1))
         return max(float(self.unseen.mean()) - alone, 0) / max(1 - alone, 1e-9)

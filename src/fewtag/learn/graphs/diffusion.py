@@ -87,5 +87,5 @@ def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """0 for a column that is already solved."""
+    """a / b, or 0 for a column that is already solved."""
     return np.divide(a, b, out=np.zeros_like(a), where=b > 0)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from fewtag.learn.evaluation.folds import Split, make_splits, with_enough_held_out
+from fewtag.learn.evaluation.folds import make_splits, with_enough_held_out
 from fewtag.learn.evaluation.ranking import mean_average_precision
 from fewtag.learn.model.linear.propagation import Propagation
 from fewtag.learn.model.linear.scorer import LinearScorer
 from fewtag.learn.model.linear.summary import VectorSummary, summarise_vectors
 from fewtag.learn.model.linear.training import Settings, Trainer, usual_settings
 from fewtag.learn.names import Names
-from fewtag.learn.records import UNKNOWN, Evidence
+from fewtag.learn.records import UNKNOWN, Evidence, Split
 from fewtag.learn.space import thinned
 
 _ENOUGH_GROUPS = 10

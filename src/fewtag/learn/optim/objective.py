@@ -14,7 +14,7 @@ Matrix = Any
 """Dense, sparse, or for `smoothness` any operator with `@` and `diagonal()`."""
 
 _ROUGH, _SHORT_MEMORY, _LONG_MEMORY = 2e-4, 4, 8
-"""A rough solve ends before a long memory pays."""
+"""Solves to a rough tolerance take too few steps to gain from a long L-BFGS memory."""
 _COVARIATE_CURVATURE = 0.35
 """A covariate is mostly large where the answer is sure, and the loss is flat."""
 

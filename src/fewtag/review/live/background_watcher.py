@@ -20,7 +20,7 @@ class BackgroundWatcher(threading.Thread):
         super().__init__(name="fewtag-watching", daemon=True)
         self._workspace, self._activity, self._notice = workspace, activity, notice
         self.begun = threading.Event()
-        """Set once nothing can be missed, or once it is known that nothing will be seen."""
+        """Set once the folder is being watched, or once watching has failed."""
 
     def run(self) -> None:
         try:

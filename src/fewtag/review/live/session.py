@@ -29,7 +29,7 @@ from fewtag.review.live.index.items import ItemIndex
 from fewtag.store.vocabulary import TagEntry
 
 QUICK_SECONDS = 1.0
-"""A grid waits for a quick refit unless the last one took longer. It then shows the last model."""
+"""If the last quick refit took longer than this, a grid shows the last model and does not wait."""
 FIRST_FIT_SECONDS = 3.0
 """With a method that has no quick refit, a new tag's grid waits so long for the background fit."""
 _POLL_SECONDS = 0.05

@@ -56,8 +56,8 @@ def read_camtrap(
             builder.skip_predictions()
             continue
         key, sequence = fields["mediaid"], fields["sequenceid"]
-        # fewtag's row for an event is a person's if that of any one image is. Only a row that
-        # was a guess, and that a person has taken over, says something new.
+        # fewtag's own event rows only repeat its image rows, so they are skipped. The exception
+        # is a guess (it has a probability) that a person has since marked as their own.
         if _is_fewtags(fields) and not key and not fields["classificationprobability"]:
             continue
         path = media[key].path if key in media else ""
@@ -111,7 +111,7 @@ def _path(fields: Fields) -> str:
 
 
 def _is_guess(fields: Fields) -> bool:
-    """A row of fewtag's whose method was cleared or cut off does not say that a person gave it."""
+    """A row that fewtag wrote counts as a guess unless its method is still "human"."""
     method = fields["classificationmethod"].casefold()
     return method == "machine" or (_is_fewtags(fields) and method != "human")
 

@@ -41,7 +41,7 @@ def parsed_files(
 
 
 def image_of_file(path: Path, base: Path) -> LabelRow:
-    """A row that names the image in every way that the file's own place suggests."""
+    """An empty row with each path that this label file's image could have, likeliest first."""
 
     def relative(other: Path) -> str:
         return Path(os.path.relpath(other, base)).as_posix()

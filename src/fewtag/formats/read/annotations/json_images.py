@@ -55,7 +55,7 @@ def read_fiftyone(document: Record, builder: LabelSetBuilder, *, regions: bool) 
 
 
 def has_create_ml_objects(record: object) -> bool:
-    """Its classifiers list plain names, and are read as any other records."""
+    """Whether it has boxes. Create ML's files without boxes are read as ordinary records."""
     objects = isinstance(record, dict) and record.get("annotations", record.get("annotation"))
     return isinstance(objects, list) and any(
         isinstance(found, dict) and "coordinates" in found for found in objects

@@ -1,4 +1,4 @@
-"""Label Studio's CSV, TSV and JSON-MIN, with a row for each annotation, as its tasks again."""
+"""Rebuilding Label Studio's tasks from its CSV, TSV or JSON-MIN, which have a row an annotation."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -45,7 +45,7 @@ def tasks_of_rows(
 
 
 def _controls(rows: list[Record]) -> list[str]:
-    """A row mixes the task's data with its annotation, and a single choice is plain text."""
+    """The fields that hold annotations. A single choice is plain text, and so looks like data."""
     data = {key for row in rows if not row.get("annotation_id") for key in row}
     values: dict[str, list[object]] = {}
     for row in rows:

@@ -1,4 +1,4 @@
-"""Annotated objects, as COCO, YOLO and the like list them, as tags of images or of boxes."""
+"""Turning the annotated objects of COCO, YOLO and the like into labels of images or of boxes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -46,7 +46,7 @@ def add_images(
     *,
     regions: bool,
 ) -> None:
-    """Add all of a source. An image without objects has none of the classes, if any has some."""
+    """Add a whole source. An image without objects says no to every class."""
     builder.close_vocabulary()
     guessed = {found.guessed for _, objects in images for found in objects}
     if False not in guessed and builder.implies_no and not builder.keep_unlabelled:

@@ -25,7 +25,7 @@ class VocFile(NamedTuple):
 def add_voc_files(
     files: Sequence[tuple[LabelRow, VocFile]], builder: LabelSetBuilder, *, regions: bool
 ) -> None:
-    """A file's own name outranks the one inside it, which stays when images are renamed."""
+    """The XML file's name is tried before its <filename>, which goes stale after a rename."""
     builder.describe("Pascal VOC")
     names = Counter(file.name for _, file in files)
     images = []

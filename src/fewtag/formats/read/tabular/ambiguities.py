@@ -20,7 +20,7 @@ _SEPARATED = re.compile(r"[;,\n]|^\[")
 
 
 def check_separator(column: Column, familiar: Container[str]) -> None:
-    """Refuse cells that spaces or bars may part. Tags that are in use already raise no doubt."""
+    """Refuse cells that may list several tags between spaces or bars, unless they are known."""
     if any(map(_SEPARATED.search, column.filled)):
         return
     cells = column.filled[:_CELLS_COMPARED]

@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from fewtag.core.errors import InputError
 from fewtag.formats.read import text
 from fewtag.formats.read.tabular.cells import cell_text
-from fewtag.formats.read.tabular.sheets import Rows, Sheet, find_header, no_header_error
+from fewtag.formats.read.tabular.sheets import Sheet, find_header, no_header_error
 
 MAX_SHEET_CELLS = 50_000_000
 
@@ -38,12 +38,12 @@ def sheets_from_workbook(data: bytes, named: Iterable[str] = ()) -> list[Sheet]:
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"not a readable xlsx file ({error})") from error
-    found = {name: find_header(_numbered(rows), named) for name, rows in sheets.items()}
+    found = {name: find_header(enumerate(rows, 1), named) for name, rows in sheets.items()}
     headers = {name: header for name, header in found.items() if header}
     if not headers:
         raise no_header_error()
     return [
-        Sheet(header, partial(_numbered, sheets[name]), name if len(headers) > 1 else "")
+        Sheet(header, partial(enumerate, sheets[name], 1), name if len(headers) > 1 else "")
         for name, header in headers.items()
     ]
 
@@ -83,7 +83,3 @@ def _cells(sheet: CalamineSheet) -> list[list[str]]:
             if column < len(row):
                 row[column] = rows[top][column]
     return rows
-
-
-def _numbered(rows: list[list[str]]) -> Rows:
-    return enumerate(rows, 1)

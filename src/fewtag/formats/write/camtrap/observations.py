@@ -8,13 +8,7 @@ from fewtag.core.records import UNSURE, GivenTag
 from fewtag.core.tags import leaf
 from fewtag.formats.read.annotations.camtrap import OWN_ID
 from fewtag.formats.read.tabular.cells import guard
-from fewtag.formats.write.camtrap.package import (
-    Entry,
-    own_id,
-    parse_time,
-    time_text,
-    unused,
-)
+from fewtag.formats.write.camtrap.package import Entry, own_id, parse_time, time_text, unused
 from fewtag.formats.write.camtrap.revision import Revision
 from fewtag.formats.write.events import EMPTY, TrapEvent
 from fewtag.formats.write.megadetector import kind_of
@@ -33,7 +27,7 @@ def list_observations(
     findings_of: Callable[[str], list[GivenTag]],
     id_of: Mapping[str, str],
 ) -> list[str]:
-    """Give the files for which the source has another person's observation than the answer."""
+    """Fill the table. Returns the files whose answer contradicts a person's observation in it."""
     theirs = []
     if revision.source:
         # In a source that fewtag wrote, untouched rows give way to today's guesses and answers.
@@ -57,7 +51,7 @@ def list_observations(
     unlisted = {row.cells["mediaID"] for row in revision.earlier["media"].values()} - media
     if any(x.edits and x.cells["mediaID"] not in media for x in revision.earlier[_TABLE].values()):
         revision.at_risk.add(_TABLE)
-    # Only a source may name media that it does not list.
+    # Drop rows about unlisted media, except those that the source package came with.
     rows[:] = [
         row
         for row in rows
@@ -73,7 +67,7 @@ def _observe(
     id_of: Mapping[str, str],
     earlier_event: Mapping[str, str],
 ) -> tuple[list[Entry], list[str]]:
-    """`theirs`, with what they lack in place of their unclassified rows; and the disputed files."""
+    """Add fewtag's observations to the source's, replacing unclassified ones. Also the disputes."""
     of_medium: dict[str, list[Entry]] = defaultdict(list)
     of_site: dict[str, list[tuple[datetime, datetime, Entry]]] = defaultdict(list)
     for row in (row for row in theirs if row["observationType"] != "unclassified"):
@@ -211,5 +205,5 @@ def _agree(row: Entry, other: Entry) -> bool:
 
 
 def _is_news(row: Entry, known: Sequence[Entry]) -> bool:
-    """A guess is news where nothing is known, and a person's answer unless a person gave it."""
+    """Whether to add it: a guess if nothing is known, an answer if no person's row agrees."""
     return not known if _is_guess(row) else all(_is_guess(x) for x in known if _agree(row, x))

@@ -9,15 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewtag.core.records import FoundFile
-from fewtag.formats.xmp.embed.exiftool import run_exiftool
+from fewtag.formats.xmp import fields
+from fewtag.formats.xmp.embed.exiftool import UTF8_NAMES, run_exiftool
 from fewtag.formats.xmp.embed.integrity import PNG_SIGNATURE
 from fewtag.formats.xmp.embed.leftovers import work_folder
 from fewtag.formats.xmp.packet import NAMESPACES, Packet
 from fewtag.formats.xmp.record import ARRAYS, PROPERTIES
+from fewtag.formats.xmp.sources import Inside
 from fewtag.images import jpeg, kinds
 
 _TOKEN = secrets.token_hex(4)
-"""The exiftool of a fewtag that was killed can still be writing copies of its own."""
+"""Makes the copies' names unique, since a killed export's exiftool may still be writing some."""
 _LARGEST_SEGMENT = 65_000
 _LONGEST_NAME = 120
 """Bytes. The name of a copy is longer, and an encrypted home folder allows only 143."""
@@ -61,6 +63,23 @@ class Rewrite:
         return f"{parent}{slash}.{name}.fewtag-{_TOKEN}"
 
 
+def plan_rewrite(
+    file: FoundFile, inside: Inside, packet: Packet | None, people: fields.Entries
+) -> Rewrite:
+    """Photo managers copy keywords to IPTC and XPKeywords, so withdrawn ones leave those too."""
+    staying = inside.xmp.record.keywords if packet else []
+    withdrawn = fields.keys(inside.xmp.recorded) | fields.level_keys(inside.xmp.recorded)
+    withdrawn -= fields.keys(staying) | fields.level_keys(staying) | fields.covered(people)
+
+    def stale(entries: dict[str, list[str]]) -> list[str]:
+        return [text for text, its in entries.items() if its and fields.keys(its) <= withdrawn]
+
+    windows = None
+    if gone := stale(inside.windows):
+        windows = [text for text in inside.windows if text not in gone and text]
+    return Rewrite(file, packet, inside.embedded.packets, stale(inside.iptc), windows)
+
+
 def write_drafts(folder: Path, rewrites: Sequence[Rewrite]) -> dict[str, str]:
     """Write each `draft`, and give exiftool's errors by the image's path."""
     with work_folder() as work:
@@ -97,8 +116,7 @@ def write_drafts(folder: Path, rewrites: Sequence[Rewrite]) -> dict[str, str]:
         if emptied:
             commands.append(["-XMP:all=", *beside, *emptied])
         (config := work / "config").write_text(_CONFIG)
-        options = ["-charset", "filename=utf8", "-q"]
-        arguments = [word for each in commands for word in ("-execute", *options, *each)]
+        arguments = [word for each in commands for word in ("-execute", *UTF8_NAMES, "-q", *each)]
         _, messages = run_exiftool(arguments[1:], folder, config)
         errors = {}
         for message in messages:

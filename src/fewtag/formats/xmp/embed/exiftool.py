@@ -7,6 +7,8 @@ from pathlib import Path
 
 from fewtag.core.errors import InputError
 
+UTF8_NAMES = ("-charset", "filename=utf8")
+
 
 def find_exiftool() -> str:
     """The program's path. Raises `InputError`, with how to install it."""
@@ -33,15 +35,7 @@ def run_exiftool(
         else text
         for text in arguments
     )
-    command = [
-        find_exiftool(),
-        "-config",
-        str(config or ""),
-        "-charset",
-        "filename=utf8",
-        "-@",
-        "-",
-    ]
+    command = [find_exiftool(), "-config", str(config or ""), *UTF8_NAMES, "-@", "-"]
     data = "\n".join(lines).encode(errors="surrogateescape")
     done = subprocess.run(command, input=data, cwd=folder, capture_output=True, check=False)
     return done.stdout, done.stderr.decode(errors="replace").splitlines()

@@ -51,7 +51,7 @@ def is_cut_short(data: bytes) -> bool:
 
 
 def is_same_outside_xmp(old: bytes, new: bytes) -> bool:
-    """Whether a plain JPEG or PNG is the same, byte for byte. False is no verdict."""
+    """Whether a plain JPEG or PNG is the same but for its XMP. False calls for the full check."""
     if old.startswith(jpeg.SIGNATURE):
         (old_segments, old_scan), (new_segments, new_scan) = _jpeg_parts(old), _jpeg_parts(new)
         # What follows the end of the image can be found by offsets, which may have gone stale.

@@ -25,7 +25,7 @@ def work_folder() -> Iterator[Path]:
 
 
 def remove_work_folders() -> None:
-    """Those of every export that is no longer running."""
+    """Remove the temporary folders of every export that is no longer running."""
     for folder in Path(tempfile.gettempdir()).glob(_PREFIX + "?" * 8):
         with suppress(OSError):  # It is locked, or another user's.
             if (folder / "packets").is_dir() and not folder.is_symlink():
@@ -35,7 +35,7 @@ def remove_work_folders() -> None:
 
 
 def remove_drafts(folder: Path, names: Iterable[str]) -> None:
-    """Those of the files that are unfinished copies of an image or a sidecar."""
+    """Remove those of the named files that are unfinished copies of an image or a sidecar."""
     open_files = OpenFiles()
     for name in names:
         with suppress(OSError):

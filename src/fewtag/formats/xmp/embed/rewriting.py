@@ -93,7 +93,7 @@ def _holds_what_was_meant(draft: Path, data: bytes, rewrite: Rewrite) -> bool:
 
 
 def _put_in_place(path: Path, draft: Path, as_read: FoundFile, open_files: OpenFiles) -> FoundFile:
-    """The time of change moves on, since photo managers look for that."""
+    """Replace the image. It gets a new modification time, so that photo managers reread it."""
     with draft.open("rb+") as file:
         os.fsync(file.fileno())
     # In this order, so that a writer who finishes between the two checks is seen by the second.

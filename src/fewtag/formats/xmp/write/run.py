@@ -12,9 +12,9 @@ from fewtag.core.tags import LEVEL_SEPARATOR
 from fewtag.formats.xmp import fields
 from fewtag.formats.xmp.changes import SidecarChange, SidecarReport
 from fewtag.formats.xmp.embed.batches import Batches
+from fewtag.formats.xmp.embed.drafts import plan_rewrite
 from fewtag.formats.xmp.embed.exiftool import find_exiftool
 from fewtag.formats.xmp.embed.leftovers import remove_drafts, remove_work_folders
-from fewtag.formats.xmp.embed.planning import plan_rewrite
 from fewtag.formats.xmp.embed.rewriting import EMBEDDABLE
 from fewtag.formats.xmp.fields import key
 from fewtag.formats.xmp.files import check_writable, save_sidecar
@@ -49,7 +49,6 @@ class KeywordRun:
         self._memory, self._is_undo = options.memory, options.application is None
         self._report = SidecarReport()
         self._batches = Batches(self._folder)
-        self._exiftool = ""
 
     def note(self, path: str, reason: str) -> None:
         self._report.problems.append(Problem(path, reason))
@@ -264,7 +263,7 @@ class KeywordRun:
 
         try:
             check_writable(self._folder / path)
-            self._exiftool = self._exiftool or find_exiftool()
+            find_exiftool()
         except (InputError, OSError) as error:
             done(getattr(error, "strerror", None) or str(error))
         else:

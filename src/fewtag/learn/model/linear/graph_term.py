@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from fewtag.learn.graphs.adaptive import affinities
+from fewtag.learn.graphs.neighbours import nearest_among
 from fewtag.learn.odds import log_odds
 from fewtag.learn.space import unit_rows
 
@@ -36,10 +38,6 @@ def blended(scores: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) 
 
 def interpolation(points: np.ndarray, nodes: np.ndarray) -> sparse.csr_array:
     """(n, N) weights on each point's nearest nodes. Rows sum to 1."""
-    # The graphs load scikit-learn, which a model without this term need not wait for.
-    from fewtag.learn.graphs.adaptive import affinities
-    from fewtag.learn.graphs.neighbours import nearest_among
-
     nearest, distances = nearest_among(points, nodes, _NEAREST)
     weights = affinities(distances)
     weights = (weights / weights.sum(1, keepdims=True)).astype(points.dtype)

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import expit, logit
 
 from fewtag.learn.calibration import calibrate
-from fewtag.learn.evaluation.folds import Split, with_enough_held_out
+from fewtag.learn.evaluation.folds import with_enough_held_out
 from fewtag.learn.graphs.adaptive import NEIGHBOURS, adaptive_weights
 from fewtag.learn.graphs.diffusion import diffuse
 from fewtag.learn.graphs.neighbours import exact_neighbours
@@ -18,14 +18,14 @@ from fewtag.learn.graphs.weights import normalised_laplacian
 from fewtag.learn.model.linear.graph_term import GraphTerm, blended, interpolation
 from fewtag.learn.model.linear.summary import SAMPLE_NEIGHBOURS, VectorSummary
 from fewtag.learn.model.linear.tuning import EVIDENCE_WEIGHT, posterior_mean
-from fewtag.learn.records import UNKNOWN, Evidence
+from fewtag.learn.records import UNKNOWN, Evidence, Split
 from fewtag.learn.space import thinned, unit_rows
 
 _HOLD, _DECAY = 10.0, 0.005
-"""How firmly a labelled node is held to its answer, and any other to nothing."""
+"""The weights that pull a labelled node towards its answer, and every node towards 0."""
 _TOLERANCE = 1e-4
 _LEAST_REACH = 1e-5
-"""Where less of the answers arrives, the tag's share of the labels takes over."""
+"""A node that receives less label mass than this falls back on the tag's share of the labels."""
 _DOUBT = 0.02
 """How far each probability is drawn to that share, which bounds the log odds."""
 _BALANCE = 1 / 3

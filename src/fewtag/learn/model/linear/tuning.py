@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import softmax
 
 from fewtag.learn.calibration import Calibration, calibrate
-from fewtag.learn.evaluation.folds import Split, with_enough_held_out
+from fewtag.learn.evaluation.folds import with_enough_held_out
 from fewtag.learn.evaluation.ranking import mean_average_precision
 from fewtag.learn.model.linear.scorer import LinearScorer
 from fewtag.learn.model.linear.training import Settings, Solved, Trainer
+from fewtag.learn.records import Split
 
 _SEARCH_ROWS = 5000
 _EARLIER_FITS = 3

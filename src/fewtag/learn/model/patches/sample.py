@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fewtag.core.features import PATCHES, Features, Index, LazyBlock
-from fewtag.core.patches import WHOLE, Patches
+from fewtag.core.features import PATCHES, WHOLE, Features, Index, LazyBlock
+from fewtag.core.patches import Patches
 from fewtag.learn.model.patches.scorer import PatchScorer, identities_of
 from fewtag.learn.space import eigen
 

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.extmath import row_norms
 
-from fewtag.learn.evaluation.folds import Split, make_splits
+from fewtag.learn.evaluation.folds import make_splits
 from fewtag.learn.graphs.choice import Graph
 from fewtag.learn.papers.loeff.design import Design
 from fewtag.learn.papers.loeff.multitask import BaseTagger
 from fewtag.learn.papers.loeff.tuning import ALPHAS, FOLDS, MANIFOLDS, Setting, Tuner
 from fewtag.learn.parameters import check_weight
+from fewtag.learn.records import Split
 
 
 class MultiTaskTaggerCV(BaseTagger):

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtag.learn.evaluation.folds import Split
 from fewtag.learn.evaluation.ranking import average_precisions
 from fewtag.learn.optim.objective import scores
 from fewtag.learn.optim.penalties import Penalty, trace_norm
 from fewtag.learn.papers.loeff.design import Design
 from fewtag.learn.papers.loeff.path import RegularisationPath
-from fewtag.learn.records import UNKNOWN
+from fewtag.learn.records import UNKNOWN, Split
 
 
 class Setting(NamedTuple):

@@ -15,9 +15,9 @@ from fewtag.pipeline.predicting import in_chunks
 
 SAMPLE = 4000
 EDGE = 1000
-"""Beyond a random sample, so many of the likeliest rows, and as many at the threshold."""
+"""The number of likeliest rows, and of rows at the threshold, kept beside a random sample."""
 REACH = 1200
-"""So many of a shortlist's rows are scored again for a newer model."""
+"""The number of a shortlist's rows that are scored again for a newer model."""
 _TAGS_AT_FULL_LENGTH = 1000
 
 Scored = tuple[np.ndarray, np.ndarray]
