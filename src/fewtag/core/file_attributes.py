@@ -71,7 +71,8 @@ def _replace_on_windows(draft: Path, path: Path) -> None:
     It works in several steps, and without a backup a failure can lose the file. The backup is
     named like an ordinary file of its kind, so that no clean-up removes it after a kill.
     """
-    assert sys.platform == "win32"
+    if sys.platform != "win32":  # Unlike an assertion, this hides the rest from mypy elsewhere.
+        raise NotImplementedError
     backup = path.with_name(f"original-{os.urandom(4).hex()}{path.suffix}")
     kernel = ctypes.WinDLL("kernel32", use_last_error=True)
     names = map(str, (path, draft, backup))

@@ -65,7 +65,8 @@ def _gets_read_lease(path: Path) -> bool | None:
 
 def _has_writer_on_windows(path: Path) -> bool:
     """A file with a writer cannot be opened for readers alone. That holds across SMB too."""
-    assert sys.platform == "win32"
+    if sys.platform != "win32":  # Unlike an assertion, this hides the rest from mypy elsewhere.
+        raise NotImplementedError
     kernel = ctypes.WinDLL("kernel32", use_last_error=True)
     kernel.CreateFileW.restype = ctypes.c_ssize_t
     access = ctypes.c_uint32(_GENERIC_READ)
