@@ -12,7 +12,7 @@ from PIL import Image
 from fewtag import Box, Collection, InputError
 from fewtag.core.records import Item
 from fewtag.labels.imports.reading import read_source
-from fewtag.labels.imports.storing import store_sources, unmatched_rows
+from fewtag.labels.imports.storing import store_sources
 from fewtag.store import database
 from fewtag.store.log import Listing
 from fewtag.store.schema import MIGRATIONS
@@ -329,9 +329,7 @@ def test_the_row_of_a_renamed_photo_still_reaches_it(collection, take, photos):
     (photos / "002.png").unlink()
     run(collection)
     take(["elk", "", "owl"])
-    problems = unmatched_rows(
-        collection.workspace, read_source(collection.workspace, photos.parent / "l.csv")
-    )
+    problems = collection.import_labels(photos.parent / "l.csv")
     assert yeses(collection) == {"new": "elk", "002": "owl"}
     assert [problem.path for problem in problems] == ["002.png"]
 

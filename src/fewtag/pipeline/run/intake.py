@@ -30,7 +30,9 @@ def import_labels(
     entry = workspace.catalogue.entry
     if reports[0].unlisted and all(entry(path).pixels for path, _ in imported.matched):
         storing.settle_unlisted(workspace, reports[0])
-    return [*imported.unmatched, *storing.changed_pictures(workspace, reports)]
+    return storing.unmatched_rows(workspace, imported) + storing.changed_pictures(
+        workspace, reports
+    )
 
 
 def set_regions(

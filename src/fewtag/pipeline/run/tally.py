@@ -13,7 +13,7 @@ from fewtag.labels.answers import conflicts
 from fewtag.labels.imports import reading
 from fewtag.labels.imports.copies import conflicts_of_copies
 from fewtag.labels.imports.reading import Imported
-from fewtag.labels.imports.storing import settle_unlisted
+from fewtag.labels.imports.storing import settle_unlisted, unmatched_rows
 from fewtag.pipeline.predicting import Predictions
 from fewtag.pipeline.run.label_intake import Intake
 from fewtag.pipeline.run.outcome import Outcome, RunTally
@@ -70,7 +70,7 @@ def sum_up(
         cached=tally.images - new,
         sources=workspace.log.sources(),
         imports=[settle_unlisted(workspace, report) for report in intake.reports],
-        unmatched=_unmatched(intake),
+        unmatched=_unmatched(workspace, intake),
         seconds=time.perf_counter() - started,
     )
 
@@ -81,11 +81,11 @@ def listed_in_report(
     """What scanning and reading the labels found. It can change while the model stands."""
     if not request.report:
         return []
-    return sorted([*scanned.skipped, *_unmatched(intake), *_mismatches(workspace, intake)])
+    return sorted(scanned.skipped + _unmatched(workspace, intake) + _mismatches(workspace, intake))
 
 
-def _unmatched(intake: Intake) -> list[Problem]:
-    return list(dict.fromkeys(problem for x in intake.read for problem in x.unmatched))
+def _unmatched(workspace: Workspace, intake: Intake) -> list[Problem]:
+    return list(dict.fromkeys(row for x in intake.read for row in unmatched_rows(workspace, x)))
 
 
 def _mismatches(workspace: Workspace, intake: Intake) -> list[Problem]:
