@@ -14,6 +14,8 @@ Index = np.ndarray | slice | list[int]
 VECTOR = "vector"
 """The block that every encoder gives: an array with one vector for each whole item."""
 PATCHES = "patches"
+LAYERS = "layers"
+"""Channel statistics of three middle layers: float32 (items, 6 * width), means then deviations."""
 
 WHOLE: Area = (0.0, 0.0, 1.0, 1.0)
 Packed = dict[str, bytes]

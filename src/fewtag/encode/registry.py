@@ -30,11 +30,13 @@ def open_encoder(
     dtype: str = "auto",
     device: str = "auto",
     model_folder: Path | None = None,
+    quick: bool = False,
     progress: Progress,
 ) -> Encoder:
     """The encoder called `name`, downloaded, compiled and checked if this is its first use.
 
     `model_folder` holds a copy of the published model, to be used in place of a download.
+    `quick` halves the side of the pictures that it sees, if it is a built-in neural encoder.
     """
     _check_choice("dtype", dtype, DTYPES)
     _check_choice("device", device, DEVICES)
@@ -60,7 +62,7 @@ def open_encoder(
             raise InputError(f"{name} runs only on the CPU: on a GPU, use siglip2")
         device = "cpu"
     folder = model_folder and model_folder.resolve()
-    return neural(folder, choose_device(device, progress), exact, progress)
+    return neural(folder, choose_device(device, progress), exact, quick, progress)
 
 
 def _check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:

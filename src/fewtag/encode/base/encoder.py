@@ -20,6 +20,8 @@ class Encoder(ABC):
     """The blocks that it can make, by name."""
     device: str | None = None
     """Where its model runs, if it has one."""
+    is_quick = False
+    """Whether it sees pictures at the reduced size of the detail "quick"."""
     gives_counts = False
     """Whether a vector is a histogram of visual words."""
     is_hand_made = False

@@ -1,24 +1,26 @@
 """What the built-in neural encoders share: a compiled graph on the CPU, PyTorch on a GPU."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from PIL.Image import Image
 
-from fewtag.core.features import PATCHES, VECTOR, Block, BlockKind, Features
+from fewtag.core.features import LAYERS, PATCHES, VECTOR, Block, BlockKind, Features
 from fewtag.core.patches import Patches
 from fewtag.core.progress import Progress
-from fewtag.encode.base.blocks import PatchKind
+from fewtag.encode.base.blocks import LayerKind, PatchKind
 from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.neural.devices import GPU_BATCH, load_model, running_on, to_array
 from fewtag.encode.neural.pooling import pool_tokens
 from fewtag.encode.neural.runtime.compiled import RECIPE, CompiledTower
-from fewtag.encode.neural.runtime.pixels import SIDE, Pixels
+from fewtag.encode.neural.runtime.layers import middle, torch_statistics
+from fewtag.encode.neural.runtime.pixels import QUICK_SIDE, Pixels
 from fewtag.encode.neural.runtime.quantisation import NumberType
 from fewtag.encode.neural.runtime.session import GraphSession
 from fewtag.encode.neural.runtime.tower import Tower
@@ -30,17 +32,25 @@ class BuiltInEncoder(Encoder):
     """A published model. A subclass says which, and how to build its graph."""
 
     published: ClassVar[Published]
-    pixels: ClassVar[Pixels]
-    tower: ClassVar[Tower]
+    pixels: Pixels
     transformers_class: ClassVar[str]
-    side = SIDE
-    kinds: Mapping[str, BlockKind] = {**Encoder.kinds, PATCHES: PatchKind()}
+    torch_options: ClassVar[dict[str, Any]] = {}
+    kinds: Mapping[str, BlockKind] = {
+        **Encoder.kinds,
+        PATCHES: PatchKind(),
+        LAYERS: LayerKind(),
+    }
     device: str
     runs_on_gpu = True
 
-    def __init__(self, folder: Path | None, device: str, exact: bool, progress: Progress) -> None:
+    def __init__(
+        self, folder: Path | None, device: str, exact: bool, quick: bool, progress: Progress
+    ) -> None:
         """Unless `exact`, the numbers are int8 on the CPU and float16 on a GPU."""
-        self.folder, self.device, self.exact = folder, device, exact
+        self.folder, self.device, self.exact, self.is_quick = folder, device, exact, quick
+        if quick:
+            self.pixels = replace(self.pixels, side=QUICK_SIDE)
+        self.side = self.pixels.side
         self._weights = Weights(self.published, folder, progress)
         self.cpu_type: NumberType = "float32"
         if device == "cpu" and not exact:
@@ -61,12 +71,14 @@ class BuiltInEncoder(Encoder):
     def features(self, prepared: Sequence[np.ndarray], blocks: Collection[str]) -> Features:
         if self.device != "cpu":
             return self.features_with_torch(prepared, blocks)
-        vectors, patches = [], []
-        for vector, tokens in self._session.each([self.pixels.patches(x) for x in prepared]):
+        vectors, patches, layers = [], [], []
+        inputs = [self.pixels.patches(square) for square in prepared]
+        for vector, tokens, statistics in self._session.each(inputs):
             vectors.append(vector.ravel())
+            layers.append(statistics)
             if PATCHES in blocks:
                 patches.append(pool_tokens(tokens))
-        return _features(np.stack(vectors), patches)
+        return _features(np.stack(vectors), np.stack(layers), patches)
 
     def features_with_torch(
         self, prepared: Sequence[np.ndarray], blocks: Collection[str]
@@ -74,7 +86,7 @@ class BuiltInEncoder(Encoder):
         """What the graph gives, from the transformers model."""
         import torch
 
-        model, vectors, patches = self._torch_model, [], list[Iterable[Patches]]()
+        model, vectors, layers, patches = self._torch_model, [], [], list[Iterable[Patches]]()
         # One core pools fewer images a second than a GPU encodes.
         with running_on(self.device), ThreadPoolExecutor() as threads:
             mean, std = torch.tensor(np.stack([self.pixels.mean, self.pixels.std])).to(self.device)
@@ -84,11 +96,19 @@ class BuiltInEncoder(Encoder):
                 batch = torch.from_numpy(np.stack(prepared[start : start + GPU_BATCH]))
                 values = (batch.to(self.device) / 255 - mean) / std
                 values = values.permute(0, 3, 1, 2).to(model.dtype)
-                output = model(pixel_values=values, output_hidden_states=PATCHES in blocks)
+                output = model(pixel_values=values, output_hidden_states=True, **self.torch_options)
                 vectors.append(self.torch_vectors(output))
+                cells = [x[:, -(self.pixels.grid**2) :] for x in middle(output.hidden_states)]
+                layers.append(torch_statistics(cells))
                 if PATCHES in blocks:
                     patches.append(threads.map(pool_tokens, to_array(self.torch_tokens(output))))
-            return _features(to_array(torch.cat(vectors)), [x for part in patches for x in part])
+            arrays = to_array(torch.cat(vectors)), to_array(torch.cat(layers))
+            return _features(*arrays, [x for part in patches for x in part])
+
+    @property
+    @abstractmethod
+    def tower(self) -> Tower:
+        """The graph of the image half, from `_image_tower`."""
 
     @abstractmethod
     def torch_tokens(self, output: Any) -> Any:
@@ -97,6 +117,10 @@ class BuiltInEncoder(Encoder):
     @abstractmethod
     def torch_vectors(self, output: Any) -> Any:
         """The graph's vectors, from the output of the transformers model."""
+
+    def _image_tower(self, name: str, build: Callable[..., list[str]], **options: Any) -> Tower:
+        name, pixels = f"{name}-{self.side}" if self.is_quick else name, self.pixels
+        return Tower(name, partial(build, pixels=pixels), lambda _: pixels.samples(), **options)
 
     @cached_property
     def _weights(self) -> Weights:
@@ -113,8 +137,8 @@ class BuiltInEncoder(Encoder):
         )[0]
 
 
-def _features(vectors: np.ndarray, patches: Sequence[Patches]) -> Features:
-    blocks: dict[str, Block] = {VECTOR: vectors}
+def _features(vectors: np.ndarray, layers: np.ndarray, patches: Sequence[Patches]) -> Features:
+    blocks: dict[str, Block] = {VECTOR: vectors, LAYERS: layers}
     if patches:
         blocks[PATCHES] = Patches.stack(patches)
     return Features(blocks)

@@ -1,6 +1,5 @@
 """DINOv2 small (Oquab et al. 2024): a quick encoder of images alone."""
 
-from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ from PIL.Image import Resampling
 
 from fewtag.encode.neural.builtin import BuiltInEncoder
 from fewtag.encode.neural.runtime.graph import Graph
+from fewtag.encode.neural.runtime.layers import add_statistics, middle
 from fewtag.encode.neural.runtime.pixels import Pixels
 from fewtag.encode.neural.runtime.quantisation import Ranges
 from fewtag.encode.neural.runtime.tower import Tower
@@ -32,7 +32,6 @@ PIXELS = Pixels(
     mean=np.array([0.485, 0.456, 0.406], np.float32),
     std=np.array([0.229, 0.224, 0.225], np.float32),
 )
-GRID = PIXELS.grid
 
 
 def _block(weights: Weights, name: str) -> Block:
@@ -51,26 +50,21 @@ def _block(weights: Weights, name: str) -> Block:
     )
 
 
-def _patch_positions(graph: Graph, learned: np.ndarray) -> str:
-    """The positions were learned on a finer grid. The runtime resamples them once, on loading."""
-    grid, width = isqrt(len(learned)), learned.shape[1]
-    planes = learned.T.reshape(1, width, grid, grid)
-    resized = graph.op("Resize", planes, "", "", np.array([1, width, GRID, GRID]), mode="cubic")
-    return graph.op("Transpose", graph.reshape(resized, width, -1))
-
-
-def _build(graph: Graph, weights: Weights, ranges: Ranges) -> list[str]:
+def _build(graph: Graph, weights: Weights, ranges: Ranges, pixels: Pixels) -> list[str]:
     positions = weights["embeddings.position_embeddings"][0]
-    x = PIXELS.embed(graph, weights.layer("embeddings.patch_embeddings.projection"))
-    x = graph.op("Add", x, _patch_positions(graph, positions[1:]))
-    x = graph.op("Concat", weights["embeddings.cls_token"] + positions[0], x, axis=1)
+    x = pixels.embed(graph, weights.layer("embeddings.patch_embeddings.projection"))
+    x = graph.op("Add", x, pixels.positions(graph, positions[1:]))
+    states = [graph.op("Concat", weights["embeddings.cls_token"] + positions[0], x, axis=1)]
     for index in range(weights.count_layers("encoder.layer")):
-        x = add_block(graph, x, _block(weights, f"encoder.layer.{index}"), ranges)
-    x = norm(graph, x, weights.layer("layernorm"))
-    tokens = graph.tokens(x, 1, 1 + GRID**2)
+        block = _block(weights, f"encoder.layer.{index}")
+        states.append(add_block(graph, states[-1], block, ranges))
+    x, end = norm(graph, states[-1], weights.layer("layernorm")), 1 + pixels.grid**2
+    tokens = graph.tokens(x, 1, end)
     mean_patch = graph.op("ReduceMean", tokens, np.array([1]))
     both = graph.op("Concat", graph.tokens(x, 0, 1), mean_patch, axis=1)
-    return [graph.op("LpNormalization", both), tokens]
+    cells = [(graph.tokens(state, 1, end), None) for state in middle(states)]
+    layers = add_statistics(graph, cells, end - 1, positions.shape[1])
+    return [graph.op("LpNormalization", both), tokens, layers]
 
 
 class Dinov2Encoder(BuiltInEncoder):
@@ -78,9 +72,12 @@ class Dinov2Encoder(BuiltInEncoder):
 
     published = PUBLISHED
     pixels = PIXELS
-    # With fixed scales, its mean cosine to float32 on photographs falls to 0.992.
-    tower = Tower("dinov2", _build, lambda _: PIXELS.samples(), fixed_scales=False)
     transformers_class = "Dinov2Model"
+
+    @property
+    def tower(self) -> Tower:
+        # With fixed scales, its mean cosine to float32 on photographs falls to 0.992.
+        return self._image_tower("dinov2", _build, fixed_scales=False)
 
     def torch_vectors(self, output: Any) -> Any:
         import torch

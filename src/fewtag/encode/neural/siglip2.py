@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from PIL.Image import Resampling
@@ -14,6 +14,7 @@ from fewtag.core.progress import Progress
 from fewtag.encode.neural.builtin import BuiltInEncoder
 from fewtag.encode.neural.runtime.compiled import CompiledTower
 from fewtag.encode.neural.runtime.graph import HEAD_WIDTH, Graph
+from fewtag.encode.neural.runtime.layers import add_statistics, middle
 from fewtag.encode.neural.runtime.merging import Merger, pick
 from fewtag.encode.neural.runtime.pixels import Pixels
 from fewtag.encode.neural.runtime.quantisation import Ranges
@@ -69,14 +70,19 @@ def _block(weights: Weights, name: str, *, is_late: bool = False) -> Block:
     )
 
 
-def _build_image(graph: Graph, weights: Weights, ranges: Ranges, merged: int = 0) -> list[str]:
-    merger = Merger(graph, PIXELS.grid**2, merged) if merged else None
-    x = PIXELS.embed(graph, weights.layer("vision_model.embeddings.patch_embedding"))
-    states = [graph.op("Add", x, weights["vision_model.embeddings.position_embedding.weight"])]
-    layers = weights.count_layers("vision_model.encoder.layers")
-    for index in range(layers):
-        block = _block(weights, f"vision_model.encoder.layers.{index}", is_late=2 * index >= layers)
+def _build_image(
+    graph: Graph, weights: Weights, ranges: Ranges, pixels: Pixels, merged: int = 0
+) -> list[str]:
+    merger = Merger(graph, pixels.grid**2, merged) if merged else None
+    x = pixels.embed(graph, weights.layer("vision_model.embeddings.patch_embedding"))
+    positions = weights["vision_model.embeddings.position_embedding.weight"]
+    states = [graph.op("Add", x, pixels.positions(graph, positions))]
+    sizes: list[str | None] = [None]
+    depth = weights.count_layers("vision_model.encoder.layers")
+    for index in range(depth):
+        block = _block(weights, f"vision_model.encoder.layers.{index}", is_late=2 * index >= depth)
         states.append(add_block(graph, states[-1], block, ranges, merger=merger))
+        sizes.append(merger.sizes() if merger else None)
     final_norm = weights.layer("vision_model.post_layernorm")
     earlier, last = (norm(graph, x, final_norm) for x in states[-TOKEN_LAYERS:])
     x = _pool(graph, last, weights, merger)
@@ -87,7 +93,9 @@ def _build_image(graph: Graph, weights: Weights, ranges: Ranges, merged: int = 0
     if merger:
         last = pick(graph, last, merger.moves[-1])
     tokens = graph.exact_linear(graph.op("Mean", earlier, last), *_token_projection(weights))
-    return [vector, pick(graph, tokens, merger.owners(-1)) if merger else tokens]
+    chosen = middle(list(zip(states, sizes, strict=True)))
+    layers = add_statistics(graph, chosen, pixels.grid**2, positions.shape[1])
+    return [vector, pick(graph, tokens, merger.owners(-1)) if merger else tokens, layers]
 
 
 def _token_projection(weights: Weights) -> Affine:
@@ -156,6 +164,7 @@ TEXT_TOWER = Tower(
     "siglip2-text",
     _build_text,
     lambda weights: [_text_tokens(weights, text) for text in SAMPLE_TEXTS],
+    revision=5,
     fixed_scales=False,
 )
 
@@ -165,9 +174,13 @@ class Siglip2Encoder(BuiltInEncoder):
 
     published = PUBLISHED
     pixels = PIXELS
-    tower = Tower("siglip2", _build_image, lambda _: PIXELS.samples())
     transformers_class = "SiglipVisionModel"
     reads_text = True
+    torch_options: ClassVar[dict[str, Any]] = {"interpolate_pos_encoding": True}
+
+    @property
+    def tower(self) -> Tower:
+        return self._image_tower("siglip2", _build_image)
 
     def torch_vectors(self, output: Any) -> Any:
         return output.pooler_output
@@ -202,11 +215,12 @@ class Siglip2Encoder(BuiltInEncoder):
 class FastSiglip2Encoder(Siglip2Encoder):
     """Trades accuracy for speed on the CPU, by merging similar tokens."""
 
-    tower = Tower(
-        "siglip2-fast",
-        partial(_build_image, merged=MERGED_PAIRS),
-        lambda _: PIXELS.samples(),
-        # Any rounding changes which tokens merge, and so moves a vector without making it worse.
-        least_agreement=0.95,
-    )
     runs_on_gpu = False
+
+    @property
+    def tower(self) -> Tower:
+        if self.is_quick:
+            return super().tower  # There are too few tokens to merge.
+        # Any rounding changes which tokens merge, and so moves a vector without making it worse.
+        build = partial(_build_image, merged=MERGED_PAIRS)
+        return self._image_tower("siglip2-fast", build, least_agreement=0.95)

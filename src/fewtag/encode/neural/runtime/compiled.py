@@ -25,8 +25,6 @@ from fewtag.encode.weights.tensors import Weights
 
 # Raise it with any change to the vectors beyond int8's rounding: it is part of each encoder's key.
 RECIPE = 2
-# Raise it with any other change to the graphs, such as another output.
-_GRAPHS = 5
 QUANTISED: tuple[NumberType, ...] = ("int8", "int7")
 EXPECTED = "expected"
 
@@ -57,7 +55,7 @@ class CompiledTower:
     def __init__(self, tower: Tower, weights: Weights) -> None:
         self.tower = tower
         self.weights = weights
-        name = f"{tower.name}-{weights.identity}-{RECIPE}.{_GRAPHS}"
+        name = f"{tower.name}-{weights.identity}-{RECIPE}.{tower.revision}"
         self.folder = cache_folder() / "encoders" / name
         self.folder.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self.folder / "lock")

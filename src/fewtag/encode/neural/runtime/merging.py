@@ -19,6 +19,10 @@ class Merger:
         shape = 0, *[1] * (dimensions - 2), self._tokens
         return self._sizes and self._graph.op("Log", self._graph.reshape(self._sizes, *shape))
 
+    def sizes(self) -> str | None:
+        """(batch, 1, tokens): how many cells each token stands for."""
+        return self._sizes and self._graph.reshape(self._sizes, 0, 1, self._tokens)
+
     def owners(self, merges: int) -> str:
         """(batch, cells): the token that each cell of the picture is in, after `moves[:merges]`."""
         first, *later = self.moves[:merges]

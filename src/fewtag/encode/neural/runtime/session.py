@@ -9,8 +9,8 @@ import numpy as np
 
 from fewtag.core.products import open_session
 
-# As many inputs as share a product. More are no quicker.
-_BATCH = 4
+# Inputs share a product until they have this many tokens. More are no quicker.
+_BATCH_TOKENS = 800
 
 
 class GraphSession(ABC):
@@ -57,8 +57,8 @@ class OpenVinoSession(GraphSession):
         # Pinned, the threads of all workers would share the first core.
         settings = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
         self._model = openvino.Core().compile_model(path, "CPU", settings)
-        if self._model.input().partial_shape.is_dynamic:
-            self._batch = _BATCH
+        if (shape := self._model.input().partial_shape).is_dynamic:
+            self._batch = max(_BATCH_TOKENS // shape[1].get_length(), 1)
 
     def outputs(self, value: np.ndarray) -> list[np.ndarray]:
         return list(self._model.create_infer_request().infer(value).to_tuple())
