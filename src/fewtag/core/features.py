@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -16,6 +16,8 @@ VECTOR = "vector"
 PATCHES = "patches"
 LAYERS = "layers"
 """Channel statistics of three middle layers: float32 (items, 6 * width), means then deviations."""
+SECOND = "second "
+"""Begins the names of a second encoder's blocks, as in "second vector"."""
 
 WHOLE: Area = (0.0, 0.0, 1.0, 1.0)
 Packed = dict[str, bytes]
@@ -66,6 +68,27 @@ class BlockKind(ABC):
     @abstractmethod
     def unpack(self, items: Sequence[bytes]) -> Any:
         """The block of one or more packed items."""
+
+
+@dataclass(frozen=True, eq=False)
+class PackedBlock(LazyBlock):
+    """A block that lies packed in memory, and is unpacked by rows."""
+
+    kind: BlockKind
+    items: np.ndarray
+    """The bytes of each row."""
+    example: bytes
+    """Any row. It gives an empty result its shape."""
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, rows: Index) -> Any:
+        items = self.items[rows].tolist()
+        return self.kind.unpack(items) if items else self.kind.unpack([self.example])[:0]
+
+    def take(self, rows: Index) -> Self:
+        return replace(self, items=self.items[rows])
 
 
 @dataclass(frozen=True, eq=False)

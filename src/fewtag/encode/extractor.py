@@ -4,12 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from PIL.Image import Image
 
-from fewtag.core.features import VECTOR, BlockKind, Features, Packed, View
+from fewtag.core.features import VECTOR, Block, BlockKind, Features, Packed, PackedBlock, View
 from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.views import Frames, side_for_tiles, views_of
 
+DETAILS = ("quick", "whole", "patches", "tiles")
 LOCAL_DETAILS = ("patches", "tiles")
 """The levels of detail that keep blocks about the parts of a picture."""
 
@@ -27,14 +29,17 @@ class Extractor:
         cls, encoder: Encoder, detail: str = "whole", blocks: Collection[str] | None = None
     ) -> Self:
         """As much of this detail, and of these blocks or else all, as the encoder can give."""
+        if encoder.is_quick:
+            detail = "quick"
+        elif detail == "quick" or not any(kind.is_local for kind in encoder.kinds.values()):
+            detail = "whole"
         kinds = {
             name: kind
             for name, kind in encoder.kinds.items()
             if (blocks is None or name in (VECTOR, *blocks))
             and (detail in LOCAL_DETAILS or not kind.is_local)
         }
-        has_local = any(kind.is_local for kind in encoder.kinds.values())
-        return cls(encoder, detail if has_local else "whole", kinds)
+        return cls(encoder, detail, kinds)
 
     @property
     def cache_names(self) -> dict[str, str]:
@@ -75,9 +80,11 @@ class Extractor:
 
     def unpack(self, items: Sequence[Packed]) -> Features:
         """The features of one or more packed items, in memory."""
-        return Features(
-            {name: kind.unpack([item[name] for item in items]) for name, kind in self.kinds.items()}
-        )
+        blocks: dict[str, Block] = {}
+        for name, kind in self.kinds.items():
+            packed = PackedBlock(kind, np.array([x[name] for x in items], object), items[0][name])
+            blocks[name] = packed[:] if kind.in_memory else packed
+        return Features(blocks)
 
     def features_of(self, images: Sequence[Image]) -> Features:
         """Encode pictures that are in memory, rounded just as those from the cache are."""

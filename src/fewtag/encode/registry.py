@@ -1,5 +1,6 @@
 """Opens an encoder by name. Each one's libraries are imported only when it is asked for."""
 
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.neural.devices import DEVICES, choose_device
+from fewtag.encode.neural.paired import PairedEncoder
 
 NEURAL = {
     "siglip2": ("neural.siglip2", "Siglip2Encoder"),
@@ -20,6 +22,7 @@ CLASSICAL: dict[str, tuple[str, str, dict[str, Any]]] = {
     "sift": ("classical.sift", "SiftEncoder", {}),
     "sift-keypoints": ("classical.sift", "SiftEncoder", {"keypoints": True}),
 }
+PAIRS = ("siglip2+dinov2",)
 DTYPES = ("auto", "float32")
 ANY_MODEL = "hf:"
 
@@ -36,6 +39,7 @@ def open_encoder(
     """The encoder called `name`, downloaded, compiled and checked if this is its first use.
 
     `model_folder` holds a copy of the published model, to be used in place of a download.
+    The second encoder of a pair may have a folder of its name inside it.
     `quick` halves the side of the pictures that it sees, if it is a built-in neural encoder.
     """
     _check_choice("dtype", dtype, DTYPES)
@@ -50,12 +54,18 @@ def open_encoder(
         return _load("neural.pretrained", "open_pretrained")(
             source, choose_device(device, progress), exact, progress
         )
-    _check_choice("encoder", name, (*NEURAL, *CLASSICAL, f"{ANY_MODEL}MODEL"))
+    _check_choice("encoder", name, (*NEURAL, *PAIRS, *CLASSICAL, f"{ANY_MODEL}MODEL"))
     if name in CLASSICAL:
         if model_folder:
             raise InputError(f"the {name} encoder has no weights, so it takes no model folder")
         module, kind, options = CLASSICAL[name]
         return _load(module, kind)(**options)
+    if name in PAIRS:
+        first, second = name.split("+")
+        inner = model_folder / second if model_folder and (model_folder / second).is_dir() else None
+        opened = partial(open_encoder, dtype=dtype, quick=quick, progress=progress)
+        main = opened(first, device=device, model_folder=model_folder)
+        return PairedEncoder(main, opened(second, device=main.device or device, model_folder=inner))
     neural = _load(*NEURAL[name])
     if not neural.runs_on_gpu:
         if device not in ("auto", "cpu"):

@@ -18,6 +18,7 @@ from fewtag.index.items import (
     load_items,
 )
 from fewtag.index.pool import run_tasks
+from fewtag.index.quick_advice import QuickAdvice
 from fewtag.index.reading import FileResult, FileTask, Job
 from fewtag.index.worker import Worker
 from fewtag.project.workspace import Workspace
@@ -132,10 +133,12 @@ def _read_files(
 
     workspace.progress.start("Encoding", len(files))
     batches = run_tasks(_job(workspace), tasks(), jobs=workspace.jobs, scheduler=scheduler)
+    advice = QuickAdvice(workspace.encoder, len(files), workspace.progress)
     with closing(batches):
         for results in batches:
             _store(workspace, results, outcome)
             workspace.progress.advance(len(results))
+            advice.observe(results)
 
 
 def _job(workspace: Workspace) -> Job:

@@ -12,6 +12,7 @@ from fewtag.index.local_workers import LocalWorkers, default_worker_count
 from fewtag.index.reading import FileResult, FileTask, Job, encode_prepared
 
 BATCH_SIZE = 8
+_QUICK_BATCH_SIZE = 32
 # Batches out for each worker: one under way, and one so that it never waits for the next.
 _AHEAD = 2
 # While the GPU takes all that is ready, the workers need enough to go on with.
@@ -23,7 +24,7 @@ def run_tasks(
     job: Job, tasks: Iterable[FileTask], *, jobs: int | None = None, scheduler: str | None = None
 ) -> Generator[list[FileResult], None, None]:
     """Yield batches of results as they finish. Closing the generator stops the workers."""
-    remaining = _batched(tasks)
+    remaining = _batched(tasks, _QUICK_BATCH_SIZE if job.extractor.encoder.is_quick else BATCH_SIZE)
     if not (first := next(remaining, None)):
         return
     batches = chain([first], remaining)
@@ -41,12 +42,12 @@ def run_tasks(
         yield from _spread(LocalWorkers(job, jobs or default_worker_count()), batches, _AHEAD)
 
 
-def _batched(tasks: Iterable[FileTask]) -> Iterator[list[FileTask]]:
+def _batched(tasks: Iterable[FileTask], size: int = BATCH_SIZE) -> Iterator[list[FileTask]]:
     """A clip ends its batch, because it is slow and progress is reported between batches."""
     batch: list[FileTask] = []
     for task in tasks:
         batch.append(task)
-        if len(batch) == BATCH_SIZE or is_clip(task.path):
+        if len(batch) == size or is_clip(task.path):
             yield batch
             batch = []
     if batch:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fewtag.core.features import Features
 from fewtag.core.records import Tag
 from fewtag.learn.names import Names, describe_names
 
@@ -19,24 +20,39 @@ class JointVectors(np.ndarray):
     """(n, d) vectors of a space that texts share. Only a choice of rows stays in that space."""
 
     embed: Embed | None = None
+    features: Features | None = None
+    """All that the encoder made of the same rows."""
 
     @staticmethod
-    def of(vectors: np.ndarray, embed: Embed | None) -> "JointVectors":
+    def of(
+        vectors: np.ndarray, embed: Embed | None, features: Features | None = None
+    ) -> "JointVectors":
         joint = vectors.view(JointVectors)
-        joint.embed = embed
+        joint.embed, joint.features = embed, features
         return joint
 
     def __getitem__(self, index: Any) -> Any:
         part = np.asarray(self)[index]
         columns = index[1:] if isinstance(index, tuple) else ()
         whole = all(x is Ellipsis or (isinstance(x, slice) and x == slice(None)) for x in columns)
-        return self.of(part, self.embed) if whole and np.ndim(part) == 2 else part
+        if not (whole and np.ndim(part) == 2):
+            return part
+        rows = np.arange(len(self))[index[:1] if isinstance(index, tuple) else index]
+        return self.of(
+            part, self.embed, None if self.features is None else self.features.take(rows)
+        )
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else np.asarray(array)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.of, (np.asarray(self), self.embed)
+        return self.of, (np.asarray(self), self.embed, self.features)
+
+
+def features_among(X: Any) -> Features | None:
+    """The features that X carries, unless its rows were changed in place since."""
+    features = X.features if isinstance(X, JointVectors) else None
+    return features if features is not None and np.array_equal(X, features.vectors) else None
 
 
 def can_name(X: Any, labels: Sequence[Any]) -> bool:

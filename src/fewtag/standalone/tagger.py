@@ -91,6 +91,7 @@ def load_model(
         dtype=model.dtype,
         device=device,
         model_folder=Path(model_folder) if model_folder else None,
+        quick=model.detail == "quick",
         progress=progress or default_progress(),
     )
     if encoder.learns_codebook:

@@ -14,10 +14,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
-from fewtag.core.errors import FewtagError, InputError, UnreadableImageError
+from fewtag.core.errors import InputError, UnreadableImageError
+from fewtag.core.features import Packed
 from fewtag.core.files import cache_folder
 from fewtag.encode.base.encoder import Encoder
-from fewtag.encode.extractor import Extractor
+from fewtag.encode.extractor import DETAILS, Extractor
 from fewtag.encode.registry import open_encoder
 from fewtag.images.decode import decode
 from fewtag.images.pictures import read_picture
@@ -35,14 +36,16 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
     """Turn paths, bytes, PIL images or arrays into the vectors that `fewtag tag` learns from.
 
     Vectors are kept in fewtag's cache, so an image is encoded once for all folds, pipelines and
-    collections. Those of an encoder that reads text let a `FewShotTagger` that receives them
-    unchanged take the names of its classes as evidence. They describe whole images: a matrix has
-    no room for patches.
+    collections. The array also carries the encoder's other features, such as its middle layers,
+    and its means of reading text. A `FewShotTagger` that receives the array, or any choice of its
+    rows, uses those and the names of its classes as evidence. Other estimators see the vectors.
 
     Parameters
     ----------
     encoder : str, default "siglip2"
         Any that `Collection` takes. Only those with a codebook learn anything in `fit`.
+    detail : {"whole", "quick", "patches", "tiles"}, default "whole"
+        As for `Collection`. "quick" is for large numbers of small crops.
     dtype : {"auto", "float32"}, default "auto"
         "float32" forces the plain, slower encoder.
     device : {"auto", "cpu", "cuda", "mps"}, default "auto"
@@ -74,6 +77,7 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         self,
         encoder: str = "siglip2",
         *,
+        detail: str = "whole",
         dtype: str = "auto",
         device: str = "auto",
         model_folder: str | os.PathLike[str] | None = None,
@@ -82,6 +86,7 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         random_state: Any = 0,
     ) -> None:
         self.encoder = encoder
+        self.detail = detail
         self.dtype = dtype
         self.device = device
         self.model_folder = model_folder
@@ -143,15 +148,20 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         if encoder.learns_codebook and encoder.codebook is None:
             raise NotFittedError(f"the {self.encoder} encoder learns a codebook: call fit first")
         images, progress = as_many(X)[0], default_progress()
-        extractor, threads = Extractor.of(encoder), joblib.effective_n_jobs(self.n_jobs)
+        extractor, threads = (
+            Extractor.of(encoder, self.detail),
+            joblib.effective_n_jobs(self.n_jobs),
+        )
         cache = FeatureCache(cache_folder(), extractor.kinds, extractor.cache_names)
         job = Job(Path(), extractor, cache)
         batches = encode_batches(job, as_tasks(images), length_hint(images), threads, progress)
-        if not (parts := [_through_cache(results, cache) for results in batches]):
+        if not (packed := [x for results in batches for x in _through_cache(results, cache)]):
             raise InputError("there are no images to encode")
-        vectors = np.concatenate(parts, dtype=np.float32)
-        if self.names and encoder.reads_text:
-            return JointVectors.of(vectors, partial(_embed, encoder))
+        features = extractor.unpack(packed)
+        vectors = features.vectors.astype(np.float32)
+        embed = partial(_embed, encoder) if self.names and encoder.reads_text else None
+        if embed or len(features.blocks) > 1:
+            return JointVectors.of(vectors, embed, features)
         return vectors
 
     def __sklearn_tags__(self) -> Tags:
@@ -161,21 +171,21 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         return tags
 
     def _open(self) -> Encoder:
+        if self.detail not in DETAILS:
+            raise InputError(f"there is no detail {self.detail!r}: use {', '.join(DETAILS)}")
         return open_encoder(
             self.encoder,
             dtype=self.dtype,
             device=self.device,
             model_folder=Path(self.model_folder) if self.model_folder else None,
+            quick=self.detail == "quick",
             progress=default_progress(),
         )
 
 
-def _through_cache(results: Sequence[FileResult], cache: FeatureCache) -> np.ndarray:
+def _through_cache(results: Sequence[FileResult], cache: FeatureCache) -> list[Packed]:
     cache.put({key: packed for result in results for key, packed in result.encoded.items()})
-    found, features = cache.get(keys_of(results))
-    if not found.all():
-        raise FewtagError(f"the cache in {cache_folder()} was cleared meanwhile: try again")
-    return features.vectors
+    return cache.packed(keys_of(results))
 
 
 def _embed(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:

@@ -55,8 +55,8 @@ class BlobCache:
             return _locate(sql, keys) > 0
         return np.zeros(len(keys), bool)
 
-    def read(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        """The undamaged entries. A damaged one is dropped, so that it is encoded again."""
+    def read(self, keys: Sequence[bytes]) -> list[bytes]:
+        """The entries of keys that are listed. A damaged one is dropped, to be encoded again."""
         blobs: dict[bytes, bytes] = {}
         with self._open() as sql, sql:
             rowids = np.unique(_locate(sql, keys)).tolist()
@@ -64,7 +64,12 @@ class BlobCache:
                 blobs |= _read(sql, rowids[start : start + _KEYS_PER_QUERY])
             if lost := [[key] for key in keys if key not in blobs]:
                 sql.executemany("DELETE FROM vectors WHERE key = ?", lost)
-        return blobs
+        if any(key not in blobs for key in keys):
+            raise FewtagError(
+                f"some features in {self.path.parent} were damaged or removed: "
+                "run it again, and they will be encoded anew"
+            )
+        return [blobs[key] for key in keys]
 
     def load(
         self, keys: Sequence[bytes], unpack: Callable[[list[bytes]], np.ndarray]
@@ -154,20 +159,11 @@ class CachedBlock(LazyBlock):
     def __getitem__(self, rows: Index) -> Any:
         if not (keys := self.keys[self.rows[rows]].tolist()):
             # An empty result needs the shape of a real row.
-            return self._unpack(self.keys[:1].tolist())[:0]
-        return self._unpack(keys)
+            return self.kind.unpack(self.cache.read(self.keys[:1].tolist()))[:0]
+        return self.kind.unpack(self.cache.read(keys))
 
     def take(self, rows: Index) -> Self:
         return replace(self, rows=self.rows[rows])
-
-    def _unpack(self, keys: list[bytes]) -> Any:
-        blobs = self.cache.read(keys)
-        if any(key not in blobs for key in keys):
-            raise FewtagError(
-                f"some features in {self.cache.path.parent} were damaged or removed: "
-                "run it again, and they will be encoded anew"
-            )
-        return self.kind.unpack([blobs[key] for key in keys])
 
 
 class FeatureCache:
@@ -193,6 +189,11 @@ class FeatureCache:
     def put(self, items: Mapping[bytes, Packed]) -> None:
         for name, cache in self.blocks.items() if items else ():
             cache.write({key: packed[name] for key, packed in items.items()})
+
+    def packed(self, keys: Sequence[bytes]) -> list[Packed]:
+        """The items of these keys, which must all be here, as they were put."""
+        blobs = {name: cache.read(keys) for name, cache in self.blocks.items()}
+        return [dict(zip(blobs, item, strict=True)) for item in zip(*blobs.values(), strict=True)]
 
     def get(self, keys: Sequence[bytes]) -> tuple[np.ndarray, Features]:
         """Which of the keys are here, and their features in the same order."""

@@ -22,6 +22,8 @@ class Encoder(ABC):
     """Where its model runs, if it has one."""
     is_quick = False
     """Whether it sees pictures at the reduced size of the detail "quick"."""
+    quick_speedup = 1.0
+    """About how many times as fast that is, on small pictures and a CPU."""
     gives_counts = False
     """Whether a vector is a histogram of visual words."""
     is_hand_made = False

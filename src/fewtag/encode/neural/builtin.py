@@ -42,6 +42,7 @@ class BuiltInEncoder(Encoder):
     }
     device: str
     runs_on_gpu = True
+    quick_speedup = 3.5
 
     def __init__(
         self, folder: Path | None, device: str, exact: bool, quick: bool, progress: Progress

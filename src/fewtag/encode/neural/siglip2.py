@@ -216,6 +216,7 @@ class FastSiglip2Encoder(Siglip2Encoder):
     """Trades accuracy for speed on the CPU, by merging similar tokens."""
 
     runs_on_gpu = False
+    quick_speedup = 2.3
 
     @property
     def tower(self) -> Tower:
