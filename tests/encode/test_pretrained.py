@@ -3,10 +3,12 @@
 import json
 import pickle
 
+import numpy as np
 import pytest
+from scipy.stats import zscore
 
 from fewtag.core.errors import FewtagError, InputError
-from fewtag.core.features import PATCHES
+from fewtag.core.features import LAYERS, PATCHES
 from fewtag.encode.neural import devices
 from tests.encode.tiny_models import cosines, write_tiny_siglip
 
@@ -36,14 +38,28 @@ def test_the_dinov2_graph_equals_transformers(torch, open_tiny, pictures):
     assert encoder.features(prepared, ()).vectors == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.parametrize("quick", [False, True])
 @pytest.mark.parametrize("options", [{}, {"name": "dinov2", "model_folder": None}])
-def test_both_paths_give_the_same_patches(torch, open_tiny, pictures, options):
-    encoder = open_tiny(dtype="float32", **options)
+def test_both_paths_give_the_same_blocks(torch, open_tiny, pictures, options, quick):
+    encoder = open_tiny(dtype="float32", quick=quick, **options)
     prepared = [encoder.prepare(pictures[1])]
     ours = encoder.features(prepared, [PATCHES])
     assert ours.vectors == pytest.approx(encoder.encode(pictures[1:2]))
     theirs = encoder.features_with_torch(prepared, [PATCHES])
+    assert ours.vectors == pytest.approx(theirs.vectors, abs=1e-3)
+    assert ours.read(LAYERS) == pytest.approx(theirs.read(LAYERS), abs=1e-3)
     assert cosines(*(x.read(PATCHES).vectors()[0] for x in (ours, theirs))).min() > 0.99
+
+
+def test_the_layers_are_statistics_of_blocks_6_8_and_10(torch, open_tiny, pictures):
+    encoder = open_tiny("dinov2", model_folder=None, dtype="float32", quick=True)
+    outputs, prepared = [], [encoder.prepare(pictures[1])]
+    for number in (6, 8, 10):
+        block = encoder._torch_model.encoder.layer[number - 1]
+        block.register_forward_hook(lambda _block, _input, x: outputs.append(x[0, 1:].numpy()))
+    (found,) = encoder.features_with_torch(prepared, [LAYERS]).read(LAYERS)
+    tokens = zscore(np.stack(outputs), axis=2)
+    assert found == pytest.approx(np.ravel([tokens.mean(1), tokens.std(1)]), rel=5e-3)
 
 
 def test_a_model_from_the_hub_gives_its_pooled_output(torch, open_tiny, pictures, capfd):

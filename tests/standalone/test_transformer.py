@@ -1,4 +1,5 @@
 import pickle
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import _safe_indexing
 
 from fewtag import FewShotTagger, ImageEncoder, InputError
-from fewtag.learn.joint_space import can_name
+from fewtag.learn.joint_space import can_name, features_among
 from fewtag.standalone import transformer
+from tests.encode.tiny_models import write_tiny_siglip
 from tests.review.serving import NamedColours
 from tests.support import COLOURS, picture, true_tags
 
@@ -76,6 +79,24 @@ def test_names_stay_with_rows_and_go_with_any_other_change(encoder):
     for changed in (X - 1, X[:, ::-1], X.T, X @ X.T, StandardScaler().fit_transform(X)):
         assert not can_name(changed, ["red"])
     assert isinstance(X.sum(), np.float32)
+
+
+def test_the_other_blocks_stay_with_their_rows_and_need_no_cache(own_cache, tmp_path):
+    folder = write_tiny_siglip(tmp_path / "model")
+    encoder = ImageEncoder(detail="quick", dtype="float32", device="cpu", model_folder=folder)
+    X = encoder.fit_transform(IMAGES[:4])
+    layers = features_among(X).read("layers")
+    assert layers.shape == (4, 6 * X.shape[1])
+    assert len(np.unique(layers, axis=0)) == 4
+    shutil.rmtree(own_cache)
+    for rows in (slice(1, 3), [3, 0], np.arange(4) > 1, []):
+        for part in (X[rows], _safe_indexing(X, rows), pickle.loads(pickle.dumps(X[rows, ...]))):
+            np.testing.assert_array_equal(features_among(part).read("layers"), layers[rows])
+    assert features_among(X[:, :5]) is None
+    X[[0, 1]] = X[[1, 0]]
+    assert features_among(X) is None
+    with pytest.raises(InputError, match="no detail 'fast'"):
+        ImageEncoder(detail="fast").fit(IMAGES)
 
 
 def test_it_shares_the_cache_and_the_vectors_of_a_collection(collection, monkeypatch):

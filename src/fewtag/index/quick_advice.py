@@ -1,7 +1,7 @@
 """Pointing out `--detail quick` early in a long run on small pictures."""
 
-import time
 from collections.abc import Sequence
+from time import monotonic
 
 from fewtag.core.progress import Progress
 from fewtag.encode.base.encoder import Encoder
@@ -27,13 +27,13 @@ class QuickAdvice:
         if self._speedup == 1 or len(self._are_small) >= _SAMPLE:
             return
         if self._started is None:
-            self._started = time.monotonic()  # The first batch included loading the model.
+            self._started = monotonic()  # The first batch included loading the model.
             return
         read = [x.identity for x in results if x.identity]
         self._are_small += [x.width * x.height <= _SMALL_PIXELS for x in read]
         if (count := len(self._are_small)) < _SAMPLE or 2 * sum(self._are_small) <= count:
             return
-        if (seconds := (time.monotonic() - self._started) * self._files / count) >= _LONG_SECONDS:
+        if (seconds := (monotonic() - self._started) * self._files / count) >= _LONG_SECONDS:
             self._progress.note(
                 f"Most of these pictures are small. Encoding takes about {_duration(seconds)}; "
                 f"--detail quick would save about {_duration(seconds - seconds / self._speedup)}, "

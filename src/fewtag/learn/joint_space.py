@@ -38,9 +38,8 @@ class JointVectors(np.ndarray):
         if not (whole and np.ndim(part) == 2):
             return part
         rows = np.arange(len(self))[index[:1] if isinstance(index, tuple) else index]
-        return self.of(
-            part, self.embed, None if self.features is None else self.features.take(rows)
-        )
+        features = None if self.features is None else self.features.take(rows)
+        return self.of(part, self.embed, features)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else np.asarray(array)
