@@ -60,9 +60,12 @@ class Collection:
         Where answers and the model are kept; by default ``.fewtag`` in the folder.
     encoder : str, optional
         Such as "siglip2", which is the default, "dinov2" or "picsom".
-    detail : {"whole", "patches", "tiles"}, optional
+    detail : {"quick", "whole", "patches", "tiles"}, optional
         How closely images are looked at. A new collection has "patches", which finds small things
-        at almost no cost; "tiles" also encodes crops. Only siglip2 and dinov2 have either.
+        at almost no cost; "tiles" also encodes crops; "quick" is for great numbers of small crops.
+        Only siglip2 and dinov2 have these.
+    layers : bool, optional
+        Whether the encoder's middle layers are kept, as they are in a new collection.
     method : {"auto", "multitask", "rsslda"}, optional
         The default model, that of Loeff et al., or that of Zhuang et al.
     dtype : {"auto", "float32"}, optional
@@ -111,6 +114,7 @@ class Collection:
         *,
         encoder: str | None = None,
         detail: str | None = None,
+        layers: bool | None = None,
         method: str | None = None,
         dtype: str | None = None,
         model_folder: PathLike | None = None,
@@ -127,7 +131,7 @@ class Collection:
         )
         self.folder, self.pipeline = workspace.folder, Pipeline(workspace)
         given: dict[str, Any] = {"encoder": encoder, "method": method, "dtype": dtype, "seed": seed}
-        given |= {"model_folder": model_folder, "detail": detail}
+        given |= {"model_folder": model_folder, "detail": detail, "layers": layers}
         workspace.settings.remembers = remember or not workspace.exists
         workspace.settings.begin(self.folder, given)
 

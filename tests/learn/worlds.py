@@ -10,6 +10,7 @@ from fewtag.core.features import Features
 from fewtag.learn.evaluation.ranking import mean_average_precision
 from fewtag.learn.model.fitting import fit_default
 from fewtag.learn.model.linear import fitting
+from fewtag.learn.model.linear.training import usual_settings
 from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence
@@ -49,11 +50,12 @@ class World:
         def overriding(choose):
             return lambda *args, **kwargs: replace(choose(*args, **kwargs), **fixed or {})
 
-        choosers = {name: overriding(getattr(fitting, name)) for name in ("tune", "usual_settings")}
+        choosers = {"tune": overriding(fitting.tune)}
+        usual = patch("fewtag.learn.model.fitting.usual_settings", overriding(usual_settings))
         if "propagation" in (fixed or {}):
             weigh = {"best_weight": lambda *_: fixed["propagation"]}
             choosers["Propagation"] = type("Fixed", (fitting.Propagation,), weigh)
-        with patch.multiple(fitting, **choosers):
+        with usual, patch.multiple(fitting, **choosers):
             return fit_default(evidence, self.summary, names, seed=0, **options)
 
     def probabilities(self, fit):

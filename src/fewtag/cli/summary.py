@@ -51,8 +51,18 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
         show_line("Unsure", f"{outcome.unsure:,}, whose guesses lie below their thresholds")
     show_estimate(outcome.quality.micro_f1, outcome.quality.basis)
     show_line("Wrote", ", ".join(map(str, written)))
+    if outcome.unfit_names:
+        say(unfit_names_advice(outcome.unfit_names, len(outcome.given)), "yellow")
     if outcome.looks_single_label:
         say("Every labelled image has exactly one tag. If all images do, add --single-label.")
+
+
+def unfit_names_advice(unfit: Sequence[str], tags: int) -> str:
+    which = "these guesses" if len(unfit) == tags else f"the guesses at {first_few(unfit)}"
+    return (
+        f"The tags' names say little about these pictures, so do not rely on {which}. A few labels "
+        "for each tag are needed: fewtag suggest or fewtag review will choose the pictures."
+    )
 
 
 def show_holding(options: Mapping[str, Any], names: Iterable[str]) -> None:
@@ -99,6 +109,7 @@ def outcome_json(outcome: "Outcome") -> dict[str, Any]:
         ],
         "groups": outcome.groups,
         "no_evidence": outcome.no_evidence,
+        "unfit_names": outcome.unfit_names,
         "looks_single_label": outcome.looks_single_label,
         "seconds": round(outcome.seconds, 2),
         "estimate": estimate_json(outcome.quality.micro_f1, outcome.quality.basis),

@@ -20,6 +20,7 @@ LEAST_LOWER_BOUND = 0.25
 """For a precision that counts every photo whose owner left the keyword out as a mistake."""
 _NO_SKILL = "validation shows no skill"
 UNPROVEN = "too few of their examples rank well above chance"
+_UNFIT = "they have no labelled example, and their names say little about these pictures"
 _LOOKALIKE = "validation cannot tell them from a similar tag"
 _IMPRECISE = "too many of their guesses were wrong in validation"
 
@@ -66,6 +67,8 @@ def withholding(
         for name, quality in zip(model.names, model.quality.tags, strict=True)
         if name not in settled and (why := _doubt(quality, model.rankings.get(name), name in met))
     }
+    unfit = (model.names[tag] for tag in model.unfit_names)
+    reasons |= {name: _UNFIT for name in unfit if name not in settled}
     return Withholding(predictions, reasons, frozenset(excluded))
 
 

@@ -4,10 +4,11 @@ An expert learns every tag from one block of the features. It is fitted once to 
 rows, and once to the training rows of each fold. The combiner weighs it by the folds' results.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 
@@ -33,6 +34,8 @@ class Task:
     """For some labelled rows, (m,) how far they bear out each tag's name, from 0 to 1."""
     name_directions: np.ndarray | None
     """(d, m), among the items' vectors."""
+    narrowness: float
+    """From 0, for a collection of everyday photos, to 1, for pictures all of one kind."""
     seed: int
     threads: int = 1
     previous: Fit | None = None
@@ -86,17 +89,29 @@ class Learned:
     settings: dict[str, float] = field(default_factory=dict)
 
 
-class Expert(Protocol):
+class Expert(ABC):
     """An expert before any label: what it knows of the unlabelled items."""
 
     @classmethod
-    def of(cls, sample: Features, arrays: Arrays, seed: int) -> Self:
-        """`arrays` are from an earlier `to_arrays` for this collection, or else empty."""
+    @abstractmethod
+    def of(cls, features: Features, sample: Features, arrays: Arrays, seed: int) -> Self:
+        """`sample` is the first of the items. `arrays` are those of `to_arrays`, or empty."""
 
     def to_arrays(self) -> Arrays:
         """What is slow to work out, to be kept in the state."""
+        return {}
 
-    def learn(self, task: Task) -> Learned: ...
+    def doubts(self, evidence: Evidence, name_directions: np.ndarray) -> np.ndarray:
+        """(n, m) log odds that a tag's name is useless, from what only this expert can see."""
+        return np.zeros(evidence.answers.shape, np.float32)
+
+    @abstractmethod
+    def learn(self, task: Task) -> Learned | None:
+        """None if it has nothing to add."""
+
+    def smooth(self, task: Task, scores: Callable[[], list[np.ndarray]]) -> Learned | None:
+        """A further vote, from all the experts' log odds for the sample in each subset."""
+        return None
 
 
 def pooled(values: np.ndarray, shares: np.ndarray | float, among: np.ndarray | bool) -> np.ndarray:

@@ -33,3 +33,8 @@ def offsets_for(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
         slope = 1 - np.einsum("nm,nm->m", chances, chances) / expected
         offsets += np.clip(np.log(counts / expected) / np.maximum(slope, 0.05), -2, 2)
     return offsets
+
+
+def correlations(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(m,) between the columns of two (n, m) tables of scores."""
+    return ((a - a.mean(0)) * (b - b.mean(0))).mean(0) / (a.std(0) * b.std(0) + 1e-12)

@@ -74,6 +74,8 @@ class Fit:
     on_sample: np.ndarray | None = None
     """The probabilities of the summary's sample, if the method has worked them out."""
     folds: tuple[Fold, ...] = ()
+    names_fit: bool = True
+    """False if some tags rest on their names alone, and names say little about these pictures."""
 
     def expected(self, sample: Features) -> np.ndarray:
         """The probabilities of the summary's sample, on which thresholds are chosen."""

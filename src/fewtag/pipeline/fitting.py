@@ -13,7 +13,7 @@ from functools import partial
 from threadpoolctl import threadpool_limits
 
 from fewtag.core.errors import InputError
-from fewtag.core.features import VECTOR
+from fewtag.core.features import PATCHES
 from fewtag.core.records import Tag
 from fewtag.index.items import ItemTable
 from fewtag.labels.current import CurrentLabels, current_labels, with_pointers
@@ -151,8 +151,10 @@ def _make_model(
     cut = partial(choose_thresholds, fit.expected(summary.sample), fit.held_out, labels.evidence)
     usual = cut(groups=groups)
     thresholds = cut(groups=groups, min_precision=precision) if precision else usual
-    no_evidence = estimating.tags_without_evidence(tags, labels.values, named=names is not None)
-    no_evidence = sorted(set(no_evidence) - learned_earlier(workspace, labels.answers.tags))
+    untaught = set(estimating.tags_without_evidence(tags, labels.values, named=False))
+    untaught -= learned_earlier(workspace, labels.answers.tags)
+    unnamed = estimating.tags_without_evidence(tags, labels.values, named=names is not None)
+    no_evidence = sorted(untaught.intersection(unnamed))
     thresholds[no_evidence] = usual[no_evidence] = _UNREACHED
     model = Model(
         encoder=options.encoder,
@@ -169,7 +171,8 @@ def _make_model(
         stamp=stamp,
         groups=groups,
         no_evidence=no_evidence,
-        detail="whole" if fit.scorer.blocks == {VECTOR} else workspace.detail,
+        unfit_names=[] if fit.names_fit else sorted(untaught.difference(unnamed)),
+        detail=workspace.detail if PATCHES in fit.scorer.blocks or encoder.is_quick else "whole",
     )
     return Trained(model, fit, labels, summary, names)
 

@@ -47,6 +47,8 @@ class Model:
     detail: str = "whole"
     no_evidence: list[int] = field(default_factory=list)
     """The columns of tags with neither a yes nor a name that is read. Their probability is 0."""
+    unfit_names: list[int] = field(default_factory=list)
+    """The columns of tags that rest on a name alone, where names say little about the pictures."""
     held_out: HeldOut | None = None
     """What `quality` was counted on, so that it can be counted again at other thresholds."""
     unsure_from: np.ndarray | None = None
@@ -127,6 +129,7 @@ def write_model(model: Model, path: Path) -> None:
         "quality": asdict(model.quality),
         "rankings": model.rankings,
         "no_evidence": model.no_evidence,
+        "unfit_names": model.unfit_names,
         "held_out": {name: x for name, x in held_out.items() if not isinstance(x, np.ndarray)},
     }
     arrays = {
@@ -158,6 +161,7 @@ def read_model(path: Path) -> Model:
         groups=TagGroups([tag["name"] for tag in description["tags"]], groups),
         rankings={tag: YesRanking(*its) for tag, its in description.get("rankings", {}).items()},
         no_evidence=description.get("no_evidence", []),
+        unfit_names=description.get("unfit_names", []),
         held_out=HeldOut(**held_out) if held_out else None,
     )
 

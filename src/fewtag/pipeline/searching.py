@@ -18,7 +18,7 @@ from fewtag.learn.model.patches.frames import best_of_views
 from fewtag.learn.model.patches.instances import direction_of
 from fewtag.learn.model.patches.scorer import ITEMS_AT_ONCE
 from fewtag.learn.model.summary import Summary
-from fewtag.learn.space import Space, chunks, unit_rows
+from fewtag.learn.space import chunks, unit_rows
 from fewtag.project.workspace import Workspace
 
 _PATCH_SHARE = 0.6
@@ -98,10 +98,10 @@ def _best_patches(features: Features, direction: np.ndarray) -> RowScores:
     return score
 
 
-def example_query(table: ItemTable, space: Space, example: np.ndarray) -> Query:
-    """Items' cosines with an encoder vector, after centring on the collection."""
-    (query,) = space(example[None])
-    return Query(lambda rows: space(table.vectors[rows]) @ query)
+def example_query(table: ItemTable, summary: Summary, example: Features) -> Query:
+    """Items' likeness to one item, in the space that suits the collection."""
+    points, (query,) = summary.points(table.features), summary.likeness(example)
+    return Query(lambda rows: points[rows] @ query)
 
 
 def _score_all(table: ItemTable, query: Query) -> np.ndarray:
@@ -113,14 +113,14 @@ def text_scores(workspace: Workspace, table: ItemTable, text: str) -> np.ndarray
     return _score_all(table, text_query(workspace, table, text))
 
 
-def example_scores(table: ItemTable, space: Space, example: np.ndarray) -> np.ndarray:
-    return _score_all(table, example_query(table, space, example))
+def example_scores(table: ItemTable, summary: Summary, example: Features) -> np.ndarray:
+    return _score_all(table, example_query(table, summary, example))
 
 
 def find_example(
     workspace: Workspace, table: ItemTable, image: Path
-) -> tuple[np.ndarray, int | None]:
-    """The vector of an image given by any path, or by one within the folder, and its row if any."""
+) -> tuple[Features, int | None]:
+    """The features of an image, by any path or one within the folder, and its row if any."""
     as_given = not image.is_file() or image.as_posix() in (workspace.listed or ())
     if as_given or image.resolve().is_relative_to(workspace.folder):
         inside = image if as_given else image.resolve().relative_to(workspace.folder)
@@ -128,13 +128,13 @@ def find_example(
         if photo is None and not image.is_file():
             photo = find_photo(workspace, inside.as_posix())
         if photo is not None and (row := table.row_of.get(Item(photo))) is not None:
-            return table.vectors[row], row
+            return table.features.take([row]), row
         image = workspace.folder / (inside if photo is None else workspace.catalogue.path_of(photo))
     try:
         picture = read_picture(image, workspace.encoder.side)
     except UnreadableImageError as error:
         raise InputError(f"{image}: {error}") from error
-    return workspace.encoder.encode([picture.image])[0], None
+    return workspace.extractor.features_of([picture.image]), None
 
 
 def best_matches(table: ItemTable, scores: np.ndarray, n: int, without: int | None) -> list[Match]:

@@ -20,6 +20,7 @@ from fewtag.pipeline.fitting import Trained
 from fewtag.pipeline.kept_model import advice_to_keep_model
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.summary import load_summary
 from fewtag.project.workspace import Workspace
 
 
@@ -41,7 +42,7 @@ def suggest(
     """Up to n unlabelled items. How each was picked is kept, for when its label comes back."""
     labels = current_labels(workspace, table, model.names if model else None)
     rows, random = selection.suggest(
-        table.vectors,
+        table.vectors if all_random else load_summary(workspace, table).points(table.features),
         np.setdiff1d(table.line_rows, labels.rows),
         n,
         score=Predictions(model, labels).probabilities if model else None,

@@ -118,16 +118,21 @@ class Options:
         (), "Write the guesses at this tag, although they would be withheld.", "export", KEYWORDS,
         metavar="TAG")
     encoder: str = option(
-        "siglip2", "What describes the images: siglip2, siglip2-fast, dinov2, picsom, attributes, "
-        "sift, sift-keypoints or hf:MODEL.", "tag suggest review search", ENCODER, metavar="NAME",
-        check=_encoder_name,
+        "siglip2", "What describes the images: siglip2, siglip2-fast, dinov2, siglip2+dinov2, "
+        "picsom, attributes, sift, sift-keypoints or hf:MODEL.", "tag suggest review search",
+        ENCODER, metavar="NAME", check=_encoder_name,
         variants={"search": {
             "help": "Search with this encoder. The folder is still tagged with its own.",
             "default": None, "lifetime": Lifetime.RUN}})
     # None in a collection from before there were patches: whole, though nobody chose that.
-    detail: Literal["whole", "patches", "tiles"] | None = option(
+    detail: Literal["quick", "whole", "patches", "tiles"] | None = option(
         "patches", "How closely to look. With patches, small things are found; tiles also encodes "
-        "crops, at five times the cost.", "tag review", ENCODER)
+        "crops, at five times the cost; quick is for great numbers of small crops.", "tag review",
+        ENCODER)
+    # None in a collection from before there were layers: off, though nobody chose that.
+    layers: bool | None = option(
+        True, "Whether the encoder's middle layers are kept. They tell apart pictures that no name "
+        "describes.", "tag review", ENCODER, opposite="no-layers")
     dtype: Literal["auto", "float32"] = option(
         "auto", "With float32, the plain and slower encoder is used.", "tag", ENCODER)
     model_folder: str | None = option(

@@ -102,7 +102,7 @@ class Settings:
     def choose(self, **options: Any) -> None:
         """Set these very values. A model from a file goes with the encoder that it was made for."""
         if options.get("encoder", self._own.encoder) != self._own.encoder:
-            options = _NO_MODEL | options
+            options = _NO_MODEL | {"layers": self._own.layers is not False} | options
         self._set(replace(self._own, **options))
 
     def try_out(self, **options: Any) -> None:
@@ -145,7 +145,13 @@ class Settings:
     def _stored_options(self) -> Options:
         if not (stored := self._stored(_OPTIONS, None)):
             return Options()
-        stored = {"detail": None, **self._stored(_LAST_EXPORT, {}), **stored, "limit": None}
+        stored = {
+            "detail": None,
+            "layers": None,
+            **self._stored(_LAST_EXPORT, {}),
+            **stored,
+            "limit": None,
+        }
         known = {each.name: stored[each.name] for each in fields(Options) if each.name in stored}
         known |= {name: tuple(x) for name, x in known.items() if isinstance(x, list)}
         return Options(**known)

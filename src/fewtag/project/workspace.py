@@ -56,7 +56,7 @@ class Workspace:
         """The files, if they are these and not all that the folder holds."""
         self.may_encode_again = True
         """Whether a collection whose vectors have left the cache is encoded anew."""
-        self._encoders: dict[tuple[str, str, str | None], Encoder] = {}
+        self._encoders: dict[tuple[object, ...], Encoder] = {}
 
     @property
     def exists(self) -> bool:
@@ -78,16 +78,19 @@ class Workspace:
 
     def remember(self) -> None:
         if self.settings.remembers:
-            options = self.options
             self.settings.remember()
-            opened = self._encoders.get((options.encoder, options.dtype, options.model_folder))
-            remember_device(self.database, self.device, options.encoder, opened)
+            opened = self._encoders.get(self._encoder_choice)
+            remember_device(self.database, self.device, self.options.encoder, opened)
+
+    @property
+    def _encoder_choice(self) -> tuple[object, ...]:
+        options = self.options
+        return options.encoder, options.dtype, options.model_folder, options.detail == "quick"
 
     @property
     def encoder(self) -> Encoder:
         """The chosen encoder. Its first use may download it."""
-        options = self.options
-        choice = (options.encoder, options.dtype, options.model_folder)
+        options, choice = self.options, self._encoder_choice
 
         def open_on(device: str) -> Encoder:
             return open_encoder(
@@ -95,6 +98,7 @@ class Workspace:
                 dtype=options.dtype,
                 device=device,
                 model_folder=Path(options.model_folder) if options.model_folder else None,
+                quick=options.detail == "quick",
                 progress=self.progress,
             )
 
@@ -109,7 +113,9 @@ class Workspace:
     @property
     def extractor(self) -> Extractor:
         """The encoder, with the chosen detail and blocks as far as it can give them."""
-        return Extractor.of(self.encoder, self.options.detail or "whole")
+        options = self.options
+        blocks = None if options.layers or options.detail == "quick" else [PATCHES]
+        return Extractor.of(self.encoder, options.detail or "whole", blocks)
 
     @property
     def cache(self) -> FeatureCache:
@@ -119,10 +125,6 @@ class Workspace:
     @property
     def vectors_name(self) -> str:
         return self.extractor.cache_names[VECTOR]
-
-    @property
-    def gives_patches(self) -> bool:
-        return PATCHES in self.encoder.kinds
 
     @property
     def detail(self) -> str:

@@ -106,7 +106,7 @@ class Tagger:
         self, model: Model, encoder: Encoder, jobs: int, progress: Progress | None = None
     ) -> None:
         self._model, self._jobs, self._progress = model, jobs, progress
-        self._job = Job(Path(), Extractor.of(encoder, model.detail))
+        self._job = Job(Path(), Extractor.of(encoder, model.detail, model.scorer.blocks))
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker cannot draw this process's progress."""

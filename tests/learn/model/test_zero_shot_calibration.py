@@ -24,12 +24,9 @@ def test_it_changes_the_probabilities_but_no_ranking_and_is_saved():
 def test_a_model_that_has_moved_far_from_the_names_is_made_less_sure():
     world = make_world(noise=0.1)
     plain, summary = fit(world), world.summary.vectors
-    linear, own = (
-        plain.scorer.expert("vector"),
-        ZeroShotPrior.of(world.names, summary.flat).directions,
-    )
+    own = ZeroShotPrior.of(world.names, summary.flat).directions
     near, far = (
-        calibrated_without_labels(plain, summary, directions, linear).settings[SLOPE]
+        calibrated_without_labels(plain, summary, directions).settings[SLOPE]
         for directions in (own, np.roll(own, 1, axis=1))
     )
     assert far < 1 < near

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from fewtag.core.features import Block
 from fewtag.learn.active.facility_location import FacilityLocation, centred, half_whitened
 from fewtag.learn.evaluation.groups import comparable, typical_distance
 from fewtag.learn.records import Evidence
@@ -29,7 +30,7 @@ SHORTLIST_PER_PICK = 10
 
 
 def suggest(
-    vectors: np.ndarray,
+    points: Block,
     candidates: np.ndarray,
     n: int,
     *,
@@ -46,7 +47,7 @@ def suggest(
     there are labels. The random ones are spread evenly through the list, which
     is shorter than n only if nothing but copies is left.
 
-    `labelled_rows` is where the evidence lies in `vectors`. Vectors cannot tell a copy from the
+    `labelled_rows` is where the evidence lies in `points`. Points cannot tell a copy from the
     next frame of a fixed camera, so `are_copies` is asked about pairs of rows that look alike.
     """
     rng = np.random.default_rng(seed)
@@ -59,7 +60,7 @@ def suggest(
         worth = _worth(screened, score, evidence)
         kept = _thin(worth, 2 * n_random, rng)
         taken = np.array([*labelled_rows, *drawn, *chosen], int)
-        pool = _Pool(vectors, screened[kept], taken, are_copies, seed)
+        pool = _Pool(points, screened[kept], taken, are_copies, seed)
         drawn += pool.take(range(len(kept)), n_random)
         ranked = pool.facility_location.best_first(worth[kept], np.ones(len(kept), np.float32))
         chosen += pool.take(ranked, wanted - n_random)
@@ -70,7 +71,7 @@ def suggest(
 
 
 def pick_for_tag(
-    vectors: np.ndarray,
+    points: Block,
     candidates: np.ndarray,
     probabilities: np.ndarray,
     n: int,
@@ -89,18 +90,18 @@ def pick_for_tag(
     shortlist = np.argpartition(-doubt, size - 1)[:size]
     rows, doubt = candidates[shortlist], doubt[shortlist]
     answered = rng.permutation(np.concatenate([yes_rows, no_rows]).astype(int))[:GRID_POOL]
-    points = centred(comparable(vectors[np.concatenate([rows, answered])]))
-    return rows[FacilityLocation(points[:size], points[size:]).pick(n, doubt, doubt)]
+    pool = centred(comparable(points[np.concatenate([rows, answered])]))
+    return rows[FacilityLocation(pool[:size], pool[size:]).pick(n, doubt, doubt)]
 
 
-def pick_varied(vectors: np.ndarray, candidates: np.ndarray, n: int, *, seed: int) -> np.ndarray:
+def pick_varied(points: Block, candidates: np.ndarray, n: int, *, seed: int) -> np.ndarray:
     """Up to n candidate rows that stand for them all, the most typical first."""
     if min(n, len(candidates)) <= 0:
         return candidates[:0]
     size = min(len(candidates), max(GRID_POOL, n))
     rows = np.random.default_rng(seed).choice(candidates, size, replace=False)
-    points, even = centred(comparable(vectors[rows])), np.ones(size, np.float32)
-    return rows[FacilityLocation(points, points[:0]).pick(n, even, even)]
+    pool, even = centred(comparable(points[rows])), np.ones(size, np.float32)
+    return rows[FacilityLocation(pool, pool[:0]).pick(n, even, even)]
 
 
 def _worth(rows: np.ndarray, score: Score | None, evidence: Evidence) -> np.ndarray:
@@ -129,14 +130,14 @@ class _Pool:
 
     def __init__(
         self,
-        vectors: np.ndarray,
+        points: Block,
         rows: np.ndarray,
         taken: np.ndarray,
         are_copies: Callable[[int, int], bool],
         seed: int,
     ) -> None:
         self._rows, self._are_copies = np.concatenate([rows, taken]), are_copies
-        self._points = comparable(vectors[self._rows])
+        self._points = comparable(points[self._rows])
         self._taken = np.arange(len(self._rows)) >= len(rows)
         self._tried = np.zeros(len(self._rows), bool)
         # In a set of one scene the typical distance is itself that of a copy.

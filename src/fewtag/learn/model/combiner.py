@@ -19,6 +19,8 @@ from fewtag.learn.records import Fit, Fold
 _CONSTANT_PRIOR = 0, 1, 0.1
 _USUAL_SUM_PRIOR = 1, 0.1, 0.001
 _SHIFT_PRIOR = 0, 0.1, 0.03
+_OVERLOOKED, _RARE = 1.2, 0.1
+"""Log odds added, at weight 1, for a name that finds few whole images: more show it somewhere."""
 _NEVER = np.float32(-30)
 
 
@@ -49,6 +51,12 @@ class Blend:
 
     def on_sample(self, scorer: CombinedScorer) -> np.ndarray:
         return scorer.link(scorer.sum_of([vote.sample for vote in self.votes]))
+
+
+def usual_scores(learned: dict[str, Learned]) -> list[np.ndarray]:
+    """For each subset, the sample's log odds when the experts have their usual weights."""
+    blends = map(Blend, zip(*(each.votes for each in learned.values()), strict=True))
+    return [blend.at(blend.usual).sum_of([x.sample for x in blend.votes]) for blend in blends]
 
 
 def combine(task: Task, learned: dict[str, Learned]) -> Fit:
@@ -97,7 +105,9 @@ def _offsets(vote: Vote, weights: np.ndarray, before: np.ndarray, after: np.ndar
     counts = chances_of(np.where(vote.unseen, before, _NEVER)).sum(0)
     offsets = (before - after).mean(0, where=vote.unseen)
     offsets += offsets_for(np.where(vote.unseen, after + offsets, _NEVER), counts)
-    return weights * pooled(offsets / np.maximum(weights, 1e-6), vote.guessed, weights > 0)
+    shared = pooled(offsets / np.maximum(weights, 1e-6), vote.guessed, weights > 0)
+    seems_rare = np.maximum(1 - counts / (_RARE * len(before)), 0)
+    return weights * (shared + _OVERLOOKED * vote.guessed * seems_rare)
 
 
 def _covariates(blend: Blend, scores: list[np.ndarray]) -> list[np.ndarray]:

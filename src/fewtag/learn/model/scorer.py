@@ -9,6 +9,8 @@ from scipy import sparse
 from fewtag.core.errors import InputError
 from fewtag.core.features import Features
 from fewtag.learn.calibration import IDENTITY, Link
+from fewtag.learn.model.layers.neighbours import NeighbourScorer
+from fewtag.learn.model.layers.scorer import LayerScorer
 from fewtag.learn.model.linear.scorer import LinearScorer
 from fewtag.learn.model.patches.scorer import PatchScorer
 from fewtag.learn.scorer import Arrays, Peak, Scorer, prefixed, under
@@ -49,7 +51,7 @@ class CombinedScorer(Scorer):
         return [next(filter(None, peaks), None) for peaks in zip(*found, strict=True)]
 
     def expert(self, block: str) -> Scorer | None:
-        return next((expert for expert in self.experts if expert.blocks == {block}), None)
+        return next((expert for expert in self.experts if block in expert.blocks), None)
 
     def to_arrays(self) -> Arrays:
         own = {"slopes": self.slopes, "intercepts": self.intercepts, "link": self.link.to_array()}
@@ -109,7 +111,15 @@ class RetaggedScorer(Scorer):
 
 
 KINDS: dict[str, type[Scorer]] = {
-    each.kind: each for each in (LinearScorer, PatchScorer, CombinedScorer, RetaggedScorer)
+    each.kind: each
+    for each in (
+        LinearScorer,
+        PatchScorer,
+        LayerScorer,
+        NeighbourScorer,
+        CombinedScorer,
+        RetaggedScorer,
+    )
 }
 
 

@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from typing import Self, cast
 
-from fewtag.core.features import PATCHES, VECTOR, Features
+from fewtag.core.features import LAYERS, PATCHES, VECTOR, Features
 from fewtag.learn.experts import Expert
+from fewtag.learn.model.layers.expert import LayerExpert
+from fewtag.learn.model.likeness import Likeness, Points
 from fewtag.learn.model.linear.summary import VectorSummary, summarise_vectors
 from fewtag.learn.model.patches.expert import PatchExpert
 from fewtag.learn.model.patches.sample import PatchSample, held_sample
 from fewtag.learn.scorer import Arrays, prefixed, under
 
-FURTHER_EXPERTS: dict[str, type[Expert]] = {PATCHES: PatchExpert}
+FURTHER_EXPERTS: dict[str, type[Expert]] = {PATCHES: PatchExpert, LAYERS: LayerExpert}
 """By block, in the order in which they are added to the linear expert on the vector."""
+_LAYER_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Summary:
             vectors = summarise_vectors(features.vectors, seed=seed, standardise=standardise)
         sample = held_sample(features)
         experts = {
-            block: expert.of(sample, under(block, kept or {}), seed)
+            block: expert.of(features, sample, under(block, kept or {}), seed)
             for block, expert in FURTHER_EXPERTS.items()
             if block in features
         }
@@ -46,6 +49,16 @@ class Summary:
     def patches(self) -> PatchSample | None:
         """For searching among the patches."""
         return cast(PatchExpert, self.experts[PATCHES]).sample if PATCHES in self.experts else None
+
+    @property
+    def likeness(self) -> Likeness:
+        if not (expert := cast(LayerExpert | None, self.experts.get(LAYERS))):
+            return Likeness(self.vectors.space)
+        return Likeness(self.vectors.space, expert.space, _LAYER_SHARE * self.vectors.narrowness)
+
+    def points(self, features: Features) -> Points:
+        """These items in the space that suits the collection."""
+        return Points(self.likeness, features)
 
     def to_arrays(self) -> Arrays:
         arrays = prefixed(VECTOR, self.vectors.to_arrays())

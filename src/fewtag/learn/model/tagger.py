@@ -11,10 +11,10 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_scal
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from fewtag.core.exclusion import NO_GROUPS, TagGroups
-from fewtag.core.features import Features
+from fewtag.core.features import VECTOR, Features
 from fewtag.learn.evaluation.groups import group_near_copies
 from fewtag.learn.evaluation.thresholds import choose_thresholds
-from fewtag.learn.joint_space import can_name, names_among
+from fewtag.learn.joint_space import can_name, features_among, names_among
 from fewtag.learn.model.fitting import fit_default
 from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names
@@ -30,6 +30,8 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
     self-training, softmax competition, a kernel ridge residual and graph propagation.
     Cross-validation on the labelled rows weighs those parts and calibrates the probabilities, so
     there is nothing to tune. Rows are compared by direction, as suits an encoder's vectors.
+    After an `ImageEncoder` it also learns from the encoder's middle layers, which that array
+    carries. Rows that have lost them, as in `numpy.asarray`, are scored by their vectors alone.
 
     Parameters
     ----------
@@ -117,7 +119,7 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
             members = np.unique(np.asarray(groups)[rows], return_inverse=True)[1]
         state = self.random_state
         seed = state if isinstance(state, int) else check_random_state(state).randint(2**31 - 1)
-        features = Features.of_vectors(X)
+        features = features_among(given) or Features.of_vectors(X)
         evidence = Evidence.plain(features.take(rows), answers[rows], members)
         shuffled = features.take(np.random.default_rng(seed).permutation(len(X)))
         summary = Summary.of(shuffled, seed=seed, standardise=self.standardise)
@@ -140,8 +142,16 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
             A row of classes sums to 1.
         """
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        probabilities = self._scorer.probabilities(Features.of_vectors(X))
+        carried = features_among(X)
+        vectors = validate_data(self, X, dtype=np.float64, reset=False)
+        features, scorer = (
+            Features({**(carried.blocks if carried else {}), VECTOR: vectors}),
+            self._scorer,
+        )
+        if not scorer.blocks <= features.blocks.keys():
+            # A plain array, such as one that was saved and loaded, has only the vectors.
+            scorer = scorer.expert(VECTOR) or scorer
+        probabilities = scorer.probabilities(features)
         return self._exclusive.normalise(probabilities.astype(float))
 
     def predict(self, X: Any) -> np.ndarray:

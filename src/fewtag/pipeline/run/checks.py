@@ -1,6 +1,7 @@
 """Refusing or remarking on a request, before any slow work."""
 
 from fewtag.core.errors import InputError
+from fewtag.core.features import LAYERS, PATCHES
 from fewtag.core.records import Tag
 from fewtag.formats.read.sources.tag_lists import read_tags
 from fewtag.pipeline import earlier_model
@@ -46,11 +47,19 @@ def read_asked_model(workspace: Workspace, request: Request) -> Model | None:
 
 
 def explain_detail(workspace: Workspace) -> None:
-    options = workspace.options
+    """Say if the encoder lacks the detail asked for, or has more than this collection has kept."""
+    options, kinds = workspace.options, workspace.encoder.kinds
     if workspace.settings.given.get("detail", workspace.detail) != workspace.detail:
         workspace.progress.note(f"The {options.encoder} encoder sees whole images only.")
-    elif options.detail is None and workspace.gives_patches and not options.earlier_model:
+        return
+    offers = []
+    if options.layers is None and LAYERS in kinds:
+        offers.append(("learn textures and shapes", "--layers", "--no-layers"))
+    if options.detail is None and PATCHES in kinds:
+        offers.append(("find small things", "--detail patches", "--detail whole"))
+    if offers and not options.earlier_model:
+        gains, flags, refusals = zip(*offers, strict=True)
         workspace.progress.note(
-            "To find small things too, add --detail patches, which encodes the images once more; "
-            "--detail whole ends this note."
+            f"To {' and '.join(gains)} too, add {' '.join(flags)}, which encodes the images once "
+            f"more; {' '.join(refusals)} ends this note."
         )

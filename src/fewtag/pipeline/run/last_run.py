@@ -65,7 +65,7 @@ def keep_run(
 def inputs_of(workspace: Workspace, request: Request, files_revision: int) -> str:
     options = workspace.options
     model = request.model and (file_digest(request.model), bool(request.keep_learning))
-    choices = options.encoder, options.detail, options.regions, options.fixed_model
+    choices = options.encoder, options.detail, options.layers, options.regions, options.fixed_model
     inputs = Input.ANSWERS | Input.MODEL_OPTIONS
     return fingerprint(workspace, inputs, files_revision, choices, model)
 

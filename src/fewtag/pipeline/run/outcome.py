@@ -26,6 +26,8 @@ class RunTally:
     no_skill: list[str]
     no_evidence: list[str]
     """Tags with neither a yes nor a name that is read, which are given to nothing."""
+    unfit_names: list[str]
+    """Tags that rest on a name alone, where names say little about the pictures."""
     groups: dict[str, list[str]]
     looks_single_label: bool
     skipped: list[Problem]

@@ -46,8 +46,7 @@ def search(pipeline: Pipeline, text: str | None, like: Path | None, n: int) -> l
     if like is not None and text is None:
         table = pipeline.table
         example, row = searching.find_example(workspace, table, like)
-        space = load_summary(workspace, table).vectors.space
-        scores = searching.example_scores(table, space, example)
+        scores = searching.example_scores(table, load_summary(workspace, table), example)
         return searching.best_matches(table, scores, n, row)
     if text is None or like is not None:
         raise InputError("search takes either a text or an example")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fewtag.core.errors import InputError
+from fewtag.core.features import LAYERS
 from fewtag.index.codebooks import keep_codebook
 from fewtag.labels import grouping
 from fewtag.labels.answers import resolve
@@ -23,7 +24,7 @@ from fewtag.project.workspace import Workspace
 
 _BORROWED = "borrowed_model"
 """None, or while a model is borrowed, the options that it has displaced."""
-_OF_A_MODEL = ("encoder", "dtype", "method", "detail", "model_folder")
+_OF_A_MODEL = ("encoder", "dtype", "method", "detail", "layers", "model_folder")
 
 
 def save_model(pipeline: Pipeline, path: Path) -> None:
@@ -152,11 +153,13 @@ def _options_for(workspace: Workspace, model: Model, path: Path) -> dict[str, An
         # A new collection needs no more than its model looks at.
         is_new = not _has_read_images(workspace)
         detail = None if is_new and options.detail == "patches" else options.detail
+        detail = "whole" if detail == "quick" else detail
     return {
         "encoder": model.encoder,
         "dtype": model.dtype,
         "method": model.method,
         "detail": detail,
+        "layers": LAYERS in model.scorer.blocks or options.layers,
         "model_folder": named.get("model_folder", weights),
         "fixed_model": True,
         "earlier_model": None,

@@ -37,6 +37,7 @@ def tally_of(
         unsure=counts[UNSURE],
         no_skill=model.no_skill,
         no_evidence=[model.names[tag] for tag in model.no_evidence],
+        unfit_names=[model.names[tag] for tag in model.unfit_names],
         groups=model.groups.by_parent(),
         looks_single_label=not workspace.options.fixed_model
         and grouping.looks_single_label(workspace, answers.tags, labels.values),

@@ -109,9 +109,7 @@ def _begin(workspace: Workspace, index: ItemIndex, by: RankedBy, query: str) -> 
         area, time = parse_area(corners), parse_time(second) if second else None
         sought = patch_query(table, summary, index.row(parse_id(id)), area, time)
     else:
-        sought = example_query(
-            table, summary.vectors.space, table.vectors[index.row(parse_id(query))]
-        )
+        sought = example_query(table, summary, table.features.take([index.row(parse_id(query))]))
     return _Search(index.scan(sought.score), sought.direction)
 
 

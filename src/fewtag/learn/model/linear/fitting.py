@@ -9,16 +9,15 @@ from fewtag.learn.calibration import USUAL_LINK
 from fewtag.learn.experts import Learned, Task, Vote
 from fewtag.learn.model.linear.propagation import Propagation
 from fewtag.learn.model.linear.scorer import LinearScorer
-from fewtag.learn.model.linear.training import Settings, Trainer, usual_settings
+from fewtag.learn.model.linear.training import Settings, Trainer
 from fewtag.learn.model.linear.tuning import Validation, tune
 from fewtag.learn.odds import log_odds
 
 
-def learn_linear(trainer: Trainer, task: Task, sample: np.ndarray) -> Learned:
-    """`sample` holds the vectors of the task's sample."""
+def learn_linear(trainer: Trainer, task: Task, sample: np.ndarray, settings: Settings) -> Learned:
+    """`sample` holds the vectors of the task's sample. Validation starts from the `settings`."""
     evidence, summary, splits = trainer.evidence, trainer.summary, task.splits
     propagation = Propagation(evidence, summary)
-    settings = usual_settings(named=task.previous is None and trainer.names_help())
     link, held_out, folds, nearby = USUAL_LINK, None, list[LinearScorer](), []
 
     if task.previous:

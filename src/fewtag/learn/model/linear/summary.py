@@ -22,6 +22,8 @@ GRAPH_ROWS = 100_000
 _PRIOR_ROWS = 200
 _WITHIN_FLOOR = 0.6
 _STRETCH = 0.27
+_VARIANCES = 0.2, 0.33
+"""Of unit vectors. A microscope's or a camera trap's lie below the first, and albums' above."""
 _ARRAYS = ("covariance", "smoothness", "sample", "edges")
 _DERIVED = ("kernel_axes", "smooth_root")
 
@@ -54,6 +56,12 @@ class VectorSummary:
         own: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
         derived = {name: arrays[name] for name in _DERIVED}
         return cls(int(arrays["count"][0]), space, **own, derived=derived)
+
+    @property
+    def narrowness(self) -> float:
+        """From 0, for pictures as varied as everyday photos, to 1, for those all of one kind."""
+        variance = 1 - self.space.mean @ self.space.mean
+        return float(np.interp(variance, _VARIANCES, (1, 0)))
 
     @cached_property
     def spherical(self) -> Sample:

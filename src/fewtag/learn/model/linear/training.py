@@ -1,10 +1,11 @@
 """The default model on one user's labels, ready to be fitted to any subset at any settings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fewtag.learn.experts import Expert
 from fewtag.learn.model.linear import pseudo_negatives
 from fewtag.learn.model.linear.competition import with_competition
 from fewtag.learn.model.linear.kernel_residual import KernelResidual
@@ -69,7 +70,14 @@ class Solved:
 class Trainer:
     """Holds the labelled rows, and after them unlabelled ones for the tags with too few noes."""
 
-    def __init__(self, evidence: Evidence, summary: VectorSummary, names: Names | None) -> None:
+    def __init__(
+        self,
+        evidence: Evidence,
+        summary: VectorSummary,
+        names: Names | None,
+        experts: Iterable[Expert] = (),
+    ) -> None:
+        """The further `experts` may cast doubt on names."""
         self.evidence, self.answers = evidence, evidence.answers
         self.silent = evidence.silent
         self.summary = summary
@@ -78,6 +86,9 @@ class Trainer:
         else:
             self._sample, self._regression = summary.flat, summary.flat_regression
         self.names = None if names is None else ZeroShotPrior.of(names, summary.flat)
+        self._doubts = np.zeros(self.answers.shape, np.float32)
+        for expert in experts:
+            self._doubts += expert.doubts(evidence, self.names.directions) if self.names else 0
 
         unlabelled, against_lone, against_chosen = self._pseudo_negatives(evidence)
         self._rows = np.vstack([self._sample.space(evidence.vectors), unlabelled])
@@ -158,7 +169,8 @@ class Trainer:
             # Rows picked for being uncertain are those where even a good name tells little.
             emphasis = np.where(self._chosen[rows, None], np.float32(_CHOSEN_WEIGHT), 1)
             answers = Logistic(self._targets[rows], self._trust_weights[rows] * emphasis)
-            self._trusts[key] = trust_in_names(self._covariates[1, rows], answers)
+            doubts = self._doubts[rows[rows < len(self._doubts)]].sum(0)
+            self._trusts[key] = trust_in_names(self._covariates[1, rows], answers, doubts)
         return self._trusts[key]
 
     def _with_unlabelled(self, rows: np.ndarray) -> np.ndarray:

@@ -11,11 +11,14 @@ _PRIOR_TAGS = np.array([0.3, 0.6, 0.8, 1, 1, 0.8])
 """A Dirichlet prior on how many tags have each slope."""
 
 
-def trust_in_names(match: np.ndarray, answers: Logistic) -> np.ndarray:
+def trust_in_names(
+    match: np.ndarray, answers: Logistic, doubts: np.ndarray | float = 0
+) -> np.ndarray:
     """(m,) weights from 0 to 1: the odds that a name's slope is not zero, against the prior odds.
 
     A code, a private word or a misleading name has slope zero. How common each slope is in this
     vocabulary is estimated from all the tags, so a tag with no example is judged by the others.
+    `doubts` are (m,) further log odds for a slope of zero.
     """
     yeses, known = (answers.targets * answers.weights).sum(0), answers.weights.sum(0)
     telling = (yeses > 0) & (yeses < known - 1e-3)
@@ -23,6 +26,7 @@ def trust_in_names(match: np.ndarray, answers: Logistic) -> np.ndarray:
     fits[:, telling] = _log_likelihoods(
         match[:, telling], answers.targets[:, telling], answers.weights[:, telling]
     )
+    fits[0] += doubts
     shares = prior = _PRIOR_TAGS / _PRIOR_TAGS.sum()
     for _ in range(30):
         counts = softmax(fits[:, telling] + np.log(shares)[:, None], 0).sum(1) + _PRIOR_TAGS

@@ -10,10 +10,11 @@ import numpy as np
 from fewtag.core.features import PATCHES, Features
 from fewtag.core.patches import rotate
 from fewtag.core.records import Pointer
-from fewtag.learn.experts import Learned, Task, Vote, pooled
-from fewtag.learn.model.patches.instances import MOST_YESES, Yeses, learn_directions
+from fewtag.learn.experts import Expert, Learned, Task, Vote, pooled
+from fewtag.learn.model.patches.instances import MOST_YESES, Yeses, learn_directions, pointed_vector
 from fewtag.learn.model.patches.sample import PatchSample, with_held_patches
-from fewtag.learn.records import UNKNOWN
+from fewtag.learn.odds import correlations
+from fewtag.learn.records import UNKNOWN, Evidence
 from fewtag.learn.scorer import Arrays
 
 _DISPLACES, _SLOPE = 0.6, 1.55
@@ -27,6 +28,7 @@ _LEAST_SPREAD = 0.5
 _RELIABLE_YESES = 1.5
 """With so many yeses and no name, a tag's patches count half. A pointer is worth two more."""
 _POINTER_YESES = 2
+_POINTED_SCORES, _DOUBTS = (0.5, 3.0), (2.5, -2.5)
 _SMALL_AREA = 0.25
 _TILED_WEIGHT = 1.25
 """A tile's patches hold its whole vector too, so the linear expert has little to add."""
@@ -39,15 +41,23 @@ _Key = tuple[int, float, tuple[int, ...]]
 
 
 @dataclass(frozen=True)
-class PatchExpert:
+class PatchExpert(Expert):
     sample: PatchSample
 
     @classmethod
-    def of(cls, sample: Features, arrays: Arrays, seed: int) -> Self:
+    def of(cls, features: Features, sample: Features, arrays: Arrays, seed: int) -> Self:
         return cls(PatchSample(sample.read(PATCHES)))
 
-    def to_arrays(self) -> Arrays:
-        return {}
+    def doubts(self, evidence: Evidence, name_directions: np.ndarray) -> np.ndarray:
+        """A name that means something scores well where a person has pointed."""
+        doubts = super().doubts(evidence, name_directions)
+        if evidence.pointers:
+            names = self.sample.scorer(rotate(name_directions.T))
+            for (row, tag), pointers in evidence.pointers.items():
+                shown = pointed_vector(evidence.features.read(PATCHES, [row]), pointers)
+                score = shown @ names.directions[:, tag] - names.centres[tag]
+                doubts[row, tag] = np.interp(score, _POINTED_SCORES, _DOUBTS)
+        return doubts
 
     def learn(self, task: Task) -> Learned:
         learner = _Learner(task, self.sample)
@@ -133,9 +143,7 @@ def _usual_weights(
     weights hold where a person has pointed at something small, or has asked for tiles.
     """
     top = max(round(_PEAK_SHARE * len(best)), _PEAK_ITEMS)
-    agreement = ((best - best.mean(0)) * (whole - whole.mean(0))).mean(0)
-    agreement /= best.std(0) * whole.std(0) + 1e-6
-    own = np.sort(best, axis=0)[-top:].mean(0) * agreement
+    own = np.sort(best, axis=0)[-top:].mean(0) * correlations(best, whole)
     # One tag's figure is noisy, so all take the median.
     salience = np.median(own[reliability > 0]) if reliability.any() else 0
     return np.maximum(np.interp(salience, _SALIENCES, _USUAL_WEIGHTS), least)
