@@ -44,6 +44,23 @@ READINGS = {
         "file,deer,elk / a.jpg,3,0 / b.jpg,0,2 / c.jpg,12,1",
         ["deer -elk", "-deer elk", "deer elk"],
     ),
+    "grades": (
+        "Image name,Lesion grade,Swelling severity ,, / a,0,0,, / b,2,,, / c,4.0,2,,",
+        [
+            "Lesion grade|0 Swelling severity|0",
+            "Lesion grade|2 ?Swelling severity ?Swelling severity|0 ?Swelling severity|2",
+            "Lesion grade|4 Swelling severity|2",
+        ],
+    ),
+    "grades from 1, beside marks": (
+        "file,high_grade,RustScore / a.jpg,1,3 / b.jpg,0,1",
+        ["RustScore|3 high_grade", "RustScore|1 -high_grade"],
+    ),
+    "grades with a stray cell": (
+        "file,grade,stage / a.jpg,#REF!,2 / b.jpg,2,2",
+        ["?grade ?grade|2 stage|2", "grade|2 stage|2"],
+    ),
+    "a status": ("file,class,status / a.jpg,fox,validated / b.jpg,owl,predicted", ["fox"]),
     "counts with gaps": ("file,deer,elk / a.jpg,3, / b.jpg,,2", ["deer", "elk"]),
     "Timelapse's one counter": (
         "File,DeleteFlag,Deer / a.jpg,false,2 / b.jpg,false,0",
@@ -116,6 +133,10 @@ DOUBTS = {
     "classes or counts": (
         "file,grade / a.jpg,0 / b.jpg,3",
         [["0", "3"], ["-grade", "grade"]],
+    ),
+    "grades or counts": (
+        "file,wet,rust,scab / a.jpg,1,2,1 / b.jpg,0,0,3",
+        [["rust|2 scab|1 wet", "rust|0 scab|3 -wet"], ["wet rust scab", "-wet -rust scab"]],
     ),
     "a count of 0": (
         "file,species,count / a.jpg,fox,2 / b.jpg,fox,0",
@@ -200,6 +221,12 @@ def test_a_vector_answers_for_the_listed_tags_or_is_refused(read, text):
         read(text, tag_names=["fox", "owl"])
 
 
+def test_a_later_round_of_grades_may_have_only_0_and_1(read):
+    known = ["rust", "rust|0", "rust|3"]
+    assert said(read("file,rust / a.jpg,1 / b.jpg,0", vocabulary=known)) == ["rust|1", "rust|0"]
+    assert said(read("file,rust / a.jpg,2 / b.jpg,0", vocabulary=known)) == ["rust|2", "rust|0"]
+
+
 def test_columns_of_words_are_groups(read):
     labels = read("path,scene,light,wet / a.jpg,desert,day,no / b.jpg,sea,,yes / c.jpg,sea,night,")
     assert said(labels) == [
@@ -250,7 +277,7 @@ def test_a_role_can_be_turned_off(read):
     [
         ("tags", "ROLE=HEADING"),
         ("label=tags", "no role 'label'"),
-        ("path=file,path=tags", "only tags may repeat"),
+        ("path=file,path=tags", "only tags and grades may repeat"),
         ("path=file,tags=file", "'file' twice"),
         ("xmin=file", "all four"),
         ("tags=species", "its columns are 'file', 'tags'"),

@@ -9,15 +9,18 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 
 from threadpoolctl import threadpool_limits
 
 from fewtag.core.errors import InputError
 from fewtag.core.features import PATCHES
 from fewtag.core.records import Tag
+from fewtag.core.tags import most_specific
 from fewtag.index.items import ItemTable
+from fewtag.labels.answers import resolve
 from fewtag.labels.current import CurrentLabels, current_labels, with_pointers
-from fewtag.labels.grouping import groups_of
+from fewtag.labels.grouping import group_parents, groups_of
 from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
 from fewtag.learn.model.fitting import fit_default
 from fewtag.learn.model.summary import Summary
@@ -71,6 +74,22 @@ def check_can_fit(workspace: Workspace, *, has_tags: bool, has_labels: bool) -> 
         else:
             cause = f"the {options.encoder} encoder cannot read tag names"
         raise InputError(f"no image is labelled, and {cause}: give --labels")
+
+
+def check_classes(workspace: Workspace) -> None:
+    """Refuse a single label with one class, which every image would get whatever it shows."""
+    if group_parents(workspace) is not None:
+        return
+    table = resolve(workspace)
+    classes = most_specific(list(compress(table.tags, (table.values == 1).any(axis=0))))
+    if len(classes) < 2 and (workspace.options.earlier_model or workspace.uses_names):
+        classes = most_specific(table.tags)
+    if len(classes) == 1 and (table.values[:, table.tags.index(classes[0])] != 0).all():
+        raise InputError(
+            f"there is only one class to learn, '{classes[0]}', so --single-label would give it to "
+            "every image. Label some images with another class or as (none), or else pass "
+            "--no-single-label"
+        )
 
 
 def train(
@@ -144,6 +163,7 @@ def _make_model(
         tags = [Tag(tag.name, tag.description) for tag in workspace.vocabulary.active()]
         groups = groups_of(workspace, labels.answers.tags).fitted_to(labels.values)
     check_can_fit(workspace, has_tags=bool(tags), has_labels=len(labels.rows) > 0)
+    check_classes(workspace)
     names = describe_names(tags, workspace.embed) if workspace.uses_names else None
     fit, precision = fit_with(labels, names), options.min_precision
     if groups and fit.held_out is not None:

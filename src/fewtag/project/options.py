@@ -194,8 +194,8 @@ class Request:
         None, "What parts the tags in a cell, if not a semicolon or a comma.", "tag evaluate",
         LABELS, metavar="TEXT")
     columns: str | None = option(
-        None, "The columns that serve as path, folder, tags (which may repeat), answer, xmin, "
-        "ymin, xmax and ymax.", "tag evaluate", LABELS, metavar="ROLE=HEADING,...")
+        None, "The columns that serve as path, folder, tags or grades (which may repeat), answer, "
+        "xmin, ymin, xmax and ymax.", "tag evaluate", LABELS, metavar="ROLE=HEADING,...")
     suspect: bool = option(
         False, "Rank the answers by how likely they are wrong.", "labels", LABELS)
     forget: str | None = option(

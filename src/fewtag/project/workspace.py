@@ -15,6 +15,7 @@ from fewtag.core.records import FoundFile, Problem
 from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.extractor import Extractor
 from fewtag.encode.registry import open_encoder
+from fewtag.images import masks
 from fewtag.images.find import find_images
 from fewtag.images.listing import find_listed
 from fewtag.project.devices import open_where_it_ran, remember_device
@@ -54,6 +55,8 @@ class Workspace:
         """The folder of the fitted model and the codebooks. A trial has its own."""
         self.listed: list[str] | None = None
         """The files, if they are these and not all that the folder holds."""
+        self.masks: dict[str, str | None] = {}
+        """The masks that the last look at the folder found, each with its image."""
         self.may_encode_again = True
         """Whether a collection whose vectors have left the cache is encoded anew."""
         self._encoders: dict[tuple[object, ...], Encoder] = {}
@@ -151,9 +154,14 @@ class Workspace:
 
     def find_files(self, exclude: Sequence[str] = ()) -> tuple[list[FoundFile], list[Problem]]:
         """The image files as they are now, and what could not be looked at."""
-        if self.listed is None:
-            return find_images(self.folder, exclude, [self.state])
-        return find_listed(self.folder, self.listed, exclude)
+        if self.listed is not None:
+            return find_listed(self.folder, self.listed, exclude)
+        files, skipped = find_images(self.folder, exclude, [self.state])
+        found = masks.find_masks(self.folder, [file.path for file in files])
+        if list(exclude) == list(self.options.exclude):
+            self.masks = found
+        skipped += (Problem(path, masks.REASON) for path in found)
+        return [file for file in files if file.path not in found], skipped
 
     def require_folder(self) -> None:
         """Fail if the folder has gone. An unplugged drive can leave an empty one behind."""

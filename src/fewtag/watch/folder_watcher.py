@@ -19,6 +19,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import FoundFile
 from fewtag.images import kinds
 from fewtag.images.find import excluder, is_passed_over
+from fewtag.images.masks import is_named_like_a_mask
 from fewtag.project.workspace import Workspace
 
 SETTLE_SECONDS = 1.0
@@ -222,6 +223,9 @@ class FolderWatcher:
             elif kinds.extension(path) in kinds.IMAGES and status[0]:
                 file = FoundFile(path, *status)
                 settled.images += [file] if catalogue.as_scanned(path) != file else []
+        if any(is_named_like_a_mask(file.path) for file in settled.images):
+            self._list_images()
+            settled.images[:] = [x for x in settled.images if x.path not in self._workspace.masks]
         if vanished:
             names, folders = set(vanished), tuple(f"{path}/" for path in vanished)
             settled.needs_scan = any(p in names or p.startswith(folders) for p in catalogue.paths())

@@ -9,7 +9,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import Box
 from fewtag.formats.read.refusals import quoted
 
-ROLES = ("path", "folder", "tags", "answer", *Box._fields)
+ROLES = ("path", "folder", "tags", "grades", "answer", *Box._fields)
 
 ColumnRoles: TypeAlias = str | Mapping[str, str | Sequence[str]]
 """`"path=File,tags=Species"`, or `{"path": "File", "tags": ["Species"]}`."""
@@ -47,8 +47,10 @@ def parse_roles(columns: ColumnRoles | None) -> dict[str, list[str]]:
         role = role.strip().casefold()
         if role not in ROLES:
             raise InputError(f"--columns has no role {quoted(role)}: use {', '.join(ROLES)}")
-        if role in roles and role != "tags":
-            raise InputError(f"--columns names two columns as {role}; only tags may repeat")
+        if role in roles and role not in ("tags", "grades"):
+            raise InputError(
+                f"--columns names two columns as {role}; only tags and grades may repeat"
+            )
         roles.setdefault(role, []).append(str(title).strip())
     if 0 < len(roles.keys() & Box._fields) < 4:
         raise InputError("--columns needs all four of xmin, ymin, xmax and ymax, or none")

@@ -14,7 +14,12 @@ from fewtag.formats.read.matching import PathMatcher
 from fewtag.formats.read.options import ColumnRoles, parse_roles
 from fewtag.formats.read.refusals import MissingColumnError, RowError
 from fewtag.formats.read.sources.folders import labels_from_folders
-from fewtag.formats.read.sources.label_files import labels_from_rows, read_labels, read_regions
+from fewtag.formats.read.sources.label_files import (
+    labels_from_rows,
+    read_labels,
+    read_regions,
+    unvalidated_images,
+)
 from fewtag.formats.read.tabular.frames import table_of
 from fewtag.formats.xmp.names import shot
 from fewtag.images.decode import upright_size
@@ -23,6 +28,7 @@ from fewtag.images.kinds import without_extension
 from fewtag.labels.imports.corrections import as_corrections
 from fewtag.labels.imports.imported import Imported, Matched
 from fewtag.labels.imports.keywords import read_keyword_labels
+from fewtag.labels.imports.pointers import with_mask_pointers
 from fewtag.labels.imports.repeats import without_repeats
 from fewtag.labels.imports.sources import FOLDERS, KEYWORDS, short_name, source_name
 from fewtag.labels.imports.storing import say_how
@@ -82,7 +88,8 @@ def read_source(
             with_full_names(workspace, replace(imported, source="")), source=imported.source
         )
         say_how(workspace, imported.source, imported.labels.reading, imported.labels.remarks)
-    return imported
+        return imported
+    return with_mask_pointers(workspace, imported)
 
 
 def read_boxes(
@@ -211,7 +218,8 @@ def _read_from_images(workspace: Workspace, source: str, encoding: str | None) -
         labels = read_keyword_labels(workspace, paths, encoding)
         rows = labels.rows + _emptied(workspace, labels)
     else:
-        labels = labels_from_folders(paths)
+        unchecked = unvalidated_images(workspace.folder)
+        labels = labels_from_folders(paths, has_masks=bool(workspace.masks), unchecked=unchecked)
         rows = labels.rows
     blanks = [(row.path, row) for row in labels.blanks]
     return Imported(source, labels, [(row.path, row) for row in rows], labels.problems, blanks)

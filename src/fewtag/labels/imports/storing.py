@@ -29,6 +29,8 @@ class ImportReport:
     items: int
     yeses: int
     noes: int
+    untagged: int
+    """Of the items, those that have none of the tags."""
     blanks: int
     withdrawn: int
     """Items whose answers a blank took back."""
@@ -180,7 +182,9 @@ def _store(workspace: Workspace, imported: Imported, run: _Run) -> ImportReport:
     own = {ids[name] for name in (*labels.tags, *names)}
     own |= denied if labels.whole_vocabulary else set()
     said = [value for listing in listings for value in listing.answers.values()]
-    implied = (len(own) - len(own & x.answers.keys()) for x in listings if x.implied_no and implies)
+    untagged = [x.denied for x in listings if x.denied is not None and not x.answers]
+    implying = (x for x in listings if x.implied_no and implies and (x.answers or x.denied is None))
+    implied = [*(len(own) - len(own & x.answers.keys()) for x in implying), *map(len, untagged)]
     new = set(ids.values()) - known
     new_tags = [x.name for x in vocabulary.active() if x.id in new]
     known |= new
@@ -195,6 +199,7 @@ def _store(workspace: Workspace, imported: Imported, run: _Run) -> ImportReport:
         items=sum(bool(x.answers or x.implied_no or x.denied is not None) for x in listings),
         yeses=said.count(1),
         noes=said.count(0) + sum(implied),
+        untagged=len(untagged),
         blanks=0 if corrects else len(blank),
         withdrawn=sum(x.named in answered for x in blanks),
         unlisted=frozenset(unlisted if is_file and not corrects else ()),
@@ -241,7 +246,8 @@ def _follow_spelling(
 def _counts(report: ImportReport) -> str:
     text = (
         f"Labelled {report.items:,}, with {report.yeses:,} yes and {report.noes:,} no; "
-        f"{report.blanks:,} blank; {len(report.new_tags):,} new "
+        + (f"{report.untagged:,} with none of the tags; " if report.untagged else "")
+        + f"{report.blanks:,} blank; {len(report.new_tags):,} new "
         + ("tag" if len(report.new_tags) == 1 else "tags")
     )
     text += f": {listed(report.new_tags)}." if report.new_tags else "."

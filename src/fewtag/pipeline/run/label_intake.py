@@ -10,7 +10,7 @@ from fewtag.labels.imports.reading import Imported
 from fewtag.labels.imports.storing import UNSETTLED, ImportReport, store_sources
 from fewtag.labels.only_tags import hold_only_tags, restore_all_tags
 from fewtag.pipeline.destinations import remember_inputs
-from fewtag.pipeline.fitting import check_can_fit
+from fewtag.pipeline.fitting import check_can_fit, check_classes
 from fewtag.project.options import Request
 from fewtag.project.workspace import Workspace
 
@@ -75,6 +75,8 @@ def take_labels(workspace: Workspace, request: Request, tags: list[Tag]) -> Inta
             hold_only_tags(workspace)
             editing.add_tags(workspace, tags, only=True)
         editing.choose_groups(workspace, request.single_label, request.one_of, request.any_of)
+        if not (request.model or workspace.options.fixed_model):
+            check_classes(workspace)
         # Regions from a file hold until they are cleared. Those that came with labels give way
         # to labels for whole images.
         is_whole = any(x.matched for x in imports) and not any(x.has_boxes for x in imports)

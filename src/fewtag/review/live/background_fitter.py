@@ -170,6 +170,7 @@ class BackgroundFitter(threading.Thread):
         try:
             has_tags, has_labels = bool(labels.answers.tags), len(labels.rows) > 0
             fitting.check_can_fit(workspace, has_tags=has_tags, has_labels=has_labels)
+            fitting.check_classes(workspace)
         except InputError:
             self._publish(Snapshot(index, mark))
             return

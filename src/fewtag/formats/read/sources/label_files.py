@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import LabelSet
-from fewtag.formats.read.annotations import camtrap, wildlife_insights, yolo
+from fewtag.formats.read.annotations import camtrap, ecotaxa, wildlife_insights, yolo
 from fewtag.formats.read.annotations.apascal import is_apascal, read_apascal
 from fewtag.formats.read.annotations.cvat import is_cvat, read_cvat
 from fewtag.formats.read.annotations.files_by_image import files_under, image_of_file, parsed_files
@@ -99,6 +99,14 @@ def read_regions(
     return replace(found, rows=boxes, blanks=list(blanks.values()))
 
 
+def unvalidated_images(folder: Path) -> set[str]:
+    """Of an export from EcoTaxa, which also sorts predicted images into their taxon's folder."""
+    reading, tables = _Reading(LabelSetBuilder(), ReadOptions()), folder.glob("*.tsv")
+    # Any bytes will do, since only the paths and the statuses matter.
+    reading.read_archive(folder, sorted(filter(ecotaxa.is_table, tables)), "latin_1")
+    return {row.path for row in reading.builder.finish("").blanks}
+
+
 def is_part_of(source: Path, file: Path) -> bool:
     """Whether reading the source can read this file, other than by its own name."""
     folder = source if source.is_dir() else source.parent
@@ -106,6 +114,7 @@ def is_part_of(source: Path, file: Path) -> bool:
         return file.parent == folder
     is_tree = source.is_dir() or source.suffix.lower() in yolo.DESCRIPTIONS
     is_read = file.suffix.lower() in (".xml", ".txt") or file.name in _FILES_OF_A_FOLDER
+    is_read |= ecotaxa.is_table(file)
     return is_tree and is_read and file.is_relative_to(folder)
 
 
@@ -139,6 +148,8 @@ class _Reading:
             set(map(heading, first.header.cells)) >= _EVENT_HEADINGS and "path" not in options.roles
         ):
             raise InputError("a table of events names no images, so it labels none")
+        elif ecotaxa.is_ecotaxa(first):
+            ecotaxa.read_ecotaxa(first, builder, options)
         elif "tags" in options.roles:
             read_tables(sheets, builder, options)
         elif folder and camtrap.is_observations(first):
@@ -148,8 +159,18 @@ class _Reading:
         else:
             read_tables(sheets, builder, options)
 
+    def read_archive(self, folder: Path, tables: list[Path], encoding: str | None) -> None:
+        """EcoTaxa's tables, in or below the folder."""
+        for table in (table.relative_to(folder) for table in tables):
+            with naming(table):
+                sheet = sheet_from_text(decode_text(read_bytes(folder / table), encoding))
+                ecotaxa.read_ecotaxa(sheet, self.builder, self.options, "/".join(table.parts[:-1]))
+
     def _read_folder(self, folder: Path) -> None:
         builder, options = self.builder, self.options
+        if tables := list(filter(ecotaxa.is_table, files_under(folder, ".tsv"))):
+            self.read_archive(folder, tables, options.encoding)
+            return
         voc = list(parsed_files(files_under(folder, ".xml"), folder, parse_voc, builder))
         texts = [] if voc else yolo.label_files(folder)
         filled = [read_bytes(path) for path in islice((p for p in texts if p.stat().st_size), 20)]
@@ -164,7 +185,7 @@ class _Reading:
             hint = "to take tags from the names of folders, use --labels folders"
             hint = f"name each one, as in --labels {inner[0]}" if inner else hint
             hint = next(map(": ".join, builder.finish("").problems), hint)
-            raise InputError(f"no VOC, YOLO or caption file in this folder ({hint})")
+            raise InputError(f"no VOC, YOLO, caption or EcoTaxa file in this folder ({hint})")
 
     def _read_file(self, data: bytes, path: Path) -> None:
         builder, options = self.builder, self.options

@@ -24,7 +24,9 @@ UNKNOWN_SPECIES = frozenset(
     ("?", "na", "n/a", "#n/a", "unknown", "unidentified", "unclassified", "unsure", "not sure")
 )
 PERSON, MODEL = "person", "model"
-MACHINES = frozenset((MODEL, "machine", "computer vision", "ai", "auto", "automatic", "prediction"))
+MACHINES = frozenset(
+    (MODEL, "machine", "computer vision", "ai", "auto", "automatic", "prediction", "predicted")
+)
 """How tools say that no person gave a tag."""
 # The prefix keeps a spreadsheet from taking a digest for a number.
 DIGEST = re.compile(r"px-((?:[0-9a-f]{16}){2,3})")

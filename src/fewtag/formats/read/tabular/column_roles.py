@@ -13,6 +13,8 @@ from fewtag.formats.read.tabular.columns import Column, profile_columns
 from fewtag.formats.read.tabular.layout import Layout, flag_for, titles
 from fewtag.formats.read.tabular.sheets import Sheet, no_header_error
 
+_HIGHEST_GRADE = 5
+
 
 def find_layout(
     sheet: Sheet, roles: Mapping[str, Sequence[str]], builder: LabelSetBuilder
@@ -38,6 +40,8 @@ class _Survey:
     ) -> None:
         self._sheet, self._known, self._familiar = sheet, builder.known_keys, builder.familiar_keys
         self._parents = {key.rpartition(LEVEL_SEPARATOR)[0] for key in self._familiar} - {""}
+        levels = (key.rpartition(LEVEL_SEPARATOR) for key in self._familiar)
+        self._graded = {parent for parent, _, last in levels if parent and last.isdecimal()}
         self._all = profile_columns(sheet)
         self._given = {
             role: [column for title in names if title for column in self._titled(title)]
@@ -93,8 +97,9 @@ class _Survey:
         return self._take_first(ours)
 
     def take_tags(self, layout: Layout) -> None:
-        if named := self._given.get("tags"):
-            self._sort(named, layout)
+        if self._given.get("tags") or self._given.get("grades"):
+            self._sort(self._given.get("tags", []), layout)
+            layout.groups += self._given.get("grades", [])
         elif lists := self._usual_lists():
             layout.lists = self._take(lists)
             # Beside lists, a column is one tag's own only if the user listed that tag.
@@ -126,7 +131,7 @@ class _Survey:
         )
         layout.given_by = self._take_first(
             column
-            for column in self._named(headings.GIVERS)
+            for column in self._named(headings.GIVERS + headings.STATUS)
             if column.name == headings.GIVEN_BY or not MACHINES.isdisjoint(column.words)
         )
         if layout.confidence:
@@ -190,7 +195,9 @@ class _Survey:
         if len(words + rest) == 1 and not (marks or counts or (rest and rest[0].numbers)):
             return words + rest
         amounts = counts + [c for c in marks if c.words.keys() == {"1"}]
-        if len(words) == len(amounts) == len(marks + counts) == 1 and not self._personal():
+        is_counted = len(words) == len(amounts) == len(marks + counts) == 1
+        is_graded = all(headings.is_grade(column.title) for column in words + amounts)
+        if is_counted and not (is_graded or self._personal()):
             return words
         self._check_plain(marks, counts, words, rest)
         return sorted(marks + counts + words, key=lambda column: column.index)
@@ -210,14 +217,31 @@ class _Survey:
                 "name it with --columns tags=HEADING"
             )
         timelapse = any(column.name == "deleteflag" for column in self._all)
-        if possible == counts and len(counts) == 1 and not timelapse:
+        if (
+            possible == counts
+            and len(counts) == 1
+            and not (timelapse or self._is_graded(counts[0]))
+        ):
             raise self._refusal(
                 f"{titles(counts)} may hold classes ({flag_for('tags', counts)}) "
                 f"or count one tag ({flag_for('answer', counts)}); say which"
             )
+        grades = [column for column in counts if self._is_grades(column)]
+        counts = [column for column in counts if column not in grades]
         # What is counted is often absent. Ages and grades are not.
         doubtful = [c for c in counts if not (c.words["0"] or c.words[""])]
         doubtful = self._personal() or doubtful + (numbers + counts if words else [])
+        small = [column for column in counts if max(column.numbers) <= _HIGHEST_GRADE]
+        # Several kinds of thing seldom share most pictures, but every picture has all its grades.
+        is_crowded = (
+            len(small) == len(counts) > 1 and sum(column.share_above_zero for column in counts) > 1
+        )
+        if not (timelapse or self._personal()) and small and (grades or is_crowded):
+            others = [("tags", c.title) for c in possible if c not in small]
+            raise self._refusal(
+                f"{titles(small)} may hold grades ({flag_for('grades', small, *others)}) or "
+                f"counts, of which any above 0 is a yes ({flag_for('tags', possible)}); say which"
+            )
         if doubtful:
             likely = [column for column in possible if column not in doubtful] or possible
             raise self._refusal(
@@ -240,11 +264,14 @@ class _Survey:
         for column in columns:
             usual = not column.title or headings.ends_like_tags(column.title)
             classes = column.holds_counts and (usual or (alone and "tags" in self._given))
+            classes &= not self._is_graded(column)
             if (alone and (usual or long_form) and not self._is_known(column)) or classes:
                 layout.lists.append(column)
             elif column.title.casefold() == NONE_OF_THE_TAGS:
                 layout.nothing_in_it = column
-            elif self._is_group(column) and not (usual or self._is_marks(column)):
+            elif self._is_grades(column) or (
+                self._is_group(column) and not (usual or self._is_marks(column))
+            ):
                 layout.groups.append(column)
             elif self._is_marks(column) or not column.filled:
                 layout.marks.append(column)
@@ -271,6 +298,14 @@ class _Survey:
         """Whether tags are nested under its heading already, and its cells are no others."""
         is_parent = tag_key(column.title) in self._parents
         return is_parent and self._familiar.isdisjoint(map(tag_key, column.filled))
+
+    def _is_grades(self, column: Column) -> bool:
+        """Each number is a tag below the heading. A later round may have only 0 and 1."""
+        is_new = column.holds_counts and headings.is_grade(column.title)
+        return self._is_graded(column) or (is_new and not self._is_known(column))
+
+    def _is_graded(self, column: Column) -> bool:
+        return bool(column.numbers) and tag_key(column.title) in self._graded
 
     def _is_marks(self, column: Column) -> bool:
         return column.holds_answers or column.holds_counts

@@ -77,6 +77,11 @@ class Column:
         whole = all(word.isdecimal() or word == "-1" for word in self.values)
         return whole and 1 < max(self.numbers, default=0) <= _LARGEST_COUNT
 
+    @property
+    def share_above_zero(self) -> float:
+        above = sum(n for word, n in self.words.items() if word.isdecimal() and word.strip("0"))
+        return above / self.words.total()
+
     @cached_property
     def holds_images(self) -> bool:
         return any(map(headings.is_image_name, self.filled))

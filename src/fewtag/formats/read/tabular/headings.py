@@ -10,10 +10,11 @@ PATH = (
     *("path", "filepath", "imagepath", "imgpath", "relativepath", "fullpath", "sourcefile"),
     *("file", "filename", "image", "imagefile", "imagename", "imagefilename", "img", "imgname"),
     *("photo", "picture", "paths", "files", "filenames", "images", "photos", "fname"),
+    "imgfilename",
 )
 VAGUE_PATH = (
     *("imageid", "photoid", "imageindex", "fileid", "idcode", "name", "id", "url", "imageurl"),
-    "mediaid",
+    *("mediaid", "objectid"),
 )
 FOLDER = ("relativepath", "path", "folder", "subfolder", "directory", "dir", "folderpath")
 TAGS = ("tags", "tag", "keywords", "keyword", "labels", "label", "species")
@@ -40,6 +41,7 @@ VERIFIED = ("humanverified", "verified", "manuallychecked", "checked", "reviewed
 COUNT = ("count", "n", "number", "total", "quantity", "individuals", "numberofobjects")
 GIVEN_BY, RANDOM, PARTIAL, CHOSEN = "givenby", "random", "partial", "chosen"
 GIVERS = (GIVEN_BY, "identifiedby", "classifiedby", "classificationmethod", "annotator", "source")
+STATUS = ("status", "annotationstatus", "labelstatus", "validationstatus")
 RESERVED = frozenset(("answer", "source", "confidence", "digest", GIVEN_BY, RANDOM))
 """The columns of fewtag's own files, which keep their role even if a tag has the same name."""
 
@@ -65,6 +67,12 @@ _PERSONAL = frozenset(
     (
         *("patient", "participant", "subjectid", "studyid", "caseid"),
         *("age", "sex", "gender", "race", "ethnicity", "birth", "dob"),
+    )
+)
+_GRADES = frozenset(
+    (
+        *("grade", "grades", "grading", "severity", "stage", "score", "level", "degree", "risk"),
+        *("rating", "quality", "scale", "rank", "class", "category", "type", "intensity"),
     )
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
@@ -100,6 +108,12 @@ def is_bookkeeping(title: str) -> bool:
 
 def is_personal(title: str) -> bool:
     return not _PERSONAL.isdisjoint((*_words(title), heading(title)))
+
+
+def is_grade(title: str) -> bool:
+    """Whether numbers under this heading are steps of a scale, or classes, and count nothing."""
+    words = _words(title)
+    return not _GRADES.isdisjoint(words) and set(COUNT).isdisjoint(words)
 
 
 def is_prediction(title: str) -> bool:

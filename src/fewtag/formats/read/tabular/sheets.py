@@ -17,6 +17,8 @@ from fewtag.formats.read.tabular.cells import cell_text
 MAX_ROWS_ABOVE_HEADER = 100
 _HEAD_CHARACTERS = 2**21
 _TOTALS = {"total", "totals", "grand total", "sum"}
+_TYPES = {"[t]", "[f]"}
+"""EcoTaxa's tables mark each column as text or number, in a row below the header."""
 _DELIMITERS = ",;\t|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)', re.I)
 _OPENED_AS_ONE_COLUMN = re.compile(r"path,(xmin,ymin,xmax,ymax,)?tags;+[\r\n]")
@@ -96,7 +98,7 @@ def sheet_from_text(text: str, named: Iterable[str] = ()) -> Sheet:
 
 def find_header(rows: Iterable[tuple[int, list[str]]], named: Iterable[str] = ()) -> Header | None:
     """The header, by the names in it or else by lying just above the first image's row."""
-    head = list(islice((row for row in rows if _filled(row[1])), MAX_ROWS_ABOVE_HEADER + 1))
+    head = list(islice((row for row in rows if _is_data(row[1])), MAX_ROWS_ABOVE_HEADER + 1))
     wanted = {headings.heading(title) for title in named if not title.isdecimal()} - {""}
     for number, cells in head if wanted else ():
         if len(cells) > 1 and not wanted.isdisjoint(map(headings.heading, cells)):
@@ -183,7 +185,7 @@ def _parse(text: str, delimiter: str, *, strict: bool) -> Rows:
 
 def _is_data(cells: list[str]) -> bool:
     first = cells[0].strip(" :") if cells else ""
-    if first.casefold() in _TOTALS:
+    if first.casefold() in _TOTALS or first in _TYPES:
         return any(map(headings.is_image_name, cells))
     return first[:1].isalnum() or _filled(cells)
 

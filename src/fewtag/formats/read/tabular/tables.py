@@ -35,7 +35,7 @@ from fewtag.formats.read.tabular.sheets import Sheet, no_header_error
 Answers = dict[str, bool | None]
 
 _SAMPLE_ROWS = 200
-_NO_CLASS = {"-1", "-1.0", "#N/A", "#NV", "#REF!", "#VALUE!", "#NAME?"}
+_NO_CLASS = {"-1", "-1.0", "#N/A", "#NV", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"}
 """scikit-learn's mark of an unlabelled row, and what a spreadsheet's failed look-up leaves."""
 _RECORDS = re.compile(r'\[\s*"?\{')
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
@@ -339,9 +339,9 @@ class _TableReader:
         return dict(zip(self._bits, values, strict=False))
 
     def _group_cell(self, column: Column, cell: str, place: str) -> tuple[list[str], bool]:
-        if _is_missing(cell):
+        if _is_missing(cell) or cell.strip() in _NO_CLASS:
             return [], False
-        names, says_none = self._split(cell)
+        names, says_none = self._split(answer_word(cell) if column.numbers else cell)
         nested = (f"{column.title}{LEVEL_SEPARATOR}{name}" for name in names)
         return list(self._builder.yeses(nested, place)), says_none
 
