@@ -14,6 +14,10 @@ from fewtag.project.config import CONFIG_NAME
 from fewtag.project.options import KEYWORDS, REMEMBERED, parsed
 from fewtag.project.workspace import Workspace
 
+_LISTS_OF_TAGS = ("include", "exclude_tags")
+_LISTED_IDS = "listed_tag_ids"
+"""The tag that each name in those lists stood for at the last export."""
+
 
 class StandingExport(NamedTuple):
     """The export that fewtag.toml asks for, which `--watch` keeps up to date."""
@@ -39,6 +43,7 @@ def standing_export(workspace: Workspace) -> StandingExport | None:
 
 def export_options(workspace: Workspace, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """The remembered options, with the table of fewtag.toml and then `given` on top."""
+    _follow_renames(workspace)
     return vars(workspace.options) | workspace.settings.preview(given or {}, "export")
 
 
@@ -59,6 +64,7 @@ def export(
     """
     settings, given = workspace.settings, given or {}
     settings.reload()
+    _follow_renames(workspace)
     changes = settings.preview(given, "export")
     if replace:
         changes |= {name: REMEMBERED[name].parse(value) for name, value in given.items()}
@@ -66,11 +72,12 @@ def export(
     def predict_and_remember() -> Predictions:
         predictions = predict()
         _check_tags(workspace, predictions, parsed(given) if not replace else {})
-        _check_tags(workspace, predictions, settings.table("export"))
+        table = {x: y for x, y in settings.table("export").items() if not (replace and x in given)}
+        _check_tags(workspace, predictions, table, f", which {CONFIG_NAME} names")
         # Before the writing, so that a run that is cut short leaves its choices to the next.
         if not dry_run:
             settings.choose(**changes)
-            settings.remember()
+            _remember(workspace)
         return predictions
 
     options = vars(workspace.options) | changes
@@ -79,9 +86,32 @@ def export(
     )
 
 
-def _check_tags(workspace: Workspace, predictions: Predictions, options: Mapping[str, Any]) -> None:
+def _remember(workspace: Workspace) -> None:
+    names = [name for option in _LISTS_OF_TAGS for name in getattr(workspace.options, option)]
+    with workspace.database.transaction():
+        workspace.settings.remember()
+        if workspace.settings.remembers:
+            ids = {name: workspace.vocabulary.find(name) for name in names}
+            workspace.database.remember(_LISTED_IDS, ids)
+
+
+def _follow_renames(workspace: Workspace) -> None:
+    """A tag stays left out under its new name, even when another tag takes its old one."""
+    ids = workspace.exists and workspace.database.setting(_LISTED_IDS)
+    if now := ids and workspace.vocabulary.present_names(ids):
+        table = workspace.settings.table("export")
+        for option in _LISTS_OF_TAGS:
+            names = [now.get(name, name) for name in getattr(workspace.options, option)]
+            names += table.get(option, ())
+            workspace.choose(**{option: tuple(dict.fromkeys(names))})
+        _remember(workspace)
+
+
+def _check_tags(
+    workspace: Workspace, predictions: Predictions, options: Mapping[str, Any], source: str = ""
+) -> None:
     """A misspelt tag would leave out nothing."""
     known = set(map(tag_key, predictions.model.names))
-    for name in (*options.get("include", ()), *options.get("exclude_tags", ())):
+    for name in (name for option in _LISTS_OF_TAGS for name in options.get(option, ())):
         if tag_key(name) not in known and workspace.vocabulary.find(name) is None:
-            raise InputError(f"there is no tag '{name}'")
+            raise InputError(f"there is no tag '{name}'{source}")

@@ -1,7 +1,7 @@
 """The tags. None is ever dropped, so that its answers can always come back."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 from typing import NamedTuple
 
@@ -93,6 +93,12 @@ class Vocabulary:
         """The tag with this name, in any spelling, or with this former name."""
         found = self._locate(name)
         return found.id if found else None
+
+    def present_names(self, ids: Mapping[str, int]) -> dict[str, str]:
+        """Of names that once stood for these tags, those that no longer do, each with its heir."""
+        records, merged = self.records(), self.merged()
+        meant = {name: merged.get(id, id) for name, id in ids.items() if id in records}
+        return {name: records[id].name for name, id in meant.items() if self.find(name) != id}
 
     def answer_id(self, name: str) -> int | None:
         """Where an answer to this name is stored; None unless it leads to a tag in use."""
