@@ -89,9 +89,12 @@ class History:
         return self._first("changes.undone = ?", _UNDONE)
 
     def latest(self, limit: int, *, undone: bool = False) -> list[Change]:
-        """Newest first: those in force and, if asked for, the undone ones too."""
+        """Those in force and, if asked for, the undone ones too, in the order in which undo goes.
+
+        So a save that came late stands where it arrived, not where it was given.
+        """
         query = f"""{_CHANGES} AND (? OR NOT changes.undone)
-                    ORDER BY changes.time DESC, turn DESC LIMIT ?"""
+            ORDER BY max(changes.time, coalesce(actions.time, 0)) DESC, turn DESC LIMIT ?"""
         return list(map(_change, self._database.query(query, [undone, limit])))
 
     @property
