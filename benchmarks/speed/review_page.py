@@ -252,9 +252,9 @@ def measure(size: int) -> tuple[dict[str, list[float]], dict[str, float]]:
         for number, text in enumerate(TEXTS):
             for kind, share in look_around(visitor, tags[number], text, number).items():
                 shares[kind].append(share)
-        for format in OFFERS:
+        for format in (offer.format for offer in OFFERS):
             visitor.timed(f"Download: {format}", f"download/{format}")
-        visitor.timed("Keywords, dry run", "keywords", dry_run=True)
+        visitor.timed("Keywords, dry run", "keywords", undo=False)
         shares |= teach(visitor, tags[REPEATS : 2 * REPEATS], names[-REPEATS:])
         for pair in zip(tags[:REPEATS], tags[-REPEATS:], strict=True):
             edit(visitor, *pair)

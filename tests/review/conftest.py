@@ -71,9 +71,9 @@ def chromium():
     return path
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def first_tab(chromium):
-    """A module's tests share it, as a new one needs a new process.
+    """All tests here share it, as a new one needs a new process.
 
     Playwright cannot stay for the whole run: its event loop would be in the way of other tests.
     """

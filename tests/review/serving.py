@@ -108,6 +108,10 @@ class Client:
             pass
         return step["found"]
 
+    def write_keywords(self, **options):
+        plan = self.post("keywords", **options)["plan"]
+        assert self.post("keywords", **options, plan=plan)["written"]
+
     def answer_truly(self, tag, cards):
         return self.save({card["id"]: {tag: shows(card["path"], tag)} for card in cards})
 
@@ -134,12 +138,12 @@ def _with_cached_scripts(app):
 
 
 @contextmanager
-def served(folder, **options):
+def served(folder, listener=None, **options):
     with (
         Collection(folder, **options) as collection,
         Session(collection) as session,
     ):
-        listener, token = _usual_listener().dup(), secrets.token_hex(8)
+        listener, token = listener or _usual_listener().dup(), secrets.token_hex(8)
         app = _with_cached_scripts(make_app(session, token))
         config = uvicorn.Config(app, lifespan="off", log_level="error")
         server = uvicorn.Server(config)

@@ -61,6 +61,7 @@ def test_the_whole_loop_survives_being_killed(page, photos):
         expect(tab.get_by_role("heading", name="Images")).to_be_visible()
         expect(tab.get_by_text("All saved")).to_be_visible()
         assert stored(photos) == after_second
+        expect(page.get_by_role("alert")).not_to_contain_text("Not saved yet")
         tab.keyboard.press("d")
         with tab.expect_download() as download:
             tab.keyboard.press("Enter")

@@ -3,11 +3,11 @@
 from playwright.sync_api import expect
 
 from tests.review.serving import served, shows
-from tests.review.using import is_uncovered, open_tag, press_and_save, ready
-from tests.support import write_labels
+from tests.review.using import is_uncovered, open_keywords, open_tag, press_and_save, ready
+from tests.support import name_of, write_csv
 
 LONG = "natural world|colours of all kinds|warm and bright ones|red"
-PHONE = {"width": 390, "height": 740}
+PHONE = {"width": 375, "height": 740}
 
 
 def test_the_controls_are_in_reach_on_a_phone_and_long_names_keep_their_end(page, api):
@@ -36,6 +36,10 @@ def test_the_controls_are_in_reach_on_a_phone_and_long_names_keep_their_end(page
     page.keyboard.press("v")
     assert is_uncovered(page.get_by_role("button", name="Confirm the guesses"))
     assert page.locator(".frame").bounding_box()["width"] > 300
+    page.keyboard.press("Escape")
+    sheet = open_keywords(page)
+    expect(sheet).to_contain_text("would change")
+    assert sheet.locator(".plan").evaluate("plan => plan.scrollWidth <= plan.clientWidth")
 
 
 def test_back_closes_the_viewer_and_returns_to_the_place_and_the_selection(page, api):
@@ -73,14 +77,25 @@ def test_unreadable_files_are_announced(page, photos, use_encoder, tmp_path):
             page.goto(api.url)
             page.get_by_role("button", name=name).click()
             expect(page.get_by_role("dialog")).to_contain_text("cut off.jpg")
+            if folder == photos:
+                page.keyboard.press("Escape")
+                page.get_by_role("searchbox").fill((folder / "cut off.jpg").as_uri())
+                page.keyboard.press("Enter")
+                expect(page.get_by_role("main")).to_contain_text("cut off.jpg was left out")
     expect(page.get_by_text("No image could be read")).to_be_visible()
 
 
-def test_the_reports_table_is_readable_on_a_phone(page, cli, photos, tmp_path):
-    write_labels(tmp_path / "labels.csv", range(60))
-    cli("tag", photos, "--labels", "labels.csv", "--encoder", "picsom", "--report", "report.html")
+def test_the_report_is_readable_on_a_phone(page, cli, photos, tmp_path):
+    names = ["red as the setting sun over the mountains of the far north", "green", "blue"]
+    rows = [(name_of(n), names[n % 3]) for n in range(60)]
+    write_csv(tmp_path / "labels.csv", [*rows, ("a/long/way/to/a/file/that/is/gone.jpg", "blue")])
+    options = ("--encoder", "picsom", "--single-label", "--report", "report.html")
+    cli("tag", photos, "--labels", "labels.csv", *options)
     page.set_viewport_size(PHONE)
     page.set_content((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     for cell in page.locator(".trust tbody tr > *").all():
         assert cell.bounding_box()["width"] > 120 and cell.bounding_box()["height"] < 80
+    assert page.locator(".matrix .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert page.locator(".problems td").first.bounding_box()["width"] > 300
+    assert min(text.bounding_box()["height"] for text in page.locator("svg text").all()) >= 12

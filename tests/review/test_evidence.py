@@ -8,7 +8,7 @@ from lxml import html
 from PIL import Image
 from playwright.sync_api import expect
 
-from fewtag import Collection
+from fewtag import Box, Collection
 from fewtag.learn.active import best_first
 from tests.made_clips import visit, write_clip
 from tests.review.serving import served, wait_for
@@ -107,17 +107,88 @@ def test_pointing_is_a_yes_that_teaches_and_searches_and_is_undone(page, photos,
             api.save({first: {"x": answer}}, pointers={first: {"x": area}}, status=400)
 
 
-def test_a_click_does_not_point_at_a_tag_that_is_first_by_chance(page, photos, use_encoder):
+def test_a_click_points_only_at_a_tag_that_the_person_means(page, photos, use_encoder):
+    def enlarged(query, path):
+        page.goto(f"{api.url}#view=images&by=text&query={query}")
+        expect(page.get_by_role("heading", name=query)).to_be_visible()
+        page.get_by_title(path).click()
+        expect(viewer.locator(".verdict").first).to_be_visible()
+        page.wait_for_timeout(500)
+
     use_encoder(NamedPatchColours())
+    viewer = page.get_by_role("dialog")
     with served(photos) as api:
         api.settle()
-        api.save({api.ids()["001.png"]: {"red": False}}, new_tags=["red"])
-        page.goto(f"{api.url}#view=images&by=path&query=001.png")
-        page.get_by_title("001.png").click()
-        viewer = page.get_by_role("dialog")
+        ids = api.ids()
+        api.save({ids["001.png"]: {"red": False, "plant": True}})
+        api.settle()
+        answers = stored(photos)
+
+        # The search's mark stays, and its words are offered in place of the picture's other tag.
+        enlarged("green", "001.png")
+        expect(viewer).to_contain_text("What the search found")
+        viewer.locator(".marks").click()
+        expect(viewer.get_by_label("Add a tag")).to_have_value("green")
+        assert stored(photos) == answers
+        with page.expect_response("**/api/answers?*"):
+            viewer.get_by_role("button", name="Confirm the guesses").click()
+        answers |= {("001.png", "green"): True}
+        assert stored(photos) == answers and len(pointers(photos)) == 1
+
+        enlarged("red", "001.png")
         expect(viewer).to_contain_text("point at a thing, then name it")
         viewer.get_by_title("red", exact=True).click()
-        expect(viewer).to_contain_text("point at red")
+        expect(viewer).to_contain_text("You said no")
+        viewer.locator(".marks").click()
+        viewer.get_by_role("button", name="Cancel").click()
+        expect(viewer.locator(".mark.pointer")).to_have_count(0)
+        assert stored(photos) == answers
+
+        page.keyboard.press("Escape")
+        enlarged("plant", "002.png")
+        expect(viewer).to_contain_text("point at plant")
+        viewer.locator(".marks").click()
+        viewer.get_by_role("button", name="Another tag").click()
+        expect(viewer.get_by_label("Add a tag")).to_be_focused()
+        page.keyboard.type("sky")
+        press_and_save(page, "Enter")
+        assert stored(photos) == answers | {("002.png", "sky"): True}
+        assert len(pointers(photos)) == 2
+
+
+def test_regions_are_pointed_at_and_those_left_out_are_listed(page, photos, use_encoder, tmp_path):
+    use_encoder(NamedPatchColours())
+    rows = [(name_of(n), 84, 0, 168, 112) for n in range(12)]
+    rows += [("000.png", 900 + n, 0, 2000, 50) for n in range(210)] + [("gone.png", 0, 0, 9, 9)]
+    with Collection(photos) as collection:
+        collection.set_regions(write_csv(tmp_path / "a.csv", rows, ("path", *Box._fields)))
+        collection.encode()
+    with served(photos) as api:
+        api.settle()
+        page.goto(api.url)
+        page.get_by_role("button", name="211 regions or files left out").click()
+        page.get_by_role("button", name="Show more").click()
+        expect(page.get_by_role("dialog").get_by_role("listitem").last).to_contain_text("gone.png")
+        page.keyboard.press("Escape")
+        open_tag(page, api, "red")
+        viewer, _ = enlarge(page)
+        page.keyboard.press("w")
+        expect(viewer.locator(".legend")).not_to_contain_text("Click or drag")
+        page.keyboard.press("w")
+        expect(viewer.locator(".legend")).to_contain_text("point at red")
+        page.wait_for_timeout(500)
+        with page.expect_response("**/api/answers?*"):
+            viewer.locator(".marks").click()
+        np.testing.assert_allclose(pointers(photos), [[0.5] * 4], atol=0.01)
+        expect(viewer.locator(".alike div button")).to_have_count(6)
+        page.keyboard.press("Escape")
+        page.keyboard.press("4")
+        expect(page.locator(".position")).to_be_visible()
+        ready(page)
+        page.keyboard.press("v")
+        frame, ring = (viewer.locator(x).bounding_box() for x in (".frame", ".pointer .line"))
+        centres = [(box["x"] + box["width"] / 2) / frame["width"] for box in (frame, ring)]
+        assert centres[0] == pytest.approx(centres[1], abs=0.02)
 
 
 def test_a_search_answers_after_one_step_and_then_offers_what_it_missed(

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from fewtag.index import encoding
 from tests.review.serving import served, shows, wait_for
+from tests.review.using import open_keywords, swap_names
 from tests.support import name_of, picture
 
 
@@ -30,6 +31,58 @@ def test_keywords_are_written_after_their_dry_run_and_taken_back(page, photos, u
         sheet.get_by_role("button", name="Take them back").click()
         expect(sheet).to_contain_text("Changed 30 sidecars")
         assert list(photos.glob("*.xmp")) == []
+
+
+def test_keywords_follow_the_plan_and_the_ticks_on_the_screen(page, photos, use_encoder, cli):
+    def written():
+        return {path.name for path in photos.glob("*.xmp")}
+
+    (photos / "fewtag.toml").write_text('[export]\nexclude-tag = ["bleu"]')
+    with served(photos) as api:
+        api.settle()
+        tags, ids = ("red", "green", "blue"), list(api.ids().items())[:45]
+        api.save({id: {tag: shows(path, tag) for tag in tags} for path, id in ids})
+        assert "fewtag.toml" in api.http.get("download/csv").json()["error"]
+        page.goto(f"{api.url}#view=overview")
+        expect(page.get_by_role("rowheader")).to_have_count(3)
+        sheet = open_keywords(page)
+        expect(sheet).to_contain_text("fewtag.toml names the tag 'bleu'")
+        sheet.get_by_role("checkbox", name="blue").uncheck()
+        expect(sheet).to_contain_text("would change 60 sidecars")
+
+        # A picture arrives, and the page does not hear of it in time.
+        page.route("**/api/status?*", lambda route: route.abort())
+        picture(90).save(photos / name_of(90))
+        wait_for(lambda: name_of(90) in api.ids())
+        sheet.get_by_role("button", name="Write keywords").click()
+        expect(sheet).to_contain_text("new plan. This would change 61 sidecars")
+        assert not written()
+        page.unroute_all(behavior="ignoreErrors")
+        sheet.get_by_role("button", name="Write keywords").click()
+        expect(sheet).to_contain_text("Changed 61 sidecars")
+
+        page.keyboard.press("Escape")
+        swap_names(api, "blue", "green", "navy")
+        sheet = open_keywords(page)
+        expect(sheet.get_by_role("checkbox", name="navy")).not_to_be_checked()
+        expect(sheet.get_by_role("checkbox", name="blue")).to_be_checked()
+        expect(sheet.get_by_role("row", name="green")).to_contain_text("No longer a tag")
+        api.post("tags/merge", tag="navy", into="red")
+        expect(sheet.get_by_role("checkbox", name="red")).not_to_be_checked()
+        expect(sheet.get_by_role("checkbox", name="navy")).to_have_count(0)
+        sheet.get_by_role("checkbox", name="red").check()
+        expect(sheet.get_by_role("row", name="red").get_by_role("cell").nth(1)).to_have_text("0")
+        assert "--" not in sheet.inner_text()
+
+        page.keyboard.press("Escape")
+        page.keyboard.press("d")
+        assert "--" not in page.get_by_role("dialog").inner_text()
+        page.get_by_role("button", name="Other jobs").click()
+        commands = page.get_by_role("dialog").locator("code").all_inner_texts()
+    assert f"fewtag status {photos}" in commands
+    for _, name, *words in map(str.split, commands):
+        known = cli(name, "--help").out
+        assert all(f"{word} " in known for word in words if word.startswith("--"))
 
 
 def test_files_that_come_and_go_are_noticed(api, photos, monkeypatch):

@@ -14,8 +14,8 @@ def test_a_download_leaves_out_what_was_excluded_a_moment_ago(api, photos):
     text = api.http.get("download/jsonl").text
     assert "078.png" in text and "080.png" not in text and "blue" not in text
 
-    api.post("keywords", dry_run=False, under="Auto", exclude_tags=["blue"])
+    api.write_keywords(under="Auto", exclude_tags=["blue"])
     with Collection(photos) as collection:
         assert collection.status().options["under"] == "Auto"
-    api.post("keywords", dry_run=False, under="", exclude_tags=["blue"])
+    api.write_keywords(under="", exclude_tags=["blue"])
     assert api.get("keywords")["under"] is None

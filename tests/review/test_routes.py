@@ -12,8 +12,10 @@ from PIL import ExifTags, Image
 
 from fewtag import Collection
 from fewtag.core.errors import InputError
+from fewtag.export.registry import FORMATS, XMP
 from fewtag.index import encoding
 from fewtag.index.reading import process_files
+from fewtag.pipeline.model import read_model
 from fewtag.pipeline.predicting import Predictions
 from fewtag.review.live import background_fitter, thresholds
 from fewtag.review.live.background_encoder import BackgroundEncoder
@@ -303,6 +305,44 @@ def test_a_burst_is_one_stack_but_for_a_frame_that_is_answered(photos, use_encod
         stacks = api.post("grid", tag="red", view="confident", n=200)["stacks"]
     bursts = [sorted(c["path"] for c in s) for s in stacks if s[0]["path"].startswith("burst")]
     assert bursts == [["burst-0.jpg", "burst-1.jpg", "burst-3.jpg"]]
+
+
+def test_without_capture_times_only_copies_share_a_tile(photos, use_encoder):
+    # The encoder takes these for one picture, as a real one does with two parachutes.
+    for name, colour in (("white", (255, 255, 255)), ("yellow", (255, 255, 150))):
+        image = picture(300)
+        image.paste(colour, (40, 20, 46, 26))
+        image.save(photos / f"x-{name}.png")
+    image.save(photos / "x-yellow copy.jpg", quality=95)
+    with served(photos) as api:
+        api.post("tags/add", names=["red"])
+        api.settle()
+        stacks = api.post("grid", tag="red", view="confident", n=200)["stacks"]
+    found = sorted(sorted(c["path"] for c in s) for s in stacks if s[0]["path"].startswith("x-"))
+    assert found == [["x-white.png"], ["x-yellow copy.jpg", "x-yellow.png"]]
+
+
+def test_every_format_can_be_downloaded(api, tmp_path):
+    coco = pytest.importorskip("pycocotools.coco")
+    api.save({id: {"red": shows(path, "red")} for path, id in list(api.ids().items())[:30]})
+    offers = {offer["format"] for offer in api.get("downloads")}
+    assert offers >= FORMATS.keys() - {XMP}
+    replies = {format: api.http.get(f"download/{format}") for format in offers - {"camtrap-dp"}}
+    assert {format: x.text for format, x in replies.items() if x.status_code != 200} == {}
+    assert "no capture time" in replies["events"].headers["fewtag-notes"]
+    assert len(replies["suggestions"].text.splitlines()) == 51
+    (tmp_path / "a.model").write_bytes(replies["model"].content)
+    assert read_model(tmp_path / "a.model").names == ["red"]
+
+    (tmp_path / "coco.json").write_bytes(replies["coco"].content)
+    read = coco.COCO(tmp_path / "coco.json")
+    red = read.loadImgs(read.getImgIds(catIds=read.getCatIds(catNms=["red"])))
+    assert sorted(image["file_name"] for image in red) == list(map(name_of, range(0, 90, 3)))
+
+    assert api.http.get("download/events", params={"token": api.token, "gap": 5}).is_success
+    assert api.get("download-options") == {"timezone": None, "gap": 5}
+    assert api.http.get("download/events", params={"token": api.token, "gap": ""}).is_success
+    assert api.get("download-options")["gap"] is None
 
 
 def test_regions_are_shown_as_crops_and_answered_by_box(photos, use_encoder, tmp_path):

@@ -83,3 +83,28 @@ def is_uncovered(control):
         const corners = [[left + 6, top + 6], [right - 6, bottom - 6]];
         return corners.every((corner) => control.contains(document.elementFromPoint(...corner)));
     }""")
+
+
+def random_image(page):
+    """Wait until Label at random takes an answer, and give its file."""
+    expect(page.locator(".split[aria-busy=false] footer .primary")).to_be_enabled()
+    return page.locator("img.large").get_attribute("alt")
+
+
+def knows(page, tag):
+    """Wait until the page has heard of a tag that was added or renamed elsewhere."""
+    expect(
+        page.get_by_role("navigation", name="Tags").get_by_title(tag, exact=True)
+    ).to_be_attached()
+
+
+def swap_names(api, first, other, new_name):
+    """`first` gets a new name, and `other` takes its old one."""
+    api.post("tags/edit", tag=first, name=new_name)
+    api.post("tags/edit", tag=other, name=first)
+
+
+def open_keywords(page):
+    page.keyboard.press("d")
+    page.get_by_role("button", name="Keywords").click()
+    return page.get_by_role("dialog", name="Keywords")

@@ -30,8 +30,6 @@ class Exported:
     unproven: list[str] = field(default_factory=list)
     """Those of `withheld` that came from the photos' keywords, and may just need more examples."""
     by_tag: list[TagChange] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    """How the options differ from those of the last export."""
     left_out: list[Problem] = field(default_factory=list)
     """Files that are in no event, such as those without a capture time."""
     reasons: dict[str, str] = field(default_factory=dict)

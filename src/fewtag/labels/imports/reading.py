@@ -35,6 +35,8 @@ from fewtag.labels.imports.storing import say_how
 from fewtag.labels.imports.tag_names import with_full_names, with_parents
 from fewtag.project.workspace import Workspace
 
+_UNUSED_REGIONS = "unused_regions"
+
 
 def read_source(
     workspace: Workspace,
@@ -149,6 +151,7 @@ def store_regions(workspace: Workspace, boxes: Imported | None) -> None:
     """Describe these boxes from now on; with None, whole images."""
     rows = [*boxes.matched, *boxes.blanks] if boxes else []
     workspace.catalogue.set_regions((path, row.box) for path, row in rows)
+    workspace.database.remember(_UNUSED_REGIONS, boxes.unmatched if boxes else [])
     workspace.choose(regions=boxes is not None)
     if boxes:
         say_how(workspace, boxes.source, boxes.labels.reading, boxes.labels.remarks)
@@ -158,6 +161,12 @@ def store_regions(workspace: Workspace, boxes: Imported | None) -> None:
         if others := sum(file.photo not in listed for file in files):
             counts += f" Not listed, and so not tagged: {others:,}."
         workspace.progress.note(counts)
+
+
+def unused_regions(workspace: Workspace) -> list[Problem]:
+    """The rows of the file of regions that name no image, or no proper box."""
+    stored = workspace.database.setting(_UNUSED_REGIONS, []) if workspace.options.regions else []
+    return list(map(Problem._make, stored))
 
 
 def forget_source(workspace: Workspace, source: str | os.PathLike[str]) -> str:

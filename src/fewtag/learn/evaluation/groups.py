@@ -40,7 +40,7 @@ def group_near_copies(vectors: np.ndarray, taken_at: np.ndarray) -> np.ndarray:
         return np.arange(len(vectors))
     points = comparable(vectors)
     spread = typical_distance(points)
-    times = _credible_times(taken_at)
+    times = credible_times(taken_at)
     groups = _Groups(times)
 
     indices, distances = nearest_neighbours(points, min(max(len(points) // 4, 4), NEIGHBOURHOOD))
@@ -89,7 +89,8 @@ def _distance(points: np.ndarray, a: int, b: int) -> float:
     return float(np.linalg.norm(points[a] - points[b]))
 
 
-def _credible_times(taken_at: np.ndarray) -> np.ndarray:
+def credible_times(taken_at: np.ndarray) -> np.ndarray:
+    """The times, with NaN for those that too many images share."""
     _, which, counts = np.unique(taken_at, return_inverse=True, return_counts=True)
     return np.where(counts[which] > MOST_FRAMES_A_SECOND, np.nan, taken_at)
 

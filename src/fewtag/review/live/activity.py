@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from fewtag.core.progress import Progress
@@ -29,9 +31,23 @@ class Activity(Progress):
         self.begun = threading.Event()
         """Set once there is something to show, if only that a long task is under way."""
         self.stopping = threading.Event()
+        self._local = threading.local()
 
     def note(self, message: str) -> None:
-        self._listener.note(message)
+        if (kept := getattr(self._local, "notes", None)) is None:
+            self._listener.note(message)
+        else:
+            kept.append(message)
+
+    @contextmanager
+    def keeping_notes(self) -> Iterator[list[str]]:
+        """Collect the calling thread's notes for the page, in place of passing them on."""
+        self._local.notes = []
+        try:
+            yield self._local.notes
+        finally:
+            self._local.notes = None
+            self.finish()
 
     def start(self, task: str, total: int) -> None:
         self.check()

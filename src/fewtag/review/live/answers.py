@@ -28,27 +28,31 @@ def save(
     *,
     token: str,
     new_tags: Sequence[str],
+    tag_ids: Mapping[str, int],
     given_at: float,
 ) -> Saved:
+    """`tag_ids` says which tag each name stood for when the answers were given."""
     if not any(answers.values()):
         raise InputError("there are no answers to save")
     if not all(workspace.catalogue.size_of(item.photo) for item in answers):
         raise InputError("an answer is for an image that is not in the collection")
     if not all(answers.get(item, {}).get(tag) for item in pointers for tag in pointers[item]):
         raise InputError("a pointer needs a yes to its tag")
-    return save_answers(
-        workspace,
-        answers,
-        draw=Draw.RANDOM if occasion == "random" else Draw.CHOSEN,
-        prefix=_PREFIXES[occasion],
-        token=token,
-        new_tags=new_tags,
-        given_at=given_at,
-        pointers={
-            item: {tag: _in_photo(workspace, item, area) for tag, area in areas.items()}
-            for item, areas in pointers.items()
-        },
-    )
+    with workspace.database.transaction():
+        now = workspace.vocabulary.present_names(tag_ids)
+        return save_answers(
+            workspace,
+            {item: {now.get(x, x): its[x] for x in its} for item, its in answers.items()},
+            draw=Draw.RANDOM if occasion == "random" else Draw.CHOSEN,
+            prefix=_PREFIXES[occasion],
+            token=token,
+            new_tags=new_tags,
+            given_at=given_at,
+            pointers={
+                item: {now.get(x, x): _in_photo(workspace, item, area) for x, area in its.items()}
+                for item, its in pointers.items()
+            },
+        )
 
 
 def _in_photo(workspace: Workspace, item: Item, pointer: Pointer) -> Pointer:

@@ -15,6 +15,7 @@ from fewtag.index import encoding
 from fewtag.index.arrivals import record_arrivals
 from fewtag.index.codebooks import ensure_codebook
 from fewtag.index.items import ItemTable, find_scope, load_items
+from fewtag.labels.imports.reading import unused_regions
 from fewtag.project.workspace import Workspace
 from fewtag.review.live.activity import Activity, StoppedError, Task
 from fewtag.watch.folder_watcher import SettledFiles
@@ -34,6 +35,7 @@ class BackgroundEncoder(threading.Thread):
         self.passed_over: list[Problem] = []
         """The files that the last scan left out."""
         self.unreadable: list[Problem] = []
+        """The files that could not be read, and the regions that lie in no image."""
         self.changes = SimpleQueue[SettledFiles]()
         """What has happened in the folder, to be catalogued and encoded."""
         self.scanning = threading.Lock()
@@ -104,6 +106,7 @@ class BackgroundEncoder(threading.Thread):
         self._encoder_ready.set()
         threading.Thread(target=self._load_text_model, name="fewtag-text", daemon=True).start()
         table = load_items(workspace, scope)
+        self.unreadable = [*table.empty_boxes, *unused_regions(workspace)]
         self._handed.append(table)
         if table.pending or not table.items:
             del table  # It would be held for as long as the encoding takes.
@@ -128,7 +131,7 @@ class BackgroundEncoder(threading.Thread):
 
     def _encode_pending(self) -> None:
         outcome, table = encoding.encode(self._workspace)
-        self.unreadable = outcome.skipped
+        self.unreadable = [*outcome.skipped, *unused_regions(self._workspace)]
         self._handed.append(table)
 
     def _load_text_model(self) -> None:

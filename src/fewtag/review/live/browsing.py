@@ -28,6 +28,7 @@ class Found:
 
 @dataclass(frozen=True)
 class TagState:
+    id: int
     name: str
     probability: float | None
     guess: bool
@@ -81,7 +82,9 @@ def detail(session: Session, item: Item, wanted: str = "") -> Detail:
         pointed = pointers.get((item, tag.id)) if answer == 1 else None
         said = None if answer == UNKNOWN else answer == 1
         tags.append(
-            TagState(tag.name, probability, guess, said, *spot, pointed[0] if pointed else None)
+            TagState(
+                tag.id, tag.name, probability, guess, said, *spot, pointed[0] if pointed else None
+            )
         )
     tags.sort(key=lambda tag: -(tag.probability or 0))
     file = table.files[row]

@@ -31,6 +31,9 @@ class Grid:
     """What the guesses rest on."""
     check: Literal["done", "waiting", "too few"]
     """How far the search for likely mistakes has come."""
+    answers: int
+    answers_skipped: int
+    """How many items have an answer for the tag, and how many of those were to be skipped."""
 
 
 def grid(
@@ -53,11 +56,13 @@ def grid(
         stacks = page.stacked(page.varied(n, seed), n)
     else:
         stacks = page.stacked(page.unanswered(predictions, kind, n, seed), n)
+    answered = view.labels.rows[view.labels.values[:, page.column] != UNKNOWN]
+    facts = _check(view), len(answered), int(np.isin(answered, page.skipped).sum())
     if predictions is None:
-        return Grid(stacks, "waiting" if view.can_guess(tag) else "nothing", _check(view))
+        return Grid(stacks, "waiting" if view.can_guess(tag) else "nothing", *facts)
     cards = iter(view.with_evidence([card for stack in stacks for card in stack], tag))
     stacks = [list(islice(cards, len(stack))) for stack in stacks]
-    return Grid(stacks, "answers" if len(view.labels.saying(tag, 1)) else "name", _check(view))
+    return Grid(stacks, "answers" if len(view.labels.saying(tag, 1)) else "name", *facts)
 
 
 def _check(view: View) -> Literal["done", "waiting", "too few"]:
@@ -154,13 +159,16 @@ class _Page:
                 break
             if row in shown:
                 continue
-            others = [other for other in bursts.get(row, ()) if other != row and other not in shown]
-            if others:
+            near = bursts.candidates.get(row, ()) if bursts else ()
+            others = [other for other in near if other != row and other not in shown]
+            if bursts and others:
                 lead, *frames = self.cards([row, *others])
                 others = [
                     other
                     for other, frame in zip(others, frames, strict=True)
-                    if frame.answer == lead.answer and (answered or frame.guess == lead.guess)
+                    if frame.answer == lead.answer
+                    and (answered or frame.guess == lead.guess)
+                    and bursts.belong_together(row, other)
                 ]
             stacks.append([row, *others])
             shown.update(stacks[-1])

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from fewtag.core.records import Problem
 from fewtag.labels.grouping import groups_of
 from fewtag.learn.records import Interval, TagQuality
 from fewtag.review.live.browsing import drawn_and_answered
@@ -12,7 +11,6 @@ from fewtag.review.live.session import Session
 FEW_ANSWERS = 5
 SEARCHED_ENOUGH = 48
 GOOD_RATE = 0.7
-PROBLEMS_SHOWN = 200
 
 
 class Advice(StrEnum):
@@ -64,8 +62,6 @@ class Overview:
     """The tags that can be brought back."""
     estimate: Interval | None
     basis: str
-    skipped: list[Problem]
-    skipped_count: int
 
 
 def overview(session: Session) -> Overview:
@@ -102,7 +98,7 @@ def overview(session: Session) -> Overview:
     urgency = list(Advice).index
     # Among equals, the tag with the most guesses for each answer has the most to gain.
     rows.sort(key=lambda row: (urgency(row.advice), -(row.given or 0) / (1 + row.yes + row.no)))
-    skipped, finished = session.skipped, len(drawn_and_answered(view))
+    finished = len(drawn_and_answered(view))
     return Overview(
         tags=rows,
         labelled=len(values),
@@ -111,8 +107,6 @@ def overview(session: Session) -> Overview:
         deleted=[tag.name for tag in session.workspace.vocabulary.deleted()],
         estimate=model.quality.micro_f1 if model else None,
         basis=model.quality.basis if model else "No estimate: there are no labels.",
-        skipped=skipped[:PROBLEMS_SHOWN],
-        skipped_count=len(skipped),
     )
 
 

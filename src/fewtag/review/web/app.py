@@ -13,6 +13,7 @@ from fewtag.core.errors import FewtagError, InputError, UnreadableImageError
 from fewtag.review.live.session import NotReadyError, Session
 from fewtag.review.web import routes
 from fewtag.review.web.guard import STATIC, Guard
+from fewtag.review.web.wording import in_page_words
 
 _FILES = Path(__file__).parent / "static"
 _STATUSES = {
@@ -51,4 +52,4 @@ async def _explain(_request: Request, error: Exception) -> Response:
         first = error.errors()[0]
         return JSONResponse({"error": f"{first['loc'][-1]!a}: {first['msg']}"}, 400)
     status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
-    return JSONResponse({"error": str(error)}, status)
+    return JSONResponse({"error": in_page_words(str(error))}, status)

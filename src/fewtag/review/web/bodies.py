@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 
 from fewtag.core.patches import Area
 from fewtag.core.records import Item
@@ -15,6 +15,7 @@ Count = Annotated[int, Field(ge=1, le=200)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=1e6)]
 Text = Annotated[str, Field(max_length=1000)]
+_EMPTY_IS_NONE = BeforeValidator(lambda text: text or None)
 
 
 class Paged(BaseModel):
@@ -60,6 +61,7 @@ class Save(BaseModel):
     pointers: dict[str, dict[Text, Area | tuple[float, float, float, float, Seconds]]] = {}
     new_tags: list[Text]
     """The only tags that this save may add."""
+    tag_ids: dict[Text, int] = {}
     given_at: Annotated[float, Field(gt=0)]
 
 
@@ -102,10 +104,16 @@ class ThresholdQuery(Threshold):
     n: Count = 12
 
 
-class KeywordExport(BaseModel):
-    """A dry run, unless it says otherwise."""
+class DownloadOptions(BaseModel):
+    """Those that the person has changed. An empty one is cleared."""
 
-    dry_run: bool = True
+    timezone: Annotated[str | None, _EMPTY_IS_NONE] = None
+    gap: Annotated[float | None, _EMPTY_IS_NONE] = None
+
+
+class KeywordExport(BaseModel):
+    plan: Text | None = None
+    """That of the report which was shown. Without it, nothing is written."""
     undo: bool = False
     application: Literal["digikam", "darktable", "immich", "lightroom"] = "digikam"
     include: list[Text] = []

@@ -1,61 +1,100 @@
 """The files that the page offers: the same as the command line writes."""
 
+import json
 import shutil
 import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from starlette.background import BackgroundTask
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import FileResponse, Response
 
 from fewtag.core.errors import InputError
+from fewtag.core.wording import counted
 from fewtag.export import remembering
 from fewtag.export.registry import FORMATS
-from fewtag.formats.write.outputs import write_scores, write_tags
+from fewtag.formats.write.outputs import write_scores, write_suggestions, write_tags
 from fewtag.pipeline.destinations import writing
+from fewtag.pipeline.model import write_model
+from fewtag.pipeline.suggesting import suggest
 from fewtag.review.live.session import Session
+from fewtag.review.web.wording import in_page_words
 
-OFFERS = {
-    "tags": ("tags.csv", "Each image with its tags. Your answers override the model."),
-    "scores": ("scores.csv", "The model's probability for every image and tag."),
-    "labels": ("labels.csv", "Only what people answered. A backup that --labels reads."),
-} | {
-    x.name: (x.default_output + (".zip" if x.kind == "folder" else ""), x.title)
-    for x in FORMATS.values()
-    if x.default_output
-}
+_SUGGESTED = 50
+_MOST_NOTES = 5
 
 
-def download(session: Session, format: str) -> Response:
-    """The file of one format, or for "list" what there is to download."""
-    if format == "list":
-        return JSONResponse([{"format": x, "file": a, "title": b} for x, (a, b) in OFFERS.items()])
-    if format not in OFFERS:
+@dataclass(frozen=True)
+class Offer:
+    format: str
+    file: str
+    title: str
+    options: tuple[str, ...] = ()
+
+
+OFFERS = [
+    Offer("tags", "tags.csv", "Each image with its tags. Your answers override the model."),
+    Offer("scores", "scores.csv", "The model's probability for every image and tag."),
+    Offer("labels", "labels.csv", "Only what people answered: a backup that fewtag reads back."),
+    *(
+        Offer(x.name, x.default_output + (".zip" if x.kind == "folder" else ""), x.title, x.options)
+        for x in FORMATS.values()
+        if x.default_output
+    ),
+    Offer("suggestions", "next.csv", f"{_SUGGESTED} images to label next, in a spreadsheet."),
+    Offer("model", "fewtag.model", "The model, to tag another folder with."),
+]
+
+
+def download(session: Session, format: str, given: Mapping[str, Any]) -> Response:
+    """What the terminal would say about the file comes with it, in a header."""
+    offer = next((offer for offer in OFFERS if offer.format == format), None)
+    if offer is None:
         raise InputError(f"there is no download '{format}'")
     scratch = tempfile.TemporaryDirectory(prefix="fewtag-")
-    path = Path(scratch.name) / OFFERS[format][0]
+    path = Path(scratch.name) / offer.file
+    written = path.with_suffix("") if path.suffix == ".zip" else path
     try:
-        if path.suffix == ".zip":
-            folder = path.with_suffix("")
-            _write(session, format, folder)
-            shutil.make_archive(str(folder), "zip", folder)
-        else:
-            _write(session, format, path)
+        with session.activity.keeping_notes() as notes:
+            _write(session, format, written, {x: given[x] for x in offer.options if x in given})
+        if written != path:
+            shutil.make_archive(str(written), "zip", written)
     except BaseException:
         scratch.cleanup()
         raise
-    return FileResponse(path, filename=path.name, background=BackgroundTask(scratch.cleanup))
+    said = [in_page_words(x.replace(str(written), offer.file)) for x in notes[:_MOST_NOTES]]
+    return FileResponse(
+        path,
+        filename=path.name,
+        headers={"Fewtag-Notes": json.dumps(said)},
+        background=BackgroundTask(scratch.cleanup),
+    )
 
 
-def _write(session: Session, format: str, path: Path) -> None:
-    workspace = session.workspace
+def _write(session: Session, format: str, path: Path, given: Mapping[str, Any]) -> None:
+    workspace, predict = session.workspace, session.validated_predictions
     if format in FORMATS:
-        remembering.export(workspace, session.validated_predictions, format, path)
-    elif format == "labels":
+        done = remembering.export(workspace, predict, format, path, given, replace=bool(given))
+        if done.left_out:
+            example = "{}: {}".format(*done.left_out[0])
+            files = counted(len(done.left_out), "file")
+            workspace.progress.note(f"It leaves out {files}, such as {example}.")
+        return
+    if format == "labels":
         session.collection.export_labels(path)
-    else:
-        predictions, regions = session.validated_predictions(), workspace.options.regions
-        with writing(workspace, path, guesses=format == "tags", bom=workspace.options.bom):
-            if format == "tags":
-                write_tags(path, predictions.tagged(), regions=regions)
-            else:
-                write_scores(path, predictions.model.names, predictions.scores(), regions=regions)
+        return
+    predictions, regions = predict(), workspace.options.regions
+    if format == "model":
+        write_model(predictions.model, path)
+        return
+    with writing(workspace, path, guesses=format == "tags", bom=workspace.options.bom):
+        if format == "tags":
+            write_tags(path, predictions.tagged(), regions=regions)
+        elif format == "scores":
+            write_scores(path, predictions.model.names, predictions.scores(), regions=regions)
+        else:
+            table, model = predictions.table, predictions.model
+            picks = suggest(workspace, table, model, _SUGGESTED, all_random=False)
+            write_suggestions(path, [pick[:2] for pick in picks], regions=regions)

@@ -1,20 +1,26 @@
 """The routes. Each is one call on the `Collection`, or on the session that keeps it live."""
 
-from typing import Any
+import shlex
+import subprocess
+import sys
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
 from fewtag.collection import Collection
-from fewtag.core.records import Problem
 from fewtag.export.keywords import KeywordOptions
+from fewtag.export.remembering import export_options
 from fewtag.labels import editing
+from fewtag.project.workspace import Workspace
 from fewtag.review.live import answers, browsing, grids, keywords, searches, thresholds
 from fewtag.review.live.browsing import Detail, Found
 from fewtag.review.live.cards import parse_area, parse_id
-from fewtag.review.live.overview import PROBLEMS_SHOWN, Overview, overview
+from fewtag.review.live.left_out import LeftOut, left_out
+from fewtag.review.live.overview import Overview, overview
 from fewtag.review.live.page_status import PageStatus, page_status
 from fewtag.review.live.session import Session
 from fewtag.review.web import bodies, downloads, pictures
+from fewtag.store.location import STATE_NAME
 
 HISTORY_LENGTH = 100
 _KEEP = {"Cache-Control": "private, max-age=86400, immutable"}
@@ -22,7 +28,11 @@ _KEEP = {"Cache-Control": "private, max-age=86400, immutable"}
 
 def looking(session: Session) -> APIRouter:
     router, folder = APIRouter(), session.collection.folder
-    about = {"id": session.state_id(), "name": folder.name}
+    about = {
+        "id": session.state_id(),
+        "name": folder.name,
+        "arguments": _arguments(session.workspace),
+    }
 
     @router.get("/collection")
     def collection() -> dict[str, str]:
@@ -58,8 +68,8 @@ def looking(session: Session) -> APIRouter:
         return searches.matching_ids(session, search.query)
 
     @router.get("/skipped")
-    def skipped() -> list[Problem]:
-        return session.skipped[:PROBLEMS_SHOWN]
+    def skipped(query: str = "", start: Annotated[int, Query(ge=0)] = 0) -> LeftOut:
+        return left_out(session, query, start)
 
     @router.post("/yeses")
     def yeses(images: bodies.Images) -> list[list[str]]:
@@ -78,12 +88,28 @@ def looking(session: Session) -> APIRouter:
     return router
 
 
+def _arguments(workspace: Workspace) -> str:
+    """What names this collection on a command line."""
+    is_usual = workspace.state == workspace.folder / STATE_NAME
+    words = [str(workspace.folder), *(() if is_usual else ("--state", str(workspace.state)))]
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
 def exports(session: Session) -> APIRouter:
     router = APIRouter()
 
+    @router.get("/downloads")
+    def offers() -> list[downloads.Offer]:
+        return downloads.OFFERS
+
+    @router.get("/download-options")
+    def download_options() -> dict[str, Any]:
+        options = export_options(session.workspace)
+        return {name: options[name] for name in bodies.DownloadOptions.model_fields}
+
     @router.get("/download/{format}")
-    def download(format: str) -> Response:
-        return downloads.download(session, format)
+    def download(format: str, options: Annotated[bodies.DownloadOptions, Query()]) -> Response:
+        return downloads.download(session, format, options.model_dump(exclude_unset=True))
 
     @router.get("/keywords")
     def keyword_options() -> KeywordOptions:
@@ -91,8 +117,8 @@ def exports(session: Session) -> APIRouter:
 
     @router.post("/keywords")
     def write_keywords(export: bodies.KeywordExport) -> keywords.KeywordReport:
-        options = KeywordOptions(**export.model_dump(exclude={"dry_run", "undo"}))
-        return keywords.write_keywords(session, options, dry_run=export.dry_run, undo=export.undo)
+        options = KeywordOptions(**export.model_dump(exclude={"plan", "undo"}))
+        return keywords.write_keywords(session, options, undo=export.undo, plan=export.plan)
 
     return router
 
@@ -104,7 +130,7 @@ def answering(session: Session) -> APIRouter:
     def save(save: bodies.Save) -> dict[str, Any]:
         given = {parse_id(id): tags for id, tags in save.answers.items()}
         pointers = {parse_id(id): areas for id, areas in save.pointers.items()}
-        details = save.model_dump(include={"token", "new_tags", "given_at"})
+        details = save.model_dump(include={"token", "new_tags", "tag_ids", "given_at"})
         return answers.save(workspace, given, pointers, save.occasion, **details)._asdict()
 
     @router.get("/history")

@@ -1,7 +1,7 @@
 """The items that are encoded so far, arranged so that no request has to walk them all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,13 +11,11 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import Item
 from fewtag.index.items import ItemTable
 from fewtag.learn.active.best_first import BestFirstScan, RowScores, principal_components
-from fewtag.learn.evaluation.groups import group_near_copies
 from fewtag.learn.model.summary import Summary
 from fewtag.pipeline.summary import load_summary
 from fewtag.project.workspace import Workspace
+from fewtag.review.live.index.bursts import Bursts
 from fewtag.review.live.index.paths import PathSearch
-
-_BURST_WINDOW = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +27,7 @@ class ItemIndex:
     """Of the table's lines."""
     summary: Summary | None = None
     components: np.ndarray | None = None
-    bursts: dict[int, list[int]] = field(default_factory=dict)
-    """For each row in a burst or a set of copies, all its rows as they were taken."""
+    bursts: Bursts | None = None
 
     @classmethod
     def of(cls, table: ItemTable) -> Self:
@@ -40,7 +37,7 @@ class ItemIndex:
     def related(self, workspace: Workspace) -> Self:
         summary = load_summary(workspace, self.table)
         # Boxes of one photo look like a burst, but show different things.
-        bursts = {} if workspace.options.regions else _find_bursts(workspace, self.table)
+        bursts = None if workspace.options.regions else Bursts.of(workspace, self.table)
         components = principal_components(self.table.vectors, summary.vectors)
         return replace(self, summary=summary, components=components, bursts=bursts)
 
@@ -67,20 +64,3 @@ class ItemIndex:
     def rows(self, items: Sequence[Item]) -> np.ndarray:
         """The rows of those items that are in the table."""
         return np.array([self.table.row_of[x] for x in items if x in self.table.row_of], int)
-
-
-def _find_bursts(workspace: Workspace, table: ItemTable) -> dict[int, list[int]]:
-    """Only neighbours in time, or else by path, are compared, so that the cost is linear."""
-    times = np.array([file.taken_at for file in table.files], float)
-    by_path = np.array(sorted(range(len(times)), key=lambda row: table.files[row].path))
-    in_order = by_path[np.argsort(times[by_path], kind="stable")]
-    windows = np.array_split(in_order, max(len(in_order) // _BURST_WINDOW, 1))
-    bursts: dict[int, list[int]] = {}
-    workspace.progress.start("Finding bursts", len(windows))
-    for rows in windows:
-        groups = group_near_copies(table.vectors[rows], times[rows])
-        for group in np.flatnonzero(np.bincount(groups) > 1):
-            members = rows[groups == group].tolist()
-            bursts.update(dict.fromkeys(members, members))
-        workspace.progress.advance(1)
-    return bursts

@@ -1,14 +1,28 @@
 """Searching the paths of a collection, best fit first, with no loop over them in Python."""
 
+import re
 import unicodedata
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
+from urllib.parse import unquote
 
 import numpy as np
 
 _LAST_LETTER = chr(0x10FFFF)
+_QUOTED = re.compile(r"[\"'\u201c\u2018](.*)[\"'\u201d\u2019]")
+_ESCAPED = re.compile(r"\\(\W)")
+
+
+def as_path(query: str) -> str:
+    """A path as file managers and terminals paste it: in quotes, with escapes, or as an address."""
+    query = query.strip()
+    if quoted := _QUOTED.fullmatch(query):
+        query = quoted[1].replace("'\\''", "'")
+    elif query.startswith("/"):
+        query = _ESCAPED.sub(r"\1", query)
+    return unquote(query[len("file:") :]) if query.lower().startswith("file:/") else query
 
 
 def fold_path(path: str) -> str:
@@ -32,7 +46,7 @@ class PathSearch:
 
         A place may come more than once.
         """
-        key = fold_path(query).strip('"')
+        key = fold_path(query := as_path(query))
         yield from sorted(
             self._whole(key), key=lambda x: (not self._as_written[x].endswith(query), x)
         )

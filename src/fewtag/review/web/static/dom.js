@@ -52,6 +52,7 @@ const ICONS = {
   zoom: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14m5 12l4.5 4.5M8 11h6m-3-3v6",
   left: "M15 5l-7 7 7 7",
   right: "M9 5l7 7-7 7",
+  terminal: "M4 5h16v14H4zm3.5 5l3 2.5-3 2.5m5.5 0h3.5",
   attention: "M12 4l9 16H3zm0 6v4m0 3v.1",
 };
 
@@ -77,9 +78,12 @@ export const lastPart = (name) => name.slice(name.lastIndexOf("|") + 1);
 /** Tags as a caption: a parent that only comes with its child goes without saying. */
 export const deepest = (names) => names.filter((name) => !names.some((other) => other.startsWith(`${name}|`))).map(lastPart).join(", ");
 
-export function button(label, onclick, { kind = "plain", key, symbol } = {}) {
+/** The second click of a double click would land on whatever the first has put there, such as Redo. */
+export const singleClick = (action) => (event) => event.detail > 1 || action(event);
+
+export function button(label, action, { kind = "plain", key, symbol } = {}) {
   const hint = key && h("kbd", { "aria-hidden": "true" }, key === "Enter" ? "↵" : key);
-  const attributes = { type: "button", onclick, "aria-keyshortcuts": key };
+  const attributes = { type: "button", onclick: singleClick(action), "aria-keyshortcuts": key };
   return h(`button.button.${kind}`, attributes, symbol && icon(symbol), h("span", {}, label), hint);
 }
 
@@ -97,8 +101,8 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 export const answered = ({ yes, no }) => (yes + no ? `Answered ${number(yes)} yes, ${number(no)} no` : "No answers so far");
 export const fileName = (card) => card.path.slice(card.path.lastIndexOf("/") + 1);
 
-/** Seconds into a clip, as 1:05.3. */
-export function moment(seconds) {
+/** A place in a card's clip, as 1:05.3. */
+export function moment(_card, seconds) {
   const tenths = Math.round(10 * seconds);
   return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
 }

@@ -29,8 +29,17 @@ function namesOf({ key, code, ctrlKey, metaKey, shiftKey }) {
 
 /** A click leaves the focus where it is, so that Enter does not press that button again. */
 export function keepFocusOnClicks(element) {
-  element.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
+  element.addEventListener("mousedown", (event) => event.target.closest("button:not(.face)") && event.preventDefault());
 }
+
+/** Give the keys back to the view: to the tile at its cursor, or else to its body. */
+export function focusView() {
+  const main = document.getElementById("main");
+  (main.querySelector('.face[tabindex="0"]') ?? main.querySelector('[tabindex="-1"]'))?.focus({ preventScroll: true });
+}
+
+/** Whether the focus is where someone put it on purpose, to type or to work the sidebar by its keys. */
+export const isFocusTaken = () => document.activeElement.matches("input, dialog *, #sidebar button");
 
 document.addEventListener("keydown", (event) => {
   if (event.defaultPrevented || event.altKey || !event.key) return;

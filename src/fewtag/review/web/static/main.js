@@ -2,21 +2,19 @@
 
 import { Failure, get } from "./api.js";
 import { button, emptyState, fill, h, number } from "./dom.js";
-import { bindKeys } from "./keys.js";
-import { showDownloads, showHelp, showHistory } from "./parts/menus.js";
+import { bindKeys, keepFocusOnClicks } from "./keys.js";
+import { showDownloads } from "./parts/downloads.js";
+import { showHelp, showHistory } from "./parts/menus.js";
 import { toast } from "./parts/notices.js";
 import { mountSidebar } from "./parts/sidebar.js";
 import { showSkipped } from "./parts/skipped.js";
 import { current, go, linkTo, tagLink } from "./route.js";
-import { redo, sendAll, undo } from "./saving.js";
+import { redoLatest, sendAll, undoLatest } from "./saving.js";
 import { keepFresh, neediest, on, store } from "./store.js";
-import { imagesView } from "./views/images.js";
-import { overviewView } from "./views/overview.js";
-import { randomView } from "./views/random.js";
-import { tagView } from "./views/tag.js";
+import { outlastReloads } from "./unsaved.js";
+import { VIEWS } from "./views/index.js";
 
 const LEFTOVERS_MS = 2000;
-const VIEWS = { images: imagesView, overview: overviewView, random: randomView, tag: tagView };
 const main = document.getElementById("main");
 let shown;
 let loaded = false;
@@ -24,12 +22,12 @@ let loaded = false;
 function show() {
   shown?.abort();
   shown = new AbortController();
-  // A dialog that was opened while the page loaded stays open.
-  if (loaded) for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  // A dialog that was opened while the page loaded stays open. So does the history, where a rename can be undone.
+  if (loaded) for (const dialog of document.querySelectorAll("dialog:not(.history)")) dialog.close();
   loaded = Boolean(store.overview);
   const place = current();
-  const view = Object.hasOwn(VIEWS, place.view) ? VIEWS[place.view] : imagesView;
-  (store.overview ? view : waitingView)(fill(main), place, shown.signal);
+  const view = VIEWS[Object.hasOwn(VIEWS, place.view) ? place.view : "images"];
+  (store.overview ? view.draw : waitingView)(fill(main), place, shown.signal);
   const title = main.querySelector("h1")?.textContent;
   document.title = [title, store.collection.name, "fewtag"].filter(Boolean).join(" · ");
 }
@@ -43,7 +41,7 @@ function waitingView(root, _place, signal) {
     const { encoding, other_work, nothing_readable, skipped } = store.status ?? {};
     const work = encoding ?? other_work;
     if (nothing_readable && state.isConnected) {
-      const why = skipped > 0 && button("See why", showSkipped, { kind: "primary" });
+      const why = skipped > 0 && button("See why", () => showSkipped(), { kind: "primary" });
       fill(root, emptyState("No image could be read", "Put pictures in this folder, or start fewtag on another one.", why));
     } else if (work?.total > 1) {
       Object.assign(bar, { max: work.total, value: work.done });
@@ -73,23 +71,24 @@ addEventListener("unhandledrejection", (event) => {
   if (event.reason instanceof Failure) event.preventDefault();
 });
 store.collection = await get("collection");
+store.sections = Object.entries(VIEWS).filter(([, { label }]) => label).map(([view, { label, key }]) => ({ view, label, key }));
+outlastReloads();
 const sidebar = mountSidebar(document.getElementById("sidebar"));
+for (const id of ["sidebar", "main", "notices"]) keepFocusOnClicks(document.getElementById(id));
 bindKeys({
+  ...Object.fromEntries(store.sections.map(({ view, key }) => [key.toLowerCase(), () => go(linkTo({ view }))])),
   "?": showHelp,
   "/": () => go(linkTo({ view: "images", by: "typing" })),
   "[": () => stepTag(-1),
   "]": () => stepTag(1),
   t: sidebar.focusTagBox,
-  i: () => go(linkTo({ view: "images" })),
-  o: () => go(linkTo({ view: "overview" })),
-  r: () => go(linkTo({ view: "random" })),
   n: nextInNeed,
   h: showHistory,
   d: showDownloads,
-  z: undo,
-  "Ctrl+z": undo,
-  "Shift+z": redo,
-  "Ctrl+Shift+z": redo,
+  z: undoLatest,
+  "Ctrl+z": undoLatest,
+  "Shift+z": redoLatest,
+  "Ctrl+Shift+z": redoLatest,
 });
 // The first page should know of them, but a save that keeps failing must not keep it away.
 const leftovers = sendAll().catch((failure) => toast(failure.message));

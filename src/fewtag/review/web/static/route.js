@@ -1,8 +1,11 @@
 // Where the person is, kept in the address so that Back and reloading work.
 
+import { tagNamed } from "./store.js";
+
 export const current = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 export const linkTo = (place) => `#${new URLSearchParams(place)}`;
-export const tagLink = (tag, show = "teach") => linkTo({ view: "tag", tag, show });
+/** The id finds the tag again after a rename. */
+export const tagLink = (tag, show = "teach") => linkTo({ view: "tag", tag, id: tagNamed(tag)?.id ?? "", show });
 
 /** The dialog that has an entry of its own in the browser's history. */
 let overlay = null;

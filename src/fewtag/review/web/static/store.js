@@ -6,9 +6,10 @@ import { alarm } from "./parts/notices.js";
 const BUSY_MS = 400;
 const IDLE_MS = 1200;
 
-export const store = { collection: null, status: null, overview: null, tags: [] };
+export const store = { collection: null, sections: [], status: null, overview: null, tags: [], groups: new Set() };
 const news = new EventTarget();
 export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+const known = { byName: new Map(), byId: new Map() };
 let shownVersion;
 let queue = Promise.resolve();
 
@@ -19,7 +20,13 @@ export function on(name, listener, signal) {
   news.addEventListener(name, (event) => listener(event.detail), { signal });
 }
 
-export const tagNamed = (name) => store.tags.find((tag) => tag.name === name);
+export const tagNamed = (name) => known.byName.get(name);
+export const tagWithId = (id) => known.byId.get(id);
+
+/** What to hold on to in place of a name, so that a rename is followed. A tag that is yet to be added has no id. */
+export const referenceTo = (name) => ({ id: tagNamed(name)?.id, name });
+export const nameOf = ({ id, name }) => tagWithId(id)?.name ?? name;
+
 export const noun = () => (store.status.regions ? "region" : "image");
 
 /** The tag most in need of attention, other than the one in hand. */
@@ -45,6 +52,9 @@ async function fetchNews() {
     if (changed) {
       store.overview = await get("overview");
       store.tags = store.overview.tags.toSorted((a, b) => byName(a.name, b.name));
+      store.groups = new Set(store.tags.map((tag) => tag.group).filter((group) => group != null));
+      known.byName = new Map(store.tags.map((tag) => [tag.name, tag]));
+      known.byId = new Map(store.tags.map((tag) => [tag.id, tag]));
       shownVersion = status.version;
     }
     store.status = status;

@@ -10,6 +10,13 @@ let boxes = 0;
 const keyOf = (text) => text.normalize("NFC").trim().replace(/\s+/g, " ").replace(/ ?\| ?/g, "|").toLowerCase();
 const known = (text) => store.tags.find((tag) => keyOf(tag.name) === keyOf(text))?.name;
 
+/** The tag that some text means. A new one goes below the tag `under`, unless it names a parent of its own. */
+function meaning(text, under) {
+  const [typed, cut] = [text.trim(), text.lastIndexOf("|")];
+  if (cut > 0) return known(typed) ?? `${meaning(text.slice(0, cut))}|${text.slice(cut + 1).trim()}`;
+  return under ? (known(`${under}|${typed}`) ?? known(typed) ?? `${under}|${typed}`) : (known(typed) ?? typed);
+}
+
 /** The tags whose names hold the text, starting with those in which a word begins so. */
 function completions(text) {
   const key = keyOf(text);
@@ -19,24 +26,24 @@ function completions(text) {
 }
 
 /** What the text can mean, each as a list of names. The first is what it says. */
-function readings(text) {
+function readings(text, under) {
   const parts = known(text) ? [text] : text.split(/[,;]/).filter(keyOf);
   if (!parts.length) return [];
-  const typed = parts.map((part) => known(part) ?? part.trim());
+  const typed = parts.map((part) => meaning(part, under));
   const completed = completions(parts.at(-1)).map((name) => [...typed.slice(0, -1), name]);
-  const whole = parts.length > 1 ? [[text.trim()], ...completions(text).map((name) => [name])] : [];
-  return [typed, ...completed, ...whole].map((names) => [...new Set(names)]);
+  const whole = parts.length > 1 ? [[meaning(text, under)], ...completions(text).map((name) => [name])] : [];
+  return [typed, ...completed.filter((names) => names.at(-1) !== typed.at(-1)), ...whole].map((names) => [...new Set(names)]);
 }
 
-/** `onpick` gets a list of known or new names. `onempty` is for Enter in an empty box.
+/** `onpick` gets a list of known or new names. `onempty` is for Enter in an empty box, and `onchange` for any change of its text.
  * With `keep`, the names stay in the box, and a click on a completion only puts it there. */
-export function tagBox({ label, placeholder = label, onpick, onempty, keep = false }) {
+export function tagBox({ label, placeholder = label, onpick, onempty, onchange, under, keep = false }) {
   const id = `completions-${++boxes}`;
   const list = h("ul.completions", { id, role: "listbox", "aria-label": "Tags", hidden: true });
   const input = h("input", {
     role: "combobox", placeholder, "aria-label": label, "aria-controls": id,
     "aria-autocomplete": "list", "aria-expanded": "false", autocomplete: "off", dir: "auto",
-    oninput: () => ((chosen = null), offer(readings(input.value))), onblur: close, onkeydown,
+    oninput: () => ((chosen = null), offer(readings(input.value, under)), onchange?.()), onblur: close, onkeydown,
   });
   let options = [];
   let active = 0;
@@ -65,6 +72,7 @@ export function tagBox({ label, placeholder = label, onpick, onempty, keep = fal
     highlight(index);
     chosen = options[index];
     input.value = chosen.join(", ");
+    onchange?.();
   }
 
   function close() {
@@ -72,10 +80,18 @@ export function tagBox({ label, placeholder = label, onpick, onempty, keep = fal
   }
 
   /** The names that the box stands for. */
-  function take() {
-    const names = chosen ?? readings(input.value)[0] ?? [];
-    if (!keep) (input.value = ""), (chosen = null);
+  const typed = () => chosen ?? readings(input.value, under)[0] ?? [];
+
+  function set(text) {
+    [input.value, chosen] = [text, null];
     close();
+    onchange?.();
+  }
+
+  function take() {
+    const names = typed();
+    if (keep) close();
+    else set("");
     return names;
   }
 
@@ -91,5 +107,5 @@ export function tagBox({ label, placeholder = label, onpick, onempty, keep = fal
     event.preventDefault();
   }
 
-  return { element: h("div.tag-box", {}, input, list), input, take };
+  return { element: h("div.tag-box", {}, input, list), input, typed, set, take };
 }

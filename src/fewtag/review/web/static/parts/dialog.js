@@ -1,6 +1,7 @@
 // Modal dialogs. The browser traps the focus in them, and gives it back.
 
 import { button, fill, h, iconButton } from "../dom.js";
+import { focusView } from "../keys.js";
 import { raiseNotices } from "./notices.js";
 
 /** Show an empty dialog. `signal` aborts when it closes. */
@@ -12,7 +13,7 @@ export function openDialog(kind, label) {
     dialog.remove();
     raiseNotices();
     // What had the focus may be gone, as a row is once its tag is merged.
-    if (!opener.isConnected) document.querySelector("main .body[tabindex]")?.focus();
+    if (!opener.isConnected && !document.querySelector("dialog[open]")) focusView();
     closed.abort();
   });
   dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());
@@ -30,6 +31,8 @@ export function openSheet(kind, title, ...children) {
   fill(opened.content, h("header", {}, h("h2", {}, title), close), children);
   return opened;
 }
+
+export const field = (label, control, hint) => h("label.field", {}, label, control, hint && h("small", {}, hint));
 
 /** A form that stays open, with the reason, if `submit` fails. */
 export function ask({ title, fields, action, kind = "primary", submit }) {

@@ -1,10 +1,12 @@
-// Writing the tags as keywords for a photo manager. Nothing is written until its dry run has been shown.
+// Writing the tags as keywords for a photo manager. What is written is always the plan on the screen.
 
 import { get, post } from "../api.js";
 import { button, count, fill, h, number, percent, tagName } from "../dom.js";
+import { isWithin } from "../groups.js";
 import { sendAll } from "../saving.js";
-import { on, store } from "../store.js";
+import { nameOf, on, referenceTo, store, tagNamed } from "../store.js";
 import { openSheet } from "./dialog.js";
+import { problemRow } from "./skipped.js";
 
 const APPLICATIONS = { digikam: "digiKam", darktable: "darktable", immich: "Immich", lightroom: "Lightroom" };
 
@@ -12,6 +14,9 @@ export async function showKeywords() {
   await sendAll();
   return new KeywordSheet(await get("keywords")).plan();
 }
+
+/** What a plan rests on. While encoding goes on, the images change too often to follow. */
+const basis = () => `${store.status.answers_version} ${store.status.encoding ? "" : store.status.lines}`;
 
 function files({ images, sidecars }) {
   return [images > 0 && count(images, "image"), (sidecars > 0 || !images) && count(sidecars, "sidecar")].filter(Boolean).join(" and ");
@@ -24,6 +29,7 @@ class KeywordSheet {
 
   constructor(options) {
     this.options = options;
+    this.leftOut = options.exclude_tags.map(referenceTo);
     const set = (name, read) => ({ onchange: ({ target }) => ((options[name] = read(target)), this.plan()) });
     const applications = Object.entries(APPLICATIONS).map(([value, label]) => h("option", { value, selected: value === options.application }, label));
     this.form = h("fieldset", {},
@@ -35,71 +41,89 @@ class KeywordSheet {
     );
     this.turnButton = button("", () => ((this.undoing = !this.undoing), this.plan()), { kind: "quiet" });
     this.writeButton = button("", () => this.write(), { kind: "primary" });
-    const { signal } = openSheet("medium.keywords", "Keywords for a photo manager",
+    const { content, signal } = openSheet("medium.keywords", "Keywords for a photo manager",
       this.form, this.outcome, this.details, h("div.actions", {}, this.turnButton, this.writeButton));
-    this.version = store.status.answers_version;
-    on("tags", () => store.status.answers_version !== this.version && !this.form.disabled && this.plan(), signal);
+    this.content = content;
+    on("tags", () => basis() !== this.basis && !this.form.disabled && this.plan(), signal);
   }
 
-  /** Run, and show the report with a first line from `headline`. Gives null if it failed, or was overtaken. */
-  async run(dry_run, waiting, headline) {
+  /** Ask for the plan or, given the one that was shown, for it to be carried out. */
+  async run(plan, waiting) {
     const turn = (this.turn = {});
-    this.version = store.status.answers_version;
+    const { leftOut, undoing } = this;
+    this.basis = basis();
     this.writeButton.disabled = true;
-    fill(this.turnButton.firstChild, this.undoing ? "Back to writing" : "Take keywords back…");
-    fill(this.writeButton.firstChild, this.undoing ? "Take them back" : "Write keywords");
+    fill(this.turnButton.firstChild, undoing ? "Back to writing" : "Take keywords back…");
+    fill(this.writeButton.firstChild, undoing ? "Take them back" : "Write keywords");
     fill(this.outcome, waiting);
-    const report = await post("keywords", { ...this.options, dry_run, undo: this.undoing }).catch((failure) => ({ failure }));
-    if (turn !== this.turn) return null;
-    fill(this.outcome, report.failure ? h("span.error", {}, report.failure.message) : h("b", {}, headline(report)));
-    fill(this.details, !report.failure && this.describe(report));
-    return report.failure ? null : report;
+    const asked = { ...this.options, exclude_tags: leftOut.map(nameOf), undo: undoing, plan };
+    const report = await post("keywords", asked).catch((failure) => ({ failure }));
+    if (turn !== this.turn) return;
+    if (report.failure) return fill(this.outcome, h("span.error", {}, report.failure.message)), fill(this.details);
+    const changes = report.images + report.sidecars;
+    const planned = changes ? `This would change ${files(report)}. Nothing is written yet.` : `No file ${report.problem_count ? "would change" : "needs a change"}.`;
+    fill(this.outcome,
+      plan && !report.written && h("span.warning", {}, "The pictures or their tags have changed, so here is the new plan. "),
+      h("b", {}, report.written ? `Changed ${files(report)}.` : planned),
+    );
+    // After a merge, the name that was left out leads to another tag.
+    this.leadsTo = new Map(leftOut.map((tag, at) => [tag, report.excluded[at]]));
+    const focused = this.details.contains(document.activeElement) && document.activeElement.name;
+    fill(this.details, this.describe(report));
+    [...this.details.querySelectorAll("input")].find((box) => box.name === focused)?.focus();
+    this.shownPlan = report.plan;
+    this.writeButton.disabled = report.written || !changes;
   }
 
-  async plan() {
-    const report = await this.run(true, "Working out what would change…",
-      (plan) => (plan.images + plan.sidecars ? `This would change ${files(plan)}. Nothing is written yet.` : `No file ${plan.problem_count ? "would change" : "needs a change"}.`));
-    if (report) this.writeButton.disabled = !(report.images + report.sidecars);
+  plan() {
+    return this.run(null, "Working out what would change…");
   }
 
   async write() {
     this.form.disabled = this.turnButton.disabled = this.details.inert = true;
-    await this.run(false, "Writing…", (done) => `Changed ${files(done)}.`);
+    await this.run(this.shownPlan, "Writing…");
     this.form.disabled = this.turnButton.disabled = this.details.inert = false;
-    this.turnButton.focus();
+    this.content.focus();
   }
 
-  describe({ by_tag, withheld, warnings, problems, problem_count }) {
+  describe({ by_tag, excluded, withheld, warnings, problems, problem_count }) {
     const { options, undoing } = this;
     const changed = new Set(by_tag.map(([tag]) => tag));
-    const rows = [...by_tag, ...(undoing ? [] : options.exclude_tags).filter((tag) => !changed.has(tag)).map((tag) => [tag, 0, 0])];
+    const unchanged = [...new Set(undoing ? [] : excluded)].filter((tag) => tag && !changed.has(tag));
+    const rows = [...by_tag, ...unchanged.map((tag) => [tag, 0, 0])];
+    const reasons = Map.groupBy(Object.keys(withheld), (tag) => withheld[tag]);
     const isUnread = !undoing && options.application === "lightroom" && !options.embed;
     return [
       rows.length > 0 && h("table", {},
         h("thead", {}, h("tr", {}, ["Tag", "Added", "Withdrawn", !undoing && "Precision"].map((label) => label && h("th", { scope: "col" }, label)))),
         h("tbody", {}, rows.map((row) => this.row(...row))),
       ),
-      withheld.length > 0 && h("p.hint", {}, `Only your own answers are written for ${withheld.join(", ")}: validation does not vouch for the guesses.`),
+      [...reasons].map(([reason, tags]) => h("p.hint", {}, `Only your own answers are written for ${tags.join(", ")}, since ${reason}.`)),
       isUnread && h("p.warning", {}, "Lightroom reads sidecars for RAW files only. For the others, write into the images."),
       store.status.encoding && h("p.warning", {}, "Encoding is still going on, so this covers only the images so far."),
       warnings.map((warning) => h("p.warning", {}, warning)),
       problem_count > 0 && h("details", { open: true }, h("summary.warning", {}, `${count(problem_count, "file")} left alone`),
-        h("ul.rows", {}, problems.map(([path, reason]) => h("li", {}, h("div", {}, h("bdi", {}, path), h("small", {}, reason)))))),
+        h("ul.rows", {}, problems.map(problemRow))),
     ];
   }
 
   row(tag, added, withdrawn, precision, isLowerBound) {
-    const { options, undoing } = this;
+    const { undoing, leadsTo } = this;
     const onchange = ({ target }) => {
-      options.exclude_tags = [...options.exclude_tags.filter((other) => other !== tag), ...(target.checked ? [] : [tag])];
+      const others = this.leftOut.filter((other) => (leadsTo.get(other) ?? nameOf(other)) !== tag);
+      this.leftOut = target.checked ? others : [...others, referenceTo(tag)];
       return this.plan();
     };
-    const wanted = !undoing && h("input", { type: "checkbox", checked: !options.exclude_tags.includes(tag), onchange });
+    const roots = [...leadsTo.values()].filter((root) => root && isWithin(tag, root));
+    const above = roots.find((root) => root !== tag);
+    const box = !undoing && tagNamed(tag) && h("input", { type: "checkbox", name: tag, checked: !roots.length, disabled: Boolean(above), onchange });
+    const remark = !undoing && (tagNamed(tag) ? above && `Left out with ${above}` : "No longer a tag");
+    const cell = (label, text) => h("td", { "data-label": label }, text);
     return h("tr", {},
-      h("th", { scope: "row" }, h("label.check", { title: tag }, wanted, tagName(tag))),
-      h("td", {}, number(added)),
-      h("td", {}, number(withdrawn)),
-      !undoing && h("td", {}, precision == null ? "unknown" : `${isLowerBound ? "at least " : ""}${percent(precision)}`),
+      h("th", { scope: "row" }, h("label.check", { title: tag }, box, tagName(tag)), remark && h("small", {}, remark)),
+      cell("Added", number(added)),
+      cell("Withdrawn", number(withdrawn)),
+      !undoing && cell("Precision", precision == null ? "unknown" : `${isLowerBound ? "at least " : ""}${percent(precision)}`),
     );
   }
 }

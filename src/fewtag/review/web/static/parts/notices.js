@@ -1,6 +1,7 @@
 // Messages: a passing toast, an alarm that stays until its cause is gone, and words to be spoken.
 
 import { fill, h, icon } from "../dom.js";
+import { focusView } from "../keys.js";
 
 const TOAST_MS = 4000;
 const LETTER_MS = 45;
@@ -11,9 +12,19 @@ const alarms = { save: null, server: null };
 let timer;
 
 export function toast(message, action) {
-  fill(toastBox, h("span", {}, message), action);
+  refill(toastBox, h("span", {}, message), action);
   clearTimeout(timer);
-  timer = setTimeout(() => fill(toastBox), TOAST_MS + LETTER_MS * message.length);
+  timer = setTimeout(() => refill(toastBox), TOAST_MS + LETTER_MS * message.length);
+}
+
+/** If a button had the focus, it passes to the one that takes its place, or else back to the page. */
+function refill(box, ...children) {
+  const hadFocus = box.contains(document.activeElement);
+  fill(box, children);
+  if (!hadFocus) return;
+  const heir = box.querySelector("button") ?? box.closest("dialog")?.querySelector(".content");
+  if (heir) heir.focus();
+  else focusView();
 }
 
 /** Set or clear the alarm of a cause. An unsaved answer matters most, so it hides the others. */
@@ -21,7 +32,7 @@ export function alarm(cause, message, action) {
   if ((alarms[cause]?.message ?? null) === (message || null) && !action) return;
   alarms[cause] = message ? { message, action } : null;
   const first = Object.values(alarms).find(Boolean);
-  fill(alarmBox, first && [icon("attention"), h("span", {}, first.message), first.action]);
+  refill(alarmBox, first && [icon("attention"), h("span", {}, first.message), first.action]);
 }
 
 export const speak = (message) => fill(spoken, message);

@@ -1,23 +1,20 @@
 // The sections, the tags, and what is going on in the background.
 
-import { count, fill, h, icon, iconButton, number, tagName } from "../dom.js";
+import { count, fill, h, icon, iconButton, number, singleClick, tagName } from "../dom.js";
 import { current, linkTo, tagLink } from "../route.js";
-import { redo, undo } from "../saving.js";
+import { redoLatest, undoLatest } from "../saving.js";
 import { noun, on, store } from "../store.js";
+import { flipsOf } from "../unsaved.js";
 import { tagBox } from "./complete.js";
-import { showDownloads, showHelp, showHistory } from "./menus.js";
+import { showDownloads } from "./downloads.js";
+import { showHelp, showHistory } from "./menus.js";
 import { openTags } from "./tagging.js";
 
 const LISTED = 500;
 const THEME = "fewtag:theme";
-const SECTIONS = [
-  ["images", "Images", "I"],
-  ["overview", "Overview", "O"],
-  ["random", "Label at random", "R"],
-];
 
 export function mountSidebar(root) {
-  const sections = SECTIONS.map(([view, label, key]) =>
+  const sections = store.sections.map(({ view, label, key }) =>
     h("a.entry", { href: linkTo({ view }), "data-view": view, "aria-keyshortcuts": key },
       icon(view), h("span.name", {}, label), h("kbd", { "aria-hidden": "true" }, key)),
   );
@@ -36,8 +33,8 @@ export function mountSidebar(root) {
     h("div.find", {}, icon("plus"), box.element, h("kbd", { "aria-hidden": "true" }, "T")),
     tagList(),
     h("footer", {}, status(), h("div.tools", {},
-      iconButton("undo", "Undo (Z)", () => undo()),
-      iconButton("redo", "Redo (Shift+Z)", () => redo()),
+      iconButton("undo", "Undo (Z)", singleClick(undoLatest)),
+      iconButton("redo", "Redo (Shift+Z)", singleClick(redoLatest)),
       iconButton("history", "History (H)", showHistory),
       iconButton("download", "Download (D)", showDownloads),
       iconButton("theme", "Light or dark", switchTheme),
@@ -51,6 +48,8 @@ export function mountSidebar(root) {
     unfold(false);
   }
   addEventListener("hashchange", mark);
+  // A click leaves the focus alone, but in this box the keys would go on being letters.
+  root.querySelector("footer").addEventListener("mousedown", () => box.input.blur());
   root.addEventListener("click", (event) => event.target.closest("a, footer button") && unfold(false));
   on("status", () => fill(size, store.status.items > 0 && count(store.status.lines, noun())));
   mark();
@@ -65,7 +64,7 @@ function tagList() {
   function draw() {
     const tags = store.tags.slice(0, LISTED);
     // Links stay while only their figures change, so that a refit never takes away the focus.
-    const wanted = JSON.stringify(tags.map((tag) => tag.name));
+    const wanted = JSON.stringify(tags.map((tag) => [tag.id, tag.name]));
     if (wanted !== listed) {
       listed = wanted;
       fill(list,
@@ -102,7 +101,8 @@ function tagList() {
 }
 
 function status() {
-  const [work, saves] = [h("div.work"), h("div.saves")];
+  const [work, saved, unconfirmed, working] = [h("div.work"), h("span"), h("a.warning", { hidden: true }, " "), h("span.busy", { hidden: true })];
+  const saves = h("div.saves", {}, saved, unconfirmed, working);
   let waiting = 0;
   function draw() {
     const { encoding, other_work, idle, last_save } = store.status ?? {};
@@ -114,11 +114,17 @@ function status() {
     // A single file has no bar, but a clip can take a while.
     const busy = other_work?.name ?? (encoding ? encoding.total <= 1 && encoding.name : !idle && "Learning");
     saves.dataset.idle = Boolean(idle && !waiting);
-    fill(saves,
-      h("span", {}, waiting ? "Saving…" : last_save && [icon("yes"), "All saved"]),
-      busy && h("span.busy", {}, busy),
-    );
+    const flipped = store.tags.find((tag) => flipsOf(tag.id).length);
+    const flips = flipped ? flipsOf(flipped.id) : [];
+    unconfirmed.hidden = waiting > 0 || !flipped;
+    if (flipped) {
+      Object.assign(unconfirmed, { href: tagLink(flipped.name, flips[0].show), title: `In ${flipped.name}` });
+      unconfirmed.firstChild.data = `${count(flips.length, "flip")} to confirm`;
+    }
+    fill(saved, waiting ? "Saving…" : !flipped && last_save && [icon("yes"), "All saved"]).hidden = !unconfirmed.hidden;
+    fill(working, busy || null).hidden = !busy;
   }
+  on("unsaved", draw);
   on("status", draw);
   on("saving", (unsent) => ((waiting = unsent), draw()));
   return [work, saves];

@@ -113,7 +113,7 @@ export class Stage {
     const [slider, reading] = this.#scrubber.querySelectorAll("input, output");
     if (!slider) return;
     slider.value = this.#frameNumber;
-    reading.value = slider.ariaValueText = moment(this.time);
+    reading.value = slider.ariaValueText = moment(this.card, this.time);
   }
 
   /** `size` is the photo's width and height. */

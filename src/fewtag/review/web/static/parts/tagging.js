@@ -2,18 +2,28 @@
 
 import { post } from "../api.js";
 import { count, fill, h, iconButton } from "../dom.js";
+import { isGroup, isWithin } from "../groups.js";
 import { current, go, linkTo, tagLink } from "../route.js";
 import { editTags } from "../saving.js";
-import { store, tagNamed } from "../store.js";
-import { ask } from "./dialog.js";
+import { nameOf, referenceTo, store, tagNamed } from "../store.js";
+import { ask, field } from "./dialog.js";
 import { toast } from "./notices.js";
 
 const TYPING_MS = 250;
 
+/** The deleted tags that come back with this one. */
+export const deletedBelow = (name) => (store.overview?.deleted ?? []).filter((other) => other !== name && isWithin(other.toLowerCase(), name.toLowerCase()));
+
+/** Add tags, or restore deleted ones with those below them. Gives their names as they are spelled. */
+export function addTags(names) {
+  const below = names.filter((name) => !tagNamed(name)).flatMap(deletedBelow);
+  return editTags("add", { names: [...names, ...below] });
+}
+
 /** Open the first of these tags, adding those that are new. */
 export async function openTags(names) {
   if (!names.length) return;
-  const [first] = names.every(tagNamed) ? names : await editTags("add", { names });
+  const [first] = names.every(tagNamed) ? names : await addTags(names);
   go(tagLink(first));
 }
 
@@ -26,10 +36,8 @@ export function drawTools(element, name) {
     iconButton("merge", `Merge ${name} into another tag`, () => merge(name)),
     iconButton("delete", `Delete ${name}`, () => remove(name)),
   ].filter(Boolean);
-  if (tools.length !== element.children.length) fill(element, tools);
+  if (tools.length !== element.children.length || element.dataset.tag !== name) fill(element, tools).dataset.tag = name;
 }
-
-const field = (label, control, hint) => h("label.field", {}, label, control, hint && h("small", {}, hint));
 
 /** What else an edit would do, as the server finds by trying it. `describe` gives the edit. */
 function preview(describe, control) {
@@ -47,6 +55,7 @@ function preview(describe, control) {
 }
 
 function edit(name) {
+  const tag = referenceTo(name);
   const input = h("input", { value: name, required: true, dir: "auto" });
   const description = h("input", { value: tagNamed(name).description, dir: "auto" });
   const advice = "Matched in place of the name, such as “a grey wading bird with a long neck”.";
@@ -55,10 +64,10 @@ function edit(name) {
     fields: [
       field("Name", input, "Write animal|bird to put one tag below another."),
       store.status.reads_text && field("Description", description, advice),
-      preview(() => ({ tag: name, name: input.value }), input),
+      preview(() => ({ tag: nameOf(tag), name: input.value }), input),
     ],
     action: "Save",
-    submit: () => editTags("edit", { tag: name, name: input.value, description: description.value }),
+    submit: () => editTags("edit", { tag: nameOf(tag), name: input.value, description: description.value }),
   });
   input.select();
 }
@@ -67,7 +76,8 @@ function merge(name) {
   const others = store.tags.filter((tag) => tag.name !== name);
   if (!others.length) return toast("There is no other tag to merge it into.");
   const select = h("select", {}, others.map((tag) => h("option", { value: tag.name }, tag.name)));
-  const describe = () => ({ tag: name, into: select.value });
+  const tag = referenceTo(name);
+  const describe = () => ({ tag: nameOf(tag), into: nameOf(others[select.selectedIndex]) });
   ask({
     title: `Merge ${name}`,
     fields: [
@@ -81,9 +91,6 @@ function merge(name) {
     },
   });
 }
-
-/** Whether the tags below a parent, or all of them for "", exclude each other. */
-export const isGroup = (parent) => store.tags.some((tag) => tag.group === parent);
 
 export function group(parent) {
   const change = { tag: parent, one_of: !isGroup(parent) };
@@ -102,17 +109,17 @@ export function group(parent) {
 }
 
 function remove(name) {
-  const { yes, no } = tagNamed(name);
+  const tag = tagNamed(name);
   ask({
     title: `Delete ${name}?`,
     fields: [
-      h("p", {}, `It has ${count(yes + no, "answer")}. Answers are kept, and come back if you add the tag again.`),
-      preview(() => ({ tag: name })),
+      h("p", {}, `It has ${count(tag.yes + tag.no, "answer")}. Answers are kept, and come back if you add the tag again.`),
+      preview(() => ({ tag: nameOf(tag) })),
     ],
     action: "Delete",
     kind: "danger",
     async submit() {
-      await editTags("delete", { tag: name });
+      await editTags("delete", { tag: nameOf(tag) });
       if (current().tag && !tagNamed(current().tag)) go(linkTo({ view: "overview" }));
     },
   });

@@ -25,7 +25,7 @@ export function thumbnail(card, { lazy = false, zoom = false } = {}) {
   const image = h(part ? "span.picture.zoomed" : "span.picture", {},
     img,
     card.where && mark(card, card.where, "evidence", part),
-    card.is_clip && h("span.moment", {}, icon("clip"), moment(card.when ?? 0)),
+    card.is_clip && h("span.moment", {}, icon("clip"), moment(card, card.when ?? 0)),
   );
   const settled = new Promise((resolve) => {
     img.onload = () => (img.classList.add("loaded"), resolve(true));
@@ -40,7 +40,8 @@ export async function fetchAhead(card, zoom) {
   await (await fetch(pictureOf(card, "small", partOf(card, zoom)), { priority: "low" })).blob();
 }
 
-/** A tile has a `card`, an `element`, and within that the `control` that takes the focus. */
+/** A tile has a `card`, an `element`, and within that the `control` that takes the focus.
+ * It is laid out as its card is, unless it has a `shape` of its own. */
 export class Wall {
   tiles = [];
   #boxes = [];
@@ -59,6 +60,10 @@ export class Wall {
 
   get current() {
     return this.tiles[this.#cursor];
+  }
+
+  get cursor() {
+    return this.#cursor;
   }
 
   get keys() {
@@ -124,7 +129,7 @@ export class Wall {
 
   arrange() {
     if (!this.element.clientWidth) return;
-    const { boxes, height } = this.layOut(this.tiles.map((tile) => tile.card));
+    const { boxes, height } = this.layOut(this.tiles.map((tile) => tile.shape ?? tile.card));
     this.#boxes = boxes;
     if (this.scrolls) this.element.style.height = `${this.tiles.length ? height : 0}px`;
     boxes.forEach(({ x, y, width, height }, index) => {

@@ -2,15 +2,15 @@
 
 import { pictureOf, post } from "../api.js";
 import { button, count, deepest, emptyState, fileName, fill, h, icon, number } from "../dom.js";
-import { bindKeys, keepFocusOnClicks } from "../keys.js";
+import { bindKeys } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { surroundings } from "../parts/evidence.js";
-import { skippedNotice } from "../parts/skipped.js";
+import { skippedMatches, skippedNotice } from "../parts/skipped.js";
 import { openTags } from "../parts/tagging.js";
 import { Wall, changeRowHeight, thumbnail } from "../parts/wall.js";
 import { go, linkTo, visit } from "../route.js";
 import { save } from "../saving.js";
-import { noun, on, store, tagNamed } from "../store.js";
+import { nameOf, noun, on, referenceTo, store, tagNamed } from "../store.js";
 import { openViewer } from "./viewer.js";
 
 const PAGE = 60;
@@ -23,6 +23,8 @@ const TITLES = {
 };
 const RANKED = ["text", "example", "patch"];
 const REMEMBERED = 10;
+/** A pasted address or path, or a file's name with its extension. */
+const FILE_LIKE = /^["'“‘]?(file:\/|\/|[a-z]:\\|\\\\)|\S\.[a-z][a-z\d]{1,3}["'”’]?$/i;
 
 /** How the last few visits were left, for when Back returns to them. */
 const visits = new Map();
@@ -48,7 +50,7 @@ function searchForm(by, query) {
   function search(event) {
     event.preventDefault();
     const text = input.value.trim();
-    go(linkTo(text ? { view: "images", by: kind.value, query: text } : { view: "images" }));
+    go(linkTo(text ? { view: "images", by: FILE_LIKE.test(text) ? "path" : kind.value, query: text } : { view: "images" }));
   }
   kind.addEventListener("change", (event) => input.value.trim() && search(event));
   input.addEventListener("keydown", (event) => event.key === "Escape" && input.blur());
@@ -82,7 +84,7 @@ class ImagesPage {
   matches = null;
 
   constructor(root, by, query, tag, signal) {
-    Object.assign(this, { by, query, soughtTag: tag, signal, visit: visit() });
+    Object.assign(this, { by, query, sought: tag && referenceTo(tag), signal, visit: visit() });
     const [title, subtitle] = TITLES[by](query);
     this.figures = h("p.figures", {}, subtitle);
     this.better = button("", () => this.startAgain(), { kind: "primary", key: "B" });
@@ -91,7 +93,13 @@ class ImagesPage {
     this.zoomButton = button("Zoom to the match", () => this.zoom(), { kind: "zoom", key: "E", symbol: "zoom" });
     this.zoomButton.hidden = !store.status.has_patches || !["text", "patch"].includes(by);
     this.box = tagBox({ label: "Tag them as…", keep: true, onpick: (names) => this.tag(names, true) });
-    this.box.input.value = tag ?? "";
+    this.box.set(tag ?? "");
+    // A rename must not leave the box saying yes to whichever tag takes the old name.
+    let { soughtName } = this;
+    on("tags", () => {
+      if (soughtName !== this.soughtName && this.box.input.value === soughtName) this.box.set(this.soughtName);
+      ({ soughtName } = this);
+    }, signal);
     const withTyped = (value) => () => this.tag(this.box.take(), value);
     this.allButton = button("", () => this.selectAll(), { kind: "quiet", key: "A" });
     this.bar = h("footer.bar.bulk", { hidden: true, tabindex: -1 },
@@ -102,7 +110,6 @@ class ImagesPage {
       button("No", withTyped(false), { symbol: "no" }),
       button("Yes", withTyped(true), { kind: "primary", symbol: "yes" }),
     );
-    keepFocusOnClicks(this.bar);
     this.scroller = h("div.body.scrolling", { onscroll: () => this.fillScreen() },
       by === "varied" && [skippedNotice(signal), !store.tags.length && welcome()], this.wall.element, this.end);
     fill(root,
@@ -140,6 +147,10 @@ class ImagesPage {
     if (by === "varied") on("tags", () => ((this.exhausted = false), this.fillScreen()), signal);
   }
 
+  get soughtName() {
+    return this.sought && nameOf(this.sought);
+  }
+
   async start() {
     const earlier = visits.get(this.visit);
     this.zoomButton.ariaPressed = this.isZoomed = earlier?.isZoomed ?? this.isZoomed;
@@ -147,7 +158,7 @@ class ImagesPage {
       this.wall.add(earlier.found.map((one) => this.tile(one)));
       this.wall.focus(earlier.cursor);
       this.scroller.scrollTop = earlier.scrollTop;
-      this.box.input.value = earlier.typed;
+      this.box.set(earlier.typed);
       this.select(earlier.selected, true);
     }
     await Promise.all([earlier ? [this.recaption(), this.fillScreen()] : this.more(), this.by === "path" && this.countMatches()].flat());
@@ -201,6 +212,8 @@ class ImagesPage {
     this.matches = await this.counting;
     fill(this.figures, `${count(this.matches.length, noun())} with that in the file’s name or folder`);
     this.drawSelection();
+    const notice = store.status.skipped > 0 && (await skippedMatches(this.query));
+    if (notice) this.scroller.prepend(notice);
   }
 
   fillScreen() {
@@ -221,7 +234,7 @@ class ImagesPage {
       this.exhausted = found.length < PAGE && (!isRanked || reply.searched === reply.total);
       wall.add(found.map((one) => this.tile(one)));
       this.drawSelection();
-      fill(this.end, !wall.tiles.length && emptyState("Nothing found", "No file or folder has that in its name."));
+      fill(this.end, !wall.tiles.length && emptyState("Nothing found", "No image that fewtag could read has that in its name or folder."));
       if (isFirst && document.activeElement === document.body) wall.focus();
     } catch (failure) {
       this.exhausted = true;
@@ -266,7 +279,9 @@ class ImagesPage {
 
   enlarge(tile) {
     const { wall } = this;
-    return openViewer(wall.tiles.map(({ card }) => card), wall.tiles.indexOf(tile), { pinned: this.soughtTag, onclose: (card) => wall.focusCard(card) });
+    const search = RANKED.includes(this.by) && { words: this.by === "text" ? this.query : "" };
+    const options = { pinned: this.soughtName, search, onclose: (card) => wall.focusCard(card) };
+    return openViewer(wall.tiles.map(({ card }) => card), wall.tiles.indexOf(tile), options);
   }
 
   async selectAll() {

@@ -1,11 +1,12 @@
 // How good the tags are, and what to do next.
 
 import { answered, button, count, emptyState, fill, h, icon, number, percent, styled, tagName } from "../dom.js";
-import { showDownloads } from "../parts/menus.js";
+import { isGroup } from "../groups.js";
+import { focusView, pastClick } from "../keys.js";
+import { showDownloads } from "../parts/downloads.js";
 import { skippedNotice } from "../parts/skipped.js";
-import { drawTools, group, isGroup } from "../parts/tagging.js";
+import { addTags, deletedBelow, drawTools, group } from "../parts/tagging.js";
 import { go, linkTo, tagLink } from "../route.js";
-import { editTags } from "../saving.js";
 import { neediest, noun, on, store } from "../store.js";
 import { RANDOM_GOAL } from "./random.js";
 
@@ -34,17 +35,21 @@ export function overviewView(root, _place, signal) {
   fill(root, h("header.bar", {}, title, download), body);
   function draw() {
     const names = store.overview.deleted;
-    const restore = (name) => button("Restore", () => editTags("add", { names: [name] }));
+    const restore = (name) => button("Restore", () => addTags([name]));
+    const remark = (below) => below.length > 0 && h("small", {}, `With ${count(below.length, "tag")} below it`);
+    const focused = document.activeElement;
     cards.draw();
     table.draw();
     deleted.hidden = !names.length;
     fill(deleted,
       h("summary", {}, count(names.length, "deleted tag")),
-      h("ul.rows", {}, names.map((name) => h("li", {}, h("div", {}, tagName(name)), restore(name)))),
+      h("ul.rows", {}, names.map((name) => h("li", {}, h("div", {}, tagName(name), remark(deletedBelow(name))), restore(name)))),
     );
+    // Moving a row takes the focus from it.
+    if (focused !== document.activeElement) focused.isConnected ? focused.focus({ preventScroll: true }) : focusView();
   }
   draw();
-  on("tags", draw, signal);
+  on("tags", () => pastClick().then(() => signal.aborted || draw()), signal);
   body.focus();
 }
 
@@ -93,43 +98,37 @@ function tagTable() {
   let sorting = COLUMNS.length - 1;
   let limit = FIRST_ROWS;
   const headings = COLUMNS.map(([label, title], column) => {
-    const onclick = () => ((sorting = column), fill(body), draw());
+    const onclick = () => ((sorting = column), draw());
     return h("th", { scope: "col" }, h("button", { title, onclick }, label));
   });
   const more = button("Show all tags", () => ((limit = Infinity), draw()));
   const table = h("table", {}, h("thead", {}, h("tr", {}, headings, h("th", { "aria-label": "Actions" }))), body);
   const none = emptyState("No tags yet", "Press T, and type what you want to find.");
 
-  // Rows keep their places through a refit: they are sorted only when the person asks.
   function draw() {
     const tags = store.overview.tags.toSorted(COLUMNS[sorting][2]);
-    const names = new Set(tags.map((tag) => tag.name));
     headings.forEach((heading, column) => (heading.ariaSort = column === sorting ? "other" : null));
-    for (const [name, row] of rows) if (!names.has(name)) row.remove();
-    for (const tag of tags) {
-      if (!rows.get(tag.name)?.parentNode) {
-        if (body.children.length >= limit) continue;
-        rows.set(tag.name, body.appendChild(newRow(tag.name)));
-      }
-      fillRow(rows.get(tag.name), tag);
-    }
+    const wanted = tags.slice(0, limit).map((tag) => fillRow(rows.get(tag.id) ?? rows.set(tag.id, newRow()).get(tag.id), tag));
+    if (wanted.length !== body.children.length || wanted.some((row, at) => row !== body.children[at])) fill(body, wanted);
     [table.hidden, none.hidden, more.hidden] = [!tags.length, tags.length > 0, tags.length <= limit];
   }
   return { element: h("div", {}, table, none, more), draw };
 }
 
-function newRow(name) {
+function newRow() {
   return h("tr", {},
-    h("th", { scope: "row" }, h("a", { href: tagLink(name), title: name }, tagName(name))),
+    h("th", { scope: "row" }, h("a")),
     COLUMNS.slice(1, 6).map(([label]) => h("td", { "data-label": label })),
-    h("td", { "data-label": "Threshold" }, h("a", { href: tagLink(name, "threshold"), title: `Set the threshold of ${name}` })),
+    h("td", { "data-label": "Threshold" }, h("a")),
     h("td"),
     h("td", {}, h("div.tools")),
   );
 }
 
 function fillRow(row, tag) {
-  const [, given, yes, no, precision, recall, threshold, state, actions] = row.cells;
+  const [name, given, yes, no, precision, recall, threshold, state, actions] = row.cells;
+  Object.assign(fill(name.firstChild, tagName(tag.name)), { href: tagLink(tag.name), title: tag.name });
+  Object.assign(threshold.firstChild, { href: tagLink(tag.name, "threshold"), title: `Set the threshold of ${tag.name}` });
   drawTools(actions.firstChild, tag.name);
   fill(given, h("span.given", {}, tag.given == null ? "–" : number(tag.given)));
   fill(yes, number(tag.yes));
@@ -140,6 +139,7 @@ function fillRow(row, tag) {
   fill(threshold.firstChild, tag.own_threshold && icon("edit"), tag.group != null && tag.threshold === 0 ? "likeliest" : from);
   const symbol = tag.needs_attention ? "attention" : tag.advice === "Good" ? "yes" : "mixed";
   fill(state, h(`span.advice.${symbol}`, {}, icon(symbol), tag.advice));
+  return row;
 }
 
 function range(interval) {

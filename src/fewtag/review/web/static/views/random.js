@@ -1,27 +1,34 @@
 // Images drawn at random, each answered for every tag or for one group. The estimate of quality rests on them.
 
 import { Failure, get, post } from "../api.js";
-import { button, count, emptyState, fileName, fill, h, icon, number, percent, tagName } from "../dom.js";
-import { bindKeys, keepFocusOnClicks, pastDoublePress } from "../keys.js";
+import { button, count, emptyState, fileName, fill, h, icon, lastPart, number, percent, singleClick, tagName } from "../dom.js";
+import { excludes, isClass, isWithin } from "../groups.js";
+import { bindKeys, pastDoublePress } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
-import { speak } from "../parts/notices.js";
+import { speak, toast } from "../parts/notices.js";
 import { Stage, preload } from "../parts/stage.js";
 import { go, linkTo } from "../route.js";
 import { save } from "../saving.js";
-import { byName, noun, on, store, tagNamed } from "../store.js";
+import { byName, nameOf, noun, on, referenceTo, refresh, store, tagNamed, tagWithId } from "../store.js";
+import { setTicks, ticksOf, undoFirst } from "../unsaved.js";
 
 export const RANDOM_GOAL = 50;
 const ALL_LISTED = 24;
 const LIKELIEST = 15;
 const KEYS = ["", "Shift+"].flatMap((held) => [..."123456789"].map((digit) => held + digit));
 
-const isWithin = (name, root) => name === root || name.startsWith(`${root}|`);
+/** By save, the image and its ticks, for when an undo brings it back. */
+const saved = new Map();
 
-/** Whether a yes to one tag is a no to another, as it is when they, or tags above them, are of one group. */
-function excludes(one, other) {
-  const [mine, theirs] = [one, other].map((name) => name.split("|"));
-  const depth = mine.findIndex((level, at) => level !== theirs[at]);
-  return depth >= 0 && depth < theirs.length && tagNamed(theirs.slice(0, depth + 1).join("|"))?.group != null;
+/** The names of these tags in the order of their keys. A tag keeps its key, and a new one takes the next. */
+function inKeyOrder(tags, group) {
+  const key = `fewtag:${store.collection.id}:keys:${tagNamed(group)?.id ?? ""}`;
+  const [earlier, names] = [JSON.parse(localStorage.getItem(key)) ?? [], new Map(tags.map((tag) => [tag.id, tag.name]))];
+  const alphabetical = tags.toSorted((a, b) => byName(a.name, b.name)).map((tag) => tag.id);
+  const order = [...new Set([...earlier.filter((id) => names.has(id)), ...alphabetical])];
+  if (earlier.some((id, row) => names.has(id) && order[row] !== id)) toast("A tag has gone, so the keys of those after it have moved up.");
+  localStorage.setItem(key, JSON.stringify(order));
+  return order.map((id) => names.get(id));
 }
 
 export function randomView(root, { group }, signal) {
@@ -32,7 +39,7 @@ export function randomView(root, { group }, signal) {
 }
 
 /** The parents of the groups that can be answered by themselves. */
-const groups = () => [...new Set(store.tags.map((tag) => tag.group).filter(Boolean))];
+const groups = () => [...store.groups].filter(Boolean);
 
 function questions(open) {
   const tab = (label, group) =>
@@ -48,14 +55,20 @@ class RandomPage {
   note = h("p.hint");
   returning = h("p.warning");
   skipped = [];
-  /** The ticks of each image that was saved here, for when an undo brings it back. */
-  saved = new Map();
-  vocabulary = store.tags;
+  /** The tags that this image is answered for, and those of them that have a row. */
+  asked = [];
+  listed = [];
   busy = true;
 
   constructor(root, group, signal) {
-    this.group = group;
-    this.box = tagBox({ label: "Type a tag", onpick: (names) => this.type(names) && this.saveIfDecided(), onempty: () => this.save() });
+    Object.assign(this, { group, signal });
+    this.box = tagBox({
+      label: "Type a tag",
+      under: group,
+      onpick: (names) => this.type(names) && this.saveIfDecided(),
+      onempty: () => this.save(),
+      onchange: () => this.detail && this.drawSaveButton(),
+    });
     this.saveButton = button("Save", () => this.save(), { kind: "primary", key: "Enter" });
     this.body = h("div.split", { tabindex: -1 },
       h("div.theatre", {}, this.stage.element),
@@ -66,7 +79,6 @@ class RandomPage {
         h("footer", {}, button("Skip", () => this.skip(), { key: "K" }), this.saveButton),
       ),
     );
-    keepFocusOnClicks(this.body);
     const title = h("div.title", {}, h("h1", {}, "Label at random"), h("p.figures", {}, "A fair sample is what tells how good the tags are"));
     fill(root, h("header.bar", {}, title, questions(group), this.progress), this.body);
     bindKeys({
@@ -77,8 +89,9 @@ class RandomPage {
       t: () => this.box.input.focus(),
       w: () => this.detail && this.stage.toggleWhole(this.detail.size),
     }, signal);
+    undoFirst(() => this.takeBackTicks(), signal);
     on("tags", () => (this.followEdits(), this.drawProgress()), signal);
-    on("reversed", () => this.next(), signal);
+    on("reversed", ({ action, undone }) => this.next(undone && saved.get(action)), signal);
     this.drawProgress();
     this.body.focus();
   }
@@ -95,22 +108,27 @@ class RandomPage {
       `Since you labelled ${count(unfinished, `earlier ${noun()}`)}, there is another tag to answer. They come back first, with their ticks.`);
   }
 
-  /** Keep up with tags that are renamed or deleted while an image is shown. */
-  followEdits() {
-    const ids = new Map(this.vocabulary.map((tag) => [tag.name, tag.id]));
-    const names = new Map(store.tags.map((tag) => [tag.id, tag.name]));
-    const now = (some) => [...some].map((name) => (ids.has(name) ? names.get(ids.get(name)) : name)).filter(Boolean);
-    this.vocabulary = store.tags;
-    if (!this.detail) return;
-    const before = [...this.asked].join();
-    for (const kind of ["asked", "listed", "ticked"]) this[kind] = new Set(now(this[kind]));
-    if ([...this.asked].join() !== before) this.draw();
+  /** The present names of some tags, without those that are gone. */
+  names(tags) {
+    return [...new Set(tags.filter(({ id }) => !id || tagWithId(id)).map(nameOf))];
   }
 
-  async next() {
+  get ticked() {
+    return this.names(ticksOf(this.detail.card.id) ?? this.given);
+  }
+
+  /** Keep up with tags that are renamed or deleted while an image is shown. */
+  followEdits() {
+    if (!this.detail || this.busy || this.drawn === this.names(this.listed).join()) return;
+    if (!this.isLong) inKeyOrder(this.asked.filter(({ id }) => tagWithId(id)), this.group);
+    this.draw();
+  }
+
+  /** `restored` is the image of a save that was undone, with its ticks. */
+  async next(restored) {
     this.setBusy(true);
     try {
-      await this.load();
+      await this.load(restored);
     } catch (failure) {
       if (!(failure instanceof Failure)) throw failure;
       const again = button("Try again", () => go(location.hash));
@@ -120,8 +138,13 @@ class RandomPage {
     }
   }
 
-  async load() {
+  async load(restored) {
+    const turn = (this.turn = {});
     const [first, second] = await post("browse", { by: "random", query: this.group ?? "", n: 2, skip: this.skipped });
+    const detail = first && (await get(`images/${first.card.id}`));
+    // A tag that the last save has added must be known here.
+    if (detail?.tags.some(({ id }) => !tagWithId(id))) await refresh();
+    if (turn !== this.turn || this.signal.aborted) return;
     if (!first) {
       const onward = button("Overview", () => go(linkTo({ view: "overview" })), { kind: "primary", key: "O" });
       this.body.className = "body";
@@ -129,22 +152,27 @@ class RandomPage {
     }
     if (!this.stage.element.isConnected) return go(location.hash);
     preload(second?.card);
-    this.detail = await get(`images/${first.card.id}`);
-    const { card, tags } = this.detail;
-    const isAsked = (name) => !this.group || name.startsWith(`${this.group}|`);
-    const asked = tags.map((tag) => tag.name).filter(isAsked);
+    const { card, tags } = detail;
+    // What was typed is about the image that was shown then.
+    if (this.detail && card.id !== this.detail.card.id) this.box.set("");
+    this.detail = detail;
+    this.asked = tags.filter(({ name }) => !this.group || name.startsWith(`${this.group}|`));
+    this.isLong = this.asked.length > ALL_LISTED;
     // Guesses are never ticked beforehand: people go along with them, and flatter the estimate.
-    this.ticked = new Set((this.saved.get(card.id) ?? first.yes).filter((name) => asked.includes(name)));
-    const offered = asked.length <= ALL_LISTED ? asked.toSorted(byName) : asked.slice(0, LIKELIEST);
-    Object.assign(this, { asked: new Set(asked), listed: new Set([...offered, ...this.ticked]), typed: [] });
+    const again = restored?.image === card.id && restored.ticks.map(({ id, name }) => (tagWithId(id) ? { id, name } : referenceTo(name)));
+    this.given = again || this.asked.filter((tag) => tag.answer);
+    const offered = this.isLong ? this.asked.slice(0, LIKELIEST) : inKeyOrder(this.asked, this.group).map(referenceTo);
+    this.listed = [...offered, ...this.ticked.map(referenceTo)];
     this.draw();
     const shown = this.stage.show(card);
-    this.stage.setFrames(this.detail.frames);
+    this.stage.setFrames(detail.frames);
     const [seen] = await Promise.all([shown, pastDoublePress(this.savedAt)]);
+    if (turn !== this.turn) return;
     // A clip is answered as a whole, and its first frame is often empty.
     this.stage.play(seen && !matchMedia("(prefers-reduced-motion: reduce)").matches);
     this.setBusy(false);
     this.saveButton.disabled = !seen;
+    this.followEdits();
     speak(fileName(card));
   }
 
@@ -155,69 +183,100 @@ class RandomPage {
 
   draw() {
     const focused = [...this.rows.children].indexOf(document.activeElement);
-    const isGrouped = (name) => tagNamed(name)?.group != null;
-    const isChoice = [...this.listed].some((name) => this.isDecidedBy([name]));
-    fill(this.rows, [...this.listed].map((name, row) => {
-      // In a group, the key of a class always means that class, so that it needs no look at the ticks.
-      const toggle = () => this.tick(name, (isChoice && isGrouped(name)) || !this.ticked.has(name)) && this.saveIfDecided();
+    const [listed, { ticked }] = [this.names(this.listed), this];
+    const isChoice = listed.some((name) => this.isDecidedBy([name]));
+    this.drawn = listed.join();
+    fill(this.rows, listed.map((name, row) => {
+      const toggle = () => {
+        // The class that is chosen last counts, also against one that is half typed.
+        if (this.box.typed().some((typed) => excludes(typed, name))) this.box.set("");
+        // In a group, the key of a class always means that class, so that it needs no look at the ticks.
+        return this.tick(name, (isChoice && isClass(name)) || !ticked.includes(name)) && this.saveIfDecided();
+      };
       const onkeydown = (event) => event.key === " " && (event.preventDefault(), toggle());
-      const state = { role: "checkbox", tabindex: 0, "aria-checked": `${this.ticked.has(name)}` };
-      return h("div.tick", { ...state, onclick: (event) => event.detail > 1 || toggle(), onkeydown },
-        h(isGrouped(name) ? "span.box.round" : "span.box", {}, icon("yes")),
+      const state = { role: "checkbox", tabindex: 0, "aria-checked": `${ticked.includes(name)}` };
+      return h("div.tick", { ...state, onclick: singleClick(toggle), onkeydown },
+        h(isClass(name) ? "span.box.round" : "span.box", {}, icon("yes")),
         tagName(name),
         row < KEYS.length && h("kbd", { "aria-hidden": "true" }, KEYS[row].replace("Shift+", "⇧")),
       );
     }));
     this.rows.children[focused]?.focus();
-    const unlisted = [...this.asked].filter((name) => !this.listed.has(name)).length;
+    const unlisted = this.names(this.asked).filter((name) => !listed.includes(name)).length;
     fill(this.heading, isChoice ? "Which one is it?" : "Tick every tag that applies");
-    fill(this.note, isChoice
-      ? `One key saves the answer, and goes on.${unlisted ? ` Type any of the ${count(unlisted, "tag")} not listed.` : ""}`
-      : `What you leave unticked is saved as a no${unlisted ? `, as are the ${count(unlisted, "tag")} not listed` : ""}.`);
-    fill(this.saveButton.firstChild, this.ticked.size ? `Save ${count(this.ticked.size, "tag")}` : "None of them");
+    fill(this.note,
+      isChoice
+        ? `One key saves the answer, and goes on.${unlisted ? ` Type any of the ${count(unlisted, "tag")} not listed.` : ""}`
+        : `What you leave unticked is saved as a no${unlisted ? `, as are the ${count(unlisted, "tag")} not listed` : ""}.`,
+      this.isLong && " The likeliest come first, so the keys differ from image to image.",
+    );
+    this.drawSaveButton();
+  }
+
+  /** It also saves what is typed, and says so. */
+  drawSaveButton() {
+    const [{ ticked }, typed] = [this, this.box.typed()];
+    const label = ticked.length ? `Save ${count(ticked.length, "tag")}` : "None of them";
+    fill(this.saveButton.firstChild, label, typed.length > 0 && ` ${ticked.length ? "and" : "but"} “${typed.map(lastPart).join(", ")}”`);
   }
 
   /** Gives whether it is now ticked. */
   tick(name, value) {
     if (this.saveButton.disabled) return false;
-    this.listed.add(name);
-    this.ticked = new Set([...this.ticked].filter((other) => (value ? !excludes(name, other) : !isWithin(other, name))));
-    if (value) this.ticked.add(name);
+    const staying = this.ticked.filter((other) => (value ? other !== name && !excludes(name, other) : !isWithin(other, name)));
+    this.listed.push(referenceTo(name));
+    setTicks(this.detail.card.id, [...staying, ...(value ? [name] : [])].map(referenceTo));
     this.draw();
     speak(`${name}: ${value ? "yes" : "no"}`);
     return value;
   }
 
+  takeBackTicks() {
+    const image = this.detail?.card.id;
+    const ticks = ticksOf(image);
+    if (this.busy || !ticks) return;
+    const isChanged = this.ticked.toSorted().join() !== this.names(this.given).sort().join();
+    const set = (tags) => (setTicks(image, tags), this.draw());
+    set(null);
+    return isChanged && { message: "Your ticks on this image are taken back.", restore: () => set(ticks) };
+  }
+
   type(names) {
-    this.typed?.push(...names.filter((name) => !tagNamed(name)));
     return names.map((name) => this.tick(name, true)).some(Boolean);
   }
 
   /** Whether these classes of groups leave no tag open. */
   isDecidedBy(ticked) {
     const isSettled = (name) => ticked.some((one) => isWithin(one, name) || excludes(one, name));
-    return ticked.some((name) => tagNamed(name)?.group != null) && [...this.asked].every(isSettled);
+    return ticked.some(isClass) && this.names(this.asked).every(isSettled);
   }
 
   saveIfDecided() {
-    if (this.isDecidedBy([...this.ticked])) return this.save();
+    if (this.isDecidedBy(this.ticked)) return this.save();
   }
 
   async save() {
     if (this.saveButton.disabled) return;
     this.type(this.box.take());
-    const { ticked, typed, detail: { card } } = this;
-    const tags = [...this.asked, ...ticked].map((name) => [name, [...ticked].some((one) => isWithin(one, name))]);
+    const { ticked, detail: { card } } = this;
+    const tags = [...this.names(this.asked), ...ticked].map((name) => [name, ticked.some((one) => isWithin(one, name))]);
+    const before = { image: card.id, ticks: ticked.map(referenceTo) };
     this.setBusy(true);
     this.savedAt = performance.now();
-    this.saved.set(card.id, [...ticked]);
-    const options = { occasion: "random", typed: typed.filter((name) => ticked.has(name)) };
-    await save({ [card.id]: Object.fromEntries(tags) }, options).finally(() => this.next());
+    try {
+      saved.set(await save({ [card.id]: Object.fromEntries(tags) }, { occasion: "random", typed: ticked }), before);
+      setTicks(card.id, null);
+    } finally {
+      if (!this.signal.aborted) this.next();
+    }
   }
 
   skip() {
     if (this.busy) return;
-    this.skipped.push(this.detail.card.id);
+    const { id } = this.detail.card;
+    this.skipped.push(id);
+    setTicks(id, null);
+    this.box.set("");
     return this.next();
   }
 }

@@ -8,6 +8,7 @@ import { Wall, thumbnail } from "../parts/wall.js";
 import { go } from "../route.js";
 import { editTags } from "../saving.js";
 import { noun, on, store, tagNamed } from "../store.js";
+import { undoFirst } from "../unsaved.js";
 import { openViewer } from "./viewer.js";
 
 const eachSide = () => (innerWidth > 680 ? 12 : 4);
@@ -30,6 +31,12 @@ export async function thresholdView(root, tag, signal) {
   root.append(body, h("footer.bar", {}, hint, automatic, apply));
   bindKeys({ Enter: () => apply.click() }, signal);
   let preview, timer, asked;
+  undoFirst(() => {
+    if (apply.disabled) return;
+    const { value } = slider;
+    showKept();
+    return { message: "The slider is back at the threshold in force.", restore: () => ((slider.value = value), slide()) };
+  }, signal);
 
   async function load(threshold) {
     const turn = (asked = {});
@@ -44,24 +51,31 @@ export async function thresholdView(root, tag, signal) {
   function read(threshold, given) {
     const images = preview.exact ? count(given, noun()) : `about ${count(Number(given.toPrecision(2)), noun())}`;
     fill(reading, h("b", {}, precise(threshold)), h("span.given", {}, ` gives it to ${images}`),
+      !apply.disabled && h("small.warning", {}, " Only once you set it"),
       !preview.exact && h("small", {}, " An estimate, until the model has caught up"));
     slider.ariaValueText = reading.textContent;
   }
 
   function slide() {
-    read(preview.steps[slider.value], preview.given_at_steps[slider.value]);
     apply.disabled = false;
+    showMoved();
     clearTimeout(timer);
     timer = setTimeout(load, SETTLE_MS, preview.steps[slider.value]);
+  }
+
+  function showMoved() {
+    const { threshold, given } = tagNamed(tag);
+    read(preview.steps[slider.value], preview.given_at_steps[slider.value]);
+    fill(hint, `Not set yet. Downloads still use ${precise(threshold ?? preview.automatic)}${given == null ? "" : `, which gives it to ${count(given, noun())}`}.`);
   }
 
   async function showKept() {
     clearTimeout(timer);
     apply.disabled = automatic.disabled = slider.disabled = true;
     await load(null);
-    if (signal.aborted) return;
+    if (signal.aborted || !tagNamed(tag)) return;
     showReading();
-    if (!document.activeElement.closest("input:not([type=range]), dialog, .face")) slider.focus();
+    if (!document.activeElement.closest("input:not([type=range]), dialog, .face, #sidebar button")) slider.focus();
   }
 
   function showReading() {
@@ -84,9 +98,9 @@ export async function thresholdView(root, tag, signal) {
     if (slider.disabled) return;
     if (apply.disabled) await load(null);
     else await load(preview.steps[slider.value]);
-    if (signal.aborted) return;
+    if (signal.aborted || !tagNamed(tag)) return;
     if (apply.disabled) showReading();
-    else read(preview.steps[slider.value], preview.given_at_steps[slider.value]);
+    else showMoved();
   }
 
   async function keep(threshold) {

@@ -1,0 +1,15 @@
+// Every view. The address, the sidebar, the keys and their list all follow from this.
+
+import { imagesView } from "./images.js";
+import { overviewView } from "./overview.js";
+import { randomView } from "./random.js";
+import { tagView } from "./tag.js";
+
+/** By the `view` in the address. `draw(root, place, signal)` fills the page; `signal` aborts when it is left.
+ * One with a `label` is listed in the sidebar, with its `key` and the icon of its name. */
+export const VIEWS = {
+  images: { draw: imagesView, label: "Images", key: "I" },
+  overview: { draw: overviewView, label: "Overview", key: "O" },
+  random: { draw: randomView, label: "Label at random", key: "R" },
+  tag: { draw: tagView },
+};
