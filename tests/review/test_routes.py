@@ -71,6 +71,17 @@ def test_a_new_tag_has_guesses_before_any_refit(photos, use_encoder, monkeypatch
         assert max(c["probability"] for c in again) < min(c["probability"] for c in cards)
 
 
+def test_guesses_from_a_name_that_says_little_are_called_so(api, monkeypatch):
+    monkeypatch.setattr("fewtag.learn.model.fitting.names_fit", lambda *_: False)
+    api.post("tags/add", names=["red"])
+    api.settle()
+    assert api.post("grid", tag="red")["basis"] == "unfit name"
+    assert api.tag("red")["advice"] == "Its name says little"
+    api.answer_truly("red", api.cards("red", n=10))
+    assert api.post("grid", tag="red")["basis"] == "answers"
+    assert api.tag("red")["advice"] != "Its name says little"
+
+
 def test_an_encoder_without_text_learns_from_picked_examples(photos, use_encoder):
     use_encoder(Colours())
     with served(photos) as api:

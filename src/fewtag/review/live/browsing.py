@@ -15,6 +15,8 @@ from fewtag.review.live.session import Session, View
 
 NEIGHBOURS = 6
 _LABELLED_COMPARED = 20_000
+_NEAREST = 500
+"""So many of those, the nearest by their vectors, are compared in full, which reads the cache."""
 _LOCATED = 40
 """So many of an image's likeliest tags come with their evidence, besides those that it has."""
 
@@ -117,7 +119,8 @@ def _alike(view: View, row: int) -> list[Found]:
     if summary is None or not len(rows):
         return []
     space = summary.vectors.space
-    likeness = space(vectors[rows]) @ space(vectors[[row]])[0]
+    rows = np.sort(rows[np.argsort(-(space(vectors[rows]) @ space(vectors[[row]])[0]))[:_NEAREST]])
+    likeness = view.index.points[rows] @ view.index.points[np.array([row])][0]
     return found_at(view, rows[np.argsort(-likeness)[:NEIGHBOURS]])
 
 

@@ -27,7 +27,7 @@ _EXAMPLES = 500
 class Grid:
     stacks: list[list[Card]]
     """Each holds one image, or the frames of a burst that share a guess."""
-    basis: Literal["answers", "name", "nothing", "waiting"]
+    basis: Literal["answers", "name", "unfit name", "nothing", "waiting"]
     """What the guesses rest on."""
     check: Literal["done", "waiting", "too few"]
     """How far the search for likely mistakes has come."""
@@ -62,7 +62,10 @@ def grid(
         return Grid(stacks, "waiting" if view.can_guess(tag) else "nothing", *facts)
     cards = iter(view.with_evidence([card for stack in stacks for card in stack], tag))
     stacks = [list(islice(cards, len(stack))) for stack in stacks]
-    return Grid(stacks, "answers" if len(view.labels.saying(tag, 1)) else "name", *facts)
+    if len(view.labels.saying(tag, 1)):
+        return Grid(stacks, "answers", *facts)
+    is_unfit = predictions.labels.column(tag) in predictions.model.unfit_names
+    return Grid(stacks, "unfit name" if is_unfit else "name", *facts)
 
 
 def _check(view: View) -> Literal["done", "waiting", "too few"]:
@@ -110,7 +113,7 @@ class _Page:
 
     def unanswered(self, predictions: Predictions, kind: Kind, n: int, seed: int) -> np.ndarray:
         shortlist = shortlist_for(self.view, predictions, self.tag)
-        vectors = predictions.table.vectors
+        points = self.view.index.points
         is_open = self.is_open(shortlist.rows)
         rows, chances = shortlist.rows[is_open], shortlist.probabilities[is_open]
         yes, no = (self.view.labels.saying(self.tag, value)[:_EXAMPLES] for value in (1, 0))
@@ -119,9 +122,9 @@ class _Page:
             return rows[np.argsort(np.abs(chances - threshold), kind="stable")]
         if kind == "confident" or not len(yes) or not len(rows):
             return rows[np.argsort(-chances, kind="stable")]
-        probabilities = np.zeros(len(vectors), np.float32)
+        probabilities = np.zeros(len(points), np.float32)
         probabilities[rows] = chances
-        picked = pick_for_tag(vectors, rows, probabilities, n, yes_rows=yes, no_rows=no, seed=seed)
+        picked = pick_for_tag(points, rows, probabilities, n, yes_rows=yes, no_rows=no, seed=seed)
         # Picks from one burst share a stack, so further rows follow to fill the page.
         return np.concatenate([picked, rows[np.argsort(np.abs(chances - 0.5), kind="stable")]])
 
@@ -129,7 +132,7 @@ class _Page:
         index = self.view.index
         rows = index.shuffled[: SAMPLE + len(self.view.labels.rows) + len(self.skipped)]
         rows = rows[self.is_open(rows)]
-        return np.concatenate([pick_varied(index.table.vectors, rows, n, seed=seed), rows])
+        return np.concatenate([pick_varied(index.points, rows, n, seed=seed), rows])
 
     def answered(self) -> np.ndarray:
         """The yeses, then the noes, each with the newest first."""

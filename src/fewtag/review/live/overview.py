@@ -16,6 +16,7 @@ GOOD_RATE = 0.7
 class Advice(StrEnum):
     """Most urgent first."""
 
+    UNFIT_NAME = "Its name says little"
     NO_YES = "No yes yet"
     FEW = "Few answers"
     IMPRECISE = "Often wrong"
@@ -76,7 +77,8 @@ def overview(session: Session) -> Overview:
         if model and (column := columns.get(tag.name)) is not None:
             quality = model.quality.tags[column]
             threshold = float(model.thresholds[column]) if threshold is None else threshold
-        advice = advise(yes, no, quality)
+        is_unfit = model is not None and columns.get(tag.name) in model.unfit_names
+        advice = Advice.UNFIT_NAME if is_unfit and not yes else advise(yes, no, quality)
         rows.append(
             TagRow(
                 id=tag.id,

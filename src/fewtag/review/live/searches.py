@@ -46,10 +46,10 @@ class _Search:
 def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -> list[Found]:
     """Up to n images, without those in `skip`."""
     view, wanted = session.view(), n + len(skip)
-    table, shuffled = view.index.table, view.index.shuffled
+    shuffled = view.index.shuffled
     if by == "varied":
         rows = _without(view, shuffled[: SAMPLE + len(skip)], skip)
-        picked = pick_varied(table.vectors, rows, n, seed=session.workspace.options.seed)
+        picked = pick_varied(view.index.points, rows, n, seed=session.workspace.options.seed)
         # Copies are never picked, but browsing must reach them in the end.
         rows = np.concatenate([picked, rows[~np.isin(rows, picked)]])
     elif by == "random":

@@ -11,6 +11,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import Item
 from fewtag.index.items import ItemTable
 from fewtag.learn.active.best_first import BestFirstScan, RowScores, principal_components
+from fewtag.learn.model.likeness import Points
 from fewtag.learn.model.summary import Summary
 from fewtag.pipeline.summary import load_summary
 from fewtag.project.workspace import Workspace
@@ -49,6 +50,11 @@ class ItemIndex:
     @cached_property
     def copies(self) -> int:
         return int(self.lines.sum() - np.count_nonzero(self.lines))
+
+    @property
+    def points(self) -> Points | np.ndarray:
+        """The items in the space that suits the collection or, until that is known, as they are."""
+        return self.summary.points(self.table.features) if self.summary else self.table.vectors
 
     def scan(self, score: RowScores) -> BestFirstScan:
         """Until the items are related, it has nothing to go by, and takes them in any order."""

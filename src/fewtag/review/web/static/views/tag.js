@@ -37,6 +37,7 @@ const SHOWS = {
 };
 const BASES = {
   name: `Best guesses from the name alone. ${FLIP}`,
+  "unfit name": "Names say little about these pictures, so do not rely on these guesses. Pick a few that show it.",
   nothing: "No guesses yet. Pick the images that show it, then confirm; one is enough to start.",
   waiting: "Guesses will come once the model is fitted. You can pick some already.",
 };
