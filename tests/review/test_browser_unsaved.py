@@ -269,3 +269,31 @@ def test_answered_turns_back_and_a_wrong_class_is_replaced(page, api, photos):
     page.keyboard.press("Escape")
     press_and_save(page, "Enter")
     assert [stored(photos)["007.png", f"is|{x}"] for x in ("red", "green")] == [False, True]
+
+
+def test_skipping_undoing_and_leaving_drop_no_flip_or_tick(page, api, photos):
+    open_tag(page, api, "red")
+    page.keyboard.press("Space")
+    flipped = tiles(page)
+    page.keyboard.press("k")
+    toast(page).get_by_role("button", name="Go back").click()
+    wait_for(lambda: tiles(page) == flipped)
+    ready(page)
+    enlarge(page)
+    press_and_save(page, "Enter")
+    page.keyboard.press("Escape")
+    toast(page).get_by_role("button", name="Undo").dblclick(delay=200)
+    expect(page.get_by_role("link", name="1 flip to confirm")).to_be_visible()
+    ready(page)
+    assert tiles(page) == flipped and stored(photos) == {}
+
+    page.keyboard.press("r")
+    random_image(page)
+    page.keyboard.type("1o")
+    expect(page.get_by_role("table")).to_be_visible()
+    page.keyboard.press("r")
+    random_image(page)
+    for key, label in (("z", "None of them"), ("Shift+Z", "Save 1 tag")):
+        page.keyboard.press(key)
+        expect(page.get_by_role("button", name=label)).to_be_visible()
+    assert len(api.get("history")) == 1
