@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import ExifTags, Image
 
 import fewtag
 from docs.tools.generated import COMMANDS, on_page_markdown
@@ -62,7 +63,10 @@ def make_traps(demo_photos):
     for number, (photo, tags) in enumerate(demo_photos):
         camera = Path("traps", "north" if number % 2 else "south")
         camera.mkdir(parents=True, exist_ok=True)
-        shutil.copy(photo, camera)
+        exif = Image.Exif()
+        exif[ExifTags.Base.DateTime] = f"2024:05:06 {number // 60:02}:{number % 60:02}:00"
+        with Image.open(photo) as image:
+            image.save(camera / photo.name, exif=exif)
         if number % 3 == 0:
             lines.append(f"{photo.name};{camera.name};{', '.join(sorted(tags))};1")
     Path("survey.csv").write_text("\n".join(lines))

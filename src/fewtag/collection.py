@@ -961,14 +961,16 @@ class Collection:
         bom: bool | None = None,
         gap: float | None = None,
         timezone: str | None = None,
+        clock: Sequence[str] | None = None,
+        copy: bool | None = None,
     ) -> Exported:
         """Write the tags for other programs. The options from `application` on are remembered.
 
         Parameters
         ----------
         format : str
-            "csv", "jsonl", "coco", "labelstudio", "events", "megadetector", "camtrap-dp" or "xmp".
-            "xmp" writes a sidecar beside each image, "camtrap-dp" a folder, and the others a file.
+            "csv", "jsonl", "coco", "labelstudio", "events" or "megadetector" for a file,
+            "camtrap-dp" or "folders" for a folder, or "xmp" for a sidecar beside each image.
         output : path, optional
             That file or folder.
         dry_run : bool, default False
@@ -990,6 +992,10 @@ class Collection:
             A longer pause than so many seconds starts a new event. By default 60.
         timezone : str, optional
             The zone of the cameras' clocks, such as "Europe/Madrid", for files that state none.
+        clock : list of str, optional
+            What to add to the times in a subfolder, such as ``["north=+1h"]``.
+        copy : bool, optional
+            Whether "folders" makes copies, even where it could make links.
 
         Returns
         -------
@@ -1009,6 +1015,7 @@ class Collection:
             "under": under,
         }
         given |= {"exclude_tags": exclude_tags, "bom": bom, "gap": gap, "timezone": timezone}
+        given |= {"clock": clock, "copy": copy}
         refuse_foreign_options(format, [name for name, value in given.items() if value])
         workspace, predict = self.workspace, self.pipeline.predictions
         return remembering.export(workspace, predict, format, _path(output), given, dry_run=dry_run)

@@ -8,11 +8,12 @@ from zipfile import ZipFile
 
 import pytest
 
-from fewtag import Collection
+from fewtag import Collection, Progress
 from fewtag.export.registry import FORMATS
 from fewtag.export.runner import run_export
 from fewtag.project import workspace
-from fewtag.review.web.downloads import download
+from fewtag.review.live.activity import Activity
+from fewtag.review.web.downloads import OFFERS, download
 from tests.small_things import PatchColours, square_in
 from tests.support import read_csv, write_csv
 from tests.trap_photos import built_once, take
@@ -202,11 +203,10 @@ def test_the_page_offers_every_format_and_a_package_as_a_zip(survey):
     session = SimpleNamespace(
         workspace=survey.workspace,
         validated_predictions=survey.pipeline.predictions,
-        export_defaults={},
+        activity=Activity(Progress()),
     )
-    offered = {offer["format"] for offer in json.loads(download(session, "list").body)}
-    assert offered >= FORMATS.keys() - {"xmp"}
-    reply = download(session, "camtrap-dp")
+    assert {offer.format for offer in OFFERS} >= FORMATS.keys() - {"xmp"}
+    reply = download(session, "camtrap-dp", {})
     with ZipFile(reply.path) as zipped:
         assert zipped.read("media.csv") == Path("package/media.csv").read_bytes()
     reply.background.func()

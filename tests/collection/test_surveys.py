@@ -308,6 +308,8 @@ def test_a_guess_that_is_held_back_is_unsure_in_every_format(traps, tmp_path, mo
         kinds = [x["observationType"] for x in rows if x["deploymentID"] == "north"]
         # The first event, its one red and two empty frames, and then an empty event.
         assert kinds[:5] == ["unknown", "unknown", "blank", "blank", "blank"]
+        folders = [file.parent.name for file in export("folders").rglob("*100.jpg")]
+        assert folders == ([] if cause == "excluded" else ["(unsure)"])
 
 
 def test_files_are_on_one_clock_in_the_zone_that_is_known(traps, tmp_path):

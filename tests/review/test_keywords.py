@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from fewtag.index import encoding
 from tests.review.serving import served, shows, wait_for
-from tests.review.using import open_keywords, swap_names
+from tests.review.using import open_keywords, swap_names, toast
 from tests.support import name_of, picture
 
 
@@ -83,6 +83,18 @@ def test_keywords_follow_the_plan_and_the_ticks_on_the_screen(page, photos, use_
     for _, name, *words in map(str.split, commands):
         known = cli(name, "--help").out
         assert all(f"{word} " in known for word in words if word.startswith("--"))
+
+
+def test_a_folder_for_each_tag_is_made_in_place(page, api, photos):
+    api.save({id: {"red": shows(path, "red")} for path, id in api.ids().items()})
+    page.goto(api.url)
+    page.get_by_role("button", name="Download (D)").click()
+    page.get_by_role("button", name="A folder for each tag").click()
+    expect(toast(page)).to_contain_text(f"are in {photos / 'by-tag'}")
+    expect(page.get_by_role("dialog")).to_contain_text("Made 30 links")
+    linked = {link.resolve() for link in photos.glob("by-tag/red/*")}
+    assert linked == {photos / name_of(number) for number in range(0, 90, 3)}
+    assert "no download" in api.http.get("download/folders").json()["error"]
 
 
 def test_files_that_come_and_go_are_noticed(api, photos, monkeypatch):

@@ -20,9 +20,11 @@ from rich.text import Text
 from fewtag.core.errors import FewtagError
 from fewtag.core.progress import Progress
 from fewtag.core.records import Problem
+from fewtag.core.wording import by_reason
 from fewtag.project.options import as_flags
 
 SHOWN = 8
+_MOST_PATHS, _MOST_REPEATS = 20, 2
 _PLAIN_SECONDS = 30
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -71,12 +73,21 @@ def first_few(words: Sequence[str]) -> str:
 def list_problems(
     title: str, problems: Sequence[Problem], rest: str = "", shown: int = SHOWN
 ) -> None:
-    if problems:
-        say(f"{title} ({len(problems):,}):", style="yellow")
-        for path, reason in problems[:shown]:
-            say(f"  {path}: {reason}")
-        if len(problems) > shown:
-            say(f"  and {len(problems) - shown:,} more{rest}")
+    """Each reason once, with its files. `rest` tells where to find those that are not `shown`."""
+    if not problems:
+        return
+    say(f"{title} ({len(problems):,}):", style="yellow")
+    reasons, most = list(by_reason(problems).items()), min(shown, _MOST_PATHS)
+    for reason, paths in reasons[:shown]:
+        if len(paths) <= _MOST_REPEATS:
+            for path in paths:
+                say(f"  {path}: {reason}")
+        else:
+            more = f" and {len(paths) - most:,} more{rest}" if len(paths) > most else ""
+            say(f"  {reason} ({len(paths):,}):")
+            say(f"    {', '.join(paths[:most])}{more}")
+    if others := sum(len(paths) for _, paths in reasons[shown:]):
+        say(f"  and {others:,} more{rest}")
 
 
 class _Rate(bars.ProgressColumn):

@@ -1,6 +1,6 @@
 """Counts and lists, as messages put them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 _NAMED = 4
 
@@ -13,3 +13,11 @@ def listed(names: Sequence[str], separator: str = ", ") -> str:
     """The first few, and how many more there are."""
     more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
     return separator.join(names[:_NAMED]) + more
+
+
+def by_reason(problems: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """The paths that each reason applies to."""
+    paths: dict[str, list[str]] = {}
+    for path, reason in problems:
+        paths.setdefault(reason, []).append(path)
+    return paths

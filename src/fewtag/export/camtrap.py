@@ -1,12 +1,13 @@
 """The export of a Camtrap DP package: a new one, or a completed copy of an existing one."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Problem
 from fewtag.core.wording import counted
-from fewtag.export.captures import find_captures, stated_time
+from fewtag.export.captures import find_captures, length_of, require_captures
 from fewtag.export.findings import USUAL_GAP, Findings
 from fewtag.export.job import ExportJob
 from fewtag.export.results import Exported
@@ -16,8 +17,6 @@ from fewtag.formats.write.camtrap.observations import list_observations
 from fewtag.formats.write.camtrap.package import PACKAGE_FILES, DataPackage, is_allowed_path
 from fewtag.formats.write.camtrap.revision import Revision
 from fewtag.formats.write.events import Capture
-from fewtag.images.kinds import is_clip
-from fewtag.images.zones import parse_zone
 from fewtag.pipeline.destinations import check_destinations, writing
 from fewtag.project.workspace import Workspace
 
@@ -34,7 +33,9 @@ def check_package(workspace: Workspace, output: Path, **options: object) -> None
             raise InputError(f"{output} holds another program's package: choose another folder")
 
 
-def export_package(job: ExportJob, gap: float = USUAL_GAP, timezone: str = "") -> Exported:
+def export_package(
+    job: ExportJob, gap: float = USUAL_GAP, timezone: str | None = None, clock: Sequence[str] = ()
+) -> Exported:
     workspace, output, note = job.workspace, job.output, job.workspace.progress.note
     findings, source = Findings(job), _package_to_complete(workspace, output)
     revision = Revision(output, source)
@@ -42,7 +43,8 @@ def export_package(job: ExportJob, gap: float = USUAL_GAP, timezone: str = "") -
         note(f"This completes the package in {source.folder}.")
         captures, id_of, left_out = _match_media(workspace, findings, revision, source)
     else:
-        captures, id_of, left_out = _make_media(workspace, findings, revision, timezone)
+        captures, id_of, left_out = _make_media(workspace, findings, revision, clock, timezone)
+    require_captures(captures, left_out)
     events = findings.events(captures, gap)
     if disputed := list_observations(revision, events, findings.of_file, id_of):
         note(
@@ -62,10 +64,13 @@ def export_package(job: ExportJob, gap: float = USUAL_GAP, timezone: str = "") -
 
 
 def _make_media(
-    workspace: Workspace, findings: Findings, revision: Revision, timezone: str
+    workspace: Workspace,
+    findings: Findings,
+    revision: Revision,
+    clocks: Sequence[str],
+    zone: str | None,
 ) -> Listed:
-    zone = parse_zone(timezone) if timezone else None
-    captures, left_out = find_captures(workspace, findings.places, zone)
+    captures, left_out = find_captures(workspace, findings.places, clocks, zone)
     reason = "Camtrap DP allows no path that has '..' in it, or starts with '.' or '~'"
     left_out += [Problem(x.path, reason) for x in captures if not is_allowed_path(x.path)]
     captures = [
@@ -94,9 +99,7 @@ def _match_media(
     for path in findings.places:
         if len(listed := matches.get(path, [])) == 1:
             id_of[path], (_, site, start, end) = listed[0]
-            if is_clip(path):
-                end += stated_time(workspace.folder, path, start).length
-            captures.append(Capture(path, site, start, end))
+            captures.append(Capture(path, site, start, end + length_of(workspace.folder, path)))
         else:
             how = "lists several files of this name" if listed else "does not list it"
             left_out.append(Problem(path, f"the package's media.csv {how}"))

@@ -1,102 +1,50 @@
 """Where and when each file of a survey was taken."""
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import timedelta
 from pathlib import Path
-from typing import NamedTuple
 
-from fewtag.core.errors import UnreadableImageError
+from fewtag.core.errors import InputError, UnreadableImageError
 from fewtag.core.records import Problem
 from fewtag.core.sites import site_of
-from fewtag.formats.write.events import Capture, without_zone
+from fewtag.core.wording import by_reason, listed
+from fewtag.formats.write.events import Capture
 from fewtag.images.kinds import is_clip
-from fewtag.images.metadata import read_embedded
 from fewtag.images.video import open_clip
+from fewtag.index.times.resolving import capture_times, check_clocks
 from fewtag.project.workspace import Workspace
-
-_SAME_TRIGGER = timedelta(minutes=2)
-
-
-class StatedTime(NamedTuple):
-    """What a file's header says."""
-
-    path: str
-    clock: datetime
-    """With its zone, if the file states one."""
-    length: timedelta = timedelta(0)
-
-    @property
-    def claims_utc(self) -> bool:
-        return is_clip(self.path) and self.clock.tzinfo == UTC
 
 
 def find_captures(
-    workspace: Workspace, tagged: Container[str], zone: tzinfo | None
+    workspace: Workspace, tagged: Container[str], clocks: Sequence[str], zone: str | None
 ) -> tuple[list[Capture], list[Problem]]:
-    """The tagged files that have a time, and the others. `zone` is for files that state none."""
-    sites, left_out = defaultdict(list), []
+    """The tagged files that have a time, and the others."""
+    check_clocks(workspace, clocks)
+    (times, lacking), captures, left_out = capture_times(workspace, clocks, zone), [], []
     untagged = "it was not among the tagged images"
     untagged += ": does --regions list it?" if workspace.options.regions else ""
-    for file in workspace.catalogue.files():
-        if file.companion or file.pixels is None:
-            continue
-        if file.path not in tagged:
-            left_out.append(Problem(file.path, untagged))
-        elif file.taken_at is None:
-            left_out.append(Problem(file.path, "it has no capture time"))
+    for path in sorted([*times, *lacking]):
+        if path not in tagged:
+            left_out.append(Problem(path, untagged))
+        elif start := times.get(path):
+            end = start + length_of(workspace.folder, path)
+            captures.append(Capture(path, site_of(path) or ".", start, end))
         else:
-            clock = datetime(1970, 1, 1) + timedelta(seconds=file.taken_at)
-            sites[site_of(file.path) or "."].append(stated_time(workspace.folder, file.path, clock))
-    return [x for site, files in sites.items() for x in _at_site(site, files, zone)], left_out
+            left_out.append(Problem(path, lacking[path]))
+    return captures, left_out
 
 
-def stated_time(folder: Path, path: str, clock: datetime) -> StatedTime:
-    """The state keeps only the `clock`, so the zone and a clip's length are read from the file."""
-    with suppress(UnreadableImageError, OSError, OverflowError):
-        if not is_clip(path):
-            return StatedTime(path, clock.replace(tzinfo=read_embedded(folder / path).zone))
-        with open_clip(folder / path) as clip:
-            length = timedelta(seconds=max(round(clip.seconds), 0))
-            return StatedTime(path, clip.stated_time or clock, length)
-    return StatedTime(path, clock)
+def require_captures(captures: Sequence[Capture], left_out: Sequence[Problem]) -> None:
+    if not captures:
+        reasons = [f"{listed(paths)}: {why}" for why, paths in by_reason(left_out).items()]
+        raise InputError(
+            f"every file is left out, so the export would be empty. {listed(reasons, '; ')}"
+        )
 
 
-def _at_site(site: str, files: list[StatedTime], zone: tzinfo | None) -> Iterator[Capture]:
-    """The files of one camera, on its local clock."""
-    clips = [file for file in files if file.claims_utc]
-    others = [file for file in files if not file.claims_utc]
-    offsets = Counter(file.clock.utcoffset() for file in others if file.clock.tzinfo)
-    usual = offsets.most_common(1)[0][0] if offsets else None
-
-    def local(clock: datetime) -> datetime:
-        if clock.tzinfo or zone:
-            return _fixed(clock.replace(tzinfo=clock.tzinfo or zone))
-        return without_zone(clock, usual)
-
-    starts = [local(file.clock) for file in others]
-    in_order = sorted(starts)
-    if shown_in := zone if usual is None else timezone(usual):
-        as_utc = [_fixed(clip.clock.astimezone(shown_in)) for clip in clips]
-        as_local = [_fixed(clip.clock.replace(tzinfo=shown_in)) for clip in clips]
-        # Many cameras put their own clock where the format wants UTC. Their photos show which.
-        starts += max(as_utc, as_local, key=lambda times: _count_near(times, in_order))
-    else:
-        # A camera whose photos state no zone does not know UTC either.
-        starts += [without_zone(clip.clock) if others else clip.clock for clip in clips]
-    for file, start in zip([*others, *clips], starts, strict=True):
-        yield Capture(file.path, site, start, start + file.length)
-
-
-def _fixed(moment: datetime) -> datetime:
-    """With a plain offset, so that differences are right across a change of daylight saving."""
-    return moment.replace(tzinfo=timezone(moment.utcoffset() or timedelta(0)))
-
-
-def _count_near(times: list[datetime], in_order: list[datetime]) -> int:
-    return sum(
-        bisect_left(in_order, time - _SAME_TRIGGER) < bisect_left(in_order, time + _SAME_TRIGGER)
-        for time in times
-    )
+def length_of(folder: Path, path: str) -> timedelta:
+    if is_clip(path):
+        with suppress(UnreadableImageError, OverflowError), open_clip(folder / path) as clip:
+            return timedelta(seconds=max(round(clip.seconds), 0))
+    return timedelta(0)

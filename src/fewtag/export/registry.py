@@ -21,6 +21,8 @@ class ExportFormat(NamedTuple):
     """Keywords go beside or into the images, and can be written for a few images at a time."""
     check: str | None = None
     """A function of the workspace, the output and the options, to refuse them before slow work."""
+    is_download: bool = True
+    """Whether the page offers it as a download. If not, the page writes it in place."""
 
 
 XMP = "xmp"
@@ -52,7 +54,7 @@ FORMATS = {
             "Camera-trap events: which species was at which site, and when.",
             "events.csv",
             "surveys:export_events",
-            ("bom", "gap", "timezone"),
+            ("bom", "gap", "timezone", "clock"),
         ),
         ExportFormat(
             "megadetector",
@@ -65,9 +67,19 @@ FORMATS = {
             "A Camtrap DP package, for publishing a camera-trap survey.",
             "camtrap-dp",
             "camtrap:export_package",
-            ("gap", "timezone"),
+            ("gap", "timezone", "clock"),
             kind="folder",
             check="camtrap:check_package",
+        ),
+        ExportFormat(
+            "folders",
+            "A folder for each tag, with links to its images.",
+            "by-tag",
+            "folders:export_folders",
+            ("copy",),
+            kind="folder",
+            check="folders:check_folders",
+            is_download=False,
         ),
         ExportFormat(
             XMP,

@@ -9,6 +9,7 @@ from fewtag.core.tags import tag_key
 from fewtag.export.registry import XMP, find_format
 from fewtag.export.results import Exported
 from fewtag.export.runner import check_export, run_export
+from fewtag.index.times.resolving import check_clocks
 from fewtag.pipeline.predicting import Predictions
 from fewtag.project.config import CONFIG_NAME
 from fewtag.project.options import KEYWORDS, REMEMBERED, parsed
@@ -74,6 +75,7 @@ def export(
         _check_tags(workspace, predictions, parsed(given) if not replace else {})
         table = {x: y for x, y in settings.table("export").items() if not (replace and x in given)}
         _check_tags(workspace, predictions, table, f", which {CONFIG_NAME} names")
+        check_clocks(workspace, parsed(given).get("clock", ()))
         # Before the writing, so that a run that is cut short leaves its choices to the next.
         if not dry_run:
             settings.choose(**changes)

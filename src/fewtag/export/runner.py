@@ -53,6 +53,9 @@ def run_export(
     job = ExportJob(workspace, predict(), place, dry_run, files, excluded, may_embed)
     workspace.require_folder()
     entry = find_format(format)
+    # With every tag excluded, a keyword export still has its earlier keywords to take back.
+    if entry.kind != "keywords" and not job.tags:
+        raise InputError("every tag is excluded, so the export would be empty: see --exclude-tag")
     return _function(entry.writer)(job, **_taken(entry, options))
 
 

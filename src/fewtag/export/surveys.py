@@ -1,11 +1,12 @@
 """Two exports of a camera-trap survey: the table of events, and MegaDetector's format."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from fewtag.core.errors import UnreadableImageError
-from fewtag.export.captures import find_captures
+from fewtag.export.captures import find_captures, require_captures
 from fewtag.export.findings import USUAL_GAP, Findings, found_empty, is_species
 from fewtag.export.job import ExportJob
 from fewtag.export.results import Exported
@@ -13,16 +14,19 @@ from fewtag.formats.write.events import write_events
 from fewtag.formats.write.megadetector import write_megadetector
 from fewtag.images.kinds import is_clip
 from fewtag.images.video import open_clip
-from fewtag.images.zones import parse_zone
 from fewtag.pipeline.destinations import writing
 
 
 def export_events(
-    job: ExportJob, gap: float = USUAL_GAP, bom: bool | None = None, timezone: str = ""
+    job: ExportJob,
+    gap: float = USUAL_GAP,
+    bom: bool | None = None,
+    timezone: str | None = None,
+    clock: Sequence[str] = (),
 ) -> Exported:
     workspace, findings = job.workspace, Findings(job)
-    zone = parse_zone(timezone) if timezone else None
-    captures, left_out = find_captures(workspace, findings.places, zone)
+    captures, left_out = find_captures(workspace, findings.places, clock, timezone)
+    require_captures(captures, left_out)
     events = findings.events(captures, gap)
     if not job.dry_run:
         with writing(workspace, job.output, bom=bom):

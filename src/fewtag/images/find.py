@@ -16,6 +16,9 @@ from fewtag.core.errors import InputError
 from fewtag.core.records import FoundFile, Problem
 from fewtag.images import kinds
 
+EXPORT_RECORD = ".fewtag-folders.jsonl"
+"""It marks the output of `export --format folders`, whose links and copies are no new photos."""
+
 # Thumbnails, bins and snapshots that storage boxes, systems and photo managers keep among photos.
 _HOUSEKEEPING = re.compile(
     r"@eaDir|#recycle|#snapshot|@Recycle|@Recently-Snapshot|\$RECYCLE\.BIN|RECYCLER|__MACOSX"
@@ -94,6 +97,12 @@ def is_passed_over(path: str) -> bool:
     )
 
 
+def is_in_export(folder: Path, path: str) -> bool:
+    """Whether the walk never reaches this path, because an export of folders holds it."""
+    above = accumulate(path.split("/")[:-1], "{}/{}".format)
+    return any(os.path.lexists(folder / name / EXPORT_RECORD) for name in above)
+
+
 def _package_owner(name: str) -> str | None:
     return _PACKAGES.get(kinds.extension(name)) or _PACKAGE_NAMES.get(name.casefold())
 
@@ -128,6 +137,8 @@ class _Walk:
                     entries = sorted(listing, key=attrgetter("name"))
             except OSError as error:
                 self._report(prefix.rstrip("/"), f"cannot read the folder: {error.strerror}")
+                continue
+            if prefix and any(entry.name == EXPORT_RECORD for entry in entries):
                 continue
             inner = []
             for entry in entries:

@@ -1,4 +1,4 @@
-"""The keywords, rating, captions and XMP inside an image file."""
+"""The keywords, rating, captions, times and XMP inside an image file."""
 
 import io
 import math
@@ -7,26 +7,27 @@ import struct
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import timezone
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
 import charset_normalizer
 
 from fewtag.core.text import NOT_WESTERN
+from fewtag.images import kinds
 from fewtag.images.blocks import find_blocks, read_at
-from fewtag.images.zones import parse_offset
+from fewtag.images.zones import parse_offset, parse_time
 
 IPTC_KEYWORDS = 25
 IPTC_KEYWORD_BYTES = 64
 """The length at which the IPTC standard lets writers truncate a keyword."""
 
 _XMP, _RATING, _IPTC, _PHOTOSHOP, _XP_KEYWORDS, _RW2_PREVIEW = 700, 18246, 33723, 34377, 40094, 46
-_EXIF_DIRECTORY, _GPS_DIRECTORY, _LATITUDE = 34665, 34853, 2
+_EXIF_DIRECTORY, _GPS_DIRECTORY, _LATITUDE, _MAKER_NOTE = 34665, 34853, 2, 37500
 _EXIF_TEXTS = {270: "ImageDescription", 315: "Artist", 33432: "Copyright", 37510: "UserComment"}
-_TIME_TEXTS = _MODIFIED, _TAKEN, _MODIFIED_ZONE, _TAKEN_ZONE, _SCANNED_ZONE = (
-    306, 36867, 36880, 36881, 36882,
-)  # fmt: skip
+_TAKEN, _DIGITISED, _MODIFIED = 36867, 36868, 306
+_ZONE_OF = {_TAKEN: 36881, _DIGITISED: 36882, _MODIFIED: 36880}
+_TIME_TEXTS = {*_ZONE_OF, *_ZONE_OF.values()}
 _TIFF_TAGS = {_XMP, _RATING, _IPTC, _PHOTOSHOP, _XP_KEYWORDS, _RW2_PREVIEW}
 _TIFF_TAGS |= {*_EXIF_TEXTS, *_TIME_TEXTS}
 _TIFF_TYPE_BYTES = {3: 2, 4: 4, 8: 2, 9: 4}
@@ -55,8 +56,9 @@ class Embedded:
     """EXIF's times and their offsets from UTC, by tag number."""
     has_position: bool = False
     """Whether EXIF has a latitude."""
-    encoding: str = "cp1252"
-    """That of the IPTC and EXIF texts that are not UTF-8."""
+    has_maker_note: bool = False
+    encoding: str | None = "cp1252"
+    """That of the IPTC and EXIF texts that are not UTF-8. With None, no text is read."""
     misread: set[str] = field(default_factory=set)
     """Those of the texts that were read as cp1252, and look like no Western language."""
 
@@ -65,18 +67,47 @@ class Embedded:
         return self.times.get(_TAKEN, "")[:4].strip("0 :") != ""
 
     @property
-    def zone(self) -> timezone | None:
-        """That of the capture time. `OffsetTime` is an editor's, if the file was changed later."""
-        times, tags = self.times, [_TAKEN_ZONE, _SCANNED_ZONE]
-        if times.get(_MODIFIED) in (None, times.get(_TAKEN)):
-            tags.append(_MODIFIED_ZONE)
-        return next(filter(None, (parse_offset(times.get(tag, "")) for tag in tags)), None)
+    def taken(self) -> datetime | None:
+        return self._time(_TAKEN)
+
+    @property
+    def other_time(self) -> datetime | None:
+        """When it was digitised, or else changed. Some cameras write only these."""
+        return self._time(_DIGITISED) or self._time(_MODIFIED)
+
+    def _time(self, tag: int) -> datetime | None:
+        """Another field lends its zone, unless it is of another time, such as an edit's."""
+        text = self.times.get(tag, "")
+        if not (moment := parse_time(text)) or moment.tzinfo:
+            return moment
+        alike = (x for x in (tag, *_ZONE_OF) if self.times.get(x, text) == text)
+        zones = (parse_offset(self.times.get(_ZONE_OF[x], "")) for x in alike)
+        return moment.replace(tzinfo=next(filter(None, zones), None))
 
 
 def read_embedded(path: Path, encoding: str | None = None) -> Embedded:
     """Reads headers only. Of a damaged file, gives what comes before the damage."""
-    found = Embedded(encoding=encoding or "cp1252")
-    with path.open("rb") as file, suppress(struct.error, zlib.error, LookupError, ValueError):
+    with path.open("rb") as file:
+        return _read(file, Embedded(encoding=encoding or "cp1252"))
+
+
+def read_times(path: Path) -> Embedded:
+    """As `read_embedded`, without the texts, which are slow to decode."""
+    with path.open("rb") as file:
+        return _read(file, Embedded(encoding=None))
+
+
+def plain_time(data: bytes, name: str) -> str | None:
+    """EXIF's capture time in ISO 8601, or "" if the file has no time. None needs a closer look."""
+    found = _read(io.BytesIO(data), Embedded(encoding=None))
+    if taken := found.taken:
+        return taken.isoformat()
+    may_have_one = found.times or found.packets or found.has_maker_note
+    return None if may_have_one or kinds.extension(name) in kinds.RAW else ""
+
+
+def _read(file: BinaryIO, found: Embedded) -> Embedded:
+    with suppress(struct.error, zlib.error, LookupError, ValueError, OverflowError):
         if file.read(2) in (b"II", b"MM"):
             _read_tiff(file, found)
         else:
@@ -107,6 +138,7 @@ def _read_tiff(file: BinaryIO, found: Embedded, directory: int = 0) -> None:
     entries = read_at(file, offset + struct.calcsize(counter), count * entry.size)
     for tag, kind, length, value in entry.iter_unpack(entries):
         found.has_position |= bool(directory) and tag == _LATITUDE
+        found.has_maker_note |= tag == _MAKER_NOTE
         if tag in (_EXIF_DIRECTORY, _GPS_DIRECTORY) and not directory and any(value):
             with suppress(struct.error):
                 _read_tiff(file, found, struct.unpack(pointer, value)[0])
@@ -164,6 +196,8 @@ def _read_iptc(data: bytes, found: Embedded) -> None:
 
 def _text(data: bytes, found: Embedded) -> str:
     """IPTC and EXIF seldom state their encoding. The shortest reading is the multi-byte one."""
+    if not found.encoding:
+        return ""
     readings = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", found.encoding], threshold=math.inf, preemptive_behaviour=False
     )

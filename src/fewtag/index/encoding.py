@@ -20,9 +20,11 @@ from fewtag.index.items import (
 from fewtag.index.pool import run_tasks
 from fewtag.index.quick_advice import QuickAdvice
 from fewtag.index.reading import FileResult, FileTask, Job
+from fewtag.index.times.resolving import settle_times
 from fewtag.index.worker import Worker
 from fewtag.project.workspace import Workspace
 from fewtag.store.catalogue import FileEntry
+from fewtag.store.times import TimeStore
 
 _QUICKLY_ENCODED = 200
 
@@ -46,13 +48,14 @@ class Scanned:
 
 @collector_paused()
 def scan(workspace: Workspace) -> Scanned:
-    """Walk the folder and update the catalogue, reading no file."""
+    """Walk the folder and update the catalogue, decoding no image."""
     found, skipped = workspace.find_files(workspace.options.exclude)
     if not found:
         example = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
         place = "the list" if workspace.listed else workspace.folder
         raise InputError(f"there are no images in {place}{example}")
     workspace.catalogue.record_scan(found, companions(workspace.folder, (x.path for x in found)))
+    settle_times(workspace)
     return Scanned(len(found), skipped)
 
 
@@ -132,6 +135,7 @@ def _read_files(
             yield FileTask(file.path, scope.boxes_of(file.photo), lookalikes)
 
     workspace.progress.start("Encoding", len(files))
+    revision = workspace.catalogue.revision
     batches = run_tasks(_job(workspace), tasks(), jobs=workspace.jobs, scheduler=scheduler)
     advice = QuickAdvice(workspace.encoder, len(files), workspace.progress)
     with closing(batches):
@@ -139,6 +143,8 @@ def _read_files(
             _store(workspace, results, outcome)
             workspace.progress.advance(len(results))
             advice.observe(results)
+    if workspace.catalogue.revision != revision:
+        settle_times(workspace)
 
 
 def _job(workspace: Workspace) -> Job:
@@ -157,3 +163,4 @@ def _store(workspace: Workspace, results: list[FileResult], outcome: Encoded) ->
             elif workspace.catalogue.identify(result.path, result.identity):
                 reason = "now holds other pixels, which inherit no answers"
                 outcome.replaced.append(Problem(result.path, reason))
+        TimeStore(workspace.database).record_headers((x.path, x.stated_time) for x in results)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from fewtag.encode.views import Frames
 from fewtag.images.clips.sampling import index_clip, sample_frames
 from fewtag.images.decode import Picture, decode, read_file
 from fewtag.images.kinds import is_clip
+from fewtag.images.metadata import plain_time
 from fewtag.images.pictures import frame_side
 from fewtag.store.catalogue import Identity
 from fewtag.store.vectors import FeatureCache, vector_key
@@ -55,6 +57,7 @@ class FileResult:
     encoded: dict[bytes, Packed] = field(default_factory=dict)
     problem: str | None = None
     prepared: dict[bytes, dict[View, Any]] = field(default_factory=dict)
+    stated_time: str | None = None
 
 
 _Waiting = tuple[FileResult, bytes, Frames]
@@ -65,11 +68,12 @@ def process_files(job: Job, tasks: Sequence[FileTask]) -> list[FileResult]:
     waiting: list[_Waiting] = []
     for task in tasks:
         try:
-            identity, items = (_read_clip if is_clip(task.path) else _read_photo)(job, task)
+            results.append(result := FileResult(task.path))
+            read = _read_clip if is_clip(task.path) else partial(_read_photo, result=result)
+            result.identity, items = read(job, task)
         except UnreadableImageError as error:
-            results.append(FileResult(task.path, problem=str(error)))
+            result.problem = str(error)
             continue
-        results.append(FileResult(task.path, identity))
         waiting += [(results[-1], key, frames) for key, frames in items.items()]
         if (
             sum(x.width * x.height for *_, frames in waiting for x in frames.values())
@@ -89,9 +93,12 @@ def encode_prepared(job: Job, results: Iterable[FileResult]) -> None:
         result.encoded[key] = packed
 
 
-def _read_photo(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]:
+def _read_photo(
+    job: Job, task: FileTask, result: FileResult
+) -> tuple[Identity, dict[bytes, Frames]]:
     data = read_file(job.folder / task.path) if task.content is None else task.content
     digest = hashlib.sha256(data).digest()[:16] if isinstance(data, bytes) else b""
+    result.stated_time = plain_time(data, task.path) if isinstance(data, bytes) else ""
     for known in task.lookalikes:
         if known.digest == digest and all(_cached(job, list(_wanted(task, known)))):
             return known, {}

@@ -42,6 +42,8 @@ class Option:
     check: Callable[[Any], Any] | None = None
     """Raises InputError for a wrong value, and returns the value in its normal form."""
     least: float | None = None
+    keyed: bool = False
+    """Its entries are KEY=VALUE, and a new one replaces that of the same key."""
     shapes_model: bool = False
     """Whether a change makes the fitted model stale."""
     is_path: bool = False
@@ -77,6 +79,11 @@ class Option:
         if "" in values:
             raise InputError(f"{self.flag} was given an empty {self.metavar}")
         return values
+
+    def joined(self, first: Iterable[str], second: Iterable[str]) -> tuple[str, ...]:
+        """The entries of a list, with more added."""
+        entries = {x.rpartition("=")[0] if self.keyed else x: x for x in (*first, *second)}
+        return tuple(entries.values())
 
     def as_flags(self, value: Any) -> list[str]:
         """The words of a command line that give this value."""

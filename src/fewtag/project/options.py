@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from fewtag.core.errors import InputError
 from fewtag.core.tags import clean_tag
-from fewtag.images.zones import parse_zone
+from fewtag.images.zones import parse_clock, parse_zone
 from fewtag.project.declaration import Lifetime, Option, declared_in, did_you_mean, option
 
 # The headings of --help, in their order.
@@ -63,6 +63,10 @@ def _zone(text: str) -> str:
     return text.strip()
 
 
+def _clock(text: str) -> str:
+    return f"{parse_clock(text)[0].removesuffix('/') or '.'}={text.rpartition('=')[2].strip()}"
+
+
 def _port(value: int) -> int:
     if not 0 <= value < 2**16:
         raise InputError(f"a port lies between 0 and 65535, not at {value}")
@@ -84,6 +88,10 @@ class Options:
     timezone: str | None = option(
         None, "The zone of the cameras' clocks, such as Europe/Madrid or +02:00, for files that "
         "state none.", "tag export", IMAGES, metavar="ZONE", check=_zone)
+    clock: tuple[str, ...] = option(
+        (), "Mend a camera's clock: north=+1h adds an hour to the times in that subfolder. The "
+        "units are y, d, h, m and s.", "tag export", IMAGES, metavar="SUBFOLDER=SHIFT",
+        check=_clock, keyed=True)
     method: Literal["auto", "multitask", "rsslda"] = option(
         "auto", "The default model, that of Loeff et al., or that of Zhuang et al.", "tag",
         LEARNING, shapes_model=True)
@@ -106,6 +114,9 @@ class Options:
     gap: float | None = option(
         None, "A longer pause than this ends an event. The default is 60.", "export", OUTPUT,
         metavar="SECONDS", least=0)
+    copy: bool = option(
+        False, "Whether --format folders makes copies, even where it could make links.", "export",
+        OUTPUT, opposite="no-copy")
     application: Literal["digikam", "darktable", "immich", "lightroom"] = option(
         "digikam", "Name new sidecars as this program does.", "export", KEYWORDS)
     embed: bool = option(

@@ -80,8 +80,8 @@ class Settings:
         """
         values = {name: x for name, x in self.table(command).items() if not REMEMBERED[name].many}
         for name, value in parsed(given).items():
-            adds = REMEMBERED[name].many and value
-            values[name] = _joined(getattr(self._own, name), value) if adds else value
+            option, held = REMEMBERED[name], getattr(self._own, name)
+            values[name] = option.joined(held, value) if option.many and value else value
         return values
 
     def give(self, **given: Any) -> None:
@@ -133,7 +133,7 @@ class Settings:
         """Store the globs that were added to `exclude`, and no other change."""
         with self.database.transaction():
             stored = self._stored_options()
-            exclude = _joined(stored.exclude, self._own.exclude)
+            exclude = REMEMBERED["exclude"].joined(stored.exclude, self._own.exclude)
             self.database.remember(_OPTIONS, asdict(replace(stored, exclude=exclude)))
 
     def _set(self, own: Options) -> None:
@@ -170,16 +170,13 @@ class Settings:
                 if REMEMBERED[name].many:
                     now = changes.get(name, getattr(self._own, name))
                     dropped = set(before.get(name, ())) - set(table[name])
-                    changes[name] = _joined([x for x in now if x not in dropped], table[name])
+                    kept = [x for x in now if x not in dropped]
+                    changes[name] = REMEMBERED[name].joined(kept, table[name])
                 elif name not in self.given and before.get(name, ...) != table[name]:
                     changes[name] = table[name]
         # The page reloads in one thread while another may choose, so only real changes are set.
         if changes := {name: x for name, x in changes.items() if x != getattr(self._own, name)}:
             self.choose(**changes)
-
-
-def _joined(first: Iterable[str], second: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([*first, *second]))
 
 
 def _with_changes(target: Options, old: Options, new: Options) -> Options:
@@ -188,6 +185,7 @@ def _with_changes(target: Options, old: Options, new: Options) -> Options:
     for name, value in vars(new).items():
         if value != (was := getattr(old, name)):
             if isinstance(value, tuple):
-                value = _joined([x for x in getattr(target, name) if x not in was], value)
+                others = [x for x in getattr(target, name) if x not in was]
+                value = REMEMBERED[name].joined(others, value)
             changes[name] = value
     return replace(target, **changes)

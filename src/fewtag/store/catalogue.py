@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from fewtag.core.records import Box, FoundFile, Item, Problem
@@ -270,6 +271,18 @@ class Catalogue:
             f"SELECT digest, pixels, width, height, taken_at FROM ({_SAME_SIZED})", [path]
         )
         return list(map(Identity._make, rows))
+
+    def set_capture_times(self, times: Mapping[str, datetime]) -> None:
+        """Give each present file its time, or none."""
+        with self._changing() as sql:
+            changed = []
+            query = "SELECT path, taken_at, utc_offset FROM files WHERE present"
+            for path, *stored in sql.execute(query):
+                offset = (time := times.get(path)) and time.utcoffset()
+                new = [time and time.timestamp(), (offset or timedelta(0)).total_seconds()]
+                if new != stored:
+                    changed.append([*new, path])
+            sql.executemany("UPDATE files SET taken_at = ?, utc_offset = ? WHERE path = ?", changed)
 
     def set_regions(self, regions: Iterable[tuple[str, Box | None]]) -> None:
         """A box of None says that the image was searched, and has no region."""

@@ -189,4 +189,16 @@ ALTER TABLE written_guesses ADD export INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE shared_entries (path TEXT PRIMARY KEY, entries TEXT NOT NULL) WITHOUT ROWID;
 """
 
-MIGRATIONS = [_FIRST, _HISTORY + _GUESSES + _IMPORTS, _ANSWER_RULES + _KEYWORD_FILES]
+_TIMES = """
+-- From now on taken_at is the corrected time in UTC, or on the camera's clock if it has no zone.
+ALTER TABLE files ADD utc_offset REAL NOT NULL DEFAULT 0;
+ALTER TABLE files ADD stated_time TEXT;    -- in its header: '' for none, NULL if not yet known
+CREATE TABLE side_times (
+    path TEXT PRIMARY KEY,                 -- of a sidecar, or of Takeout's JSON
+    size INTEGER NOT NULL,
+    mtime_ns INTEGER NOT NULL,
+    time TEXT NOT NULL
+) WITHOUT ROWID;
+"""
+
+MIGRATIONS = [_FIRST, _HISTORY + _GUESSES + _IMPORTS, _ANSWER_RULES + _KEYWORD_FILES + _TIMES]

@@ -18,7 +18,7 @@ import watchfiles
 from fewtag.core.errors import InputError
 from fewtag.core.records import FoundFile
 from fewtag.images import kinds
-from fewtag.images.find import excluder, is_passed_over
+from fewtag.images.find import excluder, is_in_export, is_passed_over
 from fewtag.images.masks import is_named_like_a_mask
 from fewtag.project.workspace import Workspace
 
@@ -212,7 +212,7 @@ class FolderWatcher:
                 self._pending[path] = now, status
                 continue
             del self._pending[path]
-            if is_passed_over(path) or is_excluded(path):
+            if is_passed_over(path) or is_excluded(path) or is_in_export(self._folder, path):
                 continue
             if _is_sidecar(path):
                 if self._follows_sidecars and self._sidecars.pop(path, None) != status:

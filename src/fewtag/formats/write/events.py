@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,16 +12,6 @@ from fewtag.formats.write.outputs import open_table
 
 EMPTY = ""
 """The name of the one finding of an image or event in which there is nothing."""
-_NO_ZONE = "unknown"
-
-
-def without_zone(clock: datetime, likely: timedelta | None = None) -> datetime:
-    """A time in an unknown zone. It sorts among others as if it had the `likely` offset."""
-    return clock.replace(tzinfo=timezone(likely or timedelta(0), _NO_ZONE))
-
-
-def has_zone(moment: datetime) -> bool:
-    return moment.tzname() != _NO_ZONE
 
 
 class Capture(NamedTuple):

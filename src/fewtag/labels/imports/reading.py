@@ -23,7 +23,7 @@ from fewtag.formats.read.sources.label_files import (
 from fewtag.formats.read.tabular.frames import table_of
 from fewtag.formats.xmp.names import shot
 from fewtag.images.decode import upright_size
-from fewtag.images.find import excluder
+from fewtag.images.find import EXPORT_RECORD, excluder
 from fewtag.images.kinds import without_extension
 from fewtag.labels.imports.corrections import as_corrections
 from fewtag.labels.imports.imported import Imported, Matched
@@ -226,6 +226,11 @@ def _read_from_images(workspace: Workspace, source: str, encoding: str | None) -
     if source == KEYWORDS:
         labels = read_keyword_labels(workspace, paths, encoding)
         rows = labels.rows + _emptied(workspace, labels)
+    elif (record := workspace.folder / EXPORT_RECORD).exists():
+        raise InputError(
+            f"fewtag sorted these folders itself, so its guesses would become labels. "
+            f"If you have checked every image, delete {record} and run this again"
+        )
     else:
         unchecked = unvalidated_images(workspace.folder)
         labels = labels_from_folders(paths, has_masks=bool(workspace.masks), unchecked=unchecked)

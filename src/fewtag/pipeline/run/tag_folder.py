@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fewtag.core.records import Tag
 from fewtag.index.encoding import Encoded, read_again
+from fewtag.index.times.resolving import check_clocks
 from fewtag.labels.imports.keywords import needs_pixels
 from fewtag.labels.imports.storing import changed_pictures, settle
 from fewtag.pipeline.destinations import check_destinations, record_output, remember_inputs
@@ -51,6 +52,7 @@ def _run(pipeline: Pipeline, request: Request, write_report: ReportWriter | None
     tags = checks.read_vocabulary(workspace, request)
     model = checks.read_asked_model(workspace, request)
     scanned = pipeline.scan()
+    check_clocks(workspace, workspace.settings.given.get("clock", ()))
     _choose_start(pipeline, request)
     pipeline.limit_to(request.limit)
     last = None if request.limit else LastRun.of(workspace)

@@ -12,6 +12,7 @@ from fewtag.learn.records import UNKNOWN
 from fewtag.pipeline.evidence import Spot, spots
 from fewtag.review.live.cards import Card, card_at
 from fewtag.review.live.session import Session, View
+from fewtag.store.times import TimeStore
 
 NEIGHBOURS = 6
 _LABELLED_COMPARED = 20_000
@@ -91,9 +92,8 @@ def detail(session: Session, item: Item, wanted: str = "") -> Detail:
     tags.sort(key=lambda tag: -(tag.probability or 0))
     file = table.files[row]
     size = file.width, file.height
-    return Detail(
-        card_at(table, row), size, file.taken_at, table.frame_times(row), tags, _alike(view, row)
-    )
+    clock = TimeStore(session.workspace.database).local_clock(file.path)
+    return Detail(card_at(table, row), size, clock, table.frame_times(row), tags, _alike(view, row))
 
 
 def _guesses(view: View, row: int, wanted: str) -> dict[str, tuple[float, bool, Spot]]:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ from fewtag.review.web.wording import in_page_words
 
 _SUGGESTED = 50
 _MOST_NOTES = 5
+_WRITING_IN_PLACE = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Offer:
     file: str
     title: str
     options: tuple[str, ...] = ()
+    in_place: bool = False
 
 
 OFFERS = [
@@ -41,7 +44,12 @@ OFFERS = [
     *(
         Offer(x.name, x.default_output + (".zip" if x.kind == "folder" else ""), x.title, x.options)
         for x in FORMATS.values()
-        if x.default_output
+        if x.default_output and x.is_download
+    ),
+    *(
+        Offer(x.name, x.default_output, x.title, in_place=True)
+        for x in FORMATS.values()
+        if x.default_output and not x.is_download
     ),
     Offer("suggestions", "next.csv", f"{_SUGGESTED} images to label next, in a spreadsheet."),
     Offer("model", "fewtag.model", "The model, to tag another folder with."),
@@ -51,7 +59,7 @@ OFFERS = [
 def download(session: Session, format: str, given: Mapping[str, Any]) -> Response:
     """What the terminal would say about the file comes with it, in a header."""
     offer = next((offer for offer in OFFERS if offer.format == format), None)
-    if offer is None:
+    if offer is None or offer.in_place:
         raise InputError(f"there is no download '{format}'")
     scratch = tempfile.TemporaryDirectory(prefix="fewtag-")
     path = Path(scratch.name) / offer.file
@@ -71,6 +79,21 @@ def download(session: Session, format: str, given: Mapping[str, Any]) -> Respons
         headers={"Fewtag-Notes": json.dumps(said)},
         background=BackgroundTask(scratch.cleanup),
     )
+
+
+def export_in_place(session: Session, format: str) -> list[str]:
+    """Write where fewtag.toml says, or else among the images. Gives what there is to say."""
+    offer = next((offer for offer in OFFERS if offer.format == format and offer.in_place), None)
+    if offer is None:
+        raise InputError(f"'{format}' is not written in place")
+    asked = session.workspace.settings.request("export")
+    place = (asked.format == format and asked.output) or session.workspace.folder / offer.file
+    with _WRITING_IN_PLACE, session.activity.keeping_notes() as notes:
+        try:
+            _write(session, format, place, {})
+        finally:
+            session.activity.finish()
+    return [f"The folders are in {place}.", *map(in_page_words, notes[:_MOST_NOTES])]
 
 
 def _write(session: Session, format: str, path: Path, given: Mapping[str, Any]) -> None:

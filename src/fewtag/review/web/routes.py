@@ -111,6 +111,10 @@ def exports(session: Session) -> APIRouter:
     def download(format: str, options: Annotated[bodies.DownloadOptions, Query()]) -> Response:
         return downloads.download(session, format, options.model_dump(exclude_unset=True))
 
+    @router.post("/export/{format}")
+    def export_in_place(format: str) -> list[str]:
+        return downloads.export_in_place(session, format)
+
     @router.get("/keywords")
     def keyword_options() -> KeywordOptions:
         return keywords.usual_options(session)

@@ -11,8 +11,9 @@ from fewtag.formats.read.tabular.cells import guard
 from fewtag.formats.write.camtrap.descriptor import position
 from fewtag.formats.write.camtrap.package import Entry, blank_row, own_id, time_text, unused
 from fewtag.formats.write.camtrap.revision import Revision
-from fewtag.formats.write.events import Capture, has_zone
+from fewtag.formats.write.events import Capture
 from fewtag.images import kinds
+from fewtag.images.zones import has_zone
 
 _MEDIA_TYPES = mimetypes.MimeTypes()
 """Python's own table, which is the same on every machine."""

@@ -25,8 +25,8 @@ from fewtag.formats.write.camtrap.descriptor import (
     lacking_keys,
     position,
 )
-from fewtag.formats.write.events import has_zone, without_zone
 from fewtag.formats.write.outputs import open_output
+from fewtag.images.zones import has_zone, without_zone
 
 Entry = dict[str, str]
 

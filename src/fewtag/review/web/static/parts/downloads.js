@@ -1,6 +1,6 @@
 // The files that can be downloaded, and the ways to everything else that leaves the page.
 
-import { get, request } from "../api.js";
+import { get, post, request } from "../api.js";
 import { count, fill, h, icon, singleClick } from "../dom.js";
 import { sendAll } from "../saving.js";
 import { noun, store } from "../store.js";
@@ -26,7 +26,10 @@ export function showDownloads() {
   const instead = (show) => () => (dialog.close(), show());
   const inputs = Object.entries(FIELDS).map(([name, [, attributes]]) =>
     h("input", { ...attributes, name, oninput: ({ target }) => (changed[name] = target.value) }));
-  const [tags, ...others] = offers.map((offer) => row(offer.file, offer.title, "download", () => download(offer, changed, notes)));
+  const [tags, ...others] = offers.map((offer) =>
+    offer.in_place
+      ? row(`${offer.file}/`, `${offer.title} It is made among the images, and not downloaded.`, "right", () => exportInPlace(offer, notes))
+      : row(offer.file, offer.title, "download", () => download(offer, changed, notes)));
   const takers = offers.filter(({ options }) => options.some((name) => name in FIELDS)).map(({ file }) => file);
   const partial = () => `Encoding is still going on, so tags cover only the ${count(store.status.lines, noun())} so far.`;
   const { dialog } = openSheet("medium.downloads", "Download",
@@ -59,4 +62,14 @@ async function download({ format, file }, options, notes) {
   fill(notes, said.map((note) => h("p.warning", {}, note)));
   if (said.length) notes.scrollIntoView({ block: "nearest" });
   toast([`Downloaded ${file}.`, ...(notes.isConnected ? [] : said)].join(" "));
+}
+
+async function exportInPlace({ format, file }, notes) {
+  toast(`Preparing ${file}, with your latest answers…`);
+  fill(notes);
+  await sendAll();
+  const said = await post(`export/${format}`, {});
+  fill(notes, said.map((note) => h("p", {}, note)));
+  notes.scrollIntoView({ block: "nearest" });
+  toast(notes.isConnected ? said[0] : said.join(" "));
 }
