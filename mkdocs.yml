@@ -48,6 +48,7 @@ nav:
       - guides/review.md
       - guides/photo-archive.md
       - guides/camera-traps.md
+      - guides/specialist-pictures.md
       - guides/label-studio.md
       - guides/notebook.md
       - guides/own-features.md
@@ -68,6 +69,7 @@ nav:
   - Methods:
       - methods/default-model.md
       - methods/patches.md
+      - methods/layers.md
       - methods/selection-and-quality.md
       - methods/speed.md
       - methods/loeff-2009.md
@@ -75,6 +77,7 @@ nav:
   - Benchmarks:
       - Hardware and data: benchmarks/README.md
       - benchmarks/accuracy.md
+      - benchmarks/specialist.md
       - benchmarks/unlabelled.md
       - benchmarks/selection-and-quality.md
       - benchmarks/camera-traps.md

@@ -72,15 +72,25 @@ def make_traps(demo_photos):
     Path("survey.csv").write_text("\n".join(lines))
 
 
-def fill_in_suggestions(demo_photos):
+def make_samples(demo_photos):
+    """Two weeks of samples. The commands are what is tested, so the quickest encoder will do."""
+    for folder, photos in ("samples", demo_photos), ("next-week", demo_photos[:6]):
+        Path(folder).mkdir()
+        for photo, _ in photos:
+            shutil.copy(photo, folder)
+    Path("samples/fewtag.toml").write_text('[tag]\nencoder = "dinov2"\n')
+
+
+def fill_in_suggestions(demo_photos, file):
     truth = {photo.name: ";".join(sorted(tags)) for photo, tags in demo_photos}
-    paths = [row["path"] for row in read_csv(Path("next.csv"))]
-    write_csv(Path("next.csv"), [(path, truth[Path(path).name]) for path in paths])
+    paths = [row["path"] for row in read_csv(file)]
+    write_csv(file, [(path, truth[Path(path).name]) for path in paths])
 
 
 READERS_OWN_FILES = {
     GUIDES / "photo-archive.md": make_archive,
     GUIDES / "camera-traps.md": make_traps,
+    GUIDES / "specialist-pictures.md": make_samples,
 }
 
 
@@ -116,7 +126,7 @@ def test_the_examples_run(page, cli, demo_photos):
             for arguments in filter(can_finish, calls(block)):
                 cli(*arguments)
                 if arguments[0] == "suggest":
-                    fill_in_suggestions(demo_photos)
+                    fill_in_suggestions(demo_photos, Path(arguments[arguments.index("-o") + 1]))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

@@ -12,13 +12,12 @@ from benchmarks.accuracy.runs import run_figures
 from benchmarks.accuracy.tip_adapter import tip_adapter
 from benchmarks.common import RESULTS
 
-TARGETS: dict[str, dict[Size, str]] = {
-    "coco256": {0: "81.5", 45: "83 / 69"},
-    "corel5k": {0: "–", 45: "56.8 / 45.5", 450: "62 / 50.5", "all": "71.5 / 59.5"},
-    "scenes": {0: "–", 20: "96.8 / 89", 200: "97.4 / 91"},
-    "posters": {0: "–", 45: "44.7 / 43", 450: "49.2 / 48.5"},
+SIZES: dict[str, tuple[Size, ...]] = {
+    "coco256": (0, 45),
+    "corel5k": (0, 45, 450, "all"),
+    "scenes": (0, 20, 200),
+    "posters": (0, 45, 450),
 }
-"""mAP / macro F1."""
 _PLOTTED = {"patches": "fewtag", "whole": "fewtag, whole", "tip": "Tip-Adapter", "probe": "probe"}
 _KEPT = RESULTS / "accuracy"
 
@@ -45,14 +44,14 @@ def table() -> None:
     def cell(method: str, name: str, size: Size) -> str:
         return " / ".join(f"{figure:.1f}" for figure in figures(method, name, size)[:2])
 
-    titles = "Names", "Probe", "Tip-Adapter", "fewtag, whole", "fewtag", "Target"
+    titles = "Names", "Probe", "Tip-Adapter", "fewtag, whole", "fewtag"
     print_header("Collection", "Labels", *titles, "Calibration error")
-    for name, targets in TARGETS.items():
-        for size, target in targets.items():
+    for name, sizes in SIZES.items():
+        for size in sizes:
             peers = (cell(method, name, size) if size else "–" for method in ("probe", "tip"))
             ours = cell("whole", name, size), f"**{cell('patches', name, size)}**"
             error = figures("patches", name, size)[2]
-            print_row(name, size, cell("names", name, 0), *peers, *ours, target, error)
+            print_row(name, size, cell("names", name, 0), *peers, *ours, error)
     plot()
 
 
@@ -60,7 +59,7 @@ def plot() -> None:
     from matplotlib.figure import Figure
 
     figure = Figure((12, 3.5), dpi=100, layout="constrained")
-    for axes, (name, sizes) in zip(figure.subplots(1, len(TARGETS)), TARGETS.items(), strict=True):
+    for axes, (name, sizes) in zip(figure.subplots(1, len(SIZES)), SIZES.items(), strict=True):
         counts = [len(case_of(name).labels(size)[0].answers) for size in sizes]
         for method, label in _PLOTTED.items():
             first = 0 if method in ("patches", "whole") else 1

@@ -94,6 +94,7 @@ class Case:
         by_strength = []
         for strength in PROBE_STRENGTHS:
             scores = [probe(evidence, self.test_vectors, strength) for evidence in labels]
+            scores = list(map(self.normalised, scores))
             by_strength.append(mean([self.score(each, each >= 0.5) for each in scores]))
         return Figures(*np.max(by_strength, axis=0))
 

@@ -19,6 +19,7 @@ from rich.console import Console
 from rich.text import Text
 
 import fewtag
+from docs.tools.drawn_cells import draw_cells
 from docs.tools.drawn_traps import draw_survey
 
 DOCS = Path(__file__).resolve().parents[1]
@@ -89,6 +90,15 @@ def camera_traps():
     run("fewtag export Pictures --format xmp --under Auto --dry-run", "dry-run.svg")
 
 
+def specialist():
+    truth = draw_cells(Path("samples"))
+    run("fewtag suggest samples -n 45 -o round1.csv --detail quick")
+    paths = [line.split(",")[0] for line in Path("round1.csv").read_text().splitlines()[1:]]
+    Path("round1.csv").write_text("path,tags\n" + "".join(f"{x},{truth[x]}\n" for x in paths))
+    Path("tags.csv").unlink(missing_ok=True)
+    run("fewtag tag samples --labels round1.csv --single-label -o tags.csv", "specialist.svg")
+
+
 def overview(page):
     review = [*FEWTAG, "review", "traps", "--no-browser"]
     with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as server:
@@ -111,6 +121,7 @@ def main():
         notebook(page)
         own_features()
         camera_traps()
+        specialist()
         overview(page)
 
 

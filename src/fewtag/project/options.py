@@ -138,12 +138,12 @@ class Options:
     # None in a collection from before there were patches: whole, though nobody chose that.
     detail: Literal["quick", "whole", "patches", "tiles"] | None = option(
         "patches", "How closely to look. With patches, small things are found; tiles also encodes "
-        "crops, at five times the cost; quick is for great numbers of small crops.", "tag review",
-        ENCODER)
+        "crops, at five times the cost; quick is for great numbers of small crops.",
+        "tag suggest review", ENCODER)
     # None in a collection from before there were layers: off, though nobody chose that.
     layers: bool | None = option(
         True, "Whether the encoder's middle layers are kept. They tell apart pictures that no name "
-        "describes.", "tag review", ENCODER, opposite="no-layers")
+        "describes.", "tag suggest review", ENCODER, opposite="no-layers")
     dtype: Literal["auto", "float32"] = option(
         "auto", "With float32, the plain and slower encoder is used.", "tag", ENCODER)
     model_folder: str | None = option(
