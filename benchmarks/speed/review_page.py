@@ -33,7 +33,7 @@ from benchmarks.speed.perturbed import BLOCK
 from benchmarks.speed.scale import in_new_process
 from benchmarks.speed.scale_folders import HOME, build, keep_originals, originals, path_of
 from fewtag import Collection
-from fewtag.images.thumbnails import thumbnail
+from fewtag.images.pictures.thumbnails import thumbnail
 from fewtag.review.live.session import Session
 from fewtag.review.web import pictures
 from fewtag.review.web.app import make_app

@@ -18,6 +18,7 @@ from fewtag.export.results import Exported
 from fewtag.formats.read.options import ColumnRoles
 from fewtag.formats.write.frames import choose_backend, tags_frame
 from fewtag.formats.xmp.changes import SidecarReport
+from fewtag.images.choices import as_text, parse_bands, parse_window
 from fewtag.index.encoding import Encoded, Scanned
 from fewtag.labels import editing, grouping
 from fewtag.labels.answers import Conflict, conflicts, each_answer, resolve
@@ -66,6 +67,11 @@ class Collection:
         Only siglip2 and dinov2 have these.
     layers : bool, optional
         Whether the encoder's middle layers are kept, as they are in a new collection.
+    bands : sequence of int, optional
+        The bands or channels of TIFFs and other deep files to show as red, green and blue, from 1.
+    window : (low, high), optional
+        The values to show as black and as white in files of more than 8 bits. By default they are
+        taken from a sample of the files.
     method : {"auto", "multitask", "rsslda"}, optional
         The default model, that of Loeff et al., or that of Zhuang et al.
     dtype : {"auto", "float32"}, optional
@@ -115,6 +121,8 @@ class Collection:
         encoder: str | None = None,
         detail: str | None = None,
         layers: bool | None = None,
+        bands: Iterable[int] | str | None = None,
+        window: Iterable[float] | str | None = None,
         method: str | None = None,
         dtype: str | None = None,
         model_folder: PathLike | None = None,
@@ -132,6 +140,7 @@ class Collection:
         self.folder, self.pipeline = workspace.folder, Pipeline(workspace)
         given: dict[str, Any] = {"encoder": encoder, "method": method, "dtype": dtype, "seed": seed}
         given |= {"model_folder": model_folder, "detail": detail, "layers": layers}
+        given |= {"bands": as_text(parse_bands(bands)), "window": as_text(parse_window(window))}
         workspace.settings.remembers = remember or not workspace.exists
         workspace.settings.begin(self.folder, given)
 
@@ -828,7 +837,7 @@ class Collection:
         [True, True]
         """
         picks = queries.suggest(self.pipeline, n, random=random)
-        return display.shown_suggestions(self.folder, picks)
+        return display.shown_suggestions(self.workspace, picks)
 
     def suspects(self, n: int | None = None) -> list[Suspect]:
         """Rank people's answers, with the likeliest mistakes first.
@@ -877,7 +886,7 @@ class Collection:
         True
         """
         matches = queries.search(self.pipeline, text, _path(like), n)
-        return display.shown_matches(self.folder, matches)
+        return display.shown_matches(self.workspace, matches)
 
     def evaluate(
         self,
@@ -1093,7 +1102,7 @@ class Collection:
         picks = queries.write_suggested(
             self.pipeline, Path(output), n, _path(tags), encoding, random
         )
-        return display.shown_suggestions(self.folder, picks)
+        return display.shown_suggestions(self.workspace, picks)
 
     def undo_export(self, *, dry_run: bool = False, embed: bool = False) -> SidecarReport:
         """Take fewtag's keywords back out of sidecars and images, keeping every edit made since.

@@ -10,6 +10,7 @@ from fewtag.encode.base.blocks import pool_frames
 from fewtag.learn.model.patches.frames import best_of_views
 from fewtag.project import workspace
 from fewtag.standalone import tagger
+from tests.images.made import pages
 from tests.made_clips import background, visit, write_clip
 from tests.small_things import PatchColours, make_small_things, square_in
 from tests.support import name_of, read_csv, read_given, write_csv
@@ -41,6 +42,22 @@ def test_one_second_of_ten_is_found_and_timed(cli, folder, tmp_path, detail):
         table = collection.pipeline.predictions().table
         times = {file.path: table.frame_times(row) for row, file in enumerate(table.files)}
     assert (times["100.mp4"], times["103.mp4"], times["000.png"]) == ([0, 1], [0], [])
+
+
+def test_one_page_of_several_is_found_and_named(cli, folder, tmp_path):
+    frames = list(visit(100, 2.5, seconds=5))
+    (folder / "stack.tif").write_bytes(pages(frames[:: len(frames) // 5]))
+    (folder / "000.pdf").write_bytes(pages([background(1)], "PDF"))
+    write_csv(tmp_path / "more.csv", [("000", "blue")])
+    text = cli("tag", folder, "--labels", "labels.csv", "--report", "report.html").err
+    assert "5 pages in 1 file" in text
+    assert "page 4" in (tmp_path / "report.html").read_text()
+    cli("export", folder, "--format", "jsonl")
+    lines = map(json.loads, (tmp_path / "export.jsonl").read_text().splitlines())
+    (tag,) = next(line["tags"] for line in lines if line["path"] == "stack.tif")
+    assert (tag["name"], tag["page"], "when" in tag) == (square_in(100)[0], 4, False)
+    with Collection(folder) as collection:
+        assert collection.import_labels(tmp_path / "more.csv") == []
 
 
 def test_clips_are_labelled_and_exported_like_photos(cli, folder, tmp_path):

@@ -23,6 +23,7 @@ from fewtag.index.pool import run_tasks
 from fewtag.project import workspace
 from tests.collection import fake_encoders as fake
 from tests.encode.tiny_models import write_tiny_siglip
+from tests.images.made import scene, tiff
 from tests.made_clips import visit, write_clip
 from tests.small_things import PatchColours, make_small_things
 from tests.support import make_photos, name_of, write_labels
@@ -136,13 +137,16 @@ def test_patches_of_photos_and_clips_are_those_of_a_local_run(dask, tmp_path, mo
     card = make_small_things(tmp_path / "card", 3)
     write_clip(card / "a.mp4", visit(100, 1.4, seconds=3))
     (card / "broken.avi").write_text("no clip")
+    for number in range(2):
+        stack = np.array([scene(n) for n in range(2)], "f4") * (number + 1) - 900
+        (card / f"{number}.tif").write_bytes(tiff(stack))
 
     def encoded(place, **where):
         monkeypatch.setenv("FEWTAG_CACHE", str(tmp_path / place / "cache"))
         with Collection(card, tmp_path / place / "state", detail=detail, jobs=1) as collection:
             outcome, table = collection.encode(**where), collection.pipeline.table
-            assert (outcome.encoded, [x.path for x in outcome.skipped]) == (4, ["broken.avi"])
-            assert [len(table.frame_times(row)) for row in table.line_rows] == [0, 0, 0, 2]
+            assert (outcome.encoded, [x.path for x in outcome.skipped]) == (6, ["broken.avi"])
+            assert [len(table.frame_times(row)) for row in table.line_rows] == [2, 0, 0, 0, 2, 2]
             return table.vectors.tobytes(), table.features.read("patches").views.tobytes()
 
     assert encoded("remote", scheduler=dask.address) == encoded("local")

@@ -58,3 +58,40 @@ def logo(x, colour="white"):
     image = Image.new("RGBA", (64, 64))
     image.paste(colour, (x, 8, x + 24, 32))
     return image
+
+
+def scene(seed=0, width=96, height=64, bands=None):
+    """Smooth 8-bit values from 0 to 255, which look different when turned or mirrored."""
+    if bands:
+        return np.dstack([scene(seed + 100 * band, width, height) for band in range(bands)])
+    coarse = np.random.default_rng(seed).uniform(-60, 315, (4, 6)).astype("f4")
+    values = np.asarray(Image.fromarray(coarse).resize((width, height), Image.Resampling.BILINEAR))
+    return values.clip(0, 255).astype("u1")
+
+
+def tiff(values, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, values, **{"metadata": None, **options})
+    return file.getvalue()
+
+
+def dicom(values, syntax="1.2.840.10008.1.2.1", photometric="MONOCHROME2", **fields):
+    from pydicom import Dataset
+    from pydicom.dataset import FileMetaDataset
+
+    data, file = Dataset(), io.BytesIO()
+    data.file_meta = FileMetaDataset()
+    data.SOPClassUID, data.SOPInstanceUID = "1.2.840.10008.5.1.4.1.1.7", "2.25.1"
+    data.set_pixel_data(values, photometric, 8 * values.itemsize, generate_instance_uid=False)
+    for name, value in fields.items():
+        setattr(data, name, value)
+    if syntax == "1.2.840.10008.1.2.5":
+        data.compress(syntax)
+    data.file_meta.TransferSyntaxUID = syntax
+    data.save_as(file, enforce_file_format=True)
+    return file.getvalue()
+
+
+def pages(images, format="TIFF", **options):
+    first, *others = (x if isinstance(x, Image.Image) else Image.fromarray(x) for x in images)
+    return saved(first, format, save_all=True, append_images=others, **options)

@@ -6,7 +6,6 @@ import sys
 import zlib
 from contextlib import suppress
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,6 +17,7 @@ from fewtag.core.records import Box
 from fewtag.images import decode as decoding
 from fewtag.images import jpeg, limits
 from fewtag.images.decode import decode, read_file
+from fewtag.images.pictures import read_picture
 from tests.images.made import (
     BLUE,
     GREEN,
@@ -51,7 +51,7 @@ def reason(data, name="a.jpg"):
 
 
 def sample(samples, path, side=224):
-    return decode(read_file(samples / path), path, side)
+    return read_picture(samples / path, side)
 
 
 @pytest.mark.parametrize(
@@ -95,28 +95,6 @@ def test_a_heic_thumbnail_serves_only_while_it_is_large_enough():
     assert (small.size, small.pixels) == (large.size, large.pixels)
 
 
-@pytest.mark.parametrize(("format", "dtype"), [("PNG", "<u2"), ("TIFF", ">u2"), ("TIFF", "<f4")])
-def test_deep_grey_is_scaled_and_not_clipped(format, dtype):
-    ramp = np.tile(np.arange(256), (4, 1))
-    values = (ramp / 255 if dtype == "<f4" else ramp * 257).astype(dtype)
-    image = decode(saved(Image.fromarray(values), format), "a", 224).image
-    assert np.array_equal(np.asarray(image)[..., 0], ramp)
-
-
-@pytest.mark.parametrize("bits", [8, 10, 12, 14])
-@pytest.mark.parametrize("channels", [(), (3,)], ids=["grey", "colour"])
-@pytest.mark.parametrize(
-    ("extension", "options"),
-    [(".png", []), (".tif", []), (".tif", [cv2.IMWRITE_TIFF_COMPRESSION, 1])],
-    ids=["png", "packed tiff", "plain tiff"],
-)
-def test_a_sensors_values_in_16_bits_fill_the_range(bits, channels, extension, options):
-    ramp = np.tile(np.arange(256), (*channels, 4, 1)).T.swapaxes(0, 1)
-    data = cv2.imencode(extension, (ramp << bits - 8).astype(np.uint16).copy(), options)[1]
-    image = decode(data.tobytes(), "a", 224).image
-    assert np.asarray(image)[0, :, 1].tolist() == list(range(256))
-
-
 def test_white_artwork_shows_and_two_logos_are_two_photos():
     left, right = (decode(saved(logo(x), "PNG"), "a.png", 224) for x in (4, 36))
     assert [left.image.getpixel((x, 20)) for x in (10, 50)] == [(255,) * 3, (128,) * 3]
@@ -144,7 +122,6 @@ def test_a_jpeg_with_endless_scans_is_refused_before_decoding():
         ("P", "PNG", {"transparency": 0}),
         ("P", "GIF", {"transparency": 0}),
         ("RGB", "PNG", {"transparency": (0, 0, 0)}),
-        ("I;16", "PNG", {"transparency": 0}),
     ],
 )
 def test_transparency_is_laid_on_white(mode, format, options):

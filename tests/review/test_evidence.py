@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from fewtag import Box, Collection
 from fewtag.learn.active import best_first
+from tests.images.made import scene, tiff
 from tests.made_clips import visit, write_clip
 from tests.review.serving import served, wait_for
 from tests.review.using import enlarge, open_tag, press_and_save, ready, stored, tiles
@@ -216,6 +217,33 @@ def test_a_search_answers_after_one_step_and_then_offers_what_it_missed(
         cards = [one["card"] for one in api.rank("text", "red", n=15)]
         red = [card for card in cards if square_of(card["path"])[0] == "red"]
         assert len(red) > 8 and all(is_on_square(card["path"], card["where"]) for card in red)
+
+
+def test_a_stack_is_shown_in_its_window_and_its_pages_can_be_stepped_through(
+    page, photos, use_encoder
+):
+    def brightest(image):
+        jpeg = page.request.get(api.root + image.get_attribute("src")[1:]).body()
+        return np.asarray(Image.open(io.BytesIO(jpeg))).max()
+
+    use_encoder(NamedPatchColours())
+    for name, gains in {"bright.tif": (16, 16), "dim.tif": (1, 4, 8)}.items():
+        stack = np.array([scene().astype("u2") * gain for gain in gains])
+        (photos / name).write_bytes(tiff(stack, photometric="minisblack"))
+    with served(photos) as api:
+        api.settle()
+        api.save({api.ids()["dim.tif"]: {"red": True}})
+        api.settle()
+        page.goto(f"{api.url}#view=images")
+        tile = page.get_by_title("dim.tif")
+        expect(tile).to_contain_text("page 2 of 3")
+        assert abs(int(brightest(tile.locator("img"))) - 64) < 6
+        tile.click()
+        viewer = page.get_by_role("dialog")
+        viewer.get_by_label("Page", exact=True).fill("1")
+        viewer.get_by_role("button", name="Next page").click()
+        expect(viewer.locator(".scrubber output")).to_have_text("page 3 of 3")
+        assert abs(int(brightest(viewer.locator("img.large"))) - 128) < 6
 
 
 def test_a_clip_shows_the_frame_with_the_evidence_and_can_be_stepped_through(

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fewtag.cli.terminal import count, first_few, list_problems, say, shell_text
+from fewtag.core.records import Problem
+from fewtag.core.wording import by_reason
 from fewtag.images.kinds import CLIPS_NEED_EXTRA
 from fewtag.project.options import REMEMBERED, as_flags
 
@@ -14,14 +16,11 @@ if TYPE_CHECKING:
     from fewtag.store.log import Source
 
 _ALL_IN_JSON = "; --json lists them all"
+_OF_A_FORMAT = ("Reading ", "fewtag does not read")
 
 
 def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
-    skipped = [problem for problem in outcome.skipped if problem.reason != CLIPS_NEED_EXTRA]
-    list_problems("Skipped", skipped, _ALL_IN_JSON)
-    if clips := len(outcome.skipped) - len(skipped):
-        were = "was" if clips == 1 else "were"
-        say(f"{count(clips, 'clip')} {were} left out. {CLIPS_NEED_EXTRA}", "yellow")
+    _show_skipped(outcome.skipped)
     list_problems("Label rows not used", outcome.unmatched, _ALL_IN_JSON)
     list_problems("To check", outcome.warnings, _ALL_IN_JSON)
     disputes = [conflict.problem for conflict in outcome.conflicts]
@@ -35,6 +34,10 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
         "bold",
     )
     show_line("Encoded", f"{outcome.encoded:,} new, {outcome.cached:,} from the cache")
+    for number, kind in enumerate(outcome.kinds):
+        show_line("" if number else "Shown", str(kind))
+    if outcome.pages:
+        show_line("Pages", outcome.pages)
     show_labelled(outcome.labelled, outcome.sources)
     commonest = sorted(outcome.given.items(), key=lambda pair: -pair[1])
     show_line("Given", first_few([f"{name} {number:,}" for name, number in commonest]))
@@ -63,6 +66,16 @@ def unfit_names_advice(unfit: Sequence[str], tags: int) -> str:
         f"The tags' names say little about these pictures, so do not rely on {which}. A few labels "
         "for each tag are needed: fewtag suggest or fewtag review will choose the pictures."
     )
+
+
+def _show_skipped(skipped: Sequence[Problem]) -> None:
+    """Each format that is not read, or needs an extra, gets a line of its own with a count."""
+    formats = by_reason(x for x in skipped if x.reason.startswith(_OF_A_FORMAT))
+    list_problems("Skipped", [x for x in skipped if x.reason not in formats], _ALL_IN_JSON)
+    for reason, paths in formats.items():
+        files = count(len(paths), "clip" if reason == CLIPS_NEED_EXTRA else "file")
+        say(f"{files} {'was' if len(paths) == 1 else 'were'} left out. {reason}", "yellow")
+        say(f"  {first_few(paths)}")
 
 
 def show_holding(options: Mapping[str, Any], names: Iterable[str]) -> None:
@@ -97,7 +110,7 @@ def estimate_json(estimate: "Interval | None", basis: str) -> dict[str, Any] | N
 
 
 def outcome_json(outcome: "Outcome") -> dict[str, Any]:
-    lists = ("sources", "skipped", "unmatched", "warnings", "conflicts")
+    lists = ("sources", "skipped", "unmatched", "warnings", "conflicts", "kinds")
     plain = ("images", "regions", "encoded", "cached", "labelled", "given", "no_skill", "unsure")
     return {
         **{name: getattr(outcome, name) for name in plain},

@@ -177,7 +177,7 @@ class GivenTag(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Where the evidence for a tag lies: a box of the upright photo and, in a clip, the second."""
+    """Where the evidence for a tag lies: a box of the upright photo, and its second or page."""
 
     box: Box
     time: float | None = None
@@ -191,6 +191,9 @@ class LocatedTag(NamedTuple):
     by_person: bool
     where: Box | None = None
     when: float | None = None
+    """The second, in a clip."""
+    page: int | None = None
+    """Counted from 1, in a file that has several."""
 
 
 def written_confidence(tag: GivenTag | LocatedTag) -> float:

@@ -1,4 +1,4 @@
-"""From any of Pillow's modes and any colour profile to 8-bit sRGB."""
+"""From Pillow's 8-bit modes and any colour profile to 8-bit sRGB."""
 
 import io
 from functools import lru_cache
@@ -6,35 +6,19 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageCms
 
-_SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 _NEARLY_WHITE = 235
 _GREY = (128, 128, 128)
 
 
 def flatten(image: Image.Image) -> Image.Image:
-    """8 bits a channel and no transparency, in mode L, RGB or CMYK."""
-    if image.mode[0] in "IF":
-        return _scale_deep_grey(image)
+    """No transparency, in mode L, RGB or CMYK."""
     if image.has_transparency_data:
         return _laid_on(image, (255, 255, 255))
     return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
 
 
-def reveal(image: Image.Image, deep: np.ndarray | None = None) -> Image.Image | None:
-    """A flat image that shows what `flatten` would leave nearly black or blank; else None.
-
-    `deep` holds the 16-bit values of a colour image, of which Pillow keeps only 8.
-    """
-    if deep is not None or image.mode[0] == "I":
-        values = np.asarray(image).clip(0) if deep is None else deep
-        used = int(values.max()).bit_length()
-        depth = next((depth for depth in _SENSOR_DEPTHS if depth >= used), 16)
-        if not used or depth == 16:
-            return None
-        shown = (values >> (depth - 8)).astype(np.uint8)
-        if deep is None and "transparency" in image.info:
-            shown[values == image.info["transparency"]] = 255
-        return Image.fromarray(shown)
+def reveal(image: Image.Image) -> Image.Image | None:
+    """A flat image that shows what `flatten` would leave blank; else None."""
     if image.has_transparency_data and _is_white_artwork(image):
         return _laid_on(image, _GREY)
     return None
@@ -63,20 +47,6 @@ def _is_white_artwork(image: Image.Image) -> bool:
         return False
     is_white = layer.convert("L").point(lambda level: 255 * (level >= _NEARLY_WHITE))
     return 4 * np.dot(alpha.histogram(is_white), np.arange(256)) >= opacity
-
-
-def _scale_deep_grey(image: Image.Image) -> Image.Image:
-    values = np.asarray(image)
-    if image.mode == "F":
-        # Floats have no fixed white: 1 by custom, or else the brightest value.
-        values = np.nan_to_num(values, posinf=0, neginf=0).clip(0)
-        grey = np.rint(values * (255 / max(values.max(), 1))).astype(np.uint8)
-    else:
-        spare_bits = max(int(values.max()).bit_length(), 16) - 8
-        grey = (values.clip(0) >> spare_bits).astype(np.uint8)
-    if "transparency" in image.info:
-        grey[values == image.info["transparency"]] = 255
-    return Image.fromarray(grey)
 
 
 @lru_cache(maxsize=16)

@@ -1,17 +1,17 @@
-"""From a file to an upright sRGB picture no larger than is needed, and the digest of its pixels."""
+"""From an ordinary picture's file to upright sRGB, no larger than is needed, and its identity."""
 
 import hashlib
 import math
 import re
 import struct
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import ExifTags, Image
-from PIL.JpegImagePlugin import JpegImageFile
+import numpy as np
+from PIL import Image
 
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.records import Box
@@ -52,7 +52,7 @@ class Picture:
     a smaller one with a shorter side of at least 224 comes cheaply: then it is a JPEG's smallest
     such reduction by 2, 4 or 8, a HEIC's smallest such thumbnail, or a RAW's reduced preview.
 
-    Where that image is nearly black or blank and `reveal` gives a better one, 8 bytes of the same
+    Where that image is blank and `reveal` gives a better one, 8 bytes of the same
     digest of that one follow.
     """
 
@@ -90,22 +90,21 @@ def decode(data: bytes | Image.Image, name: str, side: int, boxes: Sequence[Box]
     """
     if not data:
         raise UnreadableImageError("the file is empty")
+    with decoding(name):
+        return _decode(data, name, side, boxes)
+
+
+@contextmanager
+def decoding(name: str) -> Iterator[None]:
+    """Surrounds one step of a decoder: it is timed, and any failure becomes our own error."""
     try:
         with limits.watch(name), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="PIL")
-            return _decode(data, name, side, boxes)
+            warnings.filterwarnings("ignore", module="PIL|tifffile|pydicom|fewtag.images")
+            yield
     except UnreadableImageError:
         raise
     except Exception as error:  # Decoders fail on damaged files with errors of every type.
         raise UnreadableImageError(_reason(error)) from error
-
-
-def upright_size(path: Path) -> tuple[int, int]:
-    """The `size` that `decode` would give. Of a JPEG, only the header is read."""
-    with suppress(Exception), JpegImageFile(path) as image:
-        is_turned = 5 <= image.getexif().get(ExifTags.Base.Orientation, 1) <= 8
-        return image.size[::-1] if is_turned else image.size
-    return decode(read_file(path), path.name, _IDENTITY_SIDE).size
 
 
 def _decode(data: bytes | Image.Image, name: str, side: int, boxes: Sequence[Box]) -> Picture:
@@ -113,13 +112,13 @@ def _decode(data: bytes | Image.Image, name: str, side: int, boxes: Sequence[Box
     size = stored.size[::-1] if 5 <= stored.orientation <= 8 else stored.size
     image = _upright(flatten(stored.image), stored)
     pixels = _digest(image, size)
-    if revealed := reveal(stored.image, stored.deep):
+    if revealed := reveal(stored.image):
         image = _upright(revealed, stored)
         pixels += _digest(image, size)[:8]
-    needed = _side_needed(size, side, boxes)
+    needed = side_needed(size, side, boxes)
     if needed > min(image.size) and stored.image.size != stored.size:
         stored = load(data, name, needed)
-        image = _upright(reveal(stored.image, stored.deep) or flatten(stored.image), stored)
+        image = _upright(reveal(stored.image) or flatten(stored.image), stored)
     # Averaging blocks is quick but coarse, so the last halving is left to the encoder's filter.
     if (factor := min(image.size) // (2 * needed)) > 1:
         image = image.reduce(factor)
@@ -128,11 +127,30 @@ def _decode(data: bytes | Image.Image, name: str, side: int, boxes: Sequence[Box
     return Picture(image, size, stored.taken_at, pixels)
 
 
+def former_identity(data: bytes, name: str) -> tuple[bytes, bool]:
+    """How the identity that versions 0.1 and 0.2 stored began, and whether they saw a blank.
+
+    They saw only the first page, and only the highest 8 bits of deep samples.
+    """
+    with decoding(name):
+        stored = load(data, name, _IDENTITY_SIDE)
+        if (image := stored.image).mode[0] in "IF":
+            values = np.nan_to_num(np.asarray(image), posinf=0, neginf=0).clip(0)
+            if image.mode == "F":
+                grey = np.rint(values * (255 / max(values.max(), 1)))
+            else:
+                grey = values >> max(int(values.max()).bit_length(), 16) - 8
+            grey[values == image.info.get("transparency")] = 255
+            image = Image.fromarray(grey.astype(np.uint8))
+        image = _upright(flatten(image), stored)
+        return _digest(image, image.size), bool(np.ptp(np.asarray(image.convert("L"))) < 4)
+
+
 def _upright(image: Image.Image, stored: Stored) -> Image.Image:
     return image.transpose(_TURNS[stored.orientation]) if stored.orientation in _TURNS else image
 
 
-def _side_needed(size: tuple[int, int], side: int, boxes: Sequence[Box]) -> int:
+def side_needed(size: tuple[int, int], side: int, boxes: Sequence[Box]) -> int:
     """The shorter side at which the image, and each box in it, has a shorter side of `side`."""
     inside = filter(None, (box.clipped(*size) for box in boxes))
     shortest = min((min(b.xmax - b.xmin, b.ymax - b.ymin) for b in inside), default=min(size))

@@ -1,4 +1,4 @@
-"""Walking a folder for image files, without opening any."""
+"""Walking a folder for image files, opening only those that have no extension."""
 
 import errno
 import fnmatch
@@ -153,8 +153,10 @@ class _Walk:
                         if self._wants_folder(name, path):
                             # Resolved for Windows' junctions, which pass for plain folders.
                             inner.append(((folder / name).resolve(), path + "/"))
-                    elif kinds.extension(name) in kinds.IMAGES:
+                    elif kinds.extension(name) in kinds.IMAGES or kinds.is_image(entry.path):
                         self._add(path, entry.stat())
+                    elif reason := kinds.why_unread(name):
+                        self._report(path, reason)
                 except OSError as error:
                     self._report(path, f"cannot be read: {error.strerror}")
             pending += reversed(inner)
@@ -175,15 +177,17 @@ class _Walk:
                 self._report(path, f"a link to {self._prefixes[target]}, which is listed already")
             elif self._wants_folder(link.name, path):
                 self.descend(target, path + "/")
-        elif kinds.extension(path) in kinds.IMAGES:
+        elif kinds.is_image(link):
             if listed := self._listed_as(target):
                 self._report(path, f"a link to {listed}, which is listed already")
             else:
                 self._add(path, status)
+        elif reason := kinds.why_unread(link.name):
+            self._report(path, reason)
 
     def _listed_as(self, file: Path) -> str | None:
         prefix = self._prefixes.get(file.parent)
-        if prefix is None or file.name[0] == "." or kinds.extension(file.name) not in kinds.IMAGES:
+        if prefix is None or file.name[0] == "." or not kinds.is_image(file):
             return None
         return None if self._is_excluded(prefix + file.name) else prefix + file.name
 

@@ -2,12 +2,10 @@
 
 import io
 import re
-import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-import numpy as np
 from PIL import ExifTags, Image
 
 from fewtag.core.errors import UnreadableImageError, needs_extra
@@ -20,8 +18,6 @@ _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b
 _HEIF_TURN = re.compile(rb"\x00\x00\x00\x09(?:irot[\x01-\x03]|imir)")
 _ORIENTATION_OF_RAW_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)
 _SMALLEST_USEFUL_PREVIEW = 224
-_OTHER_BYTE_ORDER = {"L": "B", "B": "L", "N": "B" if sys.byteorder == "little" else "L"}
-_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[LBN]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +30,6 @@ class Stored:
     orientation: int
     """The EXIF orientation that is still to be applied."""
     taken_at: float | None
-    deep: np.ndarray | None = None
-    """The 16-bit values of a colour image that uses at most 14 of the bits."""
 
 
 def load(data: bytes | Image.Image, name: str, side: int) -> Stored:
@@ -43,10 +37,10 @@ def load(data: bytes | Image.Image, name: str, side: int) -> Stored:
     if isinstance(data, Image.Image):
         check_pixels(data.size)
         image = data.copy()  # It is the caller's, and later steps change its metadata.
-        return _with_exif(image, image.size)
+        return with_exif(image, image.size)
     extension = kinds.extension(name)
     if data.startswith(jpeg.SIGNATURE):
-        return _with_exif(*jpeg.load_jpeg(data, side))
+        return with_exif(*jpeg.load_jpeg(data, side))
     if extension in kinds.RAW:
         return _load_raw(data, side)
     if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS and b"avif" not in data[12:40]:
@@ -54,36 +48,13 @@ def load(data: bytes | Image.Image, name: str, side: int) -> Stored:
     try:
         image = Image.open(io.BytesIO(data), formats=_PILLOW_FORMATS)
     except Image.UnidentifiedImageError:
-        if extension in kinds.UNREAD:
-            raise UnreadableImageError(f"fewtag does not read .{extension} files") from None
-        raise UnreadableImageError("not an image, or damaged at its start") from None
+        reason = kinds.why_unread(name) or "not an image, or damaged at its start"
+        raise UnreadableImageError(reason) from None
     if image.format == "TIFF" and ExifTags.Base.DNGVersion in image.getexif():
         return _load_raw(data, side)
     check_pixels(image.size)
-    is_deep = image.tile and all(_DEEP_COLOUR.fullmatch(_raw_mode(t.args)) for t in image.tile)
     image.load()
-    return replace(
-        _with_exif(image, image.size), deep=_dim_values(image, data) if is_deep else None
-    )
-
-
-def _dim_values(image: Image.Image, data: bytes) -> np.ndarray | None:
-    """Pillow keeps each value's high byte. Told the other byte order, it keeps the low one."""
-    high = np.asarray(image)[..., :3]
-    if high.max() >= 1 << 6:
-        return None
-    low = Image.open(io.BytesIO(data), formats=_PILLOW_FORMATS)
-    for number, tile in enumerate(low.tile):
-        mode = _raw_mode(tile.args)
-        mode = mode[:-1] + _OTHER_BYTE_ORDER[mode[-1]]
-        low.tile[number] = tile._replace(
-            args=(mode, *tile.args[1:]) if isinstance(tile.args, tuple) else mode
-        )
-    return high.astype(np.uint16) << 8 | np.asarray(low)[..., :3]
-
-
-def _raw_mode(arguments: object) -> str:
-    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
+    return with_exif(image, image.size)
 
 
 def _load_heif(data: bytes, side: int) -> Stored:
@@ -98,7 +69,7 @@ def _load_heif(data: bytes, side: int) -> Stored:
     image.draft(None, (side, side))
     check_pixels(image.size)
     image.load()
-    return replace(_with_exif(image, size), orientation=orientation)
+    return replace(with_exif(image, size), orientation=orientation)
 
 
 def _load_raw(data: bytes, side: int) -> Stored:
@@ -123,7 +94,7 @@ def _load_raw(data: bytes, side: int) -> Stored:
             image = Image.fromarray(
                 raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0)
             )
-    stored = _with_exif(image, (sizes.width, sizes.height))
+    stored = with_exif(image, (sizes.width, sizes.height))
     return replace(
         stored,
         orientation=_ORIENTATION_OF_RAW_FLIP[sizes.flip & 7],
@@ -140,7 +111,7 @@ def _raw_taken_at(data: bytes) -> float | None:
     return None
 
 
-def _with_exif(image: Image.Image, size: tuple[int, int]) -> Stored:
+def with_exif(image: Image.Image, size: tuple[int, int]) -> Stored:
     orientation, taken_at = 1, None
     # Damaged EXIF fails in many ways, and the pixels are good all the same.
     with suppress(Exception):

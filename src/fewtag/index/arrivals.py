@@ -7,8 +7,11 @@ from fewtag.core.records import FoundFile, Problem
 from fewtag.formats.xmp.names import FolderListing, by_folder
 from fewtag.images.clips.live_photos import companions
 from fewtag.images.find import excluder
-from fewtag.index.encoding import read_with, start_worker
+from fewtag.images.rendering import Rendering
+from fewtag.index.encoding import Encoded, read_with, start_worker
 from fewtag.index.items import ItemTable, Scope, load_items
+from fewtag.index.upgrading import upgrade_identities
+from fewtag.index.windows import ensure_windows
 from fewtag.index.worker import Worker
 from fewtag.project.workspace import Workspace
 from fewtag.store.catalogue import FileEntry
@@ -20,6 +23,7 @@ class ArrivalEncoder:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._worker: Worker | None = None
+        self._rendering: Rendering | None = None
 
     def encode(
         self, found: Sequence[FoundFile]
@@ -31,10 +35,19 @@ class ArrivalEncoder:
         def scope() -> Scope:
             return Scope([catalogue.entry(file.path) for file in found], {}, [], set(), 0)
 
-        self._worker = self._worker or start_worker(workspace)
-        outcome = read_with(workspace, self._worker, load_items(workspace, scope()).pending)
+        outcome = self._read(load_items(workspace, scope()).pending)
+        if ensure_windows(workspace, scope(), is_read=True):
+            failed = {problem.path for problem in outcome.skipped}
+            pending = [x for x in load_items(workspace, scope()).pending if x.path not in failed]
+            outcome.skipped += self._read(pending).skipped
         read = scope()
         return load_items(workspace, read), read.files, [*outcome.skipped, *outcome.replaced]
+
+    def _read(self, files: list[FileEntry]) -> Encoded:
+        if self._worker is None or self._rendering != self._workspace.rendering:
+            self.close()
+            self._worker, self._rendering = start_worker(self._workspace), self._workspace.rendering
+        return read_with(self._workspace, self._worker, files)
 
     def close(self) -> None:
         if self._worker:
@@ -46,6 +59,7 @@ def record_arrivals(workspace: Workspace, found: Sequence[FoundFile]) -> list[Fo
     found = _with_namesakes(workspace, found)
     paired = companions(workspace.folder, (x.path for x in found))
     workspace.catalogue.record_arrivals(found, paired)
+    upgrade_identities(workspace)
     return found
 
 

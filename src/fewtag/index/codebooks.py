@@ -62,8 +62,8 @@ def _images(workspace: Workspace, scope: Scope) -> Iterator[Image]:
     for file in in_reading_order(files, scope._replace(labelled=set()), workspace.options.seed):
         boxes = scope.boxes_of(file.photo)
         try:
-            path = workspace.folder / file.path
-            picture = read_picture(path, workspace.encoder.side, [b for b in boxes if b])
+            path, side = workspace.folder / file.path, workspace.encoder.side
+            picture = read_picture(path, side, [b for b in boxes if b], 0, workspace.rendering)
         except UnreadableImageError:
             continue  # It is reported when its turn comes to be encoded.
         for box in boxes:

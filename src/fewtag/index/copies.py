@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from fewtag.core.errors import UnreadableImageError
-from fewtag.images.decode import decode, read_file
 from fewtag.images.kinds import is_clip
+from fewtag.images.pictures import read_picture
 from fewtag.index.items import ItemTable
 
 _CELLS = 24
@@ -25,10 +25,11 @@ def copy_check(folder: Path, table: ItemTable) -> Callable[[int, int], bool]:
     def cells(row: int) -> tuple[np.ndarray, float] | None:
         """The colour of each cell, and by how much that of a copy may differ."""
         path, box = table.files[row].path, table.items[row].box
-        if is_clip(path):
+        if is_clip(path) or table.files[row].pages > 1:
             return None  # Two clips of one camera can differ in a single frame.
         try:
-            picture = decode(read_file(folder / path), path, _DECODED_SIDE, [box] if box else [])
+            boxes = [box] if box else []
+            picture = read_picture(folder / path, _DECODED_SIDE, boxes, 0, table.rendering)
         except UnreadableImageError:
             return None
         image = picture.crop(box) if box else picture.image

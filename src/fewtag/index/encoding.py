@@ -1,14 +1,17 @@
 """Scanning the folder, and encoding whatever the cache lacks."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cache
 
 from fewtag.core.errors import InputError
 from fewtag.core.files import cache_folder
 from fewtag.core.records import Problem
 from fewtag.formats.read.bulk import collector_paused
 from fewtag.images.clips.live_photos import companions
+from fewtag.images.rendering import SAMPLE_SIZE
 from fewtag.index.codebooks import ensure_codebook
 from fewtag.index.items import (
     ItemTable,
@@ -21,6 +24,8 @@ from fewtag.index.pool import run_tasks
 from fewtag.index.quick_advice import QuickAdvice
 from fewtag.index.reading import FileResult, FileTask, Job
 from fewtag.index.times.resolving import settle_times
+from fewtag.index.upgrading import upgrade_identities
+from fewtag.index.windows import ensure_windows, note_unseen_bands
 from fewtag.index.worker import Worker
 from fewtag.project.workspace import Workspace
 from fewtag.store.catalogue import FileEntry
@@ -48,13 +53,14 @@ class Scanned:
 
 @collector_paused()
 def scan(workspace: Workspace) -> Scanned:
-    """Walk the folder and update the catalogue, decoding no image."""
+    """Walk the folder and update the catalogue. Files are read only to upgrade an older state."""
     found, skipped = workspace.find_files(workspace.options.exclude)
     if not found:
         example = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
         place = "the list" if workspace.listed else workspace.folder
         raise InputError(f"there are no images in {place}{example}")
     workspace.catalogue.record_scan(found, companions(workspace.folder, (x.path for x in found)))
+    upgrade_identities(workspace)
     settle_times(workspace)
     return Scanned(len(found), skipped)
 
@@ -66,21 +72,31 @@ def encode(workspace: Workspace, scheduler: str | None = None) -> tuple[Encoded,
     workspace.remember()
     if scope.left_out:
         workspace.progress.note(f"The limit leaves out {scope.left_out:,} images.")
-    outcome, tried = Encoded(), set[tuple[str, int]]()
+    outcome, tried = Encoded(), set[tuple[str, int, bytes]]()
+    ensure_windows(workspace, scope, is_read=all(x.pixels or x.companion for x in scope.files))
     table = load_items(workspace, scope)
     _check_cache(workspace, table)
-    # Reading a renamed file can reveal boxes of its photo that still need a vector.
-    while pending := [f for f in table.pending if (f.path, f.photo) not in tried]:
-        tried.update((file.path, file.photo) for file in pending)
-        del table  # A million vectors should not be held twice.
-        _read_files(workspace, scope, pending, scheduler, outcome)
-        scope = find_scope(workspace)
+    # Reading a file can show that it awaits a window or, if renamed, that its photo has boxes.
+    while True:
+        rendering = table.rendering
+        lacks_window, key = cache(rendering.lacks_window), cache(rendering.key)
+        ready = (file for file in table.pending if not lacks_window(file.kind))
+        if pending := [x for x in ready if (x.path, x.photo, key(x.kind)) not in tried]:
+            del table  # A million vectors should not be held twice.
+            read = _read_files(workspace, scope, pending, scheduler, outcome)
+            tried.update((file.path, file.photo, key(file.kind)) for file in read)
+            scope = find_scope(workspace)
+            ensure_windows(workspace, scope, is_read=len(read) == len(pending))
+        elif not ensure_windows(workspace, scope, is_read=True):
+            break
         table = load_items(workspace, scope)
     outcome.skipped = sorted({*outcome.skipped, *table.empty_boxes})
     if not table.items:
         example = " ({}: {})".format(*outcome.skipped[0]) if outcome.skipped else ""
         place = "the list" if workspace.listed else workspace.folder
         raise InputError(f"no image in {place} could be read{example}")
+    if outcome.encoded and not workspace.options.bands:
+        note_unseen_bands(workspace, table)
     outcome.encoded = min(outcome.encoded, table.images)
     outcome.cached = table.images - outcome.encoded
     return outcome, table
@@ -128,27 +144,38 @@ def _read_files(
     files: list[FileEntry],
     scheduler: str | None,
     outcome: Encoded,
-) -> None:
+) -> list[FileEntry]:
+    """Gives those that were read. It stops once there is a sample for a missing window."""
+    job, read, waiting = _job(workspace), list[FileEntry](), Counter[str]()
+
     def tasks() -> Iterator[FileTask]:
         for file in in_reading_order(files, scope, workspace.options.seed):
+            if waiting and max(waiting.values()) >= SAMPLE_SIZE:
+                return
+            read.append(file)
             lookalikes = workspace.catalogue.same_sized(file.path)
             yield FileTask(file.path, scope.boxes_of(file.photo), lookalikes)
 
     workspace.progress.start("Encoding", len(files))
     revision = workspace.catalogue.revision
-    batches = run_tasks(_job(workspace), tasks(), jobs=workspace.jobs, scheduler=scheduler)
+    batches = run_tasks(job, tasks(), jobs=workspace.jobs, scheduler=scheduler)
     advice = QuickAdvice(workspace.encoder, len(files), workspace.progress)
     with closing(batches):
         for results in batches:
             _store(workspace, results, outcome)
+            waiting.update(
+                x.identity.kind for x in results if x.identity and job.must_wait(x.identity)
+            )
             workspace.progress.advance(len(results))
             advice.observe(results)
     if workspace.catalogue.revision != revision:
         settle_times(workspace)
+    return read
 
 
 def _job(workspace: Workspace) -> Job:
-    return Job(workspace.folder, workspace.extractor, workspace.cache)
+    parts = workspace.folder, workspace.extractor, workspace.cache
+    return Job(*parts, rendering=workspace.rendering, awaits_windows=True)
 
 
 def _store(workspace: Workspace, results: list[FileResult], outcome: Encoded) -> None:

@@ -11,6 +11,7 @@ from fewtag.core.features import PATCHES, Features
 from fewtag.core.records import Area, Box, Item, Problem
 from fewtag.formats.read.bulk import collector_paused
 from fewtag.images.kinds import is_clip
+from fewtag.images.rendering import AS_EACH_FILE_IS, Rendering
 from fewtag.project.workspace import Workspace
 from fewtag.store.catalogue import FileEntry
 from fewtag.store.database import box_text
@@ -59,6 +60,8 @@ class ItemTable:
     """By path, the files that were searched for regions, whether or not any was found."""
     files_revision: int = 0
     """The catalogue's, just before the files were listed."""
+    rendering: Rendering = AS_EACH_FILE_IS
+    """How stacks and deep pictures were shown to the encoder."""
 
     @cached_property
     def row_of(self) -> dict[Item, int]:
@@ -81,7 +84,9 @@ class ItemTable:
         return Box(*np.hstack([np.floor(corners[0]), np.ceil(corners[1])]).astype(int).tolist())
 
     def frame_times(self, row: int) -> list[float]:
-        """The seconds of a clip's encoded frames. Empty for a photo, and at the detail "whole"."""
+        """A stack's pages, or the seconds of a clip's frames that have patches."""
+        if (pages := self.files[row].pages) > 1:
+            return list(range(1, pages + 1))
         if not (PATCHES in self.features and is_clip(self.files[row].path)):
             return []
         times = self.features.read(PATCHES, [row]).views["time"]
@@ -150,8 +155,16 @@ def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
     firsts = np.unique(np.fromiter((file.photo for file in read), int), return_index=True)[1]
     primary = _picked(read, np.sort(firsts))
     files, boxes, empty_boxes = _described(primary, scope)
-    keys = [vector_key(f.pixels or b"", box) for f, box in zip(files, boxes, strict=True)]
+    rendering = workspace.rendering
+    shown = {kind: rendering.key(kind) for kind in {file.kind for file in files}}
+    keys = [
+        vector_key((file.pixels or b"") + shown[file.kind], box)
+        for file, box in zip(files, boxes, strict=True)
+    ]
     order = np.argsort(np.array([file.pixels for file in files], "S8").view(">u8"), kind="stable")
+    if lacking := set(filter(rendering.lacks_window, shown)):
+        # Outside a collection such a file is shown by its own range, and that may be in the cache.
+        keys = [b"" if file.kind in lacking else key for file, key in zip(files, keys, strict=True)]
     found, features = workspace.cache.get(_copied(keys, order))
 
     pending = {f.path: f for f in scope.files if f.pixels is None and not f.companion}
@@ -167,7 +180,7 @@ def load_items(workspace: Workspace, scope: Scope) -> ItemTable:
         # An image whose boxes all lie outside it is a problem to report, and not an empty one.
         searched = [x for x in searched if x.photo in with_items or not scope.boxes_of(x.photo)]
         images += sum(not (x.companion or x.photo in with_items) for x in searched)
-    rest = list(pending.values()), empty_boxes, searched, scope.files_revision
+    rest = list(pending.values()), empty_boxes, searched, scope.files_revision, rendering
     return ItemTable(items, files, features, paths, rows, images, *rest)
 
 

@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL.Image import Image
 
 from fewtag.core.errors import UnreadableImageError
@@ -15,15 +17,22 @@ from fewtag.core.records import Box
 from fewtag.encode.extractor import Extractor
 from fewtag.encode.views import Frames
 from fewtag.images.clips.sampling import index_clip, sample_frames
-from fewtag.images.decode import Picture, decode, read_file
+from fewtag.images.decode import Picture, side_needed
 from fewtag.images.kinds import is_clip
 from fewtag.images.metadata import plain_time
-from fewtag.images.pictures import frame_side
+from fewtag.images.pictures import frame_side, read_ordinary
+from fewtag.images.rendering import AS_EACH_FILE_IS, Rendering
+from fewtag.images.stacks.base import Stack
+from fewtag.images.stacks.describing import Description, describe
+from fewtag.images.stacks.drawing import sample_pages
+from fewtag.images.stacks.opening import Source, in_memory, open_stack
 from fewtag.store.catalogue import Identity
 from fewtag.store.vectors import FeatureCache, vector_key
 
 # Decoded images are looked up and encoded together, unless they add up to more than this.
 _PIXELS_HELD = 16_000_000
+_LARGEST_HASHED = 256_000_000
+"""Of a larger file, such as a slide, only the samples that are read are hashed."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,15 @@ class Job:
     """Workers only read it. None if they cannot see it."""
     prepare_only: bool = False
     """Leave the encoding to the process that has the GPU."""
+    rendering: Rendering = AS_EACH_FILE_IS
+    awaits_windows: bool = False
+    """Only measure a deep file whose kind has no window yet, rather than show it by its own."""
+
+    def key_of(self, identity: Identity, box: Box | None = None) -> bytes:
+        return vector_key(identity.pixels + self.rendering.key(identity.kind), box)
+
+    def must_wait(self, identity: Identity) -> bool:
+        return self.awaits_windows and self.rendering.lacks_window(identity.kind)
 
 
 class FileTask(NamedTuple):
@@ -44,8 +62,11 @@ class FileTask(NamedTuple):
     """What to encode; None is the whole image."""
     lookalikes: Sequence[Identity] = ()
     """Known files of the same size. If it is one of them, it need not be decoded."""
-    content: bytes | Image | None = None
+    content: bytes | Image | np.ndarray | None = None
     """An image that is in memory already, of which `path` is only the name."""
+
+    def source(self, folder: Path) -> Source:
+        return folder / self.path if self.content is None else self.content
 
 
 @dataclass(eq=False)
@@ -93,18 +114,49 @@ def encode_prepared(job: Job, results: Iterable[FileResult]) -> None:
         result.encoded[key] = packed
 
 
+def stack_identity(source: Source, stack: Stack, description: Description) -> Identity:
+    pixels, kind, measurement = description
+    digest, measured = _digest(source) or pixels, measurement and str(measurement)
+    return Identity(digest, pixels, *stack.size, None, kind, stack.pages, measured)
+
+
+def _digest(source: Source) -> bytes:
+    """Of the file. Empty for an image that has none, and for a very large file."""
+    if isinstance(source, bytes):
+        return hashlib.sha256(source).digest()[:16]
+    if isinstance(source, Path):
+        with suppress(OSError), source.open("rb") as file:
+            if source.stat().st_size <= _LARGEST_HASHED:
+                return hashlib.file_digest(file, "sha256").digest()[:16]
+    return b""
+
+
 def _read_photo(
     job: Job, task: FileTask, result: FileResult
 ) -> tuple[Identity, dict[bytes, Frames]]:
-    data = read_file(job.folder / task.path) if task.content is None else task.content
-    digest = hashlib.sha256(data).digest()[:16] if isinstance(data, bytes) else b""
-    result.stated_time = plain_time(data, task.path) if isinstance(data, bytes) else ""
+    source = in_memory(task.source(job.folder))
+    digest, boxes = _digest(source), [box for box in task.boxes if box]
+    if not isinstance(source, Path):  # Of a large file, the header is read later.
+        result.stated_time = plain_time(source, task.path) if isinstance(source, bytes) else ""
     for known in task.lookalikes:
-        if known.digest == digest and all(_cached(job, list(_wanted(task, known)))):
+        if known.digest == digest and _needs_no_pictures(job, task, known):
             return known, {}
-    picture = decode(data, task.path, job.extractor.side, [box for box in task.boxes if box])
-    identity = Identity(digest, picture.pixels, *picture.size, picture.taken_at)
-    return identity, _crops(task, identity, {None: picture})
+    with open_stack(source, task.path) as stack:
+        if stack is None:
+            picture, kind = read_ordinary(
+                source, task.path, job.extractor.side, boxes, job.rendering
+            )
+            identity = Identity(
+                digest or picture.pixels, picture.pixels, *picture.size, picture.taken_at, kind
+            )
+            return identity, _crops(job, task, identity, {None: picture})
+        description = describe(stack, task.path)
+        identity = stack_identity(source, stack, description)
+        if _needs_no_pictures(job, task, identity):
+            return identity, {}
+        side = side_needed(stack.size, job.extractor.side, boxes)
+        pages = sample_pages(stack, task.path, description, job.rendering, side)
+    return identity, _crops(job, task, identity, _as_pictures(pages, stack.size))
 
 
 def _read_clip(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]:
@@ -112,30 +164,36 @@ def _read_clip(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]
         raise UnreadableImageError("a clip is read from its file: give its path")
     index = index_clip(job.folder / task.path, task.path)
     identity = Identity(index.digest, index.pixels, *index.size, index.taken_at)
-    if all(_cached(job, list(_wanted(task, identity)))):
+    if _needs_no_pictures(job, task, identity):
         return identity, {}
     side = frame_side(job.extractor.side, [x for x in task.boxes if x])
-    frames = sample_frames(index, side).items()
-    return identity, _crops(
-        task, identity, {t: Picture(x, index.size, None, b"") for t, x in frames}
-    )
+    frames = sample_frames(index, side)
+    return identity, _crops(job, task, identity, _as_pictures(frames, index.size))
+
+
+def _as_pictures(frames: Mapping[Any, Image], size: tuple[int, int]) -> dict[float | None, Picture]:
+    return {time: Picture(image, size, None, b"") for time, image in frames.items()}
+
+
+def _needs_no_pictures(job: Job, task: FileTask, identity: Identity) -> bool:
+    return job.must_wait(identity) or all(_cached(job, list(_wanted(job, task, identity))))
 
 
 def _crops(
-    task: FileTask, identity: Identity, pictures: Mapping[float | None, Picture]
+    job: Job, task: FileTask, identity: Identity, pictures: Mapping[float | None, Picture]
 ) -> dict[bytes, Frames]:
     return {
         key: {time: (box and x.crop(box)) or x.image for time, x in pictures.items()}
-        for key, box in _wanted(task, identity).items()
+        for key, box in _wanted(job, task, identity).items()
     }
 
 
-def _wanted(task: FileTask, identity: Identity) -> dict[bytes, Box | None]:
+def _wanted(job: Job, task: FileTask, identity: Identity) -> dict[bytes, Box | None]:
     wanted: dict[bytes, Box | None] = {}
     for box in task.boxes:
         clipped = box and box.clipped(identity.width, identity.height)
         if clipped or not box:
-            wanted[vector_key(identity.pixels, clipped)] = clipped
+            wanted[job.key_of(identity, clipped)] = clipped
     return wanted
 
 

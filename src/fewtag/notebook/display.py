@@ -8,18 +8,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from PIL.Image import Image
-
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.records import Box, GivenTag, LocatedTag, TaggedItem
-from fewtag.images.decode import decode
-from fewtag.images.thumbnails import thumbnail, thumbnail_of
+from fewtag.images.pictures.thumbnails import thumbnail
+from fewtag.images.rendering import Rendering
+from fewtag.images.stacks.opening import Source
 from fewtag.index.reading import FileTask
 from fewtag.learn.records import Quality
 from fewtag.pipeline.evaluating import Evaluation
 from fewtag.pipeline.predicting import Predictions
 from fewtag.pipeline.searching import Match
 from fewtag.pipeline.suggesting import Suggestion
+from fewtag.project.workspace import Workspace
 
 MOST_PICTURES = 24
 _SIDE = 144
@@ -29,7 +29,7 @@ Record = TypeVar("Record")
 
 class _Figure(NamedTuple):
     name: str
-    source: Path | bytes | Image
+    source: Source
     box: Box | None
     lines: Sequence[tuple[str, str]]
     """Each a text, and a figure beside it."""
@@ -38,15 +38,17 @@ class _Figure(NamedTuple):
 class _ShownList(list[Any]):
     """Pickled, it is a plain list, so that no image travels with it."""
 
-    def __init__(self, values: Iterable[Any], figures: Sequence[_Figure], total: int) -> None:
+    def __init__(
+        self, values: Iterable[Any], figures: Sequence[_Figure], total: int, rendering: Rendering
+    ) -> None:
         super().__init__(values)
-        self._figures, self._total = figures, total
+        self._figures, self._total, self._rendering = figures, total, rendering
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
 
     def _repr_html_(self) -> str:
-        return _gallery(self._figures, self._total)
+        return _gallery(self._figures, self._total, self._rendering)
 
 
 class _ShownPredictions(Iterator[TaggedItem]):
@@ -64,7 +66,8 @@ class _ShownPredictions(Iterator[TaggedItem]):
             _Figure(item.path, self._folder / item.path, item.box, _tag_lines(item.tags))
             for item in islice(self._predictions.tagged(), MOST_PICTURES)
         ]
-        return _gallery(figures, len(self._predictions.table.line_rows))
+        table = self._predictions.table
+        return _gallery(figures, len(table.line_rows), table.rendering)
 
 
 def shown_predictions(
@@ -74,28 +77,33 @@ def shown_predictions(
 
 
 def shown_tags(
-    names: list[Any], first: Sequence[FileTask], given: Sequence[Sequence[GivenTag]]
+    names: list[Any],
+    first: Sequence[FileTask],
+    given: Sequence[Sequence[GivenTag]],
+    rendering: Rendering,
 ) -> list[Any]:
     """A tagger's result, with the first of its images."""
     figures = [
-        _Figure(task.path, task.content or Path(task.path), None, _tag_lines(tags))
+        _Figure(task.path, task.source(Path()), None, _tag_lines(tags))
         for task, tags in zip(first, given, strict=False)
     ]
-    return _ShownList(names, figures, len(given))
+    return _ShownList(names, figures, len(given), rendering)
 
 
-def shown_matches(folder: Path, matches: list[Match]) -> list[Match]:
+def shown_matches(workspace: Workspace, matches: list[Match]) -> list[Match]:
     figures = [
-        _Figure(match.path, folder / match.path, match.box, [("score", f"{match.score:.2f}")])
+        _Figure(
+            match.path, workspace.folder / match.path, match.box, [("score", f"{match.score:.2f}")]
+        )
         for match in matches[:MOST_PICTURES]
     ]
-    return _ShownList(matches, figures, len(matches))
+    return _ShownList(matches, figures, len(matches), workspace.rendering)
 
 
-def shown_suggestions(folder: Path, picks: list[Suggestion]) -> list[Suggestion]:
+def shown_suggestions(workspace: Workspace, picks: list[Suggestion]) -> list[Suggestion]:
     """All of them, as they are there to be labelled."""
-    figures = [_Figure(pick.path, folder / pick.path, pick.box, []) for pick in picks]
-    return _ShownList(picks, figures, len(picks))
+    figures = [_Figure(pick.path, workspace.folder / pick.path, pick.box, []) for pick in picks]
+    return _ShownList(picks, figures, len(picks), workspace.rendering)
 
 
 def shown_quality(quality: Quality, names: Sequence[str]) -> Quality:
@@ -118,17 +126,16 @@ def _tag_lines(tags: Sequence[GivenTag | LocatedTag]) -> list[tuple[str, str]]:
     return lines or [("", "no tag")]
 
 
-def _gallery(figures: Sequence[_Figure], total: int) -> str:
-    return _render("gallery", [(figure, _picture(figure)) for figure in figures], total, _SIDE)
+def _gallery(figures: Sequence[_Figure], total: int, rendering: Rendering) -> str:
+    return _render(
+        "gallery", [(figure, _picture(figure, rendering)) for figure in figures], total, _SIDE
+    )
 
 
-def _picture(figure: _Figure) -> str:
+def _picture(figure: _Figure, rendering: Rendering) -> str:
     """A base64 JPEG; empty for a file that can no longer be read."""
     try:
-        if isinstance(figure.source, Path):
-            jpeg = thumbnail(figure.source, _SIDE, figure.box)
-        else:
-            jpeg = thumbnail_of(decode(figure.source, figure.name, _SIDE), _SIDE)
+        jpeg = thumbnail(figure.source, _SIDE, figure.box, 0, rendering, figure.name)
     except UnreadableImageError:
         return ""
     return base64.b64encode(jpeg).decode()

@@ -14,10 +14,17 @@ from fewtag.formats.read.sources.label_files import is_part_of
 from fewtag.formats.write.outputs import set_byte_order_mark
 from fewtag.images.kinds import IMAGES, extension
 from fewtag.labels.imports.sources import place_of, source_name
+from fewtag.pipeline.kept_model import advice_to_keep_model
 from fewtag.project.workspace import Workspace
 from fewtag.store.outputs import OutputLog, share_table
 
-_STATE_FILES = ("state.", "summary.safetensors", "codebook-", "earlier-model.")
+_STATE_FILES = (
+    "state.",
+    "summary.safetensors",
+    "codebook-",
+    "windows.safetensors",
+    "earlier-model.",
+)
 
 
 def check_destinations(
@@ -81,7 +88,8 @@ def writing(
         backup = _back_up(path)
         note = f"{path} was edited, or is not fewtag's: it is kept as {backup}."
         if _held_guesses(workspace, path) and not _was_imported(workspace, path):
-            note += f" To learn from its corrections, pass --labels {backup}"
+            flags = f"--labels {backup}{advice_to_keep_model(workspace)}"
+            note += f" To learn from its corrections, pass {flags}"
         workspace.progress.note(note)
     try:
         yield path

@@ -193,6 +193,7 @@ def _make_model(
         no_evidence=no_evidence,
         unfit_names=[] if fit.names_fit else sorted(untaught.difference(unnamed)),
         detail=workspace.detail if PATCHES in fit.scorer.blocks or encoder.is_quick else "whole",
+        rendering=table.rendering,
     )
     return Trained(model, fit, labels, summary, names)
 

@@ -12,6 +12,7 @@ from fewtag.core.exclusion import NO_GROUPS, TagGroup, TagGroups
 from fewtag.core.features import Features
 from fewtag.core.hierarchy import Hierarchy
 from fewtag.core.records import Tag
+from fewtag.images.rendering import AS_EACH_FILE_IS, Rendering
 from fewtag.learn.evaluation.held_out import HeldOut
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.model.scorer import KINDS
@@ -53,6 +54,8 @@ class Model:
     """What `quality` was counted on, so that it can be counted again at other thresholds."""
     unsure_from: np.ndarray | None = None
     """(m,) the thresholds at the best F1, which stricter ones may have replaced."""
+    rendering: Rendering = AS_EACH_FILE_IS
+    """The bands and windows with which it saw stacks and deep pictures."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -127,6 +130,7 @@ def write_model(model: Model, path: Path) -> None:
         "groups": [group._asdict() for group in model.groups],
         "scorer": model.scorer.kind,
         "quality": asdict(model.quality),
+        "rendering": vars(model.rendering),
         "rankings": model.rankings,
         "no_evidence": model.no_evidence,
         "unfit_names": model.unfit_names,
@@ -160,6 +164,7 @@ def read_model(path: Path) -> Model:
         quality=quality_from(description["quality"]),
         groups=TagGroups([tag["name"] for tag in description["tags"]], groups),
         rankings={tag: YesRanking(*its) for tag, its in description.get("rankings", {}).items()},
+        rendering=Rendering.from_json(description.get("rendering", {})),
         no_evidence=description.get("no_evidence", []),
         unfit_names=description.get("unfit_names", []),
         held_out=HeldOut(**held_out) if held_out else None,

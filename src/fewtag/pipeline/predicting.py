@@ -14,6 +14,7 @@ from fewtag.labels.boxes import whole_image_lines
 from fewtag.labels.current import CurrentLabels
 from fewtag.learn.records import UNKNOWN
 from fewtag.pipeline.model import Model
+from fewtag.store.catalogue import FileEntry
 
 _SCORES_PER_CHUNK = 1_000_000
 _ROWS_PER_CHUNK = 8_192
@@ -100,10 +101,8 @@ class Predictions:
             )
             if evidence:
                 places = self.evidence(rows[lines], columns)
-                tags = [
-                    LocatedTag(*tag[:3], *(place if place and not tag.by_person else (None, None)))
-                    for tag, place in zip(tags, places, strict=True)
-                ]
+                files = (self.table.files[row] for row in rows[lines].tolist())
+                tags = list(map(_located, tags, places, files))
             unsure = self._unsure(probabilities, answers)
             ends = np.searchsorted(lines, np.arange(len(rows) + 1)).tolist()
             for line, (path, row) in enumerate(zip(paths, rows.tolist(), strict=True)):
@@ -124,3 +123,11 @@ class Predictions:
         paths = iter(self.table.line_paths)
         for rows in in_chunks(self.table.line_rows, len(self.model.tags)):
             yield list(islice(paths, len(rows))), rows, self.probabilities(rows)
+
+
+def _located(tag: GivenTag | LocatedTag, place: Place | None, file: FileEntry) -> LocatedTag:
+    if place is None or tag.by_person:
+        return LocatedTag(*tag[:3])
+    if file.pages > 1:
+        return LocatedTag(*tag[:3], place.box, page=round(place.time or 1))
+    return LocatedTag(*tag[:3], *place)

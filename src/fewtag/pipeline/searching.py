@@ -131,7 +131,7 @@ def find_example(
             return table.features.take([row]), row
         image = workspace.folder / (inside if photo is None else workspace.catalogue.path_of(photo))
     try:
-        picture = read_picture(image, workspace.encoder.side)
+        picture = read_picture(image, workspace.encoder.side, rendering=workspace.rendering)
     except UnreadableImageError as error:
         raise InputError(f"{image}: {error}") from error
     return workspace.extractor.features_of([picture.image]), None

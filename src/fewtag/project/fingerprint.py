@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from enum import Flag, auto
 from pathlib import Path
 
+from fewtag.images.rendering import AS_EACH_FILE_IS
 from fewtag.project.options import REMEMBERED
 from fewtag.project.workspace import Workspace
 
@@ -42,6 +43,8 @@ def _values(workspace: Workspace, inputs: Input) -> Iterator[object]:
     options = workspace.options
     if Input.FEATURES in inputs:
         yield workspace.extractor.key
+        if (rendering := workspace.rendering) != AS_EACH_FILE_IS:
+            yield vars(rendering)
     if Input.FILES in inputs:
         yield workspace.catalogue.revision
     if Input.ANSWERS in inputs:

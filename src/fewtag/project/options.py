@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from fewtag.core.errors import InputError
 from fewtag.core.tags import clean_tag
+from fewtag.images.choices import as_text, parse_bands, parse_window
 from fewtag.images.zones import parse_clock, parse_zone
 from fewtag.project.declaration import Lifetime, Option, declared_in, did_you_mean, option
 
@@ -85,6 +86,14 @@ class Options:
         None, "Leave out a detector's boxes below this confidence, when --regions is read. For "
         "MegaDetector the default is the cut that its file states, or 0.2.", "tag review", IMAGES,
         metavar="P", check=_confidence)
+    bands: str | None = option(
+        None, "The bands or channels of TIFFs and other deep files to show as red, green and blue, "
+        "counted from 1. A single one is shown as grey.", "tag suggest review", IMAGES,
+        metavar="N,N,N", check=lambda text: as_text(parse_bands(text)))
+    window: str | None = option(
+        None, "The values to show as black and as white, in files of more than 8 bits. By default "
+        "they are taken from a sample of the files.", "tag suggest review", IMAGES,
+        metavar="LOW,HIGH", check=lambda text: as_text(parse_window(text)))
     timezone: str | None = option(
         None, "The zone of the cameras' clocks, such as Europe/Madrid or +02:00, for files that "
         "state none.", "tag export", IMAGES, metavar="ZONE", check=_zone)

@@ -28,9 +28,13 @@ _OPTIONS, _CONFIG = "options", "config"
 _LAST_EXPORT = "last_export"
 """Where version 0.1 kept the options of keyword exports."""
 _NO_MODEL = {"model_folder": None, "fixed_model": False, "earlier_model": None, "model_file": None}
-_RELOADED = [name for name, option in REMEMBERED.items() if option.group != ENCODER]
+_RELOADED = [
+    name
+    for name, option in REMEMBERED.items()
+    if option.group != ENCODER and name not in ("bands", "window")
+]
 _RELOADED.remove("method")
-"""A process that is running keeps its encoder and its method."""
+"""A process that is running keeps its encoder, its bands and window, and its method."""
 
 
 class Settings:

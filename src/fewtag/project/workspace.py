@@ -16,12 +16,15 @@ from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.extractor import Extractor
 from fewtag.encode.registry import open_encoder
 from fewtag.images import masks
+from fewtag.images.choices import parse_bands, parse_window
 from fewtag.images.find import find_images
 from fewtag.images.listing import find_listed
+from fewtag.images.rendering import Rendering
 from fewtag.project.devices import open_where_it_ran, remember_device
 from fewtag.project.options import Options
 from fewtag.project.settings import Settings
 from fewtag.project.text_vectors import embed_texts
+from fewtag.project.windows import read_windows
 from fewtag.store.catalogue import Catalogue
 from fewtag.store.database import Database
 from fewtag.store.location import default_state
@@ -52,7 +55,7 @@ class Workspace:
         self.log = AnswerLog(self.database)
         self.settings = Settings(self.database)
         self.model_files = self.state
-        """The folder of the fitted model and the codebooks. A trial has its own."""
+        """The folder of the fitted model, the codebooks and the windows. A trial has its own."""
         self.listed: list[str] | None = None
         """The files, if they are these and not all that the folder holds."""
         self.masks: dict[str, str | None] = {}
@@ -119,6 +122,12 @@ class Workspace:
         options = self.options
         blocks = None if options.layers or options.detail == "quick" else [PATCHES]
         return Extractor.of(self.encoder, options.detail or "whole", blocks)
+
+    @property
+    def rendering(self) -> Rendering:
+        """How stacks and deep pictures are shown, to the encoder and to people."""
+        bands, window = parse_bands(self.options.bands), parse_window(self.options.window)
+        return Rendering(bands, window, read_windows(self.model_files))
 
     @property
     def cache(self) -> FeatureCache:

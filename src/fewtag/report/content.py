@@ -33,6 +33,7 @@ class Shown(NamedTuple):
     size: tuple[int, int]
     where: Area | None
     when: float | None
+    pages: int
     given: bool = False
 
 
@@ -128,10 +129,10 @@ def _with_evidence(predictions: Predictions, rows: np.ndarray, tag: int) -> list
 def _shown(
     table: ItemTable, rows: np.ndarray, scores: np.ndarray, evidence: Sequence[Spot]
 ) -> list[Shown]:
-    boxes = (item_box(table, row) for row in rows)
+    boxes, found = (item_box(table, row) for row in rows), matches_at(table, rows, scores)
     return [
-        Shown(*match, (box.xmax - box.xmin, box.ymax - box.ymin), *spot)
-        for match, box, spot in zip(matches_at(table, rows, scores), boxes, evidence, strict=True)
+        Shown(*match, (box.xmax - box.xmin, box.ymax - box.ymin), *spot, table.files[row].pages)
+        for row, match, box, spot in zip(rows, found, boxes, evidence, strict=True)
     ]
 
 

@@ -12,7 +12,7 @@ from fewtag.core.errors import UnreadableImageError
 from fewtag.core.files import replacing
 from fewtag.core.records import Box
 from fewtag.core.tags import leaf
-from fewtag.images.thumbnails import thumbnail
+from fewtag.images.pictures.thumbnails import thumbnail
 from fewtag.pipeline.destinations import writing
 from fewtag.pipeline.run.outcome import Outcome
 from fewtag.pipeline.run.stages import Pipeline
@@ -23,7 +23,7 @@ _SIDE = 176
 _MOST_PROBLEMS = 500
 
 _Key = tuple[str, Box | None, float | None]
-"""A path, a region of it, and the second of a clip."""
+"""A path, a region of it, and the second of a clip or the page of a stack."""
 
 
 def write_report(pipeline: Pipeline, outcome: Outcome, path: Path) -> None:
@@ -61,10 +61,12 @@ def _pictures(workspace: Workspace, story: Story) -> dict[_Key, str]:
         (shown.path, shown.box, shown.when) for row in [*rows, *story.topics] for shown in row
     }
 
+    rendering = workspace.rendering
+
     def small(key: _Key) -> str:
         path, box, when = key
         try:
-            jpeg = thumbnail(workspace.folder / path, _SIDE, box, when or 0)
+            jpeg = thumbnail(workspace.folder / path, _SIDE, box, when or 0, rendering)
             return base64.b64encode(jpeg).decode()
         except UnreadableImageError:
             return ""

@@ -11,6 +11,7 @@ import numpy as np
 
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
+from fewtag.images.rendering import OWN_RANGE
 from fewtag.index.reading import FileResult, FileTask, Job, process_files
 from fewtag.standalone.inputs import clip_on_disk
 
@@ -21,7 +22,7 @@ def encode_batches(
     job: Job, tasks: Iterable[FileTask], count: int, threads: int, progress: Progress
 ) -> Iterator[list[FileResult]]:
     """The tasks' results in order. `count` is their number, or 0 if that is not known."""
-    tasks, size = iter(tasks), max(_BATCH, 4 * threads)
+    tasks, size, notes = iter(tasks), max(_BATCH, 4 * threads), progress
     if 0 < count <= size:
         progress = Progress()
     progress.start("Encoding", count)
@@ -30,7 +31,13 @@ def encode_batches(
             ends = np.linspace(0, len(batch), min(threads, len(batch)) + 1).astype(int)
             parts = [batch[start:end] for start, end in pairwise(ends)]
             run = pool.map if len(parts) > 1 else map
-            yield list(chain.from_iterable(run(partial(_process, job), parts)))
+            results = list(chain.from_iterable(run(partial(_process, job), parts)))
+            for result in results:
+                if (found := result.identity) and job.rendering.misses(
+                    found.kind, found.measurement
+                ):
+                    notes.note(f"{result.path} {OWN_RANGE}.")
+            yield results
             progress.advance(len(batch))
 
 
@@ -40,11 +47,11 @@ def _process(job: Job, tasks: Sequence[FileTask]) -> list[FileResult]:
     return [replace(result, path=task.path) for result, task in zip(results, tasks, strict=True)]
 
 
-def keys_of(results: Sequence[FileResult]) -> list[bytes]:
+def keys_of(job: Job, results: Sequence[FileResult]) -> list[bytes]:
     """The key of each image's features. An image that was not read is an error."""
     keys = []
     for result in results:
         if result.identity is None:
             raise InputError(f"{result.path}: {result.problem}")
-        keys.append(result.identity.pixels)
+        keys.append(job.key_of(result.identity))
     return keys

@@ -18,6 +18,8 @@ from PIL.JpegImagePlugin import JpegImageFile
 from fewtag.core.errors import InputError
 from fewtag.images.kinds import is_clip
 from fewtag.images.limits import check_pixels
+from fewtag.images.rendering import AS_EACH_FILE_IS, Rendering
+from fewtag.images.stacks.base import Page
 from fewtag.index.reading import FileTask
 
 _CHANNELS = (1, 3, 4)
@@ -54,7 +56,7 @@ def as_many(images: Any) -> tuple[Iterable[Any], bool]:
     return [images] if alone else images, alone
 
 
-def as_tasks(images: Iterable[Any]) -> Iterator[FileTask]:
+def as_tasks(images: Iterable[Any], rendering: Rendering = AS_EACH_FILE_IS) -> Iterator[FileTask]:
     """A task for each image. One that has no path is named by its place, as `images[3]`."""
     for number, image in enumerate(images):
         name = f"images[{number}]"
@@ -69,7 +71,7 @@ def as_tasks(images: Iterable[Any]) -> Iterator[FileTask]:
             file, str
         ):
             name = file
-        yield FileTask(name, (None,), content=_content(image, name))
+        yield FileTask(name, (None,), content=_content(image, name, rendering))
 
 
 @contextmanager
@@ -84,7 +86,7 @@ def clip_on_disk(task: FileTask) -> Iterator[FileTask]:
         yield FileTask(str(path), task.boxes)
 
 
-def _content(image: Any, name: str) -> bytes | Image.Image:
+def _content(image: Any, name: str, rendering: Rendering) -> bytes | Image.Image | np.ndarray:
     if isinstance(image, Image.Image):
         return _opened(image, name)
     if isinstance(image, io.BytesIO):
@@ -94,7 +96,8 @@ def _content(image: Any, name: str) -> bytes | Image.Image:
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
     if hasattr(image, "__array__") and np.ndim(image):
-        return _pixels(np.asarray(image), name)
+        array = np.asarray(image)
+        return array if _is_samples(array, rendering) else _pixels(array, name)
     raise InputError(
         f"{name}: {type(image).__name__} is no image; give a path, bytes, a PIL image or an array"
     )
@@ -114,8 +117,19 @@ def _opened(image: Image.Image, name: str) -> bytes | Image.Image:
     return image
 
 
+def _is_samples(array: np.ndarray, rendering: Rendering) -> bool:
+    """Whether it is to be shown as a TIFF of it would be, rather than as an 8-bit picture."""
+    if not (array.ndim in (2, 3) and array.size and array.dtype.kind in "uif"):
+        return False
+    kind = Page.of_array(array).kind
+    if str(kind) in rendering.windows or 0 < max(rendering.bands, default=0) <= kind.bands > 3:
+        return True
+    is_deep = array.dtype == np.uint16 or (kind.is_deep and rendering.window is not None)
+    return is_deep and kind.bands <= max(_CHANNELS)
+
+
 def _pixels(array: np.ndarray, name: str) -> Image.Image:
-    """Floats run to 1 or to 255, and other integers than uint16 to 255."""
+    """Floats run to 1 or to 255, and integers to 255."""
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
     is_shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in _CHANNELS)
@@ -124,14 +138,12 @@ def _pixels(array: np.ndarray, name: str) -> Image.Image:
             f"{name}: an image is numbers of shape (height, width) or (height, width, 3 or 4), "
             f"with the channels last, and this is {array.dtype} of shape {array.shape}"
         )
-    if array.dtype == np.uint16:
-        # A sensor of 12 or 14 bits leaves the highest ones unused.
-        array = array >> max(int(array.max()).bit_length() - 8, 0)
-    elif array.dtype != np.uint8:
+    if array.dtype != np.uint8:
         low, high = array.min(), array.max()
         if not 0 <= low <= high <= 255:
             raise InputError(
-                f"{name}: pixels run from 0 to 1 or to 255, and these from {low:g} to {high:g}"
+                f"{name}: pixels run from 0 to 1 or to 255, and these from {low:g} to {high:g}; "
+                "other values need a window"
             )
         array = np.rint(array * 255.0 if array.dtype.kind in "bf" and high <= 1 else array)
     return Image.fromarray(np.ascontiguousarray(array, np.uint8))

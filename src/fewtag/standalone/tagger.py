@@ -106,7 +106,8 @@ class Tagger:
         self, model: Model, encoder: Encoder, jobs: int, progress: Progress | None = None
     ) -> None:
         self._model, self._jobs, self._progress = model, jobs, progress
-        self._job = Job(Path(), Extractor.of(encoder, model.detail, model.scorer.blocks))
+        extractor = Extractor.of(encoder, model.detail, model.scorer.blocks)
+        self._job = Job(Path(), extractor, rendering=model.rendering)
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker cannot draw this process's progress."""
@@ -128,7 +129,7 @@ class Tagger:
         ----------
         images : an image, or an iterable of them
             Each is the path of an image or a clip, a file's bytes, an open file, a PIL image, or
-            an RGB array with its channels last.
+            an array with its channels last. Deep samples get the model's window and bands.
 
         Returns
         -------
@@ -140,7 +141,7 @@ class Tagger:
             If an image cannot be read. The message has its path, or its place in `images`.
         """
         many, alone = as_many(images)
-        probabilities = self._probabilities(as_tasks(many), length_hint(many))
+        probabilities = self._probabilities(as_tasks(many, self._job.rendering), length_hint(many))
         return probabilities[0] if alone else probabilities
 
     def predict(self, images: Any) -> list[Any]:
@@ -157,11 +158,11 @@ class Tagger:
             A list of names for each image, or the names alone for an image given alone.
         """
         many, alone = as_many(images)
-        tasks = as_tasks(many)
+        tasks = as_tasks(many, self._job.rendering)
         first = list(islice(tasks, display.MOST_PICTURES))
         given = self.given(self._probabilities(chain(first, tasks), length_hint(many)))
         names = [[tag.name for tag in tags] for tags in given]
-        return display.shown_tags(names[0] if alone else names, first, given)
+        return display.shown_tags(names[0] if alone else names, first, given, self._job.rendering)
 
     # What follows serves the command line.
 
@@ -189,7 +190,8 @@ class Tagger:
     def _score(self, results: Sequence[FileResult]) -> np.ndarray:
         if not results:
             return np.empty((0, len(self._model.tags)), np.float32)
-        packed = [x.encoded[key] for x, key in zip(results, keys_of(results), strict=True)]
+        keys = keys_of(self._job, results)
+        packed = [x.encoded[key] for x, key in zip(results, keys, strict=True)]
         return self._model.probabilities(self._job.extractor.unpack(packed))
 
     def _probabilities(self, tasks: Iterable[FileTask], count: int) -> np.ndarray:

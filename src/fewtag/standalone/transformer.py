@@ -20,8 +20,9 @@ from fewtag.core.files import cache_folder
 from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.extractor import DETAILS, Extractor
 from fewtag.encode.registry import open_encoder
-from fewtag.images.decode import decode
+from fewtag.images.choices import parse_bands, parse_window
 from fewtag.images.pictures import read_picture
+from fewtag.images.rendering import Rendering
 from fewtag.index.codebooks import SAMPLE_SIZE
 from fewtag.index.reading import FileResult, FileTask, Job
 from fewtag.learn.joint_space import JointVectors
@@ -29,6 +30,7 @@ from fewtag.notebook.progress import default_progress
 from fewtag.project.text_vectors import embed_texts
 from fewtag.standalone.batches import encode_batches, keys_of
 from fewtag.standalone.inputs import as_many, as_tasks, clip_on_disk
+from fewtag.standalone.windows import with_windows
 from fewtag.store.vectors import FeatureCache
 
 
@@ -43,9 +45,13 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     encoder : str, default "siglip2"
-        Any that `Collection` takes. Only those with a codebook learn anything in `fit`.
+        Any that `Collection` takes. Some learn a codebook in `fit`.
     detail : {"whole", "quick", "patches", "tiles"}, default "whole"
         As for `Collection`. "quick" is for large numbers of small crops.
+    bands : sequence of int, optional
+        As for `Collection`.
+    window : (low, high), optional
+        As for `Collection`. By default `fit` takes the windows from a sample of its images.
     dtype : {"auto", "float32"}, default "auto"
         "float32" forces the plain, slower encoder.
     device : {"auto", "cpu", "cuda", "mps"}, default "auto"
@@ -78,6 +84,8 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         encoder: str = "siglip2",
         *,
         detail: str = "whole",
+        bands: Sequence[int] | None = None,
+        window: Sequence[float] | None = None,
         dtype: str = "auto",
         device: str = "auto",
         model_folder: str | os.PathLike[str] | None = None,
@@ -87,6 +95,8 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
     ) -> None:
         self.encoder = encoder
         self.detail = detail
+        self.bands = bands
+        self.window = window
         self.dtype = dtype
         self.device = device
         self.model_folder = model_folder
@@ -95,7 +105,7 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Open the encoder, downloading it on first use, and learn its codebook if it has one.
+        """Open the encoder, downloading it on first use, and learn its windows and any codebook.
 
         Parameters
         ----------
@@ -106,12 +116,14 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         -------
         self
         """
-        encoder = self._open()
+        encoder, images = self._open(), as_many(X)[0]
+        images = list(images) if encoder.learns_codebook else images
+        self.rendering_ = rendering = with_windows(self._chosen(), images)
         if encoder.learns_codebook:
-            random, images = check_random_state(self.random_state), list(as_many(X)[0])
-            wanted = set(random.permutation(len(images))[:SAMPLE_SIZE])
-            tasks = (task for number, task in enumerate(as_tasks(images)) if number in wanted)
-            sample = (_decoded(task, encoder.side) for task in tasks)
+            random = check_random_state(self.random_state)
+            wanted = set(random.permutation(length_hint(images))[:SAMPLE_SIZE])
+            tasks = (x for number, x in enumerate(as_tasks(images, rendering)) if number in wanted)
+            sample = (_decoded(task, encoder.side, rendering) for task in tasks)
             encoder.codebook = encoder.learn_codebook(sample, random.randint(2**31 - 1))
         self.encoder_ = encoder
         return self
@@ -133,7 +145,7 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : sequence of images
-            Paths of images or clips, files' bytes, PIL images, or RGB arrays with channels last.
+            Paths of images or clips, files' bytes, PIL images, or arrays with channels last.
 
         Returns
         -------
@@ -153,9 +165,10 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
             joblib.effective_n_jobs(self.n_jobs),
         )
         cache = FeatureCache(cache_folder(), extractor.kinds, extractor.cache_names)
-        job = Job(Path(), extractor, cache)
-        batches = encode_batches(job, as_tasks(images), length_hint(images), threads, progress)
-        if not (packed := [x for results in batches for x in _through_cache(results, cache)]):
+        rendering = getattr(self, "rendering_", None) or self._chosen()
+        job, tasks = Job(Path(), extractor, cache, rendering=rendering), as_tasks(images, rendering)
+        batches = encode_batches(job, tasks, length_hint(images), threads, progress)
+        if not (packed := [x for results in batches for x in _through_cache(job, results, cache)]):
             raise InputError("there are no images to encode")
         features = extractor.unpack(packed)
         vectors = features.vectors.astype(np.float32)
@@ -170,6 +183,9 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         tags.input_tags.two_d_array, tags.input_tags.string = False, True
         return tags
 
+    def _chosen(self) -> Rendering:
+        return Rendering(parse_bands(self.bands), parse_window(self.window))
+
     def _open(self) -> Encoder:
         if self.detail not in DETAILS:
             raise InputError(f"there is no detail {self.detail!r}: use {', '.join(DETAILS)}")
@@ -183,20 +199,18 @@ class ImageEncoder(TransformerMixin, BaseEstimator):
         )
 
 
-def _through_cache(results: Sequence[FileResult], cache: FeatureCache) -> list[Packed]:
+def _through_cache(job: Job, results: Sequence[FileResult], cache: FeatureCache) -> list[Packed]:
     cache.put({key: packed for result in results for key, packed in result.encoded.items()})
-    return cache.packed(keys_of(results))
+    return cache.packed(keys_of(job, results))
 
 
 def _embed(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
     return embed_texts(encoder, texts, default_progress())
 
 
-def _decoded(task: FileTask, side: int) -> Image:
+def _decoded(task: FileTask, side: int, rendering: Rendering) -> Image:
     try:
         with clip_on_disk(task) as ready:
-            if ready.content is None:
-                return read_picture(Path(ready.path), side).image
-            return decode(ready.content, task.path, side).image
+            return read_picture(ready.source(Path()), side, (), 0, rendering, task.path).image
     except UnreadableImageError as error:
         raise InputError(f"{task.path}: {error}") from error

@@ -10,9 +10,12 @@ from fewtag.core.records import Box, FoundFile, Item, Problem
 from fewtag.store.database import Database, box_text, text_box
 
 _REVISION = "files_revision"
-_UNREAD = "digest = NULL, pixels = NULL, width = NULL, height = NULL, taken_at = NULL"
-_SAME_SIZED = """SELECT photo, digest, pixels, width, height, taken_at FROM files
-    WHERE size = (SELECT size FROM files WHERE path = ?) AND digest NOT NULL LIMIT 16"""
+_UNREAD = """digest = NULL, pixels = NULL, width = NULL, height = NULL, taken_at = NULL,
+    kind = '', pages = 1, measurement = NULL"""
+_ENTRY = "SELECT path, photo, companion, pixels, width, height, taken_at, kind, pages FROM files"
+_SAME_SIZED = """SELECT * FROM files
+    WHERE size = (SELECT size FROM files WHERE path = ?) AND digest NOT NULL
+    AND path NOT IN (SELECT path FROM former_files) LIMIT 16"""
 """Only a few: uncompressed files can all have one size, and each would be compared with all."""
 
 
@@ -24,6 +27,11 @@ class Identity(NamedTuple):
     width: int
     height: int
     taken_at: float | None
+    kind: str = ""
+    """Its samples and bands, as a `Kind`. Empty for most ordinary pictures, and for clips."""
+    pages: int = 1
+    measurement: str | None = None
+    """The `Measurement` of deep samples."""
 
 
 class FileEntry(NamedTuple):
@@ -36,6 +44,8 @@ class FileEntry(NamedTuple):
     width: int
     height: int
     taken_at: float | None
+    kind: str = ""
+    pages: int = 1
 
 
 class Catalogue:
@@ -48,7 +58,8 @@ class Catalogue:
         return self._database.setting(_REVISION, 0)
 
     @contextmanager
-    def _changing(self) -> Iterator[sqlite3.Connection]:
+    def changing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that raises the revision if it changes anything."""
         with self._database.transaction() as sql:
             before = sql.total_changes
             yield sql
@@ -57,7 +68,7 @@ class Catalogue:
 
     def record_scan(self, found: Sequence[FoundFile], companions: Mapping[str, str]) -> None:
         """Bring the catalogue in line with a walk. Files that were not found are only marked."""
-        with self._changing() as sql:
+        with self.changing() as sql:
             differing, gone = _differences(found, sql)
             sql.executemany("UPDATE files SET present = 0 WHERE path = ?", (f[:1] for f in gone))
             for file in differing:
@@ -81,7 +92,7 @@ class Catalogue:
 
     def record_arrivals(self, found: Sequence[FoundFile], companions: Mapping[str, str]) -> None:
         """Like `record_scan` for some files, with their namesakes. All others stay as they are."""
-        with self._changing() as sql:
+        with self.changing() as sql:
             for file in found:
                 _record_file(sql, file, is_companion=file.path in companions)
             _pair(sql, companions, among={file.path for file in found})
@@ -93,12 +104,11 @@ class Catalogue:
 
     def entry(self, path: str) -> FileEntry:
         """The file at this path, which must have been seen."""
-        query = "SELECT path, photo, companion, pixels, width, height, taken_at FROM files"
-        return FileEntry._make(self._database.query(f"{query} WHERE path = ?", [path])[0])
+        return FileEntry._make(self._database.query(f"{_ENTRY} WHERE path = ?", [path])[0])
 
     def identify(self, path: str, identity: Identity) -> bool:
         """Attach a file that was read to its photo. True if it displaced other pixels."""
-        with self._changing() as sql:
+        with self.changing() as sql:
             photo, earlier, old_pixels = sql.execute(
                 "SELECT photo, earlier_photo, pixels FROM files WHERE path = ?", [path]
             ).fetchone()
@@ -119,22 +129,18 @@ class Catalogue:
                     earlier = None
             if old_pixels is not None and owner != photo:
                 # It changed since the scan, or without changing its size or time.
-                earlier, photo = photo, _new_photo(sql, path)
+                earlier, photo = photo, new_photo(sql, path)
                 sql.execute("UPDATE files SET photo = ? WHERE path = ?", [photo, path])
             if owner is not None and owner != photo:
-                if _move_photo(sql, photo, owner):
+                if move_photo(sql, photo, owner):
                     self._database.raise_revision()
                 photo = owner
             sql.execute("INSERT OR IGNORE INTO pixels VALUES (?, ?)", [identity.pixels, photo])
-            sql.execute(
-                """UPDATE files SET digest = ?, pixels = ?, width = ?, height = ?, taken_at = ?,
-                   earlier_photo = NULL, problem = NULL WHERE path = ?""",
-                [*identity, path],
-            )
+            set_identity(sql, path, identity)
             return earlier not in (None, photo)
 
     def record_problem(self, problem: Problem) -> None:
-        with self._changing() as sql:
+        with self.changing() as sql:
             sql.execute(
                 "UPDATE files SET problem = ? WHERE path = ? AND problem IS NOT ?",
                 [problem.reason, problem.path, problem.reason],
@@ -143,11 +149,18 @@ class Catalogue:
     def files(self) -> list[FileEntry]:
         """The present files, by path."""
         with self._database.transaction(write=False) as sql:
-            rows = sql.execute(
-                """SELECT path, photo, companion, pixels, width, height, taken_at
-                   FROM files WHERE present ORDER BY path"""
-            )
+            rows = sql.execute(f"{_ENTRY} WHERE present ORDER BY path")
             return list(map(FileEntry._make, rows))
+
+    def measurement(self, path: str) -> str:
+        return self._database.query("SELECT measurement FROM files WHERE path = ?", [path])[0][0]
+
+    def measurements(self) -> Iterator[tuple[str, str]]:
+        """Of the present files that have deep samples, by path."""
+        with self._database.transaction(write=False) as sql:
+            yield from sql.execute(
+                "SELECT path, measurement FROM files WHERE present AND measurement NOT NULL"
+            )
 
     def paths(self) -> list[str]:
         rows = self._database.query("SELECT path FROM files WHERE present ORDER BY path")
@@ -180,11 +193,11 @@ class Catalogue:
 
     def photo_showing(self, pixels: bytes, path: str) -> int:
         """The photo with these pixels. If none is known, a new one waits for a file with them."""
-        with self._changing() as sql:
+        with self.changing() as sql:
             known = sql.execute("SELECT photo FROM pixels WHERE digest = ?", [pixels]).fetchone()
             if photo := known[0] if known else _former_photo(sql, pixels):
                 return photo
-            photo = _new_photo(sql, path)
+            photo = new_photo(sql, path)
             sql.execute("INSERT INTO pixels VALUES (?, ?)", [pixels, photo])
             return photo
 
@@ -192,8 +205,10 @@ class Catalogue:
         """A present file that is known to have these pixels."""
         rows = self._database.query(
             """SELECT path FROM files WHERE present AND NOT companion
-               AND photo = (SELECT photo FROM pixels WHERE digest = ?) ORDER BY path LIMIT 1""",
-            [pixels],
+               AND photo = coalesce((SELECT photo FROM pixels WHERE digest = ?),
+                                    (SELECT photo FROM former_pixels WHERE digest = ?))
+               ORDER BY path LIMIT 1""",
+            [pixels, pixels],
         )
         return rows[0][0] if rows else None
 
@@ -268,13 +283,14 @@ class Catalogue:
     def same_sized(self, path: str) -> list[Identity]:
         """Files that this one may be a copy of, or a new name for."""
         rows = self._database.query(
-            f"SELECT digest, pixels, width, height, taken_at FROM ({_SAME_SIZED})", [path]
+            f"""SELECT {", ".join(Identity._fields)} FROM ({_SAME_SIZED})""",
+            [path],
         )
         return list(map(Identity._make, rows))
 
     def set_capture_times(self, times: Mapping[str, datetime]) -> None:
         """Give each present file its time, or none."""
-        with self._changing() as sql:
+        with self.changing() as sql:
             changed = []
             query = "SELECT path, taken_at, utc_offset FROM files WHERE present"
             for path, *stored in sql.execute(query):
@@ -286,7 +302,7 @@ class Catalogue:
 
     def set_regions(self, regions: Iterable[tuple[str, Box | None]]) -> None:
         """A box of None says that the image was searched, and has no region."""
-        with self._changing() as sql:
+        with self.changing() as sql:
             photo_at = "SELECT photo, ? FROM files WHERE path = ?"
             rows = (sql.execute(photo_at, [box_text(box), path]) for path, box in regions)
             wanted = dict.fromkeys(row for found in rows for row in found)
@@ -321,13 +337,23 @@ def _differences(
     return differing, [*gone, *filter(None, [row]), *known]
 
 
-def _new_photo(sql: sqlite3.Connection, path: str) -> int:
+def new_photo(sql: sqlite3.Connection, path: str) -> int:
     return sql.execute("INSERT INTO photos (first_path) VALUES (?)", [path]).lastrowid or 0
 
 
+def set_identity(sql: sqlite3.Connection, path: str, identity: Identity | None) -> None:
+    """With None, the file counts as unread."""
+    columns = ", ".join(f"{name} = ?" for name in Identity._fields) if identity else _UNREAD
+    sql.execute(
+        f"UPDATE files SET {columns}, earlier_photo = NULL, problem = NULL WHERE path = ?",
+        [*(identity or ()), path],
+    )
+
+
 def _former_photo(sql: sqlite3.Connection, pixels: bytes) -> int | None:
-    """The photo that these pixels had in a state of version 1, whose digests were the start."""
-    row = sql.execute("SELECT photo FROM former_pixels WHERE digest = ?", [pixels[:16]]).fetchone()
+    """The photo that an earlier version gave these pixels. Version 1 kept only their start."""
+    query = "SELECT photo FROM former_pixels WHERE digest IN (?, ?) ORDER BY length(digest) DESC"
+    row = sql.execute(query, [pixels, pixels[:16]]).fetchone()
     return row[0] if row else None
 
 
@@ -349,7 +375,7 @@ def _copy_answers(sql: sqlite3.Connection, photo: int, to: int) -> None:
         )
 
 
-def _move_photo(sql: sqlite3.Connection, photo: int, into: int) -> bool:
+def move_photo(sql: sqlite3.Connection, photo: int, into: int) -> bool:
     """Give all that `photo` has to `into`. True if that includes answers."""
     sql.execute("UPDATE photos SET merged_into = ? WHERE id = ?", [into, photo])
     for table in ("files", "pixels", "former_pixels", "regions", "suggestions"):
@@ -365,13 +391,13 @@ def _record_file(sql: sqlite3.Connection, file: FoundFile, *, is_companion: bool
     if row is None:
         sql.execute(
             "INSERT INTO files (path, size, mtime_ns, photo) VALUES (?, ?, ?, ?)",
-            [*file, _new_photo(sql, path)],
+            [*file, new_photo(sql, path)],
         )
         return
     if row[:2] != (size, mtime_ns) and row[3] is not None and not is_companion:
         sql.execute(
             f"UPDATE files SET earlier_photo = photo, photo = ?, {_UNREAD} WHERE path = ?",
-            [_new_photo(sql, path), path],
+            [new_photo(sql, path), path],
         )
     sql.execute(
         "UPDATE files SET size = ?, mtime_ns = ?, present = 1 WHERE path = ?",
@@ -394,7 +420,7 @@ def _pair(
             for path in (raw, jpeg)
         )
         if raw not in before and own != shared:
-            _move_photo(sql, own, shared)
+            move_photo(sql, own, shared)
         if before.get(raw) != shared:
             sql.execute(
                 f"""UPDATE files SET photo = ?, companion = 1, problem = NULL, {_UNREAD}

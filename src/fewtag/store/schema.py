@@ -201,4 +201,27 @@ CREATE TABLE side_times (
 ) WITHOUT ROWID;
 """
 
-MIGRATIONS = [_FIRST, _HISTORY + _GUESSES + _IMPORTS, _ANSWER_RULES + _KEYWORD_FILES + _TIMES]
+_STACKS = """
+ALTER TABLE files ADD kind TEXT NOT NULL DEFAULT '';   -- its samples and bands, unless ordinary
+ALTER TABLE files ADD pages INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE files ADD measurement TEXT;                -- JSON: the range of each deep band
+
+-- Until version 3, a file was identified by its first page, at 8 bits. Those that may hold more
+-- are listed here until a scan has looked at them.
+CREATE TABLE former_files (
+    path TEXT PRIMARY KEY, size INTEGER, digest BLOB, pixels BLOB, photo INTEGER
+) WITHOUT ROWID;
+CREATE INDEX former_files_by_pixels ON former_files (pixels);
+WITH endings (ending) AS (VALUES ('png'), ('tif'), ('tiff'), ('gif'), ('webp'), ('avif'), ('jp2'),
+                                 ('pgm'), ('ppm'))
+INSERT INTO former_files SELECT path, size, digest, pixels, photo FROM files
+    WHERE pixels NOT NULL AND EXISTS (SELECT 1 FROM endings WHERE path LIKE '%.' || ending);
+UPDATE files SET kind = '8-bit, 3 bands'
+    WHERE pixels NOT NULL AND (path LIKE '%.tif' OR path LIKE '%.tiff');
+"""
+
+MIGRATIONS = [
+    _FIRST,
+    _HISTORY + _GUESSES + _IMPORTS,
+    _ANSWER_RULES + _KEYWORD_FILES + _TIMES + _STACKS,
+]

@@ -220,7 +220,7 @@ class FolderWatcher:
                 self._sidecars |= {path: status} if status else {}
             elif status is None:
                 vanished.append(path)
-            elif kinds.extension(path) in kinds.IMAGES and status[0]:
+            elif status[0] and kinds.is_image(self._folder / path):
                 file = FoundFile(path, *status)
                 settled.images += [file] if catalogue.as_scanned(path) != file else []
         if any(is_named_like_a_mask(file.path) for file in settled.images):

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from fewtag.core.records import Problem
 from fewtag.images.find import raw_companions
-from fewtag.images.kinds import is_clip, without_extension
+from fewtag.images.kinds import without_extension, yields_to_photos
 
 LOCAL_FILES = "/data/local-files/?d="
 """How Label Studio refers to a file under its document root."""
@@ -69,8 +69,10 @@ class PathIndex:
                 found = [p for p in found if f"/{spelled}".endswith(f"/{_normal(p)}")] or found
                 companions = raw_companions(found)
                 found = [path for path in found if path not in companions]
-                stills = {without_extension(path) for path in found if not is_clip(path)}
-                found = [p for p in found if not (is_clip(p) and without_extension(p) in stills)]
+                stills = {without_extension(path) for path in found if not yields_to_photos(path)}
+                found = [
+                    p for p in found if not (yields_to_photos(p) and without_extension(p) in stills)
+                ]
             if len(found) == 1:
                 return PathFit(found[0], root)
             if found:

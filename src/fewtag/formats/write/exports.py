@@ -116,7 +116,8 @@ def _tag_record(tag: GivenTag | LocatedTag) -> Record:
         "given_by": _given_by(tag),
     }
     if isinstance(tag, LocatedTag):
-        record |= {key: x for key, x in (("where", tag.where), ("when", tag.when)) if x is not None}
+        place = {"where": tag.where, "when": tag.when, "page": tag.page}
+        record |= {key: x for key, x in place.items() if x is not None}
     return record
 
 

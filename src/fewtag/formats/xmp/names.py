@@ -80,7 +80,7 @@ def by_folder(paths: Iterable[str]) -> dict[str, list[str]]:
 
 def _one_photo(namesakes: list[str]) -> list[str]:
     """Of files with one stem, those that `stem.xmp` describes: the only one, or RAW and JPEG."""
-    namesakes = [name for name in namesakes if not kinds.is_clip(name)] or namesakes
+    namesakes = [name for name in namesakes if not kinds.yields_to_photos(name)] or namesakes
     if len(namesakes) < 2:
         return namesakes
     raws = [name for name in namesakes if kinds.extension(name) in kinds.RAW]

@@ -5,6 +5,7 @@ import struct
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from fewtag.images import limits
+from fewtag.images.distinct import CELLS, most_distinct
 from fewtag.images.video import SAME_MOMENT, Clip, open_clip
 
 MOST_LOOKED_AT = 120
@@ -21,9 +23,6 @@ MOST_FRAMES = 32
 
 _STEP = 1.01
 """In seconds. It allows for 29.97 frames a second."""
-_CELLS = (160, 120)
-_TOLERANCE = 12
-"""The most that noise and compression change a cell, in levels of 255."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,29 +77,13 @@ def index_clip(path: Path, name: str = "") -> ClipIndex:
 
 
 def sample_frames(index: ClipIndex, side: int) -> dict[float, Image.Image]:
-    """By time, the frames that differ from all before them. Beyond the cap, those that do most.
-
-    Frames are compared by the one cell that differs most, since a mean would hide a small animal.
-    """
-    frames: dict[float, Image.Image] = {}
-    cells: dict[float, np.ndarray] = {}
-    novelty: dict[float, float] = {}
+    """By time, the frames that differ most."""
     with open_clip(index.path) as clip:
-        for time, frame in _looked_at(clip, index):
-            own = clip.srgb(frame, *_CELLS).astype(np.int16)
-            change = min((_change(own, other) for other in cells.values()), default=np.inf)
-            if change > _TOLERANCE:
-                frames[time], cells[time], novelty[time] = clip.picture(frame, side), own, change
-            if len(frames) > MOST_FRAMES:
-                dullest = min(novelty, key=novelty.__getitem__)
-                del frames[dullest], cells[dullest], novelty[dullest]
-    return dict(sorted(frames.items()))
-
-
-def _change(cells: np.ndarray, other: np.ndarray) -> float:
-    difference = cells - other
-    flicker = np.clip(round(difference.mean()), -_TOLERANCE, _TOLERANCE)
-    return float(max(difference.max() - flicker, flicker - difference.min()))
+        candidates = (
+            (time, clip.srgb(frame, *CELLS), partial(clip.picture, frame, side))
+            for time, frame in _looked_at(clip, index)
+        )
+        return most_distinct(candidates, MOST_FRAMES)
 
 
 def _looked_at(clip: Clip, index: ClipIndex) -> Iterator[tuple[float, Any]]:

@@ -22,9 +22,10 @@ from fewtag.formats.read.sources.label_files import (
 )
 from fewtag.formats.read.tabular.frames import table_of
 from fewtag.formats.xmp.names import shot
-from fewtag.images.decode import upright_size
 from fewtag.images.find import EXPORT_RECORD, excluder
 from fewtag.images.kinds import without_extension
+from fewtag.images.pictures import upright_size
+from fewtag.index.upgrading import identity_now
 from fewtag.labels.imports.corrections import as_corrections
 from fewtag.labels.imports.imported import Imported, Matched
 from fewtag.labels.imports.keywords import read_keyword_labels
@@ -122,6 +123,7 @@ def match_rows(workspace: Workspace, source: Path, labels: LabelSet) -> Imported
     for number, (row, result) in enumerate(zip(rows, results, strict=True)):
         is_blank = number >= len(labels.rows)
         if row.digest:
+            row = _with_upgraded_digest(workspace, row, result)
             result = _by_digest(workspace, row, result)
         try:
             if isinstance(result, Problem):
@@ -254,6 +256,15 @@ def _with_columns(
             raise error from None
         labels.remarks.append("it lacks a heading that --columns names, and is read without that")
         return labels, None
+
+
+def _with_upgraded_digest(workspace: Workspace, row: LabelRow, by_path: str | Problem) -> LabelRow:
+    """A backup of version 0.2 names a deep picture by an identity that it no longer has."""
+    if not (row.digest and isinstance(by_path, str)) or workspace.catalogue.file_showing(
+        row.digest
+    ):
+        return row
+    return replace(row, digest=identity_now(workspace.folder / by_path, row.digest))
 
 
 def _by_digest(workspace: Workspace, row: LabelRow, by_path: str | Problem) -> str | Problem:

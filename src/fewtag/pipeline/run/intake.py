@@ -12,7 +12,7 @@ from fewtag.labels.imports.keywords import needs_pixels
 from fewtag.pipeline.run import saved_models
 from fewtag.pipeline.run.stages import Pipeline
 from fewtag.project.devices import forget_devices
-from fewtag.project.options import LOADED
+from fewtag.project.windows import keep_windows
 
 
 def import_labels(
@@ -75,8 +75,11 @@ def clear_options(pipeline: Pipeline, keys: Sequence[str]) -> None:
 
 
 def clear_loaded(pipeline: Pipeline, keys: Iterable[str]) -> None:
-    """Let go of the regions, the device or the saved model, if `--clear` names them."""
-    named = {key.removeprefix("--") for key in keys}.intersection(LOADED)
+    """Let go of the regions, the device, the saved model or the windows, as `--clear` says."""
+    named = {key.removeprefix("--") for key in keys}
+    if "window" in named:
+        keep_windows(pipeline.workspace.model_files, {})
+        pipeline.drop_results()
     if "regions" in named and pipeline.workspace.options.regions:
         reading.store_regions(pipeline.workspace, None)
         pipeline.drop_table()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from fewtag.core.records import Problem
+from fewtag.index.windows import KindShown
 from fewtag.labels.answers import Conflict
 from fewtag.labels.imports.storing import ImportReport
 from fewtag.learn.records import Quality
@@ -34,6 +35,9 @@ class RunTally:
     warnings: list[Problem]
     conflicts: list[Conflict]
     quality: Quality
+    kinds: list[KindShown]
+    pages: str
+    """What became of the files that have several, in words."""
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
@@ -41,6 +45,7 @@ class RunTally:
             "skipped": list(map(Problem._make, saved["skipped"])),
             "warnings": list(map(Problem._make, saved["warnings"])),
             "conflicts": list(map(Conflict._make, saved["conflicts"])),
+            "kinds": list(map(KindShown._make, saved["kinds"])),
             "quality": quality_from(saved["quality"]),
         }
         return cls(**(saved | records))

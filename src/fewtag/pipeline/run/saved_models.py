@@ -11,6 +11,7 @@ from typing import Any
 
 from fewtag.core.errors import InputError
 from fewtag.core.features import LAYERS
+from fewtag.images.choices import as_text
 from fewtag.index.codebooks import keep_codebook
 from fewtag.labels import grouping
 from fewtag.labels.answers import resolve
@@ -20,11 +21,12 @@ from fewtag.pipeline.destinations import check_destinations, writing
 from fewtag.pipeline.kept_model import kept_model, model_path
 from fewtag.pipeline.model import Model, read_model, write_model
 from fewtag.pipeline.run.stages import Pipeline
+from fewtag.project.windows import keep_windows
 from fewtag.project.workspace import Workspace
 
 _BORROWED = "borrowed_model"
 """None, or while a model is borrowed, the options that it has displaced."""
-_OF_A_MODEL = ("encoder", "dtype", "method", "detail", "layers", "model_folder")
+_OF_A_MODEL = ("encoder", "dtype", "method", "detail", "layers", "model_folder", "bands", "window")
 
 
 def save_model(pipeline: Pipeline, path: Path) -> None:
@@ -161,6 +163,8 @@ def _options_for(workspace: Workspace, model: Model, path: Path) -> dict[str, An
         "detail": detail,
         "layers": LAYERS in model.scorer.blocks or options.layers,
         "model_folder": named.get("model_folder", weights),
+        "bands": named.get("bands", as_text(model.rendering.bands)),
+        "window": named.get("window", as_text(model.rendering.window)),
         "fixed_model": True,
         "earlier_model": None,
         "model_file": str(path.resolve()),
@@ -169,6 +173,7 @@ def _options_for(workspace: Workspace, model: Model, path: Path) -> dict[str, An
 
 def _install(workspace: Workspace, model: Model) -> None:
     keep_codebook(workspace, model.codebook)
+    keep_windows(workspace.model_files, {**workspace.rendering.windows, **model.rendering.windows})
     basis = "No estimate: the model came from a file."
     if at_home := model.quality.micro_f1:
         basis += f" Where it was fitted, micro F1 was about {at_home.value:.0%}."

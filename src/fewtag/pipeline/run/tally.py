@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fewtag.core.records import UNSURE, Problem
+from fewtag.index import windows
 from fewtag.index.encoding import Encoded, Scanned
 from fewtag.labels import grouping
 from fewtag.labels.answers import conflicts
@@ -42,9 +43,14 @@ def tally_of(
         looks_single_label=not workspace.options.fixed_model
         and grouping.looks_single_label(workspace, answers.tags, labels.values),
         skipped=skipped,
-        warnings=list(grouping.clashes(workspace, answers.items, answers.tags, answers.values)),
+        warnings=[
+            *grouping.clashes(workspace, answers.items, answers.tags, answers.values),
+            *windows.odd_files(workspace, predictions.table),
+        ],
         conflicts=[*conflicts(workspace, answers), *conflicts_of_copies(workspace, answers)],
         quality=model.quality,
+        kinds=windows.how_shown(predictions.table),
+        pages=windows.pages_in_words(predictions.table),
     )
 
 

@@ -7,6 +7,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.patches import Area
 from fewtag.core.records import Box, Item
 from fewtag.images.kinds import is_clip
+from fewtag.images.stacks.drawing import cover_page
 from fewtag.index.items import ItemTable
 from fewtag.pipeline.evidence import item_box
 
@@ -24,18 +25,22 @@ class Card:
     width: int
     height: int
     is_clip: bool
+    pages: int
+    cover: int
+    """The page that is shown unless another is asked for."""
     probability: float | None = None
     guess: bool = False
     answer: bool | None = None
     where: Area | None = None
     when: float | None = None
-    """The evidence for the tag, and its second in a clip."""
+    """The evidence for the tag, and its second in a clip or its page in a stack."""
 
 
 def card_at(table: ItemTable, row: int) -> Card:
     item, file = table.items[row], table.files[row]
     xmin, ymin, xmax, ymax = item_box(table, row)
-    return Card(item_id(item), file.path, item.box, xmax - xmin, ymax - ymin, is_clip(file.path))
+    views = is_clip(file.path), file.pages, cover_page(file.kind, file.pages)
+    return Card(item_id(item), file.path, item.box, xmax - xmin, ymax - ymin, *views)
 
 
 def item_id(item: Item) -> str:

@@ -57,7 +57,7 @@ class Shot:
 def new_sidecar(listing: FolderListing, image: str, application: str) -> dict[str, list[str]]:
     """The sidecar to create for an image, if it needs one, with all the images that it is for."""
     existing = listing.sidecars(image)
-    if application == "lightroom" and not kinds.is_clip(image):
+    if application == "lightroom" and not kinds.yields_to_photos(image):
         name = kinds.without_extension(image) + ".xmp"
         if image not in (owners := listing.would_own(name)):
             raise InputError(f"Lightroom's name for its sidecar fits {listing.rivals(name)}")

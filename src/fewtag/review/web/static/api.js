@@ -4,7 +4,7 @@ const token = new URLSearchParams(location.search).get("token") ?? "";
 
 const address = (path, query) => `/api/${path}?${new URLSearchParams({ token, ...query })}`;
 
-/** With an `area`, that part of the picture, cut from the full image. Of a clip, the frame at `card.when`. */
+/** With an `area`, that part of the picture, cut from the full image. Of a clip, the frame at `card.when`; of a stack, that page. */
 export function pictureOf({ id, when }, size = "small", area = null) {
   return address(`images/${id}/${size}.jpg`, { ...(area && { area }), ...(when && { time: when }) });
 }

@@ -101,8 +101,9 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 export const answered = ({ yes, no }) => (yes + no ? `Answered ${number(yes)} yes, ${number(no)} no` : "No answers so far");
 export const fileName = (card) => card.path.slice(card.path.lastIndexOf("/") + 1);
 
-/** A place in a card's clip, as 1:05.3. */
-export function moment(_card, seconds) {
+/** A place in a card's clip, as 1:05.3, or in its stack, where the number is a page. */
+export function moment(card, seconds) {
+  if (card.pages > 1) return `page ${seconds} of ${card.pages}`;
   const tenths = Math.round(10 * seconds);
   return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
 }

@@ -33,7 +33,7 @@ const KEYS = {
     ["T", "Type a tag"],
     ["Enter", "Confirm, and go on"],
     ["F", "Find images like it"],
-    [", .", "A clip’s frames"],
+    [", .", "A clip’s frames, or a file’s pages"],
     ["Space", "Play through them"],
     ["W", "A region’s whole photo"],
   ],

@@ -32,7 +32,7 @@ export class Stage {
   /** The thumbnail stands in until the large picture is there. Resolves to whether that came. */
   show(card) {
     if (card !== this.card) {
-      this.time = card.when ?? 0;
+      this.time = card.when ?? (card.pages > 1 ? card.cover : 0);
       this.mark({});
       this.setFrames([]);
     }
@@ -50,18 +50,19 @@ export class Stage {
     fill(this.#marks, layers, this.#marks.querySelector(".dragged"));
   }
 
-  /** Offer these seconds of a clip to step through. */
+  /** Offer these seconds of a clip, or pages of a stack, to step through. */
   setFrames(frames) {
     this.#frames = frames;
     this.play(false);
+    const view = this.card?.pages > 1 ? "page" : "frame";
     const oninput = ({ target }) => this.seek(frames[target.value]);
     // On the slider, the arrows mean frames and not images.
     const onkeydown = (event) => event.key.startsWith("Arrow") && event.stopPropagation();
     fill(this.#scrubber, frames.length > 1 && [
       this.#playButton,
-      iconButton("left", "Previous frame (,)", () => this.stepFrame(-1)),
-      h("input", { type: "range", max: frames.length - 1, "aria-label": "Frame", oninput, onkeydown }),
-      iconButton("right", "Next frame (.)", () => this.stepFrame(1)),
+      iconButton("left", `Previous ${view} (,)`, () => this.stepFrame(-1)),
+      h("input", { type: "range", max: frames.length - 1, "aria-label": view === "page" ? "Page" : "Frame", oninput, onkeydown }),
+      iconButton("right", `Next ${view} (.)`, () => this.stepFrame(1)),
       h("output"),
     ]);
     this.#drawTime();

@@ -26,6 +26,7 @@ export function thumbnail(card, { lazy = false, zoom = false } = {}) {
     img,
     card.where && mark(card, card.where, "evidence", part),
     card.is_clip && h("span.moment", {}, icon("clip"), moment(card, card.when ?? 0)),
+    card.pages > 1 && h("span.moment", {}, moment(card, card.when ?? card.cover)),
   );
   const settled = new Promise((resolve) => {
     img.onload = () => (img.classList.add("loaded"), resolve(true));

@@ -1,0 +1,1 @@
+"""Files with more than one ordinary picture holds: deep samples, many bands, or several pages."""
