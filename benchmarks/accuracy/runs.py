@@ -21,10 +21,10 @@ def run_figures(name: str, size: Size, detail: str = "patches", **options: Any) 
             state = shutil.copytree(indexed, Path(scratch, "state"))
             with Collection(data.folder / "images", state, detail=detail, **options) as photos:
                 photos.add_tags(data.tags)
+                if name in SINGLE_LABEL:
+                    photos.set_single_label()
                 if labels:
-                    photos.import_labels(
-                        labels, tags=data.tags, single_label=name in SINGLE_LABEL or None
-                    )
+                    photos.import_labels(labels, tags=data.tags)
                 predictions, table = photos.pipeline.predictions(), photos.pipeline.table
                 row_of = dict(zip(table.line_paths, table.line_rows, strict=True))
                 rows = np.array([row_of[path] for path in data.paths])[data.is_test]
