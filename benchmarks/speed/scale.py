@@ -1,6 +1,6 @@
 """Time and memory of a whole run from cached vectors, at growing sizes.
 
-Times are CPU seconds on one thread. The million takes 13 GB of disk and a million inodes.
+Times are CPU seconds on one thread. The million takes 18 GB of disk and a million inodes.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
@@ -27,15 +28,17 @@ from fewtag import Collection
 from fewtag.formats.write.outputs import write_table
 from fewtag.pipeline import fitting
 from fewtag.pipeline.run import tag_folder as tagging
+from fewtag.pipeline.run.stages import Pipeline
 from fewtag.project.options import Request
 
 SCORED_ROWS = 100_000
+VARIANTS = {"default": {}, "no layers": {"layers": False}, "whole": {"detail": "whole"}}
 STEPS = {
-    "Rescan": (Collection, "scan"),
+    "Rescan": (Pipeline, "scan"),
     "Import labels": (tagging, "take_labels"),
-    "Load vectors": (Collection, "encode"),
-    "Summary": (fitting, "summarise"),
-    "Tuned fit": (Collection, "fit"),
+    "Load vectors": (Pipeline, "encode"),
+    "Summary": (fitting, "load_summary"),
+    "Tuned fit": (Pipeline, "fit"),
     "Score and write tags.csv": (tagging, "write_outputs"),
 }
 
@@ -60,8 +63,7 @@ def held_out_precisions(collection: Collection, origins: np.ndarray) -> np.ndarr
     return precisions(origins[is_test], scores[:, [*map(collection.tags.index, real["tags"])]])
 
 
-def run(size: int, detail: str, earlier: Run | None) -> Run:
-    """The summary does not depend on the detail, so an `earlier` run's is kept and counted."""
+def run(size: int, variant: str) -> Run:
     home, seconds, opened = HOME / str(size), {}, []
     images = home / "images"
 
@@ -75,30 +77,25 @@ def run(size: int, detail: str, earlier: Run | None) -> Run:
         yield
         seconds[step] = time.process_time() - start
 
-    if earlier:
-        summary = (home / "state" / "summary.safetensors").read_bytes()
     shutil.rmtree(home / "state", ignore_errors=True)
     shutil.copytree(home / "encoded", home / "state")
-    if earlier:
-        (home / "state" / "summary.safetensors").write_bytes(summary)
     walk_with_stat(images)
     sys.addaudithook(watch)
     tags = home / "tags.txt"
     tags.write_text("\n".join(originals()["tags"]), encoding="utf-8")
     request = Request(
-        output=home / "state" / "tags.csv", labels=[str(home / "labels.csv")], tags=tags
+        output=home / "state" / "tags.csv", labels=(str(home / "labels.csv"),), tags=tags
     )
-    with Collection(images, home / "state", detail=detail) as collection, ExitStack() as steps:
+    with (
+        Collection(images, home / "state", **VARIANTS[variant]) as collection,
+        ExitStack() as steps,
+    ):
         for step, (owner, name) in STEPS.items():
             steps.enter_context(patch.object(owner, name, timed(step)(getattr(owner, name))))
         with timed("Whole run"):
             outcome = tagging.tag_folder(collection.pipeline, request)
         steps.close()
-        if earlier:
-            seconds["Summary"] = earlier.seconds["Summary"]
-            seconds["Whole run"] += seconds["Summary"]
-        else:
-            seconds["Tuned fit"] -= seconds["Summary"]
+        seconds["Tuned fit"] -= seconds["Summary"]
         files_read = len(opened) + outcome.encoded + len(outcome.skipped)
         found = held_out_precisions(collection, np.load(home / "origins.npy"))
 
@@ -122,18 +119,18 @@ def run(size: int, detail: str, earlier: Run | None) -> Run:
     return Run(seconds, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024), files_read, found)
 
 
-def seconds_to_load(size: int, detail: str) -> float:
+def seconds_to_load(size: int) -> float:
     home = HOME / str(size)
-    with Collection(home / "images", home / "state", detail=detail, remember=False) as collection:
+    with Collection(home / "images", home / "state", remember=False) as collection:
         collection.scan()
         start = time.process_time()
         collection.encode()
         return time.process_time() - start
 
 
-def loading_again(size: int, detail: str) -> float:
+def loading_again(size: int) -> float:
     """A first load may find a small cache's file in memory, and a large one's on the disk."""
-    return float(np.median([in_new_process(seconds_to_load, size, detail) for _ in range(3)]))
+    return float(np.median([in_new_process(seconds_to_load, size) for _ in range(3)]))
 
 
 def in_new_process(function, *arguments):
@@ -143,7 +140,7 @@ def in_new_process(function, *arguments):
 
 
 def print_runs(runs: dict[tuple[str, int], Run]) -> None:
-    print_header("Images", *(f"{size:,} {detail}" for detail, size in runs))
+    print_header("Images", *(f"{size:,} {variant}" for variant, size in runs))
     results = list(runs.values())
     for step in results[0].seconds:
         print_row(step, *(f"{result.seconds[step]:.2f}" for result in results))
@@ -167,6 +164,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
     parser.add_argument("--peer-size", type=int, default=100_000, help="0 for no LabelSpreading")
+    parser.add_argument("--variants", nargs="+", default=list(VARIANTS), choices=VARIANTS)
     arguments = parser.parse_args()
     if any(size % BLOCK for size in arguments.sizes):
         parser.error(f"sizes are multiples of {BLOCK}")
@@ -178,14 +176,13 @@ def main() -> None:
     for size in arguments.sizes:
         if not (HOME / str(size) / "origins.npy").exists():
             in_new_process(build, size)
-    cases = [(detail, size) for size in arguments.sizes for detail in ("whole", "patches")]
     runs: dict[tuple[str, int], Run] = {}
-    for detail, size in cases:
-        runs[detail, size] = in_new_process(run, size, detail, runs.get(("whole", size)))
-        runs[detail, size].seconds["Load vectors again"] = loading_again(size, detail)
-        print(detail, size, runs[detail, size][:2], file=sys.stderr)
+    for size, variant in product(arguments.sizes, arguments.variants):
+        runs[variant, size] = in_new_process(run, size, variant)
+        runs[variant, size].seconds["Load vectors again"] = loading_again(size)
+        print(variant, size, runs[variant, size][:2], file=sys.stderr)
     print_runs(runs)
-    if arguments.peer_size in arguments.sizes:
+    if ("whole", arguments.peer_size) in runs:
         print_peer(arguments.peer_size, runs["whole", arguments.peer_size])
 
 

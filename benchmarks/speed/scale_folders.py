@@ -1,14 +1,15 @@
 """Folders of any size, as a first run of fewtag would have left them.
 
-Each has real placeholder files and a real catalogue. Their vectors, perturbed ones of Corel5k, lie
-in a cache of their own, with their originals' patches. It is kept under results/scale.
+Each has real placeholder files and a real catalogue. Their vectors, perturbed ones of a real
+collection, lie in a cache of their own, with their originals' other blocks. The collection is
+Corel5k, or the one that SCALE_FROM names. All is kept under results/scale.
 """
 
 import csv
 import hashlib
+import os
 import shutil
 from functools import cache
-from unittest.mock import patch
 
 import numpy as np
 from sklearn.metrics import average_precision_score
@@ -16,25 +17,27 @@ from sklearn.metrics import average_precision_score
 from benchmarks.common import RESULTS, load
 from benchmarks.speed.perturbed import BLOCK, Perturbed
 from fewtag import Collection, Tag
+from fewtag.core.features import VECTOR
 from fewtag.core.files import cache_folder
-from fewtag.core.patches import Patches
 from fewtag.learn.names import describe_names
 
-HOME = RESULTS / "scale"
+SOURCE = os.environ.get("SCALE_FROM", "corel5k")
+HOME = RESULTS / "scale" / SOURCE
 TAGS, LABELS = 100, 2000
 FOLDER_SIZE = 1000
 
 
 def keep_originals() -> None:
     """Also start the new cache with the compiled encoder and the names, which do not grow."""
-    data = load("corel5k", detail="patches")
+    data = load(SOURCE, detail="patches")
     commonest = np.argsort(-data.truth[~data.is_test].sum(axis=0), kind="stable")[:TAGS]
     tags, truth = np.array(data.tags)[commonest], data.truth[:, commonest]
     describe_names([Tag(tag) for tag in tags], data.embed)
     for part in ("encoders", "vectors"):
         shutil.copytree(cache_folder() / part, HOME / "cache" / part, dirs_exist_ok=True)
-    np.savez(HOME / "real.npz", vectors=data.vectors, tags=tags, truth=truth, test=data.is_test)
-    np.save(HOME / "real-patches.npy", data.patches.views)
+    keys = [list(key) for _, key in data.features.blocks["patches"].identities]
+    real = {"vectors": data.vectors, "keys": np.uint8(keys), "test": data.is_test}
+    np.savez(HOME / "real.npz", tags=tags, truth=truth, **real)
 
 
 @cache
@@ -58,7 +61,6 @@ def precisions(origins: np.ndarray, scores: np.ndarray, tags: slice = slice(None
     return np.array([100 * average_precision_score(*pair) for pair in pairs])
 
 
-@patch("fewtag.store.vectors.journal_mode", lambda _: "OFF")  # A log would double the writing.
 def build(size: int) -> None:
     home, real = HOME / str(size), originals()
     for start in range(0, size, FOLDER_SIZE):
@@ -67,19 +69,19 @@ def build(size: int) -> None:
             for row in range(start, start + FOLDER_SIZE):
                 with (home / f"images/{path_of(row)}").open("wb", buffering=0) as placeholder:
                     placeholder.truncate(1000 + row)
-    source, origins, real_views = Perturbed(real["vectors"]), [], np.load(HOME / "real-patches.npy")
+    source, origins = Perturbed(real["vectors"]), []
     with Collection(home / "images", home / "encoded") as collection:
         collection.scan()
         workspace = collection.workspace
+        packed = workspace.cache.packed(list(map(bytes, real["keys"])))
         for start in range(0, size, BLOCK):
             vectors, block_origins = source.block(start // BLOCK)
             origins += block_origins.tolist()
             rows = range(start, start + BLOCK)
             digests = [hashlib.sha256(b"%d" % row).digest()[:16] for row in rows]
-            workspace.cache.put(dict(zip(digests, vectors, strict=True)))
-            views = real_views[block_origins, None]
-            patches = (Patches(view, np.arange(2)) for view in views)
-            workspace.patch_cache.put(dict(zip(digests, patches, strict=True)))
+            made = zip(block_origins, vectors.astype("<f2"), strict=True)
+            items = [packed[origin] | {VECTOR: vector.tobytes()} for origin, vector in made]
+            workspace.cache.put(dict(zip(digests, items, strict=True)))
             # What `Catalogue.identify` does for new files, for a block at a time.
             with workspace.database.transaction() as sql:
                 sql.executemany(

@@ -52,7 +52,8 @@ class Summary:
 
     @property
     def likeness(self) -> Likeness:
-        if not (expert := cast(LayerExpert | None, self.experts.get(LAYERS))):
+        expert = cast(LayerExpert | None, self.experts.get(LAYERS))
+        if not (expert and self.vectors.narrowness):
             return Likeness(self.vectors.space)
         return Likeness(self.vectors.space, expert.space, _LAYER_SHARE * self.vectors.narrowness)
 

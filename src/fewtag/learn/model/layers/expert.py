@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
@@ -13,10 +14,16 @@ from fewtag.learn.model.layers.scorer import LayerScorer
 from fewtag.learn.model.layers.space import LayerSpace
 from fewtag.learn.model.linear.fitting import learn_linear
 from fewtag.learn.model.linear.scorer import LinearScorer
-from fewtag.learn.model.linear.summary import SAMPLE_ROWS, VectorSummary, summarise_vectors
+from fewtag.learn.model.linear.summary import (
+    SAMPLE_ROWS,
+    VectorSummary,
+    narrowness,
+    summarise_vectors,
+)
 from fewtag.learn.model.linear.training import Settings, Trainer
 from fewtag.learn.records import Fit
 from fewtag.learn.scorer import Arrays, prefixed, under
+from fewtag.learn.space import Space
 
 _WEIGHT, _DISPLACES = 0.6, 0.5
 """The usual weight where the layers are needed, and the share of the other experts' log odds that
@@ -32,20 +39,31 @@ _SETTING = "layers_"
 
 @dataclass(frozen=True)
 class LayerExpert(Expert):
-    space: LayerSpace
-    summary: VectorSummary
-    """Of the collection's points in that space."""
+    """Its space and summary are worked out on demand, since everyday photos seldom need them."""
+
+    features: Features
+    kept: Arrays
+    seed: int
 
     @classmethod
     def of(cls, features: Features, sample: Features, arrays: Arrays, seed: int) -> Self:
-        if arrays:
-            space = LayerSpace.from_arrays(under("space", arrays))
-            return cls(space, VectorSummary.from_arrays(arrays))
-        space = LayerSpace.of(features, seed)
-        points = space(features.take(slice(SAMPLE_ROWS)))
-        return cls(space, summarise_vectors(points, seed=seed))
+        return cls(features.take(slice(SAMPLE_ROWS)), arrays, seed)
+
+    @cached_property
+    def space(self) -> LayerSpace:
+        kept = under("space", self.kept)
+        return LayerSpace.from_arrays(kept) if kept else LayerSpace.of(self.features, self.seed)
+
+    @cached_property
+    def summary(self) -> VectorSummary:
+        """Of the collection's points in that space."""
+        if self.kept:
+            return VectorSummary.from_arrays(self.kept)
+        return summarise_vectors(self.space(self.features), seed=self.seed)
 
     def to_arrays(self) -> Arrays:
+        if not narrowness(Space.of(self.features.vectors)):
+            return {}
         return self.summary.to_arrays() | prefixed("space", self.space.to_arrays())
 
     def learn(self, task: Task) -> Learned | None:

@@ -59,9 +59,7 @@ class VectorSummary:
 
     @property
     def narrowness(self) -> float:
-        """From 0, for pictures as varied as everyday photos, to 1, for those all of one kind."""
-        variance = 1 - self.space.mean @ self.space.mean
-        return float(np.interp(variance, _VARIANCES, (1, 0)))
+        return narrowness(self.space)
 
     @cached_property
     def spherical(self) -> Sample:
@@ -123,6 +121,11 @@ class VectorSummary:
         root = relative_power(root @ root.T, 0.5, floor=0)
         before, after = np.trace(self.covariance), np.vdot(root, self.covariance @ root)
         return root * np.sqrt((before + 1e-12) / (after + 1e-12))
+
+
+def narrowness(space: Space) -> float:
+    """From 0, for pictures as varied as everyday photos, to 1, for those all of one kind."""
+    return float(np.interp(1 - space.mean @ space.mean, _VARIANCES, (1, 0)))
 
 
 def summarise_vectors(
