@@ -71,6 +71,7 @@ nav:
       - methods/patches.md
       - methods/layers.md
       - methods/selection-and-quality.md
+      - methods/decisions.md
       - methods/speed.md
       - methods/loeff-2009.md
       - methods/zhuang-2013.md
@@ -80,6 +81,7 @@ nav:
       - benchmarks/specialist.md
       - benchmarks/unlabelled.md
       - benchmarks/selection-and-quality.md
+      - benchmarks/decisions.md
       - benchmarks/camera-traps.md
       - benchmarks/encoding.md
       - benchmarks/scale.md

@@ -16,7 +16,7 @@ from fewtag.export.registry import FORMATS
 from fewtag.project.options import options_of
 
 PINNED = Path(__file__).with_name("interface.json")
-NOT_FOR_PROGRAMS = {"Box.clipped", "graphs.Representation"}
+NOT_FOR_PROGRAMS = {"Box.clipped", "Box.part", "graphs.Representation"}
 """Reachable, but not in the manual."""
 
 

@@ -84,7 +84,6 @@ PARTS = {
     "names": checks.useless_names,
     "vocabularies": checks.vocabularies,
     "partial": checks.yeses_alone,
-    "precision": checks.precision,
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.common import SINGLE_LABEL, Dataset, load
+from benchmarks.common import Dataset, load
 from fewtag.core.features import Features
 from fewtag.core.records import Tag
 from fewtag.learn.evaluation.groups import group_near_copies
@@ -60,23 +60,16 @@ class Case:
     def fit(self, evidence: Evidence, names: Names | None, **options) -> Fit:
         return fit_default(evidence, self.summary, names, seed=0, **options)
 
-    def tag(self, fit: Fit, evidence: Evidence, **options) -> tuple[np.ndarray, np.ndarray]:
+    def tag(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
         """The test rows' probabilities, and the tags that they are given."""
-        cuts = choose_thresholds(
-            fit.expected(self.summary.sample), fit.held_out, evidence, **options
-        )
+        cuts = choose_thresholds(fit.expected(self.summary.sample))
         probabilities = fit.scorer.probabilities(self.test_features)
         return probabilities, probabilities >= cuts
 
     def run(self, labels: list[Evidence], names: Names | None, **options) -> Figures:
         """The default model's figures, averaged over the draws."""
-        fits = [(self.fit(evidence, names, **options), evidence) for evidence in labels]
-        return mean([self.score(*self.tag(*pair)) for pair in fits])
-
-    def normalised(self, probabilities: np.ndarray) -> np.ndarray:
-        """As `--single-label` makes them, where each image has one class."""
-        one_each = self.data.folder.name in SINGLE_LABEL
-        return probabilities / probabilities.sum(1, keepdims=True) if one_each else probabilities
+        fits = (self.fit(evidence, names, **options) for evidence in labels)
+        return mean([self.score(*self.tag(fit)) for fit in fits])
 
     def score(self, probabilities: np.ndarray, given: np.ndarray) -> Figures:
         found = measure(self.test_truth.astype(np.int8), probabilities, given)

@@ -25,7 +25,6 @@ SCENES_DESCRIBED = [
     "trees or a forest",
 ]
 ABSENT = ["submarine", "giraffe", "wedding", "pizza", "laptop", "violin", "traffic light"]
-MIN_PRECISION = 0.9
 
 
 def useless_names() -> None:
@@ -69,7 +68,7 @@ def vocabularies() -> None:
         shares = []
         for words in [*tags, word], [word]:
             evidence = replace(nothing, answers=np.zeros((0, len(words)), np.int8))
-            _, given = scenes.tag(scenes.fit(evidence, scenes.named(words)), evidence)
+            _, given = scenes.tag(scenes.fit(evidence, scenes.named(words)))
             shares.append(f"{100 * given[:, -1].mean():.2f}")
         print_row(word, *shares)
 
@@ -87,19 +86,3 @@ def yeses_alone() -> None:
             labels.append(replace(evidence, answers=answers, partial=~evidence.partial))
         figures = (case.run(each, case.names) for each in (case.labels(0), labels))
         print_row(name, size, case.cosine(), *("{:.1f} / {:.1f}".format(*f) for f in figures))
-
-
-def precision() -> None:
-    """Precision and recall over all the tags given to test rows, pooled over the draws."""
-    print_header("Collection", "Labels", f"Precision, asked for {MIN_PRECISION:.0%}", "Recall")
-    for name in FEWEST:
-        case = case_of(name)
-        for size in FEWEST[name], MORE[name]:
-            given = np.array(
-                [
-                    case.tag(case.fit(each, case.names), each, min_precision=MIN_PRECISION)[1]
-                    for each in case.labels(size)
-                ]
-            )
-            hits, true = (given & case.test_truth).sum(), len(given) * case.test_truth.sum()
-            print_row(name, size, 100 * hits / given.sum() if hits else "–", 100 * hits / true)

@@ -49,7 +49,7 @@ def share_on_the_thing(case: Case, boxes: Boxes) -> float:
     test, hits = np.flatnonzero(case.data.is_test), []
     for evidence in case.labels(LABELS):
         fit = case.fit(evidence, case.names)
-        items, tags = np.nonzero(case.tag(fit, evidence)[1] & case.test_truth)
+        items, tags = np.nonzero(case.tag(fit)[1] & case.test_truth)
         found = fit.scorer.evidence(case.test_features, items, tags)
         for row, tag, (area, _) in zip(test[items], tags, found, strict=True):
             centre = np.reshape(area, (2, 2)).mean(0)

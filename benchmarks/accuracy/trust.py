@@ -52,7 +52,7 @@ def estimate_and_truth(
     vectors, sample = case.data.vectors, case.summary.sample
     folders = np.full(len(vectors), "") if folders is None else folders
     own = np.full(len(case.data.tags), np.nan) if own is None else own
-    thresholds = choose_thresholds(fit.expected(sample), None, evidence)
+    thresholds = choose_thresholds(fit.expected(sample))
     probabilities, rest = fit.scorer.probabilities(case.data.features), unlabelled_rows(case, rows)
     everything = Scored(
         vectors, probabilities, probabilities >= thresholds, np.arange(len(vectors)), folders
@@ -62,7 +62,7 @@ def estimate_and_truth(
         part = evidence_of(case, rows[split[0]])
         without = case.fit(part, names, previous=fit)
         scores = without.scorer.probabilities(case.data.features.take(rows[split[1]]))
-        cuts = choose_thresholds(without.expected(sample), None, part)
+        cuts = choose_thresholds(without.expected(sample))
         return scores, cuts, scores >= cuts
 
     cuts = held_out_thresholds(fit, evidence, thresholds)

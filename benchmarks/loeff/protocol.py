@@ -114,7 +114,7 @@ def _product(labelled: _Rows, test: _Rows, summary: VectorSummary) -> tuple[dict
     fit = fit_published(evidence, summary, seed=0)
     probabilities = fit.scorer.probabilities(Features.of_vectors(test.vectors))
     sample = fit.expected(Features.of_vectors(summary.sample))
-    given = probabilities >= choose_thresholds(sample, fit.held_out, evidence)
+    given = probabilities >= choose_thresholds(sample)
     return fit.settings, _figures(test.answers, probabilities, given)
 
 

@@ -28,6 +28,7 @@ from fewtag.learn.records import Quality
 from fewtag.notebook import display
 from fewtag.notebook.progress import default_progress
 from fewtag.pipeline import suggesting
+from fewtag.pipeline.counting import Count, count_tags
 from fewtag.pipeline.destinations import check_destinations
 from fewtag.pipeline.evaluating import Evaluation
 from fewtag.pipeline.run import intake, queries, saved_models
@@ -722,6 +723,7 @@ class Collection:
         *,
         names: bool | None = None,
         min_precision: float | None = None,
+        min_recall: float | None = None,
         keep_learning: bool = True,
     ) -> Quality:
         """Learn every tag, validate the model, and keep it.
@@ -731,7 +733,10 @@ class Collection:
         names : bool, optional
             Whether tag names count as evidence, with an encoder that reads text. At first they do.
         min_precision : float, optional
-            Set thresholds for this precision, not for the best F1.
+            Set the thresholds so that this share of the given tags is right.
+        min_recall : float, optional
+            Set them so that this share of the true tags is given or unsure. `status().promise`
+            says whether the labels prove either.
         keep_learning : bool, default True
             False stops starting from the model of `load_model(path, keep_learning=True)`.
 
@@ -747,7 +752,9 @@ class Collection:
         >>> quality.micro_f1 is None  # Eight labels are too few for an estimate.
         True
         """
-        self.workspace.settings.give(names=names, min_precision=min_precision)
+        self.workspace.settings.give(
+            names=names, min_precision=min_precision, min_recall=min_recall
+        )
         saved_models.give_back_model(self.pipeline)
         if not keep_learning:
             saved_models.stop_learning_on(self.workspace)
@@ -798,6 +805,22 @@ class Collection:
         """
         backend = choose_backend(backend)
         return tags_frame(self.predict(), backend, regions=self.workspace.options.regions)
+
+    def counts(self) -> list[Count]:
+        """Estimate how many images have each tag, in the whole collection and in each folder.
+
+        Returns
+        -------
+        list of Count
+            Each with `folder`, `tag`, `images`, `count`, and a 95% interval from `low` to `high`.
+            The whole collection comes first, with an empty `folder`.
+
+        Examples
+        --------
+        >>> [(row.tag, row.images, round(row.count)) for row in photos.counts()]
+        [('blue', 12, 6), ('red', 12, 6)]
+        """
+        return count_tags(self.pipeline.predictions()).rows
 
     def scores(self) -> Iterator[tuple[list[tuple[str, Box | None]], np.ndarray]]:
         """Give the model's probabilities, a chunk at a time.

@@ -262,14 +262,10 @@ def test_people_and_vehicles_are_no_animals():
 
 
 @pytest.mark.parametrize("cause", ["precision", "threshold", "excluded"])
-def test_a_guess_that_is_held_back_is_unsure_in_every_format(traps, tmp_path, monkeypatch, cause):
+def test_a_guess_that_is_held_back_is_unsure_in_every_format(traps, tmp_path, cause):
     with Collection(traps, jobs=1) as survey:
         if cause == "precision":
-            monkeypatch.setattr(
-                "fewtag.learn.evaluation.thresholds._precise_cuts",
-                lambda x, *_: np.ones(len(x)) * 2,
-            )
-            survey.fit(min_precision=0.99)
+            survey.fit(min_precision=0.99999)
         elif cause == "threshold":
             survey.set_threshold("red", 1.0)
 

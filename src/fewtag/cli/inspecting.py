@@ -6,7 +6,14 @@ from typer import Argument, echo
 
 from fewtag.cli.commands import Call, Folder
 from fewtag.cli.evaluation import evaluation_json, show_evaluation, show_remarks
-from fewtag.cli.summary import estimate_json, show_estimate, show_holding, show_labelled, show_line
+from fewtag.cli.summary import (
+    estimate_json,
+    show_estimate,
+    show_holding,
+    show_labelled,
+    show_line,
+    show_promise,
+)
 from fewtag.cli.terminal import count, first_few, list_problems, print_json, printable, say
 from fewtag.core.errors import InputError
 from fewtag.project.options import REMEMBERED
@@ -23,6 +30,7 @@ def status(call: Call, folder: Folder) -> None:
                 **{name: getattr(found, name) for name in counts},
                 "tags": len(found.tags),
                 "estimate": estimate_json(found.estimate, found.basis),
+                "promise": found.promise and vars(found.promise),
                 "sources": [source._asdict() for source in found.sources],
                 "skipped": [problem._asdict() for problem in found.skipped],
                 "vocabulary": found.tags,
@@ -53,6 +61,7 @@ def status(call: Call, folder: Folder) -> None:
             use = "corrected by your labels" if options.earlier_model else "as it is"
             show_line("Model", f"{options.model_file or 'a saved one'}, {use}, until --clear model")
         show_holding(vars(options), [x for x in REMEMBERED if x not in ("encoder", "method")])
+        show_promise(found.promise)
         show_estimate(found.estimate, found.basis)
         list_problems("Skipped", found.skipped, "; --json lists them all")
 

@@ -1,56 +1,130 @@
-"""`predict`: a saved model on single files."""
+"""`predict`: a saved model on single files, or on each path that arrives on stdin."""
 
+import json
 import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, echo
 
 from fewtag.cli.commands import Call
-from fewtag.cli.terminal import count, list_problems, print_json, printable, showing_progress
+from fewtag.cli.terminal import count, list_problems, print_json, printable, say, showing_progress
 from fewtag.core.errors import InputError
+from fewtag.core.records import UNSURE, GivenTag, Problem, TaggedItem
+
+if TYPE_CHECKING:
+    from fewtag.standalone.tagger import Scored, Tagger
+
+_STDIN = "-"
+_LINES_KEPT = 100_000
 
 
 def predict(
     call: Call,
     model: Annotated[Path, Argument(metavar="MODEL", help="A file from tag --save-model.")],
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Images or clips.")],
+    files: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="FILE...",
+            help="Images or clips. With - or none, paths are read from stdin, one a line, and each "
+            "is answered at once.",
+        ),
+    ] = None,
 ) -> None:
     """Print the tags that a saved model gives to some files. It needs no folder or state."""
     request, weights = call.request, call.choices.get("model_folder")
+    if not files and sys.stdin.isatty():
+        raise InputError("name some files, or - to read their paths from stdin")
+    files = files or [_STDIN]
+    if _STDIN in files and len(files) > 1:
+        raise InputError("name either files, or - to read their paths from stdin")
     for folder in filter(Path.is_dir, map(Path, files)):
         raise InputError(f"{folder} is a folder: name its files, or run fewtag tag with --model")
     with showing_progress() as progress:
-        from fewtag.formats.write.outputs import tag_lines
         from fewtag.standalone.tagger import load_model
-        from fewtag.store.outputs import share_table
 
         tagger = load_model(
             model, device=request.device, model_folder=weights, jobs=request.jobs, progress=progress
         )
-        paths, probabilities, skipped = tagger.score_files(files)
-    given = tagger.given(probabilities)
+        if files == [_STDIN]:
+            tagger.warm_up()
+        else:
+            scored, skipped = tagger.score_files(files, evidence=request.json)
+    if files == [_STDIN]:
+        _answer_each(tagger, as_json=request.json)
+        return
     if request.json:
-        images = [
-            {
-                "path": path,
-                "tags": [{"name": tag.name, "confidence": tag.confidence} for tag in tags],
-                "probabilities": dict(zip(tagger.tags, row.tolist(), strict=True)),
-            }
-            for path, tags, row in zip(paths, given, probabilities, strict=True)
-        ]
+        images = [_record(tagger, each) for each in scored]
         print_json({"images": images, "skipped": [problem._asdict() for problem in skipped]})
     else:
-        names = ([tag.name for tag in tags] for tags in given)
-        lines = list(tag_lines(zip(paths, names, strict=True)))
-        # If the table comes back as labels, its rows are then known to be guesses.
-        share_table(Path.cwd(), "\n".join(lines).encode(errors="backslashreplace"))
-        for line in lines:
-            # As bytes, since a table is UTF-8 whatever the locale.
-            text = printable(line) if sys.stdout.isatty() else line
-            echo(text.encode(errors="backslashreplace"))
+        _print_table(item for item, _ in scored)
     if len(skipped) == 1:
         raise InputError("{}: {}".format(*skipped[0]))
     if skipped:
         list_problems("Not read", skipped, "; --json lists them all")
         raise InputError(f"{count(len(skipped), 'file')} could not be read")
+
+
+def _answer_each(tagger: "Tagger", *, as_json: bool) -> None:
+    """One line for each path, so that the caller never waits in vain. A bad file is unsure."""
+    failures = 0
+
+    def answers() -> Iterator["Scored | Problem"]:
+        nonlocal failures
+        for line in sys.stdin.buffer:
+            if path := line.decode("utf-8-sig", "surrogateescape").rstrip("\r\n"):
+                scored, skipped = tagger.score_files([path], evidence=as_json)
+                for problem in skipped:
+                    say("{}: {}".format(*problem), "yellow")
+                    failures += 1
+                yield scored[0] if scored else skipped[0]
+
+    if as_json:
+        for answer in answers():
+            echo(json.dumps(_record(tagger, answer)))
+    else:
+        _print_table(_unread(x) if isinstance(x, Problem) else x.item for x in answers())
+    if failures:
+        raise InputError(f"{count(failures, 'file')} could not be read")
+
+
+def _unread(problem: Problem) -> TaggedItem:
+    return TaggedItem(problem.path, None, (0, 0), (), (GivenTag(UNSURE, 0.0, False),))
+
+
+def _record(tagger: "Tagger", answer: "Scored | Problem") -> dict[str, Any]:
+    if isinstance(answer, Problem):
+        return {"path": answer.path, "tags": [], "unsure": [UNSURE], "problem": answer.reason}
+    item, probabilities = answer
+    shown = "name", "confidence", "where", "when"
+    return {
+        "path": item.path,
+        "tags": [
+            {key: x for key, x in tag._asdict().items() if key in shown and x is not None}
+            for tag in item.tags
+        ],
+        "unsure": [tag.name for tag in item.unsure],
+        "probabilities": dict(zip(tagger.tags, probabilities.tolist(), strict=True)),
+    }
+
+
+def _print_table(items: Iterable[TaggedItem]) -> None:
+    from fewtag.formats.write.outputs import tag_lines
+    from fewtag.store.outputs import share_table
+
+    lines, printed = tag_lines(items), deque[str](maxlen=_LINES_KEPT)
+    _print_line(header := next(lines))
+    try:
+        for line in lines:
+            printed.append(line)
+            _print_line(line)
+    finally:
+        # If the table comes back as labels, its rows are then known to be guesses.
+        share_table(Path.cwd(), "\n".join([header, *printed]).encode(errors="backslashreplace"))
+
+
+def _print_line(line: str) -> None:
+    # As bytes, since a table is UTF-8 whatever the locale.
+    echo((printable(line) if sys.stdout.isatty() else line).encode(errors="backslashreplace"))

@@ -11,6 +11,7 @@ from fewtag.images.kinds import CLIPS_NEED_EXTRA
 from fewtag.project.options import REMEMBERED, as_flags
 
 if TYPE_CHECKING:
+    from fewtag.learn.evaluation.promise import Promise
     from fewtag.learn.records import Interval
     from fewtag.pipeline.run.outcome import Outcome
     from fewtag.store.log import Source
@@ -51,7 +52,8 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
     if outcome.untagged:
         show_line("No tag", f"{outcome.untagged:,}")
     if outcome.unsure:
-        show_line("Unsure", f"{outcome.unsure:,}, whose guesses lie below their thresholds")
+        show_line("Unsure", f"{outcome.unsure:,}, for a person to look at; --unsure lists them")
+    show_promise(outcome.promise)
     show_estimate(outcome.quality.micro_f1, outcome.quality.basis)
     show_line("Wrote", ", ".join(map(str, written)))
     if outcome.unfit_names:
@@ -103,6 +105,11 @@ def show_estimate(estimate: "Interval | None", basis: str) -> None:
     show_line("" if estimate else "Quality", basis)
 
 
+def show_promise(promise: "Promise | None") -> None:
+    for number, statement in enumerate(promise.statements if promise else ()):
+        show_line("" if number else "Promise", statement)
+
+
 def estimate_json(estimate: "Interval | None", basis: str) -> dict[str, Any] | None:
     if estimate is None:
         return None
@@ -124,6 +131,7 @@ def outcome_json(outcome: "Outcome") -> dict[str, Any]:
         "no_evidence": outcome.no_evidence,
         "unfit_names": outcome.unfit_names,
         "looks_single_label": outcome.looks_single_label,
+        "promise": outcome.promise and vars(outcome.promise),
         "seconds": round(outcome.seconds, 2),
         "estimate": estimate_json(outcome.quality.micro_f1, outcome.quality.basis),
         **{name: [entry._asdict() for entry in getattr(outcome, name)] for name in lists},

@@ -34,7 +34,8 @@ def tag(call: Call, folder: Folder) -> None:
             return
         outcome = tag_folder(collection.pipeline, request, write)
     show_outcome(outcome, request.outputs)
-    show_holding(vars(collection.workspace.options), ("exclude", "min_precision", "names"))
+    held = "exclude", "min_precision", "min_recall", "names"
+    show_holding(vars(collection.workspace.options), held)
     if request.json:
         print_json(outcome_json(outcome))
 

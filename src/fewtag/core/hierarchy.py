@@ -50,6 +50,13 @@ class Hierarchy:
             np.maximum(values[:, parent], values[:, child], out=values[:, parent])
         return values
 
+    def implied(self, yeses: np.ndarray) -> np.ndarray:
+        """Where a tag has a child with a yes."""
+        found = np.zeros_like(yeses)
+        for child, parent in self._links:
+            found[:, parent] |= yeses[:, child]
+        return found
+
     def propagate_answers(self, values: np.ndarray, strength: np.ndarray) -> None:
         """Pass yeses up and noes down, in place.
 

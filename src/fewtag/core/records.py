@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from math import ceil, floor
 from typing import NamedTuple, TypeAlias
 
 Area: TypeAlias = tuple[float, float, float, float]
@@ -42,6 +43,13 @@ class Box(NamedTuple):
             max(self.xmin, 0), max(self.ymin, 0), min(self.xmax, width), min(self.ymax, height)
         )
         return box if box.xmin < box.xmax and box.ymin < box.ymax else None
+
+    def part(self, area: Area) -> "Box":
+        """The whole pixels that cover an area, given in shares of this box."""
+        xs = (self.xmin + min(max(x, 0), 1) * (self.xmax - self.xmin) for x in area[::2])
+        ys = (self.ymin + min(max(y, 0), 1) * (self.ymax - self.ymin) for y in area[1::2])
+        (left, right), (top, bottom) = xs, ys
+        return Box(floor(left), floor(top), ceil(right), ceil(bottom))
 
 
 class Item(NamedTuple):

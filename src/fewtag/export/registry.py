@@ -50,6 +50,13 @@ FORMATS = {
             "annotations:export_label_studio",
         ),
         ExportFormat(
+            "counts",
+            "How many of each tag each folder holds, with a 95% interval.",
+            "counts.csv",
+            "counts:export_counts",
+            ("bom",),
+        ),
+        ExportFormat(
             "events",
             "Camera-trap events: which species was at which site, and when.",
             "events.csv",

@@ -79,9 +79,7 @@ class ItemTable:
     def box_of(self, row: int, area: Area) -> Box:
         """An area of an item, in pixels of its upright photo."""
         file = self.files[row]
-        x, y, right, bottom = self.items[row].box or (0, 0, file.width, file.height)
-        corners = np.reshape(area, (2, 2)).clip(0, 1) * (right - x, bottom - y) + (x, y)
-        return Box(*np.hstack([np.floor(corners[0]), np.ceil(corners[1])]).astype(int).tolist())
+        return (self.items[row].box or Box(0, 0, file.width, file.height)).part(area)
 
     def frame_times(self, row: int) -> list[float]:
         """A stack's pages, or the seconds of a clip's frames that have patches."""

@@ -1,14 +1,12 @@
-"""A model from another folder: learning on from it, or cutting it at a chosen precision."""
+"""Learning on from a model of another folder."""
 
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from fewtag.core.errors import InputError
 from fewtag.labels.current import CurrentLabels
-from fewtag.learn.evaluation.thresholds import choose_thresholds
 from fewtag.learn.model.adaptation import adapt
 from fewtag.learn.model.scorer import DROPPED, KINDS
 from fewtag.learn.model.summary import Summary
@@ -17,7 +15,6 @@ from fewtag.learn.records import Fit
 from fewtag.pipeline.model import Model, read_model, write_model
 from fewtag.project.workspace import Workspace
 
-_SAMPLE_ROWS = 2000
 _TO_END = "to learn from this folder's labels alone, pass --no-keep-learning"
 
 
@@ -57,17 +54,6 @@ def learned_earlier(workspace: Workspace, tags: list[str]) -> set[int]:
         return set()
     columns = _columns(workspace, read_model(_path(workspace)), tags)
     return set(columns.tolist()) - {DROPPED}
-
-
-def cut_for_precision(model: Model, labels: CurrentLabels, precision: float) -> Model:
-    """Thresholds for this folder. Its answers, which the model has never seen, check them."""
-    evidence, sample = labels.evidence, labels.table.features.take(slice(_SAMPLE_ROWS))
-    unseen = model.probabilities(evidence.features) if len(labels.rows) else None
-    thresholds = choose_thresholds(
-        model.probabilities(sample), unseen, evidence, min_precision=precision, groups=model.groups
-    )
-    thresholds[model.no_evidence] = model.thresholds[model.no_evidence]
-    return replace(model, thresholds=thresholds, unsure_from=model.lenient_thresholds)
 
 
 def _columns(workspace: Workspace, model: Model, tags: list[str]) -> np.ndarray:

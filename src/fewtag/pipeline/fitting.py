@@ -21,6 +21,7 @@ from fewtag.index.items import ItemTable
 from fewtag.labels.answers import resolve
 from fewtag.labels.current import CurrentLabels, current_labels, with_pointers
 from fewtag.labels.grouping import group_parents, groups_of
+from fewtag.learn.evaluation.reference import Reference
 from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
 from fewtag.learn.model.fitting import fit_default
 from fewtag.learn.model.summary import Summary
@@ -31,6 +32,7 @@ from fewtag.pipeline.earlier_model import fit_from_earlier, learned_earlier
 from fewtag.pipeline.kept_model import current_stamp, model_path
 from fewtag.pipeline.model import Model, write_model
 from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.promising import with_promise
 from fewtag.pipeline.summary import load_summary
 from fewtag.pipeline.yes_rankings import yes_rankings
 from fewtag.project.workspace import Workspace
@@ -106,7 +108,7 @@ def train(
 
     trained = _make_model(workspace, table, summary, validated)
     fit, evidence, cuts = trained.fit, trained.labels.evidence, trained.model.thresholds
-    if options.min_precision is None:
+    if trained.model.promise is None:
         cuts = held_out_thresholds(fit, evidence, cuts, trained.model.groups)
     predictions = Predictions(trained.model, trained.labels)
     refit = partial(_refit_on_part, workspace, trained, jobs)
@@ -139,7 +141,7 @@ def refit_quickly(
                 labels.evidence, summary, names, seed=seed, previous=earlier, validate=False
             )
 
-    trained = _make_model(workspace, table, summary, quick)
+    trained = _make_model(workspace, table, summary, quick, previous)
     quality = previous.quality if previous else _NOT_VALIDATED
     known = dict(zip(previous.tags if previous else [], quality.tags, strict=True))
     by_tag = [known.get(tag, TagQuality(None, None, None)) for tag in trained.model.tags]
@@ -154,8 +156,12 @@ def _make_model(
     table: ItemTable,
     summary: Summary,
     fit_with: Callable[[CurrentLabels, Names | None], Fit],
+    previous: Model | None = None,
 ) -> Trained:
-    """Fit the current labels and choose thresholds. The quality is left to the caller."""
+    """Fit the current labels and choose thresholds. The quality is left to the caller.
+
+    A fit without validation is checked against the held-out answers of the `previous` model.
+    """
     options, encoder = workspace.options, workspace.encoder
     with workspace.database.transaction(write=False):
         stamp = current_stamp(workspace, table)
@@ -165,17 +171,16 @@ def _make_model(
     check_can_fit(workspace, has_tags=bool(tags), has_labels=len(labels.rows) > 0)
     check_classes(workspace)
     names = describe_names(tags, workspace.embed) if workspace.uses_names else None
-    fit, precision = fit_with(labels, names), options.min_precision
+    fit = fit_with(labels, names)
     if groups and fit.held_out is not None:
         fit = replace(fit, held_out=groups.normalise(fit.held_out.copy()))
-    cut = partial(choose_thresholds, fit.expected(summary.sample), fit.held_out, labels.evidence)
-    usual = cut(groups=groups)
-    thresholds = cut(groups=groups, min_precision=precision) if precision else usual
+    sample = fit.expected(summary.sample)
+    thresholds = choose_thresholds(sample, groups)
     untaught = set(estimating.tags_without_evidence(tags, labels.values, named=False))
     untaught -= learned_earlier(workspace, labels.answers.tags)
     unnamed = estimating.tags_without_evidence(tags, labels.values, named=names is not None)
     no_evidence = sorted(untaught.intersection(unnamed))
-    thresholds[no_evidence] = usual[no_evidence] = _UNREACHED
+    thresholds[no_evidence] = _UNREACHED
     model = Model(
         encoder=options.encoder,
         dtype=options.dtype,
@@ -186,7 +191,7 @@ def _make_model(
         tags=tags,
         scorer=fit.scorer,
         thresholds=thresholds,
-        unsure_from=usual,
+        unsure_from=thresholds,
         quality=_NOT_VALIDATED,
         stamp=stamp,
         groups=groups,
@@ -194,8 +199,15 @@ def _make_model(
         unfit_names=[] if fit.names_fit else sorted(untaught.difference(unnamed)),
         detail=workspace.detail if PATCHES in fit.scorer.blocks or encoder.is_quick else "whole",
         rendering=table.rendering,
+        learned_from=table.fingerprints[labels.rows],
     )
-    return Trained(model, fit, labels, summary, names)
+    if fit.held_out is None and previous and previous.reference and previous.tags == tags:
+        reference = previous.reference
+    else:
+        held_out = None if fit.held_out is None else model.constrained(fit.held_out.copy())
+        reference = Reference.of(labels.evidence, held_out)
+    model = with_promise(model, options, model.constrained(sample.copy()), reference)
+    return Trained(replace(model, reference=reference.thinned()), fit, labels, summary, names)
 
 
 def _refit_on_part(workspace: Workspace, trained: Trained, jobs: int, part: CurrentLabels) -> Model:
@@ -207,9 +219,8 @@ def _refit_on_part(workspace: Workspace, trained: Trained, jobs: int, part: Curr
     else:
         fit = _fit(workspace, part, summary, names, jobs)
     cuts = model.thresholds
-    if options.min_precision is None:
-        sample = fit.expected(summary.sample)
-        cuts = choose_thresholds(sample, None, part.evidence, groups=model.groups)
+    if model.promise is None:
+        cuts = choose_thresholds(fit.expected(summary.sample), model.groups)
     return replace(model, scorer=fit.scorer, thresholds=cuts)
 
 

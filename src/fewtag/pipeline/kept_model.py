@@ -1,6 +1,7 @@
 """The model that a state folder holds, and whether it still stands."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,9 @@ def is_current(workspace: Workspace, table: ItemTable, model: Model) -> bool:
 def with_own_thresholds(workspace: Workspace, model: Model) -> Model:
     """The model, with the thresholds that a person has set, and its figures at those."""
     own = {tag.name: tag.threshold for tag in workspace.vocabulary.active()}
+    if model.promise and (by_hand := [x for x in model.names if own.get(x) is not None]):
+        caveat = f"That leaves out the thresholds that were set by hand: {', '.join(by_hand)}."
+        model = replace(model, promise=model.promise.but(caveat))
     return estimating.with_thresholds(model, np.array(list(map(own.get, model.names)), float))
 
 

@@ -15,8 +15,10 @@ from fewtag.core.records import Tag
 from fewtag.images.rendering import AS_EACH_FILE_IS, Rendering
 from fewtag.learn.evaluation.held_out import HeldOut
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
+from fewtag.learn.evaluation.promise import Promise
+from fewtag.learn.evaluation.reference import Reference
 from fewtag.learn.model.scorer import KINDS
-from fewtag.learn.records import Interval, Quality, TagQuality
+from fewtag.learn.records import UNKNOWN, Interval, Quality, TagQuality
 from fewtag.learn.scorer import Arrays, Scorer, prefixed, under
 from fewtag.store.arrays import read_arrays, write_arrays
 
@@ -53,9 +55,17 @@ class Model:
     held_out: HeldOut | None = None
     """What `quality` was counted on, so that it can be counted again at other thresholds."""
     unsure_from: np.ndarray | None = None
-    """(m,) the thresholds at the best F1, which stricter ones may have replaced."""
+    """(m,) the thresholds at the best F1 or for `min_recall`. Stricter ones may replace them."""
     rendering: Rendering = AS_EACH_FILE_IS
     """The bands and windows with which it saw stacks and deep pictures."""
+    promise: Promise | None = None
+    """What the thresholds hold, if they were set for a precision or a recall."""
+    reference: Reference | None = None
+    """The held-out answers, for counts and for new promises."""
+    learned_from: np.ndarray | None = None
+    """The fingerprints of the labelled items, whose answers can never check this model."""
+    is_from_file: bool = False
+    """Whether a collection uses it without having fitted it."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -82,7 +92,9 @@ class Model:
     def lenient_thresholds(self) -> np.ndarray:
         """From here up to its threshold, a tag is unsure."""
         if self.unsure_from is not None:
-            return np.minimum(self.unsure_from, self.thresholds)
+            lenient, grouped = np.minimum(self.unsure_from, self.thresholds), self.groups.columns
+            lenient[grouped] = self.unsure_from[grouped]
+            return lenient
         # Older model files lack them. A threshold at the best F1 is never above a half.
         lenient = np.minimum(self.thresholds, 0.5)
         lenient[self.groups.columns] = 0
@@ -113,11 +125,18 @@ class Model:
         return self.hierarchy.raise_parents(given)
 
     def unsure(self, probabilities: np.ndarray, answers: np.ndarray | None = None) -> np.ndarray:
-        """Which tags are not given only because their threshold is stricter than usual."""
-        lenient = self.lenient_thresholds
-        if np.array_equal(lenient, self.thresholds):
+        """Which tags are not given, but are too likely to be ruled out.
+
+        In a group that is the likeliest class and, for `min_recall`, its close rivals.
+        """
+        lenient, has_rivals = self.lenient_thresholds, self.promise and self.promise.min_recall
+        if np.array_equal(lenient, self.thresholds) and not (has_rivals and self.groups):
             return np.zeros(probabilities.shape, bool)
-        likely = self.hierarchy.raise_parents(self.groups.decide(probabilities, lenient, answers))
+        is_open = True if answers is None else answers == UNKNOWN
+        rivals = (probabilities >= lenient) & is_open if has_rivals else False
+        lenient[self.groups.columns] = 0
+        likely = self.groups.decide(probabilities, lenient, answers) | rivals
+        likely = self.hierarchy.raise_parents(likely) & is_open
         return likely & ~self.decide(probabilities, answers)
 
 
@@ -134,6 +153,8 @@ def write_model(model: Model, path: Path) -> None:
         "rankings": model.rankings,
         "no_evidence": model.no_evidence,
         "unfit_names": model.unfit_names,
+        "is_from_file": model.is_from_file,
+        "promise": model.promise and asdict(model.promise),
         "held_out": {name: x for name, x in held_out.items() if not isinstance(x, np.ndarray)},
     }
     arrays = {
@@ -141,6 +162,8 @@ def write_model(model: Model, path: Path) -> None:
         "unsure_from": model.lenient_thresholds,
         **prefixed("scorer", model.scorer.to_arrays()),
         **prefixed("codebook", model.codebook),
+        **prefixed("reference", vars(model.reference) if model.reference is not None else {}),
+        **({} if model.learned_from is None else {"learned_from": model.learned_from}),
         **{f"held_out.{name}": x for name, x in held_out.items() if isinstance(x, np.ndarray)},
     }
     write_arrays(path, "model", MODEL_VERSION, description, arrays)
@@ -153,6 +176,7 @@ def read_model(path: Path) -> Model:
         description = {"detail": "whole", "groups": [], **description}
     groups = [TagGroup(**group) for group in description["groups"]]
     held_out: dict[str, Any] = description.get("held_out", {}) | under("held_out", arrays)
+    promise, reference = description.get("promise"), under("reference", arrays)
     return Model(
         **{name: description[name] for name in _STORED_AS_IS},
         codebook=under("codebook", arrays),
@@ -168,6 +192,10 @@ def read_model(path: Path) -> Model:
         no_evidence=description.get("no_evidence", []),
         unfit_names=description.get("unfit_names", []),
         held_out=HeldOut(**held_out) if held_out else None,
+        promise=promise and Promise(**promise),
+        reference=Reference(**reference) if reference else None,
+        learned_from=arrays.get("learned_from"),
+        is_from_file=description.get("is_from_file", False),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from fewtag.core.records import Problem
 from fewtag.labels.answers import resolve
 from fewtag.labels.grouping import groups_of
+from fewtag.learn.evaluation.promise import Promise
 from fewtag.learn.records import UNKNOWN, Interval
 from fewtag.pipeline.kept_model import kept_model, with_own_thresholds
 from fewtag.project.devices import asked_device
@@ -39,6 +40,8 @@ class Status:
     estimate: Interval | None = None
     """Micro F1 of the last validated model."""
     basis: str = "No model has been fitted."
+    promise: Promise | None = None
+    """What its thresholds hold, if they were set for a precision or a recall."""
 
 
 def describe(workspace: Workspace) -> Status:
@@ -59,6 +62,7 @@ def describe(workspace: Workspace) -> Status:
     skipped, answers = workspace.catalogue.problems(), resolve(workspace)
     if model := kept_model(workspace):
         model = with_own_thresholds(workspace, model)
+    is_cut_anew = options.fixed_model and (options.min_precision or options.min_recall)
     return replace(
         empty,
         images=len(files) - len(skipped),
@@ -71,4 +75,5 @@ def describe(workspace: Workspace) -> Status:
         skipped=skipped,
         estimate=model.quality.micro_f1 if model else None,
         basis=model.quality.basis if model else empty.basis,
+        promise=model.promise if model and not is_cut_anew else None,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Answer, Box, Draw, Item
+from fewtag.formats.write.outputs import write_suggestions
 from fewtag.index.copies import copy_check
 from fewtag.index.items import ItemTable
 from fewtag.labels.answers import answer_at
@@ -15,7 +16,7 @@ from fewtag.labels.imports.reading import read_source, source_name
 from fewtag.labels.standing import clipped_item
 from fewtag.learn.active import selection
 from fewtag.learn.active.suspects import rank_suspects
-from fewtag.pipeline.destinations import check_destinations
+from fewtag.pipeline.destinations import check_destinations, writing
 from fewtag.pipeline.fitting import Trained
 from fewtag.pipeline.kept_model import advice_to_keep_model
 from fewtag.pipeline.model import Model
@@ -59,8 +60,27 @@ def suggest(
     return [Suggestion(table.files[row].path, table.items[row].box, drawn) for row, drawn in picks]
 
 
-def check_suggestion_file(workspace: Workspace, path: Path, inputs: list[Path]) -> None:
-    """Last round's file may be written over, but only once what was typed into it is imported."""
+def write_unsure(
+    workspace: Workspace, path: Path, table: ItemTable, lines: list[tuple[str, Box | None]]
+) -> None:
+    """The model picked these, so their labels will not be taken for a sample of the collection."""
+    photos = {
+        name: table.items[row].photo
+        for name, row in zip(table.line_paths, table.line_rows, strict=True)
+    }
+    items = {Item(photos[name], box) for name, box in lines} - workspace.log.suggested()
+    workspace.log.record_suggestions((item, Draw.CHOSEN) for item in items)
+    with writing(workspace, path, bom=workspace.options.bom):
+        write_suggestions(path, lines, regions=workspace.options.regions)
+
+
+def check_suggestion_file(
+    workspace: Workspace, path: Path, inputs: list[Path], flag: str = "-o", *, is_read: bool = False
+) -> None:
+    """Last round's file may be written over, but only once what was typed into it is imported.
+
+    With `is_read`, this very command imports it.
+    """
     check_destinations(workspace, [path], inputs, reusable=path)
     try:
         filled_in = read_source(workspace, path).matched if path.is_file() else []
@@ -73,10 +93,11 @@ def check_suggestion_file(workspace: Workspace, path: Path, inputs: list[Path]) 
         clipped_item(workspace, Item(workspace.catalogue.photo_at(file), row.box)) in suggested
         for file, row in filled_in
     ):
-        raise InputError(f"{path} is not a list of suggestions: choose another name with -o")
-    if path.stat().st_mtime > workspace.log.last_import(source_name(workspace, path)):
+        raise InputError(f"{path} is not a list of suggestions: choose another name with {flag}")
+    imported = workspace.log.last_import(source_name(workspace, path))
+    if not is_read and path.stat().st_mtime > imported:
         raise InputError(
-            f"{path} holds labels that are not imported yet: choose another name with -o, or "
+            f"{path} holds labels that are not imported yet: choose another name with {flag}, or "
             f"run fewtag tag with --labels {path}{advice_to_keep_model(workspace)}"
         )
 

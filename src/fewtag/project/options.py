@@ -41,9 +41,9 @@ def _absolute(path: str) -> str:
     return str(Path(path).resolve())
 
 
-def _precision(value: float) -> float:
+def _share(value: float) -> float:
     if not 0 < value < 1:
-        raise InputError(f"a precision lies between 0 and 1, not at {value}")
+        raise InputError(f"a precision or a recall lies between 0 and 1, not at {value}")
     return value
 
 
@@ -108,8 +108,13 @@ class Options:
         True, "Whether the meaning of a tag's name counts as evidence.", "tag", LEARNING,
         opposite="no-names", shapes_model=True)
     min_precision: float | None = option(
-        None, "Set each threshold for this expected precision, such as 0.9, instead of the best "
-        "F1.", "tag", LEARNING, metavar="P", check=_precision, shapes_model=True)
+        None, "Set the thresholds so that at least this share of the given tags is right, such as "
+        "0.9. Guesses that fall short are unsure.", "tag", LEARNING, metavar="P", check=_share,
+        shapes_model=True)
+    min_recall: float | None = option(
+        None, "Set the thresholds so that at least this share of the true tags is found. With "
+        "--min-precision, or among classes, unsure ones count as found.", "tag", LEARNING,
+        metavar="R", check=_share, shapes_model=True)
     seed: int = option(
         0, "The seed of every random choice.", "tag", LEARNING, metavar="N", check=_seed,
         shapes_model=True)
@@ -255,6 +260,9 @@ class Request:
             "search": {"help": "How many images to list.", "default": 20}})
     scores: Path | None = option(
         None, "A table of every tag's probability for every image.", "tag", OUTPUT, metavar="FILE")
+    unsure: Path | None = option(
+        None, "A table of the images that a person should look at, to fill in for --labels.", "tag",
+        OUTPUT, metavar="FILE")
     report: Path | None = option(
         None, "An HTML page on each tag's quality, with pictures.", "tag", OUTPUT, metavar="FILE")
     save_model: Path | None = option(
@@ -296,7 +304,8 @@ class Request:
 
     @property
     def outputs(self) -> list[Path]:
-        return [path for path in (self.output, self.scores, self.report, self.save_model) if path]
+        paths = self.output, self.scores, self.unsure, self.report, self.save_model
+        return [path for path in paths if path]
 
     @property
     def inputs(self) -> list[Path]:

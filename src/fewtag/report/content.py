@@ -13,6 +13,7 @@ from fewtag.learn.evaluation.confusion import Confusion
 from fewtag.learn.model.explanation import Explanation, explain
 from fewtag.learn.records import TagQuality
 from fewtag.learn.space import chunks
+from fewtag.pipeline.counting import TagCounts, counts_to_plot
 from fewtag.pipeline.estimating import held_out_confusions
 from fewtag.pipeline.evidence import Spot, item_box, spots
 from fewtag.pipeline.predicting import Predictions
@@ -60,6 +61,7 @@ class Story:
     """For the method rsslda: the images in which each topic is strongest."""
     explanation: Explanation | None
     why_no_explanation: str
+    counts: TagCounts
 
     @property
     def has_evidence(self) -> bool:
@@ -79,7 +81,8 @@ def tell(pipeline: Pipeline) -> Story:
         for topic, rows in enumerate(_top_rows(table, _MOST_IN_A_ROW, topic_shares))
     ]
     stories = _tag_stories(predictions, per_row)
-    return Story(stories, held_out_confusions(model), topics, *_explanation(pipeline))
+    confusions, counts = held_out_confusions(model), counts_to_plot(predictions)
+    return Story(stories, confusions, topics, *_explanation(pipeline), counts)
 
 
 def _tag_stories(predictions: Predictions, per_row: int) -> list[TagStory]:

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from operator import length_hint
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 
 from fewtag.core.errors import InputError
+from fewtag.core.features import Features
 from fewtag.core.progress import Progress
-from fewtag.core.records import GivenTag, Problem
+from fewtag.core.records import Box, GivenTag, LocatedTag, Problem, TaggedItem
 from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.extractor import Extractor
 from fewtag.encode.registry import open_encoder
@@ -53,7 +54,7 @@ def load_model(
     Returns
     -------
     Tagger
-        With `tags`, `predict(images)` and `predict_proba(images)`.
+        With `tags`, `predict(images)`, `predict_proba(images)` and `tagged(images)`.
 
     Examples
     --------
@@ -97,6 +98,11 @@ def load_model(
     if encoder.learns_codebook:
         encoder.codebook = model.codebook
     return Tagger(model, encoder, jobs or joblib.cpu_count(), progress)
+
+
+class Scored(NamedTuple):
+    item: TaggedItem
+    probabilities: np.ndarray
 
 
 class Tagger:
@@ -160,27 +166,74 @@ class Tagger:
         many, alone = as_many(images)
         tasks = as_tasks(many, self._job.rendering)
         first = list(islice(tasks, display.MOST_PICTURES))
-        given = self.given(self._probabilities(chain(first, tasks), length_hint(many)))
+        probabilities = self._probabilities(chain(first, tasks), length_hint(many))
+        given = self._listed(probabilities, self._model.decide(probabilities))
         names = [[tag.name for tag in tags] for tags in given]
         return display.shown_tags(names[0] if alone else names, first, given, self._job.rendering)
 
+    def tagged(self, images: Any) -> Any:
+        """Give the tags with their confidence and evidence, and those that are unsure.
+
+        Parameters
+        ----------
+        images : an image, or an iterable of them
+            As for `predict_proba`.
+
+        Returns
+        -------
+        list of TaggedItem, or one for an image given alone
+            As from `Collection.predict(evidence=True)`. `unsure` holds the tags that a person
+            should look at, if the model was saved with `min_precision` or `min_recall`.
+        """
+        many, alone = as_many(images)
+        batches = self._read(as_tasks(many), length_hint(many))
+        items = [x.item for results in batches for x in self._scored(results, evidence=True)]
+        return items[0] if alone else items
+
     # What follows serves the command line.
 
-    def score_files(self, files: Sequence[str]) -> tuple[list[str], np.ndarray, list[Problem]]:
-        """The files that can be read, their probabilities, and why the others cannot."""
-        paths, parts, skipped = list[str](), [self._score([])], list[Problem]()
+    def warm_up(self) -> None:
+        """Load the encoder's weights now, so that the first image is answered as soon as any."""
+        self.predict_proba(np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8))
+
+    def score_files(
+        self, files: Sequence[str], *, evidence: bool
+    ) -> tuple[list[Scored], list[Problem]]:
+        """The files that can be read, and why the others cannot."""
+        scored, skipped = list[Scored](), list[Problem]()
         for results in self._read(as_tasks(files), len(files)):
             skipped += [Problem(x.path, x.problem) for x in results if x.problem]
-            paths += [x.path for x in results if not x.problem]
-            parts.append(self._score([x for x in results if not x.problem]))
-        return paths, np.concatenate(parts), skipped
+            scored += self._scored([x for x in results if not x.problem], evidence=evidence)
+        return scored, skipped
 
-    def given(self, probabilities: np.ndarray) -> list[list[GivenTag]]:
-        names, decided = self._model.names, self._model.decide(probabilities)
-        orders = np.argsort(-probabilities, axis=1, kind="stable")
+    def _scored(self, results: Sequence[FileResult], *, evidence: bool) -> Iterator[Scored]:
+        if not results:
+            return
+        model, features = self._model, self._features(results)
+        probabilities = model.probabilities(features)
+        given = self._listed(probabilities, model.decide(probabilities))
+        unsure = self._listed(probabilities, model.unsure(probabilities))
+        for row, result in enumerate(results):
+            assert result.identity
+            size = result.identity.width, result.identity.height
+            tags = [LocatedTag(*tag) for tag in given[row]]
+            if evidence and tags:
+                columns = np.array([model.names.index(tag.name) for tag in tags])
+                peaks = model.scorer.evidence(features.take([row]), 0 * columns, columns)
+                tags = [
+                    tag._replace(where=Box(0, 0, *size).part(peak[0]), when=peak[1])
+                    if peak
+                    else tag
+                    for tag, peak in zip(tags, peaks, strict=True)
+                ]
+            item = TaggedItem(result.path, None, size, tuple(tags), tuple(unsure[row]))
+            yield Scored(item, probabilities[row])
+
+    def _listed(self, probabilities: np.ndarray, marked: np.ndarray) -> list[list[GivenTag]]:
+        names, orders = self._model.names, np.argsort(-probabilities, axis=1, kind="stable")
         return [
             [GivenTag(names[column], float(row[column]), False) for column in order[yes[order]]]
-            for row, yes, order in zip(probabilities, decided, orders, strict=True)
+            for row, yes, order in zip(probabilities, marked, orders, strict=True)
         ]
 
     def _read(self, tasks: Iterable[FileTask], count: int) -> Iterator[list[FileResult]]:
@@ -190,9 +243,12 @@ class Tagger:
     def _score(self, results: Sequence[FileResult]) -> np.ndarray:
         if not results:
             return np.empty((0, len(self._model.tags)), np.float32)
+        return self._model.probabilities(self._features(results))
+
+    def _features(self, results: Sequence[FileResult]) -> Features:
         keys = keys_of(self._job, results)
         packed = [x.encoded[key] for x, key in zip(results, keys, strict=True)]
-        return self._model.probabilities(self._job.extractor.unpack(packed))
+        return self._job.extractor.unpack(packed)
 
     def _probabilities(self, tasks: Iterable[FileTask], count: int) -> np.ndarray:
         return np.concatenate([self._score([]), *map(self._score, self._read(tasks, count))])

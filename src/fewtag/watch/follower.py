@@ -167,7 +167,9 @@ class Follower:
     def _needs_whole_run(self, settled: SettledFiles) -> bool:
         """Whether these files bring labels, or an output holds all the images at once."""
         request, paths = self._request, [file.path for file in settled.images]
-        has_whole_outputs = request.scores or (self._export and not self._exports_keywords)
+        has_whole_outputs = (
+            request.scores or request.unsure or (self._export and not self._exports_keywords)
+        )
         if paths and (has_whole_outputs or FOLDERS in request.labels):
             return True
         if self._awaited.intersection(map(_stem, paths)):

@@ -3,9 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fewtag.core.exclusion import NO_GROUPS
 from fewtag.core.records import Tag
 from fewtag.learn.evaluation.metrics import measure
+from fewtag.learn.evaluation.promise import promised_thresholds
 from fewtag.learn.evaluation.ranking import average_precisions, mean_average_precision
+from fewtag.learn.evaluation.reference import Reference
 from fewtag.learn.evaluation.thresholds import choose_thresholds
 from fewtag.learn.model.fitting import fit_default
 from fewtag.learn.model.scorer import CombinedScorer
@@ -144,9 +147,7 @@ def test_small_collections_and_vocabularies(images, tags, labelled, one_each):
         labels = world.labels(labelled)
         fit = world.fit(labels, names)
         probabilities = world.probabilities(fit)
-        given = probabilities >= choose_thresholds(
-            fit.expected(world.summary.sample), fit.held_out, labels
-        )
+        given = probabilities >= choose_thresholds(fit.expected(world.summary.sample))
         assert measure(world.truth[world.test].astype(int), probabilities, given).macro_f1 > 0.8
 
 
@@ -161,10 +162,13 @@ def test_degenerate_collections_give_probabilities_and_cuts(world, images, answe
     for names in None, world.names:
         fit = fit_default(labels, summary, names, seed=0)
         assert np.isfinite(fit.scorer.probabilities(world.features)).all()
-        for wanted in None, 0.9:
-            sample = fit.expected(summary.sample)
-            cuts = choose_thresholds(sample, fit.held_out, labels, min_precision=wanted)
-            assert ((cuts > 0) & (cuts <= 1)).all()
+        sample, reference = fit.expected(summary.sample), Reference.of(labels, fit.held_out)
+        cuts = choose_thresholds(sample)
+        assert ((cuts > 0) & (cuts <= 1)).all()
+        strict, lenient, promise = promised_thresholds(
+            cuts, sample, reference, list("abcdefgh"), NO_GROUPS, min_precision=0.9, min_recall=0.9
+        )
+        assert (strict > 0).all() and (lenient > 0).all() and not promise.is_proven
 
 
 def test_a_description_or_the_leaf_is_what_the_encoder_reads():

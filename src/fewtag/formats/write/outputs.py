@@ -14,7 +14,7 @@ from typing import TextIO
 import numpy as np
 
 from fewtag.core.files import replacing
-from fewtag.core.records import Answer, Box, TaggedItem
+from fewtag.core.records import UNSURE, Answer, Box, TaggedItem
 from fewtag.formats.read.tabular.cells import digest_cell, guard, join_tags
 
 _NO_DIGESTS = repeat(None)
@@ -26,10 +26,12 @@ def write_tags(path: Path, items: Iterable[TaggedItem], *, regions: bool) -> Non
     write_table(path, ["tags"], rows, regions=regions)
 
 
-def tag_lines(tagged: Iterable[tuple[str, Iterable[str]]]) -> Iterator[str]:
-    """The lines of such a file, without their ends, from pairs of a path and its tags."""
+def tag_lines(items: Iterable[TaggedItem]) -> Iterator[str]:
+    """The lines of such a file, without their ends. A cell ends in `(unsure)` if its item is."""
     yield _line([*_item_header(False), "tags"])
-    yield from (_line([guard(path), join_tags(tags)]) for path, tags in tagged)
+    for item in items:
+        parts = join_tags(tag.name for tag in item.tags), UNSURE if item.unsure else ""
+        yield _line([guard(item.path), ";".join(filter(None, parts))])
 
 
 def write_scores(

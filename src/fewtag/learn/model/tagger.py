@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from fewtag.core.exclusion import NO_GROUPS, TagGroups
 from fewtag.core.features import VECTOR, Features
 from fewtag.learn.evaluation.groups import group_near_copies
+from fewtag.learn.evaluation.promise import promised_thresholds
+from fewtag.learn.evaluation.reference import Reference
 from fewtag.learn.evaluation.thresholds import choose_thresholds
 from fewtag.learn.joint_space import can_name, features_among, names_among
 from fewtag.learn.model.fitting import fit_default
@@ -42,7 +44,9 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
     background_vectors : array of shape (n_words, n_features), optional
         Text vectors of everyday words, against which the names' similarities are measured.
     min_precision : float, optional
-        For a tag matrix, set the thresholds for this precision instead of the best F1.
+        For a tag matrix, set the thresholds so that this share of the given tags is right.
+    min_recall : float, optional
+        The same for the share of the true tags that is found. With both, that is at `unsure_from_`.
     standardise : bool
         Even out the columns first: for hand-made features, whose scales differ.
     n_jobs : int, optional
@@ -58,6 +62,10 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         Whether y was a tag matrix.
     thresholds_ : ndarray of shape (n_tags,)
         For a tag matrix, `predict` gives a tag where its probability reaches this.
+    unsure_from_ : ndarray of shape (n_tags,)
+        From here up to its threshold, a tag is neither given nor ruled out.
+    promise_ : Promise or None
+        With `min_precision` or `min_recall`: whether it `is_proven`, and `more_labels` if not.
     settings_ : dict
         The weights that validation chose.
 
@@ -78,6 +86,7 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         *,
         background_vectors: ArrayLike | None = None,
         min_precision: float | None = None,
+        min_recall: float | None = None,
         standardise: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -85,6 +94,7 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         self.name_vectors = name_vectors
         self.background_vectors = background_vectors
         self.min_precision = min_precision
+        self.min_recall = min_recall
         self.standardise = standardise
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -104,9 +114,10 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         -------
         self
         """
-        if self.min_precision is not None:
-            bounds = {"min_val": 0, "max_val": 1, "include_boundaries": "neither"}
-            check_scalar(self.min_precision, "min_precision", Real, **bounds)
+        levels = {"min_precision": self.min_precision, "min_recall": self.min_recall}
+        for name, level in levels.items():
+            if level is not None:
+                check_scalar(level, name, Real, min_val=0, max_val=1, include_boundaries="neither")
         given, X = X, validate_data(self, X, dtype=np.float32)
         headings = list(getattr(y, "columns", ()))
         named = self.name_vectors is not None or can_name(given, headings)
@@ -128,9 +139,15 @@ class FewShotTagger(PartlyLabelledClassifier, BaseEstimator):
         fit = fit_default(evidence, summary, names, seed=seed, threads=threads)
         self._scorer, self.settings_ = fit.scorer, fit.settings
         self._exclusive = NO_GROUPS if self.multilabel_ else TagGroups.one(len(self.classes_))
-        self.thresholds_ = choose_thresholds(
-            fit.expected(summary.sample), fit.held_out, evidence, min_precision=self.min_precision
-        )
+        sample = fit.expected(summary.sample)
+        self.thresholds_ = self.unsure_from_ = choose_thresholds(sample)
+        self.promise_ = None
+        if self.multilabel_ and any(levels.values()):
+            reference, tags = Reference.of(evidence, fit.held_out), [*map(str, self.classes_)]
+            self.thresholds_, lenient, self.promise_ = promised_thresholds(
+                self.thresholds_, sample, reference, tags, NO_GROUPS, **levels
+            )
+            self.unsure_from_ = np.minimum(lenient, self.thresholds_)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -77,7 +77,7 @@ def _results(workspace: Workspace) -> str:
 
 def _outputs(workspace: Workspace, request: Request, thresholds: str, listed: list[Problem]) -> str:
     """A run also mends the cache, so it has work to do if that has changed."""
-    paths = request.output, request.scores, request.report, request.save_model
+    paths = request.output, request.scores, request.unsure, request.report, request.save_model
     contents = [path and path.is_file() and file_digest(path) for path in paths]
     more = contents, workspace.options.bom, thresholds, listed, workspace.cache.paths
     return fingerprint(workspace, Input(0), *more)

@@ -7,6 +7,7 @@ from fewtag.core.records import Problem
 from fewtag.index.windows import KindShown
 from fewtag.labels.answers import Conflict
 from fewtag.labels.imports.storing import ImportReport
+from fewtag.learn.evaluation.promise import Promise
 from fewtag.learn.records import Quality
 from fewtag.pipeline.model import quality_from
 from fewtag.store.log import Source
@@ -23,7 +24,7 @@ class RunTally:
     """For every tag, the lines of the output that have it."""
     untagged: int
     unsure: int
-    """Lines without a tag that have a guess below its threshold."""
+    """Lines with a guess that is neither given nor ruled out."""
     no_skill: list[str]
     no_evidence: list[str]
     """Tags with neither a yes nor a name that is read, which are given to nothing."""
@@ -38,6 +39,7 @@ class RunTally:
     kinds: list[KindShown]
     pages: str
     """What became of the files that have several, in words."""
+    promise: Promise | None
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
@@ -47,6 +49,7 @@ class RunTally:
             "conflicts": list(map(Conflict._make, saved["conflicts"])),
             "kinds": list(map(KindShown._make, saved["kinds"])),
             "quality": quality_from(saved["quality"]),
+            "promise": saved["promise"] and Promise(**saved["promise"]),
         }
         return cls(**(saved | records))
 

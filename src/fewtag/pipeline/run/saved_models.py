@@ -20,6 +20,7 @@ from fewtag.pipeline import earlier_model, estimating
 from fewtag.pipeline.destinations import check_destinations, writing
 from fewtag.pipeline.kept_model import kept_model, model_path
 from fewtag.pipeline.model import Model, read_model, write_model
+from fewtag.pipeline.promising import CHECKED_ELSEWHERE
 from fewtag.pipeline.run.stages import Pipeline
 from fewtag.project.windows import keep_windows
 from fewtag.project.workspace import Workspace
@@ -177,8 +178,11 @@ def _install(workspace: Workspace, model: Model) -> None:
     basis = "No estimate: the model came from a file."
     if at_home := model.quality.micro_f1:
         basis += f" Where it was fitted, micro F1 was about {at_home.value:.0%}."
+    if model.promise:
+        model = replace(model, promise=model.promise.but(CHECKED_ELSEWHERE))
     write_model(
-        replace(estimating.without_estimates(model, basis), stamp=""), model_path(workspace)
+        replace(estimating.without_estimates(model, basis), stamp="", is_from_file=True),
+        model_path(workspace),
     )
 
 

@@ -11,7 +11,7 @@ from fewtag.index.encoding import Encoded, Scanned
 from fewtag.index.items import ItemTable
 from fewtag.labels.current import current_labels
 from fewtag.labels.imports import storing
-from fewtag.pipeline import earlier_model, fitting
+from fewtag.pipeline import fitting, promising
 from fewtag.pipeline.fitting import Trained
 from fewtag.pipeline.kept_model import is_current, kept_model, with_own_thresholds
 from fewtag.pipeline.model import Model
@@ -94,9 +94,9 @@ class Pipeline:
         model = self._trained.model if self._trained else kept_model(workspace)
         if model is None or not is_current(workspace, table, model):
             model = self.trained().model
-        if options.fixed_model and options.min_precision:
+        if options.fixed_model and (options.min_precision or options.min_recall):
             labels = current_labels(workspace, table, model.names)
-            model = earlier_model.cut_for_precision(model, labels, options.min_precision)
+            model = promising.for_this_folder(model, options, labels)
         return with_own_thresholds(workspace, model)
 
     def trained(self) -> Trained:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from fewtag.core.records import Tag
 from fewtag.index.encoding import Encoded, read_again
@@ -19,6 +20,7 @@ from fewtag.pipeline.run.outcome import Outcome, RunTally
 from fewtag.pipeline.run.outputs import write_outputs
 from fewtag.pipeline.run.stages import Pipeline
 from fewtag.pipeline.run.tally import listed_in_report, sum_up, tally_of
+from fewtag.pipeline.suggesting import check_suggestion_file
 from fewtag.project.fingerprint import Input, fingerprint
 from fewtag.project.options import Request
 
@@ -30,7 +32,7 @@ def tag_folder(
 ) -> Outcome:
     """`write_report` writes `request.report`, if that has to be done."""
     workspace = pipeline.workspace
-    check_destinations(workspace, request.outputs, request.inputs)
+    check_destinations(workspace, request.outputs, _kept_inputs(request), reusable=request.unsure)
     if write_report is None:
         request = replace(request, report=None)
     if not trials.needs_copy(workspace, request):
@@ -39,7 +41,7 @@ def tag_folder(
         outcome = _run(copy, request, write_report)
     for path in request.outputs:
         record_output(workspace, path, guesses=path == request.output)
-    remember_inputs(workspace, set(request.inputs) - {request.model})
+    remember_inputs(workspace, set(_kept_inputs(request)) - {request.model})
     workspace.progress.note(
         "This was a trial: the folder's own answers, tags and model are as they were, and of its "
         "options only --exclude is remembered."
@@ -53,6 +55,9 @@ def _run(pipeline: Pipeline, request: Request, write_report: ReportWriter | None
     model = checks.read_asked_model(workspace, request)
     scanned = pipeline.scan()
     check_clocks(workspace, workspace.settings.given.get("clock", ()))
+    if request.unsure:
+        is_read = _kept_inputs(request) != request.inputs
+        check_suggestion_file(workspace, request.unsure, [], "--unsure", is_read=is_read)
     _choose_start(pipeline, request)
     pipeline.limit_to(request.limit)
     last = None if request.limit else LastRun.of(workspace)
@@ -101,6 +106,12 @@ def _run(pipeline: Pipeline, request: Request, write_report: ReportWriter | None
         listed = listed_in_report(workspace, request, scanned, intake)
         keep_run(workspace, request, inputs, thresholds, tally, listed)
     return outcome
+
+
+def _kept_inputs(request: Request) -> list[Path]:
+    """All but a filled-in list of unsure images, which the run reads and then writes anew."""
+    unsure = request.unsure and request.unsure.resolve()
+    return [x for x in request.inputs if x.resolve() != unsure or str(x) not in request.labels]
 
 
 def _choose_start(pipeline: Pipeline, request: Request) -> None:

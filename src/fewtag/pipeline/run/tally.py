@@ -51,6 +51,7 @@ def tally_of(
         quality=model.quality,
         kinds=windows.how_shown(predictions.table),
         pages=windows.pages_in_words(predictions.table),
+        promise=model.promise,
     )
 
 

@@ -1,0 +1,1 @@
+"""How many items of each folder have each tag."""
