@@ -164,7 +164,7 @@ def test_names_stay_text_and_unseen_pictures_get_no_answer(page, photos, use_enc
         page.keyboard.press("a")
         press_and_save(page, "Enter")
         page.keyboard.press("o")
-        expect(page.get_by_role("rowheader")).to_have_text(tag)
+        expect(page.locator("tbody th")).to_have_text(tag)
         assert page.locator("img[src=x]").count() == 0
     assert stored(photos) == {(path.name, tag): True for path in photos.glob("*.png")}
 
@@ -248,7 +248,7 @@ def test_random_labelling_the_threshold_and_the_overview(page, api, photos):
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Merge blue").click()
     page.get_by_role("button", name="Merge", exact=True).click()
-    expect(page.get_by_role("rowheader")).to_have_text(["red"])
+    expect(page.locator("tbody th")).to_have_text(["red"])
     page.get_by_role("button", name="Delete red").click()
     page.get_by_role("button", name="Delete", exact=True).click()
     expect(page.get_by_text("No tags yet")).to_be_visible()

@@ -51,7 +51,7 @@ def test_every_change_is_undone_and_redone_across_reloads_and_tabs(page, api, ph
     for note in ("Deleted warm", "Renamed red to warm|red"):
         press_and_save(tab, "z", "undo")
         expect(toast(tab)).to_contain_text(f"Undone: {note}")
-    expect(page.get_by_role("rowheader")).to_have_text(["red"])
+    expect(page.locator("tbody th")).to_have_text(["red"])
     assert stored(photos) == all_no
 
 

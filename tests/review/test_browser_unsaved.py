@@ -236,7 +236,7 @@ def test_a_moved_slider_says_that_it_is_not_set_and_the_overview_keeps_its_order
     knows(page, "zebra|old")
     wanted = [tag["name"] for tag in api.get("overview")["tags"]]
     assert len(wanted) == 4 and wanted[-1] == "red"
-    expect(page.get_by_role("rowheader").last).to_have_text("red")
+    expect(page.locator("tbody th").last).to_have_text("red")
 
 
 def test_answered_turns_back_and_a_wrong_class_is_replaced(page, api, photos):

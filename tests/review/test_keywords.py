@@ -44,7 +44,7 @@ def test_keywords_follow_the_plan_and_the_ticks_on_the_screen(page, photos, use_
         api.save({id: {tag: shows(path, tag) for tag in tags} for path, id in ids})
         assert "fewtag.toml" in api.http.get("download/csv").json()["error"]
         page.goto(f"{api.url}#view=overview")
-        expect(page.get_by_role("rowheader")).to_have_count(3)
+        expect(page.locator("tbody th")).to_have_count(3)
         sheet = open_keywords(page)
         expect(sheet).to_contain_text("fewtag.toml names the tag 'bleu'")
         sheet.get_by_role("checkbox", name="blue").uncheck()

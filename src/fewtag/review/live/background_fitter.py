@@ -57,6 +57,8 @@ class Snapshot:
     threshold_counts: dict[str, ThresholdCounts] = field(default_factory=dict)
     given: dict[str, int] = field(default_factory=dict)
     """By tag, the lines of a download that have it."""
+    unsure: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    """The rows with a tag that is neither given nor ruled out."""
     suspects: dict[str, list[tuple[Item, int]]] | None = None
     """By tag, the items whose answer looks wrong, with that answer, most suspect first.
 
@@ -192,11 +194,13 @@ class BackgroundFitter(threading.Thread):
         predictions, given = Predictions(model, fitted.labels), np.zeros(len(model.tags), int)
         in_use = zip(model.thresholds.tolist(), fitted.model.thresholds.tolist(), strict=True)
         counter = ThresholdCounter(model, dict(enumerate(in_use)))
+        unsure = list[np.ndarray]()
 
         def score(rows: np.ndarray) -> Scored:
             probabilities, answers = predictions.probabilities(rows), fitted.labels.at(rows)
             lines = snapshot.index.lines[rows]
             given[:] += lines @ predictions.decide(probabilities, answers)
+            unsure.append(rows[model.unsure(probabilities, answers).any(axis=1)])
             counter.add(rows, probabilities, answers, lines)
             self._activity.advance(len(rows))
             return probabilities, answers
@@ -211,6 +215,7 @@ class BackgroundFitter(threading.Thread):
             shortlists=shortlists,
             threshold_counts=counter.by_tag,
             given=counts,
+            unsure=np.concatenate(unsure),
         )
 
     def _publish(self, snapshot: Snapshot) -> None:

@@ -35,6 +35,7 @@ class TagState:
     name: str
     probability: float | None
     guess: bool
+    unsure: bool
     answer: bool | None
     where: Area | None
     when: float | None
@@ -81,12 +82,19 @@ def detail(session: Session, item: Item, wanted: str = "") -> Detail:
     )
     guesses, tags = _guesses(view, row, wanted), []
     for tag, answer in zip(view.tags, answers, strict=True):
-        probability, guess, spot = guesses.get(tag.name, (None, False, Spot()))
+        probability, guess, unsure, spot = guesses.get(tag.name, (None, False, False, Spot()))
         pointed = pointers.get((item, tag.id)) if answer == 1 else None
         said = None if answer == UNKNOWN else answer == 1
         tags.append(
             TagState(
-                tag.id, tag.name, probability, guess, said, *spot, pointed[0] if pointed else None
+                tag.id,
+                tag.name,
+                probability,
+                guess,
+                unsure,
+                said,
+                *spot,
+                pointed[0] if pointed else None,
             )
         )
     tags.sort(key=lambda tag: -(tag.probability or 0))
@@ -96,7 +104,7 @@ def detail(session: Session, item: Item, wanted: str = "") -> Detail:
     return Detail(card_at(table, row), size, clock, table.frame_times(row), tags, _alike(view, row))
 
 
-def _guesses(view: View, row: int, wanted: str) -> dict[str, tuple[float, bool, Spot]]:
+def _guesses(view: View, row: int, wanted: str) -> dict[str, tuple[float, bool, bool, Spot]]:
     if not (predictions := view.predictions):
         return {}
     names, rows = predictions.model.names, np.array([row])
@@ -105,10 +113,11 @@ def _guesses(view: View, row: int, wanted: str) -> dict[str, tuple[float, bool, 
     is_located[np.argsort(-chances)[:_LOCATED]] = True
     columns = np.flatnonzero(is_located)
     found = dict(zip(columns.tolist(), spots(predictions, row, columns), strict=True))
-    states = zip(names, chances.tolist(), given.tolist(), strict=True)
+    unsure = predictions.model.unsure(chances[None], predictions.labels.at(rows))[0]
+    states = zip(names, chances.tolist(), given.tolist(), unsure.tolist(), strict=True)
     return {
-        name: (chance, guess, found.get(c, Spot()))
-        for c, (name, chance, guess) in enumerate(states)
+        name: (chance, guess, doubt, found.get(c, Spot()))
+        for c, (name, chance, guess, doubt) in enumerate(states)
     }
 
 

@@ -61,6 +61,9 @@ class Overview:
     """Those that were drawn at random and lack an answer, as they do for a new tag."""
     deleted: list[str]
     """The tags that can be brought back."""
+    unsure: int
+    promise: list[str]
+    """What the thresholds hold, if they were set for a precision or a recall."""
     estimate: Interval | None
     basis: str
 
@@ -107,6 +110,8 @@ def overview(session: Session) -> Overview:
         random=finished,
         random_unfinished=int(view.labels.answers.random[view.labels.places].sum()) - finished,
         deleted=[tag.name for tag in session.workspace.vocabulary.deleted()],
+        unsure=len(view.snapshot.unsure),
+        promise=model.promise.statements if model and model.promise else [],
         estimate=model.quality.micro_f1 if model else None,
         basis=model.quality.basis if model else "No estimate: there are no labels.",
     )

@@ -17,12 +17,13 @@ from fewtag.pipeline.searching import example_query, patch_query, text_query
 from fewtag.project.workspace import Workspace
 from fewtag.review.live.browsing import Found, drawn_and_answered, found_at
 from fewtag.review.live.cards import item_id, parse_area, parse_id, parse_time
+from fewtag.review.live.decisions import unsure_rows
 from fewtag.review.live.index.items import ItemIndex
 from fewtag.review.live.index.shortlists import SAMPLE
 from fewtag.review.live.session import NotReadyError, Session, View
 
 RankedBy = Literal["text", "example", "patch"]
-By = Literal["varied", "random", "path"]
+By = Literal["varied", "random", "unsure", "path"]
 _SEARCHES_KEPT = 4
 
 
@@ -57,6 +58,8 @@ def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -
         done = drawn_and_answered(view, query)
         rows = shuffled[: wanted + len(done)]
         rows = rows[~np.isin(rows, done)]
+    elif by == "unsure":
+        rows = unsure_rows(view, wanted)
     else:
         paths = dict(islice(_paths_matching(view.index, query), wanted))
         rows = _without(view, np.array([*paths], int), skip)[:n]

@@ -12,7 +12,7 @@ from fewtag.export.keywords import KeywordOptions
 from fewtag.export.remembering import export_options
 from fewtag.labels import editing
 from fewtag.project.workspace import Workspace
-from fewtag.review.live import answers, browsing, grids, keywords, searches, thresholds
+from fewtag.review.live import answers, browsing, decisions, grids, keywords, searches, thresholds
 from fewtag.review.live.browsing import Detail, Found
 from fewtag.review.live.cards import parse_area, parse_id
 from fewtag.review.live.left_out import LeftOut, left_out
@@ -45,6 +45,11 @@ def looking(session: Session) -> APIRouter:
     @router.get("/overview")
     def get_overview() -> Overview:
         return overview(session)
+
+    @router.get("/counts")
+    def counts() -> dict[str, Any]:
+        folders, basis = decisions.counts(session)
+        return {"folders": [[row._asdict() for row in rows] for rows in folders], "basis": basis}
 
     @router.post("/grid")
     def grid(query: bodies.GridQuery) -> grids.Grid:

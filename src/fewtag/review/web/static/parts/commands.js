@@ -16,6 +16,7 @@ const JOBS = [
   ["Tag a detector's boxes in place of whole images", "tag FOLDER --regions boxes.json"],
   ["Leave a subfolder out", "tag FOLDER --exclude Private"],
   ["Set every threshold for a precision of 90%", "tag FOLDER --min-precision 0.9"],
+  ["Miss at most 10% of the tags, and set the unsure images aside", "tag FOLDER --min-recall 0.9 --min-precision 0.9"],
   ["Keep tagging new photos as they arrive", "tag FOLDER --watch"],
   ["Tag another folder with the downloaded model", "tag other-folder --model fewtag.model"],
   ["Tag single files with the downloaded model", "predict fewtag.model photo.jpg"],

@@ -4,6 +4,7 @@ import { imagesView } from "./images.js";
 import { overviewView } from "./overview.js";
 import { randomView } from "./random.js";
 import { tagView } from "./tag.js";
+import { unsureView } from "./unsure.js";
 
 /** By the `view` in the address. `draw(root, place, signal)` fills the page; `signal` aborts when it is left.
  * One with a `label` is listed in the sidebar, with its `key` and the icon of its name. */
@@ -11,5 +12,6 @@ export const VIEWS = {
   images: { draw: imagesView, label: "Images", key: "I" },
   overview: { draw: overviewView, label: "Overview", key: "O" },
   random: { draw: randomView, label: "Label at random", key: "R" },
+  unsure: { draw: unsureView, label: "Unsure", key: "U" },
   tag: { draw: tagView },
 };

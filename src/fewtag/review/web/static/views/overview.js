@@ -3,6 +3,7 @@
 import { answered, button, count, emptyState, fill, h, icon, number, percent, styled, tagName } from "../dom.js";
 import { isGroup } from "../groups.js";
 import { focusView, pastClick } from "../keys.js";
+import { countsPlot, promiseNotice } from "../parts/decisions.js";
 import { showDownloads } from "../parts/downloads.js";
 import { skippedNotice } from "../parts/skipped.js";
 import { addTags, deletedBelow, drawTools, group } from "../parts/tagging.js";
@@ -31,7 +32,7 @@ export function overviewView(root, _place, signal) {
   const download = button("Download", showDownloads, { key: "D", symbol: "download" });
   const title = h("div.title", {}, h("h1", {}, "Overview"), h("p.figures", {}, "How far each tag can be trusted"));
   const [cards, table, deleted] = [summary(), tagTable(), h("details.deleted")];
-  const body = h("div.body.scrolling.overview", { tabindex: -1 }, skippedNotice(signal), cards.element, table.element, deleted);
+  const body = h("div.body.scrolling.overview", { tabindex: -1 }, skippedNotice(signal), cards.element, promiseNotice(signal), table.element, countsPlot(signal), deleted);
   fill(root, h("header.bar", {}, title, download), body);
   function draw() {
     const names = store.overview.deleted;

@@ -47,7 +47,16 @@ function questions(open) {
   return groups().length > 0 && h("nav.tabs", { "aria-label": "What to answer" }, tab("All tags", null), groups().map((name) => tab(name, name)));
 }
 
-class RandomPage {
+export class RandomPage {
+  /** Where the images come from, and how their answers count. */
+  static source = {
+    by: "random",
+    occasion: "random",
+    title: "Label at random",
+    purpose: "A fair sample is what tells how good the tags are",
+    ending: "Every image is labelled, or was skipped.",
+  };
+  source = this.constructor.source;
   stage = new Stage();
   rows = h("div.ticks", { role: "group", "aria-label": "Tags that apply" });
   progress = h("div.goal");
@@ -79,8 +88,8 @@ class RandomPage {
         h("footer", {}, button("Skip", () => this.skip(), { key: "K" }), this.saveButton),
       ),
     );
-    const title = h("div.title", {}, h("h1", {}, "Label at random"), h("p.figures", {}, "A fair sample is what tells how good the tags are"));
-    fill(root, h("header.bar", {}, title, questions(group), this.progress), this.body);
+    const title = h("div.title", {}, h("h1", {}, this.source.title), h("p.figures", {}, this.source.purpose));
+    fill(root, h("header.bar", {}, title, this.source.by === "random" && questions(group), this.progress), this.body);
     bindKeys({
       ...Object.fromEntries(KEYS.map((key, row) => [key, () => this.rows.children[row]?.click()])),
       ...this.stage.keys,
@@ -140,7 +149,7 @@ class RandomPage {
 
   async load(restored) {
     const turn = (this.turn = {});
-    const [first, second] = await post("browse", { by: "random", query: this.group ?? "", n: 2, skip: this.skipped });
+    const [first, second] = await post("browse", { by: this.source.by, query: this.group ?? "", n: 2, skip: this.skipped });
     const detail = first && (await get(`images/${first.card.id}`));
     // A tag that the last save has added must be known here.
     if (detail?.tags.some(({ id }) => !tagWithId(id))) await refresh();
@@ -148,7 +157,7 @@ class RandomPage {
     if (!first) {
       const onward = button("Overview", () => go(linkTo({ view: "overview" })), { kind: "primary", key: "O" });
       this.body.className = "body";
-      return fill(this.body, emptyState("That was all of them", "Every image is labelled, or was skipped.", onward));
+      return fill(this.body, emptyState("That was all of them", this.source.ending, onward));
     }
     if (!this.stage.element.isConnected) return go(location.hash);
     preload(second?.card);
@@ -158,9 +167,8 @@ class RandomPage {
     this.detail = detail;
     this.asked = tags.filter(({ name }) => !this.group || name.startsWith(`${this.group}|`));
     this.isLong = this.asked.length > ALL_LISTED;
-    // Guesses are never ticked beforehand: people go along with them, and flatter the estimate.
     const again = restored?.image === card.id && restored.ticks.map(({ id, name }) => (tagWithId(id) ? { id, name } : referenceTo(name)));
-    this.given = again || this.asked.filter((tag) => tag.answer);
+    this.given = again || this.asked.filter((tag) => this.startsTicked(tag));
     const offered = this.isLong ? this.asked.slice(0, LIKELIEST) : inKeyOrder(this.asked, this.group).map(referenceTo);
     this.listed = [...offered, ...this.ticked.map(referenceTo)];
     this.draw();
@@ -174,6 +182,11 @@ class RandomPage {
     this.saveButton.disabled = !seen;
     this.followEdits();
     speak(fileName(card));
+  }
+
+  /** Guesses are never ticked beforehand: people go along with them, and flatter the estimate. */
+  startsTicked(tag) {
+    return tag.answer;
   }
 
   setBusy(busy) {
@@ -264,7 +277,7 @@ class RandomPage {
     this.setBusy(true);
     this.savedAt = performance.now();
     try {
-      saved.set(await save({ [card.id]: Object.fromEntries(tags) }, { occasion: "random", typed: ticked }), before);
+      saved.set(await save({ [card.id]: Object.fromEntries(tags) }, { occasion: this.source.occasion, typed: ticked }), before);
       setTicks(card.id, null);
     } finally {
       if (!this.signal.aborted) this.next();
