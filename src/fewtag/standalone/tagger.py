@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+from PIL import Image
 
 from fewtag.core.errors import InputError
 from fewtag.core.features import Features
@@ -186,7 +187,7 @@ class Tagger:
             should look at, if the model was saved with `min_precision` or `min_recall`.
         """
         many, alone = as_many(images)
-        batches = self._read(as_tasks(many), length_hint(many))
+        batches = self._read(as_tasks(many, self._job.rendering), length_hint(many))
         items = [x.item for results in batches for x in self._scored(results, evidence=True)]
         return items[0] if alone else items
 
@@ -194,7 +195,8 @@ class Tagger:
 
     def warm_up(self) -> None:
         """Load the encoder's weights now, so that the first image is answered as soon as any."""
-        self.predict_proba(np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8))
+        noise = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
+        self.predict_proba(Image.fromarray(noise))
 
     def score_files(
         self, files: Sequence[str], *, evidence: bool
