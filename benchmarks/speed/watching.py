@@ -52,7 +52,7 @@ def build(collection: Collection, size: int, labels: Path) -> None:
         workspace.cache.put(dict(zip(digests, blocks, strict=True)))
         with workspace.database.transaction():
             for row, digest in zip(rows.tolist(), digests, strict=True):
-                workspace.catalogue.identify(path_of(row), Identity(digest, digest, 384, 256, None))
+                workspace.catalogue.identify(path_of(row), Identity(digest, digest, 384, 256))
     with labels.open("w", newline="") as file:
         rows_labelled = ((path_of(row), f"tag {row % TAGS}") for row in range(LABELS))
         csv.writer(file).writerows([("path", "tags"), *rows_labelled])

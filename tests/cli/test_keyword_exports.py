@@ -140,8 +140,9 @@ def test_a_guess_in_a_copy_of_the_image_never_becomes_a_label(collection, archiv
 
 def test_a_guess_in_a_cropped_or_retouched_copy_never_becomes_a_label(collection, archive):
     exif = Image.Exif()
-    exif.get_ifd(0x8769)[0x9003] = "2024:05:06 07:08:09"
+    exif.get_ifd(0x8769).update({0x9003: "2024:05:06 07:08:09", 0x9011: "+02:00"})
     picture(27).save(archive / "027.jpg", exif=exif)
+    del exif.get_ifd(0x8769)[0x9011]  # Some editors drop the zone.
     collection.scan()
     collection.export("xmp")
     packet = xmp(hierarchy=["colour|red", "hers"], subject=["red", "hers"])

@@ -268,3 +268,12 @@ def test_bursts_follow_the_corrected_times_and_the_page_shows_the_local_clock(re
         collection.workspace.database.query("UPDATE files SET stated_time = NULL, taken_at = 0")
         collection.workspace.database.remember(resolving._SETTLED, None)
     assert apart() == (1, False) and len(reads) == 10
+
+
+def test_files_have_their_cameras_time_while_the_encoding_goes_on(monkeypatch):
+    monkeypatch.setattr("fewtag.index.encoding.settle_times", lambda _: None)
+    shot("a.jpg", {TAKEN: "2001:09:09 01:46:40", TAKEN_ZONE: "+02:00"})
+    shot("b.jpg")
+    with Collection("traps", encoder="picsom") as collection:
+        collection.encode()
+        assert [file.taken_at for file in collection.workspace.catalogue.files()] == [1e9, None]

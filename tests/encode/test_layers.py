@@ -109,7 +109,7 @@ def test_a_long_run_on_small_pictures_is_told_what_quick_saves(
     open_tiny, heard, monkeypatch, side, files, quick, saved
 ):
     advice = quick_advice.QuickAdvice(open_tiny(dtype="float32", quick=quick), files, heard)
-    batch = [FileResult("a.png", Identity(b"", b"", side, side, None))] * 10
+    batch = [FileResult("a.png", Identity(b"", b"", side, side))] * 10
     for second in range(30):
         monkeypatch.setattr(quick_advice, "monotonic", lambda now=second: now)
         advice.observe(batch)

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from fewtag import Progress
 from fewtag.core.errors import UnreadableImageError
 from fewtag.images import hdr, limits
 from fewtag.images.clips.live_photos import companions
 from fewtag.images.clips.sampling import MOST_FRAMES, index_clip, sample_frames
 from fewtag.images.pictures import read_picture
 from fewtag.images.video import Clip
+from fewtag.index.times.headers import read_header_times
 from tests.made_clips import CODECS, background, visit, write_clip
 from tests.small_things import SIZE
 
@@ -122,7 +124,8 @@ def test_a_clip_keeps_its_identity_when_only_its_metadata_changes(tmp_path):
     moment = datetime(2024, 5, 6, 7, 8, 9, tzinfo=UTC)
     dated = write_clip(tmp_path / "c.mp4", visit(0, 1, seconds=2), taken_at=moment.isoformat())
     assert plain.pixels == index_clip(dated).pixels != other.pixels
-    assert (plain.taken_at, index_clip(dated).taken_at) == (None, moment.timestamp())
+    stated = read_header_times(tmp_path, ["a.mp4", "c.mp4"], Progress())
+    assert dict(stated) == {"a.mp4": None, "c.mp4": moment}
 
 
 @pytest.mark.parametrize("kind", ["avi", "mkv", "mts", "mp4"])

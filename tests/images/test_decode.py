@@ -5,6 +5,7 @@ import struct
 import sys
 import zlib
 from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from fewtag.core.records import Box
 from fewtag.images import decode as decoding
 from fewtag.images import jpeg, limits
 from fewtag.images.decode import decode, read_file
+from fewtag.images.metadata import plain_time, read_times
 from fewtag.images.pictures import read_picture
 from tests.images.made import (
     BLUE,
@@ -224,8 +226,9 @@ def test_raw_gives_its_preview_upright(orientation, name):
 
 
 def test_raw_with_a_mere_thumbnail_is_developed():
-    picture = decode(dng(quarters(), tags=[(36867, "s", 0, "1970:01:01 00:01:00")]), "a.dng", 224)
-    assert (picture.image.size, picture.taken_at) == ((300, 200), 60)
+    data = dng(quarters(), tags=[(36867, "s", 0, "1970:01:01 00:01:00")])
+    assert decode(data, "a.dng", 224).image.size == (300, 200)
+    assert plain_time(data, "a.dng") == "1970-01-01T00:01:00"
 
 
 @pytest.mark.parametrize(("module", "extra"), [("pillow_heif", "heif"), ("rawpy", "raw")])
@@ -236,13 +239,16 @@ def test_a_missing_extra_is_named_with_its_command(monkeypatch, module, extra):
 
 
 @pytest.mark.parametrize(
-    ("text", "seconds"),
-    [("2001:09:09 01:46:40", 1e9), ("0000:00:00 00:00:00", None), ("    :  :  ", None)],
+    ("text", "time"),
+    [
+        ("2001:09:09 01:46:40", "2001-09-09T01:46:40"),
+        ("0000:00:00 00:00:00", None),
+        ("    :  :  ", None),
+    ],
 )
-def test_time_taken(text, seconds):
-    exif = exif_of({ORIENTATION: 6, 0x8769: {36867: text}})
-    picture = decode(saved(quarters(), exif=exif), "a.jpg", 224)
-    assert (picture.taken_at, picture.size) == (seconds, (64, 96))
+def test_time_taken(text, time):
+    data = saved(quarters(), exif=exif_of({ORIENTATION: 6, 0x8769: {36867: text}}))
+    assert (plain_time(data, "a.jpg"), decode(data, "a.jpg", 224).size) == (time, (64, 96))
 
 
 @pytest.mark.parametrize(
@@ -332,7 +338,9 @@ class TestSamples:
     def test_dng(self, samples):
         picture = sample(samples, "copyleft/canon_eos_6d.dng", 600)
         assert (picture.size, picture.image.size) == ((1224, 816), (1024, 683))
-        assert picture.taken_at == 1559806191
+        assert read_times(samples / "copyleft/canon_eos_6d.dng").taken == datetime(
+            2019, 6, 6, 7, 29, 51
+        )
 
     def test_colours(self, samples):
         assert mean(sample(samples, "made/cmyk.jpg").image) == pytest.approx((200, 30, 30), abs=3)

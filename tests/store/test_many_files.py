@@ -22,7 +22,7 @@ def read_files_of_one_size(database, numbers):
     with database.transaction() as sql:
         sql.set_progress_handler(lambda: steps.append(1), 100)
         for n in numbers:
-            catalogue.identify(f"{n}.tif", Identity(b"bytes %d" % n, b"pixels %d" % n, 1, 1, None))
+            catalogue.identify(f"{n}.tif", Identity(b"bytes %d" % n, b"pixels %d" % n, 1, 1))
     return len(steps)
 
 
@@ -37,8 +37,8 @@ def test_among_many_of_one_size_copies_and_other_decodings_keep_their_photo(data
     catalogue = Catalogue(database)
     photo = catalogue.photo_at("99.tif")
     catalogue.record_scan([FoundFile(path, 1000, 0) for path in ("99.tif", "copy.tif")], {})
-    catalogue.identify("copy.tif", Identity(b"bytes 99", b"pixels 99", 1, 1, None))
-    assert not catalogue.identify("99.tif", Identity(b"bytes 99", b"new decoder", 1, 1, None))
+    catalogue.identify("copy.tif", Identity(b"bytes 99", b"pixels 99", 1, 1))
+    assert not catalogue.identify("99.tif", Identity(b"bytes 99", b"new decoder", 1, 1))
     assert catalogue.photo_at("99.tif") == catalogue.photo_at("copy.tif") == photo
 
 

@@ -42,7 +42,6 @@ class Picture:
     """Upright, sRGB and reduced."""
     size: tuple[int, int]
     """The upright width and height at full size."""
-    taken_at: float | None
     """When the camera says it took the picture, in seconds."""
     pixels: bytes
     """The photo's identity: the first 16 bytes of a SHA-256.
@@ -124,7 +123,7 @@ def _decode(data: bytes | Image.Image, name: str, side: int, boxes: Sequence[Box
         image = image.reduce(factor)
     image = to_srgb(image, stored.image.info.get("icc_profile"))
     image.info = {}  # Else saving it would carry over a profile that no longer applies.
-    return Picture(image, size, stored.taken_at, pixels)
+    return Picture(image, size, pixels)
 
 
 def former_identity(data: bytes, name: str) -> tuple[bytes, bool]:

@@ -4,7 +4,6 @@ import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 from PIL import ExifTags, Image
 
@@ -29,7 +28,6 @@ class Stored:
     """The full width and height; `image` may be smaller."""
     orientation: int
     """The EXIF orientation that is still to be applied."""
-    taken_at: float | None
 
 
 def load(data: bytes | Image.Image, name: str, side: int) -> Stored:
@@ -94,38 +92,12 @@ def _load_raw(data: bytes, side: int) -> Stored:
             image = Image.fromarray(
                 raw.postprocess(half_size=True, use_camera_wb=True, user_flip=0)
             )
-    stored = with_exif(image, (sizes.width, sizes.height))
-    return replace(
-        stored,
-        orientation=_ORIENTATION_OF_RAW_FLIP[sizes.flip & 7],
-        taken_at=stored.taken_at or _raw_taken_at(data),
-    )
-
-
-def _raw_taken_at(data: bytes) -> float | None:
-    """Most RAW files are laid out as EXIF. rawpy would unpack the sensor data to tell the time."""
-    with suppress(Exception):
-        exif = Image.Exif()
-        exif.load_from_fp(io.BytesIO(data))
-        return _taken_at(exif)
-    return None
+    return Stored(image, (sizes.width, sizes.height), _ORIENTATION_OF_RAW_FLIP[sizes.flip & 7])
 
 
 def with_exif(image: Image.Image, size: tuple[int, int]) -> Stored:
-    orientation, taken_at = 1, None
+    orientation = 1
     # Damaged EXIF fails in many ways, and the pixels are good all the same.
     with suppress(Exception):
-        exif = image.getexif()
-        orientation = int(exif.get(ExifTags.Base.Orientation, 1))
-        taken_at = _taken_at(exif)
-    return Stored(image, size, orientation, taken_at)
-
-
-def _taken_at(exif: Image.Exif) -> float | None:
-    """Seconds on the camera's clock, read as UTC: only differences between them matter."""
-    details = exif.get_ifd(ExifTags.IFD.Exif)
-    text = details.get(ExifTags.Base.DateTimeOriginal) or exif.get(ExifTags.Base.DateTimeOriginal)
-    if not text:
-        return None
-    year, month, day, hour, minute, second = map(int, re.findall(r"\d+", text)[:6])
-    return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
+        orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return Stored(image, size, orientation)

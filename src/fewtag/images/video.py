@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
@@ -53,11 +53,6 @@ class Clip:
                 if (moment := datetime.fromisoformat(stated[key].strip())).year > 1970:
                     return moment
         return None
-
-    @property
-    def taken_at(self) -> float | None:
-        """The clock time of `stated_time`, in seconds as if it were UTC."""
-        return moment.replace(tzinfo=UTC).timestamp() if (moment := self.stated_time) else None
 
     @property
     def seconds(self) -> float:

@@ -117,7 +117,7 @@ def encode_prepared(job: Job, results: Iterable[FileResult]) -> None:
 def stack_identity(source: Source, stack: Stack, description: Description) -> Identity:
     pixels, kind, measurement = description
     digest, measured = _digest(source) or pixels, measurement and str(measurement)
-    return Identity(digest, pixels, *stack.size, None, kind, stack.pages, measured)
+    return Identity(digest, pixels, *stack.size, kind, stack.pages, measured)
 
 
 def _digest(source: Source) -> bytes:
@@ -146,9 +146,7 @@ def _read_photo(
             picture, kind = read_ordinary(
                 source, task.path, job.extractor.side, boxes, job.rendering
             )
-            identity = Identity(
-                digest or picture.pixels, picture.pixels, *picture.size, picture.taken_at, kind
-            )
+            identity = Identity(digest or picture.pixels, picture.pixels, *picture.size, kind)
             return identity, _crops(job, task, identity, {None: picture})
         description = describe(stack, task.path)
         identity = stack_identity(source, stack, description)
@@ -163,7 +161,7 @@ def _read_clip(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]
     if task.content is not None:
         raise UnreadableImageError("a clip is read from its file: give its path")
     index = index_clip(job.folder / task.path, task.path)
-    identity = Identity(index.digest, index.pixels, *index.size, index.taken_at)
+    identity = Identity(index.digest, index.pixels, *index.size)
     if _needs_no_pictures(job, task, identity):
         return identity, {}
     side = frame_side(job.extractor.side, [x for x in task.boxes if x])
@@ -172,7 +170,7 @@ def _read_clip(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]
 
 
 def _as_pictures(frames: Mapping[Any, Image], size: tuple[int, int]) -> dict[float | None, Picture]:
-    return {time: Picture(image, size, None, b"") for time, image in frames.items()}
+    return {time: Picture(image, size, b"") for time, image in frames.items()}
 
 
 def _needs_no_pictures(job: Job, task: FileTask, identity: Identity) -> bool:

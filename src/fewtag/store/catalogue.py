@@ -26,7 +26,6 @@ class Identity(NamedTuple):
     pixels: bytes
     width: int
     height: int
-    taken_at: float | None
     kind: str = ""
     """Its samples and bands, as a `Kind`. Empty for most ordinary pictures, and for clips."""
     pages: int = 1
@@ -44,6 +43,7 @@ class FileEntry(NamedTuple):
     width: int
     height: int
     taken_at: float | None
+    """The capture time in seconds, as `index.times` has settled it."""
     kind: str = ""
     pages: int = 1
 

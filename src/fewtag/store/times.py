@@ -24,8 +24,15 @@ class TimeStore:
         return list(map(HeaderTime._make, self._database.query(query)))
 
     def record_headers(self, times: Iterable[tuple[str, str | None]]) -> None:
+        """A new file also gets its camera's time, which serves while the encoding goes on."""
         with self._database.transaction() as sql:
-            sql.executemany("UPDATE files SET stated_time = ?2 WHERE path = ?1", times)
+            sql.executemany(
+                """UPDATE files SET stated_time = ?2,
+                       taken_at = coalesce(taken_at, strftime('%s', substr(?2, 1, 19))),
+                       utc_offset = iif(taken_at IS NULL, 0, utc_offset)
+                   WHERE path = ?1""",
+                times,
+            )
 
     def side_times(self) -> dict[FoundFile, str]:
         rows = self._database.query("SELECT path, size, mtime_ns, time FROM side_times")

@@ -37,7 +37,6 @@ class ClipIndex:
     pixels: bytes
     """The clip's identity: 16 bytes of a SHA-256 of its compressed frames and upright size."""
     size: tuple[int, int]
-    taken_at: float | None
     times: np.ndarray
     """Of the packets, in seconds."""
     is_key: np.ndarray
@@ -73,7 +72,7 @@ def index_clip(path: Path, name: str = "") -> ClipIndex:
             stamps.append(next(x for x in (packet.pts, packet.dts, stamps[-1]) if x is not None))
             is_key.append(packet.is_keyframe)
         times, identity = np.array(stamps[1:]) * float(clip.stream.time_base), pixels.digest()[:16]
-        return ClipIndex(path, name, digest, identity, size, clip.taken_at, times, np.array(is_key))
+        return ClipIndex(path, name, digest, identity, size, times, np.array(is_key))
 
 
 def sample_frames(index: ClipIndex, side: int) -> dict[float, Image.Image]:

@@ -33,14 +33,14 @@ def read_picture(
     """
     name = source.name if isinstance(source, Path) else name
     if isinstance(source, Path) and kinds.is_clip(name):
-        return Picture(*frame_at(source, time, frame_side(side, boxes)), None, b"")
+        return Picture(*frame_at(source, time, frame_side(side, boxes)), b"")
     with open_stack(source := in_memory(source), name) as stack:
         if stack is None:
             return read_ordinary(source, name, side, boxes, rendering)[0]
         description, side = measure(stack, name), side_needed(stack.size, side, boxes)
         page = min(int(time), stack.pages) or cover_page(description.kind, stack.pages)
         image = draw_page(stack, name, description, rendering, page, side)
-        return Picture(image, stack.size, None, b"")
+        return Picture(image, stack.size, b"")
 
 
 def read_ordinary(

@@ -19,6 +19,7 @@ from fewtag.index.items import find_scope, load_items
 from fewtag.labels.guess_ledger import GuessLedger
 from fewtag.learn.space import chunks, unit_rows
 from fewtag.project.workspace import Workspace
+from fewtag.store.times import TimeStore
 
 _CANDIDATES = 8
 """How many of the most similar pictures a possible copy is compared with, pixel by pixel."""
@@ -46,9 +47,12 @@ def guesses_in_copies(
     if not len(exported):
         return {}
     by_time, by_stem, by_level = defaultdict(list), defaultdict(list), defaultdict(list)
+    # A copy may lack its original's zone or correction, so the camera's own time counts too.
+    clocks = {x.path: x.time[:19] for x in TimeStore(workspace.database).headers() if x.time}
     for place, row in enumerate(exported.tolist()):
         file = table.files[row]
-        by_time[file.taken_at].append(row)
+        for time in {clocks.get(file.path), file.taken_at} - {None}:
+            by_time[time].append(row)
         by_stem[PurePosixPath(file.path).stem].append(row)
         for level in level_keys(guesses[file.pixels or b""]):
             by_level[level].append(place)
@@ -67,7 +71,7 @@ def guesses_in_copies(
     def originals(path: str, row: int, similarity: np.ndarray) -> list[int]:
         # Photo managers keep the capture time through any edit, and add to the name.
         file, stem = table.files[row], PurePosixPath(path).stem
-        twins = [] if file.taken_at is None else by_time[file.taken_at]
+        twins = by_time[clocks.get(file.path)] or by_time[file.taken_at]
         stems = [stem[: mark.start()] for mark in _SUFFIX.finditer(stem)] + [stem]
         namesakes = [other for start in stems for other in by_stem.get(start, ())]
         if file.pixels not in guesses and 0 < len(twins) <= _MOST_IN_A_SECOND:
