@@ -37,7 +37,7 @@ def test_a_second_run_reads_no_file(answered, reads):
 def test_a_renamed_file_is_known_by_its_bytes_without_decoding(answered, photos, monkeypatch):
     (photos / "trip").mkdir()
     (photos / "000.png").rename(photos / "trip" / "first.png")
-    monkeypatch.setattr(reading, "decode", lambda *_, **__: pytest.fail("it was decoded"))
+    monkeypatch.setattr(reading, "open_stack", lambda *_, **__: pytest.fail("it was decoded"))
     assert again(answered).encoded == 0
     assert yeses(answered) == {("trip/first.png", "red")}
     assert answered.status().missing == 0
