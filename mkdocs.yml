@@ -49,6 +49,7 @@ nav:
       - guides/photo-archive.md
       - guides/camera-traps.md
       - guides/specialist-pictures.md
+      - guides/unusual.md
       - guides/label-studio.md
       - guides/notebook.md
       - guides/own-features.md
@@ -83,6 +84,7 @@ nav:
       - benchmarks/selection-and-quality.md
       - benchmarks/decisions.md
       - benchmarks/camera-traps.md
+      - benchmarks/unusual.md
       - benchmarks/encoding.md
       - benchmarks/scale.md
       - benchmarks/review.md

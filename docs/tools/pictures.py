@@ -20,6 +20,7 @@ from rich.text import Text
 
 import fewtag
 from docs.tools.drawn_cells import draw_cells
+from docs.tools.drawn_parts import draw_parts
 from docs.tools.drawn_traps import draw_survey
 
 DOCS = Path(__file__).resolve().parents[1]
@@ -111,6 +112,22 @@ def overview(page):
             server.terminate()
 
 
+def unusual(page):
+    draw_parts()
+    run("fewtag tag parts --labels good.csv")
+    review = [*FEWTAG, "review", "parts", "--no-browser"]
+    with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            page.goto(server.stdout.readline().strip())
+            page.locator(".saves[data-idle=true]").wait_for(state="attached")
+            page.get_by_role("link", name="Unusual").click()
+            page.locator(".mark").first.wait_for()
+            page.wait_for_timeout(2000)
+            page.screenshot(path=IMAGES / "unusual.jpg", quality=80)
+        finally:
+            server.terminate()
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, chdir(folder), sync_playwright() as playwright:
         chromium = shutil.which("chromium-headless-shell")
@@ -123,6 +140,7 @@ def main():
         camera_traps()
         specialist()
         overview(page)
+        unusual(page)
 
 
 if __name__ == "__main__":

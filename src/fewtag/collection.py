@@ -33,9 +33,11 @@ from fewtag.pipeline.destinations import check_destinations
 from fewtag.pipeline.evaluating import Evaluation
 from fewtag.pipeline.run import intake, queries, saved_models
 from fewtag.pipeline.run.stages import Pipeline
+from fewtag.pipeline.run.unusual import find_unusual
 from fewtag.pipeline.searching import Match
 from fewtag.pipeline.status import Status, describe
 from fewtag.pipeline.suggesting import Suggestion, Suspect
+from fewtag.pipeline.unusual import Unusual
 from fewtag.project.listed_files import listed_paths, state_for
 from fewtag.project.options import DECLARED
 from fewtag.project.workspace import Workspace
@@ -910,6 +912,30 @@ class Collection:
         """
         matches = queries.search(self.pipeline, text, _path(like), n)
         return display.shown_matches(self.workspace, matches)
+
+    def unusual(self, n: int | None = None) -> list[Unusual]:
+        """Rank the unlabelled images by how unlike the labelled ones they are.
+
+        With no labels, that finds the outliers. With only good examples, labelled `(none)`, it
+        finds defects. With classes, it finds kinds that have no label yet.
+
+        Parameters
+        ----------
+        n : int, optional
+            The most to list; by default, all.
+
+        Returns
+        -------
+        list of Unusual
+            Each with `path`, `box` and `score`, the most unusual first. If the collection has
+            patches, the first 200 also have `where`, the oddest part, and in a clip `when`.
+
+        Examples
+        --------
+        >>> sorted(image.path for image in photos.unusual())
+        ['08.png', '09.png', '10.png', '11.png']
+        """
+        return display.shown_matches(self.workspace, find_unusual(self.pipeline, n).images)
 
     def evaluate(
         self,

@@ -17,7 +17,8 @@ def test_a_restored_backup_knows_how_each_image_was_picked(collection, photos, t
         assert restored.import_labels(tmp_path / "backup.csv") == []
         assert restored.tags == ["red", "striped"]
         before, after = (
-            current_labels(each.workspace, each.table).evidence for each in (collection, restored)
+            current_labels(each.workspace, each.pipeline.table).evidence
+            for each in (collection, restored)
         )
         assert (after.random.sum(), after.chosen.sum()) == (4, 20)
         assert (after.random == before.random).all() and (after.chosen == before.chosen).all()

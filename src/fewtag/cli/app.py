@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import fewtag
-from fewtag.cli import exporting, inspecting, labelling, predicting, reviewing, tagging
+from fewtag.cli import exporting, inspecting, labelling, predicting, reviewing, tagging, unusual
 from fewtag.cli.commands import add_command
 from fewtag.cli.terminal import say, use_utf8_if_redirected
 from fewtag.core.errors import FewtagError, InputError
@@ -30,6 +30,7 @@ for command, example in (
     (predicting.predict, "fewtag predict photos.model new.jpg"),
     (inspecting.evaluate, "fewtag evaluate photos --truth truth.csv --by-folder"),
     (inspecting.search, 'fewtag search photos "a dog on a beach" -n 5'),
+    (unusual.unusual, "fewtag unusual parts -n 100 -o look-at.csv"),
     (inspecting.status, "fewtag status photos"),
     (tagging.demo, "fewtag demo"),
 ):

@@ -11,6 +11,7 @@ from typer import Argument, echo
 
 from fewtag.cli.commands import Call
 from fewtag.cli.terminal import count, list_problems, print_json, printable, say, showing_progress
+from fewtag.cli.unusual import show_drift
 from fewtag.core.errors import InputError
 from fewtag.core.records import UNSURE, GivenTag, Problem, TaggedItem
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from fewtag.standalone.tagger import Scored, Tagger
 
 _STDIN = "-"
+_RECENT, _JUDGED_EVERY = 40, 10
+"""On stdin, drift is judged on the latest images."""
 _LINES_KEPT = 100_000
 
 
@@ -51,15 +54,18 @@ def predict(
         if files == [_STDIN]:
             tagger.warm_up()
         else:
-            scored, skipped = tagger.score_files(files, evidence=request.json)
+            watch = tagger.drift_watch()
+            scored, skipped = tagger.score_files(files, watch, evidence=request.json)
     if files == [_STDIN]:
         _answer_each(tagger, as_json=request.json)
         return
+    drift = watch.drift()
     if request.json:
-        images = [_record(tagger, each) for each in scored]
-        print_json({"images": images, "skipped": [problem._asdict() for problem in skipped]})
+        images, problems = [_record(tagger, x) for x in scored], [x._asdict() for x in skipped]
+        print_json({"images": images, "skipped": problems, "drift": drift and vars(drift)})
     else:
-        _print_table(item for item, _ in scored)
+        _print_table(each.item for each in scored)
+    show_drift(drift)
     if len(skipped) == 1:
         raise InputError("{}: {}".format(*skipped[0]))
     if skipped:
@@ -69,23 +75,27 @@ def predict(
 
 def _answer_each(tagger: "Tagger", *, as_json: bool) -> None:
     """One line for each path, so that the caller never waits in vain. A bad file is unsure."""
-    failures = 0
+    failures, watch, drift = 0, tagger.drift_watch(_RECENT), None
 
     def answers() -> Iterator["Scored | Problem"]:
-        nonlocal failures
-        for line in sys.stdin.buffer:
+        nonlocal failures, drift
+        for number, line in enumerate(sys.stdin.buffer, 1):
             if path := line.decode("utf-8-sig", "surrogateescape").rstrip("\r\n"):
-                scored, skipped = tagger.score_files([path], evidence=as_json)
+                scored, skipped = tagger.score_files([path], watch, evidence=as_json)
                 for problem in skipped:
                     say("{}: {}".format(*problem), "yellow")
                     failures += 1
+                if number % _JUDGED_EVERY == 0:
+                    was_known, drift = drift, watch.drift()
+                    show_drift(None if was_known else drift)
                 yield scored[0] if scored else skipped[0]
 
     if as_json:
         for answer in answers():
-            echo(json.dumps(_record(tagger, answer)))
+            echo(json.dumps(_record(tagger, answer) | {"drift": drift and vars(drift)}))
     else:
         _print_table(_unread(x) if isinstance(x, Problem) else x.item for x in answers())
+    show_drift(None if drift else watch.drift())
     if failures:
         raise InputError(f"{count(failures, 'file')} could not be read")
 
@@ -97,7 +107,7 @@ def _unread(problem: Problem) -> TaggedItem:
 def _record(tagger: "Tagger", answer: "Scored | Problem") -> dict[str, Any]:
     if isinstance(answer, Problem):
         return {"path": answer.path, "tags": [], "unsure": [UNSURE], "problem": answer.reason}
-    item, probabilities = answer
+    item, probabilities, novelty = answer
     shown = "name", "confidence", "where", "when"
     return {
         "path": item.path,
@@ -107,6 +117,7 @@ def _record(tagger: "Tagger", answer: "Scored | Problem") -> dict[str, Any]:
         ],
         "unsure": [tag.name for tag in item.unsure],
         "probabilities": dict(zip(tagger.tags, probabilities.tolist(), strict=True)),
+        "novelty": novelty and round(novelty, 3),
     }
 
 

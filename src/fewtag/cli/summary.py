@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fewtag.cli.terminal import count, first_few, list_problems, say, shell_text
+from fewtag.cli.unusual import show_drift
 from fewtag.core.records import Problem
 from fewtag.core.wording import by_reason
 from fewtag.images.kinds import CLIPS_NEED_EXTRA
@@ -30,6 +31,10 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
     what = count(outcome.images, "image")
     if outcome.regions is not None:
         what = f"{count(outcome.regions, 'region')} of {what}"
+    if not outcome.given:
+        say(f"Read {what}. Every label is (none), so there is no tag to give or write.", "bold")
+        show_labelled(outcome.labelled, outcome.sources)
+        return
     say(
         f"Tagged {what} with {count(len(outcome.given), 'tag')} in {_time(outcome.seconds)}.",
         "bold",
@@ -58,6 +63,10 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
     show_line("Wrote", ", ".join(map(str, written)))
     if outcome.unfit_names:
         say(unfit_names_advice(outcome.unfit_names, len(outcome.given)), "yellow")
+    show_drift(outcome.drift)
+    if outcome.new_kind:
+        say(f"A kind of image seems to have no label yet: see {', '.join(outcome.new_kind)}.")
+        say("fewtag suggest will ask about it, and fewtag unusual lists more.")
     if outcome.looks_single_label:
         say("Every labelled image has exactly one tag. If all images do, add --single-label.")
 
@@ -127,6 +136,8 @@ def outcome_json(outcome: "Outcome") -> dict[str, Any]:
             | {"unlisted": len(report.unlisted)}
             for report in outcome.imports
         ],
+        "drift": outcome.drift and vars(outcome.drift),
+        "new_kind": outcome.new_kind,
         "groups": outcome.groups,
         "no_evidence": outcome.no_evidence,
         "unfit_names": outcome.unfit_names,

@@ -34,6 +34,9 @@ def tag(call: Call, folder: Folder) -> None:
             return
         outcome = tag_folder(collection.pipeline, request, write)
     show_outcome(outcome, request.outputs)
+    if outcome.only_normal and not outcome.drift:
+        line = command_line("unusual", folder, state=request.state)
+        say(f"To find the images that are unlike these examples: {line}")
     held = "exclude", "min_precision", "min_recall", "names"
     show_holding(vars(collection.workspace.options), held)
     if request.json:

@@ -1,12 +1,13 @@
 """People's answers as a table that reads back, each with the digest of its picture."""
 
 from collections.abc import Sequence
-from itertools import tee
+from itertools import chain, tee
 from pathlib import Path
 
 from fewtag.core.records import Answer
 from fewtag.formats.write.outputs import write_answers, write_suspects
 from fewtag.labels.answers import answers_with_items, chosen_items
+from fewtag.labels.ordinary import ordinary_answers
 from fewtag.pipeline.destinations import writing
 from fewtag.project.workspace import Workspace
 
@@ -26,7 +27,7 @@ def write_backup(
             digests = (of_photo.get(catalogue.photo_at(answer.path)) for answer, _ in suspects)
             write_suspects(path, suspects, regions=regions, digests=digests)
             return
-        first, second = tee(answers_with_items(workspace))
+        first, second = tee(chain(answers_with_items(workspace), ordinary_answers(workspace)))
         write_answers(
             path,
             (answer for _, answer in first),

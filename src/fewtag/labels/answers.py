@@ -4,7 +4,8 @@
    a no to its source's other tags and to those of `--tags`, unless the source is partial.
 2. A whole answer (`(none)`, a row in a column of species, or a corrected row of tags.csv) is a
    plain no to every other tag in use at the time. Of the tags that come later, it implies a no to
-   a saved model's and to species, and leaves the rest unknown.
+   a saved model's and to species, and leaves the rest unknown. A `(none)` from before there was
+   any tag marks a good example, and implies a no to them all.
 3. Of an imported source, only the last row for an item counts. An answer is as old as the import
    that first gave it, so reading a row again changes nothing. A whole answer is dated as a whole.
 4. The strongest answer wins. Direct answers and corrections of tags.csv are stronger than imports,
@@ -99,7 +100,7 @@ def as_given(
     periods = [_Period() for _ in range(len(merge_ages) + 1)]
     period_of = [periods[bisect_left(merge_ages, age + 1)] for age in range(len(actions))]
     for row in rows:
-        _enter(row, items[row.item], period_of, columns.classes)
+        _enter(row, items[row.item], period_of, columns)
 
     packed = np.zeros((len(items), len(columns)), np.int32)
     periods[0].apply(packed, columns)
@@ -145,7 +146,7 @@ class _Period:
             packed[block] = np.maximum(packed[block], answer)
 
 
-def _enter(row: StandingRow, at: int, period_of: list[_Period], classes: frozenset[int]) -> None:
+def _enter(row: StandingRow, at: int, period_of: list[_Period], columns: TagColumns) -> None:
     """Apply rules 1, 2 and 4 to what one source says of the item in row `at`."""
     is_review, ages, unknown = row.action.source == REVIEW, len(period_of), []
     own = _DIRECT if is_review or row.action.corrects else _PLAIN
@@ -157,7 +158,7 @@ def _enter(row: StandingRow, at: int, period_of: list[_Period], classes: frozens
             period_of[age].single += at, tag, _pack(value, own * ages + age)
     noes = [(_IMPLIED, tags) for tags in row.implied]
     for tags in row.denied:
-        noes += (own, tags), (_IMPLIED, classes)
+        noes += (own, tags), (_IMPLIED, columns.classes if tags else frozenset(columns.ids))
     for kind, tags in noes:
         spoken = tags.difference(unknown) if unknown else tags
         period_of[row.age].noes[spoken, _pack(0, kind * ages + row.age)].append(at)

@@ -86,3 +86,14 @@ def relative_power(matrix: np.ndarray, power: float, *, floor: float) -> np.ndar
     """(matrix / its mean eigenvalue + floor * I) ** power, for a positive semidefinite matrix."""
     values, axes = eigen(matrix)
     return (axes * (values / values.mean() + floor) ** power) @ axes.T
+
+
+def leading_axes(rows: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """(d, at most count) by subspace iteration (Halko, Martinsson and Tropp 2011)."""
+    width = min(count + 32, *rows.shape)
+    mixes = np.random.default_rng(seed).standard_normal((len(rows), width), np.float32)
+    for _ in range(2):
+        mixes = linalg.qr(rows @ (rows.T @ mixes), mode="economic", check_finite=False)[0]
+    spanned = mixes.T @ rows
+    turns = linalg.eigh(spanned @ spanned.T)[1][:, ::-1][:, :count]
+    return unit_rows(turns.T @ spanned).T

@@ -19,12 +19,14 @@ from fewtag.pipeline.evaluating import Evaluation
 from fewtag.pipeline.predicting import Predictions
 from fewtag.pipeline.searching import Match
 from fewtag.pipeline.suggesting import Suggestion
+from fewtag.pipeline.unusual import Unusual
 from fewtag.project.workspace import Workspace
 
 MOST_PICTURES = 24
 _SIDE = 144
 
 Record = TypeVar("Record")
+_Scored = TypeVar("_Scored", Match, Unusual)
 
 
 class _Figure(NamedTuple):
@@ -90,7 +92,7 @@ def shown_tags(
     return _ShownList(names, figures, len(given), rendering)
 
 
-def shown_matches(workspace: Workspace, matches: list[Match]) -> list[Match]:
+def shown_matches(workspace: Workspace, matches: list[_Scored]) -> list[_Scored]:
     figures = [
         _Figure(
             match.path, workspace.folder / match.path, match.box, [("score", f"{match.score:.2f}")]

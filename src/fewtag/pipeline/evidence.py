@@ -41,10 +41,10 @@ def spots_along(
         return [Spot()] * len(rows)
     scorer, items = summary.patches.scorer(direction[None]), np.arange(len(rows))
     peaks = scorer.evidence(table.features.take(rows), items, np.zeros_like(items))
-    return [Spot(_on_picture(peak[0]), peak[1]) if peak else Spot() for peak in peaks]
+    return [Spot(on_picture(peak[0]), peak[1]) if peak else Spot() for peak in peaks]
 
 
-def _on_picture(area: Area) -> Area:
+def on_picture(area: Area) -> Area:
     left, top, right, bottom = np.clip(area, 0, 1).round(4).tolist()
     return left, top, right, bottom
 

@@ -90,7 +90,7 @@ def check_classes(workspace: Workspace) -> None:
         raise InputError(
             f"there is only one class to learn, '{classes[0]}', so --single-label would give it to "
             "every image. Label some images with another class or as (none), or else pass "
-            "--no-single-label"
+            "--no-single-label. To find what is unlike these examples, run fewtag unusual"
         )
 
 

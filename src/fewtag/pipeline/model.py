@@ -18,6 +18,7 @@ from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.evaluation.promise import Promise
 from fewtag.learn.evaluation.reference import Reference
 from fewtag.learn.model.scorer import KINDS
+from fewtag.learn.novelty.home import Home
 from fewtag.learn.records import UNKNOWN, Interval, Quality, TagQuality
 from fewtag.learn.scorer import Arrays, Scorer, prefixed, under
 from fewtag.store.arrays import read_arrays, write_arrays
@@ -43,6 +44,8 @@ class Model:
 
     A quick refit, and a model from a file, have none.
     """
+    home: Home | None = None
+    """What the images that it was fitted among are like. Only a saved model knows."""
     groups: TagGroups = NO_GROUPS
     """Tags that exclude each other. Their automatic threshold is 0: the likeliest is given."""
     rankings: dict[str, YesRanking] = field(default_factory=dict)
@@ -70,6 +73,11 @@ class Model:
     @cached_property
     def names(self) -> list[str]:
         return [tag.name for tag in self.tags]
+
+    @property
+    def blocks(self) -> frozenset[str]:
+        """Those that it scores from, and those in which it looks for drift."""
+        return self.scorer.blocks.union(self.home.parts if self.home else ())
 
     @property
     def no_skill(self) -> list[str]:
@@ -161,6 +169,7 @@ def write_model(model: Model, path: Path) -> None:
         "thresholds": model.thresholds,
         "unsure_from": model.lenient_thresholds,
         **prefixed("scorer", model.scorer.to_arrays()),
+        **prefixed("home", model.home.to_arrays() if model.home else {}),
         **prefixed("codebook", model.codebook),
         **prefixed("reference", vars(model.reference) if model.reference is not None else {}),
         **({} if model.learned_from is None else {"learned_from": model.learned_from}),
@@ -180,6 +189,7 @@ def read_model(path: Path) -> Model:
     return Model(
         **{name: description[name] for name in _STORED_AS_IS},
         codebook=under("codebook", arrays),
+        home=Home.from_arrays(under("home", arrays)),
         settings=description["settings"],
         tags=[Tag(**tag) for tag in description["tags"]],
         scorer=_read_scorer(description["scorer"], under("scorer", arrays)),

@@ -6,6 +6,7 @@ from typing import Any
 from fewtag.core.records import Problem
 from fewtag.labels.answers import resolve
 from fewtag.labels.grouping import groups_of
+from fewtag.labels.ordinary import ordinary_items
 from fewtag.learn.evaluation.promise import Promise
 from fewtag.learn.records import UNKNOWN, Interval
 from fewtag.pipeline.kept_model import kept_model, with_own_thresholds
@@ -68,7 +69,9 @@ def describe(workspace: Workspace) -> Status:
         images=len(files) - len(skipped),
         encoded=sum(file.pixels is not None for file in files),
         missing=workspace.catalogue.count_missing(),
-        labelled=int((answers.values != UNKNOWN).any(axis=1).sum()),
+        labelled=int((answers.values != UNKNOWN).any(axis=1).sum())
+        if answers.tags
+        else len(ordinary_items(workspace)),
         tags=answers.tags,
         groups=groups_of(workspace, answers.tags).by_parent(),
         sources=workspace.log.sources(),

@@ -1,11 +1,13 @@
 """Which images to label next, and which answers to look at again."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fewtag.core.errors import InputError
+from fewtag.core.features import Block
 from fewtag.core.records import Answer, Box, Draw, Item
 from fewtag.formats.write.outputs import write_suggestions
 from fewtag.index.copies import copy_check
@@ -13,6 +15,7 @@ from fewtag.index.items import ItemTable
 from fewtag.labels.answers import answer_at
 from fewtag.labels.current import current_labels
 from fewtag.labels.imports.reading import read_source, source_name
+from fewtag.labels.ordinary import known_rows
 from fewtag.labels.standing import clipped_item
 from fewtag.learn.active import selection
 from fewtag.learn.active.suspects import rank_suspects
@@ -22,7 +25,10 @@ from fewtag.pipeline.kept_model import advice_to_keep_model
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
 from fewtag.pipeline.summary import load_summary
+from fewtag.pipeline.unusual import kind_without_label
 from fewtag.project.workspace import Workspace
+
+_NEW_KIND_SHARE, _MOST_OF_NEW_KIND = 0.15, 5
 
 
 class Suggestion(NamedTuple):
@@ -42,18 +48,30 @@ def suggest(
 ) -> list[Suggestion]:
     """Up to n unlabelled items. How each was picked is kept, for when its label comes back."""
     labels = current_labels(workspace, table, model.names if model else None)
+    known, seed = known_rows(workspace, labels)[0], workspace.options.seed + len(labels.rows)
+    points: Block = table.vectors
+    first = known[:0]
+    if not all_random:
+        summary = load_summary(workspace, table)
+        # A model is often sure of a kind that it has never seen, so doubt would not lead there.
+        kind = kind_without_label(workspace, labels, summary)
+        points = summary.points(table.features)
+        count = min(math.ceil(n * _NEW_KIND_SHARE), len(kind) // 3, _MOST_OF_NEW_KIND)
+        first = selection.pick_varied(points, kind, count, seed=seed)
+    known = np.append(known, first)
     rows, random = selection.suggest(
-        table.vectors if all_random else load_summary(workspace, table).points(table.features),
-        np.setdiff1d(table.line_rows, labels.rows),
-        n,
+        points,
+        np.setdiff1d(table.line_rows, known),
+        n - len(first),
         score=Predictions(model, labels).probabilities if model else None,
         evidence=labels.evidence,
-        labelled_rows=labels.rows,
+        labelled_rows=known,
         are_copies=copy_check(workspace.folder, table),
-        seed=workspace.options.seed + len(labels.rows),
+        seed=seed,
         random_share=1 if all_random else selection.RANDOM_SHARE,
     )
-    picks = list(zip(rows.tolist(), random.tolist(), strict=True))
+    picks = [(row, False) for row in first.tolist()]
+    picks += zip(rows.tolist(), random.tolist(), strict=True)
     workspace.log.record_suggestions(
         (table.items[row], Draw.RANDOM if drawn else Draw.CHOSEN) for row, drawn in picks
     )

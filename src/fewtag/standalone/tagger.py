@@ -21,6 +21,7 @@ from fewtag.encode.registry import open_encoder
 from fewtag.index.reading import FileResult, FileTask, Job
 from fewtag.notebook import display
 from fewtag.notebook.progress import default_progress
+from fewtag.pipeline.drift import WINDOW, Drift, DriftWatch
 from fewtag.pipeline.model import Model, read_model
 from fewtag.standalone.batches import encode_batches, keys_of
 from fewtag.standalone.inputs import as_many, as_tasks
@@ -104,6 +105,7 @@ def load_model(
 class Scored(NamedTuple):
     item: TaggedItem
     probabilities: np.ndarray
+    novelty: float | None = None
 
 
 class Tagger:
@@ -113,7 +115,7 @@ class Tagger:
         self, model: Model, encoder: Encoder, jobs: int, progress: Progress | None = None
     ) -> None:
         self._model, self._jobs, self._progress = model, jobs, progress
-        extractor = Extractor.of(encoder, model.detail, model.scorer.blocks)
+        extractor = Extractor.of(encoder, model.detail, model.blocks)
         self._job = Job(Path(), extractor, rendering=model.rendering)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -188,10 +190,56 @@ class Tagger:
         """
         many, alone = as_many(images)
         batches = self._read(as_tasks(many, self._job.rendering), length_hint(many))
-        items = [x.item for results in batches for x in self._scored(results, evidence=True)]
+        unwatched = DriftWatch(None)
+        items = [x.item for xs in batches for x in self._scored(xs, unwatched, evidence=True)]
         return items[0] if alone else items
 
+    def novelty(self, images: Any) -> np.ndarray | None:
+        """Give each image's distance from the folder that the model was saved from.
+
+        Parameters
+        ----------
+        images : an image, or an iterable of them
+            As for `predict_proba`.
+
+        Returns
+        -------
+        ndarray of shape (n_images,), or a number for an image given alone
+            Hardly any of that folder's images would reach 1. The result is None if the model
+            is from fewtag 0.1.0, or from fewer than 12 images.
+        """
+        if self._model.home is None:
+            return None
+        many, alone = as_many(images)
+        found = np.array(self._watched(many, self.drift_watch()))
+        return found[0] if alone else found
+
+    def drift(self, images: Any) -> Drift | None:
+        """Judge whether images, taken together, are unlike the folder that the model is from.
+
+        About 40 images can show a change that is too slight for `novelty`, such as blur.
+
+        Parameters
+        ----------
+        images : an image, or an iterable of them
+            As for `predict_proba`.
+
+        Returns
+        -------
+        Drift or None
+            With the number `compared`, how many are `far`, and the most novel as `examples`.
+        """
+        self._watched(as_many(images)[0], watch := self.drift_watch())
+        return watch.drift()
+
+    def _watched(self, images: Iterable[Any], watch: DriftWatch) -> list[float | None]:
+        batches = self._read(as_tasks(images, self._job.rendering), length_hint(images))
+        return [y for xs in batches for y in watch.add([x.path for x in xs], self._features(xs))]
+
     # What follows serves the command line.
+
+    def drift_watch(self, window: int = WINDOW) -> DriftWatch:
+        return DriftWatch(self._model.home, window)
 
     def warm_up(self) -> None:
         """Load the encoder's weights now, so that the first image is answered as soon as any."""
@@ -199,22 +247,25 @@ class Tagger:
         self.predict_proba(Image.fromarray(noise))
 
     def score_files(
-        self, files: Sequence[str], *, evidence: bool
+        self, files: Sequence[str], watch: DriftWatch, *, evidence: bool
     ) -> tuple[list[Scored], list[Problem]]:
         """The files that can be read, and why the others cannot."""
         scored, skipped = list[Scored](), list[Problem]()
         for results in self._read(as_tasks(files), len(files)):
             skipped += [Problem(x.path, x.problem) for x in results if x.problem]
-            scored += self._scored([x for x in results if not x.problem], evidence=evidence)
+            scored += self._scored([x for x in results if not x.problem], watch, evidence=evidence)
         return scored, skipped
 
-    def _scored(self, results: Sequence[FileResult], *, evidence: bool) -> Iterator[Scored]:
+    def _scored(
+        self, results: Sequence[FileResult], watch: DriftWatch, *, evidence: bool
+    ) -> Iterator[Scored]:
         if not results:
             return
         model, features = self._model, self._features(results)
         probabilities = model.probabilities(features)
         given = self._listed(probabilities, model.decide(probabilities))
         unsure = self._listed(probabilities, model.unsure(probabilities))
+        novelty = watch.add([result.path for result in results], features)
         for row, result in enumerate(results):
             assert result.identity
             size = result.identity.width, result.identity.height
@@ -229,7 +280,7 @@ class Tagger:
                     for tag, peak in zip(tags, peaks, strict=True)
                 ]
             item = TaggedItem(result.path, None, size, tuple(tags), tuple(unsure[row]))
-            yield Scored(item, probabilities[row])
+            yield Scored(item, probabilities[row], novelty[row])
 
     def _listed(self, probabilities: np.ndarray, marked: np.ndarray) -> list[list[GivenTag]]:
         names, orders = self._model.names, np.argsort(-probabilities, axis=1, kind="stable")

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from fewtag.core.errors import InputError
 from fewtag.core.records import Tag
 from fewtag.labels import editing
 from fewtag.labels.imports import reading
 from fewtag.labels.imports.reading import Imported
 from fewtag.labels.imports.storing import UNSETTLED, ImportReport, store_sources
 from fewtag.labels.only_tags import hold_only_tags, restore_all_tags
+from fewtag.labels.ordinary import ordinary_items
 from fewtag.pipeline.destinations import remember_inputs
 from fewtag.pipeline.fitting import check_can_fit, check_classes
 from fewtag.project.options import Request
@@ -57,13 +59,7 @@ def take_labels(workspace: Workspace, request: Request, tags: list[Tag]) -> Inta
             why = " ({}: {})".format(*imported.unmatched[0]) if imported.unmatched else ""
             workspace.progress.note(f"No image is labelled in {imported.source}{why}.")
     if not (request.model or workspace.options.fixed_model):
-        check_can_fit(
-            workspace,
-            has_tags=bool(
-                tags or workspace.vocabulary.active() or any(x.labels.tags for x in imports)
-            ),
-            has_labels=any(x.has_answers for x in imports) or bool(workspace.log.sources()),
-        )
+        _check_has_a_use(workspace, request, imports, tags)
     with workspace.database.importing(UNSETTLED):
         if request.only_tags is False:
             restore_all_tags(workspace)
@@ -83,3 +79,19 @@ def take_labels(workspace: Workspace, request: Request, tags: list[Tag]) -> Inta
         if boxes or (is_whole and not workspace.catalogue.regions()):
             reading.store_regions(workspace, boxes)
     return Intake(imports, boxes, reports)
+
+
+def _check_has_a_use(
+    workspace: Workspace, request: Request, imports: list[Imported], tags: list[Tag]
+) -> None:
+    """Good examples alone lead to no model, but `unusual` can use them."""
+    has_tags = bool(tags or workspace.vocabulary.active() or any(x.labels.tags for x in imports))
+    has_answers = any(x.has_answers for x in imports)
+    if has_tags or not (has_answers or ordinary_items(workspace)):
+        has_labels = has_answers or bool(workspace.log.sources())
+        check_can_fit(workspace, has_tags=has_tags, has_labels=has_labels)
+    elif request.save_model or request.watch:
+        flag = "--watch" if request.watch else "--save-model"
+        raise InputError(
+            f"{flag} needs a tag, and every label is (none): leave it out, then run fewtag unusual"
+        )

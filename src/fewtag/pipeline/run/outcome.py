@@ -9,6 +9,7 @@ from fewtag.labels.answers import Conflict
 from fewtag.labels.imports.storing import ImportReport
 from fewtag.learn.evaluation.promise import Promise
 from fewtag.learn.records import Quality
+from fewtag.pipeline.drift import Drift
 from fewtag.pipeline.model import quality_from
 from fewtag.store.log import Source
 
@@ -32,6 +33,11 @@ class RunTally:
     """Tags that rest on a name alone, where names say little about the pictures."""
     groups: dict[str, list[str]]
     looks_single_label: bool
+    only_normal: bool
+    """Images are labelled, and none of them has a tag."""
+    new_kind: list[str]
+    """Examples of a kind of image that seems to have no label."""
+    drift: Drift | None
     skipped: list[Problem]
     warnings: list[Problem]
     conflicts: list[Conflict]
@@ -44,6 +50,7 @@ class RunTally:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         records: dict[str, Any] = {
+            "drift": saved["drift"] and Drift(**saved["drift"]),
             "skipped": list(map(Problem._make, saved["skipped"])),
             "warnings": list(map(Problem._make, saved["warnings"])),
             "conflicts": list(map(Conflict._make, saved["conflicts"])),

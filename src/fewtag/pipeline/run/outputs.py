@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fewtag.core.records import UNSURE, Box, TaggedItem
 from fewtag.formats.write.outputs import write_scores, write_tags
 from fewtag.pipeline.destinations import writing
+from fewtag.pipeline.drift import with_home
 from fewtag.pipeline.model import write_model
 from fewtag.pipeline.predicting import Predictions
 from fewtag.pipeline.suggesting import write_unsure
@@ -43,6 +44,6 @@ def write_outputs(
         write_unsure(workspace, request.unsure, predictions.table, unsure)
     if request.save_model:
         with writing(workspace, request.save_model) as path:
-            write_model(predictions.model, path)
+            write_model(with_home(workspace, predictions.model, predictions.table), path)
     workspace.progress.advance(1)
     return counts

@@ -18,6 +18,7 @@ from fewtag.labels.answers import resolve
 from fewtag.labels.only_tags import restore_all_tags
 from fewtag.pipeline import earlier_model, estimating
 from fewtag.pipeline.destinations import check_destinations, writing
+from fewtag.pipeline.drift import with_home
 from fewtag.pipeline.kept_model import kept_model, model_path
 from fewtag.pipeline.model import Model, read_model, write_model
 from fewtag.pipeline.promising import CHECKED_ELSEWHERE
@@ -32,7 +33,7 @@ _OF_A_MODEL = ("encoder", "dtype", "method", "detail", "layers", "model_folder",
 
 def save_model(pipeline: Pipeline, path: Path) -> None:
     check_destinations(pipeline.workspace, [path])
-    model = pipeline.model()
+    model = with_home(pipeline.workspace, pipeline.model(), pipeline.table)
     with writing(pipeline.workspace, path):
         write_model(model, path)
 

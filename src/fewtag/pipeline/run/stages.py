@@ -11,11 +11,13 @@ from fewtag.index.encoding import Encoded, Scanned
 from fewtag.index.items import ItemTable
 from fewtag.labels.current import current_labels
 from fewtag.labels.imports import storing
+from fewtag.learn.model.summary import Summary
 from fewtag.pipeline import fitting, promising
 from fewtag.pipeline.fitting import Trained
 from fewtag.pipeline.kept_model import is_current, kept_model, with_own_thresholds
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.summary import load_summary
 from fewtag.project.workspace import Workspace
 
 
@@ -110,6 +112,12 @@ class Pipeline:
         if self._trained is None or not is_current(workspace, table, self._trained.model):
             self._trained = fitting.train(workspace, table)
         return self._trained
+
+    def summary(self) -> Summary:
+        trained = self._trained
+        if trained and trained.labels.table is self.table:
+            return trained.summary
+        return load_summary(self.workspace, self.table)
 
     def predictions(self) -> Predictions:
         model = self.model()

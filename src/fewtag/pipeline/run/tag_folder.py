@@ -19,7 +19,7 @@ from fewtag.pipeline.run.last_run import LastRun, inputs_of, keep_run
 from fewtag.pipeline.run.outcome import Outcome, RunTally
 from fewtag.pipeline.run.outputs import write_outputs
 from fewtag.pipeline.run.stages import Pipeline
-from fewtag.pipeline.run.tally import listed_in_report, sum_up, tally_of
+from fewtag.pipeline.run.tally import listed_in_report, sum_up, tally_of, tally_without_tags
 from fewtag.pipeline.suggesting import check_suggestion_file
 from fewtag.project.fingerprint import Input, fingerprint
 from fewtag.project.options import Request
@@ -39,7 +39,7 @@ def tag_folder(
         return _run(pipeline, request, write_report)
     with trials.copy_of(workspace) as copy:
         outcome = _run(copy, request, write_report)
-    for path in request.outputs:
+    for path in request.outputs if outcome.given else ():
         record_output(workspace, path, guesses=path == request.output)
     remember_inputs(workspace, set(_kept_inputs(request)) - {request.model})
     workspace.progress.note(
@@ -52,7 +52,7 @@ def tag_folder(
 def _run(pipeline: Pipeline, request: Request, write_report: ReportWriter | None) -> Outcome:
     started, workspace = time.perf_counter(), pipeline.workspace
     tags = checks.read_vocabulary(workspace, request)
-    model = checks.read_asked_model(workspace, request)
+    model = start = checks.read_asked_model(workspace, request)
     scanned = pipeline.scan()
     check_clocks(workspace, workspace.settings.given.get("clock", ()))
     if request.unsure:
@@ -91,12 +91,16 @@ def _run(pipeline: Pipeline, request: Request, write_report: ReportWriter | None
         _borrow(pipeline, request, model)
     encoded = pipeline.encode(request.scheduler)
     changed = changed_pictures(workspace, intake.reports)
+    if not pipeline.tags:
+        workspace.remember()
+        tally = tally_without_tags(pipeline, encoded.skipped)
+        return sum_up(workspace, scanned, intake, early or encoded, changed, tally, started)
     inputs = inputs_of(workspace, request, pipeline.table.files_revision)
     if not (workspace.options.fixed_model or model_stands()):
         pipeline.fit()
     thresholds, predictions = fingerprint(workspace, Input.THRESHOLDS), pipeline.predictions()
     counts = write_outputs(workspace, request, predictions)
-    tally = tally_of(workspace, predictions, counts, encoded.skipped)
+    tally = tally_of(pipeline, predictions, counts, encoded.skipped, start)
     outcome = sum_up(workspace, scanned, intake, early or encoded, changed, tally, started)
     if write_report and request.report:
         write_report(pipeline, outcome)

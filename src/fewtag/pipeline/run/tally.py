@@ -11,24 +11,39 @@ from fewtag.index import windows
 from fewtag.index.encoding import Encoded, Scanned
 from fewtag.labels import grouping
 from fewtag.labels.answers import conflicts
+from fewtag.labels.current import current_labels
 from fewtag.labels.imports import reading
 from fewtag.labels.imports.copies import conflicts_of_copies
 from fewtag.labels.imports.reading import Imported
 from fewtag.labels.imports.storing import settle_unlisted, unmatched_rows
+from fewtag.labels.ordinary import known_rows
+from fewtag.learn.novelty.ranking import Basis
+from fewtag.learn.records import Quality
+from fewtag.pipeline.drift import find_drift
+from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
 from fewtag.pipeline.run.label_intake import Intake
 from fewtag.pipeline.run.outcome import Outcome, RunTally
+from fewtag.pipeline.run.stages import Pipeline
+from fewtag.pipeline.unusual import kind_without_label
 from fewtag.project.options import Request
 from fewtag.project.workspace import Workspace
 
+_EXAMPLES = 3
+
 
 def tally_of(
-    workspace: Workspace,
+    pipeline: Pipeline,
     predictions: Predictions,
     counts: Counter[str | None],
     skipped: list[Problem],
+    start: Model | None,
 ) -> RunTally:
+    """`start` is the saved model that this run learned on from, if any."""
+    workspace, table = pipeline.workspace, predictions.table
     model, labels, answers = predictions.model, predictions.labels, predictions.labels.answers
+    has_classes = not workspace.options.fixed_model and Basis.of(labels.values) is Basis.CLASSES
+    kind = kind_without_label(workspace, labels, pipeline.summary()) if has_classes else ()
     return RunTally(
         images=predictions.table.images,
         regions=len(predictions.table.line_rows) if workspace.options.regions else None,
@@ -42,6 +57,9 @@ def tally_of(
         groups=model.groups.by_parent(),
         looks_single_label=not workspace.options.fixed_model
         and grouping.looks_single_label(workspace, answers.tags, labels.values),
+        only_normal=len(labels.rows) > 0 and not (labels.values == 1).any(),
+        new_kind=[table.files[row].path for row in kind[:_EXAMPLES]],
+        drift=find_drift(start or model, table),
         skipped=skipped,
         warnings=[
             *grouping.clashes(workspace, answers.items, answers.tags, answers.values),
@@ -52,6 +70,34 @@ def tally_of(
         kinds=windows.how_shown(predictions.table),
         pages=windows.pages_in_words(predictions.table),
         promise=model.promise,
+    )
+
+
+def tally_without_tags(pipeline: Pipeline, skipped: list[Problem]) -> RunTally:
+    """For a collection that has only good examples, and so no model."""
+    workspace, table = pipeline.workspace, pipeline.table
+    return RunTally(
+        images=table.images,
+        regions=len(table.line_rows) if workspace.options.regions else None,
+        labelled=len(known_rows(workspace, current_labels(workspace, table))[0]),
+        given={},
+        untagged=0,
+        unsure=0,
+        no_skill=[],
+        no_evidence=[],
+        unfit_names=[],
+        groups={},
+        looks_single_label=False,
+        only_normal=True,
+        new_kind=[],
+        drift=None,
+        skipped=skipped,
+        warnings=[*windows.odd_files(workspace, table)],
+        conflicts=[],
+        quality=Quality(None, "No estimate: there are no tags.", []),
+        kinds=windows.how_shown(table),
+        pages=windows.pages_in_words(table),
+        promise=None,
     )
 
 

@@ -8,15 +8,21 @@ import numpy as np
 from fewtag.core.errors import InputError
 from fewtag.core.records import Area, Box, Draw, Item, Pointer
 from fewtag.labels.answering import Answers, Saved, save_answers
+from fewtag.labels.ordinary import save_ordinary
 from fewtag.pipeline.evidence import shares
 from fewtag.project.workspace import Workspace
 from fewtag.review.live.cards import checked_area
 
-Occasion = Literal["chosen", "random", "second look"]
-"""How the images were picked. A second look settles a likely mistake."""
+Occasion = Literal["chosen", "random", "second look", "normal"]
+"""How the images were picked. A second look settles a likely mistake. Normal is `(none)`."""
 
 SECOND_LOOK = "Second look at "
-_PREFIXES = {"chosen": "", "random": "At random, ", "second look": SECOND_LOOK}
+_PREFIXES = {
+    "chosen": "",
+    "random": "At random, ",
+    "second look": SECOND_LOOK,
+    "normal": "Normal: ",
+}
 _CLICK_MARGIN = 0.002
 
 
@@ -32,13 +38,17 @@ def save(
     given_at: float,
 ) -> Saved:
     """`tag_ids` says which tag each name stood for when the answers were given."""
-    if not any(answers.values()):
+    if not (answers if occasion == "normal" else any(answers.values())):
         raise InputError("there are no answers to save")
     if not all(workspace.catalogue.size_of(item.photo) for item in answers):
         raise InputError("an answer is for an image that is not in the collection")
     if not all(answers.get(item, {}).get(tag) for item in pointers for tag in pointers[item]):
         raise InputError("a pointer needs a yes to its tag")
     with workspace.database.transaction():
+        if occasion == "normal":
+            if not (tags := [tag.name for tag in workspace.vocabulary.active()]):
+                return save_ordinary(workspace, list(answers), token)
+            answers = dict.fromkeys(answers, dict.fromkeys(tags, False))
         now = workspace.vocabulary.present_names(tag_ids)
         return save_answers(
             workspace,

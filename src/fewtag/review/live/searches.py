@@ -21,9 +21,10 @@ from fewtag.review.live.decisions import unsure_rows
 from fewtag.review.live.index.items import ItemIndex
 from fewtag.review.live.index.shortlists import SAMPLE
 from fewtag.review.live.session import NotReadyError, Session, View
+from fewtag.review.live.unusual import most_unusual
 
 RankedBy = Literal["text", "example", "patch"]
-By = Literal["varied", "random", "unsure", "path"]
+By = Literal["varied", "random", "unsure", "unusual", "path"]
 _SEARCHES_KEPT = 4
 
 
@@ -46,6 +47,8 @@ class _Search:
 
 def search(session: Session, by: By, query: str, n: int, skip: Sequence[Item]) -> list[Found]:
     """Up to n images, without those in `skip`."""
+    if by == "unusual":
+        return most_unusual(session, n, skip)
     view, wanted = session.view(), n + len(skip)
     shuffled = view.index.shuffled
     if by == "varied":

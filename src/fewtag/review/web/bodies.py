@@ -37,7 +37,7 @@ class GridQuery(Paged, Named):
 
 
 class BrowseQuery(Paged):
-    by: Literal["varied", "random", "unsure", "path"]
+    by: Literal["varied", "random", "unsure", "unusual", "path"]
     query: Text = ""
 
 

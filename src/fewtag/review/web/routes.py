@@ -12,7 +12,16 @@ from fewtag.export.keywords import KeywordOptions
 from fewtag.export.remembering import export_options
 from fewtag.labels import editing
 from fewtag.project.workspace import Workspace
-from fewtag.review.live import answers, browsing, decisions, grids, keywords, searches, thresholds
+from fewtag.review.live import (
+    answers,
+    browsing,
+    decisions,
+    grids,
+    keywords,
+    searches,
+    thresholds,
+    unusual,
+)
 from fewtag.review.live.browsing import Detail, Found
 from fewtag.review.live.cards import parse_area, parse_id
 from fewtag.review.live.left_out import LeftOut, left_out
@@ -67,6 +76,10 @@ def looking(session: Session) -> APIRouter:
     @router.post("/rank")
     def rank(search: bodies.RankQuery) -> searches.Ranking:
         return searches.rank(session, search.by, search.query, search.n, search.skipped)
+
+    @router.post("/unusual")
+    def rank_unusual() -> unusual.Ranked:
+        return unusual.rank_again(session)
 
     @router.post("/matches")
     def matches(search: bodies.PathQuery) -> list[str]:

@@ -5,11 +5,10 @@ from typing import Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import linalg
 
 from fewtag.core.features import LAYERS, SECOND, VECTOR, Features
 from fewtag.learn.scorer import Arrays
-from fewtag.learn.space import unit_rows
+from fewtag.learn.space import leading_axes
 
 _PARTS = {LAYERS: 2, SECOND + LAYERS: 2, SECOND + VECTOR: 1}
 """The blocks that it can take, and their number of parts. Layers have means and deviations."""
@@ -39,7 +38,7 @@ class LayerSpace:
         # The floor is for a channel that hardly varies among a few, or very alike, pictures.
         scale = (variance + 0.01 * np.median(variance) + 1e-12) ** -0.5
         space = cls(len(blocks), rows.mean(0), scale, np.empty(0))
-        axes = _leading_axes(space._standardised(sample), _AXES, seed)
+        axes = leading_axes(space._standardised(sample), _AXES, seed)
         # Rounded as in a file, so that a saved model gives the same scores.
         return replace(space, axes=axes.astype(np.float16).astype(np.float32))
 
@@ -81,14 +80,3 @@ class LayerSpace:
                 part = rows[:, end : (end := end + block.shape[1] // _PARTS[name])]
                 part /= np.sqrt(np.vecdot(part, part) + 1e-12)[:, None]
         return rows
-
-
-def _leading_axes(rows: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """(d, at most count) by subspace iteration (Halko, Martinsson and Tropp 2011)."""
-    width = min(count + 32, *rows.shape)
-    mixes = np.random.default_rng(seed).standard_normal((len(rows), width), np.float32)
-    for _ in range(2):
-        mixes = linalg.qr(rows @ (rows.T @ mixes), mode="economic", check_finite=False)[0]
-    spanned = mixes.T @ rows
-    turns = linalg.eigh(spanned @ spanned.T)[1][:, ::-1][:, :count]
-    return unit_rows(turns.T @ spanned).T

@@ -53,6 +53,7 @@ const ICONS = {
   left: "M15 5l-7 7 7 7",
   right: "M9 5l7 7-7 7",
   terminal: "M4 5h16v14H4zm3.5 5l3 2.5-3 2.5m5.5 0h3.5",
+  unusual: "M6 6h.1M12 6h.1M6 12h.1M6 18h.1M18 6h.1M16 12l4.5 8h-9z",
   attention: "M12 4l9 16H3zm0 6v4m0 3v.1",
 };
 

@@ -20,6 +20,7 @@ const TITLES = {
   path: (query) => [`“${query}”`, "Found in the file’s name or folder"],
   example: () => ["Images like this one", "Most alike first"],
   patch: () => ["Something like this", "Most alike first"],
+  unusual: () => ["Unusual", ""],
 };
 const RANKED = ["text", "example", "patch"];
 const REMEMBERED = 10;
@@ -75,7 +76,7 @@ function example(query) {
   return h("img.example", { src, alt: "" });
 }
 
-class ImagesPage {
+export class ImagesPage {
   wall = new Wall("Images", { scrolls: true });
   end = h("div.end");
   tally = h("p.tally");

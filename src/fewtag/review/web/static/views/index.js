@@ -5,6 +5,7 @@ import { overviewView } from "./overview.js";
 import { randomView } from "./random.js";
 import { tagView } from "./tag.js";
 import { unsureView } from "./unsure.js";
+import { unusualView } from "./unusual.js";
 
 /** By the `view` in the address. `draw(root, place, signal)` fills the page; `signal` aborts when it is left.
  * One with a `label` is listed in the sidebar, with its `key` and the icon of its name. */
@@ -13,5 +14,6 @@ export const VIEWS = {
   overview: { draw: overviewView, label: "Overview", key: "O" },
   random: { draw: randomView, label: "Label at random", key: "R" },
   unsure: { draw: unsureView, label: "Unsure", key: "U" },
+  unusual: { draw: unusualView, label: "Unusual", key: "Q" },
   tag: { draw: tagView },
 };
