@@ -25,7 +25,7 @@ def has_drifted(home, features):
     return home.has_drifted(home.read(features))
 
 
-@pytest.mark.parametrize("count", [1, 5, 40, 600])
+@pytest.mark.parametrize("count", [1, 3, 40, 600])
 def test_more_pictures_from_home_raise_no_alarm(home, count):
     seeds = range(1, 51 if count < 100 else 3)
     assert not any(has_drifted(home, pictures(count, seed)) for seed in seeds)
@@ -51,6 +51,14 @@ def test_a_great_change_shows_in_one_picture(home):
     assert has_drifted(home, pictures(1, 1, shift=2))
     assert home.novelty(home.read(pictures(40, 1, shift=2))).min() > 1
     assert home.novelty(home.read(pictures(40, 1))).max() < 1
+
+
+def test_three_pictures_just_beyond_the_limit_are_enough(home):
+    many = pictures(200, 1, shift=0.7)
+    novelty = home.novelty(home.read(many))
+    just_beyond = np.flatnonzero((novelty > 1.12) & (novelty < 1.3))
+    assert has_drifted(home, many.take(just_beyond[:3]))
+    assert not has_drifted(home, many.take(just_beyond[:1]))
 
 
 def test_vectors_alone_can_be_judged(home):

@@ -152,7 +152,7 @@ class Home:
         read, count = {block: rows[some] for block, rows in read.items()}, len(some)
         novelty = self.novelty(read)
         # Among a few pictures, one or two just beyond the limit prove nothing.
-        if (novelty > 1).sum() >= _FAR_SHARE * count + 3 or np.median(novelty) > 1 + 1 / count:
+        if (novelty > 1).sum() >= _FAR_SHARE * count + 3 or np.median(novelty) > 1 + count**-2:
             return True
         return count >= _FEWEST_TO_AGREE and any(
             limits.show_agreement(space, rows) for rows, space, limits in self._with_parts(read)
