@@ -160,7 +160,7 @@ def test_a_skipped_file_is_tried_again(tag, tmp_path, monkeypatch, was_read):
     from fewtag.core.errors import UnreadableImageError
     from fewtag.index import reading
 
-    def decode(data, name, *more, decode=reading.decode):
+    def decode(data, name, *more, decode=reading.read_ordinary):
         if name == name_of(7):
             raise UnreadableImageError("it needs an extra")
         return decode(data, name, *more)
@@ -169,7 +169,7 @@ def test_a_skipped_file_is_tried_again(tag, tmp_path, monkeypatch, was_read):
         tag(*LABELS)
         tag.encoder.key = "newer weights"
     with monkeypatch.context() as patch:
-        patch.setattr(reading, "decode", decode)
+        patch.setattr(reading, "read_ordinary", decode)
         assert [tag(*LABELS), tag(*LABELS), len(tag.summary["skipped"])] == ["fit", None, 1]
     assert [tag(*LABELS), tag.summary["encoded"], tag.summary["skipped"]] == ["fit", 1, []]
 

@@ -55,7 +55,7 @@ class CrashingDecoder(MeanColour):
 
     def __setstate__(self, state):
         vars(self).update(state)
-        decode = reading.decode
+        decode = reading.read_ordinary
 
         def crash(data, name, *more):
             if name in self.names and not (self.marker and self.marker.exists()):
@@ -64,7 +64,7 @@ class CrashingDecoder(MeanColour):
                 os._exit(139)
             return decode(data, name, *more)
 
-        reading.decode = crash
+        reading.read_ordinary = crash
 
 
 class StallingDecoder(MeanColour):

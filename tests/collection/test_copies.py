@@ -5,13 +5,15 @@ from PIL import Image, ImageDraw
 from skimage import data as photographs
 
 from fewtag.core.records import Box
+from fewtag.images.rendering import Rendering
 from fewtag.index.copies import copy_check
 
 
 def check_over(folder, items):
     table = SimpleNamespace(
-        files=[SimpleNamespace(path=path) for path, _ in items],
+        files=[SimpleNamespace(path=path, pages=1) for path, _ in items],
         items=[SimpleNamespace(box=box) for _, box in items],
+        rendering=Rendering(),
     )
     return copy_check(folder, table)
 
