@@ -65,7 +65,7 @@ def test_a_scan_finds_the_best_rows_in_its_first_step_and_scores_each_once():
     scan = BestFirstScan(components, lambda rows: scored.extend(rows) or scores[rows])
     scan.step()
     assert len(scored) == STEP and list(scan.best(50)) == list(np.argsort(-scores)[1:51])
-    while not scan.is_complete:
+    while len(scan.rows) < len(scores):
         scan.step()
     scan.step()
     assert sorted(scored) == list(range(30_000))

@@ -18,7 +18,7 @@ from fewtag.project.workspace import Workspace
 
 
 def check_folders(workspace: Workspace, output: Path, **_: object) -> None:
-    """Scans pass over the output, so it must hold no images that are not from an export."""
+    """Refuse a folder that holds other images than an export's, since scans will skip it."""
     place, collection = output.resolve(), workspace.folder.resolve()
     if collection.is_relative_to(place) or workspace.state.resolve().is_relative_to(place):
         raise InputError(f"{output} holds the collection or its state: choose a new folder")

@@ -36,7 +36,7 @@ class BandRange(NamedTuple):
 
 
 def neighbours(band: np.ndarray, no_data: float | None, bands: int = 1) -> np.ndarray:
-    """(3, n): a grid of pixels, each with the next two on its diagonal. None lacks a value."""
+    """(3, n): a grid of pixels, each with the next two on its diagonal, less those with no data."""
     height, width = band.shape
     wanted = _MEASURED_PIXELS * 4 // max(bands, 4)  # Many bands share one budget.
     step, reach = max(math.isqrt(band.size // wanted), 1), 2 * (min(band.shape) > 8)

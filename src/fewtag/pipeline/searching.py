@@ -104,19 +104,6 @@ def example_query(table: ItemTable, summary: Summary, example: Features) -> Quer
     return Query(lambda rows: points[rows] @ query)
 
 
-def _score_all(table: ItemTable, query: Query) -> np.ndarray:
-    rows = np.arange(len(table.items))
-    return np.concatenate([query.score(rows[part]) for part in chunks(len(rows))])
-
-
-def text_scores(workspace: Workspace, table: ItemTable, text: str) -> np.ndarray:
-    return _score_all(table, text_query(workspace, table, text))
-
-
-def example_scores(table: ItemTable, summary: Summary, example: Features) -> np.ndarray:
-    return _score_all(table, example_query(table, summary, example))
-
-
 def find_example(
     workspace: Workspace, table: ItemTable, image: Path
 ) -> tuple[Features, int | None]:
@@ -137,7 +124,9 @@ def find_example(
     return workspace.extractor.features_of([picture.image]), None
 
 
-def best_matches(table: ItemTable, scores: np.ndarray, n: int, without: int | None) -> list[Match]:
+def best_matches(table: ItemTable, query: Query, n: int, without: int | None = None) -> list[Match]:
+    every = np.arange(len(table.items))
+    scores = np.concatenate([query.score(every[part]) for part in chunks(len(every))])
     rows = [row for row in np.argsort(-scores, kind="stable")[: n + 1] if row != without][:n]
     return matches_at(table, rows, scores[rows])
 

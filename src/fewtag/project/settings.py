@@ -72,9 +72,9 @@ class Settings:
         """The remembered options in a command's table of fewtag.toml."""
         return {name: x for name, x in self._config.get(command, {}).items() if name in REMEMBERED}
 
-    def request(self, command: str, flags: Mapping[str, Any] | None = None) -> Request:
-        """What fewtag.toml asks of a command, with these parsed flags on top."""
-        return request_for(command, self._config.get(command, {}), flags or {})
+    def request(self, command: str) -> Request:
+        """What fewtag.toml asks of a command."""
+        return request_for(command, self._config.get(command, {}))
 
     def preview(self, given: Mapping[str, Any], command: str = "") -> dict[str, Any]:
         """The values that a command's table and these would lead to.
@@ -164,7 +164,7 @@ class Settings:
         if self._folder is None:
             return
         self._config, seen = read_config(self._folder), self._config_seen
-        # A search is for the moment. Where the other tables disagree, that of `tag` wins.
+        # The options of [search] are never remembered. Where the others disagree, [tag] wins.
         commands = sorted(set(self._config) - {"search"}, key=lambda name: (name == "tag", name))
         self._config_seen = {command: self.table(command) for command in commands}
         changes: dict[str, Any] = {}

@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 
 from fewtag.core.errors import FewtagError, InputError
-from fewtag.core.features import PATCHES, VECTOR
+from fewtag.core.features import PATCHES
 from fewtag.core.files import cache_folder
 from fewtag.core.progress import Progress
 from fewtag.core.records import FoundFile, Problem
@@ -133,10 +133,6 @@ class Workspace:
     def cache(self) -> FeatureCache:
         extractor = self.extractor
         return FeatureCache(cache_folder(), extractor.kinds, extractor.cache_names)
-
-    @property
-    def vectors_name(self) -> str:
-        return self.extractor.cache_names[VECTOR]
 
     @property
     def detail(self) -> str:

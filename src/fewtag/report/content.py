@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtag.core.patches import Area
-from fewtag.core.records import Box
+from fewtag.core.records import Area, Box
 from fewtag.index.items import ItemTable
 from fewtag.learn.evaluation.confusion import Confusion
 from fewtag.learn.model.explanation import Explanation, explain

@@ -56,7 +56,7 @@ class History:
         given_at: float | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> Change | None:
-        """Enter `action`, and all that has happened to the tags since `before`, if anything has.
+        """Add an entry for `action` and the tags' changes since `before`. None if it is empty.
 
         `settings` holds the earlier values of those that may have changed.
         """

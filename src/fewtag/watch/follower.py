@@ -19,7 +19,7 @@ from fewtag.formats.xmp.names import FolderListing, by_folder
 from fewtag.index.arrivals import ArrivalEncoder
 from fewtag.labels.current import current_labels
 from fewtag.labels.guess_ledger import GuessLedger
-from fewtag.labels.imports.reading import FOLDERS, KEYWORDS
+from fewtag.labels.imports.sources import FOLDERS, KEYWORDS
 from fewtag.pipeline.destinations import writing
 from fewtag.pipeline.predicting import Predictions
 from fewtag.pipeline.run.outcome import Outcome
@@ -31,9 +31,9 @@ from fewtag.store.catalogue import FileEntry
 from fewtag.watch.folder_watcher import SETTLE_SECONDS, FolderWatcher, SettledFiles
 
 _MOST_ARRIVALS = 200
-"""More are worth a whole run, with all its workers."""
+"""If more files arrive at once, a whole run with all its workers is quicker."""
 _CATCH_UP_SECONDS = 300
-"""After an arrival, until a whole run lets the model take it into account too."""
+"""The delay from a file's arrival to the whole run that refits the model with it."""
 _ANSWERS_SETTLE_SECONDS = 10
 """Answers come in streaks from the review page."""
 
@@ -99,7 +99,7 @@ class Follower:
         self._inputs = self._choices = self._written = self._answers = ""
         """Fingerprints of the input files, the options, the table of tags and the answers."""
         self._awaited: set[str] = set()
-        """The stems of the images that rows of labels name in vain."""
+        """The stems of the images that the labels name, and that are not in the folder yet."""
         self._at_start = set(self._workspace.find_files()[0] if self.embeds else ())
         """The images as they were at the start, or as an export has left them since."""
 

@@ -46,7 +46,7 @@ def read_picture(
 def read_ordinary(
     source: Source, name: str, side: int, boxes: Sequence[Box], rendering: Rendering
 ) -> tuple[Picture, str]:
-    """What `open_stack` declined, and its kind. A choice of bands applies to it if it is a TIFF."""
+    """The picture of a file that is no stack, and its kind. Chosen bands apply only to a TIFF."""
     data = read_file(source) if isinstance(source, Path) else source
     assert isinstance(data, bytes | Image.Image)
     picture = decode(data, name, side, boxes)

@@ -1,4 +1,4 @@
-"""What a stack is, whatever the collection: its identity, and the range of its samples."""
+"""A stack's identity and the range of its samples, neither of which depends on the collection."""
 
 import hashlib
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from fewtag.images.rendering import Kind, Measurement
 from fewtag.images.stacks.base import Page, Stack
 
 _IDENTITY_SIDE = 448
-"""Of a pyramid's level or a PDF's page. Catalogues hold identities, so it can never change."""
+"""The size at which a pyramid or a PDF is hashed. It cannot change: states keep the hashes."""
 _MEASURED_PAGES = 5
 _HASHED_AT_ONCE = 1 << 20
 

@@ -15,7 +15,7 @@ from fewtag.images.stacks.base import Page, Stack
 from fewtag.images.stacks.describing import Description, measure_page
 
 MOST_PAGES = 32
-"""That are encoded. Of more, those that differ most."""
+"""The most pages that are encoded. Of a longer stack, the most distinct are chosen."""
 MOST_PAGES_COMPARED = 500
 _SCALED_AT_ONCE = 1 << 20
 

@@ -35,10 +35,6 @@ class BestFirstScan:
         self.rows, self.scores = np.empty(0, int), np.empty(0, np.float32)
         """What has been scored so far."""
 
-    @property
-    def is_complete(self) -> bool:
-        return len(self.rows) == len(self._components)
-
     def step(self) -> None:
         total = len(self._components)
         goal = min(len(self.rows) + STEP, total)

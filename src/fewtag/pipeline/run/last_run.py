@@ -43,7 +43,7 @@ class LastRun:
         return self.inputs == inputs and self.results == _results(workspace)
 
     def outputs_stand(self, workspace: Workspace, request: Request, listed: list[Problem]) -> bool:
-        """Given that the model does. `listed` are the problems that only the report depends on."""
+        """Assuming that the model stands. `listed` are the problems that only the report shows."""
         thresholds = fingerprint(workspace, Input.THRESHOLDS)
         return self.outputs == _outputs(workspace, request, thresholds, listed)
 

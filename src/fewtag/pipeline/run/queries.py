@@ -46,13 +46,13 @@ def search(pipeline: Pipeline, text: str | None, like: Path | None, n: int) -> l
     if like is not None and text is None:
         table = pipeline.table
         example, row = searching.find_example(workspace, table, like)
-        scores = searching.example_scores(table, load_summary(workspace, table), example)
-        return searching.best_matches(table, scores, n, row)
+        query = searching.example_query(table, load_summary(workspace, table), example)
+        return searching.best_matches(table, query, n, row)
     if text is None or like is not None:
         raise InputError("search takes either a text or an example")
     workspace.require_text_encoder()
-    scores = searching.text_scores(workspace, pipeline.table, text)
-    return searching.best_matches(pipeline.table, scores, n, None)
+    query = searching.text_query(workspace, pipeline.table, text)
+    return searching.best_matches(pipeline.table, query, n)
 
 
 def evaluate(

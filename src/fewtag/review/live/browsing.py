@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewtag.core.hierarchy import is_below
-from fewtag.core.patches import Area
-from fewtag.core.records import Item, Pointer
+from fewtag.core.records import Area, Item, Pointer
 from fewtag.learn.records import UNKNOWN
 from fewtag.pipeline.evidence import Spot, spots
 from fewtag.review.live.cards import Card, card_at

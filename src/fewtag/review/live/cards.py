@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 
 from fewtag.core.errors import InputError
-from fewtag.core.patches import Area
-from fewtag.core.records import Box, Item
+from fewtag.core.records import Area, Box, Item
 from fewtag.images.kinds import is_clip
 from fewtag.images.stacks.drawing import cover_page
 from fewtag.index.items import ItemTable

@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 
-from fewtag.core.patches import Area
-from fewtag.core.records import Item
+from fewtag.core.records import Area, Item
 from fewtag.review.live.answers import Occasion
 from fewtag.review.live.cards import parse_id
 from fewtag.review.live.grids import Kind

@@ -10,8 +10,7 @@ import joblib
 
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.files import cache_folder, replacing
-from fewtag.core.patches import Area
-from fewtag.core.records import Box, Item
+from fewtag.core.records import Area, Box, Item
 from fewtag.images.pictures.thumbnails import thumbnail
 from fewtag.review.live.index.items import ItemIndex
 
