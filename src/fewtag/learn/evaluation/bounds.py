@@ -22,6 +22,7 @@ _MARGIN = 1 / 3
 _PRIOR_ANSWERS = 5
 """How many held-out answers the model's own probabilities count for."""
 _FEWEST_SEEN = 10
+_LOWEST_RANK = 2
 _TRIALS = np.unique(np.geomspace(1, 20_000, 200).round())
 
 
@@ -113,13 +114,15 @@ def recall_bound(
     # Split conformal prediction: a new yes is as likely to take any rank among a tag's n yeses.
     own = _Curves.seen(sample).hits
     rank = np.floor((1 - level) * (own[0] + 1) + 1e-6)
-    ends = np.where(rank >= 1, (own[0] - own <= rank - 1 + 1e-6).sum(0) - 1, end)
+    # One odd image, or one wrong answer, must not take a tag's cut down to nothing.
+    misses = np.maximum(rank, _LOWEST_RANK) - 1
+    ends = np.where(rank >= 1, (own[0] - own <= misses + 1e-6).sum(0) - 1, end)
     return Bound(CUTS[np.minimum(ends, end)], bool(proven.any()), sample, more)
 
 
 def yeses_for_own_recall(level: float) -> int:
     """From how many held-out yeses on a tag has a conformal cut of its own."""
-    return int(np.ceil(1 / (1 - level) - 1 - 1e-6))
+    return int(np.ceil(_LOWEST_RANK / (1 - level) - 1 - 1e-6))
 
 
 def _low_end(successes: np.ndarray, trials: np.ndarray) -> np.ndarray:
