@@ -819,7 +819,7 @@ class Collection:
 
         Examples
         --------
-        >>> [(row.tag, row.images, round(row.count)) for row in photos.counts()]
+        >>> sorted((row.tag, row.images, round(row.count)) for row in photos.counts())
         [('blue', 12, 6), ('red', 12, 6)]
         """
         return count_tags(self.pipeline.predictions()).rows
