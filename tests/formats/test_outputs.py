@@ -78,6 +78,13 @@ def test_every_output_reads_back(out, collection, source, random, partial):
         assert_an_export_gives_the_tags_that_people_gave(out, format, *collection)
 
 
+@pytest.mark.parametrize("tags", [["cat", "image", "label"], ["a|file|species"]])
+@pytest.mark.parametrize("path", ["a.jpg", "a, b.jpg"])
+def test_tags_that_are_headings_too_are_not_taken_for_the_header(out, path, tags):
+    given = tuple(GivenTag(name, 1, True) for name in tags)
+    assert_tags_read_back(out, tags, [TaggedItem(path, None, (9, 9), given)], False)
+
+
 def assert_tags_read_back(out, tags, items, regions):
     outputs.write_tags(out, iter(items), regions=regions)
     labels = read_labels(out, tag_names=tags)

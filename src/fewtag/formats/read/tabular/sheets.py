@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from math import inf
 from typing import NamedTuple
 
 from fewtag.core.errors import InputError
@@ -88,6 +89,9 @@ def sheet_from_text(text: str, named: Iterable[str] = ()) -> Sheet:
     for delimiter in declared[1] if declared else _DELIMITERS:
         if header := find_header(_head(text, delimiter), named):
             options.append((header, delimiter))
+    # Split at their own separator, an image's tags can look like a header: `cat;image;label`.
+    start = min((_start_of_images(text, *option) for option in options), default=inf)
+    options = [option for option in options if option[0].number < start]
     if spaced := _sheet_from_spaces(text, max(options)[0] if options else None):
         return spaced
     if not options:
@@ -126,6 +130,13 @@ def no_header_error() -> InputError:
         "(path, file, filename or image) and a column of tags (tags, keywords, labels or species); "
         "--columns path=HEADING,tags=HEADING names others, by heading or by number"
     )
+
+
+def _start_of_images(text: str, header: Header, delimiter: str) -> float:
+    """The number of the first image's row, if the header is known by its names."""
+    rows = islice(_head(text, delimiter), header.number, header.number + MAX_ROWS_ABOVE_HEADER)
+    found = (number for number, cells in rows if any(map(headings.is_image_name, cells)))
+    return next(found, inf) if header.evidence > 1 else inf
 
 
 def _sheet_from_spaces(text: str, other: Header | None) -> Sheet | None:
