@@ -38,7 +38,7 @@ def test_a_quick_refit_that_version_0_1_stored_is_not_current(collection, photos
     quick = replace(quick_refit(collection, first), stamp=stamp.hexdigest())
     write_model(quick, model_path(workspace))
     with Collection(photos) as later:
-        used = later.model().thresholds
+        used = later.pipeline.model().thresholds
     assert np.array_equal(used, collection.pipeline.trained().model.thresholds)
     assert not np.array_equal(used, quick.thresholds)
 
