@@ -65,8 +65,10 @@ def make_traps(demo_photos):
         camera.mkdir(parents=True, exist_ok=True)
         exif = Image.Exif()
         exif[ExifTags.Base.DateTime] = f"2024:05:06 {number // 60:02}:{number % 60:02}:00"
-        with Image.open(photo) as image:
-            image.save(camera / photo.name, exif=exif)
+        # Saving it again would change its pixels, whose vectors may be in the cache already.
+        jpeg, header = photo.read_bytes(), exif.tobytes()
+        segment = b"\xff\xe1" + (2 + len(header)).to_bytes(2) + header
+        (camera / photo.name).write_bytes(jpeg[:2] + segment + jpeg[2:])
         if number % 3 == 0:
             lines.append(f"{photo.name};{camera.name};{', '.join(sorted(tags))};1")
     Path("survey.csv").write_text("\n".join(lines))

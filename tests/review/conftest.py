@@ -1,6 +1,7 @@
 import re
 import shutil
 import threading
+from itertools import islice
 
 import pytest
 
@@ -21,10 +22,13 @@ def photos(tmp_path):
 
 @pytest.fixture
 def use_encoder(monkeypatch, reads, own_cache):
-    """Sessions in this process get this encoder, store all in one batch, and refit at once."""
+    """Sessions in this process get this encoder, store `photos` whole, and refit at once."""
 
     def run_tasks(job, tasks, **_options):
-        yield process_files(job, list(tasks))
+        # A batch of thousands would take a time that grows with the square of its size.
+        tasks = iter(tasks)
+        while batch := list(islice(tasks, 200)):
+            yield process_files(job, batch)
 
     monkeypatch.setattr(encoding, "run_tasks", run_tasks)
     monkeypatch.setattr(background_fitter, "PAUSE_SECONDS", 0)
