@@ -41,8 +41,8 @@ def fit_from_earlier(
     model = read_model(_path(workspace))
     now = {"method": workspace.options.method, "detail": workspace.detail}
     for option, value in now.items():
-        if getattr(model, option) not in (value, "whole"):
-            was = getattr(model, option)
+        # Every detail but the quick one has the vectors that a model of whole images takes.
+        if (was := getattr(model, option)) != value and (was != "whole" or value == "quick"):
             raise InputError(f"the earlier model needs --{option} {was}; {_TO_END}")
     columns, seed = _columns(workspace, model, labels.answers.tags), workspace.options.seed
     return adapt(model.scorer, columns, labels.evidence, summary, names, seed=seed)

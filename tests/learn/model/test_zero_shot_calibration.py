@@ -32,6 +32,11 @@ def test_a_model_that_has_moved_far_from_the_names_is_made_less_sure():
     assert far < 1 < near
 
 
+def test_tags_that_crowd_on_the_same_images_are_each_less_likely():
+    sparse, crowded = (fit(make_world(rate=rate, noise=0.1)).scorer for rate in (0.12, 0.5))
+    assert crowded.link(np.array(-2.0)) < sparse.link(np.array(-2.0)) - 0.05
+
+
 @pytest.mark.parametrize(("before", "after"), [(0, 0), (0, 12), (12, 0)])
 def test_a_quick_refit_takes_no_link_across_the_first_label(before, after):
     world = make_world()
