@@ -30,8 +30,9 @@ from fewtag.notebook.progress import default_progress
 from fewtag.pipeline import suggesting
 from fewtag.pipeline.counting import Count, count_tags
 from fewtag.pipeline.destinations import check_destinations
+from fewtag.pipeline.discovering import Member
 from fewtag.pipeline.evaluating import Evaluation
-from fewtag.pipeline.run import intake, queries, saved_models
+from fewtag.pipeline.run import discovery, intake, queries, saved_models
 from fewtag.pipeline.run.stages import Pipeline
 from fewtag.pipeline.run.unusual import find_unusual
 from fewtag.pipeline.searching import Match
@@ -884,6 +885,28 @@ class Collection:
         '08.png'
         """
         return suggesting.find_suspects(self.pipeline.table, self.pipeline.trained(), n)
+
+    def discover(self, n: int | None = None) -> list[Member]:
+        """Sort the images into clusters. It needs neither labels nor tags.
+
+        Parameters
+        ----------
+        n : int, optional
+            How many clusters to make. By default the images decide.
+
+        Returns
+        -------
+        list of Member
+            Every image, with `path`, `box`, the number of its `cluster`, and the `name` proposed
+            for that, or None. The largest cluster comes first, and in each the most typical image.
+
+        Examples
+        --------
+        >>> members = photos.discover(2)
+        >>> len({(int(member.path[:2]) % 2, member.cluster) for member in members})
+        2
+        """
+        return display.shown_members(self.workspace, discovery.discover(self.pipeline, n))
 
     def search(
         self, text: str | None = None, *, like: PathLike | None = None, n: int = 20

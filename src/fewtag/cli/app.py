@@ -9,7 +9,16 @@ from typing import Annotated
 import typer
 
 import fewtag
-from fewtag.cli import exporting, inspecting, labelling, predicting, reviewing, tagging, unusual
+from fewtag.cli import (
+    discovering,
+    exporting,
+    inspecting,
+    labelling,
+    predicting,
+    reviewing,
+    tagging,
+    unusual,
+)
 from fewtag.cli.commands import add_command
 from fewtag.cli.terminal import say, use_utf8_if_redirected
 from fewtag.core.errors import FewtagError, InputError
@@ -23,6 +32,7 @@ app = typer.Typer(
 )
 for command, example in (
     (tagging.tag, "fewtag tag photos --labels labels.csv --report report.html"),
+    (discovering.discover, "fewtag discover photos --report clusters.html"),
     (labelling.suggest, "fewtag suggest photos -n 20 -o next.csv"),
     (reviewing.review, "fewtag review photos --tags tags.txt"),
     (exporting.export, "fewtag export photos --format xmp --exclude-tag People --dry-run"),

@@ -15,6 +15,7 @@ from fewtag.images.rendering import Rendering
 from fewtag.images.stacks.opening import Source
 from fewtag.index.reading import FileTask
 from fewtag.learn.records import Quality
+from fewtag.pipeline.discovering import Member, by_cluster
 from fewtag.pipeline.evaluating import Evaluation
 from fewtag.pipeline.predicting import Predictions
 from fewtag.pipeline.searching import Match
@@ -100,6 +101,18 @@ def shown_matches(workspace: Workspace, matches: list[_Scored]) -> list[_Scored]
         for match in matches[:MOST_PICTURES]
     ]
     return _ShownList(matches, figures, len(matches), workspace.rendering)
+
+
+def shown_members(workspace: Workspace, members: list[Member]) -> list[Member]:
+    """The most typical few of each cluster."""
+    clusters = by_cluster(members)[: 3 * MOST_PICTURES]
+    each = 3 * MOST_PICTURES // max(len(clusters), 12)
+    figures = [
+        _Figure(x.path, workspace.folder / x.path, x.box, [(f"cluster {x.cluster}", x.name or "")])
+        for cluster in clusters
+        for x in cluster[:each]
+    ]
+    return _ShownList(members, figures, len(figures), workspace.rendering)
 
 
 def shown_suggestions(workspace: Workspace, picks: list[Suggestion]) -> list[Suggestion]:

@@ -22,6 +22,7 @@ _STATE_FILES = (
     "state.",
     "summary.safetensors",
     "codebook-",
+    "explore-",
     "windows.safetensors",
     "earlier-model.",
 )

@@ -27,7 +27,7 @@ GROUPS = LABELS, IMAGES, LEARNING, OUTPUT, KEYWORDS, ENCODER, RUNNING = (
     "Running",
 )
 _REMEMBERED, _TRIAL = Lifetime.REMEMBERED, Lifetime.TRIAL
-_ON_A_FOLDER = "tag suggest review export labels evaluate search status unusual"
+_ON_A_FOLDER = "tag suggest review export labels evaluate search status unusual discover"
 _SOURCES_BY_WORD = ("keywords", "folders")
 
 
@@ -80,19 +80,19 @@ class Options:
     """The choices that hold, for every command, until they are changed or cleared."""
 
     exclude: tuple[str, ...] = option(
-        (), "Leave out the files and folders that match.", "tag suggest review unusual", IMAGES,
-        metavar="GLOB")
+        (), "Leave out the files and folders that match.", "tag suggest review unusual discover",
+        IMAGES, metavar="GLOB")
     region_confidence: float | None = option(
         None, "Leave out a detector's boxes below this confidence, when --regions is read. For "
         "MegaDetector the default is the cut that its file states, or 0.2.", "tag review", IMAGES,
         metavar="P", check=_confidence)
     bands: str | None = option(
         None, "The bands or channels of TIFFs and other deep files to show as red, green and blue, "
-        "counted from 1. A single one is shown as grey.", "tag suggest review unusual", IMAGES,
-        metavar="N,N,N", check=lambda text: as_text(parse_bands(text)))
+        "counted from 1. A single one is shown as grey.", "tag suggest review unusual discover",
+        IMAGES, metavar="N,N,N", check=lambda text: as_text(parse_bands(text)))
     window: str | None = option(
         None, "The values to show as black and as white, in files of more than 8 bits. By default "
-        "they are taken from a sample of the files.", "tag suggest review unusual", IMAGES,
+        "they are taken from a sample of the files.", "tag suggest review unusual discover", IMAGES,
         metavar="LOW,HIGH", check=lambda text: as_text(parse_window(text)))
     timezone: str | None = option(
         None, "The zone of the cameras' clocks, such as Europe/Madrid or +02:00, for files that "
@@ -145,7 +145,7 @@ class Options:
     encoder: str = option(
         "siglip2", "What describes the images: siglip2, siglip2-fast, dinov2, siglip2+dinov2, "
         "picsom, attributes, sift, sift-keypoints or hf:MODEL.",
-        "tag suggest review search unusual", ENCODER, metavar="NAME", check=_encoder_name,
+        "tag suggest review search unusual discover", ENCODER, metavar="NAME", check=_encoder_name,
         variants={"search": {
             "help": "Search with this encoder. The folder is still tagged with its own.",
             "default": None, "lifetime": Lifetime.RUN}})
@@ -153,11 +153,11 @@ class Options:
     detail: Literal["quick", "whole", "patches", "tiles"] | None = option(
         "patches", "How closely to look. With patches, small things are found; tiles also encodes "
         "crops, at five times the cost; quick is for great numbers of small crops.",
-        "tag suggest review unusual", ENCODER)
+        "tag suggest review unusual discover", ENCODER)
     # None in a collection from before there were layers: off, though nobody chose that.
     layers: bool | None = option(
         True, "Whether the encoder's middle layers are kept. They tell apart pictures that no name "
-        "describes.", "tag suggest review unusual", ENCODER, opposite="no-layers")
+        "describes.", "tag suggest review unusual discover", ENCODER, opposite="no-layers")
     dtype: Literal["auto", "float32"] = option(
         "auto", "With float32, the plain and slower encoder is used.", "tag", ENCODER)
     model_folder: str | None = option(
@@ -247,18 +247,21 @@ class Request:
         None, "What to write. Required.", "export", OUTPUT, metavar="FORMAT")
     output: Path | None = option(
         None, "The file or folder to write. Each format has its default.",
-        "export tag suggest labels unusual", OUTPUT, short="-o", metavar="FILE",
+        "export tag suggest labels unusual discover", OUTPUT, short="-o", metavar="FILE",
         variants={
             "tag": {"help": "The table of each image's tags.", "default": Path("tags.csv")},
             "suggest": {"help": "The table to fill in.", "default": Path("next.csv")},
             "unusual": {"help": "The table of scores.", "default": Path("unusual.csv")},
+            "discover": {
+                "help": "The table of each image's cluster.", "default": Path("clusters.csv")},
             "labels": {"help": "The file to write, instead of stdout."}})
     n: int | None = option(
-        None, "List only this many of --suspect.", "labels suggest search unusual", OUTPUT,
+        None, "List only this many of --suspect.", "labels suggest search unusual discover", OUTPUT,
         metavar="N", least=1,
         variants={
             "suggest": {"help": "How many images to choose.", "default": 50},
             "unusual": {"help": "List only this many images."},
+            "discover": {"help": "How many clusters to make. By default the images decide."},
             "search": {"help": "How many images to list.", "default": 20}})
     scores: Path | None = option(
         None, "A table of every tag's probability for every image.", "tag", OUTPUT, metavar="FILE")
@@ -266,7 +269,8 @@ class Request:
         None, "A table of the images that a person should look at, to fill in for --labels.", "tag",
         OUTPUT, metavar="FILE")
     report: Path | None = option(
-        None, "An HTML page on each tag's quality, with pictures.", "tag", OUTPUT, metavar="FILE")
+        None, "An HTML page on each tag's quality, with pictures.", "tag discover", OUTPUT,
+        metavar="FILE", variants={"discover": {"help": "An HTML contact sheet of the clusters."}})
     save_model: Path | None = option(
         None, "Save the model, for --model and predict.", "tag", OUTPUT, metavar="FILE")
     by_folder: bool = option(False, "Score each folder too.", "evaluate", OUTPUT)
@@ -275,14 +279,14 @@ class Request:
         "export", OUTPUT, opposite="no-dry-run")
     json: bool = option(
         False, "Print one JSON object on stdout.",
-        "tag demo predict evaluate search status unusual", OUTPUT)
+        "tag demo predict evaluate search status unusual discover", OUTPUT)
     undo: bool = option(
         False, "Take fewtag's keywords back out of sidecars and images.", "export", KEYWORDS,
         in_config=False)
     device: Literal["auto", "cpu", "cuda", "mps"] = option(
         "auto", "Where the encoder runs. A GPU needs the torch extra. With auto, a collection "
-        "stays on the device that made its vectors.", "tag suggest review predict unusual", ENCODER,
-        lifetime=_REMEMBERED, variants={"predict": {"lifetime": Lifetime.RUN}})
+        "stays on the device that made its vectors.", "tag suggest review predict unusual discover",
+        ENCODER, lifetime=_REMEMBERED, variants={"predict": {"lifetime": Lifetime.RUN}})
     state: Path | None = option(
         None, "Where the answers and the model are kept, instead of FOLDER/.fewtag.",
         f"{_ON_A_FOLDER} demo", RUNNING, metavar="DIR")
@@ -295,7 +299,7 @@ class Request:
         "fewtag.toml says.", "tag", RUNNING, opposite="no-watch")
     jobs: int | None = option(
         None, "How many processes or threads work side by side. The default is one for each core.",
-        "tag suggest review predict unusual", RUNNING, metavar="N", least=1)
+        "tag suggest review predict unusual discover", RUNNING, metavar="N", least=1)
     scheduler: str | None = option(
         None, "Encode on this Dask cluster.", "tag", RUNNING, metavar="ADDRESS")
     port: int | None = option(

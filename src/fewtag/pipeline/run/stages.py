@@ -156,7 +156,7 @@ class Pipeline:
 
 
 def copy_model_files(source: Path, target: Path) -> None:
-    """The models and codebooks. The summary can be large, and is made again if it is needed."""
+    """The models and codebooks. The rest can be large, and is made again if it is needed."""
     for path in source.glob("*.safetensors"):
-        if path.stem != "summary":
+        if not path.stem.startswith(("summary", "explore-")):
             shutil.copyfile(path, target / path.name)

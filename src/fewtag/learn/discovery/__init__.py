@@ -1,0 +1,1 @@
+"""What a collection holds, without labels: its clusters, their names, and a map."""
