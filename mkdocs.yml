@@ -46,6 +46,7 @@ nav:
   - Guides:
       - guides/getting-started.md
       - guides/review.md
+      - guides/explore.md
       - guides/photo-archive.md
       - guides/camera-traps.md
       - guides/specialist-pictures.md
@@ -73,6 +74,7 @@ nav:
       - methods/layers.md
       - methods/selection-and-quality.md
       - methods/decisions.md
+      - methods/clusters.md
       - methods/speed.md
       - methods/loeff-2009.md
       - methods/zhuang-2013.md
@@ -84,6 +86,7 @@ nav:
       - benchmarks/selection-and-quality.md
       - benchmarks/decisions.md
       - benchmarks/camera-traps.md
+      - benchmarks/discovery.md
       - benchmarks/unusual.md
       - benchmarks/encoding.md
       - benchmarks/scale.md

@@ -128,6 +128,25 @@ def unusual(page):
             server.terminate()
 
 
+def explore(page):
+    review = [*FEWTAG, "review", "fewtag-demo/photos", "--state", "no-tags", "--no-browser"]
+    run("fewtag discover fewtag-demo/photos --state no-tags")
+    with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            page.set_viewport_size({"width": 1400, "height": 720})
+            page.goto(server.stdout.readline().strip())
+            page.get_by_role("link", name="cat?").wait_for()
+            page.get_by_text("Drawing the map…").wait_for(state="detached")
+            page.wait_for_timeout(4000)
+            page.screenshot(path=IMAGES / "explore.jpg", quality=80)
+            page.set_viewport_size({"width": 1200, "height": 480})
+            page.get_by_role("link", name="cat?").click()
+            page.wait_for_timeout(2000)
+            page.screenshot(path=IMAGES / "cluster.jpg", quality=80)
+        finally:
+            server.terminate()
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, chdir(folder), sync_playwright() as playwright:
         chromium = shutil.which("chromium-headless-shell")
@@ -135,6 +154,7 @@ def main():
         page = browser.new_page(viewport={"width": 1200, "height": 480})
         page.set_default_timeout(120_000)
         first_tags(page)
+        explore(page)
         notebook(page)
         own_features()
         camera_traps()

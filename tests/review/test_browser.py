@@ -25,8 +25,8 @@ from tests.support import picture, read_given
 def test_the_whole_loop_survives_being_killed(page, photos):
     with running(photos) as (process, api):
         page.goto(api.url)
-        expect(page.get_by_label("Tags to add")).to_be_focused()
-        expect(page.get_by_role("checkbox").first).to_be_visible()
+        expect(page.get_by_role("heading", name="Explore")).to_be_visible()
+        page.get_by_label("Tags to add").click()
         api.settle()
         page.keyboard.type("red\n")
         expect(page.get_by_role("main")).to_contain_text("No guesses yet")

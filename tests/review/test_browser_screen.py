@@ -79,6 +79,7 @@ def test_unreadable_files_are_announced(page, photos, use_encoder, tmp_path):
             expect(page.get_by_role("dialog")).to_contain_text("cut off.jpg")
             if folder == photos:
                 page.keyboard.press("Escape")
+                page.get_by_role("link", name="Images", exact=True).click()
                 page.get_by_role("searchbox").fill((folder / "cut off.jpg").as_uri())
                 page.keyboard.press("Enter")
                 expect(page.get_by_role("main")).to_contain_text("cut off.jpg was left out")

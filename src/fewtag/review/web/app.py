@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 
 from fewtag.core.errors import FewtagError, InputError, UnreadableImageError
 from fewtag.review.live.session import NotReadyError, Session
-from fewtag.review.web import routes
+from fewtag.review.web import explore_routes, routes
 from fewtag.review.web.guard import STATIC, Guard
 from fewtag.review.web.wording import in_page_words
 
@@ -32,6 +32,7 @@ def make_app(session: Session, token: str) -> ASGIApp:
     app.mount(STATIC, StaticFiles(directory=_FILES))
     for router in (
         routes.looking(session),
+        explore_routes.exploring(session),
         routes.answering(session),
         routes.exports(session),
         routes.tags(session.collection),

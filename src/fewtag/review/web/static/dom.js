@@ -30,6 +30,7 @@ const ICONS = {
   mixed: "M6 12h12",
   plus: "M12 5v14M5 12h14",
   images: "M4 4h7v7H4zm9 0h7v7h-7zM4 13h7v7H4zm9 0h7v7h-7z",
+  explore: "M3 6.5L9 4l6 2.5L21 4v13.5L15 20l-6-2.5L3 20zM9 4v13.5m6-11V20",
   overview: "M5 20v-8m7 8V4m7 16V9",
   random: "M4 7a3 3 0 0 1 3-3h10a3 3 0 0 1 3 3v10a3 3 0 0 1-3 3H7a3 3 0 0 1-3-3zm4.5 1.5h.1m3.4 3.5h.1m3.4 3.5h.1",
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14m5 12l4.5 4.5",

@@ -20,6 +20,7 @@ let shown;
 let loaded = false;
 
 function show() {
+  if (store.overview && !store.tags.length && !current().view) return go(linkTo({ view: "explore" }), { replace: true });
   shown?.abort();
   shown = new AbortController();
   // A dialog that was opened while the page loaded stays open. So does the history, where a rename can be undone.

@@ -12,6 +12,7 @@ const JOBS = [
   ["Learn from the names of the subfolders", "tag FOLDER --labels folders"],
   ["Take an import back", "labels FOLDER --forget labels.csv"],
   ["Make a report to share", "tag FOLDER --report report.html"],
+  ["Make a contact sheet of the clusters", "discover FOLDER --report clusters.html"],
   ["Score the model against labels that it has not seen", "evaluate FOLDER --truth truth.csv"],
   ["Tag a detector's boxes in place of whole images", "tag FOLDER --regions boxes.json"],
   ["Leave a subfolder out", "tag FOLDER --exclude Private"],

@@ -2,6 +2,7 @@
 
 import { pictureOf, post } from "../api.js";
 import { button, count, deepest, emptyState, fileName, fill, h, icon, number } from "../dom.js";
+import { pickedIds } from "../explore/picks.js";
 import { bindKeys } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { surroundings } from "../parts/evidence.js";
@@ -18,6 +19,7 @@ const TITLES = {
   varied: () => ["Images", "A varied selection"],
   text: (query) => [`“${query}”`, "Best matches first"],
   path: (query) => [`“${query}”`, "Found in the file’s name or folder"],
+  lasso: (query) => ["From the map", `${count(pickedIds(query).length, noun())} inside the lasso`],
   example: () => ["Images like this one", "Most alike first"],
   patch: () => ["Something like this", "Most alike first"],
   unusual: () => ["Unusual", ""],
@@ -81,7 +83,7 @@ export class ImagesPage {
   end = h("div.end");
   tally = h("p.tally");
   selected = new Set();
-  /** For a search by name, the ids of all that it finds. Other searches rank every image. */
+  /** For a search by name or a lasso, the ids of all that it finds. Other searches rank every image. */
   matches = null;
 
   constructor(root, by, query, tag, signal) {
@@ -154,6 +156,7 @@ export class ImagesPage {
 
   async start() {
     const earlier = visits.get(this.visit);
+    if (this.by === "lasso") this.counting = this.matches = pickedIds(this.query);
     this.zoomButton.ariaPressed = this.isZoomed = earlier?.isZoomed ?? this.isZoomed;
     if (earlier) {
       this.wall.add(earlier.found.map((one) => this.tile(one)));
@@ -163,6 +166,8 @@ export class ImagesPage {
       this.select(earlier.selected, true);
     }
     await Promise.all([earlier ? [this.recaption(), this.fillScreen()] : this.more(), this.by === "path" && this.countMatches()].flat());
+    // Only what can be looked at starts out selected. "Select all" takes the rest.
+    if (this.by === "lasso" && !earlier) this.select(idsOf(this.wall.tiles), true);
     if (RANKED.includes(this.by) && this.wall.tiles.length) await this.searchOn();
   }
 
@@ -229,13 +234,13 @@ export class ImagesPage {
     this.loading = this.scroller.ariaBusy = true;
     try {
       const isRanked = RANKED.includes(by);
-      const reply = await post(isRanked ? "rank" : "browse", { by, query, n: PAGE, skip: idsOf(wall.tiles) });
+      const reply = by === "lasso" ? await this.nextCaught() : await post(isRanked ? "rank" : "browse", { by, query, n: PAGE, skip: idsOf(wall.tiles) });
       const found = isRanked ? reply.found : reply;
       if (isRanked && isFirst) this.isSearched = reply.searched === reply.total;
-      this.exhausted = found.length < PAGE && (!isRanked || reply.searched === reply.total);
+      this.exhausted = by === "lasso" ? this.caught >= this.matches.length : found.length < PAGE && (!isRanked || reply.searched === reply.total);
       wall.add(found.map((one) => this.tile(one)));
       this.drawSelection();
-      fill(this.end, !wall.tiles.length && emptyState("Nothing found", "No image that fewtag could read has that in its name or folder."));
+      fill(this.end, !wall.tiles.length && emptyState("Nothing found", by === "lasso" ? "Draw the lasso again, in Explore." : "No image that fewtag could read has that in its name or folder."));
       if (isFirst && document.activeElement === document.body) wall.focus();
     } catch (failure) {
       this.exhausted = true;
@@ -243,6 +248,12 @@ export class ImagesPage {
     }
     this.loading = this.scroller.ariaBusy = false;
     await this.fillScreen();
+  }
+
+  nextCaught() {
+    const start = this.matches.indexOf(this.wall.tiles.at(-1)?.card.id) + 1;
+    this.caught = Math.max(start, this.caught ?? 0) + PAGE;
+    return post("explore/cards", { ids: this.matches.slice(this.caught - PAGE, this.caught) });
   }
 
   tile({ card, yes }) {

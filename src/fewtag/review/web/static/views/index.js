@@ -1,5 +1,6 @@
 // Every view. The address, the sidebar, the keys and their list all follow from this.
 
+import { exploreView } from "./explore.js";
 import { imagesView } from "./images.js";
 import { overviewView } from "./overview.js";
 import { randomView } from "./random.js";
@@ -11,6 +12,7 @@ import { unusualView } from "./unusual.js";
  * One with a `label` is listed in the sidebar, with its `key` and the icon of its name. */
 export const VIEWS = {
   images: { draw: imagesView, label: "Images", key: "I" },
+  explore: { draw: exploreView, label: "Explore", key: "M" },
   overview: { draw: overviewView, label: "Overview", key: "O" },
   random: { draw: randomView, label: "Label at random", key: "R" },
   unsure: { draw: unsureView, label: "Unsure", key: "U" },
