@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from benchmarks.accuracy.cases import Case, case_of, print_header, print_row
-from benchmarks.accuracy.trust import draw, estimate_and_truth, evidence_of
+from benchmarks.accuracy.coverage import estimate_and_truth
+from benchmarks.accuracy.trust import draw, evidence_of
 from fewtag.learn.active.selection import pick_for_tag, pick_varied, suggest
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence, Fit
@@ -95,7 +96,7 @@ def compare_rounds(case: Case, seeds: int) -> None:
             rows, evidence = suggested(case, names, seed)
             fit = case.fit(evidence, names)
             runs.append([mean_precision(case, usual), mean_precision(case, fit)])
-            quality, true, _ = estimate_and_truth(case, fit, evidence, rows)
+            quality, true = estimate_and_truth(case, fit, evidence, rows)
             if estimate := quality.micro_f1:
                 errors.append(f"{100 * (estimate.value - true.micro_f1):+.1f}")
                 held += estimate.low <= true.micro_f1 <= estimate.high

@@ -202,7 +202,8 @@ class Collection:
         -------
         Status
             Counts of `images` and `labelled` ones, the `tags` and their `groups`, the `sources`,
-            the remembered `options`, and the `estimate` of the last validated model.
+            the remembered `options`, the `estimate` and `quality` of the last validated model, and
+            the `rounds` of labelling.
 
         Examples
         --------
@@ -746,8 +747,9 @@ class Collection:
         Returns
         -------
         Quality
-            `micro_f1`, a sentence on its `basis`, and `precision`, `recall` and `has_skill` for
-            each of `tags`. None means too few labels to say.
+            The estimate `micro_f1`, which needs random labels, and a sentence on its `basis`; the
+            `agreement` with all the labels; and for each of `tags`, `precision`, `recall`,
+            `agreed_precision`, `agreed_recall` and `has_skill`. None means too few labels to say.
 
         Examples
         --------

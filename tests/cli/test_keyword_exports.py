@@ -87,8 +87,8 @@ def test_a_keyword_is_guessed_only_once_its_yeses_rank_above_chance(cli, archive
     assert said.out.splitlines()[0] == "024.jpg.xmp: +colour|red"
     assert "Rights" not in said.out and "People" not in said.out
     header, *rows = said.err.split("\n\n")[0].splitlines()
-    assert header.split() == ["Tag", "Added", "Withdrawn", "Estimated", "precision"]
-    assert rows[0].split() == ["colour|blue", "4", "0", "at", "least", "100%"]
+    assert header.split() == ["Tag", "Added", "Withdrawn", "Precision"]
+    assert rows[0].split() == ["colour|blue", "4", "0", "100%", "on", "your", "labels"]
     assert "well above chance" in said.err and "People|Anna Berg" in said.err
     flags = ["--include", "people|anna berg", "--exclude-tag", "Colour"]
     said = cli("export", archive, "--format", "xmp", "--dry-run", *flags)
@@ -238,9 +238,7 @@ def test_a_tag_whose_precision_is_poor_is_not_guessed(collection, precision, bou
     job = ExportJob(collection.workspace, predictions, collection.folder, dry_run=True)
     done = write_xmp(job, include=["colour|red"])
     assert ("colour|blue" in done.withheld) == is_withheld
-    assert [x.precision for x in done.by_tag if x.tag == "colour|red"] == [
-        precision or bound or None
-    ]
+    assert [x.precision for x in done.by_tag if x.tag == "colour|red"] == [precision]
 
 
 def test_an_answer_written_to_a_duplicate_stays_a_label(collection, archive):

@@ -61,7 +61,7 @@ def test_the_quality_estimate_describes_the_combined_score(cli, photos):
         json.loads(cli("tag", photos, "--labels", "labels.csv", "--detail", x, "--json").out)
         for x in ("whole", "patches")
     )
-    assert whole["estimate"]["micro_f1"] < 0.6 < 0.9 < patches["estimate"]["micro_f1"]
+    assert whole["agreement"] < 0.6 < 0.9 < patches["agreement"]
 
 
 def test_the_number_of_threads_changes_no_score(photos, tmp_path, monkeypatch):
@@ -156,7 +156,7 @@ def test_damaged_patches_are_named_and_then_encoded_again(photos, tmp_path):
     with Collection(photos) as collection:
         assert collection.encode().encoded == 1
         assert sorted(collection.tags) == sorted(COLOURS)
-        assert collection.fit().micro_f1.value > 0.9
+        assert collection.fit().agreement > 0.9
 
 
 def test_a_box_in_a_label_file_says_which_of_two_things_is_meant(photos, tmp_path):

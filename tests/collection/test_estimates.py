@@ -12,12 +12,18 @@ from fewtag.pipeline.estimating import held_out_confusions, tags_without_evidenc
 from tests.support import (
     make_photos,
     name_of,
-    picture,
     read_given,
     true_tags,
     write_csv,
     write_labels,
 )
+
+DRAWN, OTHERS = ([n for n in range(72) if n // 6 % 2 == half] for half in (1, 0))
+
+
+def write_random(path, numbers):
+    rows = [(name_of(n), ";".join(true_tags(n)), "yes") for n in numbers]
+    return write_csv(path, rows, ("path", "tags", "random"))
 
 
 @pytest.fixture
@@ -34,7 +40,7 @@ def tag(cli, photos):
 
 
 def test_an_estimate_follows_a_threshold_without_a_refit(cli, tag, photos, tmp_path, monkeypatch):
-    before = tag("--labels", write_labels(tmp_path / "labels.csv", range(36)))["estimate"]
+    before = tag("--labels", write_random(tmp_path / "labels.csv", DRAWN))["estimate"]
     assert before["micro_f1"] > 0.95
     with Collection(photos) as collection, monkeypatch.context() as patch:
         patch.delattr(fitting, "train")
@@ -43,9 +49,11 @@ def test_an_estimate_follows_a_threshold_without_a_refit(cli, tag, photos, tmp_p
         rates = dict(zip(collection.tags, collection.pipeline.model().quality.tags, strict=True))
         assert (rates["striped"].recall.value, rates["red"].precision.value) == (0, 1 / 3)
         said = json.loads(cli("status", photos, "--json").out)["estimate"]
-    assert tag()["estimate"] == said
+        assert "set by hand: red 0, striped 1" in cli("status", photos).err
+    summary = tag()
+    assert (summary["estimate"], summary["own_thresholds"]) == (said, {"red": 0, "striped": 1})
     given = read_given(tmp_path / "tags.csv")
-    pairs = [(t in true_tags(n), t in given[name_of(n)]) for n in range(36, 72) for t in rates]
+    pairs = [(t in true_tags(n), t in given[name_of(n)]) for n in OTHERS for t in rates]
     assert said["micro_f1"] == pytest.approx(f1_score(*zip(*pairs, strict=True)), abs=0.03)
     with Collection(photos) as collection:
         collection.set_threshold("striped", None)
@@ -60,7 +68,7 @@ def test_a_parent_is_measured_with_what_its_children_give_it(collection, tmp_pat
     collection.set_threshold("cool", 1)
     collection.set_threshold("cool|blue", 1)
     rates = dict(zip(collection.tags, collection.fit().tags, strict=True))
-    assert rates["cool"].recall.value == 0.5
+    assert rates["cool"].agreed_recall == 0.5
 
 
 def test_a_model_from_a_file_has_no_rates_for_this_folder(collection, tmp_path):
@@ -75,48 +83,90 @@ def test_a_model_from_a_file_has_no_rates_for_this_folder(collection, tmp_path):
     }
 
 
-def test_cells_left_blank_for_images_with_no_tag_withhold_the_estimate(cli, tag, photos, tmp_path):
-    def rows(nothing):
-        return [(name_of(n), ["red", "green", nothing][n % 3]) for n in range(48)]
+def label_a_draw(collection, path, n, fill=lambda tags: ";".join(tags), stop=None):
+    picks = collection.suggest(n, random=True)[:stop]
+    rows = [(pick.path, fill(true_tags(int(pick.path[-7:-4])))) for pick in picks]
+    collection.import_labels(write_csv(path, rows))
+    return collection.fit()
 
-    labels = write_csv(tmp_path / "labels.csv", rows(""))
-    assert tag("--labels", labels)["estimate"] is None
+
+def test_a_plain_file_gives_an_agreement_and_the_random_labels_that_it_asks_for_an_estimate(
+    cli, tag, photos, tmp_path
+):
+    summary = tag("--labels", write_labels(tmp_path / "labels.csv", range(24)))
+    assert (summary["estimate"], summary["random_needed"]) == (None, 20)
+    assert f"Agreement micro F1 {summary['agreement']:.0%}" in cli("status", photos).err
+    with Collection(photos) as collection:
+        # The rest of the list is not reached, which is no skipping.
+        quality = label_a_draw(collection, tmp_path / "next.csv", 40, stop=20)
+    assert "on 20 images drawn at random" in quality.basis
+
+
+def test_cells_left_blank_for_images_with_no_tag_withhold_the_estimate(collection, tmp_path):
+    collection.import_labels(write_csv(tmp_path / "a.csv", [(name_of(0), "red")]))
+    picks = [pick.path for pick in collection.suggest(48, random=True)]
+
+    def fit(nothing):
+        rows = [(path, ["red", "green", nothing][int(path[:3]) % 3]) for path in picks]
+        collection.import_labels(write_csv(tmp_path / "labels.csv", rows))
+        return collection.fit()
+
+    assert fit("").micro_f1 is None and "with (none)" in collection.status().basis
+    assert fit("(none)").micro_f1.value > 0.9
+
+
+def test_random_labels_stop_standing_for_a_collection_that_grows(tmp_path, reads, own_cache):
+    photos = make_photos(tmp_path / "photos", 40)
+    with Collection(photos, encoder="picsom") as collection:
+        collection.add_tags(["red"])
+        assert label_a_draw(collection, tmp_path / "a.csv", 25).micro_f1
+    make_photos(photos, 100)
+    with Collection(photos) as collection:
+        quality = collection.fit()
+        assert quality.micro_f1 is None and "may have grown" in quality.basis
+        quality = label_a_draw(collection, tmp_path / "b.csv", quality.random_needed)
+        assert "on 20 images drawn at random" in quality.basis
+
+
+def test_rounds_tell_what_new_labels_changed(cli, tag, photos, tmp_path):
+    def label(name, numbers, *flags):
+        rows = [(name_of(n), true_tags(n)[0]) for n in numbers]
+        return tag("--labels", write_csv(tmp_path / name, rows), "--all-rows", *flags)["rounds"]
+
+    label("a.csv", [n for n in range(18) if n % 3 < 2])
+    before = read_given(tmp_path / "tags.csv")
+    assert label("trial.csv", range(18, 40), "--limit", "50") == []
+    assert [x["labelled"] for x in label("b.csv", range(18, 22))] == [12, 16]
+    with Collection(photos) as collection:
+        collection.rename_tag("red", "rot")
+    # So few labels leave the round open.
+    rounds = label("c.csv", range(22, 36))
+    after = read_given(tmp_path / "tags.csv")
+    others = [name_of(n) for n in range(72) if n >= 36 or (n < 18 and n % 3 == 2)]
+    changed = sum({x.replace("rot", "red") for x in after[p]} != before[p] for p in others)
+    assert changed and [x["labelled"] for x in rounds] == [12, 30]
+    assert (rounds[1]["changed_images"], rounds[1]["new_tags"]) == (changed, ["blue"])
+    assert tag()["rounds"] == rounds and len(tag("--seed", "1")["rounds"]) == 2
     said = " ".join(cli("status", photos).err.split())
-    assert "look unlike the rest" in said and "write (none)" in said
-    assert tag("--labels", write_csv(labels, rows("(none)")))["estimate"]["micro_f1"] > 0.9
+    assert f"18 labels changed the tags of {changed} other" in said and "tags: blue" in said
+
+
+def test_evaluate_counts_no_image_twice(collection, tmp_path):
+    collection.import_labels(write_labels(tmp_path / "labels.csv", range(12)))
+    rows = [(name_of(n), "red", "yes") for n in (12, 15)]
+    collection.import_labels(write_csv(tmp_path / "some.csv", rows, ("path", "tag", "answer")))
+    result = collection.evaluate(write_labels(tmp_path / "truth.csv", range(30)))
+    assert (result.items, result.labelled, result.partly_labelled) == (18, 12, 2)
 
 
 def test_labels_of_whole_images_do_not_measure_boxes(collection, tmp_path):
-    collection.import_labels(write_labels(tmp_path / "labels.csv", range(36)))
+    collection.import_labels(write_random(tmp_path / "labels.csv", range(36)))
     boxes = [(name_of(n), 0, 0, 40, 30) for n in range(36, 42)]
     header = ("path", "xmin", "ymin", "xmax", "ymax")
     collection.set_regions(write_csv(tmp_path / "boxes.csv", boxes, header))
     quality = collection.fit()
-    assert quality.micro_f1 is None and "boxes" in quality.basis
+    assert quality.micro_f1 is None
     assert not any(tag.precision or tag.recall for tag in quality.tags)
-
-
-def test_sites_with_labels_do_not_vouch_for_those_without(tmp_path, reads, own_cache):
-    """Each site has a look of its own, and a tag that its look says nothing about."""
-    rng, rows = np.random.default_rng(0), []
-    # Six kinds of look. With only two labelled sites of a kind, holding one out would leave a
-    # surer model than the final one, and the estimate would rightly be withheld.
-    for site in range(42):
-        (folder := tmp_path / "sites" / f"{site:02}").mkdir(parents=True)
-        look = np.array(picture(6 * site + site % 3), float)
-        for frame in range(5):
-            pixels = 0.6 * look + 0.4 * np.array(picture(1000 + 60 * site + 6 * frame))
-            image = picture(0)
-            image.frombytes(pixels.astype(np.uint8).tobytes())
-            image.save(folder / f"{frame}.png")
-        species = rng.choice(["fox", "deer"])
-        rows += [(f"{site:02}/{frame}.png", species) for frame in range(5)]
-    with Collection(tmp_path / "sites", encoder="picsom") as collection:
-        collection.import_labels(write_csv(tmp_path / "labels.csv", rows[:150]))
-        quality = collection.fit()
-        true = collection.evaluate(write_csv(tmp_path / "truth.csv", rows)).measures.micro_f1
-    assert "a folder at a time" in quality.basis
-    assert quality.micro_f1.low <= true <= quality.micro_f1.high < 0.95
 
 
 @pytest.mark.parametrize("flags", [(), ("--single-label",), ("--method", "multitask")])

@@ -68,7 +68,7 @@ def test_the_estimate_counts_the_class_that_is_given(collection, tmp_path):
     quality, trained = collection.fit(), collection.pipeline.trained()
     likeliest = trained.fit.held_out.argmax(1) == trained.labels.values.argmax(1)
     np.testing.assert_allclose(trained.fit.held_out.sum(1), 1, rtol=1e-5)
-    assert quality.micro_f1.value == pytest.approx(likeliest.mean())
+    assert quality.agreement == pytest.approx(likeliest.mean())
 
 
 def test_none_of_them_is_a_class_once_a_labelled_image_has_none(collection, tmp_path):

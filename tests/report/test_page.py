@@ -20,8 +20,8 @@ def test_the_report_is_complete_self_contained_and_keeps_names_as_text(cli, tmp_
     assert all(link.startswith(("data:image/jpeg", "#")) for *_, link, _ in page.iterlinks())
     sections = {s.findtext("h3"): s for s in page.xpath("//section")}
     assert set(sections) == {"red", "<script>grün</script>", "blue", "striped", "rare"}
-    assert "too few labels to say" in sections["rare"].text_content()
-    assert "too few labels to say" not in sections["red"].text_content()
+    assert "more yeses" in sections["rare"].text_content()
+    assert "needs" not in sections["red"].text_content()
     best = [int(name[:3]) for name in sections["red"].xpath(".//div[h4='Best finds']//img/@alt")]
     assert len(best) == 8 and all(number >= 75 and number % 3 == 0 for number in best)
     assert sections["red"].xpath(".//div[h4='Borderline']//img")

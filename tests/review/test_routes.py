@@ -127,13 +127,16 @@ def test_only_random_images_give_an_estimate(api, photos):
     api.post("tags/add", names=["red", "striped"])
     api.answer_truly("red", api.cards("red", n=40))
     api.settle()
-    assert api.get("overview")["estimate"] is None
+    overview = api.get("overview")
+    assert overview["estimate"] is None and overview["agreement"] > 0.8
     drawn = [found["card"] for found in api.post("browse", by="random", n=50)]
     tags = ("red", "striped")
     api.save({c["id"]: {t: shows(c["path"], t) for t in tags} for c in drawn}, occasion="random")
     api.settle()
     overview = api.get("overview")
     assert overview["random"] == 50 and overview["estimate"]["value"] > 0.8
+    assert overview["rounds"][-1]["labelled"] == overview["labelled"]
+    assert "striped" in overview["last_round"][-1]
     with Collection(photos) as other:
         assert {a.path for a in other.labels() if a.random} == {card["path"] for card in drawn}
     assert api.post("browse", by="random", n=1)[0]["card"] not in drawn

@@ -63,7 +63,8 @@ def with_measured_quality(outcome: Outcome, evaluation: Evaluation) -> Outcome:
         f"views of the same {len(_PHOTOGRAPHS)} photographs as the labelled ones, so expect less "
         "of new photographs."
     )
-    quality = replace(outcome.quality, micro_f1=evaluation.intervals["micro_f1"], basis=basis)
+    measured = evaluation.intervals["micro_f1"]
+    quality = replace(outcome.quality, micro_f1=measured, basis=basis, random_needed=0)
     return replace(outcome, quality=quality)
 
 

@@ -63,8 +63,9 @@ def show_evaluation(result: "Evaluation") -> None:
         )
     say("In brackets: 95% intervals.")
     if result.labelled:
-        images = counted(result.labelled, "image")
-        say(f"The answers that it learned from, on {images}, are left out.")
+        say(f"Left out: {counted(result.labelled, 'other image')} that it learned from.")
+    if result.partly_labelled:
+        say(f"On {result.partly_labelled:,} of those scored, only the unanswered tags count.")
 
 
 def headline(result: "Evaluation") -> str:
@@ -79,6 +80,7 @@ def evaluation_json(result: "Evaluation") -> dict[str, Any]:
     return {
         "images": result.items,
         "labelled": result.labelled,
+        "partly_labelled": result.partly_labelled,
         **overall,
         "intervals": _bounds(result.intervals),
         "untagged": _untagged_json(result.overall),

@@ -100,11 +100,9 @@ def _show_plan(by_tag: Sequence["TagChange"], report: "SidecarReport") -> None:
     """The table for a person on stderr, then a line for each file on stdout."""
     if by_tag:
         width = max(len("Tag"), *(len(change.tag) for change in by_tag))
-        say(f"{'Tag':<{width}}    Added  Withdrawn  Estimated precision", "bold")
-        for tag, added, withdrawn, precision, is_lower_bound in by_tag:
-            estimate = "unknown" if precision is None else f"{precision:.0%}"
-            estimate = f"at least {estimate}" if is_lower_bound else estimate
-            say(f"{tag:<{width}}  {added:>7,}  {withdrawn:>9,}  {estimate}")
+        say(f"{'Tag':<{width}}    Added  Withdrawn  Precision", "bold")
+        for tag, added, withdrawn, _, precision in by_tag:
+            say(f"{tag:<{width}}  {added:>7,}  {withdrawn:>9,}  {precision}")
         say()
     for path, gained, lost in report.changes:
         changes = [*(f"+{tag}" for tag in gained), *(f"-{tag}" for tag in lost)]

@@ -6,13 +6,13 @@ from typer import Argument, echo
 
 from fewtag.cli.commands import Call, Folder
 from fewtag.cli.evaluation import evaluation_json, show_evaluation, show_remarks
+from fewtag.cli.quality import quality_json
 from fewtag.cli.summary import (
-    estimate_json,
-    show_estimate,
     show_holding,
     show_labelled,
     show_line,
     show_promise,
+    show_quality,
 )
 from fewtag.cli.terminal import count, first_few, list_problems, print_json, printable, say
 from fewtag.core.errors import InputError
@@ -29,7 +29,7 @@ def status(call: Call, folder: Folder) -> None:
             {
                 **{name: getattr(found, name) for name in counts},
                 "tags": len(found.tags),
-                "estimate": estimate_json(found.estimate, found.basis),
+                **quality_json(found.quality, found.rounds),
                 "promise": found.promise and vars(found.promise),
                 "sources": [source._asdict() for source in found.sources],
                 "skipped": [problem._asdict() for problem in found.skipped],
@@ -62,7 +62,10 @@ def status(call: Call, folder: Folder) -> None:
             show_line("Model", f"{options.model_file or 'a saved one'}, {use}, until --clear model")
         show_holding(vars(options), [x for x in REMEMBERED if x not in ("encoder", "method")])
         show_promise(found.promise)
-        show_estimate(found.estimate, found.basis)
+        if found.quality:
+            show_quality(found.quality, found.rounds)
+        else:
+            show_line("Quality", found.basis)
         list_problems("Skipped", found.skipped, "; --json lists them all")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fewtag.cli.quality import quality_json, quality_lines
 from fewtag.cli.terminal import count, first_few, list_problems, say, shell_text
 from fewtag.cli.unusual import show_drift
 from fewtag.core.records import Problem
@@ -13,7 +14,8 @@ from fewtag.project.options import REMEMBERED, as_flags
 
 if TYPE_CHECKING:
     from fewtag.learn.evaluation.promise import Promise
-    from fewtag.learn.records import Interval
+    from fewtag.learn.records import Quality
+    from fewtag.pipeline.rounds import Round
     from fewtag.pipeline.run.outcome import Outcome
     from fewtag.store.log import Source
 
@@ -51,6 +53,8 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
         show_line("One of", "all tags" if "" in outcome.groups else first_few(list(outcome.groups)))
     if outcome.no_skill:
         show_line("No skill", f"{first_few(outcome.no_skill)}: no better than chance in validation")
+    if unproven := outcome.not_yet_shown:
+        show_line("Skill", f"not yet shown for {first_few(unproven)}: more labels will tell")
     if outcome.no_evidence:
         why = "given to nothing, with no yes and no name that is read"
         show_line("Unknown", f"{first_few(outcome.no_evidence)}: {why}")
@@ -59,7 +63,7 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
     if outcome.unsure:
         show_line("Unsure", f"{outcome.unsure:,}, for a person to look at; --unsure lists them")
     show_promise(outcome.promise)
-    show_estimate(outcome.quality.micro_f1, outcome.quality.basis)
+    show_quality(outcome.quality, outcome.rounds)
     show_line("Wrote", ", ".join(map(str, written)))
     if outcome.unfit_names:
         say(unfit_names_advice(outcome.unfit_names, len(outcome.given)), "yellow")
@@ -107,22 +111,14 @@ def show_labelled(labelled: int, sources: Sequence["Source"]) -> None:
         show_line("", f"{source.items:,} in {source.name}{kind}")
 
 
-def show_estimate(estimate: "Interval | None", basis: str) -> None:
-    if estimate:
-        interval = f"{estimate.low:.0%} to {estimate.high:.0%}"
-        show_line("Quality", f"micro F1 about {estimate.value:.0%} ({interval})")
-    show_line("" if estimate else "Quality", basis)
+def show_quality(quality: "Quality", rounds: list["Round"]) -> None:
+    for label, text in quality_lines(quality, rounds):
+        show_line(label, text)
 
 
 def show_promise(promise: "Promise | None") -> None:
     for number, statement in enumerate(promise.statements if promise else ()):
         show_line("" if number else "Promise", statement)
-
-
-def estimate_json(estimate: "Interval | None", basis: str) -> dict[str, Any] | None:
-    if estimate is None:
-        return None
-    return {"micro_f1": estimate.value, "low": estimate.low, "high": estimate.high, "basis": basis}
 
 
 def outcome_json(outcome: "Outcome") -> dict[str, Any]:
@@ -144,7 +140,8 @@ def outcome_json(outcome: "Outcome") -> dict[str, Any]:
         "looks_single_label": outcome.looks_single_label,
         "promise": outcome.promise and vars(outcome.promise),
         "seconds": round(outcome.seconds, 2),
-        "estimate": estimate_json(outcome.quality.micro_f1, outcome.quality.basis),
+        **quality_json(outcome.quality, outcome.rounds),
+        "not_yet_shown": outcome.not_yet_shown,
         **{name: [entry._asdict() for entry in getattr(outcome, name)] for name in lists},
     }
 

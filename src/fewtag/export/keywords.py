@@ -10,7 +10,7 @@ from fewtag.core.records import TaggedItem
 from fewtag.core.tags import ancestors, clean_tag
 from fewtag.export.job import ExportJob
 from fewtag.export.results import Exported, TagChange, count_items
-from fewtag.export.withholding import LEAST_LOWER_BOUND, UNPROVEN, withholding
+from fewtag.export.withholding import UNPROVEN, withholding
 from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.formats.xmp.embed.exiftool import find_exiftool
 from fewtag.formats.xmp.fields import key, keys, out_from_under
@@ -128,19 +128,17 @@ def changes_by_tag(
         withdrawn.update(out_from_under(text, under) for text in change.removed)
     estimates = _precisions(model) if model else {}
     changes = [
-        TagChange(tag, added[tag], withdrawn[tag], *estimates.get(key(tag), (None, False)))
+        TagChange(tag, added[tag], withdrawn[tag], *estimates.get(key(tag), ()))
         for tag in added | withdrawn
     ]
     return sorted(changes, key=lambda change: (-change.added, -change.withdrawn, change.tag))
 
 
-def _precisions(model: Model) -> Mapping[str, tuple[float, bool]]:
-    estimates = {
-        key(name): (ranking.least_precision, True)
-        for name, ranking in model.rankings.items()
-        if ranking.least_precision is not None and ranking.least_precision >= LEAST_LOWER_BOUND
+def _precisions(model: Model) -> Mapping[str, tuple[float | None, str]]:
+    return {
+        key(name): (
+            tag.precision.value if tag.precision else tag.agreed_precision,
+            tag.in_words("precision"),
+        )
+        for name, tag in zip(model.names, model.quality.tags, strict=True)
     }
-    for name, quality in zip(model.names, model.quality.tags, strict=True):
-        if quality.precision:
-            estimates[key(name)] = (quality.precision.value, False)
-    return estimates

@@ -16,9 +16,8 @@ class TagChange(NamedTuple):
     added: int
     withdrawn: int
     precision: float | None = None
-    """Estimated by validation. None means too few labels to say."""
-    is_lower_bound: bool = False
-    """The estimate rests on yeses alone, and counts a photo that lacks one as a mistake."""
+    """Its estimate or, without one, its precision on the labels. None means too few labels."""
+    precision_in_words: str = "unknown"
 
 
 @dataclass(frozen=True)

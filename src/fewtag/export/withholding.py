@@ -16,9 +16,10 @@ from fewtag.pipeline.predicting import Predictions
 from fewtag.project.workspace import Workspace
 
 _LEAST_PRECISION = 0.5
-LEAST_LOWER_BOUND = 0.25
+_LEAST_LOWER_BOUND = 0.25
 """For a precision that counts every photo whose owner left the keyword out as a mistake."""
 _NO_SKILL = "validation shows no skill"
+_NOT_YET = "their skill is not yet shown"
 UNPROVEN = "too few of their examples rank well above chance"
 _UNFIT = "they have no labelled example, and their names say little about these pictures"
 _LOOKALIKE = "validation cannot tell them from a similar tag"
@@ -78,12 +79,16 @@ def _doubt(quality: TagQuality, ranking: YesRanking | None, is_from_keywords: bo
         return _NO_SKILL
     if is_from_keywords and not ranking.is_above_chance:
         return UNPROVEN
+    if quality.is_unproven:
+        return _NOT_YET
     if ranking.lookalikes:
         return _LOOKALIKE
     if quality.precision:
         return _IMPRECISE if quality.precision.value < _LEAST_PRECISION else None
+    if quality.agreed_precision is not None and not quality.is_harsh:
+        return _IMPRECISE if quality.agreed_precision < _LEAST_PRECISION else None
     bound = ranking.least_precision
-    return _IMPRECISE if bound is not None and bound < LEAST_LOWER_BOUND else None
+    return _IMPRECISE if bound is not None and bound < _LEAST_LOWER_BOUND else None
 
 
 def _met_in_photos(predictions: Predictions) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -95,16 +95,40 @@ class Interval:
 class TagQuality:
     """How far one tag can be trusted. None means too few labels to say."""
 
-    precision: Interval | None
-    recall: Interval | None
-    has_skill: bool | None
+    precision: Interval | None = None
+    recall: Interval | None = None
+    """Estimates for the collection."""
+    has_skill: bool | None = None
     """Whether validation tells its yeses from its noes better than chance."""
+    is_unproven: bool = False
+    """It has had a fair test of skill, which showed neither that nor the lack of it."""
+    agreed_precision: float | None = None
+    agreed_recall: float | None = None
+    """Cross-validated on its labels, however those were picked."""
+    is_harsh: bool = False
+    """Its labels are mostly hard cases that the model picked, or keywords, which leave tags out."""
+    lacking: str = "more labels"
+    """What would give it the figures that it has not even on its labels."""
+
+    def in_words(self, rate: Literal["precision", "recall"]) -> str:
+        if estimate := getattr(self, rate):
+            return f"{estimate.value:.0%} ({estimate.low:.0%} to {estimate.high:.0%})"
+        agreed = getattr(self, f"agreed_{rate}")
+        return f"needs {self.lacking}" if agreed is None else f"{agreed:.0%} on your labels"
 
 
 @dataclass(frozen=True)
 class Quality:
-    """Out-of-sample estimates. `basis` is a sentence on what they rest on, or why there is none."""
+    """Out-of-sample figures: an estimate for the collection, and the agreement with the labels."""
 
     micro_f1: Interval | None
+    """The estimate."""
     basis: str
+    """A sentence on what the estimate rests on, or on why there is none."""
     tags: list[TagQuality]
+    agreement: float | None = None
+    """The micro F1 on all the labels. It says nothing of images that are unlike those."""
+    random_needed: int = 0
+    """How many more labels of random images would give an estimate."""
+    own_thresholds: dict[str, float] = field(default_factory=dict)
+    """The thresholds that a person has set, at which the figures are counted."""

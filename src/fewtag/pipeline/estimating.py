@@ -1,26 +1,38 @@
 """A model's figures: estimates for the tags that it really gives, from its held-out answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from fewtag.core.hierarchy import Hierarchy
-from fewtag.core.records import Tag
+from fewtag.core.records import Box, Item, Tag
 from fewtag.core.sites import site_of
 from fewtag.core.tags import leaf
 from fewtag.index.items import ItemTable
 from fewtag.labels.current import CurrentLabels
 from fewtag.learn.evaluation.confusion import Confusion, confusions
+from fewtag.learn.evaluation.fair_sample import (
+    ENOUGH_IMAGES,
+    NEARLY_ALL,
+    Draws,
+    Population,
+    fair_sample,
+)
 from fewtag.learn.evaluation.groups import group_near_copies, join_groups
-from fewtag.learn.evaluation.held_out import HeldOut, hold_out
-from fewtag.learn.evaluation.quality import estimate_quality, find_skills
-from fewtag.learn.evaluation.shift import MOST_ROWS, Scored
-from fewtag.learn.records import Quality, Split, TagQuality
+from fewtag.learn.evaluation.held_out import HeldOut
+from fewtag.learn.evaluation.quality import find_skills, measure_quality
+from fewtag.learn.evaluation.reference import Reference
+from fewtag.learn.records import Quality, TagQuality
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.rounds import note_round
+from fewtag.project.workspace import Workspace
 
+_SAMPLE = 2_000
+"""The first rows of the table, whose order is random. A fit has already scored their patches."""
+_DRAWS = "random_draws"
 _latest: WeakKeyDictionary[HeldOut, tuple[bytes, HeldOut, Quality]] = WeakKeyDictionary()
 """The figures at the last thresholds that a person set. The page asks for them at every request."""
 
@@ -35,62 +47,67 @@ def tags_without_evidence(tags: Sequence[Tag], answers: np.ndarray, *, named: bo
 
 
 def with_estimates(
+    workspace: Workspace,
     predictions: Predictions,
     probabilities: np.ndarray | None,
     thresholds: np.ndarray,
-    refit: Callable[[CurrentLabels], Model],
-    seed: int,
 ) -> Model:
     """The model with its figures, from the labelled items' held-out probabilities and thresholds.
 
-    `refit` makes a model like it from some of the labels.
+    It also notes the round of labelling that led to it.
     """
     model, labels, table = predictions.model, predictions.labels, predictions.table
+    output, evidence = np.unique(table.line_rows), labels.evidence
+    sample, rest = output[:_SAMPLE], np.setdiff1d(output, labels.rows)
+    photos = np.array([item.photo for item in table.items])
+    population = Population(
+        includes=np.isin(labels.rows, output),
+        labelled_photos=photos[labels.rows],
+        unlabelled_photos=photos[rest],
+        probabilities=predictions.probabilities(sample),
+        is_labelled=np.isin(sample, labels.rows),
+    )
     if probabilities is None or not len(labels.rows):
-        reason = (
-            "too few labels to validate the model" if len(labels.rows) else "there are no labels"
-        )
-        unknown = [TagQuality(None, None, None)] * len(model.tags)
-        return replace(model, quality=Quality(None, f"No estimate: {reason}.", unknown))
+        why = "too few labels to validate the model" if len(labels.rows) else "there are no labels"
+        unknown = [TagQuality()] * len(model.tags)
+        quality = Quality(None, f"No estimate: {why}.", unknown, random_needed=ENOUGH_IMAGES)
+        model = replace(model, quality=quality)
+    else:
+        reference = Reference.of(evidence, model.constrained(probabilities.copy()))
+        fair = fair_sample(reference, population, _draws(workspace, labels, len(output)))
+        thresholds = np.broadcast_to(thresholds, probabilities.shape).copy()
+        thresholds[:, model.no_evidence] = model.thresholds[model.no_evidence]
+        held_out = HeldOut.of(reference, thresholds, fair, len(rest))
+        skills = find_skills(evidence, reference.probabilities)
+        quality = measure_quality(held_out, _given(model, held_out), skills)
+        model = replace(model, quality=quality, held_out=held_out)
+    note_round(workspace, Predictions(model, labels), sample, population.probabilities)
+    return model
 
-    def decided(chances: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        cuts = np.broadcast_to(cuts, chances.shape).copy()
-        cuts[:, model.no_evidence] = model.thresholds[model.no_evidence]
-        return chances, cuts, _decide(model, chances, cuts)
 
-    def without(split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        part = refit(_some_of(labels, split[0]))
-        chances = Predictions(part, labels).probabilities(labels.rows[split[1]])
-        return decided(chances, part.thresholds)
+def note_draw(workspace: Workspace, table: ItemTable, rows: np.ndarray) -> None:
+    """Keep a list of suggestions that were drawn at random, in order, and the collection's size."""
+    draw = [len(np.unique(table.line_rows)), [table.items[row] for row in rows.tolist()]]
+    workspace.database.remember(_DRAWS, [*workspace.database.setting(_DRAWS, []), draw])
 
-    evidence, output = labels.evidence, np.unique(table.line_rows)
-    rest = np.setdiff1d(output, labels.rows)
-    drawn = np.sort(np.random.default_rng(seed).permutation(rest)[:MOST_ROWS])
-    chances = predictions.probabilities(drawn)
-    unlabelled = Scored(
-        table.vectors[drawn],
-        chances,
-        predictions.decide(chances),
-        groups_at(table, drawn),
-        folders_at(table, drawn),
-    )
-    probabilities, thresholds, given = decided(model.constrained(probabilities.copy()), thresholds)
-    kinds = {table.items[row].box is None for row in output.tolist()}
-    held_out = hold_out(
-        evidence,
-        Scored(
-            evidence.vectors, probabilities, given, evidence.groups, folders_at(table, labels.rows)
-        ),
-        thresholds,
-        unlabelled,
-        unlabelled_count=len(rest),
-        refit=without,
-        seed=seed,
-        like_output=np.array([(table.items[row].box is None) in kinds for row in labels.rows]),
-    )
-    skills = find_skills(evidence, probabilities)
-    quality = estimate_quality(held_out, _given(model, held_out), skills)
-    return replace(model, quality=quality, held_out=held_out)
+
+def _draws(workspace: Workspace, labels: CurrentLabels, size: int) -> list[Draws]:
+    """All the random labels and, if the collection has grown, those that were drawn since."""
+    row_of, labelled = labels.table.row_of, set(labels.rows.tolist())
+    skipped, recent, has_grown = set[int](), set[int](), False
+    for size_then, items in workspace.database.setting(_DRAWS, []):
+        drawn = (Item(photo, box and Box(*box)) for photo, box in items)
+        rows = [row_of[item] for item in drawn if item in row_of]
+        # A list may be left unfinished, so only the blanks above its last label were skipped.
+        end = max((at for at, row in enumerate(rows) if row in labelled), default=0)
+        skipped |= set(rows[:end]) - labelled
+        if size_then < NEARLY_ALL * size:
+            has_grown = True
+        else:
+            recent.update(rows)
+    random = labels.evidence.random
+    since = Draws(random & np.isin(labels.rows, list(recent)), len(skipped & recent))
+    return [Draws(random, len(skipped)), *[since] * has_grown]
 
 
 def with_thresholds(model: Model, own: np.ndarray) -> Model:
@@ -102,18 +119,23 @@ def with_thresholds(model: Model, own: np.ndarray) -> Model:
     if (kept := model.held_out) is None:
         reason = "No estimate until the next fit: a threshold was changed."
         basis = reason if model.quality.micro_f1 else model.quality.basis
-        return without_estimates(model, basis, ~np.isnan(own))
-    if (latest := _latest.get(kept)) is None or latest[0] != own.tobytes():
-        held_out, skills = kept.with_thresholds(own), [x.has_skill for x in model.quality.tags]
-        quality = estimate_quality(held_out, _given(model, held_out), skills)
-        latest = _latest[kept] = own.tobytes(), held_out, quality
-    return replace(model, held_out=latest[1], quality=latest[2])
+        model = without_estimates(model, basis, ~np.isnan(own))
+    else:
+        if (latest := _latest.get(kept)) is None or latest[0] != own.tobytes():
+            held_out = kept.with_thresholds(own)
+            quality = measure_quality(held_out, _given(model, held_out), model.quality.tags)
+            latest = _latest[kept] = own.tobytes(), held_out, quality
+        model = replace(model, held_out=latest[1], quality=latest[2])
+    by_hand = {model.names[tag]: float(own[tag]) for tag in np.flatnonzero(~np.isnan(own))}
+    return replace(model, quality=replace(model.quality, own_thresholds=by_hand))
 
 
 def without_estimates(model: Model, basis: str, changed: np.ndarray | bool = True) -> Model:
     """The model without figures that no longer describe it. Its tags' skill stays."""
     tags = [
-        TagQuality(None, None, tag.has_skill) if is_changed else tag
+        TagQuality(has_skill=tag.has_skill, is_unproven=tag.is_unproven, lacking="a fit here")
+        if is_changed
+        else tag
         for tag, is_changed in zip(
             model.quality.tags, np.broadcast_to(changed, len(model.tags)), strict=True
         )
@@ -142,20 +164,6 @@ def folders_at(table: ItemTable, rows: np.ndarray) -> np.ndarray:
 
 
 def _given(model: Model, held_out: HeldOut) -> np.ndarray:
-    return _decide(model, held_out.probabilities, held_out.thresholds[held_out.folds])
-
-
-def _decide(model: Model, probabilities: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     """By the outputs' own rule, with a row of thresholds for each item."""
-    return replace(model, thresholds=thresholds).decide(probabilities)
-
-
-def _some_of(labels: CurrentLabels, kept: np.ndarray) -> CurrentLabels:
-    place = {old: new for new, old in enumerate(kept.tolist())}
-    return replace(
-        labels,
-        rows=labels.rows[kept],
-        places=labels.places[kept],
-        values=labels.values[kept],
-        pointers={(place[r], tag): x for (r, tag), x in labels.pointers.items() if r in place},
-    )
+    thresholds = held_out.thresholds[held_out.folds]
+    return replace(model, thresholds=thresholds).decide(held_out.probabilities)

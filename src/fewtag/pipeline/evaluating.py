@@ -24,7 +24,9 @@ from fewtag.project.workspace import Workspace
 class Evaluation:
     items: int
     labelled: int
-    """Items of the truth that the model has answers for. Those answers are not scored."""
+    """Items of the truth that are left out, since the model has learned from them."""
+    partly_labelled: int
+    """Those of `items` that are scored only on the tags that they had no answer for."""
     tags: list[str]
     measures: Measures
     unknown_tags: list[str]
@@ -65,6 +67,7 @@ def evaluate(
     rows, values, unmatched = _truth_table(workspace, predictions, truth, columns, parents)
     answers = predictions.labels.at(rows)
     values[answers != UNKNOWN] = UNKNOWN
+    is_labelled = (answers != UNKNOWN).any(axis=1)
     scored = (values[:, wanted] != UNKNOWN).any(axis=1)
     if not scored.any():
         raise InputError(
@@ -86,7 +89,8 @@ def evaluate(
     has_answer, has_yes = (values != UNKNOWN).any(axis=0), (values == 1).any(axis=0)
     return Evaluation(
         items=len(rows),
-        labelled=int((answers != UNKNOWN).any(axis=1).sum()),
+        labelled=int((is_labelled & ~scored).sum()),
+        partly_labelled=int((is_labelled & scored).sum()),
         tags=[model.names[column] for column in wanted],
         measures=measures,
         unknown_tags=[name for name, column in columns.items() if column is None],

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import compress
 
 from threadpoolctl import threadpool_limits
@@ -98,7 +97,7 @@ def train(
     workspace: Workspace, table: ItemTable, summary: Summary | None = None, *, spare_cores: int = 0
 ) -> Trained:
     """Tune, fit and validate a model, and keep it in the state."""
-    options, summary = workspace.options, summary or load_summary(workspace, table)
+    summary = summary or load_summary(workspace, table)
     jobs = max(workspace.cores - spare_cores, 1)
 
     def validated(labels: CurrentLabels, names: Names | None) -> Fit:
@@ -111,9 +110,8 @@ def train(
     if trained.model.promise is None:
         cuts = held_out_thresholds(fit, evidence, cuts, trained.model.groups)
     predictions = Predictions(trained.model, trained.labels)
-    refit = partial(_refit_on_part, workspace, trained, jobs)
-    model = estimating.with_estimates(predictions, fit.held_out, cuts, refit, options.seed)
-    model = replace(model, rankings=yes_rankings(predictions, fit.held_out))
+    model = estimating.with_estimates(workspace, predictions, fit.held_out, cuts)
+    model = replace(model, rankings=yes_rankings(Predictions(model, trained.labels), fit.held_out))
     write_model(model, model_path(workspace))
     workspace.progress.advance(1)
     return replace(trained, model=model)
@@ -144,7 +142,7 @@ def refit_quickly(
     trained = _make_model(workspace, table, summary, quick, previous)
     quality = previous.quality if previous else _NOT_VALIDATED
     known = dict(zip(previous.tags if previous else [], quality.tags, strict=True))
-    by_tag = [known.get(tag, TagQuality(None, None, None)) for tag in trained.model.tags]
+    by_tag = [known.get(tag, TagQuality()) for tag in trained.model.tags]
     model = replace(trained.model, quality=replace(quality, tags=by_tag), stamp="")
     if previous and previous.tags == model.tags:
         model = replace(model, held_out=previous.held_out)
@@ -208,20 +206,6 @@ def _make_model(
         reference = Reference.of(labels.evidence, held_out)
     model = with_promise(model, options, model.constrained(sample.copy()), reference)
     return Trained(replace(model, reference=reference.thinned()), fit, labels, summary, names)
-
-
-def _refit_on_part(workspace: Workspace, trained: Trained, jobs: int, part: CurrentLabels) -> Model:
-    """The model as some of its labels would make it, with its settings if the method allows."""
-    model, summary, names = trained.model, trained.summary, trained.names
-    options = workspace.options
-    if can_refit_quickly(workspace):
-        fit = fit_default(part.evidence, summary, names, seed=options.seed, previous=trained.fit)
-    else:
-        fit = _fit(workspace, part, summary, names, jobs)
-    cuts = model.thresholds
-    if model.promise is None:
-        cuts = choose_thresholds(fit.expected(summary.sample), model.groups)
-    return replace(model, scorer=fit.scorer, thresholds=cuts)
 
 
 def _limit_blas(labels: CurrentLabels) -> threadpool_limits:

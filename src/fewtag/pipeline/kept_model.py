@@ -14,7 +14,7 @@ from fewtag.pipeline.model import Model, read_model
 from fewtag.project.fingerprint import Input, fingerprint
 from fewtag.project.workspace import Workspace
 
-_STAMP_VERSION = 4
+_STAMP_VERSION = 5
 """Raise it when a model that was fitted by earlier code must be fitted again."""
 
 

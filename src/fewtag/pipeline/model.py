@@ -185,6 +185,9 @@ def read_model(path: Path) -> Model:
         description = {"detail": "whole", "groups": [], **description}
     groups = [TagGroup(**group) for group in description["groups"]]
     held_out: dict[str, Any] = description.get("held_out", {}) | under("held_out", arrays)
+    quality = quality_from(description["quality"])
+    if "agreement" not in description["quality"]:
+        quality, held_out = _as_agreement(quality), {}
     promise, reference = description.get("promise"), under("reference", arrays)
     return Model(
         **{name: description[name] for name in _STORED_AS_IS},
@@ -195,7 +198,7 @@ def read_model(path: Path) -> Model:
         scorer=_read_scorer(description["scorer"], under("scorer", arrays)),
         thresholds=arrays["thresholds"],
         unsure_from=arrays.get("unsure_from"),
-        quality=quality_from(description["quality"]),
+        quality=quality,
         groups=TagGroups([tag["name"] for tag in description["tags"]], groups),
         rankings={tag: YesRanking(*its) for tag, its in description.get("rankings", {}).items()},
         rendering=Rendering.from_json(description.get("rendering", {})),
@@ -229,11 +232,24 @@ def _read_scorer(kind: str, arrays: Arrays) -> Scorer:
 def quality_from(saved: dict[str, Any]) -> Quality:
     """The reverse of `asdict`."""
 
-    def interval(fields: dict[str, float] | None) -> Interval | None:
-        return Interval(**fields) if fields else None
+    def with_intervals(fields: dict[str, Any], *names: str) -> dict[str, Any]:
+        return fields | {name: fields[name] and Interval(**fields[name]) for name in names}
 
+    tags = [TagQuality(**with_intervals(tag, "precision", "recall")) for tag in saved["tags"]]
+    return Quality(**with_intervals(saved, "micro_f1") | {"tags": tags})
+
+
+def _as_agreement(old: Quality) -> Quality:
+    """Versions 1 and 2 also made estimates from labels that were not drawn at random."""
+    if old.micro_f1 and "drawn at random" in old.basis:
+        return old
     tags = [
-        TagQuality(interval(tag["precision"]), interval(tag["recall"]), tag["has_skill"])
-        for tag in saved["tags"]
+        TagQuality(
+            has_skill=tag.has_skill,
+            agreed_precision=tag.precision.value if tag.precision else None,
+            agreed_recall=tag.recall.value if tag.recall else None,
+        )
+        for tag in old.tags
     ]
-    return Quality(interval(saved["micro_f1"]), saved["basis"], tags)
+    agreement = old.micro_f1.value if old.micro_f1 else None
+    return Quality(None, "No estimate until the next fit.", tags, agreement)

@@ -8,8 +8,9 @@ from fewtag.labels.answers import resolve
 from fewtag.labels.grouping import groups_of
 from fewtag.labels.ordinary import ordinary_items
 from fewtag.learn.evaluation.promise import Promise
-from fewtag.learn.records import UNKNOWN, Interval
+from fewtag.learn.records import UNKNOWN, Interval, Quality
 from fewtag.pipeline.kept_model import kept_model, with_own_thresholds
+from fewtag.pipeline.rounds import Round, rounds_of
 from fewtag.project.devices import asked_device
 from fewtag.project.options import REMEMBERED
 from fewtag.project.workspace import Workspace
@@ -41,6 +42,9 @@ class Status:
     estimate: Interval | None = None
     """Micro F1 of the last validated model."""
     basis: str = "No model has been fitted."
+    quality: Quality | None = None
+    """All the figures of that model."""
+    rounds: list[Round] = field(default_factory=list)
     promise: Promise | None = None
     """What its thresholds hold, if they were set for a precision or a recall."""
 
@@ -78,5 +82,7 @@ def describe(workspace: Workspace) -> Status:
         skipped=skipped,
         estimate=model.quality.micro_f1 if model else None,
         basis=model.quality.basis if model else empty.basis,
+        quality=model.quality if model else None,
+        rounds=rounds_of(workspace),
         promise=model.promise if model and not is_cut_anew else None,
     )

@@ -20,6 +20,7 @@ from fewtag.labels.standing import clipped_item
 from fewtag.learn.active import selection
 from fewtag.learn.active.suspects import rank_suspects
 from fewtag.pipeline.destinations import check_destinations, writing
+from fewtag.pipeline.estimating import note_draw
 from fewtag.pipeline.fitting import Trained
 from fewtag.pipeline.kept_model import advice_to_keep_model
 from fewtag.pipeline.model import Model
@@ -75,6 +76,7 @@ def suggest(
     workspace.log.record_suggestions(
         (table.items[row], Draw.RANDOM if drawn else Draw.CHOSEN) for row, drawn in picks
     )
+    note_draw(workspace, table, rows[random])
     return [Suggestion(table.files[row].path, table.items[row].box, drawn) for row, drawn in picks]
 
 

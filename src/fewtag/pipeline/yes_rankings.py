@@ -5,7 +5,6 @@ import numpy as np
 from fewtag.core.tags import LEVEL_SEPARATOR
 from fewtag.learn.evaluation.lookalikes import find_lookalikes
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking, rank_yeses
-from fewtag.learn.evaluation.quality import find_skills
 from fewtag.pipeline.predicting import Predictions
 
 _UNLABELLED = 1_000
@@ -24,7 +23,7 @@ def yes_rankings(predictions: Predictions, held_out: np.ndarray | None) -> dict[
     parents = np.array([name.rpartition(LEVEL_SEPARATOR)[0] for name in model.names], str)
     # A keyword without skill, such as a year, marks no kind of picture.
     has_skill = np.array([ranking.is_above_chance for ranking in rankings], bool)
-    has_skill |= np.array(list(map(bool, find_skills(labels.evidence, held_out))), bool)
+    has_skill |= [bool(tag.has_skill) for tag in model.quality.tags]
     yeses, groups = labels.evidence.answers == 1, labels.evidence.groups
     lookalikes = find_lookalikes(yeses, held_out, groups, parents, has_skill)
     return {

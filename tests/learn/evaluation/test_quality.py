@@ -4,45 +4,49 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, precision_score, recall_score
 
-from fewtag.learn.evaluation.held_out import hold_out
-from fewtag.learn.evaluation.quality import estimate_quality, find_skills
-from fewtag.learn.evaluation.shift import Scored
-from fewtag.learn.records import Evidence, TagQuality
+from fewtag.learn.evaluation.fair_sample import Draws, Population, fair_sample
+from fewtag.learn.evaluation.held_out import HeldOut
+from fewtag.learn.evaluation.quality import find_skills, measure_quality
+from fewtag.learn.evaluation.reference import Reference
+from fewtag.learn.records import Evidence
 from tests.learn.worlds import of_vectors
 
 
 def sample(n, m=3, seed=0):
-    """Labels of unknown origin, with calibrated held-out probabilities."""
+    """Random labels, with calibrated held-out probabilities."""
     rng = np.random.default_rng(seed)
     held_out = rng.beta(0.2, 0.5, (n, m))
     answers = (rng.random((n, m)) < held_out).astype(np.int8)
     no = np.zeros(n, bool)
     return Evidence(
-        of_vectors(rng.normal(size=(n, 8))), answers, np.arange(n), no, no, no
+        of_vectors(rng.normal(size=(n, 8))), answers, np.arange(n), ~no, no, no
     ), held_out
 
 
-def scored(evidence, held_out, folders=""):
-    folders = np.broadcast_to(folders, len(held_out)).astype(str)
-    return Scored(evidence.vectors, held_out, held_out >= 0.5, evidence.groups, folders)
+def estimate(evidence, held_out, rest=None, skipped=0, unlabelled=10_000, arrived=1):
+    """The labels were drawn when the share `arrived` of the photos was there."""
+    labels, n = Reference.of(evidence, held_out), len(held_out)
+    rest = held_out if rest is None else rest
+    photos = np.random.default_rng(0).uniform(0, arrived, n), np.linspace(0, 1, unlabelled)
+    population = Population(np.ones(n, bool), *photos, rest, np.zeros(len(rest), bool))
+    fair = fair_sample(labels, population, [Draws(evidence.random, skipped)])
+    kept = HeldOut.of(labels, np.full(held_out.shape, 0.5), fair, 10**9)
+    return measure_quality(kept, kept.probabilities >= 0.5, find_skills(evidence, held_out))
 
 
-def estimate(evidence, held_out, rest=None, folders="", refit=None):
-    labelled, cuts = scored(evidence, held_out, folders), np.full(held_out.shape, 0.5)
-    kept = hold_out(
-        evidence, labelled, cuts, rest or labelled[:0], unlabelled_count=10**9, refit=refit, seed=0
-    )
-    return estimate_quality(kept, kept.probabilities >= 0.5, find_skills(evidence, held_out))
+def not_random(evidence, **flags):
+    n = len(evidence.answers)
+    return replace(evidence, random=np.zeros(n, bool), **{x: np.full(n, flags[x]) for x in flags})
 
 
-def test_values_equal_scikit_learn_and_state_their_assumption():
+def test_values_equal_scikit_learn():
     evidence, held_out = sample(200)
     quality = estimate(evidence, held_out)
     truth, given = evidence.answers, held_out >= 0.5
     assert quality.micro_f1.value == pytest.approx(f1_score(truth, given, average="micro"))
     assert quality.tags[1].precision.value == pytest.approx(precision_score(truth.T[1], given.T[1]))
     assert quality.tags[1].recall.value == pytest.approx(recall_score(truth.T[1], given.T[1]))
-    assert "assuming" in quality.basis
+    assert quality.agreement == pytest.approx(quality.micro_f1.value)
 
 
 def test_intervals_cover_the_truth():
@@ -64,33 +68,71 @@ def test_a_flawless_sample_leaves_doubt():
     assert interval.low < 0.95 < interval.value == interval.high == 1
 
 
-@pytest.mark.parametrize(("n_random", "chosen"), [(60, False), (25, True)])
-def test_rests_on_random_rows(n_random, chosen):
+def test_the_estimate_counts_the_random_labels_and_the_agreement_all():
     evidence, held_out = sample(300)
-    random = np.arange(300) < n_random
-    expected = f1_score(evidence.answers[random], held_out[random] >= 0.5, average="micro")
-    quality = estimate(replace(evidence, random=random, chosen=~random & chosen), held_out)
-    assert quality.micro_f1.value == pytest.approx(expected)
-    assert quality.basis == f"Cross-validated on {n_random} images drawn at random."
+    truth, given = evidence.answers, held_out >= 0.5
+    quality = estimate(replace(evidence, random=np.arange(300) < 25), held_out)
+    assert quality.micro_f1.value == pytest.approx(
+        f1_score(truth[:25], given[:25], average="micro")
+    )
+    assert quality.agreement == pytest.approx(f1_score(truth, given, average="micro"))
+    assert quality.basis == "Cross-validated on 25 images drawn at random."
 
 
-@pytest.mark.parametrize(("flag", "reason"), [("chosen", "biased"), ("partial", "yeses alone")])
-def test_no_estimate_from_biased_labels_but_skill_shows(flag, reason):
+@pytest.mark.parametrize("chosen", [False, True])
+def test_other_labels_give_no_interval_but_their_agreement_and_what_is_needed(chosen):
     evidence, held_out = sample(200)
-    if flag == "partial":
-        evidence.answers[evidence.answers == 0] = -1
-    quality = estimate(replace(evidence, **{flag: np.ones(200, bool)}), held_out)
-    assert quality.micro_f1 is None
-    assert reason in quality.basis
-    assert quality.tags == [TagQuality(None, None, True)] * 3
+    evidence = replace(not_random(evidence, chosen=chosen), random=np.arange(200) < 12)
+    quality, (truth, given) = estimate(evidence, held_out), (evidence.answers.T, held_out.T >= 0.5)
+    assert (quality.micro_f1, quality.random_needed) == (None, 8) and "8 more" in quality.basis
+    tag = quality.tags[1]
+    assert (tag.precision, tag.recall, tag.has_skill, tag.is_harsh) == (None, None, True, chosen)
+    assert tag.agreed_precision == pytest.approx(precision_score(truth[1], given[1]))
+    assert tag.in_words("recall") == f"{recall_score(truth[1], given[1]):.0%} on your labels"
 
 
-def test_a_few_random_rows_among_yeses_alone_ask_for_more_random_ones():
+def test_a_keyword_that_is_left_out_is_a_no_but_other_tags_are_not():
+    evidence, held_out = sample(200, m=2)
+    truth, keyworded = evidence.answers.copy(), np.arange(200) < 150
+    evidence.answers[keyworded & (truth[:, 0] == 0), 0] = -1
+    evidence.answers[~keyworded, 0] = evidence.answers[keyworded, 1] = -1
+    keyword, other = estimate(replace(not_random(evidence), partial=keyworded), held_out).tags
+    given = held_out >= 0.5
+    assert keyword.agreed_precision == pytest.approx(
+        precision_score(truth[:150, 0], given[:150, 0])
+    )
+    assert other.agreed_precision == pytest.approx(precision_score(truth[150:, 1], given[150:, 1]))
+    assert keyword.is_harsh and not other.is_harsh
+
+
+def test_a_missing_figure_says_what_it_lacks():
+    evidence, held_out = sample(40)
+    evidence.answers[:] = np.column_stack([np.arange(40) < 2, np.ones(40), np.arange(40) < 9])
+    held_out[:, 2] = np.arange(40) < 4
+    said = [tag.in_words("precision") for tag in estimate(not_random(evidence), held_out).tags]
+    assert said[1:] == ["needs a no", "needs 1 more checked guess"]
+    assert estimate(evidence, held_out).tags[0].in_words("recall") == "needs 3 more yeses"
+
+
+def test_rare_tags_need_more_random_labels():
+    evidence, held_out = sample(39)
+    evidence.answers[:] = (np.arange(39) < 4)[:, None]
+    assert estimate(evidence, held_out).random_needed == 48
+
+
+@pytest.mark.parametrize(("unlabelled", "stands"), [(0, True), (20, True), (30, False)])
+def test_labels_of_nearly_all_images_stand_for_them(unlabelled, stands):
     evidence, held_out = sample(200)
-    random = np.arange(200) < 12
-    evidence.answers[(evidence.answers == 0) & ~random[:, None]] = -1
-    basis = estimate(replace(evidence, random=random, partial=~random), held_out).basis
-    assert "too few images were drawn at random" in basis and "at least 8 more" in basis
+    quality = estimate(not_random(evidence), held_out, unlabelled=unlabelled)
+    assert (quality.micro_f1 is not None) == stands
+
+
+def test_skipped_images_widen_the_interval_and_many_withhold_it():
+    evidence, held_out = sample(90)
+    whole, few, many = (estimate(evidence, held_out, skipped=n) for n in (0, 10, 30))
+    assert few.micro_f1.low == pytest.approx(0.9 * whole.micro_f1.low)
+    assert few.tags[0].recall.high == pytest.approx(0.1 + 0.9 * whole.tags[0].recall.high)
+    assert many.micro_f1 is None and "30 that were left blank" in many.basis
 
 
 @pytest.mark.parametrize("n", [1, 10])
@@ -105,6 +147,7 @@ def test_copies_do_not_narrow_the_intervals():
     evidence, held_out = sample(60)
     rows = np.repeat(np.arange(60), 10)
     copied = Evidence.plain(of_vectors(evidence.vectors[rows]), evidence.answers[rows], rows)
+    copied.random[:] = True
     once, tenfold = estimate(evidence, held_out), estimate(copied, held_out[rows])
     assert tenfold.micro_f1.low == pytest.approx(once.micro_f1.low)
     assert tenfold.tags[0].recall.low == pytest.approx(once.tags[0].recall.low)
@@ -132,91 +175,30 @@ def test_a_tag_unrelated_to_the_pictures_has_no_skill(partial):
     evidence.answers[:, 0] = np.arange(200) % 4 == 0
     if partial:
         evidence.answers[evidence.answers == 0] = -1
-    quality = estimate(replace(evidence, partial=np.full(200, partial)), held_out)
+    quality = estimate(not_random(evidence, partial=partial), held_out)
     assert [tag.has_skill for tag in quality.tags] == [False, True, True]
 
 
 def test_failing_on_the_hardest_images_proves_nothing():
     evidence, held_out = sample(200)
-    quality = estimate(replace(evidence, chosen=np.ones(200, bool)), np.full_like(held_out, 0.5))
+    quality = estimate(not_random(evidence, chosen=True), np.full_like(held_out, 0.5))
     assert [tag.has_skill for tag in quality.tags] == [None] * 3
 
 
+def test_a_good_tag_with_few_yeses_is_not_yet_shown_and_never_called_chance():
+    evidence, rng = sample(45, m=200)[0], np.random.default_rng(0)
+    evidence.answers[:] = (np.arange(45) < 5)[:, None]
+    scores = 1.59 * evidence.answers + rng.normal(size=(45, 200))  # An AUC of 0.87.
+    verdicts = [(tag.has_skill, tag.is_unproven) for tag in find_skills(evidence, scores)]
+    assert set(verdicts) == {(True, False), (None, True)}
+
+
 def test_a_fair_sample_is_seldom_called_unlike_the_rest():
-    rest = scored(*sample(300, seed=100))
-    assert sum(estimate(*sample(60, seed=seed), rest).micro_f1 is None for seed in range(30)) <= 3
+    rest = sample(300, seed=100)[1]
+    assert sum(estimate(*sample(60, seed=seed), rest).micro_f1 is None for seed in range(30)) <= 1
 
 
-def test_labels_from_one_part_of_the_collection_give_no_estimate_but_random_ones_among_them_do():
-    (evidence, held_out), rest = sample(150), scored(*sample(300, seed=1))
-    evidence.features.vectors[30:, 0] += 1.5
-    quality = estimate(evidence, held_out, rest)
-    assert quality.micro_f1 is None and "look unlike the rest" in quality.basis
-    assert quality.tags == [TagQuality(None, None, True)] * 3
-    quality = estimate(replace(evidence, random=np.arange(150) < 30), held_out, rest)
-    assert quality.micro_f1 and "30 images drawn at random" in quality.basis
-
-
-def test_labels_of_the_clear_cases_give_no_estimate():
-    (evidence, held_out), rest = sample(150), scored(*sample(300, seed=1))
-    quality = estimate(evidence, held_out.round(), rest)
-    assert quality.micro_f1 is None and "easier" in quality.basis
-
-
-def test_a_faint_bias_lowers_the_intervals_of_labels_that_were_not_drawn_at_random():
-    (evidence, held_out), rest = sample(60), scored(*sample(300, seed=1))
-    # The same vectors, and probabilities that are a little surer than the rest's.
-    evidence = replace(evidence, features=of_vectors(rest.vectors[:60]))
-    surer = 0.9 * held_out + 0.1 * held_out.round()
-    plain, doubted = estimate(evidence, surer), estimate(evidence, surer, rest)
-    assert (doubted.micro_f1.value, doubted.micro_f1.high) == (
-        plain.micro_f1.value,
-        plain.micro_f1.high,
-    )
-    drop = plain.micro_f1.low - doubted.micro_f1.low
-    assert drop > 0.05 and "differ a little" in doubted.basis
-    assert doubted.tags[0].recall.low == pytest.approx(plain.tags[0].recall.low - drop)
-    random = estimate(replace(evidence, random=np.ones(60, bool)), surer, rest)
-    assert random.micro_f1 == plain.micro_f1
-
-
-@pytest.mark.parametrize(("rest_folders", "by_folder"), [(range(10, 40), True), (range(10), False)])
-def test_folders_are_held_out_whole_if_the_rest_lie_in_others(rest_folders, by_folder):
-    (evidence, held_out), folders = sample(200), np.arange(200) % 10
-    rest = scored(*sample(300, seed=1), np.resize(rest_folders, 300))
-    elsewhere = sample(200, seed=2)[1]
-
-    def refit(split):
-        assert not set(folders[split[0]]) & set(folders[split[1]])
-        return elsewhere[split[1]], 0.5, elsewhere[split[1]] >= 0.5
-
-    quality = estimate(evidence, held_out, rest, folders, refit)
-    given = (elsewhere if by_folder else held_out) >= 0.5
-    assert quality.micro_f1.value == pytest.approx(
-        f1_score(evidence.answers, given, average="micro")
-    )
-    assert ("in 10 folders" in quality.basis) == by_folder
-
-
-def test_folders_that_are_classes_are_not_held_out():
-    classes = np.arange(200) % 5
-    evidence, _ = sample(200, m=5)
-    evidence = replace(evidence, answers=np.eye(5, dtype=np.int8)[classes])
-    held_out = evidence.answers.astype(float)
-    rest = scored(sample(200, m=5, seed=1)[0], held_out, "inbox")
-    assert estimate(evidence, held_out, rest, classes).micro_f1.value == 1
-
-
-def test_random_images_stand_for_a_collection_whose_other_labels_took_one_kind_away():
-    random, cuts = np.arange(200) < 100, np.full((200, 3), 0.5)
-
-    def is_counted(seed):
-        (evidence, held_out), rest = sample(200, seed=seed), scored(*sample(100, seed=seed + 1))
-        evidence.vectors[50:, 0] += 3
-        evidence = replace(evidence, random=random, chosen=~random)
-        labelled = scored(evidence, held_out)
-        kept = hold_out(evidence, labelled, cuts, rest, unlabelled_count=100, refit=None, seed=0)
-        return (kept.counted == random).all()
-
-    # A fair sample is called unlike now and then.
-    assert sum(map(is_counted, range(0, 20, 2))) >= 8
+def test_random_labels_that_are_unlike_the_collection_give_no_estimate():
+    (evidence, held_out), rest = sample(150), sample(300, seed=1)[1]
+    assert "unlike" in estimate(evidence, held_out.round(), rest).basis
+    assert "unlike" in estimate(evidence, held_out, rest, arrived=0.8).basis

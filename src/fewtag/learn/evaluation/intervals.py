@@ -1,7 +1,7 @@
 """95% intervals for figures that are counted on items whose errors are not independent.
 
 Each is Wilson's interval at an effective count, as Korn and Graubard proposed for surveys: the
-number of independent trials that would give the variance that is seen between clusters.
+number of independent trials that would give the variance that is seen between groups.
 """
 
 from collections.abc import Callable
@@ -24,8 +24,6 @@ class SampleDesign:
 
     groups: np.ndarray
     """(n,) numbers from 0, equal for copies and bursts, which count once."""
-    clusters: np.ndarray
-    """(n,) numbers from 0 that are equal where errors may go together: groups, or folders."""
     inflation: float = 1.0
     """A factor on every variance, for what varies beside the items."""
 
@@ -34,7 +32,7 @@ class SampleDesign:
         if not (total := float(trials.sum())):
             return None
         value = float(successes.sum()) / total
-        residuals = np.bincount(self.clusters, successes - value * trials)
+        residuals = np.bincount(self.groups, successes - value * trials)
         variance = (residuals @ residuals) / total**2 * self._count / max(self._count - 1, 1)
         return self._interval(value, float(variance), trials, self._count)
 
@@ -48,15 +46,15 @@ class SampleDesign:
     def jackknife(
         self, value: float, on_rows: Callable[[np.ndarray], float], trials: np.ndarray
     ) -> Interval:
-        """For any figure, by working it out on masks that each leave some clusters out."""
+        """For any figure, by working it out on masks that each leave some groups out."""
         count = min(self._count, _JACKKNIFE_BLOCKS)
-        blocks = np.unique(self.clusters, return_inverse=True)[1] % count
+        blocks = np.unique(self.groups, return_inverse=True)[1] % count
         values = [on_rows(blocks != block) for block in range(count)] if count > 1 else [value]
         return self._interval(value, float(np.var(values)) * (count - 1), trials, count)
 
     @cached_property
     def _count(self) -> int:
-        return count_groups(self.clusters)
+        return count_groups(self.groups)
 
     def _interval(
         self, value: float, variance: float, trials: np.ndarray, clusters: int

@@ -24,6 +24,14 @@ def mann_whitney(higher: np.ndarray, lower: np.ndarray) -> RankTest:
     return RankTest(auc, float(ndtr((0.5 - auc) / np.sqrt(max(variance, 1e-30)))))
 
 
+def is_below(auc: float, higher: np.ndarray, lower: np.ndarray, level: float) -> bool:
+    """Whether the scores rule out this AUC, by Hanley and McNeil's (1982) variance."""
+    shared = (len(higher) - 1) * (auc / (2 - auc) - auc**2)
+    shared += (len(lower) - 1) * (2 * auc**2 / (1 + auc) - auc**2)
+    deviation = np.sqrt((auc * (1 - auc) + shared) / (len(higher) * len(lower)))
+    return bool(ndtr((mann_whitney(higher, lower).auc - auc) / deviation) <= level)
+
+
 def group_means(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """One score for each group, since the test takes its scores to be independent."""
     members = np.unique(groups, return_inverse=True)[1]

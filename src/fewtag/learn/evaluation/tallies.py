@@ -89,4 +89,4 @@ class Comparison:
 
     @cached_property
     def _design(self) -> SampleDesign:
-        return SampleDesign(self.groups, self.groups)
+        return SampleDesign(self.groups)

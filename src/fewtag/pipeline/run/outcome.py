@@ -11,6 +11,7 @@ from fewtag.learn.evaluation.promise import Promise
 from fewtag.learn.records import Quality
 from fewtag.pipeline.drift import Drift
 from fewtag.pipeline.model import quality_from
+from fewtag.pipeline.rounds import Round
 from fewtag.store.log import Source
 
 
@@ -47,6 +48,11 @@ class RunTally:
     """What became of the files that have several, in words."""
     promise: Promise | None
 
+    @property
+    def not_yet_shown(self) -> list[str]:
+        tags = zip(self.given, self.quality.tags, strict=True)
+        return [name for name, quality in tags if quality.is_unproven]
+
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         records: dict[str, Any] = {
@@ -71,3 +77,4 @@ class Outcome(RunTally):
     imports: list[ImportReport]
     unmatched: list[Problem]
     seconds: float
+    rounds: list[Round]

@@ -179,6 +179,8 @@ def _install(workspace: Workspace, model: Model) -> None:
     basis = "No estimate: the model came from a file."
     if at_home := model.quality.micro_f1:
         basis += f" Where it was fitted, micro F1 was about {at_home.value:.0%}."
+    elif agreement := model.quality.agreement:
+        basis += f" Where it was fitted, it agreed {agreement:.0%} with its labels."
     if model.promise:
         model = replace(model, promise=model.promise.but(CHECKED_ELSEWHERE))
     write_model(

@@ -22,6 +22,7 @@ from fewtag.learn.records import Quality
 from fewtag.pipeline.drift import find_drift
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.rounds import rounds_of
 from fewtag.pipeline.run.label_intake import Intake
 from fewtag.pipeline.run.outcome import Outcome, RunTally
 from fewtag.pipeline.run.stages import Pipeline
@@ -126,6 +127,7 @@ def sum_up(
         imports=[settle_unlisted(workspace, report) for report in intake.reports],
         unmatched=_unmatched(workspace, intake),
         seconds=time.perf_counter() - started,
+        rounds=rounds_of(workspace),
     )
 
 

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from fewtag.labels.grouping import groups_of
 from fewtag.learn.records import Interval, TagQuality
+from fewtag.pipeline.rounds import in_words, rounds_of
 from fewtag.review.live.browsing import drawn_and_answered
 from fewtag.review.live.session import Session
 
@@ -21,6 +23,7 @@ class Advice(StrEnum):
     FEW = "Few answers"
     IMPRECISE = "Often wrong"
     INCOMPLETE = "Misses many"
+    UNPROVEN = "Skill not yet shown"
     NO_SKILL = "No better than chance"
     UNMEASURED = "Not measured"
     NOT_FOUND = "No example found"
@@ -44,6 +47,9 @@ class TagRow:
     no: int
     precision: Interval | None
     recall: Interval | None
+    agreed_precision: float | None
+    agreed_recall: float | None
+    lacking: str
     threshold: float | None
     own_threshold: bool
     advice: Advice
@@ -66,6 +72,9 @@ class Overview:
     """What the thresholds hold, if they were set for a precision or a recall."""
     estimate: Interval | None
     basis: str
+    agreement: float | None
+    rounds: list[dict[str, Any]]
+    last_round: list[str]
 
 
 def overview(session: Session) -> Overview:
@@ -76,7 +85,7 @@ def overview(session: Session) -> Overview:
     groups = groups_of(session.workspace, view.labels.answers.tags).by_parent()
     parents, rows = {name: parent for parent, names in groups.items() for name in names}, []
     for tag, yes, no in zip(view.tags, yeses, noes, strict=True):
-        quality, threshold = TagQuality(None, None, None), tag.threshold
+        quality, threshold = TagQuality(), tag.threshold
         if model and (column := columns.get(tag.name)) is not None:
             quality = model.quality.tags[column]
             threshold = float(model.thresholds[column]) if threshold is None else threshold
@@ -93,6 +102,9 @@ def overview(session: Session) -> Overview:
                 no=no,
                 precision=quality.precision,
                 recall=quality.recall,
+                agreed_precision=quality.agreed_precision,
+                agreed_recall=quality.agreed_recall,
+                lacking=quality.lacking,
                 threshold=threshold,
                 own_threshold=tag.threshold is not None,
                 advice=advice,
@@ -103,7 +115,7 @@ def overview(session: Session) -> Overview:
     urgency = list(Advice).index
     # Among equals, the tag with the most guesses for each answer has the most to gain.
     rows.sort(key=lambda row: (urgency(row.advice), -(row.given or 0) / (1 + row.yes + row.no)))
-    finished = len(drawn_and_answered(view))
+    finished, rounds = len(drawn_and_answered(view)), rounds_of(session.workspace)
     return Overview(
         tags=rows,
         labelled=len(values),
@@ -114,6 +126,9 @@ def overview(session: Session) -> Overview:
         promise=model.promise.statements if model and model.promise else [],
         estimate=model.quality.micro_f1 if model else None,
         basis=model.quality.basis if model else "No estimate: there are no labels.",
+        agreement=model.quality.agreement if model else None,
+        rounds=[each._asdict() for each in rounds],
+        last_round=in_words(rounds),
     )
 
 
@@ -125,8 +140,13 @@ def advise(yes: int, no: int, quality: TagQuality) -> Advice:
         return Advice.FEW
     if quality.has_skill is False:
         return Advice.NO_SKILL
-    if precision and precision.value < GOOD_RATE:
-        return Advice.IMPRECISE
-    if recall and recall.value < GOOD_RATE:
-        return Advice.INCOMPLETE
+    if quality.is_unproven:
+        return Advice.UNPROVEN
+    for advice, estimate, agreed in (
+        (Advice.IMPRECISE, precision, quality.agreed_precision),
+        (Advice.INCOMPLETE, recall, quality.agreed_recall),
+    ):
+        rate = estimate.value if estimate else None if quality.is_harsh else agreed
+        if rate is not None and rate < GOOD_RATE:
+            return advice
     return Advice.GOOD if precision and recall else Advice.UNMEASURED

@@ -145,8 +145,8 @@ class _Survey:
             is_models = layout.given_by or any(headings.is_prediction(c.title) for c in self.free)
             if not (layout.answer or is_models) and scores - {1} in ({0}, {-1}):
                 layout.answer, layout.confidence = layout.confidence, None
+        layout.random = self._take_answers([headings.RANDOM])
         if layout.answer:
-            layout.random = self._take_first(self._named([headings.RANDOM]))
             layout.partial = self._take_answers([headings.PARTIAL])
             layout.chosen = self._take_answers([headings.CHOSEN])
         layout.nothing_in_it = layout.nothing_in_it or self._take_answers(headings.NOTHING_IN_IT)

@@ -1,7 +1,7 @@
 // Writing the tags as keywords for a photo manager. What is written is always the plan on the screen.
 
 import { get, post } from "../api.js";
-import { button, count, fill, h, number, percent, tagName } from "../dom.js";
+import { button, count, fill, h, number, tagName } from "../dom.js";
 import { isWithin } from "../groups.js";
 import { sendAll } from "../saving.js";
 import { nameOf, on, referenceTo, store, tagNamed } from "../store.js";
@@ -107,7 +107,7 @@ class KeywordSheet {
     ];
   }
 
-  row(tag, added, withdrawn, precision, isLowerBound) {
+  row(tag, added, withdrawn, _value, precision) {
     const { undoing, leadsTo } = this;
     const onchange = ({ target }) => {
       const others = this.leftOut.filter((other) => (leadsTo.get(other) ?? nameOf(other)) !== tag);
@@ -123,7 +123,7 @@ class KeywordSheet {
       h("th", { scope: "row" }, h("label.check", { title: tag }, box, tagName(tag)), remark && h("small", {}, remark)),
       cell("Added", number(added)),
       cell("Withdrawn", number(withdrawn)),
-      !undoing && cell("Precision", precision == null ? "unknown" : `${isLowerBound ? "at least " : ""}${percent(precision)}`),
+      !undoing && cell("Precision", precision),
     );
   }
 }

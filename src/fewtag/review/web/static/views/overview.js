@@ -5,6 +5,7 @@ import { isGroup } from "../groups.js";
 import { focusView, pastClick } from "../keys.js";
 import { countsPlot, promiseNotice } from "../parts/decisions.js";
 import { showDownloads } from "../parts/downloads.js";
+import { roundsCard } from "../parts/rounds.js";
 import { skippedNotice } from "../parts/skipped.js";
 import { addTags, deletedBelow, drawTools, group } from "../parts/tagging.js";
 import { go, linkTo, tagLink } from "../route.js";
@@ -12,9 +13,7 @@ import { neediest, noun, on, store } from "../store.js";
 import { RANDOM_GOAL } from "./random.js";
 
 const FIRST_ROWS = 300;
-const FEWEST_RANDOM = 20;
-const NO_ESTIMATE = "Images that the model picks are no fair sample. Label 20 to 50 at random to get an estimate.";
-const rate = (interval) => interval?.value ?? 2;
+const rate = (tag, name) => tag[name]?.value ?? tag[`agreed_${name}`] ?? 2;
 
 /** Heading, what it means, and how to sort by it. The tags arrive sorted by their need. */
 const COLUMNS = [
@@ -22,8 +21,8 @@ const COLUMNS = [
   ["Tagged", "By people or by the model", (a, b) => b.given - a.given],
   ["Yes", "Answers", (a, b) => b.yes - a.yes],
   ["No", "Answers", (a, b) => b.no - a.no],
-  ["Precision", "How many of the images given the tag deserve it", (a, b) => rate(a.precision) - rate(b.precision)],
-  ["Recall", "How many of the images that deserve the tag get it", (a, b) => rate(a.recall) - rate(b.recall)],
+  ["Precision", "How many of the images given the tag deserve it", (a, b) => rate(a, "precision") - rate(b, "precision")],
+  ["Recall", "How many of the images that deserve the tag get it", (a, b) => rate(a, "recall") - rate(b, "recall")],
   ["Threshold", "The probability from which the tag is given", (a, b) => b.threshold - a.threshold],
   ["State", "Most in need of attention first", () => 0],
 ];
@@ -32,7 +31,7 @@ export function overviewView(root, _place, signal) {
   const download = button("Download", showDownloads, { key: "D", symbol: "download" });
   const title = h("div.title", {}, h("h1", {}, "Overview"), h("p.figures", {}, "How far each tag can be trusted"));
   const [cards, table, deleted] = [summary(), tagTable(), h("details.deleted")];
-  const body = h("div.body.scrolling.overview", { tabindex: -1 }, skippedNotice(signal), cards.element, promiseNotice(signal), table.element, countsPlot(signal), deleted);
+  const body = h("div.body.scrolling.overview", { tabindex: -1 }, skippedNotice(signal), cards.element, roundsCard(signal), promiseNotice(signal), table.element, countsPlot(signal), deleted);
   fill(root, h("header.bar", {}, title, download), body);
   function draw() {
     const names = store.overview.deleted;
@@ -62,11 +61,11 @@ function summary() {
   const card = (label, ...content) => h("section.card", {}, h("h2", {}, label), content);
   const element = h("div.cards", {},
     card("Collection", parts[0], single),
-    card("Estimated quality", parts[1], sample),
+    card("Quality", parts[1], sample),
     card("Needs attention next", parts[2], onward),
   );
   function draw() {
-    const { labelled, random, random_unfinished, estimate, basis } = store.overview;
+    const { labelled, random, random_unfinished, estimate, agreement, basis } = store.overview;
     const drawn = random + random_unfinished;
     const [next, { lines, copies }] = [neediest(), store.status];
     fill(parts[0],
@@ -77,8 +76,11 @@ function summary() {
     fill(parts[1],
       estimate
         ? h("p.big", {}, percent(estimate.value), h("small", {}, `micro F1, likely ${percent(estimate.low)} to ${percent(estimate.high)}`))
-        : h("p.big", {}, "Not known yet"),
-      h("p", {}, estimate || drawn >= FEWEST_RANDOM ? basis : NO_ESTIMATE),
+        : agreement != null
+          ? h("p.big", {}, percent(agreement), h("small", {}, "agreement with your labels"))
+          : h("p.big", {}, "Not known yet"),
+      h("p", {}, basis.replace("from fewtag suggest --random", "at random")),
+      estimate && agreement != null && h("p", {}, `The agreement with all your labels is ${percent(agreement)}.`),
     );
     fill(parts[2],
       h("p.big", {}, tagName(next?.name ?? "Nothing")),
@@ -134,8 +136,8 @@ function fillRow(row, tag) {
   fill(given, h("span.given", {}, tag.given == null ? "–" : number(tag.given)));
   fill(yes, number(tag.yes));
   fill(no, number(tag.no));
-  fill(precision, range(tag.precision));
-  fill(recall, range(tag.recall));
+  fill(precision, range(tag.precision, tag.agreed_precision, tag.lacking));
+  fill(recall, range(tag.recall, tag.agreed_recall, tag.lacking));
   const from = tag.threshold == null ? "–" : tag.threshold > 1 ? "never" : percent(tag.threshold);
   fill(threshold.firstChild, tag.own_threshold && icon("edit"), tag.group != null && tag.threshold === 0 ? "likeliest" : from);
   const symbol = tag.needs_attention ? "attention" : tag.advice === "Good" ? "yes" : "mixed";
@@ -143,8 +145,10 @@ function fillRow(row, tag) {
   return row;
 }
 
-function range(interval) {
-  if (!interval) return h("span.unknown", { title: "Too few fair answers to say" }, "–");
+function range(interval, agreed, lacking) {
+  if (!interval && agreed == null) return h("small.unknown", {}, `needs ${lacking}`);
+  const title = "Cross-validated. Images that are unlike your labels may fare otherwise.";
+  if (!interval) return h("span.rate", { title }, h("span", {}, percent(agreed)), h("small.unknown", {}, "on your labels"));
   const { value, low, high } = interval;
   const bounds = `likely ${percent(low)} to ${percent(high)}`;
   const bar = styled(h("span.range"), { "--value": value, "--low": low, "--high": high });
