@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.common import Dataset, load
+from benchmarks.common import SINGLE_LABEL, Dataset, load
 from fewtag.core.features import Features
 from fewtag.core.records import Tag
 from fewtag.learn.evaluation.groups import group_near_copies
@@ -70,6 +70,11 @@ class Case:
         """The default model's figures, averaged over the draws."""
         fits = (self.fit(evidence, names, **options) for evidence in labels)
         return mean([self.score(*self.tag(fit)) for fit in fits])
+
+    def normalised(self, probabilities: np.ndarray) -> np.ndarray:
+        """As `--single-label` makes them, where each image has one class."""
+        one_each = self.data.folder.name in SINGLE_LABEL
+        return probabilities / probabilities.sum(1, keepdims=True) if one_each else probabilities
 
     def score(self, probabilities: np.ndarray, given: np.ndarray) -> Figures:
         found = measure(self.test_truth.astype(np.int8), probabilities, given)
