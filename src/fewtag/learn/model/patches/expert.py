@@ -23,8 +23,6 @@ standard deviation of the best patches' scores."""
 _GREATEST_WEIGHT = 1.4
 _PEAK_SHARE, _PEAK_ITEMS = 0.02, 5
 _SALIENCES, _USUAL_WEIGHTS = (4.0, 6.5), (0.18, 0.75)
-_OWN_SHARE = 0.3
-"""A tag's own salience is noisy, so the median over all tags makes up the rest."""
 _LEAST_SPREAD = 0.5
 """Of the best patches' scores. A few images can be alike by chance."""
 _RELIABLE_YESES = 1.5
@@ -146,6 +144,6 @@ def _usual_weights(
     """
     top = max(round(_PEAK_SHARE * len(best)), _PEAK_ITEMS)
     own = np.sort(best, axis=0)[-top:].mean(0) * correlations(best, whole)
-    usual = np.median(own[reliability > 0]) if reliability.any() else 0
-    salience = _OWN_SHARE * own + (1 - _OWN_SHARE) * usual
+    # One tag's figure is noisy, so all take the median.
+    salience = np.median(own[reliability > 0]) if reliability.any() else 0
     return np.maximum(np.interp(salience, _SALIENCES, _USUAL_WEIGHTS), least)
