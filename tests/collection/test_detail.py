@@ -149,7 +149,8 @@ def test_damaged_patches_are_named_and_then_encoded_again(photos, tmp_path):
     with Collection(photos) as collection:
         collection.import_labels(tmp_path / "labels.csv")
         collection.encode()
-        with closing(sqlite3.connect(collection.workspace.patch_cache.path)) as sql, sql:
+        cache = collection.workspace.cache.blocks["patches"]
+        with closing(sqlite3.connect(cache.path)) as sql, sql:
             sql.execute("UPDATE vectors SET crc = crc + 1 WHERE rowid = 3")
         with pytest.raises(FewtagError, match="damaged"):
             collection.fit()

@@ -92,6 +92,11 @@ def test_missing_never_means_deleted(answered, photos, tmp_path):
     assert answered.status().missing == 0
 
 
+def test_an_excluded_photo_is_not_missing(answered):
+    answered.scan(exclude=["000.*"])
+    assert (answered.status().images, answered.status().missing) == (35, 0)
+
+
 def test_only_identical_pixels_share_answers(collection, photos, tmp_path):
     shutil.copy(photos / "000.png", photos / "copy.png")
     nearly = picture(0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-_NAMED = 4
+_NAMED = 8
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

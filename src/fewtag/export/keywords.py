@@ -10,7 +10,7 @@ from fewtag.core.records import TaggedItem
 from fewtag.core.tags import ancestors, clean_tag
 from fewtag.export.job import ExportJob
 from fewtag.export.results import Exported, TagChange, count_items
-from fewtag.export.withholding import UNPROVEN, withholding
+from fewtag.export.withholding import withholding
 from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.formats.xmp.embed.exiftool import find_exiftool
 from fewtag.formats.xmp.fields import key, keys, out_from_under
@@ -83,7 +83,6 @@ def write_xmp(job: ExportJob, **given: Any) -> Exported:
         items=count_items(predictions),
         sidecars=report,
         withheld=list(reasons),
-        unproven=[name for name, why in reasons.items() if why == UNPROVEN],
         reasons=reasons,
         by_tag=changes_by_tag(report, predictions.model, under),
     )

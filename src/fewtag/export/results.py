@@ -26,8 +26,6 @@ class Exported:
     sidecars: SidecarReport | None = None
     withheld: list[str] = field(default_factory=list)
     """Tags whose guesses cannot be trusted. Only people's answers for them were written."""
-    unproven: list[str] = field(default_factory=list)
-    """Those of `withheld` that came from the photos' keywords, and may just need more examples."""
     by_tag: list[TagChange] = field(default_factory=list)
     left_out: list[Problem] = field(default_factory=list)
     """Files that are in no event, such as those without a capture time."""

@@ -20,7 +20,7 @@ _LEAST_LOWER_BOUND = 0.25
 """For a precision that counts every photo whose owner left the keyword out as a mistake."""
 _NO_SKILL = "validation shows no skill"
 _NOT_YET = "their skill is not yet shown"
-UNPROVEN = "too few of their examples rank well above chance"
+_UNPROVEN = "too few of their examples rank well above chance"
 _UNFIT = "they have no labelled example, and their names say little about these pictures"
 _LOOKALIKE = "validation cannot tell them from a similar tag"
 _IMPRECISE = "too many of their guesses were wrong in validation"
@@ -78,7 +78,7 @@ def _doubt(quality: TagQuality, ranking: YesRanking | None, is_from_keywords: bo
     if quality.has_skill is False:
         return _NO_SKILL
     if is_from_keywords and not ranking.is_above_chance:
-        return UNPROVEN
+        return _UNPROVEN
     if quality.is_unproven:
         return _NOT_YET
     if ranking.lookalikes:

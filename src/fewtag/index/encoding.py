@@ -8,8 +8,8 @@ from functools import cache
 
 from fewtag.core.errors import InputError
 from fewtag.core.files import cache_folder
+from fewtag.core.garbage_collection import collector_paused
 from fewtag.core.records import Problem
-from fewtag.formats.read.bulk import collector_paused
 from fewtag.images.clips.live_photos import companions
 from fewtag.images.rendering import SAMPLE_SIZE
 from fewtag.index.codebooks import ensure_codebook

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fewtag.core.features import PATCHES, Features
+from fewtag.core.garbage_collection import collector_paused
 from fewtag.core.records import Area, Box, Item, Problem
-from fewtag.formats.read.bulk import collector_paused
 from fewtag.images.kinds import is_clip
 from fewtag.images.rendering import AS_EACH_FILE_IS, Rendering
 from fewtag.project.workspace import Workspace

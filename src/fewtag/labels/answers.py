@@ -34,7 +34,7 @@ import numpy as np
 from fewtag.core.hierarchy import is_below
 from fewtag.core.records import Answer, Box, Draw, Item, Problem
 from fewtag.labels.columns import TagColumns
-from fewtag.labels.standing import StandingRow, standing_rows
+from fewtag.labels.standing_rows import StandingRow, standing_rows
 from fewtag.learn.records import UNKNOWN
 from fewtag.project.workspace import Workspace
 from fewtag.store.log import REVIEW, Action

@@ -9,7 +9,7 @@ from fewtag.core.wording import counted
 from fewtag.formats.read.tabular.cells import NONE_OF_THE_TAGS
 from fewtag.labels.answering import Saved
 from fewtag.labels.current import CurrentLabels
-from fewtag.labels.standing import StandingRow, standing_rows
+from fewtag.labels.standing_rows import StandingRow, standing_rows
 from fewtag.project.workspace import Workspace
 from fewtag.store.history import History
 from fewtag.store.log import Listing

@@ -10,7 +10,7 @@ from fewtag.core.hierarchy import nearest_ancestor
 from fewtag.core.records import Item, Problem
 from fewtag.labels.answers import column_finder
 from fewtag.labels.imports.imported import Imported
-from fewtag.labels.standing import clipped_item
+from fewtag.labels.standing_rows import clipped_item
 from fewtag.learn.evaluation.confusion import Confusion, confusions
 from fewtag.learn.evaluation.metrics import Measures, measure
 from fewtag.learn.evaluation.tallies import Comparison, Rates, Tally

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fewtag.core.records import Problem
+from fewtag.images.find import excluder
 from fewtag.labels.answers import resolve
 from fewtag.labels.grouping import groups_of
 from fewtag.labels.ordinary import ordinary_items
@@ -72,7 +73,7 @@ def describe(workspace: Workspace) -> Status:
         empty,
         images=len(files) - len(skipped),
         encoded=sum(file.pixels is not None for file in files),
-        missing=workspace.catalogue.count_missing(),
+        missing=workspace.catalogue.count_missing(excluder(options.exclude)),
         labelled=int((answers.values != UNKNOWN).any(axis=1).sum())
         if answers.tags
         else len(ordinary_items(workspace)),

@@ -16,7 +16,7 @@ from fewtag.labels.answers import answer_at
 from fewtag.labels.current import current_labels
 from fewtag.labels.imports.reading import read_source, source_name
 from fewtag.labels.ordinary import known_rows
-from fewtag.labels.standing import clipped_item
+from fewtag.labels.standing_rows import clipped_item
 from fewtag.learn.active import selection
 from fewtag.learn.active.suspects import rank_suspects
 from fewtag.pipeline.destinations import check_destinations, writing

@@ -29,7 +29,7 @@ from fewtag.store.catalogue import Catalogue
 from fewtag.store.database import Database
 from fewtag.store.location import default_state
 from fewtag.store.log import AnswerLog
-from fewtag.store.vectors import BlobCache, FeatureCache
+from fewtag.store.vectors import FeatureCache
 from fewtag.store.vocabulary import Vocabulary
 
 
@@ -137,10 +137,6 @@ class Workspace:
     @property
     def detail(self) -> str:
         return self.extractor.detail
-
-    @property
-    def patch_cache(self) -> BlobCache | None:
-        return self.cache.blocks.get(PATCHES)
 
     @property
     def uses_names(self) -> bool:

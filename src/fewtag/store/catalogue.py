@@ -1,7 +1,7 @@
 """Which files there are, and which photo each one shows."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -172,12 +172,13 @@ class Catalogue:
         )
         return list(map(Problem._make, rows))
 
-    def count_missing(self) -> int:
-        """Photos that were once read, and of which no file is present."""
-        return self._database.query(
-            """SELECT count(*) FROM (SELECT 1 FROM files GROUP BY photo
-               HAVING NOT max(present) AND count(pixels))"""
-        )[0][0]
+    def count_missing(self, is_excluded: Callable[[str], bool]) -> int:
+        """Photos that were once read, and of which no file is present or merely excluded."""
+        rows = self._database.query(
+            """SELECT photo, path FROM files WHERE photo IN (SELECT photo FROM files
+               GROUP BY photo HAVING NOT max(present) AND count(pixels))"""
+        )
+        return len({photo for photo, _ in rows} - {x for x, path in rows if is_excluded(path)})
 
     def count_read(self) -> int:
         """Present files that have been read."""

@@ -206,7 +206,7 @@ class Follower:
         if exported.sidecars and not dry_run:
             self._at_start.update(after for _, after in exported.sidecars.rewritten)
             self._watcher.ignore(change.sidecar for change in exported.sidecars.changes)
-        return exported if files is None else replace(exported, withheld=[], unproven=[])
+        return exported if files is None else replace(exported, withheld=[])
 
     def _was_there_at_start(self, path: str) -> bool:
         """Nothing shows that a copy is finished: an upload can close its file and resume later."""

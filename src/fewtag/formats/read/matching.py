@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
+from fewtag.core.garbage_collection import collector_paused
 from fewtag.core.records import LabelRow, Problem
-from fewtag.formats.read.bulk import collector_paused
 from fewtag.formats.read.paths import ABSOLUTE, OUTSIDE, PathFit, PathIndex, path_key, spelling
 
 # Label Studio puts a random prefix before a name, and Roboflow a digest after it.

@@ -1,6 +1,6 @@
 """Errors in label files: a bad row is listed and skipped, and a bad file is refused."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,8 +28,3 @@ def quoted(value: object) -> str:
     """A user's value for a message: on one line, and short."""
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
-
-
-def listed(words: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from fewtag.core.errors import InputError
+from fewtag.core.garbage_collection import collector_paused
 from fewtag.core.records import FoundFile
 from fewtag.core.sites import site_of
-from fewtag.formats.read.bulk import collector_paused
 from fewtag.images.find import excluder
 from fewtag.images.kinds import is_clip
 from fewtag.images.zones import Shift, parse_clock, parse_zone

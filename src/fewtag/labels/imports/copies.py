@@ -6,7 +6,7 @@ from itertools import product
 from fewtag.core.records import Problem
 from fewtag.labels.answers import AnswerTable, Conflict
 from fewtag.labels.imports.sources import short_name
-from fewtag.labels.standing import standing_rows
+from fewtag.labels.standing_rows import standing_rows
 from fewtag.project.workspace import Workspace
 from fewtag.store.log import Listing
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fewtag.core.records import LabelSet, Problem, Tag
-from fewtag.formats.read.refusals import listed
+from fewtag.core.wording import listed
 from fewtag.labels import grouping
 from fewtag.labels.imports import row_photos, tag_names
 from fewtag.labels.imports.imported import Imported

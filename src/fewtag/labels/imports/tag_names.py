@@ -7,10 +7,11 @@ from dataclasses import replace
 from fewtag.core.hierarchy import with_ancestors
 from fewtag.core.records import LabelRow
 from fewtag.core.tags import LEVEL_SEPARATOR, ancestors, leaf, tag_key
-from fewtag.formats.read.refusals import listed, quoted
+from fewtag.core.wording import listed
+from fewtag.formats.read.refusals import quoted
 from fewtag.labels.imports.imported import Imported
 from fewtag.labels.imports.sources import FOLDERS, KEYWORDS
-from fewtag.labels.standing import standing_rows
+from fewtag.labels.standing_rows import standing_rows
 from fewtag.project.workspace import Workspace
 
 

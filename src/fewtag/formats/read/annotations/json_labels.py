@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import Box, LabelRow
+from fewtag.core.wording import listed
 from fewtag.formats.read.annotations import json_images, label_studio, label_studio_rows
 from fewtag.formats.read.annotations.coco import is_coco, read_coco
 from fewtag.formats.read.annotations.json_values import (
@@ -21,7 +22,7 @@ from fewtag.formats.read.annotations.objects import is_a_guess
 from fewtag.formats.read.boxes import box_from_corners, stated_size
 from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.options import ReadOptions
-from fewtag.formats.read.refusals import RowError, listed, quoted
+from fewtag.formats.read.refusals import RowError, quoted
 from fewtag.formats.read.tabular import headings
 from fewtag.formats.read.tabular.cells import (
     ANSWER_WORDS,

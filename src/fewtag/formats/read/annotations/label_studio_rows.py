@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from fewtag.core.errors import InputError
+from fewtag.core.wording import listed
 from fewtag.formats.read.annotations.json_values import Record
 from fewtag.formats.read.annotations.label_studio import GIVEN
 from fewtag.formats.read.options import columns_flag
-from fewtag.formats.read.refusals import MissingColumnError, listed, quoted
+from fewtag.formats.read.refusals import MissingColumnError, quoted
 from fewtag.formats.read.tabular import headings
 from fewtag.formats.read.tabular.cells import ANSWER_WORDS
 

@@ -6,8 +6,9 @@ from functools import cache
 
 from fewtag.core.records import LabelRow, LabelSet
 from fewtag.core.tags import LEVEL_SEPARATOR, tag_key
+from fewtag.core.wording import listed
 from fewtag.formats.read.builder import LabelSetBuilder
-from fewtag.formats.read.refusals import listed, quoted
+from fewtag.formats.read.refusals import quoted
 from fewtag.formats.read.tabular.cells import NONE_OF_THE_TAGS
 from fewtag.images.masks import IMAGE_FOLDERS
 

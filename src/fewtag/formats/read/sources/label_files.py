@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from fewtag.core.errors import InputError
+from fewtag.core.garbage_collection import collector_paused
 from fewtag.core.records import LabelSet
 from fewtag.formats.read.annotations import camtrap, ecotaxa, wildlife_insights, yolo
 from fewtag.formats.read.annotations.apascal import is_apascal, read_apascal
@@ -17,7 +18,6 @@ from fewtag.formats.read.annotations.json_values import is_json
 from fewtag.formats.read.annotations.label_studio_rows import is_summary
 from fewtag.formats.read.annotations.voc import add_voc_files, parse_voc
 from fewtag.formats.read.builder import LabelSetBuilder
-from fewtag.formats.read.bulk import collector_paused
 from fewtag.formats.read.options import ColumnRoles, ReadOptions, parse_roles
 from fewtag.formats.read.refusals import naming
 from fewtag.formats.read.sources.captions import read_captions

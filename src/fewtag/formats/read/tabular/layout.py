@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from fewtag.core.wording import listed
 from fewtag.formats.read.options import columns_flag
-from fewtag.formats.read.refusals import listed, quoted
+from fewtag.formats.read.refusals import quoted
 from fewtag.formats.read.tabular.columns import Column
 
 
