@@ -241,6 +241,18 @@ def test_a_tag_whose_precision_is_poor_is_not_guessed(collection, precision, bou
     assert [x.precision for x in done.by_tag if x.tag == "colour|red"] == [precision]
 
 
+def test_a_withheld_parent_gets_a_reason_only_when_it_is_withdrawn(collection):
+    predictions = collection.pipeline.predictions()
+    model = predictions.model
+    tags = [TagQuality(has_skill=name != "colour") for name in model.names]
+    model = replace(model, quality=replace(model.quality, tags=tags))
+    predictions = Predictions(model, predictions.labels)
+    job = ExportJob(collection.workspace, predictions, collection.folder, dry_run=False)
+    assert write_xmp(job).withheld == []
+    write_xmp(job, include=["colour"])
+    assert write_xmp(job).withheld == ["colour"]
+
+
 def test_an_answer_written_to_a_duplicate_stays_a_label(collection, archive):
     save(archive, 0, name="duplicate.jpg")
     collection.scan()

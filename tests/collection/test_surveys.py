@@ -8,6 +8,7 @@ import pytest
 
 from fewtag import Box, Collection, InputError
 from fewtag.core.records import GivenTag, TaggedItem
+from fewtag.export.registry import FORMATS
 from fewtag.export.runner import run_export
 from fewtag.formats.read.sources.label_files import read_labels
 from fewtag.formats.write.megadetector import kind_of, write_megadetector
@@ -259,6 +260,23 @@ def test_timelapse_keeps_every_detection_and_does_not_warn(tmp_path):
 def test_people_and_vehicles_are_no_animals():
     tags = ["People", "human|Ana", "hikers", "Car", "vehicle|quad", "carp", "bird|heron"]
     assert list(map(kind_of, tags)) == ["human"] * 3 + ["vehicle"] * 2 + ["animal"] * 2
+
+
+@pytest.mark.parametrize("is_renamed_first", [False, True])
+def test_an_excluded_tag_stays_out_of_every_format_under_a_new_name(
+    traps, tmp_path, is_renamed_first
+):
+    with Collection(traps, jobs=1) as survey:
+        if is_renamed_first:
+            survey.rename_tag("red", "Lynx")
+        survey.export("csv", tmp_path / "first.csv", exclude_tags=["red"])
+        if not is_renamed_first:
+            survey.rename_tag("red", "Lynx")
+        for format in FORMATS.keys() - {"xmp"}:
+            (folder := tmp_path / format).mkdir()
+            survey.export(format, folder / "out")
+            written = b"".join(x.read_bytes() for x in folder.rglob("*") if x.is_file())
+            assert b"green" in written and b"Lynx" not in written, format
 
 
 @pytest.mark.parametrize("cause", ["precision", "threshold", "excluded"])

@@ -25,8 +25,11 @@ class ExportJob(NamedTuple):
 
     @property
     def tags(self) -> list[str]:
-        """The model's tags, without the excluded ones and those below them."""
-        excluded = set(map(tag_key, self.exclude_tags))
+        """The model's tags, without the excluded ones, by any former name, and those below them."""
+        vocabulary = self.workspace.vocabulary
+        ids = set(map(vocabulary.find, self.exclude_tags))
+        present = [tag.name for tag in vocabulary.active() if tag.id in ids]
+        excluded = set(map(tag_key, [*self.exclude_tags, *present]))
         keys = {name: tag_key(name) for name in self.predictions.model.names}
         return [name for name, key in keys.items() if excluded.isdisjoint([key, *ancestors(key)])]
 

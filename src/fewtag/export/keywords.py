@@ -49,7 +49,7 @@ def check_xmp(workspace: Workspace, output: None, **given: Any) -> None:
 
 def write_xmp(job: ExportJob, **given: Any) -> Exported:
     workspace, predictions, options = job.workspace, job.predictions, KeywordOptions(**given)
-    allowed = withholding(workspace, predictions, options.include, options.exclude_tags)
+    allowed = withholding(job, options.include)
     ledger, under = GuessLedger(workspace, job.files), options.under or ""
     if under and not job.dry_run:
         ledger.add_parent(under)
@@ -75,16 +75,19 @@ def write_xmp(job: ExportJob, **given: Any) -> Exported:
     workspace.require_folder()
     if not job.dry_run:
         _record(workspace, ledger, report, answered)
-    # A parent such as "Animals" reaches the files in its children's keywords all the same.
+    # A parent such as "Animals" reaches the files in its children's keywords all the same, so it
+    # needs a reason only when keywords of its own are withdrawn.
+    by_tag = changes_by_tag(report, predictions.model, under)
     written = set(predictions.model.names).difference(allowed.reasons, allowed.excluded)
     parents = {parent for name in written for parent in ancestors(name)}
+    parents.difference_update(change.tag for change in by_tag if change.withdrawn)
     reasons = {name: why for name, why in allowed.reasons.items() if name not in parents}
     return Exported(
         items=count_items(predictions),
         sidecars=report,
         withheld=list(reasons),
         reasons=reasons,
-        by_tag=changes_by_tag(report, predictions.model, under),
+        by_tag=by_tag,
     )
 
 

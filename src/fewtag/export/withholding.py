@@ -8,12 +8,12 @@ import numpy as np
 from fewtag.core.errors import InputError
 from fewtag.core.hierarchy import is_below
 from fewtag.core.records import GivenTag, TaggedItem
-from fewtag.core.tags import ancestors, tag_key
+from fewtag.core.tags import ancestors
+from fewtag.export.job import ExportJob
 from fewtag.labels.imports.keywords import KEYWORDS
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.records import TagQuality
 from fewtag.pipeline.predicting import Predictions
-from fewtag.project.workspace import Workspace
 
 _LEAST_PRECISION = 0.5
 _LEAST_LOWER_BOUND = 0.25
@@ -47,19 +47,15 @@ class Withholding:
             yield item._replace(tags=tuple(tag for tag in kept if tag.name not in self.excluded))
 
 
-def withholding(
-    workspace: Workspace, predictions: Predictions, include: Sequence[str], exclude: Sequence[str]
-) -> Withholding:
-    """`include` overrides validation for a tag, and `exclude` leaves out a whole branch."""
+def withholding(job: ExportJob, include: Sequence[str]) -> Withholding:
+    """`include` overrides validation for a tag."""
+    workspace, predictions = job.workspace, job.predictions
     model, vocabulary = predictions.model, workspace.vocabulary
-    for name in (*include, *exclude):
+    for name in (*include, *job.exclude_tags):
         if vocabulary.find(name) is None:
             raise InputError(f"there is no tag '{name}'")
-    wanted, unwanted = ({vocabulary.find(name) for name in names} for names in (include, exclude))
-    ids = {tag.name: tag.id for tag in vocabulary.active()}
-    roots = {*map(tag_key, exclude), *(tag_key(name) for name in ids if ids[name] in unwanted)}
-    excluded = {n for n in model.names if roots.intersection(map(tag_key, [n, *ancestors(n)]))}
-    settled = excluded.union(name for name in ids if ids[name] in wanted)
+    wanted, excluded = set(map(vocabulary.find, include)), set(model.names).difference(job.tags)
+    settled = excluded.union(tag.name for tag in vocabulary.active() if tag.id in wanted)
     met = set(_met_in_photos(predictions))
     if workspace.options.fixed_model and not model.rankings:
         met.clear()  # A model file that is older than the rankings.
