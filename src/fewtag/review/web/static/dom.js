@@ -59,7 +59,7 @@ const ICONS = {
 };
 
 /** An element of SVG. */
-export export function vector(name, attributes) {
+export function vector(name, attributes) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", name);
   for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
   return element;
