@@ -314,12 +314,13 @@ def test_only_pictures_that_a_file_leaves_out_count_as_unlisted(cli, photos, tmp
 def test_an_import_counts_the_unlisted_only_when_it_knows_them(collection, photos, monkeypatch):
     notes = []
     monkeypatch.setattr(collection.workspace.progress, "note", notes.append)
-    run(collection, {"000.png": ["cat"], "001.png": ["dog"]})
+    others = {"001.png": ["dog"], "002.png": ["(none)"]}
+    run(collection, {"000.png": ["cat"], **others})
     (photos / "000.png").rename(photos / "new.png")
-    run(collection, {"new.png": ["cat"], "001.png": ["dog"]})
+    run(collection, {"new.png": ["cat"], **others})
     run(collection, {"new.png": ["cat"]})
     said = [note for note in notes if "No longer listed" in note]
-    assert said == ["No longer listed in (table), and keeping their answers: 1."]
+    assert said == ["No longer listed in (table), and keeping their answers: 2."]
 
 
 def test_the_row_of_a_renamed_photo_still_reaches_it(collection, take, photos):

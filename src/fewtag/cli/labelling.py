@@ -28,7 +28,7 @@ def suggest(call: Call, folder: Folder) -> None:
         say(f"Every image is labelled, or a copy of one that is; {output} is empty.")
         return
     drawn = sum(pick.random for pick in picks)
-    say(f"Wrote {count(len(picks), 'image')} to {output}; {drawn:,} are drawn at random.", "bold")
+    say(f"Wrote {count(len(picks), 'image')} to {output}, {drawn:,} drawn at random.", "bold")
     say("Fill in each one's tags, joined by ';', or (none). Then run:")
     say(f"  {command_line('tag', folder, labels=[output], **how, state=request.state)}")
 

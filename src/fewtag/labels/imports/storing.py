@@ -188,10 +188,12 @@ def _store(workspace: Workspace, imported: Imported, run: _Run) -> ImportReport:
     new = set(ids.values()) - known
     new_tags = [x.name for x in vocabulary.active() if x.id in new]
     known |= new
-    named, answered = {row.path for row in labels.rows}, {x.named for x in earlier if x.answers}
+    named = {row.path for row in labels.rows}
+    answered = {x.named for x in earlier if x.answers or x.denied is not None}
     blank = [row for row in labels.blanks if row.box or row.path not in named]
     unlisted = answered - named - {row.path for row in labels.blanks} - {""}
-    advice = _guesses_that_stand(workspace, labels, own, run.has_model) if is_file else []
+    advises = is_file and labels.rows
+    advice = _guesses_that_stand(workspace, labels, own, run.has_model) if advises else []
     return ImportReport(
         source,
         labels.reading,
