@@ -176,9 +176,10 @@ def test_a_blank_question_leaves_its_group_alone(read):
     [
         ("path,fox,deer\na.jpg,1,0\nb.jpg,0,1\nc.jpg,0.98,1e-09\n", "hold probabilities"),
         ("site,event,start,end,files,tag,given_by\nn,1,,,3,fox,person\n", "names no images"),
+        ("folder,tag,images,count,low,high\nnorth,fox,18,6.2,5,8\n", "counts names no images"),
     ],
 )
-def test_scores_and_events_are_no_labels(read, content, cause):
+def test_scores_events_and_counts_are_no_labels(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
 

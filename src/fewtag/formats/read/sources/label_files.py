@@ -29,7 +29,10 @@ from fewtag.formats.read.text import decode_text, read_bytes
 from fewtag.formats.xml import parse_xml
 
 _XML = re.compile(r"\s*<(\?xml|!|annotation)")
-_EVENT_HEADINGS = {"event", "start", "end", "files", "tag"}
+_TABLES_OF_TOTALS = {
+    "events": {"event", "start", "end", "files", "tag"},
+    "counts": {"folder", "tag", "images", "count", "low", "high"},
+}
 _FILES_OF_A_FOLDER = (
     *(camtrap.OBSERVATIONS, "metadata.jsonl", "metadata.csv", "annotations.xml"),
     *("annotations.json", "labels.json", "result.json", "_annotations.coco.json", "images.csv"),
@@ -140,14 +143,14 @@ class _Reading:
     def read_sheets(self, sheets: list[Sheet], folder: Path | None) -> None:
         """A tool's own table, unless the user says what its columns are."""
         builder, options, first = self.builder, self.options, sheets[0]
+        headings = set(map(heading, first.header.cells))
+        totals = [kind for kind, its in _TABLES_OF_TOTALS.items() if its <= headings]
         if is_summary(first.header.cells):
             titles = first.header.cells
             rows = [(first.place(n), dict(zip(titles, x, strict=False))) for n, x in first.rows()]
             read_summary(rows, builder, options)
-        elif (
-            set(map(heading, first.header.cells)) >= _EVENT_HEADINGS and "path" not in options.roles
-        ):
-            raise InputError("a table of events names no images, so it labels none")
+        elif totals and "path" not in options.roles:
+            raise InputError(f"a table of {totals[0]} names no images, so it labels none")
         elif ecotaxa.is_ecotaxa(first):
             ecotaxa.read_ecotaxa(first, builder, options)
         elif "tags" in options.roles:
