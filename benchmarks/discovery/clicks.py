@@ -48,7 +48,9 @@ class Task:
                 find = photos.workspace.catalogue.find
                 if answers:
                     by_item = {Item(find(path)): its for path, its in answers.items()}
-                    save_answers(photos.workspace, by_item, draw=draw)
+                    summary = load_summary(photos.workspace, photos.pipeline.table)
+                    partial = draw == Draw.CHOSEN and summary.vectors.narrowness > 0.5
+                    save_answers(photos.workspace, by_item, draw=draw, partial=partial)
                 given = {x.path: {tag.name for tag in x.tags} for x in photos.predict()}
         tables = [[[t in x[p] for t in self.tags] for p in self.test] for x in (self.truth, given)]
         return 100 * f1_score(*tables, average="micro")

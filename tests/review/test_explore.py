@@ -1,8 +1,11 @@
 import shutil
 
+import pytest
 from playwright.sync_api import expect
 
+from fewtag import Collection
 from fewtag.learn.discovery import naming
+from fewtag.learn.model.linear.summary import VectorSummary
 from tests.review.serving import served, shows, wait_for
 from tests.review.using import is_uncovered, press_and_save, stored, tiles, toast
 from tests.support import COLOURS, picture
@@ -166,5 +169,19 @@ def test_new_images_wait_for_a_click_and_named_tags_can_become_classes(page, api
     api.save({ids["000.png"]: {"red": True}, ids["001.png"]: {"green": True}})
     page.get_by_role("button", name="One class each").click()
     page.get_by_role("button", name="Make one group").click()
-    expect(page.get_by_text("Guesses are generous")).to_be_hidden()
+    expect(page.get_by_text("Guesses are rough")).to_be_hidden()
     assert api.tag("red")["group"] == ""
+
+
+@pytest.mark.parametrize(("narrowness", "partial"), [(0, False), (1, True)])
+def test_among_pictures_of_one_kind_a_named_cluster_counts_against_other_tags(
+    api, photos, monkeypatch, narrowness, partial
+):
+    monkeypatch.setattr(VectorSummary, "narrowness", narrowness)
+    ids = api.ids()
+    api.post("explore/clusters", n=3)
+    api.save({ids["000.png"]: {"red": True}}, occasion="cluster")
+    api.save({ids["001.png"]: {"green": True}})
+    with Collection(photos) as collection:
+        found = {(x.tag, x.value, x.partial) for x in collection.labels()}
+    assert found == {("red", 1, partial), ("green", 1, False)}

@@ -38,6 +38,7 @@ def save_answers(
     answers: Answers,
     *,
     draw: Draw = Draw.UNKNOWN,
+    partial: bool = False,
     prefix: str = "",
     token: str | None = None,
     new_tags: Sequence[str] | None = None,
@@ -49,7 +50,8 @@ def save_answers(
     Saving a `token` again changes nothing. `new_tags` join the vocabulary until the save is undone,
     and answers to other tags that are not in use are left out. Without them, any tag that is new
     joins for good. Answers `given_at` an earlier time give way to those that were given since.
-    `pointers` show where a yes is, in shares of the whole photo.
+    `pointers` show where a yes is, in shares of the whole photo. If they are `partial`, the answers
+    are yeses alone, and a tag that they leave out is more often a no.
     """
     vocabulary, history = workspace.vocabulary, History(workspace.database)
     names = list(dict.fromkeys(name for tags in answers.values() for name in tags))
@@ -85,7 +87,7 @@ def save_answers(
         if implying := _clear_what_implies(workspace, stored):
             remarks.append(f"Cleared too, as it implied the answer: {listed(implying)}.")
         listings = [
-            Listing(item, its, draw=draw, pointers=pointed.get(item, {}))
+            Listing(item, its, draw=draw, partial=partial, pointers=pointed.get(item, {}))
             for item, its in stored.items()
         ]
         action = workspace.log.record_review(listings, token=token, note=note)

@@ -13,12 +13,13 @@ from fewtag.pipeline.evidence import shares
 from fewtag.project.workspace import Workspace
 from fewtag.review.live.cards import checked_area
 
-Occasion = Literal["chosen", "random", "second look", "normal"]
+Occasion = Literal["chosen", "random", "second look", "normal", "cluster"]
 """How the images were picked. A second look settles a likely mistake. Normal is `(none)`."""
 
 SECOND_LOOK = "Second look at "
 _PREFIXES = {
     "chosen": "",
+    "cluster": "",
     "random": "At random, ",
     "second look": SECOND_LOOK,
     "normal": "Normal: ",
@@ -36,8 +37,13 @@ def save(
     new_tags: Sequence[str],
     tag_ids: Mapping[str, int],
     given_at: float,
+    is_narrow: bool = False,
 ) -> Saved:
-    """`tag_ids` says which tag each name stood for when the answers were given."""
+    """`tag_ids` says which tag each name stood for when the answers were given.
+
+    Among pictures all of one kind, names cannot tell where a tag ends. So there the other named
+    clusters count a little against it.
+    """
     if not (answers if occasion == "normal" else any(answers.values())):
         raise InputError("there are no answers to save")
     if not all(workspace.catalogue.size_of(item.photo) for item in answers):
@@ -54,6 +60,7 @@ def save(
             workspace,
             {item: {now.get(x, x): its[x] for x in its} for item, its in answers.items()},
             draw=Draw.RANDOM if occasion == "random" else Draw.CHOSEN,
+            partial=occasion == "cluster" and is_narrow,
             prefix=_PREFIXES[occasion],
             token=token,
             new_tags=new_tags,

@@ -153,6 +153,8 @@ def answering(session: Session) -> APIRouter:
         given = {parse_id(id): tags for id, tags in save.answers.items()}
         pointers = {parse_id(id): areas for id, areas in save.pointers.items()}
         details = save.model_dump(include={"token", "new_tags", "tag_ids", "given_at"})
+        summary = session.snapshot.index.summary
+        details["is_narrow"] = bool(summary and summary.vectors.narrowness > 0.5)
         return answers.save(workspace, given, pointers, save.occasion, **details)._asdict()
 
     @router.get("/history")

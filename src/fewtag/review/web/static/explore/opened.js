@@ -179,7 +179,7 @@ export class OpenedCluster {
     if (!this.yeses.length) return toast("Every picture shown is left out, so there is nothing to save.");
     this.changedAt = Infinity;
     const tags = Object.fromEntries(names.map((name) => [name, true]));
-    const saved = save(Object.fromEntries(this.yeses.map((id) => [id, tags])), { typed: names });
+    const saved = save(Object.fromEntries(this.yeses.map((id) => [id, tags])), { occasion: "cluster", typed: names });
     back();
     await saved;
   }

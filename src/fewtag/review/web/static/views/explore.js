@@ -59,7 +59,7 @@ function invitation() {
 /** Naming gives only yeses, from which the model cannot tell where a tag ends. */
 function advice(signal) {
   const oneEach = button("One class each…", () => group(""));
-  const text = "Guesses are generous until a tag has some noes. Open the tag and correct a page.";
+  const text = "Guesses are rough until a tag has some noes. Open the tag and correct a page.";
   const ask = h("span", {}, " Or, if no picture can have two of your tags, say so.");
   const element = h("section.invitation", {}, h("p", {}, text, ask), h("div.actions", {}, oneEach));
   function draw() {
