@@ -34,7 +34,6 @@ class BuiltInEncoder(Encoder):
     published: ClassVar[Published]
     pixels: Pixels
     transformers_class: ClassVar[str]
-    torch_options: ClassVar[dict[str, Any]] = {}
     kinds: Mapping[str, BlockKind] = {
         **Encoder.kinds,
         PATCHES: PatchKind(),
@@ -97,7 +96,7 @@ class BuiltInEncoder(Encoder):
                 batch = torch.from_numpy(np.stack(prepared[start : start + GPU_BATCH]))
                 values = (batch.to(self.device) / 255 - mean) / std
                 values = values.permute(0, 3, 1, 2).to(model.dtype)
-                output = model(pixel_values=values, output_hidden_states=True, **self.torch_options)
+                output = model(pixel_values=values, output_hidden_states=True)
                 vectors.append(self.torch_vectors(output))
                 cells = [x[:, -(self.pixels.grid**2) :] for x in middle(output.hidden_states)]
                 layers.append(torch_statistics(cells))
@@ -119,8 +118,11 @@ class BuiltInEncoder(Encoder):
     def torch_vectors(self, output: Any) -> Any:
         """The graph's vectors, from the output of the transformers model."""
 
+    def adjust_torch_model(self, model: Any) -> None:
+        """Make the transformers model do what the graph does at this size."""
+
     def _image_tower(self, name: str, build: Callable[..., list[str]], **options: Any) -> Tower:
-        name, pixels = f"{name}-{self.side}" if self.is_quick else name, self.pixels
+        name, pixels = f"{name}-quick" if self.is_quick else name, self.pixels
         return Tower(name, partial(build, pixels=pixels), lambda _: pixels.samples(), **options)
 
     @cached_property
@@ -133,9 +135,10 @@ class BuiltInEncoder(Encoder):
 
     @cached_property
     def _torch_model(self) -> Any:
-        return load_model(
-            self.transformers_class, self._weights.folder, self.device, not self.exact
-        )[0]
+        folder = self._weights.folder
+        model, _ = load_model(self.transformers_class, folder, self.device, not self.exact)
+        self.adjust_torch_model(model)
+        return model
 
 
 def _features(vectors: np.ndarray, layers: np.ndarray, patches: Sequence[Patches]) -> Features:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from PIL.Image import Resampling
@@ -76,7 +76,7 @@ def _build_image(
     merger = Merger(graph, pixels.grid**2, merged) if merged else None
     x = pixels.embed(graph, weights.layer("vision_model.embeddings.patch_embedding"))
     positions = weights["vision_model.embeddings.position_embedding.weight"]
-    states = [graph.op("Add", x, pixels.positions(graph, positions))]
+    states = [graph.op("Add", x, positions[_central_cells(pixels.grid)])]
     sizes: list[str | None] = [None]
     depth = weights.count_layers("vision_model.encoder.layers")
     for index in range(depth):
@@ -96,6 +96,15 @@ def _build_image(
     chosen = middle(list(zip(states, sizes, strict=True)))
     layers = add_statistics(graph, chosen, pixels.grid**2, positions.shape[1])
     return [vector, pick(graph, tokens, merger.owners(-1)) if merger else tokens, layers]
+
+
+def _central_cells(grid: int) -> np.ndarray:
+    """The learned positions that a smaller grid takes.
+
+    They keep the spacing that the model was trained on. Resampled ones lose 6 to 8 mAP on plankton.
+    """
+    cells, start = np.arange(PIXELS.grid**2).reshape(PIXELS.grid, -1), (PIXELS.grid - grid) // 2
+    return cells[start : start + grid, start : start + grid].ravel()
 
 
 def _token_projection(weights: Weights) -> Affine:
@@ -176,11 +185,14 @@ class Siglip2Encoder(BuiltInEncoder):
     pixels = PIXELS
     transformers_class = "SiglipVisionModel"
     reads_text = True
-    torch_options: ClassVar[dict[str, Any]] = {"interpolate_pos_encoding": True}
 
     @property
     def tower(self) -> Tower:
         return self._image_tower("siglip2", _build_image)
+
+    def adjust_torch_model(self, model: Any) -> None:
+        embeddings = getattr(model, "vision_model", model).embeddings
+        embeddings.position_ids = embeddings.position_ids[:, _central_cells(self.pixels.grid)]
 
     def torch_vectors(self, output: Any) -> Any:
         return output.pooler_output
