@@ -336,12 +336,22 @@ def test_without_capture_times_only_copies_share_a_tile(photos, use_encoder):
     assert found == [["x-white.png"], ["x-yellow copy.jpg", "x-yellow.png"]]
 
 
-def test_every_format_can_be_downloaded(api, tmp_path):
+@pytest.fixture
+def one_capture_time(photos):
+    """Named before `api`. With no time at all, there would be no event to download."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.DateTime] = "2024:05:06 22:00:00"
+    picture(0).save(photos / name_of(0), exif=exif)
+
+
+def test_every_format_can_be_downloaded(one_capture_time, api, tmp_path):
     coco = pytest.importorskip("pycocotools.coco")
     api.save({id: {"red": shows(path, "red")} for path, id in list(api.ids().items())[:30]})
-    offers = {offer["format"] for offer in api.get("downloads")}
-    assert offers >= FORMATS.keys() - {XMP}
-    replies = {format: api.http.get(f"download/{format}") for format in offers - {"camtrap-dp"}}
+    offers = {offer["format"]: offer["in_place"] for offer in api.get("downloads")}
+    assert offers.keys() >= FORMATS.keys() - {XMP}
+    assert [format for format, in_place in offers.items() if in_place] == ["folders"]
+    downloads = offers.keys() - {"camtrap-dp", "folders"}
+    replies = {format: api.http.get(f"download/{format}") for format in downloads}
     assert {format: x.text for format, x in replies.items() if x.status_code != 200} == {}
     assert "no capture time" in replies["events"].headers["fewtag-notes"]
     assert len(replies["suggestions"].text.splitlines()) == 51
