@@ -24,7 +24,7 @@ def quality_lines(quality: "Quality", rounds: list["Round"]) -> Iterator[tuple[s
     for number, sentence in enumerate(in_words(rounds)):
         yield "" if number else "Round", sentence
     if len(figures := [f"{x.agreement:.0%}" for x in rounds if x.agreement is not None]) > 1:
-        yield "", f"Agreement in the last rounds: {', '.join(figures[-6:])}."
+        yield "", f"Agreement by round: {', '.join(figures[-6:])}. Labelling hard images lowers it."
 
 
 def quality_json(quality: "Quality | None", rounds: list["Round"]) -> dict[str, Any]:

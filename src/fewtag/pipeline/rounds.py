@@ -47,7 +47,7 @@ def in_words(rounds: list[Round]) -> list[str]:
         sentences.append(f"The last {cause} changed the tags of {images} ({last.changed:.0%}).")
     news = f"New tags: {listed(last.new_tags)}." if last.new_tags else "No new tag turned up."
     if last.seen_once:
-        news += f" With {counted(last.seen_once, 'tag')} seen only once, more may."
+        news += f" {counted(last.seen_once, 'tag has', 'tags have')} one yes, so more may turn up."
     return [*sentences, news]
 
 

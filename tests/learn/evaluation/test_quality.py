@@ -58,7 +58,7 @@ def test_intervals_cover_the_truth():
         quality = estimate(*sample(100, m=1, seed=seed))
         found = quality.micro_f1, quality.tags[0].precision, quality.tags[0].recall
         covered.append([i.low <= value <= i.high for i, value in zip(found, true, strict=True)])
-        assert quality.micro_f1.high - quality.micro_f1.low < 0.4 * 1.3**0.5  # Folds widen it.
+        assert quality.micro_f1.high - quality.micro_f1.low < 0.5
     assert np.mean(covered, axis=0).min() >= 0.9
 
 

@@ -1,6 +1,6 @@
 """95% intervals for figures that are counted on items whose errors are not independent.
 
-Each is Wilson's interval at an effective count, as Korn and Graubard proposed for surveys: the
+Each is Clopper and Pearson's at an effective count, as Korn and Graubard proposed for surveys: the
 number of independent trials that would give the variance that is seen between groups.
 """
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import betaincinv, ndtri, stdtrit
 
 from fewtag.learn.records import Interval
 
@@ -67,17 +67,16 @@ class SampleDesign:
         if variance > 1e-12:
             t = float(stdtrit(clusters - 1, _UPPER))
             count = min(value * (1 - value) / variance * (_Z / t) ** 2, most)
-        return _wilson(value, max(count / self.inflation, 1e-9))
+        return _clopper_pearson(value, max(count / self.inflation, 1e-9))
 
 
 def count_groups(groups: np.ndarray) -> int:
     return int(np.count_nonzero(np.bincount(groups)))
 
 
-def _wilson(share: float, count: float) -> Interval:
-    """The Wilson score interval. scipy's takes whole counts, and effective counts are not."""
-    pull = _Z**2 / count
-    centre = (share + pull / 2) / (1 + pull)
-    reach = float(np.sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull))
-    low, high = max(centre - reach, 0.0), min(centre + reach, 1.0)
-    return Interval(share, min(low, share), max(high, share))
+def _clopper_pearson(share: float, count: float) -> Interval:
+    """scipy's takes whole counts, and effective counts are not."""
+    hits, misses = share * count, (1 - share) * count
+    low = betaincinv(hits, misses + 1, 1 - _UPPER) if hits > 0 else 0
+    high = betaincinv(hits + 1, misses, _UPPER) if misses > 0 else 1
+    return Interval(share, min(float(low), share), max(float(high), share))

@@ -18,6 +18,8 @@ SKILL_P_VALUE = 0.01
 LEAST_USEFUL_AUC, GOOD_AUC = 0.6, 0.75
 _SHARED_TRAINING = 1.3
 """A factor on the variance: folds share their training rows, and none is the final model."""
+_FINAL_GAIN = 0.1
+"""The share of their errors that the final model may avoid, with a quarter more labels."""
 
 
 def measure_quality(held_out: HeldOut, given: np.ndarray, skills: Sequence[TagQuality]) -> Quality:
@@ -73,14 +75,14 @@ def _with_estimates(quality: Quality, held_out: HeldOut, given: np.ndarray) -> Q
     yes, given = (answers == 1) & known, given[rows] & known
     # The true figure on few unlabelled items has sampling noise too.
     inflation = _SHARED_TRAINING * (1 + len(answers) / max(held_out.unlabelled, len(answers), 1))
-    design, hits = SampleDesign(groups, inflation), yes & given
+    design, hits, answered = SampleDesign(groups, inflation), yes & given, 1 - held_out.missing
 
     def widened(found: Interval | None) -> Interval | None:
         """The sample's missing items may all be right, or all wrong."""
-        share = held_out.missing
-        return found and Interval(
-            found.value, found.low * (1 - share), found.high + share * (1 - found.high)
-        )
+        if found is None:
+            return None
+        room = (1 - found.high) * (1 - _FINAL_GAIN)
+        return Interval(found.value, found.low * answered, 1 - room * answered)
 
     def rate(successes: np.ndarray, trials: np.ndarray) -> Interval | None:
         enough = count_groups(groups[trials]) >= ENOUGH_FOR_A_RATE

@@ -12,7 +12,7 @@ export function roundsCard(signal) {
     const { rounds, last_round: sentences } = store.overview;
     element.hidden = rounds.length < 2;
     if (element.hidden) return;
-    const advice = "When both lines are flat, and no new tag turns up, more labels add little.";
+    const advice = "When few tags change, and no new one turns up, more labels add little. Labelling hard images lowers the agreement, even as the tags get better.";
     fill(element,
       h("div", {}, h("h2", {}, "When to stop"), [...sentences, advice].map((text) => h("p", {}, text))),
       h("figure", {}, curves(rounds), h("figcaption", {}, SERIES.map(([key, name]) => h(`span.${key}`, {}, name)))),
