@@ -146,7 +146,11 @@ def test_rounds_tell_what_new_labels_changed(cli, tag, photos, tmp_path):
     changed = sum({x.replace("rot", "red") for x in after[p]} != before[p] for p in others)
     assert changed and [x["labelled"] for x in rounds] == [12, 30]
     assert (rounds[1]["changed_images"], rounds[1]["new_tags"]) == (changed, ["blue"])
-    assert tag()["rounds"] == rounds and len(tag("--seed", "1")["rounds"]) == 2
+    assert tag()["rounds"] == rounds
+    promised = tag("--min-recall", "0.99")["rounds"]
+    assert [x["agreement"] for x in promised] == pytest.approx(
+        [x["agreement"] for x in rounds], 0.05
+    )
     said = " ".join(cli("status", photos).err.split())
     assert f"18 labels changed the tags of {changed} other" in said and "tags: blue" in said
 

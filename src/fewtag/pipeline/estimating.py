@@ -24,6 +24,7 @@ from fewtag.learn.evaluation.groups import group_near_copies, join_groups
 from fewtag.learn.evaluation.held_out import HeldOut
 from fewtag.learn.evaluation.quality import find_skills, measure_quality
 from fewtag.learn.evaluation.reference import Reference
+from fewtag.learn.evaluation.thresholds import choose_thresholds
 from fewtag.learn.records import Quality, TagQuality
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
@@ -81,7 +82,12 @@ def with_estimates(
         skills = find_skills(evidence, reference.probabilities)
         quality = measure_quality(held_out, _given(model, held_out), skills)
         model = replace(model, quality=quality, held_out=held_out)
-    note_round(workspace, Predictions(model, labels), sample, population.probabilities)
+    usual = model
+    if model.promise:  # Its thresholds move with the number of labels, and would hide the trend.
+        best = choose_thresholds(population.probabilities, model.groups)
+        best[model.no_evidence] = np.nan
+        usual = with_thresholds(model, best)
+    note_round(workspace, Predictions(usual, labels), sample, population.probabilities)
     return model
 
 

@@ -17,7 +17,7 @@ _LEAST_LABELS, _LEAST_GROWTH = 10, 0.05
 class Round(NamedTuple):
     labelled: int
     agreement: float | None
-    """At fewtag's own thresholds."""
+    """At the thresholds for the best F1, like `changed`."""
     changed: float | None
     """The share of the unlabelled images whose tags differ from the round before, if any."""
     changed_images: int | None
