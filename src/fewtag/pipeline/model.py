@@ -236,7 +236,7 @@ def quality_from(saved: dict[str, Any]) -> Quality:
         return fields | {name: fields[name] and Interval(**fields[name]) for name in names}
 
     tags = [TagQuality(**with_intervals(tag, "precision", "recall")) for tag in saved["tags"]]
-    return Quality(**with_intervals(saved, "micro_f1") | {"tags": tags})
+    return Quality(**with_intervals(saved | {"tags": tags}, "micro_f1"))
 
 
 def _as_agreement(old: Quality) -> Quality:

@@ -42,7 +42,7 @@ def readings(features: Features) -> dict[str, np.ndarray]:
     # The papers' histograms can be too wide for a covariance, so columns are added up in turn.
     folded = np.pad(vectors, ((0, 0), (0, -vectors.shape[1] % _WIDEST)))
     is_wide = vectors.shape[1] > _WIDEST
-    found = {VECTOR: sum(np.hsplit(folded, folded.shape[1] // _WIDEST)) if is_wide else vectors}
+    found = {VECTOR: folded.reshape(len(vectors), -1, _WIDEST).sum(1) if is_wide else vectors}
     if LAYERS in features:
         layers = features.read(LAYERS)
         found[LAYERS] = np.array(layers[:, : layers.shape[1] // 6], np.float32)
