@@ -32,13 +32,16 @@ docs: $(VENV)/.docs
 # The oldest versions that pyproject.toml allows. The extras come second, as they need a newer Pillow.
 FLOORS_INSTALL := $(BIN)/uv pip install --quiet --python $(FLOORS_VENV)
 FLOORS_PYTEST := OMP_NUM_THREADS=1 $(FLOORS_VENV)/bin/python -m pytest --quiet -p no:cacheprovider
+# The files of these two tests come from a newer imagecodecs and scikit-image.
+OLD_ENOUGH := not test_common_compressions and not multipage_rgb
 floors: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FLOORS_VENV)
 	$(FLOORS_INSTALL) --resolution lowest-direct --editable .
 	$(FLOORS_INSTALL) httpx hypothesis openpyxl pytest
 	$(FLOORS_PYTEST) $(FLOOR_TESTS)
-	$(FLOORS_INSTALL) --resolution lowest-direct --editable ".[heif,raw,video,cluster]"
-	$(FLOORS_PYTEST) tests/images/test_decode.py tests/images/test_clips.py
+	$(FLOORS_INSTALL) --resolution lowest-direct --editable ".[heif,raw,video,tiff,dicom,pdf,cluster]"
+	$(FLOORS_PYTEST) tests/images/test_decode.py tests/images/test_clips.py \
+		tests/images/test_stacks.py -k "$(OLD_ENOUGH)"
 
 # Round trips through other programs. They are too slow for CI.
 interop: $(VENV)/.test $(LABEL_STUDIO_VENV)/bin/label-studio $(VALIDATORS_VENV)/bin/frictionless
