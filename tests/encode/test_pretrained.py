@@ -5,7 +5,6 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy.stats import zscore
 
 from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.features import LAYERS, PATCHES
@@ -58,7 +57,10 @@ def test_the_layers_are_statistics_of_blocks_6_8_and_10(torch, open_tiny, pictur
         block = encoder._torch_model.encoder.layer[number - 1]
         block.register_forward_hook(lambda _block, _input, x: outputs.append(x[0, 1:].numpy()))
     (found,) = encoder.features_with_torch(prepared, [LAYERS]).read(LAYERS)
-    tokens = zscore(np.stack(outputs), axis=2)
+    tokens = np.array(outputs, float)
+    tokens -= tokens.mean(2, keepdims=True)
+    # The norm's epsilon shows in the means that lie near 0.
+    tokens /= np.sqrt(tokens.var(2, keepdims=True) + 1e-5)
     assert found == pytest.approx(np.ravel([tokens.mean(1), tokens.std(1)]), rel=5e-3)
 
 

@@ -142,7 +142,8 @@ def test_new_rows_are_compared_as_the_graph_compares_them():
     ("options", "y", "message"),
     [
         ({}, [-1, -1, -1], "no row is labelled"),
-        ({}, [1, 1, -1], "only one class"),
+        ({}, [2, 2, -1], "only one class"),
+        ({}, [1, 1, -1], "no second class. Write no as 0"),
         ({"class_prior": [1, 0]}, [0, 1, -1], "positive share"),
         ({"class_prior": [1, 1, 1]}, [0, 1, -1], "each of the 2 classes"),
         ({"solver": "lu"}, [0, 1, -1], "unknown solver"),

@@ -79,7 +79,8 @@ def test_empty_documents_and_unseen_words_get_defined_results(planted, estimator
         (np.inf, [0, 1], "infinity"),
         (1e300, [0, 1], "at most"),
         (1, [1, 1], "only one class"),
-        (1, [1, -1], "only one class"),
+        (1, [2, -1], "only one class"),
+        (1, [1, -1], "no second class. Write no as 0"),
         (1, [-1, -1], "no row is labelled"),
     ],
 )
