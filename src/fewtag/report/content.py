@@ -167,4 +167,4 @@ def _explanation(pipeline: Pipeline) -> tuple[Explanation | None, str]:
         seed=options.seed,
         propagation=trained.model.settings["propagation"],
     )
-    return explanation, "Too few labels to say."
+    return explanation, "It needs 10 different labelled images, and a tag with a yes and a no."

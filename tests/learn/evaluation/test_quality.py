@@ -117,7 +117,8 @@ def test_a_missing_figure_says_what_it_lacks():
 def test_rare_tags_need_more_random_labels():
     evidence, held_out = sample(39)
     evidence.answers[:] = (np.arange(39) < 4)[:, None]
-    assert estimate(evidence, held_out).random_needed == 48
+    quality = estimate(evidence, held_out)
+    assert quality.random_needed == 48 and "have a tag" in quality.basis
 
 
 @pytest.mark.parametrize(("unlabelled", "stands"), [(0, True), (20, True), (30, False)])

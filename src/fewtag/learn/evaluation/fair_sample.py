@@ -73,6 +73,8 @@ def fair_sample(labels: Reference, population: Population, draws: list[Draws]) -
             reason, advice, needed = "too many images drawn at random were skipped", _FILL, skipped
         elif lacking := _lacking(sample):
             advice, needed = _DRAW_MORE, lacking
+            if count_groups(sample.groups) >= ENOUGH_IMAGES:
+                reason = f"fewer than {ENOUGH_TAGGED} of the images drawn at random have a tag"
         elif not _is_like(sample, population.labelled_photos[rows], population):
             reason = "the images drawn at random are unlike the collection, which may have grown"
         else:
