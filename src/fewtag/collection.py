@@ -953,7 +953,7 @@ class Collection:
         -------
         list of Unusual
             Each with `path`, `box` and `score`, the most unusual first. If the collection has
-            patches, the first 200 also have `where`, the oddest part, and in a clip `when`.
+            patches, the first 200 also have `where`, the oddest part, and `when` or `page`.
 
         Examples
         --------

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import fewtag
@@ -159,3 +160,44 @@ def test_a_released_model_reports_nothing(cli):
     tagger = fewtag.load_model(model)
     assert (tagger.novelty(files), tagger.drift(files)) == (None, None)
     assert json.loads(cli("tag", "other", "--model", model, "--json").out)["drift"] is None
+
+
+def test_counts_are_not_to_be_trusted_far_from_home(cli, model):
+    more_photos(Path("alike")), static(Path("other"), 12)
+    for folder in "alike", "other":
+        cli("tag", folder, "--model", model)
+        said = cli("export", folder, "--format", "counts").err
+        assert ("do not rely on the counts" in said) == (folder == "other")
+
+
+@pytest.mark.parametrize("command", ["unusual", "discover"])
+def test_files_that_are_unread_or_windowed_are_named(cli, photos, command):
+    (photos / "cut.png").write_bytes(b"\x89PNG")
+    tifffile.imwrite(photos / "deep.tif", np.arange(500, 900, dtype=np.uint16).reshape(20, 20))
+    ran = cli(command, photos, *PICSOM, "--json")
+    assert "cut.png" in ran.err
+    assert "Read 1 file (16-bit, 1 band): window" in ran.err
+    assert [x["path"] for x in json.loads(ran.out)["skipped"]] == ["cut.png"]
+
+
+def test_counts_name_the_files_that_they_lack(cli, photos, model):
+    (photos / "cut.png").write_bytes(b"\x89PNG")
+    assert "cut.png" in cli("export", photos, "--format", "counts").err
+
+
+def test_evidence_in_a_stack_names_its_page(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("fewtag.project.workspace.open_encoder", lambda *_, **__: PatchColours())
+    parts = make_small_things(tmp_path / "parts", 48)
+    first, *rest = (Image.open(parts / name_of(number)) for number in (3, 0, 7))
+    first.save(parts / "stack.tif", save_all=True, append_images=rest)
+    cli("tag", parts, "--labels", good_examples(range(3, 48, 4)))
+    found = {x["path"]: x for x in json.loads(cli("unusual", parts, "--json").out)["images"]}
+    assert (found["stack.tif"]["page"], found["stack.tif"]["when"]) == (2, None)
+
+
+def test_with_a_saved_model_a_new_kind_is_first_even_if_it_is_the_commonest(cli, model):
+    more_photos(Path("next")), static(Path("next"), 30)
+    for learning in (), ("--keep-learning",):
+        cli("tag", "next", "--model", model, *learning)
+        found = json.loads(cli("unusual", "next", "-n", 30, "--json").out)
+        assert (found["basis"], {x["path"][:6] for x in found["images"]}) == ("model", {"static"})

@@ -44,7 +44,7 @@ def test_one_second_of_ten_is_found_and_timed(cli, folder, tmp_path, detail):
     assert (times["100.mp4"], times["103.mp4"], times["000.png"]) == ([0, 1], [0], [])
 
 
-def test_one_page_of_several_is_found_and_named(cli, folder, tmp_path):
+def test_one_page_of_several_is_found_and_named(cli, folder, tmp_path, monkeypatch):
     frames = list(visit(100, 2.5, seconds=5))
     (folder / "stack.tif").write_bytes(pages(frames[:: len(frames) // 5]))
     (folder / "000.pdf").write_bytes(pages([background(1)], "PDF"))
@@ -57,7 +57,11 @@ def test_one_page_of_several_is_found_and_named(cli, folder, tmp_path):
     (tag,) = next(line["tags"] for line in lines if line["path"] == "stack.tif")
     assert (tag["name"], tag["page"], "when" in tag) == (square_in(100)[0], 4, False)
     with Collection(folder) as collection:
+        collection.save_model("saved.model")
         assert collection.import_labels(tmp_path / "more.csv") == []
+    monkeypatch.setattr(tagger, "open_encoder", lambda *_, **__: PatchColours())
+    found = json.loads(cli("predict", "saved.model", folder / "stack.tif", "--json").out)
+    assert [(x["page"], "when" in x) for x in found["images"][0]["tags"]] == [(4, False)]
 
 
 def test_clips_are_labelled_and_exported_like_photos(cli, folder, tmp_path):

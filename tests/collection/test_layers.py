@@ -89,8 +89,10 @@ def test_a_collection_from_before_layers_encodes_nothing_and_says_how_to_move(
 
 def test_names_that_do_not_fit_are_named_and_kept_out_of_sidecars(cli, photos, tmp_path):
     (tmp_path / "tags.txt").write_text("\n".join(GRAINS))
-    run = cli("tag", photos, "--tags", "tags.txt", "--single-label")
+    run = cli("tag", photos, "--tags", "tags.txt", "--single-label", "--save-model", "m")
     assert "names say little about these pictures" in " ".join(run.err.split())
+    for command in ("predict", "m", photos / name_of(0)), ("export", photos, "--format", "counts"):
+        assert "names say little" in " ".join(cli(*command).err.split())
     assert "names say little" in " ".join(cli("export", photos, "--format", "xmp").err.split())
     assert not list(photos.glob("*.xmp"))
     write_csv(tmp_path / "two.csv", [(name_of(n), GRAINS[n % 3]) for n in (0, 1, 3, 4)])

@@ -1,8 +1,9 @@
 """`discover`."""
 
 from fewtag.cli.commands import Call, Folder
+from fewtag.cli.reading import FilesRead
 from fewtag.cli.summary import show_holding, show_line
-from fewtag.cli.terminal import command_line, count, list_problems, print_json, say
+from fewtag.cli.terminal import command_line, count, print_json, say
 
 _LISTED, _TYPICAL = 30, 5
 
@@ -17,15 +18,16 @@ def discover(call: Call, folder: Folder) -> None:
         from fewtag.pipeline.run.discovery import write_clusters
 
         check_destinations(collection.workspace, request.outputs)
-        skipped = sorted({*collection.scan().skipped, *collection.encode().skipped})
+        read = FilesRead.of(collection.pipeline)
         members = collection.discover(request.n)
         write_clusters(collection.pipeline, members, output)
         clusters = by_cluster(members)
         if request.report:
             from fewtag.report.contact_sheet import write_contact_sheet
 
-            write_contact_sheet(collection.workspace, clusters, skipped, request.report)
+            write_contact_sheet(collection.workspace, clusters, read.skipped, request.report)
         options = collection.workspace.options
+    read.show()
     noun = "region" if options.regions else "image"
     say(f"{count(len(members), noun)} in {count(len(clusters), 'cluster')}", "bold")
     width = max((len(first.name or "") for first, *_ in clusters[:_LISTED]), default=0)
@@ -37,7 +39,6 @@ def discover(call: Call, folder: Folder) -> None:
         say(f"  and {len(clusters) - _LISTED:,} more")
     show_line("Wrote", ", ".join(map(str, request.outputs)))
     show_holding(vars(options), ("exclude", "names"))
-    list_problems("Skipped", skipped, "; --json lists them all")
     say(f"To name them, open Explore in: {command_line('review', folder, state=request.state)}")
     if request.json:
         described = [
@@ -49,5 +50,4 @@ def discover(call: Call, folder: Folder) -> None:
             }
             for cluster in clusters
         ]
-        problems = [problem._asdict() for problem in skipped]
-        print_json({"images": len(members), "clusters": described, "skipped": problems})
+        print_json({"images": len(members), "clusters": described, **read.as_json()})

@@ -59,7 +59,8 @@ def export(call: Call, folder: Folder) -> None:
         say("A dry run remembers no option: give the same ones for the export itself.")
     if not result.sidecars:
         verb = "Would write" if dry_run else "Wrote"
-        say(f"{verb} the tags of {count(result.items, 'item')} to {output}.", "bold")
+        what = "counts" if format.name == "counts" else "tags"
+        say(f"{verb} the {what} of {count(result.items, 'item')} to {output}.", "bold")
         return
     if options["application"] == "lightroom" and not (options["embed"] or request.undo):
         say("Lightroom reads sidecars for RAW files only. For the others, add --embed.", "yellow")

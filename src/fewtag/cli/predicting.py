@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, echo
 
 from fewtag.cli.commands import Call
+from fewtag.cli.summary import unfit_names_advice
 from fewtag.cli.terminal import count, list_problems, print_json, printable, say, showing_progress
 from fewtag.cli.unusual import show_drift
 from fewtag.core.errors import InputError
@@ -51,6 +52,8 @@ def predict(
         tagger = load_model(
             model, device=request.device, model_folder=weights, jobs=request.jobs, progress=progress
         )
+        if tagger.unfit_names:
+            progress.note(unfit_names_advice(tagger.unfit_names, len(tagger.tags)))
         if files == [_STDIN]:
             tagger.warm_up()
         else:
@@ -108,7 +111,7 @@ def _record(tagger: "Tagger", answer: "Scored | Problem") -> dict[str, Any]:
     if isinstance(answer, Problem):
         return {"path": answer.path, "tags": [], "unsure": [UNSURE], "problem": answer.reason}
     item, probabilities, novelty = answer
-    shown = "name", "confidence", "where", "when"
+    shown = "name", "confidence", "where", "when", "page"
     return {
         "path": item.path,
         "tags": [

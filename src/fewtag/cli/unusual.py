@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from fewtag.cli.commands import Call, Folder
+from fewtag.cli.reading import FilesRead
 from fewtag.cli.terminal import SHOWN, command_line, count, print_json, say
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ _COMPARED_WITH = {
     "collection": "the rest of the collection, as nothing is labelled",
     "examples": "the {}, taken as normal",
     "classes": "the {}",
+    "model": "the folder that the saved model came from",
 }
 
 
@@ -19,11 +21,16 @@ def unusual(call: Call, folder: Folder) -> None:
     """Rank the images by how unlike the labelled ones they are: outliers, defects or new kinds."""
     request = call.request
     with call.opened() as collection:
+        from fewtag.pipeline.destinations import check_destinations
         from fewtag.pipeline.run.unusual import find_unusual
 
+        check_destinations(collection.workspace, request.outputs)
+        read = FilesRead.of(collection.pipeline)
         basis, labelled, images = find_unusual(collection.pipeline, request.n, request.output)
+    read.show()
     if request.json:
-        print_json({"basis": basis, "labelled": labelled, "images": [x._asdict() for x in images]})
+        listed = [image._asdict() for image in images]
+        print_json({"basis": basis, "labelled": labelled, "images": listed, **read.as_json()})
     if not images:
         say(f"Every image is labelled; {request.output} is empty.")
         return

@@ -190,6 +190,10 @@ class Place(NamedTuple):
     box: Box
     time: float | None = None
 
+    def in_file(self, pages: int) -> tuple[Box, float | None, int | None]:
+        """Its `where`, `when` and `page`, in a file with so many pages."""
+        return (self.box, None, round(self.time or 1)) if pages > 1 else (self.box, self.time, None)
+
 
 class LocatedTag(NamedTuple):
     """A `GivenTag`, with the evidence for it if it is a guess and the model looks at patches."""

@@ -22,4 +22,4 @@ def export_counts(job: ExportJob, bom: bool | None = None) -> Exported:
             ):
                 number = f"{count:.1f}".removesuffix(".0")
                 table.writerow([guard(folder), guard(tag), images, number, *interval])
-    return Exported(count_items(job.predictions))
+    return Exported(count_items(job.predictions), left_out=job.workspace.catalogue.problems())

@@ -28,7 +28,7 @@ class Exported:
     """Tags whose guesses cannot be trusted. Only people's answers for them were written."""
     by_tag: list[TagChange] = field(default_factory=list)
     left_out: list[Problem] = field(default_factory=list)
-    """Files that are in no event, such as those without a capture time."""
+    """Files that the export lacks, such as those that cannot be read, or have no capture time."""
     reasons: dict[str, str] = field(default_factory=dict)
     """Why each of `withheld` is, as a clause that follows "since"."""
 

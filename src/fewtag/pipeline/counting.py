@@ -10,7 +10,8 @@ from fewtag.labels.boxes import whole_image_lines
 from fewtag.learn.counting.counts import Counts, estimate_counts, with_total
 from fewtag.learn.counting.sampling import Sampling, best_sample
 from fewtag.learn.counting.shares import Folders
-from fewtag.learn.evaluation.reference import Reference
+from fewtag.learn.evaluation.reference import FEWEST_LABELS, Reference
+from fewtag.pipeline.drift import find_drift
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions, in_chunks
 from fewtag.pipeline.promising import reference_for
@@ -18,6 +19,15 @@ from fewtag.pipeline.promising import reference_for
 WHOLE, TOP = "", "."
 _PLOTTED_TAGS, _PLOTTED_FOLDERS = 30, 24
 _NARROWER = "Labels drawn at random (fewtag suggest --random) would narrow them."
+_LABEL_SOME = "Label some at random: see fewtag suggest --random."
+_DRIFTED = (
+    "These images are unlike those that the model was fitted on, so do not rely on the counts or "
+    f"their intervals. {_LABEL_SOME}"
+)
+_UNFIT = (
+    "The tags' names say little about these pictures, so do not rely on the counts or their "
+    f"intervals. {_LABEL_SOME}"
+)
 
 
 class Count(NamedTuple):
@@ -112,9 +122,14 @@ def _calibration(
         reference = model.reference
     reference, sampling = best_sample(reference, probabilities)
     labelled = f"{len(reference):,} labelled images"
+    is_checked_here = is_local and len(reference) >= FEWEST_LABELS
+    if not is_checked_here and find_drift(model, predictions.table):
+        return reference, Sampling.BY_CLASS, _DRIFTED
+    if not len(reference) and model.unfit_names:
+        return reference, sampling, _UNFIT
     if not len(reference):
         basis = "No labels with noes check the probabilities, so the intervals may not hold."
-        return reference, sampling, f"{basis} Label some at random: see fewtag suggest --random."
+        return reference, sampling, f"{basis} {_LABEL_SOME}"
     if not is_local:
         basis = f"The intervals rest on {labelled} from where the model was fitted."
         return reference, Sampling.BY_CLASS, f"{basis} {_NARROWER}"

@@ -26,6 +26,11 @@ def keep_as_start(workspace: Workspace, model: Model) -> None:
     workspace.remember()
 
 
+def read_start(workspace: Workspace) -> Model | None:
+    """The saved model that every fit starts from, if there is one."""
+    return read_model(_path(workspace)) if workspace.options.earlier_model else None
+
+
 def can_learn_on(model: Model) -> bool:
     return model.scorer.kind in KINDS
 

@@ -128,6 +128,4 @@ class Predictions:
 def _located(tag: GivenTag | LocatedTag, place: Place | None, file: FileEntry) -> LocatedTag:
     if place is None or tag.by_person:
         return LocatedTag(*tag[:3])
-    if file.pages > 1:
-        return LocatedTag(*tag[:3], place.box, page=round(place.time or 1))
-    return LocatedTag(*tag[:3], *place)
+    return LocatedTag(*tag[:3], *place.in_file(file.pages))

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtag.core.records import Box
+from fewtag.core.records import Box, Place
 from fewtag.index.items import ItemTable
 from fewtag.labels.current import CurrentLabels
 from fewtag.labels.ordinary import known_rows
 from fewtag.learn.model.summary import Summary
 from fewtag.learn.novelty.kinds import unlabelled_kind
-from fewtag.learn.novelty.ranking import Basis, Ranking, rank_unusual
+from fewtag.learn.novelty.ranking import Basis, Ranking, rank_by_home, rank_unusual
 from fewtag.learn.scorer import Peak
+from fewtag.pipeline.earlier_model import read_start
+from fewtag.pipeline.kept_model import kept_model
 from fewtag.project.workspace import Workspace
 
 LOCATED = 200
@@ -26,7 +28,8 @@ class Unusual(NamedTuple):
     """In standard deviations above the mean of the unlabelled images."""
     where: Box | None = None
     when: float | None = None
-    """The part that is least like the labelled images, in pixels; and in a clip, the second."""
+    page: int | None = None
+    """The part that is least like the labelled images: its pixels, and its second or page."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,11 @@ class UnusualRows:
     @classmethod
     def of(cls, workspace: Workspace, labels: CurrentLabels, summary: Summary) -> "UnusualRows":
         table, (known, answers) = labels.table, known_rows(workspace, labels)
-        ranking = rank_unusual(table.features, summary, known, answers)
+        saved = kept_model(workspace) if workspace.options.fixed_model else read_start(workspace)
+        if saved and saved.home and not len(known):
+            ranking = rank_by_home(table.features, saved.home)
+        else:
+            ranking = rank_unusual(table.features, summary, known, answers)
         rows = np.setdiff1d(table.line_rows, known)
         rows = rows[np.argsort(-ranking.scores[rows], kind="stable")]
         return cls(table, ranking, len(known), rows)
@@ -59,7 +66,8 @@ class UnusualRows:
         rows = self.rows[:n]
         peaks = dict(zip(rows.tolist(), self.peaks(rows[:LOCATED]), strict=False))
         for row in rows.tolist():
-            place = (table.box_of(row, peak[0]), peak[1]) if (peak := peaks.get(row)) else ()
+            peak, pages = peaks.get(row), table.files[row].pages
+            place = Place(table.box_of(row, peak[0]), peak[1]).in_file(pages) if peak else ()
             score, box = round(float(scores[row]), 4), table.items[row].box
             found += [Unusual(path, box, score, *place) for path in paths[row]]
         return found[:n]

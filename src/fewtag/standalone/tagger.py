@@ -14,7 +14,7 @@ from PIL import Image
 from fewtag.core.errors import InputError
 from fewtag.core.features import Features
 from fewtag.core.progress import Progress
-from fewtag.core.records import Box, GivenTag, LocatedTag, Problem, TaggedItem
+from fewtag.core.records import Box, GivenTag, LocatedTag, Place, Problem, TaggedItem
 from fewtag.encode.base.encoder import Encoder
 from fewtag.encode.extractor import Extractor
 from fewtag.encode.registry import open_encoder
@@ -238,6 +238,11 @@ class Tagger:
 
     # What follows serves the command line.
 
+    @property
+    def unfit_names(self) -> list[str]:
+        """The tags that have no labelled example, and whose names say little about such images."""
+        return [self._model.names[tag] for tag in self._model.unfit_names]
+
     def drift_watch(self, window: int = WINDOW) -> DriftWatch:
         return DriftWatch(self._model.home, window)
 
@@ -273,11 +278,10 @@ class Tagger:
             if evidence and tags:
                 columns = np.array([model.names.index(tag.name) for tag in tags])
                 peaks = model.scorer.evidence(features.take([row]), 0 * columns, columns)
+                places = (x and Place(Box(0, 0, *size).part(x[0]), x[1]) for x in peaks)
                 tags = [
-                    tag._replace(where=Box(0, 0, *size).part(peak[0]), when=peak[1])
-                    if peak
-                    else tag
-                    for tag, peak in zip(tags, peaks, strict=True)
+                    LocatedTag(*tag[:3], *place.in_file(result.identity.pages)) if place else tag
+                    for tag, place in zip(tags, places, strict=True)
                 ]
             item = TaggedItem(result.path, None, size, tuple(tags), tuple(unsure[row]))
             yield Scored(item, probabilities[row], novelty[row])

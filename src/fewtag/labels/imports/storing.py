@@ -217,7 +217,7 @@ def _guesses_that_stand(
     spoken = tag_names.with_parents(workspace, own)
     others = [tag.name for tag in workspace.vocabulary.active() if tag.id not in spoken]
     if has_model and not labels.whole_vocabulary:
-        others = ["any other tag of the model", *others]
+        others = ["the model's other tags"]
     if not others or all(row.none_apply for row in labels.rows):
         return []
     advice = "; to count them as absent, list them in --tags" * labels.implies_no

@@ -10,6 +10,7 @@ from fewtag.core.features import Block, Features
 from fewtag.learn.graphs.neighbours import nearest_among
 from fewtag.learn.model.summary import Summary
 from fewtag.learn.novelty.distances import Gaussian, in_parts, standard_scores
+from fewtag.learn.novelty.home import Home
 from fewtag.learn.novelty.kinds import Neighbourhoods
 from fewtag.learn.novelty.odd_patches import PatchBank
 from fewtag.learn.space import leading_axes
@@ -34,6 +35,8 @@ class Basis(StrEnum):
     EXAMPLES = "examples"
     """All labelled pictures have the same tags, or none: they show what is normal."""
     CLASSES = "classes"
+    MODEL = "model"
+    """Nothing is labelled here, and a saved model knows the folder that it came from."""
 
     @classmethod
     def of(cls, answers: np.ndarray) -> "Basis":
@@ -75,6 +78,14 @@ def rank_unusual(
         around = Neighbourhoods.of(rows[:POOL], rows[labelled], ~is_open[:POOL])
         scores = _DISTANCE_WEIGHT * scores + standard_scores(around.gaps(rows), is_open)
     return Ranking(basis, standard_scores(scores, is_open), bank)
+
+
+def rank_by_home(features: Features, home: Home) -> Ranking:
+    """A new kind that is common is no outlier among these pictures, but it lies far from home."""
+    rows = np.arange(len(features))
+    parts = (features.take(part) for part in np.array_split(rows, 1 + len(rows) // POOL))
+    novelty = np.concatenate([home.novelty(home.read(part)) for part in parts])
+    return Ranking(Basis.MODEL, standard_scores(novelty, rows), None)
 
 
 def _coordinates(points: Block) -> np.ndarray:

@@ -7,7 +7,7 @@ from fewtag.core.errors import InputError
 from fewtag.formats.write.outputs import write_table
 from fewtag.labels.current import current_labels
 from fewtag.learn.novelty.ranking import Basis
-from fewtag.pipeline.destinations import check_destinations, writing
+from fewtag.pipeline.destinations import writing
 from fewtag.pipeline.run.stages import Pipeline
 from fewtag.pipeline.unusual import Unusual, UnusualRows
 
@@ -22,7 +22,6 @@ def find_unusual(pipeline: Pipeline, n: int | None, output: Path | None = None) 
     workspace = pipeline.workspace
     if n is not None and n < 1:
         raise InputError(f"n must be at least 1, not {n}")
-    check_destinations(workspace, [output] if output else [])
     table = pipeline.table
     summary = pipeline.summary()
     workspace.progress.start("Comparing the images", 1)

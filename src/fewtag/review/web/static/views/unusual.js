@@ -12,6 +12,7 @@ const BASES = {
   collection: () => "Least like the rest first. To find defects, select some good ones and press Normal.",
   examples: (labelled) => `Least like your ${count(labelled, "normal example")} first`,
   classes: (labelled) => `Least like the ${count(labelled, `labelled ${noun()}`)} first`,
+  model: () => "Least like the folder that the saved model came from first",
 };
 
 export const unusualView = (root, _place, signal) => new UnusualPage(root, signal).start();
