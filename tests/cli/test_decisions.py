@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from fewtag import Collection, load_model
@@ -173,3 +174,15 @@ def test_predict_answers_each_path_before_it_reads_the_next(cli, tmp_path, monke
     printed = cli("predict", "strict", "-", status=2).out
     assert printed.splitlines() == ["path,tags", f"{path},(unsure)", "parts,(unsure)"]
     assert tag in json.loads(cli("predict", "strict", path, "--json").out)["images"][0]["unsure"]
+
+
+def test_evaluate_counts_the_misses_that_no_person_is_asked_about(cli, photos, monkeypatch):
+    def first_five(_model, probabilities, _answers=None):
+        return np.broadcast_to(np.arange(len(probabilities))[:, None] < 5, probabilities.shape)
+
+    cli("tag", photos, *OWN, "--labels", write_labels(Path("labels.csv"), range(24)), *STRICT)
+    monkeypatch.setattr("fewtag.pipeline.model.Model.unsure", first_five)
+    truth = write_labels(Path("truth.csv"), range(24, 36))
+    found = json.loads(cli("evaluate", photos, "--truth", truth, "--json").out)
+    assert (found["untagged"]["had_something"], found["passed"]["had_something"]) == (12, 7)
+    assert "Of the 7 of them that are not unsure" in cli("evaluate", photos, "--truth", truth).out

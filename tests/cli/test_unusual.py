@@ -201,3 +201,10 @@ def test_with_a_saved_model_a_new_kind_is_first_even_if_it_is_the_commonest(cli,
         cli("tag", "next", "--model", model, *learning)
         found = json.loads(cli("unusual", "next", "-n", 30, "--json").out)
         assert (found["basis"], {x["path"][:6] for x in found["images"]}) == ("model", {"static"})
+
+
+def test_learning_on_from_a_few_images_does_not_lose_the_home(cli, model):
+    for file in more_photos(Path("few"))[5:]:
+        file.unlink()
+    cli("tag", "few", "--model", model, "--keep-learning", "--save-model", "again.model")
+    assert fewtag.load_model("again.model").drift(static(Path("other"), 12))

@@ -61,6 +61,11 @@ def show_evaluation(result: "Evaluation") -> None:
             f"Of {counted(overall.untagged, 'image')} given no tag, "
             f"{overall.untagged_with_something:,} had one: {_rate(share)}."
         )
+    if (sure := result.not_unsure) and sure.untagged_share and sure.untagged < overall.untagged:
+        echo(
+            f"Of the {sure.untagged:,} of them that are not unsure, "
+            f"{sure.untagged_with_something:,} had one: {_rate(sure.untagged_share)}."
+        )
     say("In brackets: 95% intervals.")
     if result.labelled:
         say(f"Left out: {counted(result.labelled, 'other image')} that it learned from.")
@@ -84,6 +89,7 @@ def evaluation_json(result: "Evaluation") -> dict[str, Any]:
         **overall,
         "intervals": _bounds(result.intervals),
         "untagged": _untagged_json(result.overall),
+        "passed": result.not_unsure and _untagged_json(result.not_unsure),
         "tags": {name: {**tag, "intervals": _bounds(x._asdict())} for name, tag, x in tags},
         "folders": {name: _tally_json(tally) for name, tally in result.folders.items()},
         "confusion": [{**asdict(x), "accuracy": x.accuracy} for x in result.confusions],

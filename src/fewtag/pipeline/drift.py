@@ -9,6 +9,7 @@ import numpy as np
 from fewtag.core.features import Features
 from fewtag.index.items import ItemTable
 from fewtag.learn.novelty.home import BATCH_ITEMS, Home
+from fewtag.pipeline.earlier_model import read_start
 from fewtag.pipeline.model import Model
 from fewtag.project.workspace import Workspace
 
@@ -73,4 +74,6 @@ def with_home(workspace: Workspace, model: Model, table: ItemTable) -> Model:
     """The model as it is saved. One that came from a file keeps the home that it had."""
     if workspace.options.fixed_model:
         return model
-    return replace(model, home=Home.of(table.features))
+    # A folder can be too small to describe, though the model that it learns on from is not.
+    start = read_start(workspace)
+    return replace(model, home=Home.of(table.features) or (start.home if start else None))

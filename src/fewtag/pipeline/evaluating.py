@@ -43,6 +43,8 @@ class Evaluation:
     folders: dict[str, Tally]
     """Empty unless asked for. The top folder is "."."""
     confusions: list[Confusion]
+    not_unsure: Tally | None = None
+    """The items that no person is asked to look at, if some are unsure and some are not."""
 
 
 def evaluate(
@@ -86,6 +88,7 @@ def evaluate(
     measures = measure(*parts, every_tag=True)
     comparison = Comparison(*parts, groups_at(table, rows))
     folders = folders_at(table, rows) if by_folder else np.array([], str)
+    is_sure = model.unsure(probabilities, answers[scored])[:, wanted].sum(axis=1) == 0
     has_answer, has_yes = (values != UNKNOWN).any(axis=0), (values == 1).any(axis=0)
     return Evaluation(
         items=len(rows),
@@ -108,6 +111,7 @@ def evaluate(
             for matrix in confusions(model.groups, model.names, values, given)
             if any(model.names[column] in matrix.classes for column in wanted)
         ],
+        not_unsure=comparison[is_sure].tally() if 0 < is_sure.sum() < len(rows) else None,
     )
 
 
