@@ -323,13 +323,20 @@ def test_a_whole_answer_replaces_another_files(collection, take, header, cell, y
 
 
 def test_a_whole_answer_speaks_of_later_species_and_a_models_tags_only(collection, take):
+    collection.add_tags(["cat"])
     take("a.csv", [("000.png", "(none)")], partial=True)
     take("b.csv", [("001.png", "badger")], SPECIES)
     collection.add_tags(["night"])
     take("a.csv", [("000.png", "(none)")])
-    assert answers(collection) == {"badger": False}
+    assert answers(collection) == {"cat": False, "badger": False}
     table = resolve(collection.workspace, ["night", "bird|owl", "BADGER"])
     assert sorted(table.values.tolist()) == [[-1, 0, 0], [-1, 0, 1]]
+
+
+def test_none_from_before_any_tag_is_a_no_to_all_later_ones(collection, take):
+    take("good.csv", [("000.png", "(none)")])
+    collection.add_tags(["night"])
+    assert answers(collection) == {"night": False}
 
 
 def test_species_leave_another_files_question_alone_and_say_so(collection, take, monkeypatch):

@@ -20,17 +20,19 @@ FIXED = name_of(30)
 CORRECTED = GUESSES | {FIXED: "owl"}
 
 
+def guessed(guesses, folder=""):
+    for path, tags in guesses.items():
+        given = [GivenTag(x, 0.9, False) for x in tags.split(";") if x]
+        yield TaggedItem(folder + path, None, (1, 1), given)
+
+
 @pytest.fixture
 def write(collection, tmp_path):
     """Write guesses as a run does."""
 
     def write(guesses=GUESSES, name="tags.csv"):
-        items = (
-            TaggedItem(path, None, (1, 1), [GivenTag(x, 0.9, False) for x in tags.split(";") if x])
-            for path, tags in guesses.items()
-        )
         with writing(collection.workspace, tmp_path / name, guesses=True) as path:
-            write_tags(path, items, regions=False)
+            write_tags(path, guessed(guesses), regions=False)
         return path
 
     collection.import_labels({path: GUESSES[path] for path in list(GUESSES)[:6]})
@@ -160,7 +162,7 @@ def test_tables_of_a_released_state_are_still_known(write, given, collection):
 
 
 def test_what_predict_printed_is_known(write, given, tmp_path):
-    lines = tag_lines((f"photos/{path}", tags.split(";")) for path, tags in GUESSES.items())
+    lines = tag_lines(guessed(GUESSES, "photos/"))
     share_table(tmp_path, "\n".join(lines).encode())
     assert given([(f"photos/{path}", tags) for path, tags in CORRECTED.items()]) == {FIXED: "owl"}
 
