@@ -105,3 +105,11 @@ def test_a_guess_that_a_person_takes_over_in_an_export_is_an_answer(survey):
     rows = [row | {"given_by": "person"} if row["path"] == GUESSED else row for row in rows]
     survey.import_labels(write_csv(Path("seen.csv"), map(dict.values, rows), rows[0]))
     assert yeses(survey) == before | {(GUESSED, "red")}
+
+
+@pytest.mark.parametrize("name", ["export.csv", "export.jsonl", "package"])
+def test_an_export_without_news_leaves_the_answers_exactly_as_they_were(survey, name):
+    survey.answer("north/0.jpg", {"asked of one image": True})
+    before = list(survey.labels())
+    survey.import_labels(name)
+    assert list(survey.labels()) == before

@@ -118,8 +118,14 @@ def _origins(
     """Whether each item was ever drawn at random, always chosen by a model, and ever partial."""
     places = np.array([items[row.item] for row in rows for _ in row.listings], int)
     draws = np.array([x.draw for row in rows for x in row.listings], int)
+    # A row that answers nothing, like a repeat in fewtag's own export, must not change the fit.
     partial = np.array(
-        [x.partial or row.action.partial for row in rows for x in row.listings], bool
+        [
+            (x.partial or row.action.partial) and bool(x.answers or x.denied is not None)
+            for row in rows
+            for x in row.listings
+        ],
+        bool,
     )
 
     def ever(flags: np.ndarray) -> np.ndarray:
