@@ -167,3 +167,13 @@ def test_labels_that_lie_beside_other_pictures_are_about_those(tmp_path):
     assert matches("1.jpg", "1.jpg", tmp_path / "test", tmp_path / "train") == "-"
     assert matches("1.jpg", "train/1.jpg", tmp_path / "test", tmp_path) == "-"
     assert matches("1.jpg", "1.jpg", tmp_path / "copy", tmp_path / "train") == "1.jpg"
+
+
+def test_a_row_may_leave_out_the_folders_of_a_card():
+    north, south = "north/DCIM/100MEDIA", "south/DCIM/100MEDIA"
+    paths = [f"{north}/{n}.JPG" for n in (1, 2, 3)] + [f"{south}/1.JPG", "north/101MEDIA/2.JPG"]
+    matcher = PathMatcher(paths, Folder("/data/traps"), gone=["north/3.JPG"])
+    texts = ["north/1.JPG", "south\\1", "north/2.JPG", "north/3.JPG", "south/3.JPG"]
+    first, second, twice, gone, absent = matcher.match_rows([LabelRow(x, {}) for x in texts])
+    assert (first, second) == (f"{north}/1.JPG", f"{south}/1.JPG")
+    assert "fits both" in twice.reason and "gone" in gone.reason and "no such" in absent.reason

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from fewtag.core.records import Problem
+from fewtag.core.sites import site_of
 from fewtag.images.find import raw_companions
 from fewtag.images.kinds import without_extension, yields_to_photos
 
@@ -39,8 +40,8 @@ class PathIndex:
     """Finds the one image that a text names.
 
     The text may use backslashes, another case or Unicode form, be absolute or a URL, and lack
-    its extension or its leading folders. Folders that it does name must agree with the image's.
-    `gone` are the paths of files that were there once.
+    its extension, its leading folders or those of a camera's card. Folders that it does name must
+    agree with the image's. `gone` are the paths of files that were there once.
     """
 
     def __init__(self, paths: Sequence[str], folder: Path, gone: Iterable[str] = ()) -> None:
@@ -107,7 +108,7 @@ class PathIndex:
                     return found, root
         if absolute or len(parts) >= self._depth:
             return [], None
-        return self._index(len(parts), bare).get(key, []), None
+        return self._index(len(parts), bare).get(key) or self._on_cards.get(key, []), None
 
     def _is_the_folder(self, root: str) -> bool:
         return root.rpartition("/")[2] == self._folder_name
@@ -139,6 +140,18 @@ class PathIndex:
     @cached_property
     def _keys(self) -> list[str]:
         return [path_key(path) for path in self._paths]
+
+    @cached_property
+    def _on_cards(self) -> dict[str, list[str]]:
+        """Paths such as `north/DCIM/100MEDIA/a.jpg` by their site and name, `north/a.jpg`."""
+        index: dict[str, list[str]] = {}
+        for path in self._paths:
+            folder, _, name = path.rpartition("/")
+            if (site := site_of(path)) != folder:
+                key = path_key(f"{site}/{name}")
+                for spelled in {key, without_extension(key)}:
+                    index.setdefault(spelled, []).append(path)
+        return index
 
     @cached_property
     def _depth(self) -> int:
