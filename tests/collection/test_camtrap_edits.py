@@ -210,3 +210,14 @@ def test_the_page_offers_every_format_and_a_package_as_a_zip(survey):
     with ZipFile(reply.path) as zipped:
         assert zipped.read("media.csv") == Path("package/media.csv").read_bytes()
     reply.background.func()
+
+
+def test_a_deployment_whose_files_joined_another_goes_to_the_backup(survey):
+    Path("traps/card").mkdir()
+    Path("traps/north/100.jpg").rename("traps/card/100.jpg")
+    export(survey)
+    save("deployments", [x | {"latitude": "48.1"} for x in table("deployments")])
+    Path("traps/card/100.jpg").rename("traps/north/100.jpg")
+    export(survey)
+    assert [(x["deploymentID"], x["latitude"]) for x in table("deployments")] == [("north", "48.1")]
+    assert len(table("deployments.backup-1")) == 2

@@ -58,8 +58,16 @@ def list_deployments(revision: Revision, captures: Sequence[Capture]) -> None:
     names = {x.site: site_of(x.path) or x.site for x in captures}
     made = {site: _deployment(site, names.get(site, site), its) for site, its in times.items()}
     observed = {row["deploymentID"] for row in revision.tables["observations"]}
+    # One whose files now belong to another deployment would count the camera's days twice.
+    media = revision.earlier["media"]
+    left = {
+        media[x["mediaID"]].cells["deploymentID"]
+        for x in revision.tables["media"]
+        if x["mediaID"] in media
+    }
     for site, row in earlier.items():
-        if site not in made and not row.is_added and (row.edits or site in observed):
+        is_wanted = (row.edits and site not in left) or site in observed
+        if site not in made and not row.is_added and is_wanted:
             made[site] = row.unedited
     rows = revision.merge("deployments", made.values())
     # Media cannot be without their deployment, so one that was deleted comes back.
