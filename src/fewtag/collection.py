@@ -10,7 +10,7 @@ import numpy as np
 from fewtag.core.errors import InputError
 from fewtag.core.progress import Progress
 from fewtag.core.records import Answer, Box, Problem, Tag, TaggedItem
-from fewtag.export import remembering
+from fewtag.export import remembered_options
 from fewtag.export.backup import write_backup
 from fewtag.export.keywords import undo_keywords
 from fewtag.export.registry import refuse_foreign_options
@@ -32,7 +32,7 @@ from fewtag.pipeline.counting import Count, count_tags
 from fewtag.pipeline.destinations import check_destinations
 from fewtag.pipeline.discovering import Member
 from fewtag.pipeline.evaluating import Evaluation
-from fewtag.pipeline.run import discovery, intake, queries, saved_models
+from fewtag.pipeline.run import discovery, program_input, queries, saved_models
 from fewtag.pipeline.run.stages import Pipeline
 from fewtag.pipeline.run.unusual import find_unusual
 from fewtag.pipeline.searching import Match
@@ -229,7 +229,7 @@ class Collection:
         >>> photos.scan().files
         12
         """
-        intake.clear_options(self.pipeline, names)
+        program_input.clear_options(self.pipeline, names)
 
     def scan(self, exclude: Sequence[str] | None = None) -> Scanned:
         """Find the images. No file is read.
@@ -523,7 +523,7 @@ class Collection:
         >>> photos.import_labels({"09.png": "blue", "10.png": ["red"]})
         []
         """
-        return intake.import_labels(
+        return program_input.import_labels(
             self.pipeline,
             source,
             _as_tags(tags),
@@ -568,7 +568,7 @@ class Collection:
         >>> photos.vectors()[0]
         [('08.png', Box(xmin=0, ymin=0, xmax=40, ymax=30))]
         """
-        return intake.set_regions(
+        return program_input.set_regions(
             self.pipeline, _path(source), columns=columns, min_confidence=min_confidence
         )
 
@@ -597,7 +597,7 @@ class Collection:
         >>> photos.status().labelled
         9
         """
-        return intake.answer(self.pipeline, Path(path), tags, box)
+        return program_input.answer(self.pipeline, Path(path), tags, box)
 
     def undo(self, action: int | None = None) -> int | None:
         """Take back a save of answers or an edit of the tags, from any program or page.
@@ -1101,7 +1101,9 @@ class Collection:
         given |= {"clock": clock, "copy": copy}
         refuse_foreign_options(format, [name for name, value in given.items() if value])
         workspace, predict = self.workspace, self.pipeline.predictions
-        return remembering.export(workspace, predict, format, _path(output), given, dry_run=dry_run)
+        return remembered_options.export(
+            workspace, predict, format, _path(output), given, dry_run=dry_run
+        )
 
     def export_labels(
         self,

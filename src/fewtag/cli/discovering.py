@@ -3,7 +3,8 @@
 from fewtag.cli.commands import Call, Folder
 from fewtag.cli.reading import FilesRead
 from fewtag.cli.summary import show_holding, show_line
-from fewtag.cli.terminal import command_line, count, print_json, say
+from fewtag.cli.terminal import command_line, print_json, say
+from fewtag.core.wording import counted
 
 _LISTED, _TYPICAL = 30, 5
 
@@ -29,7 +30,7 @@ def discover(call: Call, folder: Folder) -> None:
         options = collection.workspace.options
     read.show()
     noun = "region" if options.regions else "image"
-    say(f"{count(len(members), noun)} in {count(len(clusters), 'cluster')}", "bold")
+    say(f"{counted(len(members), noun)} in {counted(len(clusters), 'cluster')}", "bold")
     width = max((len(first.name or "") for first, *_ in clusters[:_LISTED]), default=0)
     for cluster in clusters[:_LISTED]:
         first = cluster[0]

@@ -8,8 +8,9 @@ from typer import echo
 
 from fewtag.cli.commands import Call, Folder
 from fewtag.cli.summary import show_holding
-from fewtag.cli.terminal import count, first_few, list_problems, printable, say
+from fewtag.cli.terminal import first_few, list_problems, printable, say
 from fewtag.core.errors import FewtagError, InputError
+from fewtag.core.wording import counted
 from fewtag.export.registry import FORMATS, XMP, find_format, refuse_foreign_options
 from fewtag.project.options import LOADED
 
@@ -39,7 +40,7 @@ def export(call: Call, folder: Folder) -> None:
         output = request.output if "output" in call.flags else None
     with call.opened(remember=not dry_run, choose=False) as collection:
         from fewtag.export.keywords import changes_by_tag
-        from fewtag.export.remembering import export_options
+        from fewtag.export.remembered_options import export_options
         from fewtag.export.results import Exported
 
         options = export_options(collection.workspace, call.choices)
@@ -60,13 +61,13 @@ def export(call: Call, folder: Folder) -> None:
     if not result.sidecars:
         verb = "Would write" if dry_run else "Wrote"
         what = "counts" if format.name == "counts" else "tags"
-        say(f"{verb} the {what} of {count(result.items, 'item')} to {output}.", "bold")
+        say(f"{verb} the {what} of {counted(result.items, 'item')} to {output}.", "bold")
         return
     if options["application"] == "lightroom" and not (options["embed"] or request.undo):
         say("Lightroom reads sidecars for RAW files only. For the others, add --embed.", "yellow")
     show_changes(result.sidecars, dry_run=dry_run)
     if result.sidecars.failed and not dry_run:
-        raise FewtagError(f"{count(result.sidecars.failed, 'file')} could not be written")
+        raise FewtagError(f"{counted(result.sidecars.failed, 'file')} could not be written")
 
 
 def show_withheld(result: "Exported") -> None:
@@ -83,18 +84,18 @@ def show_changes(report: "SidecarReport", *, dry_run: bool = False) -> None:
     list_problems("Not taken back", report.remaining, shown=len(report.remaining))
     images = sum(not change.sidecar.lower().endswith(".xmp") for change in report.changes)
     sidecars = len(report.changes) - images
-    files = [count(images, "image")] if images else []
-    files += [count(sidecars, "sidecar")] if sidecars or not images else []
+    files = [counted(images, "image")] if images else []
+    files += [counted(sidecars, "sidecar")] if sidecars or not images else []
     added_count = sum(len(change.added) for change in report.changes)
     removed_count = sum(len(change.removed) for change in report.changes)
     say(
         f"{'Would change' if dry_run else 'Changed'} {' and '.join(files)}: "
-        f"{count(added_count, 'keyword')} added, {removed_count:,} withdrawn. "
+        f"{counted(added_count, 'keyword')} added, {removed_count:,} withdrawn. "
         f"{report.unchanged:,} needed no change.",
         "bold",
     )
     if report.declined:
-        say(f"{count(report.declined, 'keyword')} that somebody had removed stayed removed.")
+        say(f"{counted(report.declined, 'keyword')} that somebody had removed stayed removed.")
 
 
 def _show_plan(by_tag: Sequence["TagChange"], report: "SidecarReport") -> None:

@@ -14,8 +14,9 @@ from fewtag.cli.summary import (
     show_promise,
     show_quality,
 )
-from fewtag.cli.terminal import count, first_few, list_problems, print_json, printable, say
+from fewtag.cli.terminal import first_few, list_problems, print_json, printable, say
 from fewtag.core.errors import InputError
+from fewtag.core.wording import counted
 from fewtag.project.options import REMEMBERED
 
 
@@ -41,7 +42,9 @@ def status(call: Call, folder: Folder) -> None:
     elif not (found.images or found.missing or found.skipped):
         say(f"Nothing is known about {folder} yet: run fewtag tag or fewtag review.")
     else:
-        say(f"{folder}: {count(found.images, 'image')}, {count(len(found.tags), 'tag')}", "bold")
+        say(
+            f"{folder}: {counted(found.images, 'image')}, {counted(len(found.tags), 'tag')}", "bold"
+        )
         show_line("State", found.state)
         show_line("Encoded", f"{found.encoded:,}, with {found.encoder}")
         if (device := found.options["device"]) != "auto":

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fewtag.cli.commands import Call, Folder
-from fewtag.cli.terminal import command_line, count, say
+from fewtag.cli.terminal import command_line, say
 from fewtag.core.errors import InputError
+from fewtag.core.wording import counted
 
 if TYPE_CHECKING:
     from fewtag.project.workspace import Workspace
@@ -28,7 +29,7 @@ def suggest(call: Call, folder: Folder) -> None:
         say(f"Every image is labelled, or a copy of one that is; {output} is empty.")
         return
     drawn = sum(pick.random for pick in picks)
-    say(f"Wrote {count(len(picks), 'image')} to {output}, {drawn:,} drawn at random.", "bold")
+    say(f"Wrote {counted(len(picks), 'image')} to {output}, {drawn:,} drawn at random.", "bold")
     say("Fill in each one's tags, joined by ';', or (none). Then run:")
     say(f"  {command_line('tag', folder, labels=[output], **how, state=request.state)}")
 

@@ -11,10 +11,11 @@ from typer import Argument, echo
 
 from fewtag.cli.commands import Call
 from fewtag.cli.summary import unfit_names_advice
-from fewtag.cli.terminal import count, list_problems, print_json, printable, say, showing_progress
+from fewtag.cli.terminal import list_problems, print_json, printable, say, showing_progress
 from fewtag.cli.unusual import show_drift
 from fewtag.core.errors import InputError
 from fewtag.core.records import UNSURE, GivenTag, Problem, TaggedItem
+from fewtag.core.wording import counted
 
 if TYPE_CHECKING:
     from fewtag.standalone.tagger import Scored, Tagger
@@ -73,7 +74,7 @@ def predict(
         raise InputError("{}: {}".format(*skipped[0]))
     if skipped:
         list_problems("Not read", skipped, "; --json lists them all")
-        raise InputError(f"{count(len(skipped), 'file')} could not be read")
+        raise InputError(f"{counted(len(skipped), 'file')} could not be read")
 
 
 def _answer_each(tagger: "Tagger", *, as_json: bool) -> None:
@@ -100,7 +101,7 @@ def _answer_each(tagger: "Tagger", *, as_json: bool) -> None:
         _print_table(_unread(x) if isinstance(x, Problem) else x.item for x in answers())
     show_drift(None if drift else watch.drift())
     if failures:
-        raise InputError(f"{count(failures, 'file')} could not be read")
+        raise InputError(f"{counted(failures, 'file')} could not be read")
 
 
 def _unread(problem: Problem) -> TaggedItem:

@@ -12,7 +12,7 @@ from fewtag.cli.terminal import list_problems, say
 def review(call: Call, folder: Folder) -> None:
     """Label, correct and download the tags on a page in your browser."""
     from fewtag.formats.read.sources.tag_lists import read_tags
-    from fewtag.pipeline.run.intake import set_regions
+    from fewtag.pipeline.run.program_input import set_regions
     from fewtag.review.live.session import Session
     from fewtag.review.web.server import listen, serve
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fewtag.cli.quality import quality_json, quality_lines
-from fewtag.cli.terminal import count, first_few, list_problems, say, shell_text
+from fewtag.cli.terminal import first_few, list_problems, say, shell_text
 from fewtag.cli.unusual import show_drift
 from fewtag.core.records import Problem
-from fewtag.core.wording import by_reason
+from fewtag.core.wording import by_reason, counted
 from fewtag.images.kinds import CLIPS_NEED_EXTRA
 from fewtag.project.options import REMEMBERED, as_flags
 
@@ -30,15 +30,15 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
     disputes = [conflict.problem for conflict in outcome.conflicts]
     list_problems("Conflicts between sources", disputes, _ALL_IN_JSON)
 
-    what = count(outcome.images, "image")
+    what = counted(outcome.images, "image")
     if outcome.regions is not None:
-        what = f"{count(outcome.regions, 'region')} of {what}"
+        what = f"{counted(outcome.regions, 'region')} of {what}"
     if not outcome.given:
         say(f"Read {what}. Every label is (none), so there is no tag to give or write.", "bold")
         show_labelled(outcome.labelled, outcome.sources)
         return
     say(
-        f"Tagged {what} with {count(len(outcome.given), 'tag')} in {_time(outcome.seconds)}.",
+        f"Tagged {what} with {counted(len(outcome.given), 'tag')} in {_time(outcome.seconds)}.",
         "bold",
     )
     show_line("Encoded", f"{outcome.encoded:,} new, {outcome.cached:,} from the cache")
@@ -88,7 +88,7 @@ def _show_skipped(skipped: Sequence[Problem]) -> None:
     formats = by_reason(x for x in skipped if x.reason.startswith(_OF_A_FORMAT))
     list_problems("Skipped", [x for x in skipped if x.reason not in formats], _ALL_IN_JSON)
     for reason, paths in formats.items():
-        files = count(len(paths), "clip" if reason == CLIPS_NEED_EXTRA else "file")
+        files = counted(len(paths), "clip" if reason == CLIPS_NEED_EXTRA else "file")
         say(f"{files} {'was' if len(paths) == 1 else 'were'} left out. {reason}", "yellow")
         say(f"  {first_few(paths)}")
 

@@ -62,10 +62,6 @@ def shell_text(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def first_few(words: Sequence[str]) -> str:
     return ", ".join([*words[:SHOWN], *(["..."] if len(words) > SHOWN else [])])
 

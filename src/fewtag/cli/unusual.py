@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from fewtag.cli.commands import Call, Folder
 from fewtag.cli.reading import FilesRead
-from fewtag.cli.terminal import SHOWN, command_line, count, print_json, say
+from fewtag.cli.terminal import SHOWN, command_line, print_json, say
+from fewtag.core.wording import counted
 
 if TYPE_CHECKING:
     from fewtag.pipeline.drift import Drift
@@ -34,8 +35,11 @@ def unusual(call: Call, folder: Folder) -> None:
     if not images:
         say(f"Every image is labelled; {request.output} is empty.")
         return
-    others = _COMPARED_WITH[basis].format(count(labelled, "labelled image"))
-    say(f"Wrote {count(len(images), 'image')} to {request.output}, the most unusual first.", "bold")
+    others = _COMPARED_WITH[basis].format(counted(labelled, "labelled image"))
+    say(
+        f"Wrote {counted(len(images), 'image')} to {request.output}, the most unusual first.",
+        "bold",
+    )
     say(f"They were compared with {others}.")
     for image in images[:SHOWN]:
         say(f"  {image.score:5.1f}  {image.path}")

@@ -7,7 +7,8 @@ from typer import echo
 
 from fewtag.cli.exporting import show_changes, show_withheld
 from fewtag.cli.summary import outcome_json, show_outcome
-from fewtag.cli.terminal import count, list_problems, say
+from fewtag.cli.terminal import list_problems, say
+from fewtag.core.wording import counted
 from fewtag.project.options import Request
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def watch_folder(
                 if exported.sidecars:
                     show_changes(exported.sidecars, dry_run=export.dry_run)
                 elif not export.dry_run:
-                    say(f"Wrote the tags of {count(exported.items, 'item')} to {export.output}.")
+                    say(f"Wrote the tags of {counted(exported.items, 'item')} to {export.output}.")
             if request.json:
                 echo(
                     json.dumps(outcome_json(update.outcome) if update.outcome else {"new": tagged})

@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 from fewtag.core.errors import FewtagError
 from fewtag.core.progress import Progress
 from fewtag.core.records import FoundFile, Problem, TaggedItem
-from fewtag.export import remembering
+from fewtag.export import remembered_options
 from fewtag.export.registry import XMP
-from fewtag.export.remembering import StandingExport, standing_export
+from fewtag.export.remembered_options import StandingExport, standing_export
 from fewtag.export.results import Exported
 from fewtag.formats.write.updates import update_tags
 from fewtag.formats.xmp.keywords import read_keywords
@@ -194,7 +194,7 @@ class Follower:
         if self._export is None:
             return None
         format, output, dry_run = self._export
-        exported = remembering.export(
+        exported = remembered_options.export(
             self._workspace,
             predict,
             format,

@@ -13,11 +13,11 @@ from fewtag.labels.imports.storing import changed_pictures, settle
 from fewtag.pipeline.destinations import check_destinations, record_output, remember_inputs
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.run import checks, saved_models, trials
-from fewtag.pipeline.run.intake import clear_loaded
 from fewtag.pipeline.run.label_intake import Intake, take_labels
 from fewtag.pipeline.run.last_run import LastRun, inputs_of, keep_run
 from fewtag.pipeline.run.outcome import Outcome, RunTally
 from fewtag.pipeline.run.outputs import write_outputs
+from fewtag.pipeline.run.program_input import clear_loaded
 from fewtag.pipeline.run.stages import Pipeline
 from fewtag.pipeline.run.tally import listed_in_report, sum_up, tally_of, tally_without_tags
 from fewtag.pipeline.suggesting import check_suggestion_file

@@ -7,7 +7,7 @@ import hashlib
 from dataclasses import dataclass, replace
 
 from fewtag.core.records import Problem
-from fewtag.export import remembering
+from fewtag.export import remembered_options
 from fewtag.export.keywords import KeywordOptions, changes_by_tag
 from fewtag.export.registry import FORMATS, XMP
 from fewtag.export.results import Exported, TagChange
@@ -44,7 +44,7 @@ class KeywordReport:
 def usual_options(session: Session) -> KeywordOptions:
     """Those that `fewtag export` would use now."""
     session.workspace.settings.reload()
-    options = remembering.export_options(session.workspace)
+    options = remembered_options.export_options(session.workspace)
     return KeywordOptions(**{name: options[name] for name in FORMATS[XMP].options})
 
 
@@ -97,7 +97,7 @@ def _run(
         undone = session.collection.undo_export(dry_run=dry_run, embed=options.embed)
         return Exported(0, undone, by_tag=changes_by_tag(undone))
     workspace, given = session.workspace, vars(options)
-    return remembering.export(
+    return remembered_options.export(
         workspace, lambda: predictions, XMP, None, given, dry_run=dry_run, replace=True
     )
 

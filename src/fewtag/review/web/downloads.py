@@ -14,7 +14,7 @@ from starlette.responses import FileResponse, Response
 
 from fewtag.core.errors import InputError
 from fewtag.core.wording import counted
-from fewtag.export import remembering
+from fewtag.export import remembered_options
 from fewtag.export.registry import FORMATS
 from fewtag.formats.write.outputs import write_scores, write_suggestions, write_tags
 from fewtag.pipeline.destinations import writing
@@ -99,7 +99,9 @@ def export_in_place(session: Session, format: str) -> list[str]:
 def _write(session: Session, format: str, path: Path, given: Mapping[str, Any]) -> None:
     workspace, predict = session.workspace, session.validated_predictions
     if format in FORMATS:
-        done = remembering.export(workspace, predict, format, path, given, replace=bool(given))
+        done = remembered_options.export(
+            workspace, predict, format, path, given, replace=bool(given)
+        )
         if done.left_out:
             example = "{}: {}".format(*done.left_out[0])
             files = counted(len(done.left_out), "file")

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Response
 
 from fewtag.collection import Collection
 from fewtag.export.keywords import KeywordOptions
-from fewtag.export.remembering import export_options
+from fewtag.export.remembered_options import export_options
 from fewtag.labels import editing
 from fewtag.project.workspace import Workspace
 from fewtag.review.live import (
