@@ -3,7 +3,7 @@
 python -m benchmarks.accuracy.resnet [--device cuda] [--steps 300] [COLLECTION...]
 
 Each figure is the mAP at the learning rate that suits it best on the test rows, which favours the
-baseline. The time is that of one fit and one pass over the test rows.
+baseline. The time is that of one fit and one pass over the test rows: CPU time on a CPU.
 """
 
 import argparse
@@ -21,8 +21,7 @@ from torch.nn import functional
 
 from benchmarks.common import DATA, SINGLE_LABEL, SPECIALIST, read_rows
 
-SIDE, BATCH = 224, 32
-RATES = (3e-4, 1e-3, 3e-3)
+BATCH = 32
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -87,10 +86,11 @@ def fine_tuned(
     return model.eval()
 
 
-def run(name: str, weights: dict[str, Tensor], device: str, steps: int) -> None:
+def run(name: str, weights: dict[str, Tensor], arguments: argparse.Namespace) -> None:
+    device, side, steps, rates = arguments.device, arguments.side, arguments.steps, arguments.rates
     rows, one_each = read_rows(DATA / name / "truth.csv"), name in SINGLE_LABEL
     pictures = (Image.open(DATA / name / "images" / row["path"]).convert("RGB") for row in rows)
-    pixels = np.stack([np.asarray(picture.resize((SIDE, SIDE))) for picture in pictures])
+    pixels = np.stack([np.asarray(picture.resize((side, side))) for picture in pictures])
     images = torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2)
     sets = [set(row["tags"].split(";")) - {""} for row in rows]
     truth = np.array([[tag in its for tag in sorted(set().union(*sets))] for its in sets])
@@ -108,10 +108,12 @@ def run(name: str, weights: dict[str, Tensor], device: str, steps: int) -> None:
         scores = scores.log_softmax(1) if one_each else scores
         return 100 * average_precision_score(truth[is_test][:, seen], scores.numpy()[:, seen])
 
+    clock = time.process_time if device == "cpu" else time.perf_counter
     for size in SPECIALIST[name]:
-        draws, started = sorted((DATA / name / "labels").glob(f"{size}-*.csv")), time.perf_counter()
-        by_rate = [np.mean([score(draw, rate) for draw in draws]) for rate in RATES]
-        seconds = (time.perf_counter() - started) / len(draws) / len(RATES)
+        draws = sorted((DATA / name / "labels").glob(f"{size}-*.csv"))[: arguments.draws]
+        started = clock()
+        by_rate = [np.mean([score(draw, rate) for draw in draws]) for rate in rates]
+        seconds = (clock() - started) / len(draws) / len(rates)
         print(f"| {name} | {size} | {max(by_rate):.1f} | {seconds:.0f} s |", flush=True)
 
 
@@ -120,12 +122,15 @@ def main() -> None:
     parser.add_argument("collections", nargs="*", default=list(SPECIALIST))
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--side", type=int, default=224)
+    parser.add_argument("--rates", type=float, nargs="+", default=[3e-4, 1e-3, 3e-3])
+    parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--weights", help="a copy of the published file")
     arguments = parser.parse_args()
     path = arguments.weights or hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
     print("| Collection | Labels | mAP | Time |\n| --- | --- | --- | --- |")
     for name in arguments.collections:
-        run(name, load_file(path), arguments.device, arguments.steps)
+        run(name, load_file(path), arguments)
 
 
 if __name__ == "__main__":
