@@ -91,6 +91,7 @@ def build(size: int) -> None:
                 )
         with workspace.database.transaction() as sql:
             sql.execute("INSERT INTO pixels SELECT pixels, photo FROM files ORDER BY pixels")
+        collection.scan()  # It reads the capture times, as a first run would have.
     with (home / "labels.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["path", "tags"])
