@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 from fewtag import Collection
+from fewtag.learn.model.scorer import CombinedScorer
 from fewtag.pipeline.model import MODEL_VERSION
 from fewtag.store import database
 from fewtag.store.arrays import read_arrays
 from fewtag.store.schema import MIGRATIONS
-from tests.fixtures.make import MODELS, contents, probabilities
+from tests.fixtures.make import MODELS, contents, layered_features, probabilities
 
 SAMPLES = sorted(file.parent for file in Path(__file__).parent.glob("fixtures/*/expected.json"))
 
@@ -66,3 +67,14 @@ def test_a_model_gives_the_probabilities_that_it_gave(sample, expected, method):
         collection.load_model(sample / f"{method}.model")
         assert collection.tags == tags
         np.testing.assert_allclose(probabilities(collection), then, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SAMPLES[0].parent.glob("*/layers.scorer")), ids=lambda path: path.parent.name
+)
+def test_the_experts_on_the_layers_give_the_probabilities_that_they_gave(path):
+    arrays = read_arrays(path, "scorer", 1)[2]
+    scorer = CombinedScorer.from_arrays(arrays)
+    assert [expert.kind for expert in scorer.experts] == ["linear", "layers", "neighbours"]
+    found = scorer.probabilities(layered_features()[0])
+    np.testing.assert_allclose(found, arrays["expected"], atol=1e-3)

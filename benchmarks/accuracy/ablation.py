@@ -22,7 +22,7 @@ from fewtag.learn.model.patches import expert, instances, scorer
 from fewtag.learn.names import Names
 from fewtag.learn.records import Evidence
 
-BUDGETS = {"corel5k": (45, 450), "posters": (45,), "coco256": (45,), **SPECIALIST}
+BUDGETS = {"corel5k": (45,), "coco256": (45,), **SPECIALIST, "leaves": (45,), "trap900": (45,)}
 COLUMNS = [f"siglip2:{name}:{size}" for name, sizes in BUDGETS.items() for size in sizes]
 WEIGHTS = {
     "Self-training": "self_training",
