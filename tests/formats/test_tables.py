@@ -177,11 +177,19 @@ def test_a_blank_question_leaves_its_group_alone(read):
         ("path,fox,deer\na.jpg,1,0\nb.jpg,0,1\nc.jpg,0.98,1e-09\n", "hold probabilities"),
         ("site,event,start,end,files,tag,given_by\nn,1,,,3,fox,person\n", "names no images"),
         ("folder,tag,images,count,low,high\nnorth,fox,18,6.2,5,8\n", "counts names no images"),
+        ("path,cluster,name\na.jpg,1,beach\nb.jpg,2,owl\nc.jpg,2,owl\n", "fewtag's proposals"),
+        ("path,score\na.jpg,1.7987\nb.jpg,-0.192\n", "cannot tell"),
     ],
 )
-def test_scores_events_and_counts_are_no_labels(read, content, cause):
+def test_fewtags_tables_of_results_are_no_labels(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+def test_a_table_of_clusters_gives_only_what_a_person_vouches_for(read):
+    table = "path,cluster,name,tags\na.jpg,1,beach,\nb.jpg,2,owl,hawk\nc.jpg,2,owl,\n"
+    assert [(x.path, x.answers) for x in read(table).rows] == [("b.jpg", {"hawk": True})]
+    assert read(table, columns="tags=name").tags == ["beach", "owl"]
 
 
 def test_a_failed_look_up_is_unlabelled(read):

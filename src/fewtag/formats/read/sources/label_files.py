@@ -33,6 +33,7 @@ _TABLES_OF_TOTALS = {
     "events": {"event", "start", "end", "files", "tag"},
     "counts": {"folder", "tag", "images", "count", "low", "high"},
 }
+_CLUSTER_HEADINGS = {"path", "cluster", "name"}
 _FILES_OF_A_FOLDER = (
     *(camtrap.OBSERVATIONS, "metadata.jsonl", "metadata.csv", "annotations.xml"),
     *("annotations.json", "labels.json", "result.json", "_annotations.coco.json", "images.csv"),
@@ -155,6 +156,16 @@ class _Reading:
             ecotaxa.read_ecotaxa(first, builder, options)
         elif "tags" in options.roles:
             read_tables(sheets, builder, options)
+        elif headings >= _CLUSTER_HEADINGS and not builder.keep_unlabelled:
+            if "tags" not in headings:
+                raise InputError(
+                    "the names of clusters are fewtag's proposals, which are no labels. Put your "
+                    "own in a new column 'tags' or, if you have checked every row, pass "
+                    "--columns tags=name"
+                )
+            read_tables(
+                sheets, builder, replace(options, roles={**options.roles, "tags": ["tags"]})
+            )
         elif folder and camtrap.is_observations(first):
             camtrap.read_camtrap(first, folder, builder, options.encoding)
         elif wildlife_insights.is_wildlife_insights(first):
