@@ -1,5 +1,7 @@
 """The page and the report fit the screen and the habit."""
 
+from random import Random
+
 from playwright.sync_api import expect
 
 from tests.review.serving import served, shows
@@ -11,7 +13,8 @@ PHONE = {"width": 375, "height": 740}
 
 
 def test_the_controls_are_in_reach_on_a_phone_and_long_names_keep_their_end(page, api):
-    answers = {id: {LONG: shows(path, "red")} for path, id in list(api.ids().items())[:70]}
+    drawn = Random(0).sample(sorted(api.ids().items()), 70)
+    answers = {id: {LONG: shows(path, "red")} for path, id in drawn}
     api.save(answers, occasion="random")
     page.set_viewport_size({"width": 1280, "height": 720})
     open_tag(page, api, LONG)
