@@ -76,7 +76,7 @@ def count_figures(draw: Draw, seed: int) -> list[float]:
     places = np.unique((rng.random((len(kind), 1)) > chances).sum(1), return_inverse=True)[1]
     order, folders = np.argsort(places, kind="stable"), Folders(np.bincount(places))
     probabilities, answers = draw.probabilities[order], draw.answers[order]
-    sample = best_sample(draw.reference, probabilities)
+    sample = best_sample(draw.reference, probabilities, answers)
     found, low, high = estimate_counts(probabilities, answers, folders, *sample, draw.groups)
     given = draw.groups.decide(probabilities, draw.usual, answers)
     summed = np.where(answers == UNKNOWN, probabilities, answers)

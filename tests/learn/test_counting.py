@@ -51,7 +51,7 @@ def figures(pick, groups):
     for seed in range(12):
         truth, chances, answers, reference = survey(seed, pick)
         reference = replace(reference, chosen=np.full(200, pick is doubtful))
-        sample = best_sample(reference, chances)
+        sample = best_sample(reference, chances, answers)
         counts, low, high = estimate_counts(chances, answers, FOLDERS, *sample, groups)
         given = TagGroups.one(4).decide(chances, np.zeros(4), answers)
         true, counted = (with_total(FOLDERS.sums(x)) for x in (truth, given))
@@ -68,12 +68,20 @@ def test_it_beats_counting_tags_with_intervals_that_hold_and_are_narrow(groups):
     assert ratio < 0.6 and coverage > 0.9 and width < 7
 
 
+def test_labels_of_the_clear_cases_alone_bound_a_count_only_by_the_answers():
+    truth, chances, answers, reference = survey(0, lambda _, x: 1.0 * (x.max(1) > 0.98))
+    sample = best_sample(reference, chances, answers)
+    _, low, high = estimate_counts(chances, answers, FOLDERS, *sample, TagGroups.one(4))
+    assert low[0].tolist() == (answers == 1).sum(0).tolist()
+    assert (high[0] == low[0] + len(truth) - 200).all()
+
+
 @pytest.mark.parametrize("pick", [as_many_of_each, doubtful])
 def test_intervals_hold_under_biased_labelling(pick):
     ratio, coverage, _ = figures(pick, TagGroups.one(4))
     assert ratio < 0.8 and coverage > 0.9
-    _, chances, _, reference = survey(0, pick)
-    assert best_sample(reference, chances)[1] is not Sampling.FAIR
+    _, chances, answers, reference = survey(0, pick)
+    assert best_sample(reference, chances, answers)[1] is not Sampling.FAIR
 
 
 def test_answers_count_as_they_are_and_classes_add_up():

@@ -104,7 +104,7 @@ def _count_rows(
     model, answers = predictions.model, predictions.labels.at(rows)
     probabilities = np.vstack([*map(predictions.probabilities, in_chunks(rows, len(model.tags)))])
     columns = np.sort(np.argsort(-probabilities.sum(0), kind="stable")[:most_tags])
-    reference, sampling, basis = _calibration(predictions, probabilities)
+    reference, sampling, basis = _calibration(predictions, probabilities, answers)
     counts = estimate_counts(
         probabilities, answers, folders, reference, sampling, model.groups, columns
     )
@@ -113,14 +113,14 @@ def _count_rows(
 
 
 def _calibration(
-    predictions: Predictions, probabilities: np.ndarray
+    predictions: Predictions, probabilities: np.ndarray, answers: np.ndarray
 ) -> tuple[Reference, Sampling, str]:
     model, is_local = predictions.model, True
     if model.reference is None or model.is_from_file:
         reference, is_local = reference_for(model, predictions.labels)
     else:
         reference = model.reference
-    reference, sampling = best_sample(reference, probabilities)
+    reference, sampling = best_sample(reference, probabilities, answers)
     labelled = f"{len(reference):,} labelled images"
     is_checked_here = is_local and len(reference) >= FEWEST_LABELS
     if not is_checked_here and find_drift(model, predictions.table):
@@ -133,6 +133,9 @@ def _calibration(
     if not is_local:
         basis = f"The intervals rest on {labelled} from where the model was fitted."
         return reference, Sampling.BY_CLASS, f"{basis} {_NARROWER}"
+    if sampling is Sampling.CLEAR_CASES:
+        basis = f"The {labelled} are easier than the rest, so only your answers bound the counts."
+        return reference, sampling, f"{basis} {_LABEL_SOME}"
     if sampling is not Sampling.FAIR:
         basis = f"The intervals are wide, since {labelled} are no fair sample of the collection."
         return reference, sampling, f"{basis} {_NARROWER}"

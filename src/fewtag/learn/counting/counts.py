@@ -89,6 +89,8 @@ class _Counter:
         if sampling is None:
             return self._with_interval(*summed)
         shifted = self._moments(self.scaling.shares, deviation)
+        if sampling is Sampling.CLEAR_CASES:
+            return Counts(shifted[0], 0 * shifted[0], with_total(self.folders.sums(self._is_open)))
         if sampling is Sampling.FAIR:
             # Both are right for a fair sample, and a mean of them errs less than either.
             gap, labels = shifted[0] - summed[0], self.scaling.labels
