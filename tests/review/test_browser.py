@@ -12,6 +12,7 @@ from tests.review.serving import served, shows, wait_for
 from tests.review.using import (
     correct,
     enlarge,
+    intercept,
     open_tag,
     press_and_save,
     ready,
@@ -90,7 +91,7 @@ def test_a_failed_save_is_retried_and_a_refit_moves_nothing(page, api, photos):
         route.fetch()
         route.abort()
 
-    page.route("**/api/answers?*", lose_the_reply)
+    intercept(page, "**/api/answers?*", lose_the_reply)
     page.keyboard.press("Home")
     page.keyboard.press("x")
     page.keyboard.press("Enter")
@@ -288,7 +289,7 @@ def test_enter_in_the_large_view_confirms_what_the_person_set(page, api, photos)
     assert shows(path, "red")
     expect(viewer).to_contain_text("marked no")
     held = []
-    page.route("**/api/answers?*", lambda route: held.append(route), times=1)
+    intercept(page, "**/api/answers?*", lambda route: held.append(route), times=1)
     viewer.get_by_role("button", name="blue: yes").click()
     page.keyboard.press("Enter")
     wait_for(lambda: page.evaluate("1") and held)[0].continue_()
@@ -334,7 +335,7 @@ def test_a_completion_waits_for_yes_or_no_and_a_comma_can_be_part_of_a_name(page
 
 def test_random_labelling_recovers_from_a_failed_request(page, api):
     open_tag(page, api, "red")
-    page.route("**/api/browse?*", lambda route: route.abort(), times=1)
+    intercept(page, "**/api/browse?*", lambda route: route.abort(), times=1)
     page.keyboard.press("r")
     page.get_by_role("button", name="Try again").click()
     expect(page.get_by_role("button", name="None of them")).to_be_enabled()

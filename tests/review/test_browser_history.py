@@ -5,7 +5,16 @@ import shutil
 from playwright.sync_api import expect
 
 from tests.review.serving import served, wait_for
-from tests.review.using import enlarge, open_tag, press_and_save, ready, stored, tiles, toast
+from tests.review.using import (
+    enlarge,
+    intercept,
+    open_tag,
+    press_and_save,
+    ready,
+    stored,
+    tiles,
+    toast,
+)
 from tests.support import name_of, picture, read_given
 
 
@@ -59,7 +68,7 @@ def test_an_unsent_save_holds_up_a_download_and_gives_way_to_newer_answers(page,
     open_tag(page, api, "red")
     page.keyboard.press("Shift+A")
     first, *others = tiles(page)
-    page.route("**/api/answers?*", lambda route: route.abort())
+    intercept(page, "**/api/answers?*", lambda route: route.abort())
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
     api.save({api.ids()[first]: {"red": True}})
@@ -114,7 +123,7 @@ def test_random_labelling_saves_what_is_typed_and_nothing_unseen(page, api, phot
     api.post("tags/add", names=["junk", "red"])
     page.goto(f"{api.url}#view=random")
     first = shown()
-    page.route("**/api/status?*", lambda route: route.abort())
+    intercept(page, "**/api/status?*", lambda route: route.abort())
     api.post("tags/delete", tag="junk")
     page.keyboard.type("tred")
     with page.expect_response("**/api/answers?*"):
@@ -216,7 +225,7 @@ def test_the_viewer_shows_only_its_own_pictures_answers(page, api):
     page.keyboard.press("Escape")
     api.settle()
     expect(page.locator("body")).to_have_attribute("data-settled", "true")
-    page.route("**/api/images/*", lambda route: route.abort())
+    intercept(page, "**/api/images/*", lambda route: route.abort())
     page.keyboard.press("ArrowRight")
     expect(viewer).to_contain_text("could not be loaded")
     expect(viewer.get_by_role("button", name="new: yes")).to_have_count(0)

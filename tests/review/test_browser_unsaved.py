@@ -8,6 +8,7 @@ from fewtag.review.web.server import listen
 from tests.review.serving import served, shows, wait_for
 from tests.review.using import (
     enlarge,
+    intercept,
     knows,
     open_tag,
     press_and_save,
@@ -122,7 +123,7 @@ def test_without_a_connection_undo_is_refused_and_a_late_save_finds_its_tag(page
     press_and_save(page, "Enter")
     ready(page)
     early, late = stored(photos), tiles(page)
-    page.route("**/api/answers?*", lambda route: route.abort())
+    intercept(page, "**/api/answers?*", lambda route: route.abort())
     page.keyboard.press("Enter")
     for _ in range(3):
         page.keyboard.press("z")

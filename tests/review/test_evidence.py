@@ -13,7 +13,7 @@ from fewtag.learn.active import best_first
 from tests.images.made import scene, tiff
 from tests.made_clips import visit, write_clip
 from tests.review.serving import served, wait_for
-from tests.review.using import enlarge, open_tag, press_and_save, ready, stored, tiles
+from tests.review.using import close_viewer, enlarge, open_tag, press_and_save, ready, stored, tiles
 from tests.small_things import SIZE, NamedPatchColours, PatchColours, make_small_things, square_in
 from tests.support import COLOURS, name_of, write_csv
 
@@ -145,7 +145,7 @@ def test_a_click_points_only_at_a_tag_that_the_person_means(page, photos, use_en
         expect(viewer.locator(".mark.pointer")).to_have_count(0)
         assert stored(photos) == answers
 
-        page.keyboard.press("Escape")
+        close_viewer(page)
         enlarged("plant", "002.png")
         expect(viewer).to_contain_text("point at plant")
         viewer.locator(".marks").click()

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from fewtag.index import encoding
 from tests.review.serving import served, shows, wait_for
-from tests.review.using import open_keywords, swap_names, toast
+from tests.review.using import intercept, open_keywords, swap_names, toast
 from tests.support import name_of, picture
 
 
@@ -51,7 +51,7 @@ def test_keywords_follow_the_plan_and_the_ticks_on_the_screen(page, photos, use_
         expect(sheet).to_contain_text("would change 60 sidecars")
 
         # A picture arrives, and the page does not hear of it in time.
-        page.route("**/api/status?*", lambda route: route.abort())
+        intercept(page, "**/api/status?*", lambda route: route.abort())
         picture(90).save(photos / name_of(90))
         wait_for(lambda: name_of(90) in api.ids())
         sheet.get_by_role("button", name="Write keywords").click()

@@ -108,3 +108,17 @@ def open_keywords(page):
     page.keyboard.press("d")
     page.get_by_role("button", name="Keywords").click()
     return page.get_by_role("dialog", name="Keywords")
+
+
+def intercept(page, pattern, handler, **options):
+    """`page.route`, which can miss a request that follows at once. So wait until it takes hold."""
+    page.route(pattern, handler, **options)
+    page.route("**/intercepted", lambda route: route.fulfill(status=204))
+    wait_for(lambda: page.evaluate("fetch('/intercepted').then((reply) => reply.status)") == 204)
+
+
+def close_viewer(page):
+    """Closing steps back in the history, which would undo a `goto` that came too soon."""
+    page.evaluate("window.back = false; addEventListener('popstate', () => (window.back = true))")
+    page.keyboard.press("Escape")
+    wait_for(lambda: page.evaluate("window.back"))
