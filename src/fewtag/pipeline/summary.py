@@ -1,6 +1,7 @@
 """The summary of a collection's unlabelled images, kept in its state. No answer changes it."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,6 +28,8 @@ def load_summary(workspace: Workspace, table: ItemTable) -> Summary:
             return Summary.of(table.features, seed=seed, kept=arrays)
     workspace.progress.start("Relating the images", 1)
     summary = Summary.of(table.features, seed=seed, standardise=workspace.encoder.is_hand_made)
+    if workspace.options.method == "auto" and len(table.items) >= ALWAYS_REBUILD_BELOW:
+        summary = replace(summary, vectors=summary.vectors.worked_out())
     # One made while files are still being encoded must not be reused for the whole collection.
     if {file.path for file in table.pending} <= {x.path for x in workspace.catalogue.problems()}:
         arrays = {**summary.to_arrays(), "members": table.fingerprints}

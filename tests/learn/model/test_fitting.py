@@ -127,7 +127,8 @@ def test_a_refit_keeps_the_settings_and_learns_from_new_answers(world):
 def test_stored_forms_give_the_same_probabilities_one_image_at_a_time(world):
     labels = world.labels(40)
     scorer = world.fit(labels, world.names).scorer
-    summary = Summary.of(world.features, seed=0, kept=world.summary.to_arrays())
+    kept = replace(world.summary, vectors=world.summary.vectors.worked_out()).to_arrays()
+    summary = Summary.of(world.features, seed=0, kept=kept)
     again = CombinedScorer.from_arrays(
         fit_default(labels, summary, world.names, seed=0).scorer.to_arrays()
     )

@@ -1,6 +1,6 @@
 """What the linear expert needs to know about the unlabelled images' vectors."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -45,8 +45,12 @@ class VectorSummary:
     derived: dict[str, np.ndarray] = field(default_factory=dict)
     """Some of the properties below, worked out ahead."""
 
+    def worked_out(self) -> Self:
+        """With the matrices that only the default method needs, so that they are kept too."""
+        return replace(self, derived={name: getattr(self, name) for name in _DERIVED})
+
     def to_arrays(self) -> dict[str, np.ndarray]:
-        own = {name: getattr(self, name) for name in _ARRAYS + _DERIVED}
+        own = {name: getattr(self, name) for name in _ARRAYS} | self.derived
         space = {"mean": self.space.mean, "scale": self.space.scale}
         return {"count": np.array([self.count]), **space, **own}
 
@@ -54,7 +58,7 @@ class VectorSummary:
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         space = Space(arrays["mean"], arrays["scale"])
         own: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
-        derived = {name: arrays[name] for name in _DERIVED}
+        derived = {name: arrays[name] for name in _DERIVED if name in arrays}
         return cls(int(arrays["count"][0]), space, **own, derived=derived)
 
     @property
