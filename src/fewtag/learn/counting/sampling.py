@@ -4,10 +4,10 @@ from enum import Enum, auto
 
 import numpy as np
 
-from fewtag.learn.evaluation.reference import FEWEST_LABELS, Reference
+from fewtag.learn.evaluation.reference import FEWEST_LABELS, MOST_TESTED, Reference, doubt_of
 from fewtag.learn.records import UNKNOWN
 
-_STANDARD_ERRORS, _MOST_TESTED = 2.3, 200
+_STANDARD_ERRORS = 2.3
 
 
 class Sampling(Enum):
@@ -28,8 +28,7 @@ def best_sample(
     """Given the (n, m) probabilities and answers of the whole collection."""
     reference = reference[~reference.partial]
     random, unpicked = reference[reference.random], reference.samples()[-1]
-    rest = probabilities[(answers == UNKNOWN).all(1)]
-    is_easy = not unpicked.random.all() and _is_clearer(unpicked.probabilities, rest)
+    is_easy = not unpicked.random.all() and _is_clearer(unpicked, probabilities, answers)
     for sample in [random] if is_easy else [unpicked, random]:
         if sample.weights.sum() >= FEWEST_LABELS and sample.is_typical(probabilities):
             return sample, Sampling.FAIR
@@ -38,11 +37,12 @@ def best_sample(
     return reference, Sampling.BY_SCORE
 
 
-def _is_clearer(labelled: np.ndarray, rest: np.ndarray) -> bool:
+def _is_clearer(labelled: Reference, probabilities: np.ndarray, answers: np.ndarray) -> bool:
     """Whether the model doubts less on the labelled items, although they were held out."""
-    if min(len(labelled), len(rest)) < FEWEST_LABELS:
+    here = doubt_of(labelled.probabilities)
+    there = doubt_of(probabilities)[(answers == UNKNOWN).all(1)]
+    if min(len(here), len(there)) < FEWEST_LABELS:
         return False
-    here, there = ((x * (1 - x)).sum(1) for x in (labelled, rest))
-    sizes = np.minimum([len(here), len(there)], _MOST_TESTED)
+    sizes = np.minimum([len(here), len(there)], MOST_TESTED)
     error = np.sqrt(max(here.var(), there.var()) * (1 / sizes).sum())
     return bool(there.mean() - here.mean() > _STANDARD_ERRORS * error)

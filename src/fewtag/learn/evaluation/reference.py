@@ -13,9 +13,14 @@ ENOUGH_RANDOM = 50
 FEWEST_LABELS = 20
 _LEVEL, _LEVEL_IF_RANDOM = 0.02, 0.001
 """Of each test of being typical. Even random labels go stale when other folders are added."""
-_MOST_TESTED = 200
+MOST_TESTED = 200
 """More labels would find the slight gap between the final model and those of the folds."""
 _MOST_CELLS, _ALWAYS_KEPT = 1_000_000, 2_000
+
+
+def doubt_of(probabilities: np.ndarray) -> np.ndarray:
+    """(n,) each item's variance, summed over the tags."""
+    return (probabilities * (1 - probabilities)).sum(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +64,10 @@ class Reference:
         """Whether its mean probabilities are those of the collection, and it is no clearer."""
         if len(self) < FEWEST_LABELS:
             return True
-        own, root = self.probabilities, np.sqrt(min(len(self), len(probabilities), _MOST_TESTED))
+        own, root = self.probabilities, np.sqrt(min(len(self), len(probabilities), MOST_TESTED))
         variances = np.maximum(probabilities.var(0), own.var(0)) + 1e-4
         gaps = root * (own.mean(0) - probabilities.mean(0)) / np.sqrt(variances)
-        here, there = ((x * (1 - x)).sum(1) for x in (own, probabilities))
+        here, there = doubt_of(own), doubt_of(probabilities)
         clearer = root * (here.mean() - there.mean()) / (max(here.std(), there.std()) + 1e-3)
         level = _LEVEL_IF_RANDOM if self.random.all() else _LEVEL
         return bool(min(chdtrc(len(gaps), gaps @ gaps), ndtr(clearer)) > level)
