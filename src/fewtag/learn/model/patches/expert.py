@@ -29,6 +29,8 @@ _RELIABLE_YESES = 1.5
 """With so many yeses and no name, a tag's patches count half. A pointer is worth two more."""
 _POINTER_YESES = 2
 _POINTED_SCORES, _DOUBTS = (0.5, 3.0), (2.5, -2.5)
+_CHANCE_PEAK = 2.0
+"""The usual score of an image's best patch for a useless name."""
 _SMALL_AREA = 0.25
 _TILED_WEIGHT = 1.25
 """A tile's patches hold its whole vector too, so the linear expert has little to add."""
@@ -54,8 +56,11 @@ class PatchExpert(Expert):
         if evidence.pointers:
             names = self.sample.scorer(rotate(name_directions.T))
             for (row, tag), pointers in evidence.pointers.items():
-                shown = pointed_vector(evidence.features.read(PATCHES, [row]), pointers)
-                score = shown @ names.directions[:, tag] - names.centres[tag]
+                item, direction = evidence.features.read(PATCHES, [row]), names.directions[:, tag]
+                # A click can miss the telling part, so a clear match elsewhere counts too.
+                elsewhere = (item.vectors() @ direction).max() - _CHANCE_PEAK
+                score = max(pointed_vector(item, pointers) @ direction, elsewhere)
+                score -= names.centres[tag]
                 doubts[row, tag] = np.interp(score, _POINTED_SCORES, _DOUBTS)
         return doubts
 
