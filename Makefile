@@ -16,8 +16,10 @@ FLOOR_TESTS ?= tests/cli/test_tag.py tests/cli/test_help.py tests/review/test_ro
 demo: $(VENV)/.base
 	$(BIN)/fewtag demo
 
+# The timeout ends a test that hangs, and shows where.
 test: $(VENV)/.test
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder \
+		--timeout 600
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -9,7 +9,6 @@ from functools import cache
 
 import httpx
 import numpy as np
-import uvicorn
 from starlette.datastructures import MutableHeaders
 
 from fewtag import Collection
@@ -17,7 +16,7 @@ from fewtag.encode.base.encoder import Encoder
 from fewtag.review.live.session import Session
 from fewtag.review.web.app import make_app
 from fewtag.review.web.guard import STATIC
-from fewtag.review.web.server import listen
+from fewtag.review.web.server import listen, server_for
 from tests.support import COLOURS, true_tags
 
 PATIENCE = 120
@@ -144,9 +143,7 @@ def served(folder, listener=None, **options):
         Session(collection) as session,
     ):
         listener, token = listener or _usual_listener().dup(), secrets.token_hex(8)
-        app = _with_cached_scripts(make_app(session, token))
-        config = uvicorn.Config(app, lifespan="off", log_level="error")
-        server = uvicorn.Server(config)
+        server = server_for(_with_cached_scripts(make_app(session, token)))
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from fewtag.core.errors import InputError
 from fewtag.review.live.session import Session
@@ -39,15 +40,21 @@ def serve(session: Session, listener: socket.socket, announce: Callable[[str], N
     # Connections inherit this. Without it, each small reply waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     token = secrets.token_urlsafe(24)
+    server = server_for(make_app(session, token))
+    with suppress(KeyboardInterrupt):
+        announce(f"http://{HOST}:{listener.getsockname()[1]}/?token={token}")
+        server.run([listener])
+
+
+def server_for(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
-        make_app(session, token),
+        app,
         lifespan="off",
         ws="none",
         log_level="error",
         access_log=False,
         proxy_headers=False,
+        # A connection made while it stops is never closed, and an open page would keep it alive.
         timeout_graceful_shutdown=2,
     )
-    with suppress(KeyboardInterrupt):
-        announce(f"http://{HOST}:{listener.getsockname()[1]}/?token={token}")
-        uvicorn.Server(config).run([listener])
+    return uvicorn.Server(config)
