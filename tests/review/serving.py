@@ -67,7 +67,9 @@ class Client:
         self.url = url
         self.root, _, self.token = url.partition("?token=")
         options = {"params": {"token": self.token}, "timeout": PATIENCE, "trust_env": False}
-        self.http = httpx.Client(base_url=f"{self.root}api", verify=_TLS, **options)
+        # A busy server may close an idle connection just as it is used again.
+        fresh = httpx.Limits(max_keepalive_connections=0)
+        self.http = httpx.Client(base_url=f"{self.root}api", verify=_TLS, limits=fresh, **options)
 
     def get(self, path):
         return self.http.get(path).raise_for_status().json()
