@@ -25,6 +25,7 @@ def test_the_controls_are_in_reach_on_a_phone_and_long_names_keep_their_end(page
 
     page.set_viewport_size(PHONE)
     assert page.locator("main").bounding_box()["width"] == PHONE["width"]
+    expect(page.get_by_role("group", name="Counts by folder")).to_be_attached()
     assert page.locator(".overview").evaluate("view => view.scrollWidth <= view.clientWidth")
     page.get_by_role("button", name="Sections and tags").click()
     page.get_by_role("navigation", name="Tags").get_by_title(LONG).click()
@@ -41,7 +42,7 @@ def test_the_controls_are_in_reach_on_a_phone_and_long_names_keep_their_end(page
     assert page.locator(".frame").bounding_box()["width"] > 300
     page.keyboard.press("Escape")
     sheet = open_keywords(page)
-    expect(sheet).to_contain_text("would change")
+    expect(sheet.get_by_role("row", name="red")).to_contain_text("%")
     assert sheet.locator(".plan").evaluate("plan => plan.scrollWidth <= plan.clientWidth")
 
 
