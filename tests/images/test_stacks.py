@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import cv2
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
@@ -25,6 +26,7 @@ from fewtag.core.records import Box
 from fewtag.images import limits
 from fewtag.images.choices import Window
 from fewtag.images.decode import decode
+from fewtag.images.intensity import band_range, common_windows, neighbours
 from fewtag.images.pictures import read_picture, upright_size
 from fewtag.images.rendering import Rendering
 from fewtag.images.stacks.describing import describe
@@ -179,6 +181,50 @@ class TestTiff:
         with open_stack(with_band((GREY > 99) * np.uint8(255)), "a.tif") as stack:
             assert stack is None
 
+    @pytest.mark.parametrize("dtype", ["u2", "i2", "f4"])
+    def test_an_alpha_of_255_is_opaque_in_any_type_of_sample(self, dtype):
+        alpha = np.where(np.arange(96) < 30, 0, 255) + 0 * GREY
+        values = np.dstack([GREY, alpha]).astype(dtype)
+        data = tiff(values, photometric="minisblack", extrasamples=["unassalpha"])
+        assert is_like(seen(data), np.where(alpha, GREY, 255), 0)
+
+    def test_an_extra_sample_leaves_a_photographs_colours_alone(self):
+        sunset = COLOUR // np.array([1, 2, 4], "u1")
+        values = np.dstack([sunset, GREY]).astype("u2") * 257
+        assert is_like(seen(tiff(values, photometric="rgb", extrasamples=[0])), sunset, 0)
+
+    @pytest.mark.parametrize("white", [255, 65535])
+    @pytest.mark.parametrize(
+        "options", [{}, {"compression": "lerc"}, {"bigtiff": True, "byteorder": ">"}]
+    )
+    def test_a_palette(self, white, options):
+        palette = np.array([range(256), range(255, -1, -1), [9] * 256], "u2")
+        data = tiff(GREY, photometric="palette", colormap=palette * (white // 255), **options)
+        assert is_like(seen(data), palette.T[GREY], 0)
+
+    def test_inks_lab_and_packed_samples_in_forms_that_pillow_lacks(self):
+        inks, lab = np.dstack([~COLOUR, 0 * GREY]), skimage.color.rgb2lab(COLOUR)
+        planes = inks.transpose(2, 0, 1).astype("u2") * 257
+        for data in (
+            tiff(planes, photometric="separated", planarconfig="separate"),
+            tiff(np.dstack([inks, GREY | 255]), photometric="separated", extrasamples=[2]),
+            tiff((lab * [655, 256, 256] % 65536).astype("u2"), photometric="cielab"),
+        ):
+            assert np.abs(seen(data) - COLOUR).mean() < 6
+        bits = tiff(COLOUR.transpose(2, 0, 1) > 127, photometric=1, planarconfig="separate")
+        assert is_like(seen(bits), (COLOUR > 127) * 255, 0)
+
+    @pytest.mark.parametrize("count", [1, 5])
+    @pytest.mark.parametrize("compression", [None, "zlib"])
+    @pytest.mark.parametrize("form", [{"ome": True}, {"imagej": True}, {}])
+    def test_a_description_of_another_file_is_ignored(self, form, compression, count):
+        values = np.array([scene(n) for n in range(5)]).astype("u2") * 257
+        other = tiff(values[:3], photometric="minisblack", metadata={"axes": "ZYX"}, **form)
+        text = tifffile.TiffFile(io.BytesIO(other)).pages[0].description
+        data = tiff(values[:count], description=text, compression=compression)
+        assert described(data)[1] == count
+        assert is_like(seen(data), scene(count // 2), 0)
+
     @pytest.mark.parametrize(
         "write",
         [
@@ -187,8 +233,10 @@ class TestTiff:
             lambda x: tiff(x.transpose(2, 0, 1), ome=True, metadata={"axes": "CYX"}),
             lambda x: tiff(x.transpose(2, 0, 1), imagej=True, metadata={"axes": "CYX"}),
             lambda x: tiff(x, metadata={}),
+            lambda x: tiff(x[None], metadata={}),
+            lambda x: tiff(x, metadata={"axes": "YXC"}),
         ],
-        ids=["interleaved", "planar", "OME", "ImageJ", "an array as it is"],
+        ids=["interleaved", "planar", "OME", "ImageJ", "an array", "a batch of one", "YXC"],
     )
     def test_bands(self, write):
         values = scene(bands=5)
@@ -253,6 +301,15 @@ class TestTiff:
 
         with open_stack(written(write), "a.tif") as stack:
             assert stack is None
+
+    @pytest.mark.parametrize("marks", [{}, {"subfiletype": 1}, {"subfiletype": 1, "subifds": 1}])
+    def test_a_thumbnail_that_comes_first_is_not_the_picture(self, marks):
+        def write(writer):
+            writer.write(COLOUR[::5, ::5], metadata=None, **marks)
+            writer.write(COLOUR, metadata=None)
+
+        assert described(written(write))[1] == 1
+        assert is_like(seen(written(write)), COLOUR, 0)
 
     @pytest.mark.parametrize("form", ["subifds", "overviews", "svs"])
     def test_a_pyramid_is_read_from_a_small_level(self, form, monkeypatch, tmp_path):
@@ -327,6 +384,57 @@ class TestTiff:
         assert reason(unknown).endswith("and the compression PIXARLOG")
 
 
+@pytest.mark.parametrize("shift", [0, 4])
+def test_deep_colour_in_jpeg_2000(shift):
+    data = imagecodecs.jpeg2k_encode(DEEP_COLOUR >> shift, level=0, codecformat="jp2")
+    assert is_like(seen(data), COLOUR, 0)
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG2000"])
+def test_a_fourth_band_that_passes_for_alpha_hides_nothing(format):
+    def with_band(band, colours=COLOUR):
+        return saved(Image.fromarray(np.dstack([colours, band])), format)
+
+    for band in (0 * GREY, scene(9) // 2 + 20):
+        assert is_like(seen(with_band(band)), COLOUR, 0)
+        assert is_like(seen(with_band(band), bands=(4,)), band, 0)
+        assert described(with_band(band)) != described(with_band(band, ~COLOUR))
+    for true_alpha in (GREY, GREY | 255, 0 * GREY + 128):
+        with open_stack(with_band(true_alpha), "a") as stack:
+            assert stack is None
+
+
+def test_sound_files_that_are_not_read_are_not_called_damaged():
+    bands = imagecodecs.jpeg2k_encode(scene(bands=8), codecformat="jp2", planar=False)
+    assert reason(bands) == "fewtag does not read JPEG 2000 with 8 bands"
+    deep = imagecodecs.jpeg8_encode(DEEP >> 4, bitspersample=12)
+    assert reason(deep) == "fewtag does not read JPEGs with 12 bits"
+
+
+class TestSparseFields:
+    @staticmethod
+    def window(*fields):
+        ranges = [[band_range(neighbours(field, None))] for field in fields]
+        return common_windows(ranges, is_colour=False)[0]
+
+    @staticmethod
+    def field(seed, size, level=3000):
+        """Noise from 100 to 130, and a round spot."""
+        distance = np.hypot(*np.ogrid[-100:156, -100:156])
+        noise = np.random.default_rng(seed).uniform(100, 130, distance.shape)
+        return (noise + level * np.exp(-((distance / size) ** 4))).astype("u2")
+
+    def test_a_small_spot_is_the_picture_and_hot_pixels_are_not(self):
+        assert self.window(self.field(0, 4)).high > 2500
+        empty = self.field(0, 4, level=0)
+        empty.flat[::101], empty[50] = np.arange(649) * 50, 9000
+        assert self.window(empty).high < 200
+
+    def test_the_few_wells_that_are_not_empty_set_the_window(self):
+        fields = [self.field(n, 30, level=3000 * (n < 2)) for n in range(20)]
+        assert self.window(*fields).high > 3000
+
+
 def with_tags(data, **values):
     with tifffile.TiffFile(file := io.BytesIO(data)) as opened:
         for name, value in values.items():
@@ -371,9 +479,13 @@ class TestDicom:
         assert is_like(seen(enhanced, 1), GREY, 0)
         assert is_like(seen(enhanced, 2), GREY // 2, 0)
 
-    @pytest.mark.parametrize("window", [(30_000, 100), (0, 0)])
+    @pytest.mark.parametrize("window", [(30_000, 100), (0, 0), (100_000, 200_000)])
     def test_a_window_that_shows_nothing_is_not_followed(self, window):
         data = dicom(GREY.astype("u2") * 16, WindowCenter=window[0], WindowWidth=window[1])
+        assert is_like(seen(data), GREY, 0)
+
+    def test_a_rescale_with_an_empty_field_is_none(self):
+        data = dicom(GREY.astype("u2") * 16, RescaleSlope=1, RescaleIntercept=None)
         assert is_like(seen(data), GREY, 0)
 
     def test_colour_and_no_extension(self):
@@ -398,6 +510,7 @@ class TestDicom:
             with pytest.raises(Exception, match=r"\w"):
                 data.pixel_array  # noqa: B018
         assert refused["MR_truncated.dcm"] == "the file is cut short"
+        assert not {"SC_rgb_jpeg_gdcm.dcm", "MR_small_jpeg_ls_lossless.dcm"} & set(refused)
         assert len(refused) < len(list(folder.glob("*.dcm"))) / 2
 
 

@@ -175,4 +175,6 @@ def _reason(error: Exception) -> str:
     detail = " ".join((detail.decode() if isinstance(detail, bytes) else str(error)).split())
     if re.search("truncated|end of file", detail, re.IGNORECASE):
         return "the file is cut short"
+    if bits := re.fullmatch(r"cannot handle (\d+)-bit layers", detail):
+        return f"fewtag does not read JPEGs with {bits[1]} bits"
     return f"damaged: {detail or type(error).__name__}"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ _CLIPPED = 0.2
 """The percentage of a picture that may lie beyond each end of its range."""
 _MEASURED_PIXELS = 256**2
 _LEAST_CORRELATION = 0.2
+_SPOT_SAMPLES = 3
 _USUAL_PICTURES = 0.85
 _REACH = 2
 """A picture widens the window if it lies within this many widths of the usual pictures' range."""
@@ -63,11 +64,21 @@ def band_range(triples: np.ndarray) -> BandRange | None:
     low, median, high = np.percentile(
         values[is_data], [_CLIPPED, 50, 100 - _CLIPPED], method="nearest"
     ).tolist()
+    triples = triples[:, is_data].astype(float)
+    if not _has_structure(triples, low, high) and triples.shape[1] > _SPOT_SAMPLES:
+        # Spots on a plain ground may cover less than is clipped. Unlike hot pixels, they are wide.
+        darkest = np.partition(triples.max(0), _SPOT_SAMPLES)[_SPOT_SAMPLES]
+        brightest = -np.partition(-triples.min(0), _SPOT_SAMPLES)[_SPOT_SAMPLES]
+        if max(brightest - high, low - darkest) > high - low:
+            return BandRange(min(low, float(darkest)), median, max(high, float(brightest)), True)
     if low == high:  # Nearly all is background, so what stands out is the picture.
-        low, high = float(first[is_data].min()), float(first[is_data].max())
-    here, there = first[is_data].clip(low, high), third[is_data].clip(low, high)
-    has_structure = np.var(here - there) < 2 * (1 - _LEAST_CORRELATION) * np.var(here)
-    return BandRange(low, median, high, bool(has_structure))
+        low, high = float(triples[0].min()), float(triples[0].max())
+    return BandRange(low, median, high, _has_structure(triples, low, high))
+
+
+def _has_structure(triples: np.ndarray, low: float, high: float) -> bool:
+    here, there = triples[::2].clip(low, high)
+    return bool(np.var(here - there) < 2 * (1 - _LEAST_CORRELATION) * np.var(here))
 
 
 def _is_filler(values: np.ndarray) -> np.ndarray:
@@ -89,12 +100,13 @@ def common_windows(
     stretched. The bands of a colour picture share a window unless their ranges are far apart.
     """
     bands = [_covering([x for x in band if x]) for band in zip(*pictures, strict=True)]
-    joint = Window(min(x.low for x in bands), max(x.high for x in bands))
+    colours, others = bands[:3], bands[3:]
+    joint = Window(min(x.low for x in colours), max(x.high for x in colours))
     if is_colour or len(bands) == 1:
         full = _full_scale(joint, is_colour)
         is_photograph = full and full.high in (1, _FULL_16_BITS)
-        if is_photograph or all(2 * x.width >= joint.width for x in bands):
-            return (full or _rounded(joint),) * len(bands)
+        if is_photograph or all(2 * x.width >= joint.width for x in colours):
+            return (full or _rounded(joint),) * len(colours) + tuple(map(_rounded, others))
     return tuple(map(_rounded, bands))
 
 
@@ -102,8 +114,11 @@ def _covering(ranges: Sequence[BandRange]) -> Window:
     if not ranges:
         return Window(0, 0)
     lows, highs = np.array([(x.low, x.high) for x in ranges]).T
-    low = np.quantile(lows, 1 - _USUAL_PICTURES, method="higher")
-    high = np.quantile(highs, _USUAL_PICTURES, method="lower")
+    # Where most pictures are empty, the few that show something are no outliers.
+    shows = np.array([x.has_structure for x in ranges])
+    groups: list[Any] = [slice(None), shows] if shows.sum() > 1 else [slice(None)]
+    low = min(np.quantile(lows[x], 1 - _USUAL_PICTURES, method="higher") for x in groups)
+    high = max(np.quantile(highs[x], _USUAL_PICTURES, method="lower") for x in groups)
     reach = _REACH * (high - low) if high > low and len(ranges) > 2 else np.inf
     is_near = (lows >= low - reach) & (highs <= high + reach)
     return Window(float(lows[is_near].min(initial=low)), float(highs[is_near].max(initial=high)))
@@ -128,12 +143,14 @@ def _rounded(window: Window) -> Window:
     return Window(round(low * 10.0**-digits, digits), round(high * 10.0**-digits, digits))
 
 
-def misses(windows: Sequence[Window], ranges: Sequence[BandRange | None], *, is_set: bool) -> bool:
+def misses(
+    windows: Sequence[Window], ranges: Sequence[BandRange | None], *, is_set: bool, is_stated: bool
+) -> bool:
     """Whether these windows would hide a picture, in all its bands.
 
     A band is hidden if most of it lies far outside, or if its structure shrinks to a few grey
     levels. Faint noise is left faint, since an empty well should look empty. A window that a person
-    or a file has set hides only what lies outside it.
+    has set, or that the file states, may leave most outside. The first may also leave it faint.
     """
     verdicts = []
     for window, band in zip(windows, ranges, strict=True):
@@ -143,7 +160,8 @@ def misses(windows: Sequence[Window], ranges: Sequence[BandRange | None], *, is_
         faint = _FAINT_PHOTOGRAPH if window == (0, _FULL_16_BITS) else _FAINT
         is_faint = shown <= 0 if is_set else shown < faint * window.width
         is_far = not window.low - window.width <= band.median <= window.high + window.width
-        if (is_far and not (is_set and shown > 0)) or (is_faint and band.has_structure):
+        is_excerpt = (is_set or is_stated) and shown > 0
+        if (is_far and not is_excerpt) or (is_faint and band.has_structure):
             verdicts.append(True)
         elif not is_faint:
             verdicts.append(False)

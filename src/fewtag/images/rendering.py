@@ -91,8 +91,8 @@ class Rendering:
         if not (windows and kind.is_deep):
             return windows
         ranges = [measured.ranges[band - 1] for band in self.bands_of(kind)]
-        is_set = bool(self.window or measured.stated)
-        return None if misses(windows, ranges, is_set=is_set) else windows
+        is_set, is_stated = bool(self.window), bool(measured.stated)
+        return None if misses(windows, ranges, is_set=is_set, is_stated=is_stated) else windows
 
     def misses(self, kind: str, measurement: str | None) -> bool:
         """Whether a file, as the catalogue has it, has a window and is shown without."""

@@ -1,9 +1,9 @@
-"""Deep pictures and animations that Pillow opens, and arrays that a program holds."""
+"""Deep or four-band pictures and animations that Pillow opens, and arrays in memory."""
 
 import io
 import re
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image
@@ -11,10 +11,12 @@ from PIL import Image
 from fewtag.core.errors import UnreadableImageError
 from fewtag.images import limits
 from fewtag.images.load import with_exif
-from fewtag.images.stacks.base import Page, Stack
+from fewtag.images.stacks.base import Page, Stack, opaque_level
 
 _FORMATS = ("PNG", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000")
 _DEEP_COLOUR = re.compile(r"(RGBA?|LA);16B")
+_JP2_HEADER = re.compile(rb".{4}jP  .*?ihdr.{8}(..)(.)", re.DOTALL)
+"""Its groups are the number of bands, and their bits less one."""
 
 
 class ArrayStack(Stack):
@@ -32,35 +34,38 @@ class ArrayStack(Stack):
 def open_stack(source: IO[bytes] | Image.Image) -> Stack | None:
     """None for an ordinary picture, and for what Pillow cannot open."""
     if isinstance(source, Image.Image):
-        return _DeepPicture(source) if source.mode[0] in "IF" else None
+        return _Samples(source, np.asarray(source)) if source.mode[0] in "IF" else None
+    jp2 = _JP2_HEADER.match(source.read(512))
+    if jp2 and (bands := int.from_bytes(jp2[1])) > 4:
+        raise UnreadableImageError(f"fewtag does not read JPEG 2000 with {bands} bands")
     try:
         image = Image.open(source, formats=_FORMATS)
     except Image.UnidentifiedImageError:
         return None
     if getattr(image, "is_animated", False) and getattr(image, "n_frames", 1) > 1:
         return _Animation(image)
+    limits.check_pixels(image.size)
     if image.mode[0] in "IF":
-        return _DeepPicture(image)
-    return _DeepPicture(image, source) if _is_deep_colour(image) else None
+        return _Samples(image, np.asarray(image))
+    if _is_deep_colour(image) or (jp2 and jp2[2][0] & 0x7F >= 8):
+        limits.check_page(8 * image.width * image.height)
+        deep = decode_with_opencv(source)  # Pillow keeps only 8 bits of a colour.
+        return None if deep is None else _Samples(image, deep)
+    if _may_have_four_bands(image, source) and _has_four_bands(values := np.asarray(image)):
+        return _Samples(image, values)
+    return None
 
 
-class _DeepPicture(Stack):
+class _Samples(Stack):
     pages = 1
 
-    def __init__(self, image: Image.Image, file: IO[bytes] | None = None) -> None:
-        """Pillow keeps only 8 bits of a colour, so with `file` OpenCV decodes that."""
+    def __init__(self, image: Image.Image, values: np.ndarray) -> None:
         limits.check_pixels(image.size)
-        if file:
-            limits.check_page(8 * image.width * image.height)
-            values = decode_with_opencv(file)
-        else:
-            values = np.atleast_3d(np.asarray(image))
-        if values is None:
-            image.load()  # For its reason.
-            raise UnreadableImageError("damaged: its samples cannot be decoded")
-        stored, alpha = with_exif(image, image.size), None
-        values = upright(values, stored.orientation)
-        if values.shape[2] == 4:
+        values, alpha = (
+            upright(np.atleast_3d(values), with_exif(image, image.size).orientation),
+            None,
+        )
+        if values.shape[2] == 4 and not _has_four_bands(values):
             values, alpha = values[..., :3], values[..., 3]
         elif "transparency" in image.info:
             alpha = (values != image.info["transparency"]).any(2) * np.uint8(255)
@@ -69,7 +74,7 @@ class _DeepPicture(Stack):
         self.size = values.shape[1], values.shape[0]
         self._page = Page.of_array(
             values,
-            is_colour=values.shape[2] == 3,
+            is_colour=values.shape[2] >= 3,
             alpha=alpha,
             profile=image.info.get("icc_profile"),
         )
@@ -119,6 +124,28 @@ def upright(values: np.ndarray, orientation: int) -> np.ndarray:
     if orientation in (3, 4, 7, 8):
         values = values[::-1]
     return values[:, ::-1] if orientation in (2, 3, 6, 7) else values
+
+
+def _may_have_four_bands(image: Image.Image, file: IO[bytes]) -> bool:
+    """Of a PNG only the first row is decoded, which in most is opaque."""
+    if image.mode != "RGBA" or image.format != "PNG":
+        return image.mode == "RGBA" and image.format == "JPEG2000"
+    top: Any = Image.open(file, formats=["PNG"])
+    top.tile = [top.tile[0]._replace(extents=(0, 0, top.width, 1))]
+    return "interlace" in top.info or np.asarray(top.crop(top.tile[0].extents))[..., 3].min() < 255
+
+
+def _has_four_bands(values: np.ndarray) -> bool:
+    """Whether what passes for alpha is a measurement, such as infrared, or would hide everything.
+
+    A true alpha is even, or has much that is fully opaque or fully transparent.
+    """
+    colours, alpha = values[::4, ::4, :3], values[..., 3]
+    if (colours == colours[0, 0]).all():
+        return False
+    opaque = opaque_level(alpha)
+    extremes = np.count_nonzero((alpha == 0) | (alpha == opaque))
+    return bool(alpha.max() < opaque / 4 or (np.ptp(alpha) and 10 * extremes < alpha.size))
 
 
 def _is_deep_colour(image: Image.Image) -> bool:

@@ -64,6 +64,13 @@ class Stack(ABC):
         return ()
 
 
+def opaque_level(alpha: np.ndarray) -> int:
+    """GIS programs write 255, whatever the type of the samples."""
+    if alpha.max() == 255:
+        return 255
+    return 1 if alpha.dtype.kind == "f" else int(np.iinfo(alpha.dtype).max)
+
+
 def sample_type(dtype: np.dtype) -> str:
     """In words. Complex samples are shown by their magnitude."""
     if dtype.kind in "fc":

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import IO, Any
 
 import numpy as np
@@ -58,7 +59,8 @@ class DicomStack(Stack):
         if header.BitsAllocated == 1:
             return Page.of_array(stored * np.uint8(255))
         rescale, display = (self._group(name, number - 1) for name in _GROUPS)
-        is_rescaled = bool(rescale.get("RescaleSlope") or rescale.get("ModalityLUTSequence"))
+        is_linear = rescale.get("RescaleSlope") and rescale.get("RescaleIntercept") is not None
+        is_rescaled = bool(is_linear or rescale.get("ModalityLUTSequence"))
         values = apply_modality_lut(stored, rescale) if is_rescaled else stored
         no_data = None
         if isinstance(padding := header.get("PixelPaddingValue"), int):
@@ -101,12 +103,9 @@ class DicomStack(Stack):
             name = getattr(syntax, "name", "its pixels")
             if isinstance(error, NotImplementedError):
                 raise UnreadableImageError(f"pydicom cannot decode {name}") from error
-            advice = "pip install pylibjpeg[all]"
-            if "missing dependencies" in str(error) or "not support" in str(error):
-                raise UnreadableImageError(f"Reading {name} needs a decoder: {advice}") from error
-            raise UnreadableImageError(
-                f"its {name} is damaged, or needs a better decoder: {advice}"
-            ) from error
+            if "JPEG" in name and not find_spec("pylibjpeg"):
+                raise UnreadableImageError(needs_extra(f"Reading {name}", "dicom")) from error
+            raise UnreadableImageError(f"damaged: its {name} cannot be decoded") from error
         except ValueError as error:
             if "less than expected" in str(error) or "buffer" in str(error):
                 raise UnreadableImageError("the file is cut short") from error

@@ -11,7 +11,7 @@ from fewtag.images.decode import decoding
 from fewtag.images.distinct import CELLS, most_distinct
 from fewtag.images.intensity import EIGHT_BITS, common_windows, is_missing
 from fewtag.images.rendering import Kind, Rendering
-from fewtag.images.stacks.base import Page, Stack
+from fewtag.images.stacks.base import Page, Stack, opaque_level
 from fewtag.images.stacks.describing import Description, measure_page
 
 MOST_PAGES = 32
@@ -42,8 +42,7 @@ def draw_page(
         ]
         image = as_colours(shown)
         if page.alpha is not None:
-            white = 1 if page.alpha.dtype.kind == "f" else np.iinfo(page.alpha.dtype).max + 1
-            opacity = _reduced(_levels(page.alpha, Window(0, white)), side)
+            opacity = _reduced(_levels(page.alpha, Window(0, opaque_level(page.alpha))), side)
             image = Image.composite(image, Image.new(image.mode, image.size, "white"), opacity)
         is_natural = bands == (1, 2, 3) if page.is_colour else page.kind.bands == 1
         return to_srgb(image, page.profile if is_natural else None)

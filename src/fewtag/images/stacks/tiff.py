@@ -15,7 +15,7 @@ from fewtag.core.errors import UnreadableImageError, needs_extra
 from fewtag.images import limits
 from fewtag.images.rendering import Kind
 from fewtag.images.stacks.arrays import decode_with_opencv, upright
-from fewtag.images.stacks.base import Page, Stack, sample_type
+from fewtag.images.stacks.base import Page, Stack, opaque_level, sample_type
 from fewtag.images.stacks.tiff_layout import (
     CUT_SHORT,
     TiffView,
@@ -31,7 +31,7 @@ _NO_DATA = 42113
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 _DECODED_TO_RGB = (*_JPEG, COMPRESSION.APERIO_JP2000_YCBC)
-_COLOUR_SPACES = (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB)
+_MODES = {PHOTOMETRIC.SEPARATED: "CMYK", PHOTOMETRIC.YCBCR: "YCbCr", PHOTOMETRIC.CIELAB: "LAB"}
 _LIBTIFF = {1, 2, 3, 4, 5, 6, 7, 8, 32771, 32773, 32809, 32946, 34925, 50000}
 """The compressions that Pillow reads."""
 _LEVEL_PIXELS = 64_000_000
@@ -68,11 +68,11 @@ class _TiffStack(Stack):
     def is_ordinary(self) -> bool:
         view = self._views[0]
         series, header = view.levels[0], view.levels[0].keyframe
-        if (self.pages, len(view.planes), len(view.levels), header.index) != (1, 1, 1, 0):
+        if (self.pages, len(view.planes), len(view.levels), header.treeindex) != (1, 1, 1, (0,)):
             return False
-        if has_bands_as_columns(series) or header.compression not in _LIBTIFF:
+        if has_bands_as_columns(series) or not _suits_pillow(series):
             return False
-        if not _needs_pillow(header):
+        if not (_has_colour_codes(header) or _is_packed(header)):
             if header.dtype != np.uint8 or _colours(header) + 1 < header.samplesperpixel:
                 return False
             if _colours(header) < header.samplesperpixel and not self._has_alpha(view):
@@ -87,9 +87,14 @@ class _TiffStack(Stack):
             raise UnreadableImageError(_unread_form(header))
         limits.check_count(samples * len(view.planes), limits.MAX_BANDS, "bands")
         limits.check_pixels((width, height))
-        limits.check_page(_bytes(series) * header.imagedepth)
-        if _needs_pillow(header) and len(view.planes) == 1:
-            return Page.of_image(self._by_pillow(series[view.planes[0]]))
+        is_whole = has_bands_as_columns(series)
+        limits.check_page(series.nbytes if is_whole else _bytes(series) * header.imagedepth)
+        if len(view.planes) == 1 and (_has_colour_codes(header) or _is_packed(header)):
+            if _suits_pillow(series):
+                with suppress(UnreadableImageError):
+                    return Page.of_image(self._by_pillow(series[view.planes[0]]))
+            if _has_colour_codes(header):
+                return Page.of_image(_in_colours(self._samples(view, series, 0), header))
         alpha = None
         if self._has_alpha(view, series):
             alpha, samples = self._samples(view, series, 0)[..., -1], samples - 1
@@ -97,14 +102,14 @@ class _TiffStack(Stack):
         def band(number: int) -> np.ndarray:
             channel, sample = divmod(number - 1, samples)
             values = self._samples(view, series, channel)[..., sample]
-            if values.dtype.kind == "b":
-                return values * np.uint8(255)
+            if _is_packed(header) and isinstance(header.bitspersample, int):
+                return values * np.uint8(255 // (2**header.bitspersample - 1))
             return np.abs(values) if values.dtype.kind == "c" else values
 
         return Page(
             Kind(sample_type(header.dtype), samples * len(view.planes)),
             band,
-            is_colour=_colours(header) == 3 == samples * len(view.planes),
+            is_colour=_colours(header) == 3 and len(view.planes) == 1,
             alpha=alpha,
             no_data=_no_data(view.levels[0].keyframe),
             is_inverted=header.photometric == PHOTOMETRIC.MINISWHITE,
@@ -114,7 +119,9 @@ class _TiffStack(Stack):
     def unseen_content(self) -> Iterator[bytes]:
         """Of a pyramid's full resolution, the length of every tile and the bytes of some."""
         for view in (view for view in self._views if len(view.levels) > 1):
-            for image in filter(_exists, map(view.levels[0].__getitem__, view.planes)):
+            for image in (view.levels[0][plane] for plane in view.planes):
+                if image is None:
+                    continue
                 yield np.array(image.databytecounts, "<u8").tobytes()
                 tiles = list(zip(image.dataoffsets, image.databytecounts, strict=True))
                 for offset, length in tiles[:: math.ceil(len(tiles) / _HASHED_TILES)]:
@@ -126,7 +133,7 @@ class _TiffStack(Stack):
         series = view.levels[0] if series is None else series
         header = series.keyframe
         is_marked = len(header.extrasamples) == 1 and header.extrasamples[0] in _ALPHAS
-        if not (is_marked and len(view.planes) == 1 and header.dtype.kind in "uf"):
+        if not (is_marked and len(view.planes) == 1 and header.dtype.kind in "uif"):
             return False
         if _bytes(series) > limits.MAX_PAGE_BYTES:
             return True
@@ -134,9 +141,7 @@ class _TiffStack(Stack):
         if view is not self._views[0] and view.levels[0] is self._views[0].levels[0]:
             return self._first_has_alpha
         alpha = self._samples(view, series, 0)[..., -1]
-        opaque = np.count_nonzero(
-            alpha == (1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max)
-        )
+        opaque = np.count_nonzero(alpha == opaque_level(alpha))
         return bool(0 < np.count_nonzero(alpha) <= 3 * opaque)
 
     @cached_property
@@ -155,13 +160,13 @@ class _TiffStack(Stack):
         """A (height, width, samples) array for each slice of one image."""
         header = series.keyframe
         if has_bands_as_columns(series):
-            return [series.asarray(maxworkers=1)]
+            return series.asarray(maxworkers=1).reshape(-1, *_shape(series))
         if series.is_truncated:  # Only the first image has a header, and the others follow it.
             offset = series.dataoffset + plane * header.nbytes
             dtype = self._tiff.byteorder + header.dtype.char
             self._check_within(offset + header.nbytes)
             values = self._tiff.filehandle.read_array(dtype, header.size, offset)
-        elif not _exists(image := series[plane]):
+        elif (image := series[plane]) is None:  # A channel that was never taken.
             values = np.zeros(header.shaped, header.dtype)
         else:
             ends = zip(image.dataoffsets, image.databytecounts, strict=False)
@@ -220,16 +225,11 @@ class _TiffStack(Stack):
             raise UnreadableImageError(CUT_SHORT)
 
 
-def _exists(image: object) -> bool:
-    """An acquisition that was stopped early lists images that it never took."""
-    return image is not None
-
-
 def _shape(series: Any) -> Any:
     """Height, width and samples of one image, as stored."""
     header = series.keyframe
     if has_bands_as_columns(series):
-        return series.shape
+        return series.shape[-3:]
     return header.imagelength, header.imagewidth, header.samplesperpixel
 
 
@@ -249,13 +249,44 @@ def _colours(header: Any) -> int:
     return 3 if is_rgb and header.samplesperpixel >= 3 else 1
 
 
-def _needs_pillow(header: Any) -> bool:
+def _is_packed(header: Any) -> bool:
+    return np.min(header.bitspersample) < 8
+
+
+def _has_colour_codes(header: Any) -> bool:
     """Whether its samples are codes for colours, which tifffile leaves as they are."""
+    if header.dtype is None:
+        return False
+    if header.photometric == PHOTOMETRIC.PALETTE:
+        return header.dtype.itemsize == 1 and header.colormap is not None
     if header.photometric == PHOTOMETRIC.YCBCR and header.compression in _DECODED_TO_RGB:
         return False
-    is_palette = header.photometric == PHOTOMETRIC.PALETTE and header.dtype == np.uint8
-    is_packed = np.min(header.bitspersample) < 8
-    return is_palette or is_packed or header.photometric in _COLOUR_SPACES
+    mode = _MODES.get(header.photometric)
+    return bool(mode and header.dtype.kind == "u") and (
+        header.samplesperpixel >= Image.getmodebands(str(mode))
+    )
+
+
+def _suits_pillow(series: Any) -> bool:
+    """It garbles deep planes, and shows a palette of 8-bit colours as black."""
+    header = series.keyframe
+    is_palette = header.photometric == PHOTOMETRIC.PALETTE and _has_colour_codes(header)
+    if is_palette and header.colormap.max() < 256:
+        return False
+    has_deep_planes = header.shaped[0] > 1 and np.max(header.bitspersample) > 8
+    return header.compression in _LIBTIFF and not (has_deep_planes or series.is_truncated)
+
+
+def _in_colours(codes: np.ndarray, header: Any) -> Image.Image:
+    """A picture from samples that are codes for colours, without any extra samples."""
+    if header.photometric == PHOTOMETRIC.PALETTE:
+        palette = header.colormap.T >> 8 * int(header.colormap.max() > 255)
+        return Image.fromarray(palette.astype(np.uint8)[codes[..., 0].astype(np.uint8)])
+    mode = _MODES[header.photometric]
+    levels = codes[..., : Image.getmodebands(mode)] >> header.bitspersample - 8
+    image = Image.frombytes(mode, codes.shape[1::-1], levels.astype(np.uint8).tobytes())
+    image.info["icc_profile"] = header.iccprofile
+    return image
 
 
 def _opens_in_pillow(file: IO[bytes]) -> bool:

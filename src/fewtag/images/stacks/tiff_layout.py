@@ -16,6 +16,8 @@ _CHANNEL_AXES = "CES"
 _SLIDES = ("svs", "ndpi", "scn", "qpi", "bif", "philips", "avs")
 _ONE_FILE = {"is_mmstack": False, "is_ndtiff": False}
 """Else tifffile opens the other files of an acquisition, each of which is an item of its own."""
+_UNDESCRIBED = {"is_ome": False, "is_imagej": False, "is_shaped": False}
+_LARGEST_THUMBNAIL = 320
 
 
 class TiffView(NamedTuple):
@@ -26,30 +28,35 @@ class TiffView(NamedTuple):
     planes: list[int]
     """The places in a series of the images that are its channels."""
     depth: int = 0
-    """Its slice, where a single image is a volume."""
+    """Its slice, where the samples that are decoded together are a volume."""
 
 
 def open_tiff(file: IO[bytes]) -> TiffFile:
+    """A description that does not fit the file is ignored, and each image is then a page."""
     tiff = TiffFile(file, **_ONE_FILE)  # type: ignore[arg-type]
-    if len(set(re.findall(r'FileName="([^"]*)"', tiff.ome_metadata or ""))) > 1:
-        file.seek(0)
-        return TiffFile(file, is_ome=False, **_ONE_FILE)  # type: ignore[arg-type]
-    return tiff
+    limits.check_count(len(tiff.pages), limits.MAX_PLANES, "images")
+    _check_whole(tiff)
+    names = set(re.findall(r'FileName="([^"]*)"', tiff.ome_metadata or ""))
+    if len(names) <= 1 and _fits_its_description(tiff):
+        return tiff
+    file.seek(0)
+    return TiffFile(file, **_ONE_FILE, **_UNDESCRIBED)  # type: ignore[arg-type]
 
 
 def find_views(tiff: TiffFile) -> list[TiffView]:
-    limits.check_count(len(tiff.pages), limits.MAX_PLANES, "images")
-    _check_whole(tiff)
     pyramids = _pyramids(tiff)
     views = []
     for levels in pyramids:
         series, depths = levels[0], range(levels[0].keyframe.imagedepth)
         if has_bands_as_columns(series):
-            views.append(TiffView(levels, [0]))
+            views += [TiffView(levels, [0], n) for n in range(math.prod(series.shape[:-3]))]
             continue
-        count = series.size // series.keyframe.size
+        count = _count(series)
         limits.check_count(count * len(depths), limits.MAX_PLANES, "images")
-        views += [TiffView(levels, x, depth) for x in _channels(series, count) for depth in depths]
+        pages = _channels(series, count)
+        if series.kind == "ome":  # An acquisition that was stopped lists images that it never took.
+            pages = [x for x in pages if any(series[plane] is not None for plane in x)]
+        views += [TiffView(levels, x, depth) for x in pages for depth in depths]
     if len(pyramids) > 1 and pyramids[0][0].kind == "generic":
         # tifffile has sorted the pages by their shapes.
         views.sort(key=lambda view: view.levels[0][view.planes[0]].treeindex)
@@ -59,11 +66,34 @@ def find_views(tiff: TiffFile) -> list[TiffView]:
 
 
 def has_bands_as_columns(series: Any) -> bool:
-    """tifffile stores a (height, width, bands) array as a narrow image for each row."""
-    if not (series.kind == "shaped" and series.axes == "QYX"):
+    """tifffile stores a (..., height, width, bands) array as a narrow image for each row."""
+    if series.kind != "shaped" or series.ndim < 3 or series.keyframe.samplesperpixel > 1:
         return False
-    height, width, bands = series.shape
+    height, width, bands = series.shape[-3:]
+    if not series.axes.endswith("QYX"):
+        return series.axes[-3:-1] == "YX" and bands > 1
     return bands < min(height, width) and (bands <= 32 or height == width)
+
+
+def _count(series: Any) -> int:
+    """The images that it is said to have."""
+    return series.size // max(series.keyframe.size, 1)
+
+
+def _fits_its_description(tiff: TiffFile) -> bool:
+    """Editors copy it into a file of one slice, and scripts append images that it does not list."""
+    first: Any = next(iter(tiff.series), None)
+    if first is None or first.kind not in ("ome", "imagej", "shaped"):
+        return True
+    listed = sum(_count(level) for series in tiff.series for level in series.levels)
+    if listed < len(tiff.pages):
+        extra: Any = tiff.pages.get(len(tiff.pages) - 1)
+        return extra.shape != first.keyframe.shape
+    if first.kind == "ome":
+        return all(first[plane] is not None for plane in _channels(first, _count(first))[0])
+    if first.is_truncated:  # Only its first image has a header.
+        return first.dataoffset + first.nbytes <= tiff.filehandle.size or _has_more(tiff)
+    return _count(first) <= len(tiff.pages)
 
 
 def _pyramids(tiff: TiffFile) -> list[list[Any]]:
@@ -79,6 +109,9 @@ def _pyramids(tiff: TiffFile) -> list[list[Any]]:
     if found and found[0][0].kind in _SLIDES:  # The others show the label and the glass.
         return [max(found, key=lambda levels: levels[0].keyframe.size)]
     pictures = [x for x in found if not x[0].keyframe.is_reduced] or found[:1]
+    if len(pictures) == 2:  # Not every writer marks its thumbnail as one.
+        small, large = sorted(pictures, key=lambda x: x[0].keyframe.imagewidth)
+        pictures = [large] if _is_thumbnail(small[0], large[0]) else pictures
     if len(pictures) == 1 and len(pictures[0]) == 1:
         # Overviews at factors that tifffile does not expect.
         pictures[0] += [x[0] for x in found if _is_overview(x[0], pictures[0][0])]
@@ -88,6 +121,18 @@ def _pyramids(tiff: TiffFile) -> list[list[Any]]:
 def _is_level(series: Any) -> bool:
     page = series.keyframe
     return page.is_reduced or page.is_tiled or page.is_subifd or series.kind != "generic"
+
+
+def _is_thumbnail(series: Any, full: Any) -> bool:
+    """One tiny image, of the other's proportions."""
+    page, whole = series.keyframe, full.keyframe
+    scale = page.imagewidth / whole.imagewidth
+    return (
+        len(series) == 1
+        and scale <= 1 / 4
+        and max(page.imagewidth, page.imagelength) <= _LARGEST_THUMBNAIL
+        and abs(page.imagelength - scale * whole.imagelength) <= 2
+    )
 
 
 def _is_overview(series: Any, full: Any) -> bool:
@@ -110,6 +155,11 @@ def _channels(series: Any, count: int) -> list[list[int]]:
     return places.reshape(-1, math.prod(series.shape[n] for n in channels)).tolist()
 
 
+def _has_more(tiff: TiffFile) -> bool:
+    """Whether the file is much longer than its first image."""
+    return tiff.filehandle.size > 1.25 * sum(tiff.pages.first.databytecounts) + 4096
+
+
 def _check_whole(tiff: TiffFile) -> None:
     """tifffile stops quietly at a page that lies beyond the end.
 
@@ -119,8 +169,7 @@ def _check_whole(tiff: TiffFile) -> None:
     file, form = tiff.filehandle, tiff.tiff
     if not tiff.pages:
         raise UnreadableImageError(CUT_SHORT)
-    has_more = file.size > 1.25 * sum(tiff.pages.first.databytecounts) + 4096
-    if has_more or len(tiff.pages) > 1 or tiff.is_imagej or tiff.is_ome:
+    if _has_more(tiff) or len(tiff.pages) > 1 or tiff.is_imagej or tiff.is_ome:
         file.seek(tiff.pages.next_page_offset or 0)
         pointer = file.read(form.offsetsize).ljust(form.offsetsize, b"\0")
         if struct.unpack(form.offsetformat, pointer)[0] >= file.size:
