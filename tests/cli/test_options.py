@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from fewtag import Collection, InputError
+from fewtag.project.config import read_config
 from fewtag.project.options import DECLARED, REMEMBERED
 from tests.support import make_photos, name_of, picture, read_csv, read_given, true_tags, write_csv
 
@@ -165,6 +166,13 @@ def test_a_wrong_fewtag_toml_is_refused_with_the_cause(cli, tmp_path, text, mess
     (tmp_path / "fewtag.toml").write_text(text)
     said = cli("status", tmp_path, status=2).err
     assert "fewtag.toml" in said and message in said
+
+
+def test_fewtag_toml_takes_bands_a_window_and_clocks_in_tomls_own_forms(tmp_path):
+    text = '[tag]\nbands = [4, 3, 2]\nwindow = [-30.5, 0]\nclock = {north = "+1h"}'
+    (tmp_path / "fewtag.toml").write_text(text)
+    expected = {"bands": "4,3,2", "window": "-30.5,0", "clock": ("north=+1h",)}
+    assert read_config(tmp_path) == {"tag": expected}
 
 
 @pytest.mark.parametrize(

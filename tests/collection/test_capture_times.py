@@ -81,6 +81,10 @@ def test_exifs_three_fields_each_with_its_own_zone():
         ("2024/5/6  2:00: 5", "2024-05-06T02:00:05"),
         ("2024-05-06T22:00+02:00", "2024-05-06T22:00:00+02:00"),
         ("2024-05-06T22:00:05.1Z", "2024-05-06T22:00:05+00:00"),
+        ("2024:05:06 24:08:19", "2024-05-06T00:08:19"),
+        ("2024:05:06 1:48:24 pm", "2024-05-06T13:48:24"),
+        ("2024:05:06 12:48:24 A.M. +02:00", "2024-05-06T00:48:24+02:00"),
+        ("2024:05:06 13:23:29+02:00 DST", "2024-05-06T13:23:29+02:00"),
         ("2024-05-06", None),
         ("2024:13:06 22:00:05", None),
         ("9999:12:31 23:59:59", None),
@@ -130,6 +134,15 @@ def test_maker_notes_are_read_in_one_call_and_only_where_exif_has_no_time(monkey
     assert list(map(sorted, asked)) == [["-b é.jpg", "a.jpg", "d.jpg"]]
 
 
+@pytest.mark.skipif(not shutil.which("exiftool"), reason="exiftool is not installed")
+def test_exiftool_is_asked_about_a_clip_whose_container_states_no_time():
+    for number, name in enumerate(("a.mp4", "b.mp4")):
+        write_clip(Path("traps", name), visit(number, 0, seconds=1))
+    options = ["-overwrite_original", f"-XMP:DateTimeOriginal={NIGHT}", "a.mp4"]
+    headers.run_exiftool(options, Path("traps"))
+    assert times() == {"a.mp4": "2024-05-06T22:00:05", "b.mp4": resolving._NO_TIME}
+
+
 def test_takeouts_json_is_the_last_resort_and_is_in_utc():
     portrait = "PXL_20240506_220000123.PORTRAIT.jpg"
     long = "Screenshot_20240506-220000_Some application.png"
@@ -137,6 +150,7 @@ def test_takeouts_json_is_the_last_resort_and_is_in_utc():
         "a.jpg": "a.jpg.json",
         "a(1).jpg": "a.jpg.supplemental-metadata(1).json",
         "b-edited.jpg": "b.jpg.supplemental-metadata.json",
+        "c-d-ha editado.jpg": "c-d.jpg.json",
         portrait: f"{portrait}.supplement.json",
         long: f"{long[:46]}.json",
         "own.jpg": "own.jpg.json",

@@ -96,6 +96,14 @@ def test_a_saved_model_tags_clips_and_search_and_suggestions_find_them(
     assert {row["path"] for row in read_csv(tmp_path / "next.csv")} >= CLIPS.keys()
 
 
+def test_a_long_clip_is_named_when_it_is_encoded(cli, tmp_path, reads, own_cache):
+    for seconds in (110, 130):
+        write_clip(tmp_path / "card" / f"{seconds}.mp4", [background(seconds)] * seconds, rate=1)
+    suggest = "suggest", tmp_path / "card", "--encoder", "picsom"
+    assert "a short visit can be missed: 130.mp4" in " ".join(cli(*suggest).err.split())
+    assert "missed" not in cli(*suggest, "-o", "again.csv").err
+
+
 def test_without_the_extra_the_clips_are_counted(cli, folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     summary = " ".join(cli("tag", folder, "--labels", "labels.csv").err.split())

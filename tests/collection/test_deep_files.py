@@ -152,6 +152,9 @@ class TestWindow:
     def test_what_is_not_read_is_counted_by_its_reason(self, cli, monkeypatch):
         put("wells/IM0001", dicom(scene()))
         put("wells/1.2.840.7", dicom(scene(1)))
+        put("wells/scan", tiff(scene()))
+        put("wells/plate.zarr/0/0.0", b"anything")
+        put("wells/d.tif.gz", b"anything")
         for name in ("a.czi", "b.czi", "c.nii.gz", "README", "notes.txt"):
             put(f"wells/{name}", b"anything")
         with monkeypatch.context() as patch:
@@ -160,6 +163,7 @@ class TestWindow:
         assert "2 files were left out. Reading DICOM needs the 'dicom' extra" in text
         assert "2 files were left out. fewtag does not read .czi files a.czi, b.czi" in text
         assert "1 file was left out. fewtag does not read .nii.gz files" in text
+        assert all(name in text for name in ("plate.zarr", "d.tif.gz", "has no extension"))
         assert "Tagged 14 images" in said(cli(*TAG))
 
 

@@ -55,6 +55,13 @@ def test_a_mask_is_found_with_its_image_but_a_photo_in_its_place_is_none(tmp_pat
     assert find_masks(tmp_path, paths) == {}
 
 
+def test_one_mask_may_mark_all_of_its_image(tmp_path):
+    masks = {f"ground_truth/flip/{n}_mask.png": f"test/flip/{n}.png" for n in range(3)}
+    for number, path in enumerate(masks):
+        put(tmp_path, path, mask() if number else Image.new("L", (96, 64), 255))
+    assert find_masks(tmp_path, [*masks, *masks.values()]) == masks
+
+
 @pytest.mark.parametrize(("value", "mode"), [(255, "1"), (1, "L"), (3, "P"), (255, "RGBA")])
 def test_a_mask_marks_areas(tmp_path, value, mode):
     marked, empty = put(tmp_path, "a.png", mask(value, mode)), put(tmp_path, "b.png", mask(0))

@@ -155,7 +155,7 @@ class _Walk:
                             inner.append(((folder / name).resolve(), path + "/"))
                     elif kinds.extension(name) in kinds.IMAGES or kinds.is_image(entry.path):
                         self._add(path, entry.stat())
-                    elif reason := kinds.why_unread(name):
+                    elif reason := kinds.why_no_image(entry.path):
                         self._report(path, reason)
                 except OSError as error:
                     self._report(path, f"cannot be read: {error.strerror}")
@@ -182,7 +182,7 @@ class _Walk:
                 self._report(path, f"a link to {listed}, which is listed already")
             else:
                 self._add(path, status)
-        elif reason := kinds.why_unread(link.name):
+        elif reason := kinds.why_no_image(link):
             self._report(path, reason)
 
     def _listed_as(self, file: Path) -> str | None:
@@ -197,6 +197,9 @@ class _Walk:
     def _wants_folder(self, name: str, path: str) -> bool:
         if owner := _package_owner(name):
             self._report(path, f"it belongs to {owner}, and is left alone")
+            return False
+        if kinds.extension(name) == "zarr":  # One image, in a folder of many small files.
+            self._report(path, str(kinds.why_unread(name)))
             return False
         return not _HOUSEKEEPING.fullmatch(name) and self._check_name(path)
 

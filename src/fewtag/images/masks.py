@@ -61,7 +61,8 @@ def find_masks(folder: Path, paths: Sequence[str]) -> dict[str, str | None]:
     for group in groups.values():
         paired = [path for path, found in group.items() if found]
         samples = paired[:: max(len(paired) // _SAMPLES, 1)][:_SAMPLES]
-        if samples and all(_looks_like_a_mask(folder / path) for path in samples):
+        # One may mark nearly all of its image, as that of a part that is the wrong way up does.
+        if 2 * sum(_looks_like_a_mask(folder / path) for path in samples) > len(samples):
             masks |= {path: _closest(path, found) for path, found in group.items()}
     return masks
 

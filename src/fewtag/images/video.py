@@ -16,10 +16,11 @@ from fewtag.core.errors import UnreadableImageError
 from fewtag.images import hdr
 from fewtag.images.kinds import CLIPS_NEED_EXTRA
 from fewtag.images.limits import check_pixels
+from fewtag.images.zones import parse_time
 
 # Not every format that FFmpeg knows: playlists open other files and addresses.
 _OPTIONS = {"format_whitelist": "mov,avi,matroska,mpegts,asf", "protocol_whitelist": "none"}
-_TIME_KEYS = ("com.apple.quicktime.creationdate", "creation_time")
+_TIME_KEYS = ("com.apple.quicktime.creationdate", "creation_time", "date")
 """Apple's is on the local clock, as the times of photos are."""
 _TURNS = {
     1: Image.Transpose.ROTATE_90,
@@ -47,12 +48,10 @@ class Clip:
     @property
     def stated_time(self) -> datetime | None:
         """When it was taken: in its own zone (Apple), in UTC (MP4, MKV) or without one (AVI)."""
-        stated = {key.lower(): text for key, text in self._container.metadata.items()}
-        for key in _TIME_KEYS:
-            with suppress(KeyError, ValueError):
-                if (moment := datetime.fromisoformat(stated[key].strip())).year > 1970:
-                    return moment
-        return None
+        fields = {**self.stream.metadata, **self._container.metadata}
+        stated = {key.lower(): text for key, text in fields.items()}
+        moments = (parse_time(stated.get(key, "")) for key in _TIME_KEYS)
+        return next((moment for moment in moments if moment and moment.year > 1970), None)
 
     @property
     def seconds(self) -> float:

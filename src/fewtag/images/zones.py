@@ -13,8 +13,9 @@ from fewtag.core.errors import InputError
 
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.IGNORECASE)
 _TIME = re.compile(
-    r"\D*(\d{4})\D+(\d\d?)\D+(\d\d?)\D+(\d\d?)\D+(\d\d?)(?:[:.] ?(\d\d?)(?:[.,]\d+)?)?(.*)",
-    re.DOTALL,
+    r"\D*(\d{4})\D+(\d\d?)\D+(\d\d?)\D+(\d\d?)\D+(\d\d?)(?:[:.] ?(\d\d?)(?:[.,]\d+)?)?"
+    r"\s*(?:(?P<half>[ap])\.?m\.?)?(?P<zone>.*?)(?: DST| STD)?",
+    re.DOTALL | re.IGNORECASE,
 )
 _YEARS = range(1800, 2200)
 _AMOUNT = r"(\d{1,7}(?:\.\d+)?)"
@@ -56,8 +57,12 @@ def parse_time(text: str) -> datetime | None:
     """A time of EXIF or XMP, with its zone if it has one. Zeros, or a day alone, give None."""
     if (match := _TIME.fullmatch(text)) and int(match[1]) in _YEARS:
         year, month, day, hour, minute, second = (int(x or 0) for x in match.groups()[:6])
+        if hour == 24:  # Some cameras number the first hour of a day so.
+            hour = 0
+        elif match["half"] and hour <= 12:
+            hour = hour % 12 + 12 * (match["half"] in "pP")
         with suppress(ValueError):
-            return datetime(year, month, day, hour, minute, second, tzinfo=parse_offset(match[7]))
+            return datetime(year, month, day, hour, minute, second, 0, parse_offset(match["zone"]))
     return None
 
 

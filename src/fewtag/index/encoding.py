@@ -10,7 +10,9 @@ from fewtag.core.errors import InputError
 from fewtag.core.files import cache_folder
 from fewtag.core.garbage_collection import collector_paused
 from fewtag.core.records import Problem
+from fewtag.core.wording import listed
 from fewtag.images.clips.live_photos import companions
+from fewtag.images.clips.sampling import MOST_LOOKED_AT
 from fewtag.images.rendering import SAMPLE_SIZE
 from fewtag.index.codebooks import ensure_codebook
 from fewtag.index.items import (
@@ -160,6 +162,7 @@ def _read_files(
     revision = workspace.catalogue.revision
     batches = run_tasks(job, tasks(), jobs=workspace.jobs, scheduler=scheduler)
     advice = QuickAdvice(workspace.encoder, len(files), workspace.progress)
+    long_clips: list[str] = []
     with closing(batches):
         for results in batches:
             _store(workspace, results, outcome)
@@ -168,6 +171,12 @@ def _read_files(
             )
             workspace.progress.advance(len(results))
             advice.observe(results)
+            long_clips += [x.path for x in results if x.is_long_clip and x.encoded]
+    if long_clips:
+        workspace.progress.note(
+            f"In a clip of over two minutes, only about {MOST_LOOKED_AT} frames are looked at, "
+            f"so a short visit can be missed: {listed(sorted(long_clips))}"
+        )
     if workspace.catalogue.revision != revision:
         settle_times(workspace)
     return read

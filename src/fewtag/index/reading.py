@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,6 +78,7 @@ class FileResult:
     problem: str | None = None
     prepared: dict[bytes, dict[View, Any]] = field(default_factory=dict)
     stated_time: str | None = None
+    is_long_clip: bool = False
 
 
 _Waiting = tuple[FileResult, bytes, Frames]
@@ -90,8 +90,8 @@ def process_files(job: Job, tasks: Sequence[FileTask]) -> list[FileResult]:
     for task in tasks:
         try:
             results.append(result := FileResult(task.path))
-            read = _read_clip if is_clip(task.path) else partial(_read_photo, result=result)
-            result.identity, items = read(job, task)
+            read = _read_clip if is_clip(task.path) else _read_photo
+            result.identity, items = read(job, task, result)
         except UnreadableImageError as error:
             result.problem = str(error)
             continue
@@ -157,11 +157,13 @@ def _read_photo(
     return identity, _crops(job, task, identity, _as_pictures(pages, stack.size))
 
 
-def _read_clip(job: Job, task: FileTask) -> tuple[Identity, dict[bytes, Frames]]:
+def _read_clip(
+    job: Job, task: FileTask, result: FileResult
+) -> tuple[Identity, dict[bytes, Frames]]:
     if task.content is not None:
         raise UnreadableImageError("a clip is read from its file: give its path")
     index = index_clip(job.folder / task.path, task.path)
-    identity = Identity(index.digest, index.pixels, *index.size)
+    identity, result.is_long_clip = Identity(index.digest, index.pixels, *index.size), index.is_long
     if _needs_no_pictures(job, task, identity):
         return identity, {}
     side = frame_side(job.extractor.side, [x for x in task.boxes if x])

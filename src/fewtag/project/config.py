@@ -55,6 +55,10 @@ def _entry(command: str, key: str, value: Any, folder: Path) -> tuple[str, Any]:
         if not isinstance(value, bool):
             raise InputError(f"{where} takes true or false, without quotes")
         return option.name, value != (key == option.opposite)
+    if isinstance(value, list) and "," in option.metavar:
+        value = ",".join(map(str, value))
+    elif isinstance(value, dict) and option.keyed:
+        value = [f"{name}={each}" for name, each in value.items()]
     values = value if isinstance(value, list) and option.many else [value]
     if any(isinstance(each, bool | list | dict) for each in values):
         raise InputError(f"{where} takes {'a list of values' if option.many else 'one value'}")

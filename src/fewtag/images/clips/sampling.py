@@ -41,6 +41,11 @@ class ClipIndex:
     """Of the packets, in seconds."""
     is_key: np.ndarray
 
+    @property
+    def is_long(self) -> bool:
+        """Whether the frames that are looked at lie more than a second apart."""
+        return bool(np.ptp(self.times) > _STEP * MOST_LOOKED_AT)
+
 
 class _Stop(NamedTuple):
     """A frame to look at."""

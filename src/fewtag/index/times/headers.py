@@ -39,7 +39,7 @@ def xmp_time(data: bytes, names: Sequence[str] = XMP_TIMES) -> datetime | None:
 
 def read_header_times(folder: Path, paths: Sequence[str], progress: Progress) -> Iterator[Stated]:
     """Each file's time, or None if it has none. One that cannot be asked now is left out."""
-    for_exiftool = []
+    for_exiftool, can_ask = [], has_exiftool()
     if shows_progress := len(paths) > _FILES_PER_CALL:
         progress.start("Reading capture times", len(paths))
     for path in paths:
@@ -49,6 +49,9 @@ def read_header_times(folder: Path, paths: Sequence[str], progress: Progress) ->
             if kinds.is_clip(path):
                 with open_clip(folder / path) as clip:
                     moment = clip.stated_time
+                if not moment and can_ask:  # AVCHD and some AVIs have the time in a maker note.
+                    for_exiftool.append(path)
+                    continue
             else:
                 embedded = read_times(folder / path)
                 in_xmp = (xmp_time(x, (*XMP_TIMES, "xmp:CreateDate")) for x in embedded.packets)
@@ -58,7 +61,7 @@ def read_header_times(folder: Path, paths: Sequence[str], progress: Progress) ->
                     for_exiftool.append(path)
                     continue
             yield path, moment
-    if for_exiftool and has_exiftool():
+    if for_exiftool and can_ask:
         progress.start("Reading maker notes", len(for_exiftool))
         for start in range(0, len(for_exiftool), _FILES_PER_CALL):
             batch = for_exiftool[start : start + _FILES_PER_CALL]

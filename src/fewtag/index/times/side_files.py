@@ -15,7 +15,8 @@ from fewtag.images.blocks import MAX_BLOCK_BYTES
 from fewtag.index.times.headers import xmp_time
 
 _LARGEST_JSON = 100_000
-_TAKEOUT_NAME = re.compile(r"(.*?)(?:-edited)?(\(\d+\))?(\.[^.]*)", re.DOTALL)
+_TAKEOUT_NAME = re.compile(r"(.*?)(?:-[^\d.(-]+)?(\(\d+\))?(\.[^.]*)", re.DOTALL)
+"""An edited copy has `-edited` in its name, in the account's language."""
 _TAKEOUT_CUT = 46
 """Takeout cuts the name of a JSON file to this many characters, before its number and ending."""
 
