@@ -482,6 +482,7 @@ class Collection:
         separator: str | None = None,
         columns: ColumnRoles | None = None,
         all_rows: bool | None = None,
+        on_purpose: bool | None = None,
     ) -> list[Problem]:
         """Take answers from a source, replacing its earlier ones for the images that it lists.
 
@@ -509,6 +510,9 @@ class Collection:
         all_rows : bool, optional
             Whether every row counts, or only those that differ from the tags.csv that the table was
             made from. It is needed only where that cannot be told.
+        on_purpose : bool, optional
+            With "keywords": whether the missing guesses that were asked about count as noes, or
+            are to be written again.
 
         Returns
         -------
@@ -534,6 +538,7 @@ class Collection:
             separator=separator,
             columns=columns,
             all_rows=all_rows,
+            on_purpose=on_purpose,
         )
 
     def set_regions(

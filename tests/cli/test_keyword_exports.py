@@ -173,6 +173,49 @@ def test_a_save_from_a_stale_catalogue_gives_no_noes(collection, archive, export
     assert all_answers(collection) == before | {"024.jpg": {"colour|red": False}}
 
 
+def rate(sidecar):
+    rating = 'about="" xmlns:a="http://ns.adobe.com/xap/1.0/" a:Rating="4"'
+    sidecar.write_text(sidecar.read_text().replace('about=""', rating))
+
+
+@pytest.mark.parametrize("exports_first", [False, True])
+@pytest.mark.parametrize("answer", ["--on-purpose", "--by-accident"])
+def test_guesses_that_go_with_another_edit_are_asked_about(cli, archive, answer, exports_first):
+    cli("export", archive, "--format", "xmp")
+    rated, keyworded = archive / "024.jpg.xmp", archive / "025.jpg.xmp"
+    edit(rated, remove=fields_of(rated))
+    rate(rated)
+    edit(keyworded, remove=fields_of(keyworded), add={"hierarchy": ["holiday"]})
+
+    def noes(*flags):
+        said = cli("tag", archive, "--labels", "keywords", *flags).err
+        rows = [line.split(",") for line in cli("labels", archive).out.splitlines()]
+        return [row[:2] for row in rows if row[2] == "no"], "024.jpg, 025.jpg" in said
+
+    if exports_first:
+        cli("export", archive, "--format", "xmp")
+    assert noes() == noes() == ([], True)
+    deleted = [["024.jpg", "colour|red"], ["025.jpg", "colour|green"]] * (answer == "--on-purpose")
+    assert noes(answer) == noes() == (deleted, False)
+    cli("export", archive, "--format", "xmp")
+    assert ("colour|red" in fields_of(rated).get("hierarchy", ())) == (not deleted)
+
+
+def test_guesses_that_are_all_deleted_or_swapped_are_noes(collection, archive):
+    collection.answer("030.jpg", {"second": True})
+    collection.set_threshold("second", 0.0)
+    (archive / "024.jpg.xmp").write_bytes(xmp())
+    rate(archive / "024.jpg.xmp")
+    collection.export("xmp", include=["second"])
+    edit(archive / "024.jpg.xmp", remove=fields_of(archive / "024.jpg.xmp"))
+    assert answers_of(collection, "024.jpg") == {"colour|red": False, "second": False}
+    collection.undo_export()
+    collection.export("xmp", exclude_tags=["second"])
+    swap = {"remove": fields_of(archive / "025.jpg.xmp"), "add": {"hierarchy": ["colour|blue"]}}
+    edit(archive / "025.jpg.xmp", **swap)
+    assert answers_of(collection, "025.jpg")["colour|green"] is False
+
+
 def test_withdrawn_guesses_that_a_catalogue_writes_back_are_no_labels(collection, archive):
     collection.export("xmp")
     before = all_answers(collection)

@@ -198,6 +198,9 @@ class Request:
     all_rows: bool | None = option(
         None, "Whether every row of a label file counts, or only those that differ from the "
         "tags.csv that it was made from.", "tag", LABELS, opposite="changed-rows", in_config=False)
+    on_purpose: bool | None = option(
+        None, "Whether the missing guesses that --labels keywords has asked about were deleted by "
+        "you, or are to be written again.", "tag", LABELS, opposite="by-accident", in_config=False)
     single_label: bool | None = option(
         None, "Whether an image has one class, so that all tags exclude each other.", "tag", LABELS,
         opposite="no-single-label", lifetime=_REMEMBERED)

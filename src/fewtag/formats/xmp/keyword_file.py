@@ -15,6 +15,7 @@ from fewtag.formats.xmp.record import PROPERTIES, WHOLE_FILE, Record
 from fewtag.formats.xmp.seeding import (
     copy_place,
     drop_copied_dates,
+    edits_digest,
     has_last_copies,
     place_digest,
     seed,
@@ -118,6 +119,10 @@ class KeywordFile:
                     entries[name].append(spelled[name][number])
         return entries if entries[TAGS_LIST] else {}
 
+    def has_other_edits(self) -> bool:
+        """Whether more than keywords has been edited since fewtag last added any."""
+        return self.has_record and self.record.edits != edits_digest(self.packet)
+
     def is_ours_alone(self) -> bool:
         """Whether fewtag created the packet, and nobody has edited it."""
         return self._is_ours and self.record.digest == self._digest()
@@ -191,6 +196,8 @@ class KeywordFile:
         created = self.record.created + [n for n in (*FIELDS, *FRAME) if not self.packet.has(n)]
         older = keys(self.record.keywords)
         latest = [text for text in given if key(text) not in older]
+        # Until a removal has been judged, it matters what else had changed with it.
+        edits = edits_digest(self.packet) if latest and not found.wiped else self.record.edits
         latest = latest or [text for text in given if key(text) in keys(self.record.latest)]
         self.record = Record(
             fields.distinct([*given, *found.strays]),
@@ -204,6 +211,7 @@ class KeywordFile:
             self.record.place,
             latest if len(latest) < len(given) else [],
             [tag for tag in declined if key(tag) in keys(found.wiped)],
+            edits,
         )
         self.record.write(self.packet)
         return True

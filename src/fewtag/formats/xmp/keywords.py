@@ -41,6 +41,8 @@ class Memory:
 class KeywordLabels(LabelSet):
     wiped: dict[str, list[str]] = field(default_factory=dict)
     """For each image with a record of fewtag's, the noes that may stem from a stale catalogue."""
+    edited: set[str] = field(default_factory=set)
+    """Those of the images in which more than keywords has been edited since the export."""
 
 
 def read_keywords(
@@ -51,7 +53,7 @@ def read_keywords(
     Images with neither are left out.
     """
     progress.start("Reading keywords", len(paths))
-    rows, wiped, memory = [], {}, memory or Memory()
+    rows, wiped, edited, memory = [], {}, set(), memory or Memory()
     problems: list[Problem] = []
     spellings: dict[str, str] = {}
     for prefix, names in by_folder(paths).items():
@@ -71,10 +73,13 @@ def read_keywords(
             if any(file.has_record for file in files):
                 gone = fields.keys(authorship.wiped)
                 wiped[prefix + name] = [t for t in found if not found[t] and fields.key(t) in gone]
+                if gone and any(file.has_other_edits() for file in files):
+                    edited.add(prefix + name)
             if len(spellings) > MAX_TAGS:
                 raise InputError(f"the photos hold more than {MAX_TAGS:,} different keywords")
             progress.advance(1)
-    return KeywordLabels(rows, list(spellings.values()), list(dict.fromkeys(problems)), wiped=wiped)
+    problems = list(dict.fromkeys(problems))
+    return KeywordLabels(rows, list(spellings.values()), problems, wiped=wiped, edited=edited)
 
 
 def _answers(found: Authorship, files: Sequence[KeywordFile]) -> dict[str, bool]:

@@ -17,9 +17,9 @@ _ADDED = {
 _KEYWORDS, _DECLINED, _CREATED = "fewtag:Keywords", "fewtag:Declined", "fewtag:Created"
 _DIGEST, _UNDER = "fewtag:Digest", "fewtag:Under"
 _EMBEDDED, _OUTRANKS, _PLACE = "fewtag:Embedded", "fewtag:Outranks", "fewtag:CopiedPlace"
-_LATEST, _WIPED = "fewtag:Latest", "fewtag:Wiped"
+_LATEST, _WIPED, _EDITS = "fewtag:Latest", "fewtag:Wiped", "fewtag:Edits"
 ARRAYS = (_KEYWORDS, _DECLINED, _LATEST, _WIPED, *_ADDED.values(), _CREATED)
-PROPERTIES = (*ARRAYS, _DIGEST, _UNDER, _EMBEDDED, _OUTRANKS, _PLACE)
+PROPERTIES = (*ARRAYS, _DIGEST, _UNDER, _EMBEDDED, _OUTRANKS, _PLACE, _EDITS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +48,8 @@ class Record:
     """Those of `keywords` that the last export added, unless it added them all."""
     wiped: Sequence[str] = ()
     """Those of `declined` that were removed at the same time as all of `latest`."""
+    edits: str = ""
+    """The `edits_digest` from when `latest` were added."""
 
     @classmethod
     def read(cls, packet: Packet) -> "Record":
@@ -64,6 +66,7 @@ class Record:
             "".join(packet.values(_PLACE)),
             packet.values(_LATEST),
             packet.values(_WIPED),
+            "".join(packet.values(_EDITS)),
         )
 
     def inherited(self) -> "Record":
@@ -90,6 +93,7 @@ class Record:
             _PLACE: self.place,
             _LATEST: list(self.latest),
             _WIPED: list(self.wiped),
+            _EDITS: self.edits,
         }
         for name, value in values.items():
             if not value:

@@ -30,6 +30,10 @@ _WRITTEN_BY_PEOPLE = {
     *(qualified(f"photoshop:{name}") for name in ("Headline", "Instructions", "Credit", "Source")),
     qualified("mwg-rs:Regions"),
 }
+_SET_IN_A_MANAGER = re.compile(
+    r".*\}(Rating|(Pick|Color)?Label|colorlabels|history_end)|\{.*/camera-raw-settings/.*"
+)
+"""Stars, flags, colours and develop settings."""
 _POSITION = re.compile(r".*\}(GPS.*|.*L(at|ong[t]?)itude)", re.IGNORECASE)
 _PLACE_NAME = re.compile(r".*\}(Location(Created|Shown)?|City|State|Country(Code)?)")
 _DATE = re.compile(
@@ -103,14 +107,31 @@ def drop_copied_dates(packet: Packet, image: Packet, sources: Sequence[Packet]) 
 
 def place_digest(packet: Packet) -> str:
     """Of the position and the place names, or "" without any."""
-    place = sorted((n, sorted(texts)) for n, texts in packet.properties().items() if _is_place(n))
-    return hashlib.sha256(repr(place).encode()).hexdigest()[:8] if place else ""
+    return _digest({name: texts for name, texts in packet.properties().items() if _is_place(name)})
+
+
+def edits_digest(packet: Packet) -> str:
+    """Of what people edit in a photo manager besides keywords, or "" without any.
+
+    Dates and technical fields are left out, since a manager writes those with any save.
+    """
+    edits = {
+        name: texts
+        for name, texts in packet.properties().items()
+        if name in _WRITTEN_BY_PEOPLE or _SET_IN_A_MANAGER.fullmatch(name) or _is_place(name)
+    }
+    return _digest({name: texts for name, texts in edits.items() if texts - {"0", "x-default"}})
 
 
 def has_last_copies(packet: Packet, sources: Sequence[Packet]) -> bool:
     """Whether `packet` holds a caption, credit or face of which no source has a version."""
     own = packet.properties().keys() & _WRITTEN_BY_PEOPLE
     return bool(own and own.difference(*(source.properties() for source in sources)))
+
+
+def _digest(properties: dict[str, set[str]]) -> str:
+    ordered = sorted((name, sorted(texts)) for name, texts in properties.items())
+    return hashlib.sha256(repr(ordered).encode()).hexdigest()[:8] if ordered else ""
 
 
 def _is_place(name: str) -> bool:

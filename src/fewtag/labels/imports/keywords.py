@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from fewtag.core.hierarchy import is_below
 from fewtag.core.progress import Progress
 from fewtag.core.records import LabelRow, LabelSet
+from fewtag.core.tags import ancestors, leaf
+from fewtag.core.wording import counted, listed
 from fewtag.formats.xmp.fields import key, keys, level_keys
 from fewtag.formats.xmp.keywords import KeywordLabels, read_keywords
 from fewtag.labels.guess_ledger import GuessLedger
 from fewtag.labels.imports.edited_copies import guesses_in_copies
 from fewtag.labels.imports.sources import KEYWORDS
-from fewtag.labels.imports.stale_saves import find_stale_saves
+from fewtag.labels.imports.stale_saves import Save, find_stale_saves
 from fewtag.project.workspace import Workspace
 from fewtag.store.guesses import has_guesses
 
@@ -24,15 +26,19 @@ def needs_pixels(workspace: Workspace, sources: Sequence[object]) -> bool:
 
 
 def read_keyword_labels(
-    workspace: Workspace, paths: Sequence[str], encoding: str | None = None
+    workspace: Workspace, paths: Sequence[str], encoding: str | None, on_purpose: bool | None
 ) -> LabelSet:
-    """People's keywords as yeses, and the guesses that they removed as noes."""
+    """People's keywords as yeses, and the guesses that they removed as noes.
+
+    `on_purpose` settles the removals that a save from a stale catalogue could have made.
+    """
     ledger, earlier = GuessLedger(workspace), _earlier_answers(workspace)
     ledger.memory.encoding = encoding or ledger.memory.encoding
     labels = read_keywords(workspace.folder, paths, workspace.progress, ledger.memory)
     new_rows = [row for row in labels.rows if row.path not in earlier]
     guesses = guesses_in_copies(workspace, ledger, new_rows)
     guesses |= _judge_saves(workspace, ledger, labels, earlier)
+    _settle_or_ask(workspace, ledger, on_purpose)
     answers: Answers = {row.path: _answers_of(row) for row in labels.rows}
     if guesses:
         ledger.record(guesses, {})
@@ -76,35 +82,59 @@ def _judge_saves(
 ) -> Mapping[str, list[str]]:
     """Note the doubtful removals. Returns the guesses of files where withdrawn ones came back."""
     entries = {path: entry for path in ledger.pixels if (entry := ledger.entry(path))}
-    wiped, returned = {}, {}
-    for path, tags in labels.wiped.items():
-        noes = [tag for tag, is_yes in earlier.get(path, {}).items() if not is_yes]
-        judged = keys([*noes, *ledger.doubtful.get(path, ())])
-        wiped[path] = [tag for tag in tags if key(tag) not in judged]
-    for row in labels.rows:
-        if row.path in entries:
-            known = keys(tag for tag, is_yes in earlier.get(row.path, {}).items() if is_yes)
-            new = keys(tag for tag, is_yes in row.answers.items() if is_yes) - known
-            returned[row.path] = [text for text in entries[row.path].withdrawn if key(text) in new]
-    changes = {
-        path: _leaves([*wiped.get(path, ()), *returned.get(path, ())])
-        for path in wiped.keys() | entries.keys()
-    }
-    verdict = find_stale_saves(changes, {path: entry.export for path, entry in entries.items()})
+    guessed = keys(leaf(text) for entry in entries.values() for text in entry.held)
+    now, saves, wiped, returned = {x.path: x.answers for x in labels.rows}, {}, {}, {}
+    for path in labels.wiped.keys() | entries.keys():
+        entry, all_wiped = entries.get(path), labels.wiped.get(path, [])
+        known = {(key(tag), is_yes) for tag, is_yes in earlier.get(path, {}).items()}
+        known |= {(key(tag), False) for tag in ledger.doubtful.get(path, ())}
+        new = {t: yes for t, yes in now.get(path, {}).items() if (key(t), yes) not in known}
+        added = [tag for tag, is_yes in new.items() if is_yes]
+        wiped[path] = [tag for tag in all_wiped if tag in new]
+        returned[path] = [t for t in entry.withdrawn if key(t) in keys(added)] if entry else []
+        reverted = _leaves([*wiped[path], *returned[path]])
+        is_swap = len(reverted) == 1 and all(
+            key(leaf(tag)) in guessed and ancestors(key(tag)) == ancestors(reverted[0])
+            for tag in _leaves(added)
+        )
+        saves[path] = Save(
+            reverted,
+            was_reverted=len(all_wiped) > len(wiped[path]),
+            has_other_cause=path in labels.edited or bool(added and not is_swap),
+            is_informed=len(new) > len(added) + len(wiped[path]),
+            export=entry.export if entry else None,
+        )
+    verdict = find_stale_saves(saves)
     for path, tags in labels.wiped.items():
         still = [tag for tag in ledger.doubtful.pop(path, ()) if key(tag) in keys(tags)]
         if doubtful := still + (wiped[path] if path in verdict.doubtful else []):
             ledger.doubtful[path] = doubtful
         if path in verdict.certain and wiped[path]:
             ledger.lost[path] = [*ledger.lost.get(path, ()), *wiped[path]]
-    if verdict.doubtful:
+    stale = {p: [*entries[p].held, *returned[p]] for p in verdict.doubtful if returned[p]}
+    if paths := verdict.certain | stale.keys():
         again = " The next export writes the guesses again." if verdict.certain else ""
         workspace.progress.note(
-            "A photo manager may have saved its older keywords over the last export. So nothing is "
-            f"learned from the guesses that went or came back in {len(verdict.doubtful):,} of the "
-            f"photos, such as {min(verdict.doubtful)}.{again}"
+            "A photo manager seems to have saved its older keywords over the last export, so "
+            f"nothing is learned from that in {counted(len(paths), 'photo')}, such as {min(paths)}."
+            + again
         )
-    return {p: [*entries[p].held, *returned[p]] for p in verdict.doubtful if returned.get(p)}
+    return stale
+
+
+def _settle_or_ask(workspace: Workspace, ledger: GuessLedger, on_purpose: bool | None) -> None:
+    if on_purpose:
+        ledger.doubtful.clear()
+        ledger.lost.clear()
+    elif on_purpose is False:
+        ledger.lost.update(ledger.doubtful)
+    elif paths := sorted((ledger.doubtful.keys() - ledger.lost.keys()) & ledger.pixels.keys()):
+        workspace.progress.note(
+            f"The last export's guesses have gone from {listed(paths)}. If you deleted them, add "
+            "--on-purpose, and they count as noes. If a photo manager saved its older keywords "
+            "over them, add --by-accident, and the next export writes them again (in Python, "
+            "on_purpose=True or False). Until then, nothing is learned from that."
+        )
 
 
 def _leaves(tags: Sequence[str]) -> list[str]:

@@ -52,6 +52,7 @@ def read_source(
     alone: bool = True,
     truth: bool = False,
     all_rows: bool | None = None,
+    on_purpose: bool | None = None,
 ) -> Imported:
     """Read and match a source of labels, storing nothing.
 
@@ -67,7 +68,7 @@ def read_source(
         "vocabulary": [tag.name for tag in workspace.vocabulary.active()],
     }
     if isinstance(source, str) and source in (KEYWORDS, FOLDERS):
-        imported = _read_from_images(workspace, source, encoding)
+        imported = _read_from_images(workspace, source, encoding, on_purpose)
     else:
         if isinstance(source, str | os.PathLike):
             path, read = Path(source), partial(read_labels, Path(source), encoding=encoding)
@@ -223,10 +224,12 @@ def _emptied(workspace: Workspace, labels: LabelSet) -> list[LabelRow]:
     ]
 
 
-def _read_from_images(workspace: Workspace, source: str, encoding: str | None) -> Imported:
+def _read_from_images(
+    workspace: Workspace, source: str, encoding: str | None, on_purpose: bool | None
+) -> Imported:
     paths = workspace.catalogue.paths()
     if source == KEYWORDS:
-        labels = read_keyword_labels(workspace, paths, encoding)
+        labels = read_keyword_labels(workspace, paths, encoding, on_purpose)
         rows = labels.rows + _emptied(workspace, labels)
     elif (record := workspace.folder / EXPORT_RECORD).exists():
         raise InputError(

@@ -14,6 +14,8 @@ from fewtag.project.workspace import Workspace
 def read_vocabulary(workspace: Workspace, request: Request) -> list[Tag]:
     if request.only_tags and not request.tags:
         raise InputError("--only-tags needs --tags")
+    if request.on_purpose is not None and "keywords" not in request.labels:
+        raise InputError("--on-purpose and --by-accident need --labels keywords")
     if request.partial is not None and not request.labels:
         workspace.progress.note("--partial changes nothing without --labels.")
     if request.columns and not (request.labels or request.regions):

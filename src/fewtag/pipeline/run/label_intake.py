@@ -41,6 +41,7 @@ def take_labels(workspace: Workspace, request: Request, tags: list[Tag]) -> Inta
             columns=request.columns,
             alone=alone,
             all_rows=request.all_rows,
+            on_purpose=request.on_purpose,
         )
         for source in dict.fromkeys(request.labels)
     ]
