@@ -149,10 +149,14 @@ def test_a_guess_in_a_cropped_or_retouched_copy_never_becomes_a_label(collection
     picture(24).crop((12, 8, 80, 60)).save(archive / "crop.jpg", xmp=packet)
     picture(27).rotate(20).save(archive / "turned.jpg", xmp=packet, exif=exif)
     ImageOps.mirror(picture(30)).save(archive / "030-Edit.jpg", xmp=packet)
+    picture(24).rotate(90, expand=True).save(archive / "sideways.jpg", xmp=packet)
+    picture(33).crop((0, 0, 60, 40)).save(archive / "033.jpg", xmp=packet)
+    (archive / "033.jpg.xmp").unlink()
     save(archive, 42, ["colour|red"], "030-2.jpg")
     for _ in range(2):
         found = all_answers(collection)
-        assert [found[f"{x}.jpg"] for x in ("crop", "turned", "030-Edit")] == [{"hers": True}] * 3
+        for name in "crop", "turned", "030-Edit", "sideways", "033":
+            assert found[f"{name}.jpg"] == {"hers": True}, name
         assert found["030-2.jpg"]["colour|red"]
         collection.export("xmp")
 

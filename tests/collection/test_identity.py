@@ -6,8 +6,10 @@ import shutil
 import pytest
 from PIL import Image, PngImagePlugin
 
-from fewtag import Collection, FewtagError
+from fewtag import Box, Collection, FewtagError
+from fewtag.core.records import Item, Tag
 from fewtag.index import reading
+from fewtag.store.log import Listing
 from tests.support import name_of, picture, write_labels
 
 
@@ -59,6 +61,41 @@ def test_other_pixels_at_an_old_path_are_reported_and_inherit_nothing(answered, 
     picture(0).save(photos / "back.png")
     again(answered)
     assert yeses(answered) == {("back.png", "red")}
+
+
+@pytest.mark.parametrize("turn", Image.Transpose)
+def test_a_turned_file_keeps_its_answers_and_pointers(tmp_path, reads, own_cache, turn):
+    picture(0, (101, 67)).save(path := tmp_path / "a.jpg")
+    spot = Image.new("1", (101, 67))
+    spot.paste(1, box := (10, 5, 40, 30))
+    with Collection(tmp_path, encoder="picsom") as collection:
+        collection.encode()
+        log, vocabulary = collection.workspace.log, collection.workspace.vocabulary
+        tag = vocabulary.add([Tag("red")], declared=True)["red"]
+        item = Item(collection.workspace.catalogue.photo_at("a.jpg"))
+        log.record_review([Listing(item, {tag: 1}, pointers={tag: (box,)})])
+        with Image.open(path) as image:
+            image.transpose(turn).save(path)
+        assert again(collection).replaced == [] and yeses(collection) == {("a.jpg", "red")}
+        spot = spot.transpose(turn)
+        area = [x / side for x, side in zip(spot.getbbox(), spot.size * 2, strict=True)]
+        assert log.pointers() == {(item, tag): (pytest.approx(tuple(area)),)}
+        catalogue = collection.workspace.catalogue
+        assert catalogue.digests() == {item.photo: catalogue.entry("a.jpg").pixels}
+
+
+def test_a_label_file_follows_a_turned_file_but_a_box_does_not(collection, photos, tmp_path):
+    labels = write_labels(tmp_path / "labels.csv", [0])
+    collection.import_labels(labels)
+    collection.workspace.catalogue.set_regions([("001.png", Box(0, 0, 30, 30))])
+    collection.encode()
+    for number in 0, 1:
+        picture(number).rotate(90, expand=True).save(photos / name_of(number))
+    collection.scan()
+    collection.import_labels(labels)
+    assert [problem.path for problem in collection.encode().replaced] == ["001.png"]
+    assert collection.import_labels(labels) == []
+    assert yeses(collection) == {("000.png", "red")}
 
 
 def test_two_files_that_swap_names_take_their_answers_along(answered, photos):

@@ -1,10 +1,13 @@
-"""Telling whether one picture was cut from another, whatever was done to its size and tones."""
+"""Telling whether one picture was cut from another, however it was turned, resized or toned."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 from scipy import fft, ndimage
+
+from fewtag.images.turns import turns_of
 
 SIDE = 192
 """Pictures need be no larger than this."""
@@ -12,6 +15,8 @@ _LEAST_SCALE = 0.3
 _WORTH_A_CLOSER_LOOK, _LEAST_CORRELATION = 0.5, 0.75
 _SMALL_SCALE = 0.5
 """A smaller part has so little detail, and so many places to fit, that it must match better."""
+_IF_TURNED = 0.1
+"""So must a turned one, which has seven times as many."""
 _NOISE = 0.05
 """Added to the energy of each pixel, so that blank areas match nothing."""
 
@@ -20,6 +25,8 @@ class _Match(NamedTuple):
     correlation: float
     scale: float
     """At 1, the part only just fits in the whole."""
+    turn: int
+    """Which of the `turns_of` the whole it is in."""
     template: np.ndarray
     window: np.ndarray
 
@@ -27,43 +34,51 @@ class _Match(NamedTuple):
 def is_crop_of(part: Image.Image, whole: Image.Image) -> bool:
     """By normalised cross-correlation: over all scales in small, then over a few in detail."""
     part, whole = part.convert("L"), whole.convert("L")
-    coarse = _matches(part, whole, 48, np.geomspace(_LEAST_SCALE, 1, 20))[:2]
-    scales = [m.scale for m in coarse if m.correlation >= _WORTH_A_CLOSER_LOOK]
-    nearby = np.unique(np.minimum(np.outer(scales, np.linspace(0.96, 1.04, 7)), 1))
-    return bool(scales) and any(map(_is_close, _matches(part, whole, 128, nearby)))
+    scales = np.geomspace(_LEAST_SCALE, 1, 20)
+    coarse = _matches(part, whole, 48, {range(4): scales, range(4, 8): scales})[:3]
+    coarse = [match for match in coarse if match.correlation >= _WORTH_A_CLOSER_LOOK]
+    closer = {}
+    for turn in {match.turn for match in coarse}:
+        nearby = np.outer([m.scale for m in coarse if m.turn == turn], np.linspace(0.96, 1.04, 7))
+        closer[range(turn, turn + 1)] = np.unique(np.minimum(nearby, 1))
+    return bool(closer) and any(map(_is_close, _matches(part, whole, 128, closer)))
 
 
 def _is_close(match: _Match) -> bool:
     # A horizon or a fence fits anywhere along its length, so straight lines do not count.
-    a, b = (x - x.mean(0) - x.mean(1, keepdims=True) + x.mean() for x in match[2:])
-    least = _LEAST_CORRELATION + max(_SMALL_SCALE - match.scale, 0)
+    a, b = (x - x.mean(0) - x.mean(1, keepdims=True) + x.mean() for x in match[-2:])
+    least = _LEAST_CORRELATION + max(_SMALL_SCALE - match.scale, 0, _IF_TURNED * (match.turn > 0))
     return bool((a * b).sum() >= least * np.sqrt(_energy(a) * _energy(b)))
 
 
-def _matches(part: Image.Image, whole: Image.Image, side: int, scales: np.ndarray) -> list[_Match]:
-    """The best position at each scale, the best first."""
+def _matches(
+    part: Image.Image, whole: Image.Image, side: int, scales: Mapping[range, np.ndarray]
+) -> list[_Match]:
+    """The best match at each scale, the best first. Each range of turns has one shape."""
     size = [max(round(length * side / max(whole.size)), 1) for length in whole.size]
-    fit, blur = min(size[0] / part.width, size[1] / part.height), side / 32
-    image, matches = _detail(whole, size, blur), []
-    spectrum = fft.rfft2(image)
-    sums = np.pad(image**2, ((1, 0), (1, 0))).cumsum(0).cumsum(1)
-    for scale in scales.tolist():
-        template = _detail(part, [max(round(x * fit * scale), 1) for x in part.size], blur)
-        # Near its edge, the part's blur lacks the surroundings that the whole has.
-        margin = round(blur)
-        template = template[margin:-margin, margin:-margin]
-        height, width = template.shape
-        if min(height, width) < 2 * margin:
-            continue
-        products = fft.irfft2(spectrum * fft.rfft2(template, image.shape).conj(), image.shape)
-        rows = sums[height:] - sums[:-height]
-        norms = np.sqrt(
-            (rows[:, width:] - rows[:, :-width] + _NOISE * template.size) * _energy(template)
-        )
-        correlations = products[: len(norms), : norms.shape[1]] / norms
-        top, left = np.unravel_index(correlations.argmax(), correlations.shape)
-        window = image[top : top + height, left : left + width]
-        matches.append(_Match(float(correlations[top, left]), scale, template, window))
+    blur, matches = side / 32, []
+    turned = turns_of(_detail(whole, size, blur))
+    for turns, its_scales in scales.items():
+        images = np.array([turned[turn] for turn in turns], np.float32)
+        shape, spectra = images.shape[1:], fft.rfft2(images)
+        fit = min(shape[1] / part.width, shape[0] / part.height)
+        sums = np.pad(images.astype(float) ** 2, ((0, 0), (1, 0), (1, 0))).cumsum(1).cumsum(2)
+        for scale in its_scales.tolist():
+            template = _detail(part, [max(round(x * fit * scale), 1) for x in part.size], blur)
+            # Near its edge, the part's blur lacks the surroundings that the whole has.
+            margin = round(blur)
+            template = template[margin:-margin, margin:-margin]
+            height, width = template.shape
+            if min(height, width) < 2 * margin:
+                continue
+            products = fft.irfft2(spectra * fft.rfft2(np.float32(template), shape).conj(), shape)
+            rows = sums[:, height:] - sums[:, :-height]
+            energies = rows[..., width:] - rows[..., :-width] + _NOISE * template.size
+            norms = np.sqrt(energies * _energy(template))
+            correlations = products[:, : norms.shape[1], : norms.shape[2]] / norms
+            at, top, left = np.unravel_index(correlations.argmax(), correlations.shape)
+            window = images[at, top : top + height, left : left + width]
+            matches.append(_Match(float(correlations.max()), scale, turns[at], template, window))
     return sorted(matches, key=lambda match: -match.correlation)
 
 

@@ -25,6 +25,7 @@ from fewtag.images.stacks.base import Stack
 from fewtag.images.stacks.describing import Description, describe
 from fewtag.images.stacks.drawing import sample_pages
 from fewtag.images.stacks.opening import Source, in_memory, open_stack
+from fewtag.images.turns import sketch_of
 from fewtag.store.catalogue import Identity
 from fewtag.store.vectors import FeatureCache, vector_key
 
@@ -147,6 +148,7 @@ def _read_photo(
                 source, task.path, job.extractor.side, boxes, job.rendering
             )
             identity = Identity(digest or picture.pixels, picture.pixels, *picture.size, kind)
+            identity = identity._replace(sketch=sketch_of(picture.image))
             return identity, _crops(job, task, identity, {None: picture})
         description = describe(stack, task.path)
         identity = stack_identity(source, stack, description)

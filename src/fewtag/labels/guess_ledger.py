@@ -64,6 +64,11 @@ class GuessLedger:
             for pixels, entries in self._entries.items()
         }
 
+    def orphans(self) -> list[WrittenGuesses]:
+        """What was written for the pictures that no file shows any more."""
+        gone = self._entries.keys() - self.pixels.values()
+        return [entry for pixels in gone for entry in self._entries[pixels].values()]
+
     def add_parent(self, parent: str) -> None:
         """Treat every keyword beneath this one as a guess, from now on."""
         if key(parent) not in keys(self._parents):

@@ -1,12 +1,16 @@
 """Which files there are, and which photo each one shows."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+import numpy as np
+
 from fewtag.core.records import Box, FoundFile, Item, Problem
+from fewtag.images.turns import find_turn, turned_area
 from fewtag.store.database import Database, box_text, text_box
 
 _REVISION = "files_revision"
@@ -31,6 +35,8 @@ class Identity(NamedTuple):
     pages: int = 1
     measurement: str | None = None
     """The `Measurement` of deep samples."""
+    sketch: bytes | None = None
+    """Of an ordinary picture."""
 
 
 class FileEntry(NamedTuple):
@@ -109,8 +115,8 @@ class Catalogue:
     def identify(self, path: str, identity: Identity) -> bool:
         """Attach a file that was read to its photo. True if it displaced other pixels."""
         with self.changing() as sql:
-            photo, earlier, old_pixels = sql.execute(
-                "SELECT photo, earlier_photo, pixels FROM files WHERE path = ?", [path]
+            photo, earlier, old_pixels, sketch = sql.execute(
+                "SELECT photo, earlier_photo, pixels, sketch FROM files WHERE path = ?", [path]
             ).fetchone()
             (owner,) = sql.execute(
                 f"""SELECT coalesce(
@@ -119,6 +125,8 @@ class Catalogue:
                     (SELECT photo FROM pixels WHERE digest = ?))""",
                 [path, identity.digest, path, identity.digest, identity.pixels],
             ).fetchone()
+            if earlier and owner in (None, earlier) and _turn(sql, earlier, sketch, identity):
+                owner = earlier
             if owner is None and (former := _former_photo(sql, identity.pixels)):
                 if not sql.execute("SELECT 1 FROM pixels WHERE photo = ?", [former]).fetchone():
                     owner = former
@@ -216,7 +224,8 @@ class Catalogue:
     def digests(self) -> dict[int, bytes]:
         """The pixels of each photo that has answers and was ever read."""
         query = "SELECT photo, digest FROM {} WHERE photo IN (SELECT photo FROM listings)"
-        tables = ("former_pixels", "pixels")
+        shown = "(SELECT photo, pixels AS digest FROM files WHERE present AND pixels NOT NULL)"
+        tables = ("former_pixels", "pixels", shown)
         return dict(row for table in tables for row in self._database.query(query.format(table)))
 
     def survivor(self, photo: int) -> int:
@@ -356,6 +365,31 @@ def _former_photo(sql: sqlite3.Connection, pixels: bytes) -> int | None:
     query = "SELECT photo FROM former_pixels WHERE digest IN (?, ?) ORDER BY length(digest) DESC"
     row = sql.execute(query, [pixels, pixels[:16]]).fetchone()
     return row[0] if row else None
+
+
+def _turn(sql: sqlite3.Connection, photo: int, sketch: bytes | None, now: Identity) -> bool:
+    """If a file now shows its photo turned, turn the pointers too, and say that it is that photo.
+
+    That is not done for a photo with boxes, which other programs' files give as they were.
+    """
+    turn = find_turn(sketch, now.sketch) if sketch and now.sketch else None
+    is_bound = """SELECT 1 FROM listings WHERE photo = ?1 AND box != ''
+        UNION SELECT 1 FROM regions WHERE photo = ?1 AND box != ''"""
+    if turn is None or sql.execute(is_bound, [photo]).fetchone():
+        return False
+    size = (now.height, now.width) if turn & 4 else (now.width, now.height)
+    for text, *key in sql.execute(
+        """SELECT pointers, listing, tag FROM answers JOIN listings ON id = listing
+           WHERE photo = ? AND pointers NOT NULL""",
+        [photo],
+    ).fetchall():
+        areas = []
+        for x1, y1, x2, y2 in json.loads(text):
+            width, height = size if max(x2, y2) > 1 else (1, 1)
+            areas.append(turned_area((x1 / width, y1 / height, x2 / width, y2 / height), turn))
+        query = "UPDATE answers SET pointers = ? WHERE listing = ? AND tag = ?"
+        sql.execute(query, [json.dumps(np.clip(areas, 0, 1).tolist()), *key])
+    return True
 
 
 def _copy_answers(sql: sqlite3.Connection, photo: int, to: int) -> None:

@@ -220,8 +220,13 @@ UPDATE files SET kind = '8-bit, 3 bands'
     WHERE pixels NOT NULL AND (path LIKE '%.tif' OR path LIKE '%.tiff');
 """
 
+_SKETCHES = """
+-- Of the picture that was last read at this path, to tell that the file has only been turned.
+ALTER TABLE files ADD sketch BLOB;
+"""
+
 MIGRATIONS = [
     _FIRST,
     _HISTORY + _GUESSES + _IMPORTS,
-    _ANSWER_RULES + _KEYWORD_FILES + _TIMES + _STACKS,
+    _ANSWER_RULES + _KEYWORD_FILES + _TIMES + _STACKS + _SKETCHES,
 ]

@@ -1,4 +1,4 @@
-"""Finding the guesses that came with a resized, cropped or retouched copy of an exported photo."""
+"""Finding the guesses that came with a turned, cropped or retouched copy of an exported photo."""
 
 import re
 from collections import defaultdict
@@ -38,14 +38,15 @@ def guesses_in_copies(
     guessed_levels = level_keys({text for texts in guesses.values() for text in texts})
     levels = {row.path: level_keys(t for t, yes in row.answers.items() if yes) for row in rows}
     paths = [path for path in levels if levels[path] & guessed_levels and path in ledger.pixels]
+    copies = _edited_originals(ledger, paths)
     if not paths or workspace.options.regions:
-        return {}
+        return copies
     table = load_items(workspace, find_scope(workspace))
     row_of = {item.photo: row for row, item in enumerate(table.items)}
     own = {p: row_of[photo] for p in paths if (photo := workspace.catalogue.photo_at(p)) in row_of}
     exported = np.array([row for row, f in enumerate(table.files) if f.pixels in guesses], int)
     if not len(exported):
-        return {}
+        return copies
     by_time, by_stem, by_level = defaultdict(list), defaultdict(list), defaultdict(list)
     # A copy may lack its original's zone or correction, so the camera's own time counts too.
     clocks = {x.path: x.time[:19] for x in TimeStore(workspace.database).headers() if x.time}
@@ -92,7 +93,7 @@ def guesses_in_copies(
             and (crops.is_crop_of(part, whole) or are_resaved(row, other))
         ]
 
-    copies, suspects = {}, list(own.items())
+    suspects = list(own.items())
     for start in range(0, len(suspects), 64):
         batch = suspects[start : start + 64]
         queries = unit_rows(table.vectors[[row for _, row in batch]])
@@ -100,8 +101,21 @@ def guesses_in_copies(
         similarities = np.hstack([queries @ part.T for part in parts])
         for (path, row), similarity in zip(batch, similarities, strict=True):
             if found := originals(path, row, similarity):
-                held = entry.held if (entry := ledger.entry(path)) else []
-                copies[path] = held + [
-                    t for x in found for t in guesses[table.files[x].pixels or b""]
-                ]
+                inherited = (t for x in found for t in guesses[table.files[x].pixels or b""])
+                copies.setdefault(path, []).extend(inherited)
     return copies
+
+
+def _edited_originals(ledger: GuessLedger, paths: Sequence[str]) -> dict[str, list[str]]:
+    """An edit that is saved over its original, or outlives it, can be known only by its name."""
+    by_name = defaultdict[str, list[str]](list)
+    for entry in ledger.orphans() if paths else ():
+        by_name[kinds.without_extension(entry.path)] += entry.held
+    found = {}
+    for path in paths:
+        name = kinds.without_extension(path)
+        marks = _SUFFIX.finditer(name, name.rfind("/") + 1) if _EDITED.search(name) else ()
+        names = [name, *(name[: mark.start()] for mark in marks)]
+        if guesses := [text for each in names for text in by_name.get(each, ())]:
+            found[path] = guesses
+    return found

@@ -41,7 +41,8 @@ def read_keyword_labels(
     _settle_or_ask(workspace, ledger, on_purpose)
     answers: Answers = {row.path: _answers_of(row) for row in labels.rows}
     if guesses:
-        ledger.record(guesses, {})
+        held = {path: entry.held for path in guesses if (entry := ledger.entry(path))}
+        ledger.record({path: held.get(path, []) + its for path, its in guesses.items()}, {})
         again = read_keywords(workspace.folder, sorted(guesses), Progress(), ledger.memory)
         answers = {path: its for path, its in answers.items() if path not in guesses}
         answers |= {row.path: _answers_of(row) for row in again.rows}
@@ -80,7 +81,7 @@ def _earlier_answers(workspace: Workspace) -> Answers:
 def _judge_saves(
     workspace: Workspace, ledger: GuessLedger, labels: KeywordLabels, earlier: Answers
 ) -> Mapping[str, list[str]]:
-    """Note the doubtful removals. Returns the guesses of files where withdrawn ones came back."""
+    """Note the doubtful removals. Returns the withdrawn guesses that a stale save brought back."""
     entries = {path: entry for path in ledger.pixels if (entry := ledger.entry(path))}
     guessed = keys(leaf(text) for entry in entries.values() for text in entry.held)
     now, saves, wiped, returned = {x.path: x.answers for x in labels.rows}, {}, {}, {}
@@ -93,14 +94,15 @@ def _judge_saves(
         wiped[path] = [tag for tag in all_wiped if tag in new]
         returned[path] = [t for t in entry.withdrawn if key(t) in keys(added)] if entry else []
         reverted = _leaves([*wiped[path], *returned[path]])
-        is_swap = len(reverted) == 1 and all(
-            key(leaf(tag)) in guessed and ancestors(key(tag)) == ancestors(reverted[0])
+        # One tag that comes back, or one that replaces a guess of its kind, is a correction.
+        is_correction = len(reverted) == 1 and all(
+            tag in reverted or (leaf(tag) in guessed and ancestors(tag) == ancestors(reverted[0]))
             for tag in _leaves(added)
         )
         saves[path] = Save(
             reverted,
             was_reverted=len(all_wiped) > len(wiped[path]),
-            has_other_cause=path in labels.edited or bool(added and not is_swap),
+            has_other_cause=path in labels.edited or bool(added and not is_correction),
             is_informed=len(new) > len(added) + len(wiped[path]),
             export=entry.export if entry else None,
         )
@@ -111,7 +113,7 @@ def _judge_saves(
             ledger.doubtful[path] = doubtful
         if path in verdict.certain and wiped[path]:
             ledger.lost[path] = [*ledger.lost.get(path, ()), *wiped[path]]
-    stale = {p: [*entries[p].held, *returned[p]] for p in verdict.doubtful if returned[p]}
+    stale = {p: returned[p] for p in verdict.doubtful if returned[p]}
     if paths := verdict.certain | stale.keys():
         again = " The next export writes the guesses again." if verdict.certain else ""
         workspace.progress.note(
