@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 import re
 import struct
 import warnings
@@ -42,7 +43,6 @@ class Picture:
     """Upright, sRGB and reduced."""
     size: tuple[int, int]
     """The upright width and height at full size."""
-    """When the camera says it took the picture, in seconds."""
     pixels: bytes
     """The photo's identity: the first 16 bytes of a SHA-256.
 
@@ -74,9 +74,10 @@ class Picture:
 def read_file(path: Path) -> bytes:
     """The bytes of an image file that is within the size limit."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UnreadableImageError(f"too large: more than {MAX_FILE_BYTES // 10**9} GB")
-        return path.read_bytes()
+        with path.open("rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                raise UnreadableImageError(f"too large: more than {MAX_FILE_BYTES // 10**9} GB")
+            return file.readall()
     except OSError as error:
         raise UnreadableImageError(f"cannot be read: {error.strerror}") from None
 

@@ -12,6 +12,7 @@ from fewtag.images.limits import MAX_PIXELS, MAX_SCANS, check_pixels
 SIGNATURE = b"\xff\xd8\xff"
 _END_MARKER = b"\xff\xd9"
 _FILLER = b"\xaa" * 16
+_OTHER_SEGMENT = re.compile(rb"\xff[^\xda\xe1\xff]")
 _SCAN_HEADER = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e]([\x01-\x04])")
 
 
@@ -29,6 +30,14 @@ def load_jpeg(data: bytes, side: int) -> tuple[JpegImageFile, tuple[int, int]]:
     if not _is_whole_progressive(data):
         raise UnreadableImageError("the file is cut short")
     return _load(data + _END_MARKER, side)
+
+
+def is_bare(data: bytes) -> bool:
+    """Whether it is a JPEG whose pixels come before any segment for EXIF or XMP."""
+    offset = 2
+    while _OTHER_SEGMENT.match(data, offset):
+        offset += 2 + int.from_bytes(data[offset + 2 : offset + 4])
+    return data.startswith(SIGNATURE) and data.startswith(b"\xff\xda", offset)
 
 
 def _load(data: bytes, side: int) -> tuple[JpegImageFile, tuple[int, int]]:

@@ -36,10 +36,11 @@ def load(data: bytes | Image.Image, name: str, side: int) -> Stored:
         check_pixels(data.size)
         image = data.copy()  # It is the caller's, and later steps change its metadata.
         return with_exif(image, image.size)
-    extension = kinds.extension(name)
     if data.startswith(jpeg.SIGNATURE):
-        return with_exif(*jpeg.load_jpeg(data, side))
-    if extension in kinds.RAW:
+        image, size = jpeg.load_jpeg(data, side)
+        has_metadata = "exif" in image.info or "xmp" in image.info
+        return with_exif(image, size) if has_metadata else Stored(image, size, 1)
+    if kinds.extension(name) in kinds.RAW:
         return _load_raw(data, side)
     if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS and b"avif" not in data[12:40]:
         return _load_heif(data, side)

@@ -14,7 +14,7 @@ from typing import BinaryIO
 import charset_normalizer
 
 from fewtag.core.text import NOT_WESTERN
-from fewtag.images import kinds
+from fewtag.images import jpeg, kinds
 from fewtag.images.blocks import find_blocks, read_at
 from fewtag.images.zones import parse_offset, parse_time
 
@@ -99,6 +99,8 @@ def read_times(path: Path) -> Embedded:
 
 def plain_time(data: bytes, name: str) -> str | None:
     """EXIF's capture time in ISO 8601, or "" if the file has no time. None needs a closer look."""
+    if jpeg.is_bare(data):
+        return ""
     found = _read(io.BytesIO(data), Embedded(encoding=None))
     if taken := found.taken:
         return taken.isoformat()

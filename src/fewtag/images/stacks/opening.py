@@ -27,9 +27,10 @@ def in_memory(source: Source) -> Source:
     """A small file's bytes, so that it is read only once. A large one may be a stack, and stays."""
     if not isinstance(source, Path):
         return source
-    with suppress(OSError):
-        if may_be_stack(source.name) and source.stat().st_size > _READ_AT_ONCE:
-            return source
+    if may_be_stack(source.name):
+        with suppress(OSError):
+            if source.stat().st_size > _READ_AT_ONCE:
+                return source
     return read_file(source)
 
 
