@@ -411,7 +411,7 @@ def test_sound_files_that_are_not_read_are_not_called_damaged():
     assert reason(deep) == "fewtag does not read JPEGs with 12 bits"
 
 
-class TestSparseFields:
+class TestCommonWindow:
     @staticmethod
     def window(*fields):
         ranges = [[band_range(neighbours(field, None))] for field in fields]
@@ -429,6 +429,13 @@ class TestSparseFields:
         empty = self.field(0, 4, level=0)
         empty.flat[::101], empty[50] = np.arange(649) * 50, 9000
         assert self.window(empty).high < 200
+
+    def test_clouds_in_some_scenes_do_not_darken_the_others(self):
+        scenes = [scene(n).astype("u2") * 5 + 300 for n in range(12)]
+        assert self.window(*scenes, *(x * 6 for x in scenes[:6])).high > 7000
+        for cloudy in scenes[:4]:
+            cloudy[:20] = 8000 + GREY[:20] * np.uint16(4)
+        assert 1575 < self.window(*scenes).high < 4500
 
     def test_the_few_wells_that_are_not_empty_set_the_window(self):
         fields = [self.field(n, 30, level=3000 * (n < 2)) for n in range(20)]

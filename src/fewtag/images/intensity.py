@@ -16,6 +16,8 @@ _SPOT_SAMPLES = 3
 _USUAL_PICTURES = 0.85
 _REACH = 2
 """A picture widens the window if it lies within this many widths of the usual pictures' range."""
+_LEAST_CONTRAST = 1 / 3
+"""The share of the window that is kept for the usual scene."""
 _FULL_16_BITS = 65536
 _FULL_SCALES = {1: 1 / 4, 256: 1 / 2, 1024: 1 / 2, 4096: 1 / 2, 16384: 1 / 2, _FULL_16_BITS: 1 / 4}
 """The whites that photographs and sensors have, and how much of each the values must span."""
@@ -121,7 +123,19 @@ def _covering(ranges: Sequence[BandRange]) -> Window:
     high = max(np.quantile(highs[x], _USUAL_PICTURES, method="lower") for x in groups)
     reach = _REACH * (high - low) if high > low and len(ranges) > 2 else np.inf
     is_near = (lows >= low - reach) & (highs <= high + reach)
-    return Window(float(lows[is_near].min(initial=low)), float(highs[is_near].max(initial=high)))
+    low, high = lows[is_near].min(initial=low), highs[is_near].max(initial=high)
+    return Window(float(low), float(min(high, _highest_white(ranges, low))))
+
+
+def _highest_white(ranges: Sequence[BandRange], black: float) -> float:
+    """Where most pictures are scenes that fill their frame, clouds in some must not darken all."""
+    scenes = [x for x in ranges if x.has_structure and 10 * (x.median - x.low) > x.high - x.low]
+    if 2 * len(scenes) <= len(ranges):
+        return math.inf
+    usual = np.quantile([x.high for x in scenes], 0.5, method="higher")
+    # A picture that is bright all over keeps room above its median.
+    bright = np.quantile([2 * x.median - x.low for x in ranges], _USUAL_PICTURES, method="higher")
+    return float(max(black + (usual - black) / _LEAST_CONTRAST, bright))
 
 
 def _full_scale(used: Window, is_colour: bool) -> Window | None:

@@ -6,6 +6,7 @@ from PIL import Image
 from fewtag.core.records import Area
 
 _CELLS = 8
+_SAMPLED = 64
 _TOLERANCE = 3
 """The most that saving a turned picture again changes a cell."""
 
@@ -15,8 +16,16 @@ def turns_of(image: np.ndarray) -> list[np.ndarray]:
     return [x[::down, ::across] for x in (image, image.T) for down in (1, -1) for across in (1, -1)]
 
 
-def sketch_of(image: Image.Image) -> bytes:
+def sketch_of(image: Image.Image, full_size: tuple[int, int]) -> bytes:
     """The mean brightness of each cell in a coarse grid."""
+    width, height = image.size
+    if min(image.size) > _SAMPLED and not (full_size[0] % width or full_size[1] % height):
+        # A turn keeps these pixels as they are, so a grid of them will do, which is far quicker.
+        # Across an odd span, the grid is the same from either side.
+        x, y = (1 - width % 2) / 2, (1 - height % 2) / 2
+        image = image.resize(
+            (_SAMPLED,) * 2, Image.Resampling.NEAREST, (x, y, width - x, height - y)
+        )
     # Four pixels to a cell, interpolated, so that the cells' edges need not fall between pixels.
     fine = image.convert("L").resize((4 * _CELLS,) * 2, Image.Resampling.BILINEAR)
     return fine.reduce(4).tobytes()

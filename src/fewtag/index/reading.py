@@ -148,7 +148,7 @@ def _read_photo(
                 source, task.path, job.extractor.side, boxes, job.rendering
             )
             identity = Identity(digest or picture.pixels, picture.pixels, *picture.size, kind)
-            identity = identity._replace(sketch=sketch_of(picture.image))
+            identity = identity._replace(sketch=sketch_of(picture.image, picture.size))
             return identity, _crops(job, task, identity, {None: picture})
         description = describe(stack, task.path)
         identity = stack_identity(source, stack, description)

@@ -80,10 +80,11 @@ def how_shown(table: ItemTable) -> list[KindShown]:
 
 
 def note_unseen_bands(workspace: Workspace, table: ItemTable) -> None:
-    for shown in how_shown(table):
-        if (bands := Kind.parse(shown.kind).bands) > len(shown.bands):
+    used = {Kind.parse(shown.kind).bands: shown.bands for shown in how_shown(table)}
+    for bands, shown in sorted(used.items()):
+        if bands > len(shown):
             workspace.progress.note(
-                f"Of files with {bands} bands or channels, only {as_text(shown.bands)} are used. "
+                f"Of files with {bands} bands or channels, only {as_text(shown)} are used. "
                 "--bands chooses others."
             )
 
