@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 
 import pytest
+import tifffile
 from PIL import Image
 
 from fewtag.core import open_files
@@ -303,3 +304,12 @@ def test_a_kill_leaves_every_image_whole_and_the_next_export_finishes(
     assert len(after) > len(names) and keywords(tmp_path) == {name: ["mine"] for name in names}
     assert len(export(tmp_path, tags, embed=True).changes) == len(names) - replaced
     assert sorted(contents(tmp_path)) == names
+
+
+@pytest.mark.parametrize("layout", ["imagej", "ome", "bigtiff"])
+def test_a_scientific_tiff_gets_a_sidecar_since_its_samples_must_not_move(tmp_path, layout):
+    tifffile.imwrite(path := tmp_path / "a.tif", shape=(5, 8, 8), dtype="uint16", **{layout: True})
+    before = path.read_bytes()
+    assert export(tmp_path, {"a.tif": ["cell"]}, embed=True).problems == []
+    assert (path.read_bytes(), keywords(tmp_path)) == (before, {})
+    assert b"cell" in (tmp_path / "a.tif.xmp").read_bytes()

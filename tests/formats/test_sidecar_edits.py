@@ -160,6 +160,23 @@ def test_the_last_copy_of_a_caption_is_kept(tmp_path, later):
     assert b"heron" not in data and b"fewtag" not in data
 
 
+def test_a_caption_or_face_that_is_taken_out_of_the_image_leaves_the_sidecar(tmp_path):
+    photo(tmp_path / "a.jpg", exif=CAPTION, xmp=xmp('xmp:Rating="4"', FACE))
+    export(tmp_path, ["heron"])
+    photo(tmp_path / "a.jpg", xmp=xmp('xmp:Rating="4"'))
+    export(tmp_path, ["heron"])
+    data = (tmp_path / "a.jpg.xmp").read_bytes()
+    assert b"Anna" not in data and b"Grandmother" not in data
+
+
+def test_a_last_copy_stays_when_the_image_gains_metadata_again(tmp_path):
+    photo(tmp_path / "a.jpg", exif=CAPTION)
+    for packet in b"", *[xmp('xmp:Rating="4"')] * 3:
+        export(tmp_path, ["heron"])
+        photo(tmp_path / "a.jpg", xmp=packet)
+        assert b"Grandmother" in (tmp_path / "a.jpg.xmp").read_bytes()
+
+
 @pytest.mark.parametrize("application", ["digikam", "lightroom"])
 def test_undo_finds_sidecars_whose_photo_was_renamed_or_deleted(tmp_path, application):
     paths = ["renamed.jpg", "emptied/deleted.jpg", "captioned.jpg"]

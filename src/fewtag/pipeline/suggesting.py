@@ -15,6 +15,7 @@ from fewtag.index.items import ItemTable
 from fewtag.labels.answers import answer_at
 from fewtag.labels.current import current_labels
 from fewtag.labels.imports.reading import read_source, source_name
+from fewtag.labels.imports.storing import note_relisted
 from fewtag.labels.ordinary import known_rows
 from fewtag.labels.standing_rows import clipped_item
 from fewtag.learn.active import selection
@@ -91,6 +92,7 @@ def write_unsure(
     items = {Item(photos[name], box) for name, box in lines} - workspace.log.suggested()
     workspace.log.record_suggestions((item, Draw.CHOSEN) for item in items)
     with writing(workspace, path, bom=workspace.options.bom):
+        note_relisted(workspace, path, (name for name, _ in lines))
         write_suggestions(path, lines, regions=workspace.options.regions)
 
 

@@ -64,6 +64,11 @@ class Vocabulary:
         """The tags in use, in the order in which they came."""
         return self._in_states("active")
 
+    def declared(self) -> list[str]:
+        """The tags in use that the user has named, and not only given in labels."""
+        query = "SELECT name FROM tags WHERE declared AND state = 'active' AND merged_into IS NULL"
+        return [name for (name,) in self._database.query(query)]
+
     def out_of_use(self, *, deleted: bool) -> list[TagEntry]:
         """The tags that are set aside and, if asked for, the deleted ones."""
         return self._in_states("aside", "deleted") if deleted else self._in_states("aside")

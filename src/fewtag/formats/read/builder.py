@@ -40,7 +40,8 @@ class Spellings:
 class LabelSetBuilder:
     """Collects what a source says, row by row, into a LabelSet.
 
-    `tag_names` are the tags that the user lists with it, and `vocabulary` those in use already.
+    `tag_names` are the tags that the user lists with it, `vocabulary` those in use already, and
+    `declared` those that the user has listed before.
     `keep_unlabelled` also keeps the items without an answer, for a list of regions.
     """
 
@@ -48,11 +49,12 @@ class LabelSetBuilder:
         self,
         tag_names: Sequence[str] = (),
         vocabulary: Iterable[str] = (),
+        declared: Iterable[str] = (),
         *,
         keep_unlabelled: bool = False,
     ) -> None:
         self.tag_names = tag_names
-        self.known_keys = {tag_key(name) for name in tag_names}
+        self.known_keys = {tag_key(name) for name in (*tag_names, *declared)}
         self.familiar_keys = self.known_keys.union(map(tag_key, vocabulary))
         self.implies_no = True
         self.remarks: list[str] = []

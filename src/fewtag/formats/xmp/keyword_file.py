@@ -22,6 +22,9 @@ from fewtag.formats.xmp.seeding import (
 )
 from fewtag.formats.xmp.vendors import VENDOR_FIELDS, remove_vendor_keywords, vendor_keywords
 
+_KEPT = "kept"
+"""A digest that matches nothing, so that the file counts as edited."""
+
 
 class Authorship(NamedTuple):
     """The keywords in all the files of one image, by who wrote them."""
@@ -131,7 +134,8 @@ class KeywordFile:
         """Copy the image's metadata again. After an edit, copy only a place that is unedited."""
         if self.is_ours_alone():
             seed(self.packet, sources, copies)
-            self.record = replace(self.record, digest=self._digest())
+            # With the last copy of somebody's words, it is theirs from now on.
+            self.record = replace(self.record, digest=_KEPT if self._must_stay else self._digest())
         elif self.record.place and self.record.place == place_digest(self.packet):
             copy_place(self.packet, sources)
         elif not (self._is_ours and place_digest(self.packet) in map(place_digest, sources)):

@@ -80,14 +80,15 @@ def without_what_outranks_exif(xmp: Packet, embedded: Embedded) -> Packet:
 def seed(packet: Packet, sources: Sequence[Packet], copies: Sequence[Packet]) -> None:
     """Make `packet` hold each property of the first source that has it, and no other.
 
-    Captions, credits and faces stay, and are also taken from the other sidecars in `copies`:
-    an editor that strips an image's metadata should not destroy the last copy of those.
+    Captions, credits and faces are also taken from the other sidecars in `copies`, and stay
+    if the packet `has_last_copies` of them.
     """
     chosen = _first_of_each(sources)
     for name, value in _first_of_each(copies).items():
         if name in _WRITTEN_BY_PEOPLE:
             chosen.setdefault(name, value)
-    _take(packet, chosen, [n for n in _first_of_each([packet]) if n not in _WRITTEN_BY_PEOPLE])
+    staying = _WRITTEN_BY_PEOPLE if has_last_copies(packet, sources) else set()
+    _take(packet, chosen, [name for name in _first_of_each([packet]) if name not in staying])
 
 
 def copy_place(packet: Packet, sources: Sequence[Packet]) -> None:
@@ -124,9 +125,13 @@ def edits_digest(packet: Packet) -> str:
 
 
 def has_last_copies(packet: Packet, sources: Sequence[Packet]) -> bool:
-    """Whether `packet` holds a caption, credit or face of which no source has a version."""
-    own = packet.properties().keys() & _WRITTEN_BY_PEOPLE
-    return bool(own and own.difference(*(source.properties() for source in sources)))
+    """Whether `packet` holds a caption, credit or face that the sources have been stripped of.
+
+    If they still have anything else that was copied from them, it was taken out on purpose.
+    """
+    own, theirs = _first_of_each([packet]), _first_of_each(sources)
+    is_stripped = all(own[name][1] != theirs[name][1] for name in own.keys() & theirs.keys())
+    return is_stripped and bool((own.keys() & _WRITTEN_BY_PEOPLE) - theirs.keys())
 
 
 def _digest(properties: dict[str, set[str]]) -> str:

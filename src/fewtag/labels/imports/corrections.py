@@ -41,20 +41,26 @@ _split = lru_cache(4096)(TagSplitter().split)
 
 
 def as_corrections(
-    workspace: Workspace, imported: Imported, path: Path, *, all_rows: bool | None = None
+    workspace: Workspace, imported: Imported, path: Path, *, all_rows: bool | None, alone: bool
 ) -> tuple[LabelSet, int] | None:
     """The changed rows and the id of the table that they correct, or None if all rows count.
 
     `path` need not exist. `all_rows` False says that it was made from a table of fewtag's.
+    Unless the file is read `alone`, that may be meant for another.
     """
     labels, outputs = imported.labels, OutputLog(workspace.database)
     if all_rows or not (labels.headings and labels.implies_no):
         return None
     details, stat = workspace.log.details(imported.source), path.is_file() and path.stat()
-    is_own = bool(stat and details and not details.get("corrects") and all_rows is None)
+    was_read_in_full = bool(stat and details and not details.get("corrects"))
+    all_rows = None if was_read_in_full and not alone else all_rows
+    is_own = was_read_in_full and all_rows is None
     if is_own and stat and stat.st_ctime < workspace.log.last_import(imported.source):
         return None
     saved = stat.st_mtime if stat and all_rows is None else math.inf
+    if was_read_in_full and not is_own:
+        # Later tables have the file's own answers in them.
+        saved = workspace.log.first_import(imported.source)
     in_place = outputs.last_table_at(place_of(workspace, path))
     rows = _Rows(workspace, imported)
     key, guesses = rows.closest_table(outputs, saved, in_place, details.get("corrects"))
@@ -75,7 +81,10 @@ def as_corrections(
     was_copy = bool(in_place or details.get("corrects"))
     was_copy |= bool(stat) and compared.is_whole and outputs.has_written(file_digest(path))
     if all_rows is False or compared.is_copy(was_copy=was_copy, was_own=is_own, is_file=bool(stat)):
-        return compared.corrections(again=key == details.get("corrects")), key
+        # A row that is back as it was withdraws its correction, which later tables only repeat.
+        corrected = details.get("corrected", ()) if key == details.get("corrects") else ()
+        read = (row.path for row in labels.rows) if was_read_in_full and not is_own else corrected
+        return compared.corrections(withdrawing=set(read)), key
     return None
 
 
@@ -228,7 +237,7 @@ class _Comparison:
             "(in Python, all_rows=True or False)"
         )
 
-    def corrections(self, *, again: bool) -> LabelSet:
+    def corrections(self, *, withdrawing: set[str]) -> LabelSet:
         """A changed row is the whole answer for its item, and a tag taken out of it is a no."""
         labels, changed, remarks = self.rows.labels, self.changed, []
         if len(labels.headings) > 2:
@@ -257,8 +266,7 @@ class _Comparison:
             labels,
             rows=answered,
             tags=list(dict.fromkeys(tag for row in changed.values() for tag in row.answers)),
-            # In a file that is edited again, a row that is back as it was withdraws its correction.
-            blanks=[replace(row, answers={}) for row in others] if again else [],
+            blanks=[replace(row, answers={}) for row in others if row.path in withdrawing],
             remarks=[*labels.remarks, *remarks],
             whole_vocabulary=True,
         )

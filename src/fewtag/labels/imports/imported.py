@@ -1,6 +1,7 @@
 """A source of labels between being read and being stored."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from fewtag.core.records import LabelRow, LabelSet, Problem
 
@@ -23,6 +24,8 @@ class Imported:
     """The output of fewtag's that the source is an edited copy of."""
     full_names: dict[str, str] = field(default_factory=dict)
     """The nested tags that its short names were taken for."""
+    read_with: dict[str, Any] = field(default_factory=dict)
+    """The options that its file was read with, which hold for its later imports."""
 
     @property
     def has_answers(self) -> bool:

@@ -26,12 +26,13 @@ from fewtag.images.find import EXPORT_RECORD, excluder
 from fewtag.images.kinds import without_extension
 from fewtag.images.pictures import upright_size
 from fewtag.index.upgrading import identity_now
+from fewtag.labels.imports.cluster_names import refuse_cluster_names
 from fewtag.labels.imports.corrections import as_corrections
 from fewtag.labels.imports.imported import Imported, Matched
 from fewtag.labels.imports.keywords import read_keyword_labels
 from fewtag.labels.imports.pointers import with_mask_pointers
 from fewtag.labels.imports.repeats import without_repeats
-from fewtag.labels.imports.sources import FOLDERS, KEYWORDS, short_name, source_name
+from fewtag.labels.imports.sources import FOLDERS, KEYWORDS, kept_options, short_name, source_name
 from fewtag.labels.imports.storing import say_how
 from fewtag.labels.imports.tag_names import with_full_names, with_parents
 from fewtag.project.workspace import Workspace
@@ -61,31 +62,33 @@ def read_source(
     only changed rows count; `all_rows` says whether it is one, where that cannot be told. Every row
     of a `truth` counts, and how it was read is said at once.
     """
-    options: dict[str, Any] = {
+    known: dict[str, Any] = {
         "regions": regions,
-        "separator": separator,
-        "tag_names": [tag.name for tag in tags],
         "vocabulary": [tag.name for tag in workspace.vocabulary.active()],
+        "declared": workspace.vocabulary.declared(),
     }
+    how: dict[str, Any] = {"separator": separator, "tag_names": [x.name for x in tags] or None}
     if isinstance(source, str) and source in (KEYWORDS, FOLDERS):
         imported = _read_from_images(workspace, source, encoding, on_purpose)
     else:
         if isinstance(source, str | os.PathLike):
-            path, read = Path(source), partial(read_labels, Path(source), encoding=encoding)
-            labels, columns = _with_columns(partial(read, **options), columns, alone)
+            path, how = Path(source), how | {"encoding": encoding, "columns": columns}
+            labels, read_with = _read_file(workspace, path, how, known, alone)
+            columns = columns if "columns" in read_with else None
         else:
-            path = workspace.folder / f"({name})"
-            labels = labels_from_rows(*table_of(source), columns=columns, **options)
+            path, read_with = workspace.folder / f"({name})", {}
+            how = {option: value for option, value in how.items() if value}
+            labels = labels_from_rows(*table_of(source), columns=columns, **how, **known)
             if labels.headings and isinstance(source, Mapping) and "path" not in source:
                 labels.headings = ("image", "tags")
-        imported = match_rows(workspace, path, labels)
-        # Naming both of a tags.csv's columns says that the table is the user's own.
-        if all_rows is None and parse_roles(columns) == {"path": ["path"], "tags": ["tags"]}:
+        imported = replace(match_rows(workspace, path, labels), read_with=read_with)
+        # Naming both of a tags.csv's columns, or the clusters' names, makes the table one's own.
+        roles = parse_roles(columns)
+        is_own = roles == {"path": ["path"], "tags": ["tags"]} or roles.get("tags") == ["name"]
+        if all_rows is None and is_own:
             all_rows = True
-        if not truth and (found := as_corrections(workspace, imported, path, all_rows=all_rows)):
-            imported = replace(match_rows(workspace, path, found[0]), corrects=found[1])
-        elif not truth:
-            imported = without_repeats(workspace, imported)
+        if not truth:
+            imported = _without_guesses(workspace, imported, path, all_rows, alone)
     if truth:
         # No earlier version of a truth is being replaced, whatever its name.
         imported = replace(
@@ -204,6 +207,33 @@ def size_mismatches(workspace: Workspace, imported: Imported) -> list[Problem]:
     return list(problems.values())
 
 
+def _read_file(
+    workspace: Workspace, path: Path, given: dict[str, Any], known: dict[str, Any], alone: bool
+) -> tuple[LabelSet, dict[str, Any]]:
+    """The labels, and the options that applied. One that is not `given` holds as it was."""
+    kept = {x: y for x, y in kept_options(workspace, path).items() if given.get(x) is None}
+    how = {option: value for option, value in (given | kept).items() if value}
+    columns = how.pop("columns", None)
+    read = partial(read_labels, path, **how, **known)
+    labels, columns = _with_columns(read, columns, alone and "columns" not in kept)
+    how |= {"columns": parse_roles(columns)} if columns else {}
+    if flags := [f"--{option}" for option in kept if option in how and option != "tag_names"]:
+        labels.remarks.append(f"its earlier {' and '.join(flags)} held; to end one, give it as ''")
+    return labels, how
+
+
+def _without_guesses(
+    workspace: Workspace, imported: Imported, path: Path, all_rows: bool | None, alone: bool
+) -> Imported:
+    """Leave out of a table what it only repeats from fewtag's own files."""
+    if not all_rows:
+        refuse_cluster_names(workspace, imported, path)
+    if found := as_corrections(workspace, imported, path, all_rows=all_rows, alone=alone):
+        encoding = {x: y for x, y in imported.read_with.items() if x == "encoding"}
+        return replace(match_rows(workspace, path, found[0]), corrects=found[1], read_with=encoding)
+    return without_repeats(workspace, imported)
+
+
 def _emptied(workspace: Workspace, labels: LabelSet) -> list[LabelRow]:
     """Rows without answers for the photos that had keywords, and now have none."""
     had, earlier = workspace.log.photos_of(KEYWORDS), workspace.catalogue.earlier_photos()
@@ -228,10 +258,11 @@ def _read_from_images(
     workspace: Workspace, source: str, encoding: str | None, on_purpose: bool | None
 ) -> Imported:
     paths = workspace.catalogue.paths()
+    records = (folder / EXPORT_RECORD for folder in (workspace.folder, *workspace.folder.parents))
     if source == KEYWORDS:
         labels = read_keyword_labels(workspace, paths, encoding, on_purpose)
         rows = labels.rows + _emptied(workspace, labels)
-    elif (record := workspace.folder / EXPORT_RECORD).exists():
+    elif record := next(filter(Path.exists, records), None):
         raise InputError(
             f"fewtag sorted these folders itself, so its guesses would become labels. "
             f"If you have checked every image, delete {record} and run this again"

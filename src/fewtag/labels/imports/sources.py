@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from fewtag.core.records import LabelRow
 from fewtag.project.workspace import Workspace
@@ -31,6 +32,19 @@ def place_of(workspace: Workspace, path: Path) -> str:
     path = path.resolve()
     same_drive = path.anchor == workspace.folder.anchor
     return Path(os.path.relpath(path, workspace.folder) if same_drive else path).as_posix()
+
+
+def kept_options(workspace: Workspace, path: Path) -> dict[str, Any]:
+    """What this file was last read with, here or where it has been moved from."""
+    log, place = workspace.log, place_of(workspace, path)
+    moved = (
+        name
+        for name, *_ in log.sources()
+        if log.details(name).get("place") == place
+        or (Path(name).name == path.name and not (workspace.folder / name).exists())
+    )
+    details = log.details(source_name(workspace, path)) or log.details(next(moved, ""))
+    return details.get("read_with", {})
 
 
 def former_name(

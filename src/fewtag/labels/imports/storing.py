@@ -1,7 +1,8 @@
 """Storing a source's answers, and saying what they came to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from fewtag.core.records import LabelSet, Problem, Tag
@@ -10,7 +11,14 @@ from fewtag.labels import grouping
 from fewtag.labels.imports import row_photos, tag_names
 from fewtag.labels.imports.imported import Imported
 from fewtag.labels.imports.listings import make_listings, tags_denied, token_of, wordings
-from fewtag.labels.imports.sources import FOLDERS, KEYWORDS, former_name, place_of, short_name
+from fewtag.labels.imports.sources import (
+    FOLDERS,
+    KEYWORDS,
+    former_name,
+    place_of,
+    short_name,
+    source_name,
+)
 from fewtag.labels.imports.tag_names import with_full_names
 from fewtag.labels.only_tags import importing_labels
 from fewtag.project.workspace import Workspace
@@ -91,6 +99,14 @@ def say_how(workspace: Workspace, source: str, reading: str, remarks: Sequence[s
         workspace.progress.note(f"  {remark[0].upper()}{remark[1:]}.")
 
 
+def note_relisted(workspace: Workspace, file: Path, paths: Iterable[str]) -> None:
+    """fewtag has written these rows blank over a file of labels, so they withdraw no answer."""
+    log, source = workspace.log, source_name(workspace, file)
+    if log.details(source):
+        answered = {listing.named for listing in log.standing(source)}
+        log.keep_details(source, relisted=sorted(answered.intersection(paths)))
+
+
 def settle(workspace: Workspace) -> None:
     """Set aside the tags that imports dropped. Renamed files must be read before that is known."""
     if unsettled := workspace.database.setting(UNSETTLED):
@@ -159,7 +175,9 @@ def _store(workspace: Workspace, imported: Imported, run: _Run) -> ImportReport:
 
     denied = tags_denied(workspace, imported, imports, known)
     listings, expected = make_listings(workspace, imported, ids, as_written, earlier, denied, names)
+    relisted = set(details.get("relisted", ()))
     blanks = list(row_photos.withdrawals(workspace, imported, earlier, {x.item for x in listings}))
+    blanks = [blank for blank in blanks if blank.named not in relisted]
     logged = [*listings, *blanks]
     log.record_import(source, logged, token=token_of(logged), partial=partial, corrects=corrects)
     log.keep_details(
@@ -167,7 +185,10 @@ def _store(workspace: Workspace, imported: Imported, run: _Run) -> ImportReport:
         tags=labels.tags,
         full_names=imported.full_names,
         corrects=imported.corrects,
+        corrected=[row.path for row in labels.rows] if corrects else [],
         whole=labels.whole_vocabulary,
+        read_with=imported.read_with,
+        relisted=sorted(relisted.difference(row.path for row in labels.rows)),
     )
     if is_file:
         log.keep_details(source, place=place_of(workspace, workspace.folder / source))

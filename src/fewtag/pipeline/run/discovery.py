@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fewtag.formats.read.tabular.cells import guard
 from fewtag.formats.write.outputs import write_table
+from fewtag.labels.imports.cluster_names import keep_proposals
 from fewtag.pipeline import discovering
 from fewtag.pipeline.destinations import writing
 from fewtag.pipeline.discovering import Member
@@ -14,7 +15,9 @@ from fewtag.project.options import DECLARED
 
 def discover(pipeline: Pipeline, n: int | None) -> list[Member]:
     count = DECLARED["n"].parse(n)
-    return discovering.discover(pipeline.workspace, pipeline.table, count)
+    members = discovering.discover(pipeline.workspace, pipeline.table, count)
+    keep_proposals(pipeline.workspace, ((member.path, member.name) for member in members))
+    return members
 
 
 def write_clusters(pipeline: Pipeline, members: Sequence[Member], output: Path) -> None:

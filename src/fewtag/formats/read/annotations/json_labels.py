@@ -148,7 +148,7 @@ def _flat(record: Record) -> Record:
 class _NestedReader:
     def __init__(self, builder: LabelSetBuilder, separator: str | None) -> None:
         self._builder = builder
-        self._splitter = TagSplitter(separator, builder.known_keys)
+        self._splitter = TagSplitter(separator, builder.familiar_keys)
 
     def read(self, records: Records) -> None:
         for place, record in records:

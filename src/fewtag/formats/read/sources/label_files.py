@@ -50,14 +50,15 @@ def read_labels(
     columns: ColumnRoles | None = None,
     tag_names: Sequence[str] = (),
     vocabulary: Iterable[str] = (),
+    declared: Iterable[str] = (),
 ) -> LabelSet:
     """The labelled items of a file, or of a folder of files. Raises InputError if there are none.
 
     With `regions`, annotated objects label their boxes instead of whole images. `tag_names` are the
-    tags that the user lists, and `vocabulary` those in use already.
+    tags that the user lists, `vocabulary` those in use already, and `declared` those listed before.
     """
     options = ReadOptions(regions, encoding, separator, parse_roles(columns))
-    return _Reading(LabelSetBuilder(tag_names, vocabulary), options).read(source)
+    return _Reading(LabelSetBuilder(tag_names, vocabulary, declared), options).read(source)
 
 
 def labels_from_rows(
@@ -70,10 +71,11 @@ def labels_from_rows(
     columns: ColumnRoles | None = None,
     tag_names: Sequence[str] = (),
     vocabulary: Iterable[str] = (),
+    declared: Iterable[str] = (),
 ) -> LabelSet:
     """As `read_labels`, from a table in memory. Cells can be numbers, lists, None or NaN."""
     options = ReadOptions(regions, separator=separator, roles=parse_roles(columns))
-    reading = _Reading(LabelSetBuilder(tag_names, vocabulary), options)
+    reading = _Reading(LabelSetBuilder(tag_names, vocabulary, declared), options)
     with naming(name), collector_paused():
         reading.read_sheets([sheet_from_rows(header, rows)], None)
     return reading.builder.finish(name)

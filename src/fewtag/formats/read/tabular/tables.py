@@ -61,7 +61,7 @@ class _TableReader:
         self._sheet, self._builder, self._options = sheet, builder, options
         self._layout = layout = find_layout(sheet, options.roles, builder)
         self._width = len(sheet.header.cells)
-        self._split = lru_cache(4096)(TagSplitter(options.separator, builder.known_keys).split)
+        self._split = lru_cache(4096)(TagSplitter(options.separator, builder.familiar_keys).split)
         # Cells past the header's end are more tags, as when a list was typed without quotes.
         self._overflow = bool(layout.lists) and not any(
             map(str.strip, sheet.header.cells[layout.lists[-1].index + 1 :])

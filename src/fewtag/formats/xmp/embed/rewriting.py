@@ -21,6 +21,22 @@ EMBEDDABLE = (kinds.JPEG - {"mpo"}) | kinds.HEIF | {"tif", "tiff", "png", "dng"}
 _LAYOUT = qualified("xmpNote:HasExtendedXMP")
 
 
+def can_embed_in(path: Path) -> bool:
+    """Whether keywords may go into this file, unless it has fewtag's already.
+
+    Programs find the samples of ImageJ's, OME's and other scientific TIFFs by where they lie, and
+    exiftool moves them.
+    """
+    if kinds.extension(path.name) not in ("tif", "tiff"):
+        return kinds.extension(path.name) in EMBEDDABLE
+    import tifffile
+
+    with suppress(Exception), tifffile.TiffFile(path) as tiff:
+        is_plain = tiff.flags <= {"uniform", "multipage"} and not tiff.is_bigtiff
+        return is_plain or b"urn:fewtag:" in tiff.pages.first.tags.valueof("XMP", b"")
+    return True  # Reading it will report the damage.
+
+
 def rewrite_images(folder: Path, rewrites: Sequence[Rewrite]) -> list[FoundFile | str]:
     """For each image, the file that it now is, or why it is unchanged. One batch of exiftool."""
     results: dict[str, FoundFile | str] = {}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from fewtag.core.errors import InputError
@@ -15,7 +16,7 @@ from fewtag.formats.xmp.embed.batches import Batches
 from fewtag.formats.xmp.embed.drafts import plan_rewrite
 from fewtag.formats.xmp.embed.exiftool import find_exiftool
 from fewtag.formats.xmp.embed.leftovers import remove_drafts, remove_work_folders
-from fewtag.formats.xmp.embed.rewriting import EMBEDDABLE
+from fewtag.formats.xmp.embed.rewriting import can_embed_in
 from fewtag.formats.xmp.fields import key
 from fewtag.formats.xmp.files import check_writable, save_sidecar
 from fewtag.formats.xmp.keyword_file import Authorship, KeywordFile
@@ -23,7 +24,6 @@ from fewtag.formats.xmp.keywords import Memory
 from fewtag.formats.xmp.names import FolderListing, by_folder, shot
 from fewtag.formats.xmp.sources import sort_out
 from fewtag.formats.xmp.write.shots import Shot, new_sidecar
-from fewtag.images import kinds
 
 Tags = Mapping[str, list[GivenTag]]
 """By image."""
@@ -49,6 +49,7 @@ class KeywordRun:
         self._memory, self._is_undo = options.memory, options.application is None
         self._report = SidecarReport()
         self._batches = Batches(self._folder)
+        self._can_embed_in = lru_cache(64)(lambda path: can_embed_in(self._folder / path))
 
     def note(self, path: str, reason: str) -> None:
         self._report.problems.append(Problem(path, reason))
@@ -137,7 +138,7 @@ class KeywordRun:
 
     def _may_rewrite(self, path: str) -> bool:
         embed, may_embed = self._options.embed or self._is_undo, self._options.may_embed
-        return embed and kinds.extension(path) in EMBEDDABLE and (not may_embed or may_embed(path))
+        return embed and (not may_embed or may_embed(path)) and self._can_embed_in(path)
 
     def _sidecars_to_update(
         self, listing: FolderListing, prefix: str, image: str, has_tags: bool
