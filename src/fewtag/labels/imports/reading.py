@@ -78,7 +78,8 @@ def read_source(
         else:
             path, read_with = workspace.folder / f"({name})", {}
             how = {option: value for option, value in how.items() if value}
-            labels = labels_from_rows(*table_of(source), columns=columns, **how, **known)
+            header, rows = table_of(source)
+            labels = labels_from_rows(header, rows, columns=columns, **how, **known)
             if labels.headings and isinstance(source, Mapping) and "path" not in source:
                 labels.headings = ("image", "tags")
         imported = replace(match_rows(workspace, path, labels), read_with=read_with)
