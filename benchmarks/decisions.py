@@ -1,13 +1,15 @@
 """Counts, and the promises of --min-precision and --min-recall, over draws of 200 labels.
 
-Labels are drawn at random from the training rows. Everything is scored on all the other rows.
+Labels are drawn from the training rows, at random or with a bias, and fewtag is not told how.
+Everything is scored on all the other rows.
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import rankdata
 
 from benchmarks.common import DATA, RESULTS, read_rows
 from fewtag import Collection, Tag
@@ -28,6 +30,9 @@ COLLECTIONS = "plankton", "tiles", "leaves", "trap900", "scenes", "posters"
 LABELS, LEVEL = 200, 0.9
 FOLDERS, CONCENTRATION, LAYOUTS = 6, 0.2, 3
 
+BIASED_LABELS, BIASED_DRAWS = 120, 5
+"""Fewer labels, so that even 300 training rows leave room for a bias."""
+
 
 class Draw(NamedTuple):
     """One fit, and the whole collection as it scores it."""
@@ -41,7 +46,26 @@ class Draw(NamedTuple):
     usual: np.ndarray
 
 
-def draws_of(name: str, count: int) -> Iterator[Draw]:
+def kinds_of(draw: Draw) -> np.ndarray:
+    return np.column_stack([draw.truth, ~draw.truth.any(1)])
+
+
+def hardness(draw: Draw) -> np.ndarray:
+    """Each image's rank, up to 1, by how wrong this fit is about it."""
+    return rankdata(np.abs(draw.probabilities - draw.truth).sum(1)) / (len(draw.truth) + 1)
+
+
+BIASES: dict[str, Callable[[Draw], np.ndarray]] = {
+    "Rare tags": lambda draw: (kinds_of(draw) / np.maximum(kinds_of(draw).sum(0), 1)).max(1),
+    "Only tagged": lambda draw: draw.truth.any(1) + 1e-9,
+    "Rather easy": lambda draw: 1 - hardness(draw),
+    "Very easy": lambda draw: (1 - hardness(draw)) ** 3,
+    "Mistakes": lambda draw: hardness(draw) ** 2,
+}
+"""Each image's weight in a draw of labels."""
+
+
+def draws_of(name: str, count: int, weights: np.ndarray | None = None) -> Iterator[Draw]:
     listed = read_rows(DATA / name / "truth.csv")
     sets = [set(filter(None, row["tags"].split(";"))) for row in listed]
     tags = sorted(set().union(*sets))
@@ -56,7 +80,12 @@ def draws_of(name: str, count: int) -> Iterator[Draw]:
         summary = load_summary(workspace, table)
         names = describe_names(list(map(Tag, tags)), workspace.embed)
         for seed in range(count):
-            labelled = np.sort(np.random.default_rng(seed).permutation(training)[:LABELS])
+            rng = np.random.default_rng(seed)
+            if weights is None:
+                labelled = np.sort(rng.permutation(training)[:LABELS])
+            else:
+                chances = weights[training] / weights[training].sum()
+                labelled = np.sort(rng.choice(training, BIASED_LABELS, replace=False, p=chances))
             answers = np.full(truth.shape, UNKNOWN, np.int8)
             answers[labelled] = truth[labelled]
             features, bursts = table.features.take(rows[labelled]), groups_at(table, rows[labelled])
@@ -70,7 +99,7 @@ def draws_of(name: str, count: int) -> Iterator[Draw]:
 
 def count_figures(draw: Draw, seed: int) -> list[float]:
     """Each image goes to a folder by one of its tags, each tag with very uneven chances."""
-    rng, kinds = np.random.default_rng(seed), np.column_stack([draw.truth, ~draw.truth.any(1)])
+    rng, kinds = np.random.default_rng(seed), kinds_of(draw)
     kind = (kinds * rng.random(kinds.shape)).argmax(1)
     chances = rng.dirichlet(np.full(FOLDERS, CONCENTRATION), kinds.shape[1]).cumsum(1)[kind]
     places = np.unique((rng.random((len(kind), 1)) > chances).sum(1), return_inverse=True)[1]
@@ -85,6 +114,11 @@ def count_figures(draw: Draw, seed: int) -> list[float]:
     errors = [np.abs(each - true)[1:].mean() for each in (*others, found)]
     large = holds[1:][true[1:] >= 10].mean()
     return [*errors, holds[1:].mean(), large, holds[0].mean(), (high - low)[1:].mean()]
+
+
+def over_layouts(draws: list[Draw]) -> np.ndarray:
+    seeds = range(LAYOUTS * len(draws))
+    return np.mean([count_figures(draws[seed % len(draws)], seed) for seed in seeds], 0)
 
 
 def promise_figures(draw: Draw) -> tuple[list[float], list[float]]:
@@ -121,13 +155,14 @@ def main() -> None:
     parser.add_argument("collections", nargs="*", default=COLLECTIONS)
     parser.add_argument("--draws", type=int, default=20)
     options = parser.parse_args()
-    counts, precisions, recalls, n = [], [], [], options.draws
+    counts, biased, precisions, recalls, n = [], [], [], [], options.draws
     for name in options.collections:
         draws = list(draws_of(name, n))
-        layouts = [count_figures(draws[seed % n], seed) for seed in range(LAYOUTS * n)]
-        given, summed, ours, *held, width = np.mean(layouts, 0)
+        given, summed, ours, *held, width = over_layouts(draws)
         errors = f"{given:.2f}", f"{summed / given:.2f}", f"**{ours / given:.2f}**"
         counts.append([name, *errors, *(f"{x:.0%}" for x in held), f"{width / ours:.1f}"])
+        slanted = (list(draws_of(name, BIASED_DRAWS, bias(draws[0]))) for bias in BIASES.values())
+        biased.append([name, *(f"{x[3]:.0%} / {x[5]:.0%}" for x in map(over_layouts, slanted))])
         of_precision, of_recall = (
             np.mean(x, 0) for x in zip(*map(promise_figures, draws), strict=True)
         )
@@ -138,6 +173,7 @@ def main() -> None:
         recalls.append([name, met, *shares, *(f"{x:.0f}" for x in alarms)])
     held = "Intervals hold", "Where 10 or more", "For the total"
     print_table(["Error of counting tags", "Summed", "fewtag", *held, "Width / error"], counts)
+    print_table(list(BIASES), biased)
     print_table(["Precision met", "Proven", "Any tag given", "Recall", "Best possible"], precisions)
     alarms = "False alarms, as stated", "In truth", "Best possible"
     print_table(["Recall met", "Mean recall", "Tags that meet it", *alarms], recalls)

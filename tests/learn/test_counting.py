@@ -8,8 +8,9 @@ from scipy.special import softmax
 
 from fewtag.core.exclusion import NO_GROUPS, TagGroups
 from fewtag.learn.counting.counts import estimate_counts, with_total
-from fewtag.learn.counting.sampling import Sampling, best_sample
-from fewtag.learn.counting.shares import Folders
+from fewtag.learn.counting.recalibration import recalibrate
+from fewtag.learn.counting.sampling import RANDOM, best_sample
+from fewtag.learn.counting.shares import Folders, adjust_to_folders
 from fewtag.learn.evaluation.reference import Reference
 
 SHARES, FOLDERS = np.array([0.5, 0.3, 0.15, 0.05]), Folders(np.full(8, 250))
@@ -50,7 +51,8 @@ def figures(pick, groups):
     found = []
     for seed in range(12):
         truth, chances, answers, reference = survey(seed, pick)
-        reference = replace(reference, chosen=np.full(200, pick is doubtful))
+        random, chosen = (np.full(200, pick is each) for each in (at_random, doubtful))
+        reference = replace(reference, random=random, chosen=chosen)
         sample = best_sample(reference, chances, answers)
         counts, low, high = estimate_counts(chances, answers, FOLDERS, *sample, groups)
         given = TagGroups.one(4).decide(chances, np.zeros(4), answers)
@@ -68,12 +70,39 @@ def test_it_beats_counting_tags_with_intervals_that_hold_and_are_narrow(groups):
     assert ratio < 0.6 and coverage > 0.9 and width < 7
 
 
-def test_labels_of_the_clear_cases_alone_bound_a_count_only_by_the_answers():
-    truth, chances, answers, reference = survey(0, lambda _, x: 1.0 * (x.max(1) > 0.98))
-    sample = best_sample(reference, chances, answers)
-    _, low, high = estimate_counts(chances, answers, FOLDERS, *sample, TagGroups.one(4))
-    assert low[0].tolist() == (answers == 1).sum(0).tolist()
-    assert (high[0] == low[0] + len(truth) - 200).all()
+@pytest.mark.parametrize("power", [1, 3, 9])
+def test_intervals_hold_however_much_the_labels_favour_images_that_the_model_gets_right(power):
+    def easy(truth, chances):
+        return chances[truth] ** power
+
+    assert figures(easy, TagGroups.one(4))[1] > 0.9
+
+
+def test_only_labels_known_to_be_random_give_the_narrowest_intervals():
+    _, chances, answers, unknown = survey(0, at_random)
+    drawn = replace(unknown, random=np.ones(200, bool))
+
+    def width(reference, **options):
+        sample = best_sample(reference, chances, answers, **options)
+        _, low, high = estimate_counts(chances, answers, FOLDERS, *sample, TagGroups.one(4))
+        return (high - low).sum()
+
+    assert width(drawn) < width(drawn, has_gaps=True) == width(unknown) < 1.5 * width(drawn)
+
+
+def test_the_prior_is_weak_where_folders_differ_and_strong_where_they_are_alike():
+    _, chances, *_ = survey(0, at_random)
+    alike = np.random.default_rng(0).permutation(chances)
+    weak, strong = (adjust_to_folders(x, FOLDERS, None).prior.mean() for x in (chances, alike))
+    assert weak < 1 and strong > 10 * weak
+
+
+def test_each_class_gets_a_slope_of_its_own():
+    rng = np.random.default_rng(0)
+    logs = np.log(softmax(rng.normal(0, 2, (20_000, 3)), axis=1))
+    truth = rng.multinomial(1, softmax(logs * [0.6, 1, 1.4], axis=1))
+    scaling = recalibrate(logs, truth, np.arange(20_000), np.eye(3))
+    np.testing.assert_allclose(scaling.slopes, [0.6, 1, 1.4], atol=0.15)
 
 
 @pytest.mark.parametrize("pick", [as_many_of_each, doubtful])
@@ -81,14 +110,14 @@ def test_intervals_hold_under_biased_labelling(pick):
     ratio, coverage, _ = figures(pick, TagGroups.one(4))
     assert ratio < 0.8 and coverage > 0.9
     _, chances, answers, reference = survey(0, pick)
-    assert best_sample(reference, chances, answers)[1] is not Sampling.FAIR
+    assert not best_sample(reference, chances, answers)[1].is_typical
 
 
 def test_answers_count_as_they_are_and_classes_add_up():
     truth, chances, answers, reference = survey(0, at_random)
     answers[:250] = np.roll(truth[:250], 1, axis=1)
     answers[250:500, 0] = 0
-    counts = estimate_counts(chances, answers, FOLDERS, reference, Sampling.FAIR, TagGroups.one(4))
+    counts = estimate_counts(chances, answers, FOLDERS, reference, RANDOM, TagGroups.one(4))
     for values in counts:
         assert values[1].tolist() == answers[:250].sum(0).tolist() and values[2, 0] == 0
     np.testing.assert_allclose(counts.expected[3:].sum(1), 250, atol=0.1)

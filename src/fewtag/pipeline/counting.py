@@ -8,7 +8,7 @@ from fewtag.core.sites import site_of
 from fewtag.core.tags import tag_key
 from fewtag.labels.boxes import whole_image_lines
 from fewtag.learn.counting.counts import Counts, estimate_counts, with_total
-from fewtag.learn.counting.sampling import Sampling, best_sample
+from fewtag.learn.counting.sampling import ELSEWHERE, MUCH_EASIER, Sampling, best_sample
 from fewtag.learn.counting.shares import Folders
 from fewtag.learn.evaluation.reference import FEWEST_LABELS, Reference
 from fewtag.pipeline.drift import find_drift
@@ -120,11 +120,12 @@ def _calibration(
         reference, is_local = reference_for(model, predictions.labels)
     else:
         reference = model.reference
-    reference, sampling = best_sample(reference, probabilities, answers)
+    has_gaps = bool(model.held_out and model.held_out.missing)
+    reference, sampling = best_sample(reference, probabilities, answers, has_gaps=has_gaps)
     labelled = f"{len(reference):,} labelled images"
     is_checked_here = is_local and len(reference) >= FEWEST_LABELS
     if not is_checked_here and find_drift(model, predictions.table):
-        return reference, Sampling.BY_CLASS, _DRIFTED
+        return reference, ELSEWHERE, _DRIFTED
     if not len(reference) and model.unfit_names:
         return reference, sampling, _UNFIT
     if not len(reference):
@@ -132,15 +133,16 @@ def _calibration(
         return reference, sampling, f"{basis} {_LABEL_SOME}"
     if not is_local:
         basis = f"The intervals rest on {labelled} from where the model was fitted."
-        return reference, Sampling.BY_CLASS, f"{basis} {_NARROWER}"
-    if sampling is Sampling.CLEAR_CASES:
-        basis = f"The {labelled} are easier than the rest, so only your answers bound the counts."
-        return reference, sampling, f"{basis} {_LABEL_SOME}"
-    if sampling is not Sampling.FAIR:
+        return reference, ELSEWHERE, f"{basis} {_NARROWER}"
+    if sampling.is_random:
+        return reference, sampling, f"The intervals rest on {labelled} drawn at random."
+    if sampling.unchecked > MUCH_EASIER:
+        basis = f"The intervals are wide, since the {labelled} are easier than the rest."
+    elif not sampling.is_typical:
         basis = f"The intervals are wide, since {labelled} are no fair sample of the collection."
-        return reference, sampling, f"{basis} {_NARROWER}"
-    how = "drawn at random" if reference.random.all() else "that look typical of the collection"
-    return reference, sampling, f"The intervals rest on {labelled} {how}."
+    else:
+        basis = f"The intervals rest on {labelled}, and allow for a bias in how those were picked."
+    return reference, sampling, f"{basis} {_NARROWER}"
 
 
 def _consistent(model: Model, counts: Counts, yeses: np.ndarray, most: np.ndarray) -> Counts:

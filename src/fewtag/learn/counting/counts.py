@@ -9,20 +9,20 @@ from scipy.special import betaincinv
 from fewtag.core.exclusion import TagGroups
 from fewtag.learn.counting.classes import Classes, as_classes
 from fewtag.learn.counting.recalibration import Recalibration, recalibrate, slope_gradients
-from fewtag.learn.counting.sampling import Sampling
-from fewtag.learn.counting.shares import Folders, adjust_to_folders, prior_strength
+from fewtag.learn.counting.sampling import ELSEWHERE, Sampling
+from fewtag.learn.counting.shares import Folders, adjust_to_folders
 from fewtag.learn.evaluation.reference import Reference
 from fewtag.learn.records import UNKNOWN
 
 _FOLDER_DEVIATION = 0.2
 """In log odds: how far one folder's pictures may put a tag's probabilities off."""
 _UNCHECKED_DEVIATION = 0.4
-"""The same for the whole collection, if no fair sample of it was labelled."""
+"""The same for the whole collection, if the labels are not typical of it."""
 _UNSEEN = 0.2
 """In items: a variance for mistakes that the model thinks impossible."""
-_LABELS_TO_TRUST_SHARES = 200
+_UNCHECKED_REACH = 0.7
+"""If no doubt was checked, a tag's share may be off by so many of its standard deviations."""
 _MOST_MISSING = 0.98
-_RULED_OUT = -1e4
 
 
 class Counts(NamedTuple):
@@ -53,7 +53,7 @@ def estimate_counts(
         possible = classes.possible(reference.answers)
         settled = possible.sum(1) == 1
         # A tag that has only yeses would seem to be everywhere.
-        settled &= possible[settled].any(0).sum() > 1 or sampling is Sampling.FAIR
+        settled &= possible[settled].any(0).sum() > 1 or sampling.is_typical
         logs = classes.logs(reference.probabilities[settled])
         scaling = recalibrate(logs, possible[settled], reference.groups[settled], classes.tags)
         counter = _Counter(classes, scaling, probabilities, answers, folders)
@@ -77,42 +77,35 @@ class _Counter:
 
     def __post_init__(self) -> None:
         self._logs = self.classes.logs(self.probabilities)
-        possible = self.classes.possible(self.answers)
-        self._chances = self.scaling(np.where(possible, self._logs, _RULED_OUT))
+        self._chances = self.scaling(self._logs, self.classes.possible(self.answers))
         self._is_open = self.answers[:, self.classes.columns] == UNKNOWN
-        self._strength = prior_strength(self._chances, self.folders)
+        self._sizes = with_total(self.folders.sums(self._is_open))
 
     def counts(self, sampling: Sampling | None) -> Counts:
         """`sampling` is None if no answer has checked the probabilities."""
-        deviation = 0 if sampling is Sampling.FAIR else _UNCHECKED_DEVIATION
-        summed = self._moments(None, deviation)
         if sampling is None:
-            return self._with_interval(*summed)
-        shifted = self._moments(self.scaling.shares, deviation)
-        if sampling is Sampling.CLEAR_CASES:
-            return Counts(shifted[0], 0 * shifted[0], with_total(self.folders.sums(self._is_open)))
-        if sampling is Sampling.FAIR:
-            # Both are right for a fair sample, and a mean of them errs less than either.
-            gap, labels = shifted[0] - summed[0], self.scaling.labels
-            count = summed[0] + gap * min(labels / (labels + _LABELS_TO_TRUST_SHARES), 0.5)
-            return self._with_interval(count, summed[1] + (gap / 2) ** 2)
+            return self._with_interval(*self._moments(None, ELSEWHERE))
+        by_score = self._with_interval(*self._moments(None, sampling))
+        if sampling.is_random:
+            return by_score
         # How other labels were picked is never certain, so the interval allows for both ways.
-        by_score, by_class = self._with_interval(*summed), self._with_interval(*shifted)
+        by_class = self._with_interval(*self._moments(self.scaling.shares, sampling))
         return Counts(
-            (by_class if sampling is Sampling.BY_CLASS else by_score).expected,
+            by_score.expected + sampling.by_class * (by_class.expected - by_score.expected),
             np.minimum(by_class.low, by_score.low),
             np.maximum(by_class.high, by_score.high),
         )
 
     def _moments(
-        self, fitted_shares: np.ndarray | None, deviation: float
+        self, fitted_shares: np.ndarray | None, sampling: Sampling
     ) -> tuple[np.ndarray, np.ndarray]:
         """Means and variances, by the delta method. See `adjust_to_folders` for the shares."""
         folders, scaling, tags = self.folders, self.scaling, self.classes.tags
-        adjusted, shares = adjust_to_folders(self._chances, folders, self._strength, fitted_shares)
+        adjusted, prior = adjust_to_folders(self._chances, folders, fitted_shares)
         luck, by_slope = self._sensitivities(adjusted)
         # EM magnifies an error by the information on the shares that the probabilities lack.
-        complete = (folders.sizes[:, None] + self._strength) * (shares @ tags) * (1 - shares @ tags)
+        counts = folders.sums(adjusted) + prior
+        complete = counts @ tags * (counts @ (1 - tags)) / counts.sum(1, keepdims=True)
         gains = 1 / (1 - np.minimum(luck / np.maximum(complete, 1e-9), _MOST_MISSING))
         own = with_total(gains * luck + (_FOLDER_DEVIATION * gains * luck) ** 2)
         by_offset, by_slope = with_total(gains * luck), with_total(gains * by_slope)
@@ -120,12 +113,16 @@ class _Counter:
             # The total is then the sum of the probabilities, which EM only shares out.
             by_offset[0], by_slope[0] = (x.sum(0) for x in self._sensitivities(self._chances))
             own[0] = by_offset[0]
+        expected = with_total(folders.sums(adjusted @ tags * self._is_open))
+        deviation = 0 if sampling.is_typical else _UNCHECKED_DEVIATION
         variances = (
             own
             + (scaling.offset_variances + deviation**2) * by_offset**2
             + scaling.slope_variance * by_slope**2
+            # Easy labels cannot show how far the model errs on hard images.
+            + (_UNCHECKED_REACH * sampling.unchecked) ** 2 * expected * (self._sizes - expected)
         )
-        return with_total(folders.sums(adjusted @ tags * self._is_open)), variances
+        return expected, variances
 
     def _sensitivities(self, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How each folder's count changes with a tag's offset, and with the slope."""
@@ -136,13 +133,12 @@ class _Counter:
 
     def _with_interval(self, counts: np.ndarray, variances: np.ndarray) -> Counts:
         """By a beta distribution with that mean and variance, which stays between none and all."""
-        sizes = with_total(self.folders.sums(self._is_open))
-        room = sizes + 2 * _UNSEEN
+        room = self._sizes + 2 * _UNSEEN
         mean = (counts + _UNSEEN) / room
         weight = np.maximum(mean * (1 - mean) * room**2 / (variances + _UNSEEN) - 1, 0.5)
         levels = np.array([0.025, 0.975])[:, None, None]
         ends = betaincinv(weight * mean, weight * (1 - mean), levels)
-        low, high = np.clip(np.rint(ends * room - _UNSEEN), 0, sizes)
+        low, high = np.clip(np.rint(ends * room - _UNSEEN), 0, self._sizes)
         rounded = counts.round(1)
         return Counts(
             counts, np.minimum(low, np.floor(rounded)), np.maximum(high, np.ceil(rounded))

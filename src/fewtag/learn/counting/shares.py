@@ -1,16 +1,20 @@
 """Each folder's shares of some exclusive classes, by the EM of Saerens et al. (2002).
 
 Probabilities are right for one make-up of classes. A folder with another make-up needs them
-weighted by its own shares, and those are the means of the weighted probabilities.
+weighted by its own shares, and those are the means of the weighted probabilities. A Dirichlet
+prior spreads each class over the folders by their sizes, and its strength is learned on the way.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 _MOST_STEPS, _TOLERANCE = 100, 0.002
-_WEAKEST, _STRONGEST = 1.0, 200.0
+_USUAL_STRENGTH, _STRENGTH_DEVIATION = 0.5, 3.0
+"""Of the prior, in items of one class for a folder of the mean size, and of its logarithm."""
+_LEAST_STRIDE = 0.2
 _TINY = 1e-9
 
 
@@ -32,45 +36,45 @@ class Folders:
         return np.repeat(values, self.sizes, axis=0)
 
 
-def adjust_to_folders(
-    chances: np.ndarray, folders: Folders, strength: float, fitted_shares: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The weighted (n, classes) `chances`, and each folder's shares.
+class Adjusted(NamedTuple):
+    chances: np.ndarray
+    """(n, classes), given each item's folder."""
+    prior: np.ndarray
+    """(folders, 1): the items of each class that the prior adds."""
 
-    `chances` are right where the classes have `fitted_shares`. With None they are right for these
-    items as a whole, and each class keeps its total.
+
+def adjust_to_folders(
+    chances: np.ndarray, folders: Folders, fitted_shares: np.ndarray | None
+) -> Adjusted:
+    """The (n, classes) `chances` are right where the classes have `fitted_shares`.
+
+    With None, they are right for these items as a whole.
     """
-    totals, sizes = chances.sum(0) + _TINY, folders.sizes[:, None]
-    start, counts = totals / len(chances), folders.sums(chances)
-    base = start if fitted_shares is None else fitted_shares
+    sizes, start = folders.sizes[:, None], chances.mean(0)
+    prior, stride = _USUAL_STRENGTH * sizes / sizes.mean(), 1.0
+    weighted, counts = chances, folders.sums(chances)
     for _ in range(_MOST_STEPS):
-        overall = (counts.sum(0) + start) / (len(chances) + 1)
-        shares = (counts + strength * overall) / (sizes + strength)
-        weighted = chances * folders.spread(shares / base)
+        # Walk uphill on the logarithm of the strength, with half the stride after each turn.
+        if stride * _pull_on_strength(prior, weighted, counts, folders) < 0:
+            stride /= -2
+        prior = prior * np.exp(stride)
+        weights = counts + prior
+        weights /= weights.sum(0)
+        if fitted_shares is not None:
+            weights *= (counts.sum(0) + start + _TINY) / fitted_shares
+        weighted = chances * folders.spread(weights)
         weighted /= weighted.sum(1, keepdims=True)
         before, counts = counts, folders.sums(weighted)
-        if fitted_shares is None:
-            base = base * (counts.sum(0) + _TINY) / totals
-        if (np.abs(counts - before) < _TOLERANCE * np.sqrt(sizes)).all():
+        is_still = (np.abs(counts - before) < _TOLERANCE * np.sqrt(sizes)).all()
+        if is_still and abs(stride) < _LEAST_STRIDE:
             break
-    return weighted, shares
+    return Adjusted(weighted, prior)
 
 
-def prior_strength(chances: np.ndarray, folders: Folders) -> float:
-    """For how many items the collection's shares count in each folder: many, if all are alike.
-
-    This is the concentration of a Dirichlet prior, by the method of moments.
-    """
-    count, mean, variance = len(folders.sizes), chances.mean(0), chances.var(0)
-    if count < 2 or count == len(chances):
-        return _WEAKEST if count < 2 else _STRONGEST
-    gaps = folders.sums(chances) / folders.sizes[:, None] - mean
-    between = folders.sizes @ gaps**2
-    # A difference of shares shows in the mean probabilities only as far as those tell the classes.
-    sharpness = variance / (mean * (1 - mean) + _TINY)
-    noise = (len(chances) * variance - between) * (count - 1) / (len(chances) - count)
-    size = len(chances) - folders.sizes @ folders.sizes / len(chances)
-    # One standard error less of noise, so that a few folders are not taken for alike too soon.
-    excess = (between - noise * (1 - np.sqrt(2 / (count - 1)))).sum()
-    correlation = excess / (size * (sharpness * variance).sum() + _TINY)
-    return float(np.clip(1 / max(correlation, _TINY) - 1, _WEAKEST, _STRONGEST))
+def _pull_on_strength(
+    prior: np.ndarray, chances: np.ndarray, counts: np.ndarray, folders: Folders
+) -> float:
+    """The gradient, by log strength, of how well the other items predict each item's folder."""
+    here = np.vdot(folders.sums(chances / (folders.spread(counts + prior) - chances)).sum(1), prior)
+    anywhere = prior.sum() * (chances / (counts.sum(0) + prior.sum() - chances)).sum()
+    return float(here - anywhere - np.log(prior.mean() / _USUAL_STRENGTH) / _STRENGTH_DEVIATION**2)

@@ -13,7 +13,7 @@ ENOUGH_RANDOM = 50
 FEWEST_LABELS = 20
 _LEVEL, _LEVEL_IF_RANDOM = 0.02, 0.001
 """Of each test of being typical. Even random labels go stale when other folders are added."""
-MOST_TESTED = 200
+_MOST_TESTED = 200
 """More labels would find the slight gap between the final model and those of the folds."""
 _MOST_CELLS, _ALWAYS_KEPT = 1_000_000, 2_000
 
@@ -64,7 +64,7 @@ class Reference:
         """Whether its mean probabilities are those of the collection, and it is no clearer."""
         if len(self) < FEWEST_LABELS:
             return True
-        own, root = self.probabilities, np.sqrt(min(len(self), len(probabilities), MOST_TESTED))
+        own, root = self.probabilities, np.sqrt(min(len(self), len(probabilities), _MOST_TESTED))
         variances = np.maximum(probabilities.var(0), own.var(0)) + 1e-4
         gaps = root * (own.mean(0) - probabilities.mean(0)) / np.sqrt(variances)
         here, there = doubt_of(own), doubt_of(probabilities)
