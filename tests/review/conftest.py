@@ -75,6 +75,13 @@ def chromium():
     return path
 
 
+_NO_LONG_TIMERS = """{
+    const set = setTimeout;
+    window.setTimeout = (run, delay, ...more) => set(run, delay > 4000 ? 1e9 : delay, ...more);
+}"""
+"""However slow the machine is, a toast stays until the next, and an undo waits for its turn."""
+
+
 @pytest.fixture(scope="package")
 def first_tab(chromium):
     """All tests here share it, as a new one needs a new process.
@@ -88,6 +95,7 @@ def first_tab(chromium):
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
         context = browser.new_context(reduced_motion="reduce", device_scale_factor=0.5)
         context.set_default_timeout(1000 * PATIENCE)
+        context.add_init_script(_NO_LONG_TIMERS)
         yield context.new_page()
 
 

@@ -37,7 +37,7 @@ def test_every_change_is_undone_and_redone_across_reloads_and_tabs(page, api, ph
     press_and_save(page, "Enter")
     all_no = stored(photos)
     press_and_save(page, "Shift+Z", "redo")
-    expect(toast(page)).to_have_text("Nothing to redo.")
+    expect(toast(page)).to_contain_text("Nothing to redo.")
 
     ready(page)
     page.keyboard.press("Space")
@@ -98,7 +98,10 @@ def test_what_is_typed_and_selected_is_saved(page, api, photos):
     for key in ("Shift+ArrowRight",) * 3 + ("Shift+ArrowLeft", "t"):
         page.keyboard.press(key)
     expect(page.get_by_text("3 images selected")).to_be_visible()
-    page.keyboard.type("beach, palm")
+    page.keyboard.type("|\n")
+    expect(toast(page)).to_contain_text("needs a name")
+    expect(page.get_by_text("3 images selected")).to_be_visible()
+    page.keyboard.type("tbeach, palm")
     press_and_save(page, "Enter")
     assert sorted(tag for _, tag in stored(photos) if tag != "sand") == ["beach"] * 3 + ["palm"] * 3
 

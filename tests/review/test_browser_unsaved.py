@@ -178,6 +178,12 @@ def test_what_is_typed_stays_with_its_image_and_a_class_keeps_its_key(page, api,
     with page.expect_response("**/api/answers?*"):
         page.get_by_role("button", name="None of them").click()
     assert yeses(empty) == set()
+    random_image(page)
+    page.keyboard.press("Escape")
+    press_and_save(page, "z", "undo")
+    expect(toast(page)).to_contain_text("Each of 11 tags loses 1 no.")
+    assert random_image(page) == empty
+    press_and_save(page, "Enter")
 
     clicked = random_image(page)
     page.get_by_label("Type a tag").fill("fox")
@@ -271,6 +277,15 @@ def test_answered_turns_back_and_a_wrong_class_is_replaced(page, api, photos):
     press_and_save(page, "Enter")
     assert [stored(photos)["007.png", f"is|{x}"] for x in ("red", "green")] == [False, True]
 
+    # The large view confirms the new class too.
+    press_and_save(page, "z", "undo")
+    ready(page)
+    page.get_by_title("007.png").focus()
+    viewer, _ = enlarge(page)
+    expect(viewer.get_by_label("Add a tag")).to_have_value("is|green")
+    press_and_save(page, "Enter")
+    assert [stored(photos)["007.png", f"is|{x}"] for x in ("red", "green")] == [False, True]
+
 
 def test_skipping_undoing_and_leaving_drop_no_flip_or_tick(page, api, photos):
     open_tag(page, api, "red")
@@ -287,6 +302,9 @@ def test_skipping_undoing_and_leaving_drop_no_flip_or_tick(page, api, photos):
     expect(page.get_by_role("link", name="1 flip to confirm")).to_be_visible()
     ready(page)
     assert tiles(page) == flipped and stored(photos) == {}
+    page.keyboard.press("d")
+    expect(page.get_by_role("dialog")).to_contain_text("leaves out 1 flip")
+    page.keyboard.press("Escape")
 
     page.keyboard.press("r")
     random_image(page)

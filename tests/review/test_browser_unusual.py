@@ -39,6 +39,9 @@ def test_good_examples_are_marked_and_the_defects_come_first(page, use_encoder, 
         page.keyboard.type("spot")
         press_and_save(page, "Enter")
         page.get_by_title(listed[-1]).click(modifiers=["Control"])
+        expect(page.get_by_role("button", name="Normal: none of the tags")).to_be_visible()
         press_and_save(page, "g")
+        page.keyboard.press("q")
+        expect(page.locator(".face")).to_have_count(24)
     noes = {(name, "spot"): False for name in [*good, listed[-1]]}
     assert stored(parts) == noes | {(listed[0], "spot"): True}

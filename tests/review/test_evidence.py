@@ -63,6 +63,17 @@ def test_the_grid_zooms_to_the_evidence_and_the_viewer_marks_it(page, photos, us
         y = (mark["y"] + mark["height"] / 2 - frame["y"]) / frame["height"]
         assert is_on_square(red, (x, y, x, y))
 
+        # P points at what is marked, also while the mouse marks another tag's evidence.
+        api.post("tags/add", names=["blue"])
+        api.settle()
+        page.keyboard.press("Escape")
+        ready(page)
+        enlarge(page)
+        viewer.get_by_title("blue", exact=True).hover()
+        expect(viewer.locator(".sign")).to_contain_text("blue")
+        press_and_save(page, "p")
+        assert stored(photos) == {(red, "blue"): True}
+
 
 def test_pointing_is_a_yes_that_teaches_and_searches_and_is_undone(page, photos, use_encoder):
     use_encoder(PatchColours())
@@ -187,7 +198,10 @@ def test_regions_are_pointed_at_and_those_left_out_are_listed(page, photos, use_
         expect(page.locator(".position")).to_be_visible()
         ready(page)
         page.keyboard.press("v")
-        frame, ring = (viewer.locator(x).bounding_box() for x in (".frame", ".pointer .line"))
+        expect(viewer.locator(".pointer .line")).to_be_attached()
+        # In one go, as the marks are drawn again when the picture arrives.
+        frame, ring = viewer.evaluate("""(viewer) => [".frame", ".pointer .line"]
+            .map((part) => viewer.querySelector(part).getBoundingClientRect().toJSON())""")
         centres = [(box["x"] + box["width"] / 2) / frame["width"] for box in (frame, ring)]
         assert centres[0] == pytest.approx(centres[1], abs=0.02)
 

@@ -7,13 +7,19 @@ from fewtag import Collection
 from fewtag.learn.discovery import naming
 from fewtag.learn.model.linear.summary import VectorSummary
 from tests.review.serving import served, shows, wait_for
-from tests.review.using import is_uncovered, press_and_save, stored, tiles, toast
+from tests.review.using import close_viewer, is_uncovered, press_and_save, stored, tiles, toast
 from tests.support import COLOURS, picture
 
 COUNT_PICTURES = """() => {
     window.pictures = 0;
     CanvasRenderingContext2D.prototype.drawImage = () => window.pictures++;
 }"""
+ENTER_ONCE_LOADED = """() => void new MutationObserver((_, observer) => {
+    if (!document.querySelector(".naming .primary:enabled")) return;
+    observer.disconnect();
+    const press = new KeyboardEvent("keydown", { key: "Enter", bubbles: true, cancelable: true });
+    window.pressed = !document.body.dispatchEvent(press);
+}).observe(document.body, { subtree: true, attributes: true })"""
 
 
 def test_routes_give_every_image_once_and_pass_over_those_that_have_gone(api):
@@ -79,6 +85,34 @@ def test_a_cluster_is_split_and_named_by_keyboard_and_only_what_was_shown_is_sav
     assert tiles(page)[stray] == "false"
 
 
+def test_naming_overturns_no_answer_unseen_and_a_splits_undo_undoes_no_save(page, api, photos):
+    page.goto(api.url)
+    cards(page).first.click()
+    can_save(page)
+    denied, overruled, *others = tiles(page)
+    ids = api.ids()
+    api.save({ids[denied]: {"mine": False}, ids[overruled]: {"mine": False}})
+    page.get_by_label("Name this cluster").fill("mine|too")
+    expect(page.get_by_text("Answered no")).to_have_count(2)
+    page.get_by_title(overruled).click()
+    with page.expect_response("**/api/answers?*"):
+        page.get_by_role("button", name=f"Save {len(others) + 1} as yes").click()
+    answers = stored(photos)
+    assert [answers[path, "mine"] for path in (denied, overruled, others[0])] == [False, True, True]
+
+    expect(cards(page).first).to_contain_text("too")
+    count = cards(page).count()
+    cards(page).first.click()
+    expect(page.get_by_label("Name this cluster")).to_have_value("mine|too")
+    page.get_by_role("button", name="Split").click()
+    expect(cards(page)).to_have_count(count + 1)
+    cards(page).first.click()
+    can_save(page)
+    toast(page).get_by_role("button", name="Undo").click()
+    expect(cards(page)).to_have_count(count)
+    assert stored(photos) == answers
+
+
 def test_on_a_phone_a_proposed_name_takes_a_tap_and_a_doubled_enter_saves_nothing(
     page, api, photos, monkeypatch
 ):
@@ -87,9 +121,10 @@ def test_on_a_phone_a_proposed_name_takes_a_tap_and_a_doubled_enter_saves_nothin
     page.goto(api.url)
     red = cards(page).filter(has_text="red?").first
     red.focus()
-    page.keyboard.press("Enter")
+    page.evaluate(ENTER_ONCE_LOADED)
     page.keyboard.press("Enter")
     button = can_save(page)
+    assert page.evaluate("window.pressed")
     expect(page.get_by_label("Name this cluster")).to_have_value("red")
     for name in "Split", "More", "as yes", "Back":
         assert is_uncovered(page.get_by_role("button", name=name))
@@ -151,6 +186,7 @@ def test_the_map_shows_pictures_and_folders_and_its_lasso_selects_into_the_grid(
         wait_for(lambda: page.evaluate("window.pictures"))
         canvas.press("v")
         expect(page.locator("dialog img.large")).to_be_visible()
+        close_viewer(page)
 
 
 def test_new_images_wait_for_a_click_and_named_tags_can_become_classes(page, api, photos):

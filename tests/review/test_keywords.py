@@ -57,9 +57,10 @@ def test_keywords_follow_the_plan_and_the_ticks_on_the_screen(page, photos, use_
         sheet.get_by_role("button", name="Write keywords").click()
         expect(sheet).to_contain_text("new plan. This would change 61 sidecars")
         assert not written()
-        page.unroute_all(behavior="ignoreErrors")
         sheet.get_by_role("button", name="Write keywords").click()
         expect(sheet).to_contain_text("Changed 61 sidecars")
+        page.unroute_all(behavior="ignoreErrors")
+        expect(sheet).to_contain_text("Changed 61 sidecars. No file needs a change")
 
         page.keyboard.press("Escape")
         swap_names(api, "blue", "green", "navy")
@@ -108,5 +109,10 @@ def test_files_that_come_and_go_are_noticed(api, photos, monkeypatch):
     assert api.get(f"images/{api.ids()['new/090.png']}")["tags"][0]["guess"]
     wait_for(lambda: api.get("status")["skipped"] == 1)
     assert not walks
+    shown = [api.ids()[name_of(number)] for number in range(3)]
     (photos / "000.png").unlink()
-    wait_for(lambda: "000.png" not in api.ids())
+    picture(91).save(photos / "001.png")
+    wait_for(lambda: not {*shown[:2]} & {*api.ids().values()})
+    # A page that still shows them is saved, and its captions follow.
+    api.save({id: {"red": True} for id in shown})
+    assert api.post("yeses", ids=shown) == [[], [], ["red"]]

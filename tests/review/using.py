@@ -22,14 +22,26 @@ def running(photos, port=0):
             process.kill()
 
 
+def until(page, body):
+    """Wait until the body of an async function, run in the page, returns true."""
+    give_up = "new Promise((resolve) => setTimeout(resolve, 3000))"
+    wait_for(lambda: page.evaluate(f"Promise.race([(async () => {{ {body} }})(), {give_up}])"))
+
+
+_IS_READY = """
+    const { guessesJustChanged } = await import("/static/parts/notices.js");
+    await (await import("/static/store.js")).refresh();
+    const has = (selector) => Boolean(document.querySelector(selector));
+    return has(".saves[data-idle=true]") && has("main footer .primary:enabled")
+        && !has("[data-updating]") && !guessesJustChanged();
+"""
+
+
 def ready(page):
     """Wait until the page shows the guesses of the validated model, and takes an Enter."""
     expect(page.get_by_role("button", name="Confirm", exact=True)).to_be_enabled()
-    expect(page.locator(".saves[data-idle=true]")).to_be_attached()
-    expect(page.locator("[data-updating]")).to_have_count(0)
-    notices = "async () => (await import('/static/parts/notices.js')).guessesJustChanged()"
-    wait_for(lambda: not page.evaluate(notices))
-    expect(page.get_by_role("button", name="Confirm", exact=True)).to_be_enabled()
+    # All at one moment, and on a new status: the last one may be from before a save.
+    until(page, _IS_READY)
 
 
 def tiles(page, within="main"):
@@ -50,8 +62,10 @@ def correct(page, tag):
 
 
 def press_and_save(page, key, route="answers"):
+    """The page, too, has dealt with the reply when this returns."""
     with page.expect_response(f"**/api/{route}?*"):
         page.keyboard.press(key)
+    until(page, 'await (await import("/static/saving.js")).sendAll(); return true;')
 
 
 def stored(photos):

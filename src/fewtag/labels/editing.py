@@ -17,6 +17,8 @@ from fewtag.learn.records import UNKNOWN
 from fewtag.project.workspace import Workspace
 from fewtag.store.history import Change, History
 
+_MOST_NAMED = 3
+
 
 class Reversed(NamedTuple):
     action: int | None
@@ -168,7 +170,7 @@ def _reverse(workspace: Workspace, change: Change, verb: str) -> Reversed:
 
 def _side_effects(before: _Answers, after: _Answers) -> list[str]:
     """A sentence on the yeses and noes that tags have gained and lost, if any have."""
-    tags, parts = [tag for tag in after.tags if tag in before.tags], []
+    tags, alike = [tag for tag in after.tags if tag in before.tags], dict[str, list[str]]()
     rows = {item: row for row, item in enumerate({*before.table.items, *after.table.items})}
     then, now = before.at(rows, tags), after.at(rows, tags)
     for column in np.flatnonzero((then != now).any(axis=0)):
@@ -178,5 +180,12 @@ def _side_effects(before: _Answers, after: _Answers) -> list[str]:
             counts = [counted(yeses, "yes", "yeses")] * (yeses > 0)
             counts += [counted(noes, "no", "noes")] * (noes > 0)
             shifts += [f"{verb} {' and '.join(counts)}"] if counts else []
-        parts.append(f"“{after.tags[tags[column]].name}” {', and '.join(shifts)}")
-    return [f"{listed(parts, '; ')}."] if parts else []
+        alike.setdefault(", and ".join(shifts), []).append(f"“{after.tags[tags[column]].name}”")
+    # One answer in a group changes every class, and a list of them all would cover the pictures.
+    parts = [
+        f"{subject} {shift}"
+        for shift, names in sorted(alike.items(), key=lambda pair: len(pair[1]) > _MOST_NAMED)
+        for subject in (names if len(names) <= _MOST_NAMED else [f"each of {len(names):,} tags"])
+    ]
+    sentence = listed(parts, "; ")
+    return [f"{sentence[0].upper()}{sentence[1:]}."] if parts else []

@@ -245,6 +245,10 @@ class Catalogue:
         moved = {(path.rpartition("/")[2], size) for path, size in same_size}
         return [path for path, size in missing if (path.rpartition("/")[2], size) not in moved]
 
+    def knows(self, photo: int) -> bool:
+        """Whether there has ever been such a photo, even if its file has gone or changed."""
+        return bool(self._database.query("SELECT 1 FROM photos WHERE id = ?", [photo]))
+
     def size_of(self, photo: int) -> tuple[int, int] | None:
         rows = self._database.query(
             "SELECT width, height FROM files WHERE photo = ? AND pixels NOT NULL LIMIT 1", [photo]

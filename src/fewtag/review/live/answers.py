@@ -46,7 +46,7 @@ def save(
     """
     if not (answers if occasion == "normal" else any(answers.values())):
         raise InputError("there are no answers to save")
-    if not all(workspace.catalogue.size_of(item.photo) for item in answers):
+    if not all(workspace.catalogue.knows(item.photo) for item in answers):
         raise InputError("an answer is for an image that is not in the collection")
     if not all(answers.get(item, {}).get(tag) for item in pointers for tag in pointers[item]):
         raise InputError("a pointer needs a yes to its tag")
@@ -75,7 +75,9 @@ def save(
 def _in_photo(workspace: Workspace, item: Item, pointer: Pointer) -> Pointer:
     """With its area in shares of the photo. A click gets a little room: the log needs it."""
     area = cast(Area, pointer[:4])
-    photo = Box(0, 0, *workspace.catalogue.size_of(item.photo) or (1, 1))
+    if not (size := workspace.catalogue.size_of(item.photo)):
+        raise InputError("that picture's file has changed since it was shown")
+    photo = Box(0, 0, *size)
     corners = np.reshape(checked_area(area), (2, 2)) + np.array([[-1], [1]]) * _CLICK_MARGIN
     start, end = np.reshape(item.box or photo, (2, 2))
     left, top, right, bottom = (start + corners.clip(0, 1) * (end - start)).flat

@@ -57,10 +57,16 @@ class Detail:
     """The images most like it that have a yes."""
 
 
-def yeses(session: Session, items: Sequence[Item]) -> list[list[str]]:
-    """The tags that people gave each item."""
+def answered(session: Session, items: Sequence[Item], value: int) -> list[list[str]]:
+    """For each item, the tags that have this answer. One whose file has gone has none."""
     view = session.view()
-    return [found.yes for found in found_at(view, np.array([*map(view.index.row, items)], int))]
+    rows, row_of = view.index.rows(items), view.index.table.row_of
+    found = dict(zip(rows.tolist(), _tags_saying(view, rows, value), strict=True))
+    return [found.get(row_of.get(item, -1), []) for item in items]
+
+
+def _tags_saying(view: View, rows: np.ndarray, value: int) -> list[list[str]]:
+    return [[view.tags[c].name for c in np.flatnonzero(x == value)] for x in view.labels.at(rows)]
 
 
 def drawn_and_answered(view: View, parent: str = "") -> np.ndarray:
@@ -133,7 +139,5 @@ def _alike(view: View, row: int) -> list[Found]:
 
 
 def found_at(view: View, rows: np.ndarray) -> list[Found]:
-    return [
-        Found(card_at(view.index.table, row), [view.tags[c].name for c in np.flatnonzero(its == 1)])
-        for row, its in zip(rows.tolist(), view.labels.at(rows), strict=True)
-    ]
+    cards = (card_at(view.index.table, row) for row in rows.tolist())
+    return list(map(Found, cards, _tags_saying(view, rows, 1)))

@@ -23,6 +23,8 @@ class Ranked:
     basis: str
     labelled: int
     unlabelled: int
+    revision: str
+    """Differs between rankings that rest on other answers or images."""
 
 
 def rank_again(session: Session) -> Ranked:
@@ -34,7 +36,8 @@ def rank_again(session: Session) -> Ranked:
         if not (ranked and ranked.table is view.index.table and revision == view.labels.revision):
             ranked = UnusualRows.of(session.workspace, view.labels, view.index.summary)
             _latest[session] = view.labels.revision, ranked
-    return Ranked(ranked.ranking.basis, ranked.labelled, len(ranked.rows))
+    made_from = f"{view.labels.revision}:{id(ranked.table)}"
+    return Ranked(ranked.ranking.basis, ranked.labelled, len(ranked.rows), made_from)
 
 
 def most_unusual(session: Session, n: int, skip: Sequence[Item]) -> list[Found]:

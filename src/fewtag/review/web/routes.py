@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -29,6 +30,7 @@ from fewtag.review.live.overview import Overview, overview
 from fewtag.review.live.page_status import PageStatus, page_status
 from fewtag.review.live.session import Session
 from fewtag.review.web import bodies, downloads, pictures
+from fewtag.review.web.wording import in_page_words
 from fewtag.store.location import STATE_NAME
 
 HISTORY_LENGTH = 100
@@ -53,12 +55,15 @@ def looking(session: Session) -> APIRouter:
 
     @router.get("/overview")
     def get_overview() -> Overview:
-        return overview(session)
+        found = overview(session)
+        promise = list(map(in_page_words, found.promise))
+        return replace(found, basis=in_page_words(found.basis), promise=promise)
 
     @router.get("/counts")
     def counts() -> dict[str, Any]:
         folders, basis = decisions.counts(session)
-        return {"folders": [[row._asdict() for row in rows] for rows in folders], "basis": basis}
+        table = [[row._asdict() for row in rows] for rows in folders]
+        return {"folders": table, "basis": in_page_words(basis)}
 
     @router.post("/grid")
     def grid(query: bodies.GridQuery) -> grids.Grid:
@@ -91,7 +96,11 @@ def looking(session: Session) -> APIRouter:
 
     @router.post("/yeses")
     def yeses(images: bodies.Images) -> list[list[str]]:
-        return browsing.yeses(session, list(map(parse_id, images.ids)))
+        return browsing.answered(session, list(map(parse_id, images.ids)), 1)
+
+    @router.post("/noes")
+    def noes(images: bodies.Images) -> list[list[str]]:
+        return browsing.answered(session, list(map(parse_id, images.ids)), 0)
 
     @router.get("/images/{id}")
     def detail(id: str, tag: str = "") -> Detail:

@@ -3,6 +3,7 @@
 import re
 
 _CONTROLS = {
+    "fewtag suggest --random": "“Label at random”",
     "--timezone": "“Time zone” in Download",
     "--gap": "“Seconds between events”",
     "--embed": "“Write into the images themselves”",
@@ -10,7 +11,7 @@ _CONTROLS = {
     "--single-label": "“One tag for each image” in the overview",
     "--no-single-label": "“Allow several tags” in the overview",
 }
-_FLAG = re.compile(r"(?<= )--[a-z-]+")
+_FLAG = re.compile(r"fewtag suggest --random|(?<= )--[a-z-]+")
 
 
 def in_page_words(message: str) -> str:

@@ -20,6 +20,7 @@ const waiting = new Set();
 let queue = Promise.resolve();
 let isStalled = false;
 let isHandingOver = false;
+let retryNow;
 
 const prefix = () => `fewtag:${store.collection.id}:unsent:`;
 const unsentKeys = () => Object.keys(localStorage).filter((key) => key.startsWith(prefix())).sort();
@@ -49,6 +50,7 @@ function send(body) {
   const answers = Object.entries(body.answers).flatMap(([image, tags]) =>
     Object.entries(tags).filter(([name]) => ids.has(name)).map(([name, value]) => [ids.get(name), image, value]));
   const marks = markAsSending(answers);
+  emit("change");
   emit("saving", sending.add(key).size);
   return inTurn(async () => {
     let reply;
@@ -91,8 +93,8 @@ function pauseAfter(failure, milliseconds) {
   return new Promise((retry) => {
     const message = `Not saved yet. ${failure.message} Your answers are kept in this tab, and will be sent again.`;
     const moved = () => askForNewAddress(() => ((isHandingOver = true), unsentKeys().map(unsent)));
-    alarm("save", message, [button("Try now", retry), failure.status < 500 && button("New address…", moved)]);
-    setTimeout(retry, milliseconds);
+    alarm("save", message, [button("Try now", () => retryNow()), failure.status < 500 && button("New address…", moved)]);
+    setTimeout((retryNow = retry), milliseconds);
     addEventListener("storage", ({ key, newValue }) => sending.has(key) && !newValue && retry(), { signal: ended.signal });
   }).finally(() => ended.abort());
 }
@@ -105,7 +107,7 @@ export function editTags(route, body) {
     const reply = await post(`tags/${route}`, body);
     await refresh();
     const { last_save, last_change } = store.status;
-    if (last_save !== before) toast(last_change, undoButton(last_save));
+    if (last_save !== before) emit("change"), toast(last_change, undoButton(last_save));
     return reply;
   });
 }

@@ -1,7 +1,7 @@
 // The one owner of what a person has set and the server does not have yet. Views only draw it.
 // Everything is kept by the ids of tags and images, so that a rename changes nothing here.
 
-import { button } from "./dom.js";
+import { button, count, h } from "./dom.js";
 import { toast } from "./parts/notices.js";
 import { emit, on, store } from "./store.js";
 
@@ -27,6 +27,13 @@ export const markOf = (tag, image) => marks.get(tag)?.get(image);
 export const isFlip = (mark) => Boolean(mark) && !mark.sending && mark.state !== (mark.restored ?? mark.offered);
 
 export const flipsOf = (tag) => [...(marks.get(tag)?.values() ?? [])].filter(isFlip);
+
+/** A warning if these tags have flips, for a dialog that works only with what is saved. */
+export function flipsLeftOut(tags = store.tags) {
+  const flipped = tags.filter(({ id }) => flipsOf(id).length);
+  const flips = count(flipped.flatMap(({ id }) => flipsOf(id)).length, "flip");
+  return flipped.length > 0 && h("p.warning", {}, `This leaves out ${flips} that you have not confirmed, in ${flipped.map(({ name }) => name).join(", ")}.`);
+}
 
 /** Each change is [tag, image, mark], and one without a mark removes it. Gives the changes that reverse them. */
 export function setMarks(changes) {

@@ -94,12 +94,12 @@ export class Cards {
   async #markNamed() {
     const cards = this.#cards;
     // If it fails, the captions stay until the next change.
-    const found = await post("explore/cards", { ids: cards.flatMap(({ ids }) => ids) }).catch(() => null);
-    if (!found) return;
-    const yeses = new Map(found.map(({ card, yes }) => [card.id, yes]));
+    const yeses = await post("yeses", { ids: cards.flatMap(({ ids }) => ids) }).catch(() => null);
+    if (!yeses) return;
     for (const card of cards) {
-      const all = card.ids.flatMap((id) => yeses.get(id) ?? []);
+      const all = yeses.splice(0, card.ids.length).flat();
       card.tags = [...new Set(all)].filter((tag) => 2 * all.filter((other) => other === tag).length > card.ids.length);
+      card.cluster.named = card.tags.find((tag) => !card.tags.some((other) => other.startsWith(`${tag}|`)));
       this.#caption(card);
     }
   }

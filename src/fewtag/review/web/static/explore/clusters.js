@@ -6,8 +6,9 @@ import { emit, store } from "../store.js";
 const NAMED_FROM = 150;
 
 /** A cluster has a `key` such as "3" or "3.1", `ids` with the most typical first, a set of `strays`,
- * a `proposal` for its name, and the place of its colour, `tint`. `items` is how many the collection had. */
-export const explored = { clusters: null, items: 0, wanted: null, isTouched: false, lastKey: null };
+ * a `proposal` for its name, the tag that it has been `named`, and the place of its colour, `tint`.
+ * `items` is how many the collection had, and `round` rises each time that they are clustered. */
+export const explored = { clusters: null, items: 0, round: 0, wanted: null, isTouched: false, lastKey: null };
 let [asking, latest] = [null, null];
 
 export const clusterWithKey = (key) => explored.clusters?.find((cluster) => cluster.key === key);
@@ -25,7 +26,7 @@ export async function findClusters(wanted = explored.wanted) {
   // A cluster that was opened meanwhile must not vanish under its reader.
   if (asked !== latest || explored.isTouched) return;
   const clusters = found.map((ids, at) => clusterOf(ids, `${at + 1}`, at));
-  Object.assign(explored, { clusters, wanted, items: found.flat().length });
+  Object.assign(explored, { clusters, wanted, items: found.flat().length, round: explored.round + 1 });
   emit("clusters");
   proposeNames(clusters);
 }

@@ -24,7 +24,7 @@ const HINTS = {
 };
 
 /** These outlast the view, so that Back finds the map as it was. */
-const kept = { camera: { ...HOME }, colouring: "cluster", loading: null, items: 0 };
+const kept = { camera: { ...HOME }, colouring: "cluster", loading: null, items: 0, round: 0 };
 
 async function fetchMap() {
   const map = await get("explore/map");
@@ -100,7 +100,8 @@ export class MapPane {
 
   /** Show the map of the images that are in the clusters. */
   async load() {
-    if (kept.items !== explored.items) Object.assign(kept, { items: explored.items, loading: fetchMap(), camera: { ...HOME } });
+    if (kept.items !== explored.items) Object.assign(kept, { items: explored.items, camera: { ...HOME } });
+    if (kept.round !== explored.round) Object.assign(kept, { round: explored.round, loading: fetchMap() });
     const { loading } = kept;
     if (!this.map) fill(this.notice, h("p.hint", {}, "Drawing the map…"));
     try {
@@ -110,7 +111,7 @@ export class MapPane {
       fill(this.notice);
       await this.colour();
     } catch (failure) {
-      kept.items = 0;
+      kept.round = 0;
       fill(this.notice, emptyState("The map could not be drawn", failure.message, button("Try again", () => this.load())));
     }
   }

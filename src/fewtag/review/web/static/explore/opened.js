@@ -2,26 +2,32 @@
 
 import { post } from "../api.js";
 import { button, count, deepest, emptyState, fileName, fill, h, icon, iconButton, number } from "../dom.js";
+import { contradict } from "../groups.js";
 import { DOUBLE_PRESS_MS, bindKeys } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { toast } from "../parts/notices.js";
 import { Wall, rowHeight, thumbnail } from "../parts/wall.js";
 import { go, linkTo } from "../route.js";
 import { save } from "../saving.js";
-import { noun, on, store } from "../store.js";
-import { undoFirst } from "../unsaved.js";
+import { noun, on, store, tagNamed } from "../store.js";
+import { markOf, undoFirst } from "../unsaved.js";
 import { explored } from "./clusters.js";
 
 const [FEWEST, MOST] = [9, 60];
 const SPARE = 1.2;
 const HINT = "Click the strays, then name the rest. Pictures that were not shown stay guesses.";
 
-const back = () => go(linkTo({ view: "explore" }));
+export const HOME = linkTo({ view: "explore" });
+const back = () => go(HOME);
 
 export class OpenedCluster {
   wall = new Wall("The cluster’s pictures");
   /** The ids whose pictures have been on the screen. Only these can be saved. */
   shown = new Set();
+  /** By id, people's answers, each [name, value]. */
+  answers = new Map();
+  /** The ids that the person has taken in, although an answer speaks against the name. */
+  overruled = new Set();
   /** Where among the ids each page up to this one starts, and where this one ends. */
   starts = [0];
   end = 0;
@@ -33,7 +39,7 @@ export class OpenedCluster {
     Object.assign(this, { cluster, onenlarge, signal });
     Object.assign(explored, { isTouched: true, lastKey: cluster.key });
     this.figures = h("p.figures");
-    this.box = tagBox({ label: "Name this cluster", keep: true, onpick: (names) => this.name(names), onchange: () => this.drawTally() });
+    this.box = tagBox({ label: "Name this cluster", keep: true, onpick: (names) => this.name(names), onchange: () => this.draw() });
     this.saveButton = button("", () => this.name(this.box.take()), { kind: "primary", key: "Enter" });
     this.previousButton = button("Previous", () => this.turn(-1), { key: "J" });
     this.nextButton = button("More", () => this.turn(1), { key: "K" });
@@ -51,7 +57,7 @@ export class OpenedCluster {
     const atCursor = (action) => () => this.wall.current && action(this.wall.current);
     bindKeys({
       ...this.wall.keys,
-      ...this.wall.rangeKeys((range, _left, first) => this.leaveOut(range, cluster.strays.has(first.card.id))),
+      ...this.wall.rangeKeys((range, _left, first) => this.leaveOut(range, this.isOut(first.card.id))),
       Space: atCursor((tile) => this.flip(tile)),
       v: atCursor((tile) => this.enlarge(tile)),
       // The Enter that opened the cluster, pressed twice, must not save what nobody has looked at.
@@ -64,7 +70,10 @@ export class OpenedCluster {
     }, signal);
     undoFirst(() => this.takeBackStrays(), signal);
     on("proposals", () => this.propose(), signal);
-    on("tags", () => this.recaption(), signal);
+    on("clusters", () => explored.clusters.includes(cluster) || go(HOME, { replace: true }), signal);
+    // If it fails, the captions stay until the next change.
+    const follow = () => this.fetchAnswers([...this.answers.keys()]).then(() => this.draw(), () => {});
+    for (const news of ["saved", "tags"]) on(news, follow, signal);
     const { clientWidth, clientHeight } = this.wall.element;
     const side = Math.min(0.85 * rowHeight(), clientWidth / 3.5);
     this.size = Math.min(Math.max(Math.round((SPARE * clientWidth * clientHeight) / (side * side * store.status.aspect)), FEWEST), MOST);
@@ -73,13 +82,24 @@ export class OpenedCluster {
   }
 
   get yeses() {
-    return [...this.shown].filter((id) => !this.cluster.strays.has(id));
+    return [...this.shown].filter((id) => !this.isOut(id));
+  }
+
+  /** Whether someone has said, on this page or anywhere, that the picture does not have the name in the box. */
+  isDenied(id) {
+    const denies = (name) => markOf(tagNamed(name)?.id, id)?.state === "no" || this.answers.get(id)?.some((answer) => contradict([name, true], answer));
+    return this.names.some(denies);
+  }
+
+  isOut(id) {
+    return this.cluster.strays.has(id) || (this.isDenied(id) && !this.overruled.has(id));
   }
 
   propose() {
-    if (this.isProposed || !this.cluster.proposal || this.box.input.value || document.activeElement === this.box.input) return;
+    const name = this.cluster.named ?? this.cluster.proposal;
+    if (this.isProposed || !name || this.box.input.value || document.activeElement === this.box.input) return;
     this.isProposed = true;
-    this.box.set(this.cluster.proposal);
+    this.box.set(name);
     this.changedAt = Math.max(this.changedAt, performance.now());
   }
 
@@ -97,17 +117,18 @@ export class OpenedCluster {
     [this.changedAt, this.body.ariaBusy] = [Infinity, true];
     this.previousButton.disabled = start === 0;
     this.nextButton.disabled = true;
-    this.drawTally();
+    this.draw();
     try {
-      const found = await post("explore/cards", { ids: ids.slice(start, start + size) });
+      const some = ids.slice(start, start + size);
+      const [found] = await Promise.all([post("explore/cards", { ids: some }), this.fetchAnswers(some)]);
       if (!isCurrent()) return;
       const page = start + size < ids.length ? this.bestFit(found) : found;
       this.end = page.length < found.length ? ids.indexOf(page.at(-1).card.id) + 1 : Math.min(start + size, ids.length);
       this.nextButton.disabled = this.end === ids.length;
       fill(this.figures, `${number(start + 1)}–${number(this.end)} of ${count(ids.length, noun())}, the most typical first`);
       fill(this.notice);
-      wall.show(page.map((one) => this.tile(one)));
-      this.leaveOut([]);
+      wall.show(page.map(({ card }) => this.tile(card)));
+      this.draw();
       if (!document.activeElement.matches("input")) wall.focus();
       const loaded = await Promise.all(wall.tiles.map(({ settled }) => settled));
       if (!isCurrent()) return;
@@ -118,7 +139,7 @@ export class OpenedCluster {
       fill(this.notice, emptyState("These pictures could not be loaded", failure.message, button("Try again", () => this.load())));
     }
     [this.changedAt, this.body.ariaBusy] = [performance.now(), false];
-    this.drawTally();
+    this.draw();
   }
 
   /** As many of them as fill the screen best. */
@@ -128,19 +149,18 @@ export class OpenedCluster {
     return pages[covered.lastIndexOf(Math.max(...covered))] ?? found;
   }
 
-  tile({ card, yes }) {
-    const [{ image, settled }, caption] = [thumbnail(card), h("span.caption", {}, deepest(yes) || null)];
+  tile(card) {
+    const [{ image, settled }, caption, badge] = [thumbnail(card), h("span.caption"), h("span.badge")];
     const attributes = { role: "checkbox", title: card.path, "aria-label": fileName(card), onclick: () => this.flip(tile) };
-    const control = h("div.face", attributes, image, caption, h("span.badge", {}, icon("no"), "Left out"));
+    const control = h("div.face", attributes, image, caption, badge);
     const enlarge = h("span.tool.enlarge", { title: "Enlarge (V)", "aria-hidden": "true", onclick: () => this.enlarge(tile) }, icon("enlarge"));
-    const tile = { card, control, caption, settled, element: h("div.tile.member", {}, control, enlarge) };
+    const tile = { card, control, caption, badge, settled, element: h("div.tile.member", {}, control, enlarge) };
     return tile;
   }
 
-  async recaption() {
-    const { tiles } = this.wall;
-    const yeses = await post("yeses", { ids: tiles.map(({ card }) => card.id) }).catch(() => []);
-    yeses.forEach((yes, at) => fill(tiles[at].caption, deepest(yes) || null));
+  async fetchAnswers(ids) {
+    const [yeses, noes] = await Promise.all(["yeses", "noes"].map((route) => post(route, { ids })));
+    ids.forEach((id, at) => this.answers.set(id, [...yeses[at].map((name) => [name, true]), ...noes[at].map((name) => [name, false])]));
   }
 
   enlarge(tile) {
@@ -149,26 +169,32 @@ export class OpenedCluster {
   }
 
   flip(tile) {
-    this.leaveOut([tile], !this.cluster.strays.has(tile.card.id));
+    this.leaveOut([tile], !this.isOut(tile.card.id));
   }
 
   leaveOut(tiles, isOut) {
-    const { strays } = this.cluster;
-    for (const { card } of tiles) strays[isOut ? "add" : "delete"](card.id);
-    for (const { card, control, element } of this.wall.tiles) {
-      control.ariaChecked = !strays.has(card.id);
-      element.dataset.state = strays.has(card.id) ? "unsure" : "";
+    for (const { card: { id } } of tiles) {
+      this.cluster.strays[isOut ? "add" : "delete"](id);
+      this.overruled[!isOut && this.isDenied(id) ? "add" : "delete"](id);
     }
-    this.drawTally();
+    this.draw();
   }
 
   takeBackStrays() {
     const out = this.wall.tiles.filter(({ card }) => this.cluster.strays.has(card.id));
-    this.leaveOut(out, false);
+    for (const { card } of out) this.cluster.strays.delete(card.id);
+    this.draw();
     return out.length > 0 && { message: "The strays on this page are back in.", restore: () => this.leaveOut(out, true) };
   }
 
-  drawTally() {
+  draw() {
+    this.names = this.box.typed();
+    for (const { card: { id }, control, caption, badge, element } of this.wall.tiles) {
+      control.ariaChecked = !this.isOut(id);
+      element.dataset.state = this.isOut(id) ? "unsure" : "";
+      fill(caption, deepest(this.answers.get(id).flatMap(([name, value]) => (value ? name : []))) || null);
+      fill(badge, icon("no"), this.isDenied(id) ? "Answered no" : "Left out");
+    }
     fill(this.saveButton.firstChild, `Save ${number(this.yeses.length)} as yes`);
     this.saveButton.disabled = this.changedAt === Infinity || !this.yeses.length;
   }

@@ -52,7 +52,7 @@ function plot(folders) {
   const top = Math.max(0.01, ...folders.flat().map((one) => one.high / one.images));
   const line = (...cells) => h("div", { role: "row" }, cells);
   const heading = ([{ folder, images }]) =>
-    h("span", { role: "columnheader", title: folder }, folder || "All", h("small", {}, count(images, "image")));
+    h("span", { role: "columnheader", title: folder }, folder === "." ? "In no subfolder" : folder || "All", h("small", {}, count(images, "image")));
   function cell({ count: expected, low, high, images }) {
     const [value, from, to] = [expected, low, high].map((one) => one / images / top);
     const bar = styled(h("span.share"), { "--value": value, "--low": from, "--high": to });

@@ -4,6 +4,7 @@ import { get, post, request } from "../api.js";
 import { count, fill, h, icon, singleClick } from "../dom.js";
 import { sendAll } from "../saving.js";
 import { noun, store } from "../store.js";
+import { flipsLeftOut } from "../unsaved.js";
 import { showCommands } from "./commands.js";
 import { field, openSheet } from "./dialog.js";
 import { showKeywords } from "./keywords.js";
@@ -34,6 +35,7 @@ export function showDownloads() {
   const partial = () => `Encoding is still going on, so tags cover only the ${count(store.status.lines, noun())} so far.`;
   const { dialog } = openSheet("medium.downloads", "Download",
     store.status?.encoding && h("p.warning", {}, partial()),
+    flipsLeftOut(),
     notes,
     h("ul.rows", {},
       tags,

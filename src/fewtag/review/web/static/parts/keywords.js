@@ -4,7 +4,8 @@ import { get, post } from "../api.js";
 import { button, count, fill, h, number, tagName } from "../dom.js";
 import { isWithin } from "../groups.js";
 import { sendAll } from "../saving.js";
-import { nameOf, on, referenceTo, store, tagNamed } from "../store.js";
+import { nameOf, on, referenceTo, refresh, store, tagNamed } from "../store.js";
+import { flipsLeftOut } from "../unsaved.js";
 import { openSheet } from "./dialog.js";
 import { problemRow } from "./skipped.js";
 
@@ -12,6 +13,7 @@ const APPLICATIONS = { digikam: "digiKam", darktable: "darktable", immich: "Immi
 
 export async function showKeywords() {
   await sendAll();
+  await refresh();
   return new KeywordSheet(await get("keywords")).plan();
 }
 
@@ -42,29 +44,31 @@ class KeywordSheet {
     this.turnButton = button("", () => ((this.undoing = !this.undoing), this.plan()), { kind: "quiet" });
     this.writeButton = button("", () => this.write(), { kind: "primary" });
     const { content, signal } = openSheet("medium.keywords", "Keywords for a photo manager",
-      this.form, this.outcome, this.details, h("div.actions", {}, this.turnButton, this.writeButton));
+      flipsLeftOut(), this.form, this.outcome, this.details, h("div.actions", {}, this.turnButton, this.writeButton));
     this.content = content;
-    on("tags", () => basis() !== this.basis && !this.form.disabled && this.plan(), signal);
+    on("tags", () => basis() !== this.basis && !this.form.disabled && this.plan(this.done), signal);
   }
 
-  /** Ask for the plan or, given the one that was shown, for it to be carried out. */
-  async run(plan, waiting) {
+  /** Ask for the plan or, given the one that was shown, for it to be carried out. `done` is what the last write did. */
+  async run(plan, waiting, done) {
     const turn = (this.turn = {});
     const { leftOut, undoing } = this;
     this.basis = basis();
     this.writeButton.disabled = true;
     fill(this.turnButton.firstChild, undoing ? "Back to writing" : "Take keywords back…");
     fill(this.writeButton.firstChild, undoing ? "Take them back" : "Write keywords");
-    fill(this.outcome, waiting);
+    fill(this.outcome, (this.done = done), waiting);
     const asked = { ...this.options, exclude_tags: leftOut.map(nameOf), undo: undoing, plan };
     const report = await post("keywords", asked).catch((failure) => ({ failure }));
     if (turn !== this.turn) return;
     if (report.failure) return fill(this.outcome, h("span.error", {}, report.failure.message)), fill(this.details);
     const changes = report.images + report.sidecars;
     const planned = changes ? `This would change ${files(report)}. Nothing is written yet.` : `No file ${report.problem_count ? "would change" : "needs a change"}.`;
+    if (report.written) this.done = h("b", {}, `Changed ${files(report)}. `);
     fill(this.outcome,
+      this.done,
       plan && !report.written && h("span.warning", {}, "The pictures or their tags have changed, so here is the new plan. "),
-      h("b", {}, report.written ? `Changed ${files(report)}.` : planned),
+      !report.written && h("b", {}, planned),
     );
     // After a merge, the name that was left out leads to another tag.
     this.leadsTo = new Map(leftOut.map((tag, at) => [tag, report.excluded[at]]));
@@ -75,8 +79,8 @@ class KeywordSheet {
     this.writeButton.disabled = report.written || !changes;
   }
 
-  plan() {
-    return this.run(null, "Working out what would change…");
+  plan(done) {
+    return this.run(null, "Working out what would change…", done);
   }
 
   async write() {

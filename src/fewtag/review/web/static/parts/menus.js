@@ -44,6 +44,7 @@ const KEYS = {
     ["T", "Tag the selection"],
     ["E", "Zoom to the match"],
     ["B", "Show better matches"],
+    ["G", "In Unusual: normal, with no tag"],
     ["Enter", "Enlarge"],
   ],
   Explore: [

@@ -9,12 +9,17 @@ const [notices, alarmBox, toastBox, spoken] = ["notices", "alarm", "toast", "spo
   document.getElementById(id),
 );
 const alarms = { save: null, server: null };
-let timer;
+const news = h("div");
+let timer, raised;
 
 export function toast(message, action) {
   refill(toastBox, h("span", {}, message), action);
+  clearLater();
+}
+
+function clearLater() {
   clearTimeout(timer);
-  timer = setTimeout(() => refill(toastBox), TOAST_MS + LETTER_MS * message.length);
+  timer = setTimeout(() => refill(toastBox), TOAST_MS + LETTER_MS * toastBox.firstChild.textContent.length);
 }
 
 /** If a button had the focus, it passes to the one that takes its place, or else back to the page. */
@@ -29,9 +34,11 @@ function refill(box, ...children) {
 
 /** Set or clear the alarm of a cause. An unsaved answer matters most, so it hides the others. */
 export function alarm(cause, message, action) {
-  if ((alarms[cause]?.message ?? null) === (message || null) && !action) return;
   alarms[cause] = message ? { message, action } : null;
   const first = Object.values(alarms).find(Boolean);
+  // A button that is replaced while it is pressed loses the click.
+  if (first?.message === raised) return;
+  raised = first?.message;
   refill(alarmBox, first && [icon("attention"), h("span", {}, first.message), first.action]);
 }
 
@@ -45,11 +52,13 @@ export function raiseNotices() {
 const NOTICE_MS = 800;
 let guessesChangedAt = -Infinity;
 
-/** Say that a refit has changed so many guesses on the screen. */
+/** Say that a refit has changed so many guesses on the screen. What was just said of a save or an undo stays, with its button. */
 export function announceGuesses(changed) {
   if (!changed) return;
   guessesChangedAt = performance.now();
-  toast(`The model has learned more: ${changed} ${changed === 1 ? "guess" : "guesses"} changed.`);
+  if (!toastBox.firstChild) toast("");
+  toastBox.firstChild.append(fill(news, `The model has learned more: ${changed} ${changed === 1 ? "guess" : "guesses"} changed.`));
+  clearLater();
 }
 
 /** Whether guesses changed too recently to have been seen. Enter then confirms nothing. */

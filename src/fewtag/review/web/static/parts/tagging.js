@@ -6,6 +6,7 @@ import { isGroup, isWithin } from "../groups.js";
 import { current, go, linkTo, tagLink } from "../route.js";
 import { editTags } from "../saving.js";
 import { nameOf, referenceTo, store, tagNamed } from "../store.js";
+import { flipsLeftOut } from "../unsaved.js";
 import { ask, field } from "./dialog.js";
 import { toast } from "./notices.js";
 
@@ -83,6 +84,7 @@ function merge(name) {
     fields: [
       field("Into", select, "Its answers move there, but not its noes to a tag above it. A yes to either stays a yes."),
       preview(describe, select),
+      flipsLeftOut([tag]),
     ],
     action: "Merge",
     async submit() {

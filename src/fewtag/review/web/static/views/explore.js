@@ -4,41 +4,39 @@ import { button, count, emptyState, fill, h, number } from "../dom.js";
 import { Cards } from "../explore/cards.js";
 import { clusterWithKey, explored, findClusters, isClustering, replace, split } from "../explore/clusters.js";
 import { MapPane } from "../explore/map.js";
-import { OpenedCluster } from "../explore/opened.js";
+import { HOME, OpenedCluster } from "../explore/opened.js";
 import { bindKeys, isFocusTaken } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { toast } from "../parts/notices.js";
 import { skippedNotice } from "../parts/skipped.js";
 import { group, openTags } from "../parts/tagging.js";
-import { go, linkTo } from "../route.js";
-import { undoLatest } from "../saving.js";
+import { go } from "../route.js";
 import { noun, on, store } from "../store.js";
 import { undoFirst } from "../unsaved.js";
 import { openViewer } from "./viewer.js";
 
 const MOST_CLUSTERS = 200;
-const HOME = linkTo({ view: "explore" });
 
-/** The splits that Z can take back. A save comes after them in the history, and so ends that. */
+/** The splits that Z can take back. A later save or edit is what Z means then, and so ends that. */
 let splits = [];
-on("saved", () => (splits = []));
+on("change", () => (splits = []));
 /** Which of the two a narrow screen shows. */
 let pane = "clusters";
 
 export function exploreView(root, place, signal) {
   const cluster = clusterWithKey(place.cluster);
-  if (cluster) return new OpenedCluster(root, cluster, { onsplit: () => splitInTwo(cluster, signal), onenlarge: openViewer }, signal);
+  if (cluster) return new OpenedCluster(root, cluster, { onsplit: () => splitInTwo(cluster), onenlarge: openViewer }, signal);
   // After a reload the clusters are found anew, and a number may mean another.
   if (place.cluster) return go(HOME, { replace: true });
   return new ExplorePage(root, signal);
 }
 
-async function splitInTwo(cluster, signal) {
+async function splitInTwo(cluster) {
   const parts = await split(cluster);
   if (!parts) return clusterWithKey(cluster.key) && toast("These pictures are too few or too alike to split.");
   splits.push({ cluster, parts });
-  toast(`Split into clusters of ${parts.map(({ ids }) => number(ids.length)).join(" and ")}.`, button("Undo", undoLatest, { key: "Z" }));
-  if (!signal.aborted && location.hash !== HOME) go(HOME, { replace: true });
+  const undo = () => toast(takeBackSplit()?.message ?? "The clusters have changed since.");
+  toast(`Split into clusters of ${parts.map(({ ids }) => number(ids.length)).join(" and ")}.`, button("Undo", undo, { key: "Z" }));
 }
 
 function takeBackSplit() {
@@ -100,7 +98,7 @@ class ExplorePage {
       ...this.map.keys,
       l: () => (this.showPane("map"), this.map.keys.l()),
       m: () => this.showPane(document.activeElement === this.map.canvas ? "clusters" : "map", { focus: true }),
-      s: () => this.cards.current && splitInTwo(this.cards.current.cluster, signal),
+      s: () => this.cards.current && splitInTwo(this.cards.current.cluster),
     }, signal);
     undoFirst(takeBackSplit, signal);
     on("clusters", () => this.draw(), signal);

@@ -85,6 +85,8 @@ export class ImagesPage {
   selected = new Set();
   /** For a search by name or a lasso, the ids of all that it finds. Other searches rank every image. */
   matches = null;
+  /** Names the order of the tiles, in a view where answers change it. */
+  ranking = null;
 
   constructor(root, by, query, tag, signal) {
     Object.assign(this, { by, query, sought: tag && referenceTo(tag), signal, visit: visit() });
@@ -158,14 +160,14 @@ export class ImagesPage {
     const earlier = visits.get(this.visit);
     if (this.by === "lasso") this.counting = this.matches = pickedIds(this.query);
     this.zoomButton.ariaPressed = this.isZoomed = earlier?.isZoomed ?? this.isZoomed;
-    if (earlier) {
+    const isAsLeft = earlier && earlier.ranking === this.ranking;
+    if (isAsLeft) {
       this.wall.add(earlier.found.map((one) => this.tile(one)));
       this.wall.focus(earlier.cursor);
       this.scroller.scrollTop = earlier.scrollTop;
-      this.box.set(earlier.typed);
-      this.select(earlier.selected, true);
     }
-    await Promise.all([earlier ? [this.recaption(), this.fillScreen()] : this.more(), this.by === "path" && this.countMatches()].flat());
+    if (earlier) this.box.set(earlier.typed), this.select(earlier.selected, true);
+    await Promise.all([isAsLeft ? [this.recaption(), this.fillScreen()] : this.more(), this.by === "path" && this.countMatches()].flat());
     // Only what can be looked at starts out selected. "Select all" takes the rest.
     if (this.by === "lasso" && !earlier) this.select(idsOf(this.wall.tiles), true);
     if (RANKED.includes(this.by) && this.wall.tiles.length) await this.searchOn();
@@ -173,16 +175,20 @@ export class ImagesPage {
 
   /** A large collection is searched in steps. The pictures stay in place, and better ones are offered as they come. */
   async searchOn() {
-    const { by, query, figures, signal } = this;
+    const { by, query, signal } = this;
     while (!this.isSearched && !signal.aborted) {
-      const { found, searched, total } = await post("rank", { by, query, n: PAGE });
-      this.isSearched = searched === total;
-      fill(figures, this.isSearched ? TITLES[by](query)[1] : `Still searching: ${number(searched)} of ${number(total)}, likeliest first`);
+      const { found, ...progress } = await post("rank", { by, query, n: PAGE });
+      this.drawProgress(progress);
       const shown = new Set(idsOf(this.wall.tiles.slice(0, PAGE)));
       const missed = found.filter(({ card }) => !shown.has(card.id)).length;
       fill(this.better.firstChild, `Show ${number(missed)} better ${missed === 1 ? "match" : "matches"}`);
       this.better.hidden = !missed;
     }
+  }
+
+  drawProgress({ searched, total }) {
+    this.isSearched = searched === total;
+    fill(this.figures, this.isSearched ? TITLES[this.by](this.query)[1] : `Still searching: ${number(searched)} of ${number(total)}, likeliest first`);
   }
 
   /** The same tiles, each enlarged around what matched, or whole again. */
@@ -209,7 +215,7 @@ export class ImagesPage {
     this.selecting?.abort();
     if (!tiles.length) return;
     const found = tiles.map(({ card, yes }) => ({ card, yes }));
-    visits.set(this.visit, { found, scrollTop, cursor: tiles.indexOf(current), selected: [...this.selected], typed: this.box.input.value, isZoomed: this.isZoomed });
+    visits.set(this.visit, { found, scrollTop, cursor: tiles.indexOf(current), selected: [...this.selected], typed: this.box.input.value, isZoomed: this.isZoomed, ranking: this.ranking });
     if (visits.size > REMEMBERED) visits.delete(visits.keys().next().value);
   }
 
@@ -236,7 +242,7 @@ export class ImagesPage {
       const isRanked = RANKED.includes(by);
       const reply = by === "lasso" ? await this.nextCaught() : await post(isRanked ? "rank" : "browse", { by, query, n: PAGE, skip: idsOf(wall.tiles) });
       const found = isRanked ? reply.found : reply;
-      if (isRanked && isFirst) this.isSearched = reply.searched === reply.total;
+      if (isRanked && isFirst) this.drawProgress(reply);
       this.exhausted = by === "lasso" ? this.caught >= this.matches.length : found.length < PAGE && (!isRanked || reply.searched === reply.total);
       wall.add(found.map((one) => this.tile(one)));
       this.drawSelection();
@@ -321,12 +327,20 @@ export class ImagesPage {
   }
 
   async tag(names, value) {
-    const chosen = [...this.selected];
-    if (!names.length || !chosen.length) return this.box.input.focus();
+    if (!names.length || !this.selected.size) return this.box.input.focus();
     const tags = Object.fromEntries(names.map((name) => [name, value]));
-    const saved = save(Object.fromEntries(chosen.map((id) => [id, tags])), { typed: names });
+    await this.saveSelected(tags, { typed: names });
+  }
+
+  /** Resolves to the save's id. If it is refused, the selection comes back. */
+  saveSelected(tags, options) {
+    const chosen = [...this.selected];
+    const saved = save(Object.fromEntries(chosen.map((id) => [id, tags])), options);
     this.select(chosen, false);
     this.wall.focus();
-    await saved;
+    return saved.catch((failure) => {
+      this.select(chosen, true);
+      throw failure;
+    });
   }
 }

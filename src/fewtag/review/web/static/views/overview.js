@@ -79,7 +79,7 @@ function summary() {
         : agreement != null
           ? h("p.big", {}, percent(agreement), h("small", {}, "agreement with your labels"))
           : h("p.big", {}, "Not known yet"),
-      h("p", {}, basis.replace("from fewtag suggest --random", "at random")),
+      h("p", {}, basis),
       estimate && agreement != null && h("p", {}, `The agreement with all your labels is ${percent(agreement)}.`),
     );
     fill(parts[2],

@@ -2,7 +2,7 @@
 
 import { Failure, get, post } from "../api.js";
 import { button, count, emptyState, fileName, fill, h, icon, lastPart, number, percent, singleClick, tagName } from "../dom.js";
-import { excludes, isClass, isWithin } from "../groups.js";
+import { excludes, isClass, isGroup, isWithin } from "../groups.js";
 import { bindKeys, pastDoublePress } from "../keys.js";
 import { tagBox } from "../parts/complete.js";
 import { speak, toast } from "../parts/notices.js";
@@ -17,7 +17,7 @@ const ALL_LISTED = 24;
 const LIKELIEST = 15;
 const KEYS = ["", "Shift+"].flatMap((held) => [..."123456789"].map((digit) => held + digit));
 
-/** By save, the image and its ticks, for when an undo brings it back. */
+/** By save, the image, its ticks and the `question` that it answered, for when an undo brings it back. */
 const saved = new Map();
 
 /** The names of these tags in the order of their keys. A tag keeps its key, and a new one takes the next. */
@@ -70,7 +70,7 @@ export class RandomPage {
   busy = true;
 
   constructor(root, group, signal) {
-    Object.assign(this, { group, signal });
+    Object.assign(this, { group, signal, question: `${this.source.by} ${group}` });
     this.box = tagBox({
       label: "Type a tag",
       under: group,
@@ -79,15 +79,16 @@ export class RandomPage {
       onchange: () => this.detail && this.drawSaveButton(),
     });
     this.saveButton = button("Save", () => this.save(), { kind: "primary", key: "Enter" });
-    this.body = h("div.split", { tabindex: -1 },
+    this.parts = [
       h("div.theatre", {}, this.stage.element),
       h("div.panel", {},
         h("header", {}, this.heading),
         this.box.element,
-        h("div.scroll", {}, this.rows, this.note, this.returning),
+        h("div.scroll", {}, this.note, this.rows, this.returning),
         h("footer", {}, button("Skip", () => this.skip(), { key: "K" }), this.saveButton),
       ),
-    );
+    ];
+    this.body = h("div.split", { tabindex: -1 }, this.parts);
     const title = h("div.title", {}, h("h1", {}, this.source.title), h("p.figures", {}, this.source.purpose));
     fill(root, h("header.bar", {}, title, this.source.by === "random" && questions(group), this.progress), this.body);
     bindKeys({
@@ -99,8 +100,14 @@ export class RandomPage {
       w: () => this.detail && this.stage.toggleWhole(this.detail.size),
     }, signal);
     undoFirst(() => this.takeBackTicks(), signal);
-    on("tags", () => (this.followEdits(), this.drawProgress()), signal);
-    on("reversed", ({ action, undone }) => this.next(undone && saved.get(action)), signal);
+    on("tags", () => {
+      if (group && !isGroup(group)) return go(linkTo({ view: "random" }), { replace: true });
+      this.followEdits();
+      this.drawProgress();
+      // New files, tags or guesses can bring more to ask.
+      if (this.isOver) this.next();
+    }, signal);
+    on("reversed", ({ action, undone }) => this.next(undone && saved.get(action)?.question === this.question && saved.get(action)), signal);
     this.drawProgress();
     this.body.focus();
   }
@@ -136,6 +143,7 @@ export class RandomPage {
   /** `restored` is the image of a save that was undone, with its ticks. */
   async next(restored) {
     this.setBusy(true);
+    this.isOver = false;
     try {
       await this.load(restored);
     } catch (failure) {
@@ -149,25 +157,29 @@ export class RandomPage {
 
   async load(restored) {
     const turn = (this.turn = {});
-    const [first, second] = await post("browse", { by: this.source.by, query: this.group ?? "", n: 2, skip: this.skipped });
-    const detail = first && (await get(`images/${first.card.id}`));
+    const { version } = store.status;
+    const found = await post("browse", { by: this.source.by, query: this.group ?? "", n: 2, skip: this.skipped });
+    const [first, second] = [...(restored ? [restored.card] : []), ...found.map(({ card }) => card)];
+    const detail = first && (await get(`images/${first.id}`));
     // A tag that the last save has added must be known here.
     if (detail?.tags.some(({ id }) => !tagWithId(id))) await refresh();
     if (turn !== this.turn || this.signal.aborted) return;
     if (!first) {
+      if (version !== store.status.version) return this.load();
+      this.isOver = true;
       const onward = button("Overview", () => go(linkTo({ view: "overview" })), { kind: "primary", key: "O" });
       this.body.className = "body";
       return fill(this.body, emptyState("That was all of them", this.source.ending, onward));
     }
-    if (!this.stage.element.isConnected) return go(location.hash);
-    preload(second?.card);
+    if (!this.stage.element.isConnected) fill(this.body, this.parts).className = "split";
+    preload(second);
     const { card, tags } = detail;
     // What was typed is about the image that was shown then.
     if (this.detail && card.id !== this.detail.card.id) this.box.set("");
     this.detail = detail;
     this.asked = tags.filter(({ name }) => !this.group || name.startsWith(`${this.group}|`));
     this.isLong = this.asked.length > ALL_LISTED;
-    const again = restored?.image === card.id && restored.ticks.map(({ id, name }) => (tagWithId(id) ? { id, name } : referenceTo(name)));
+    const again = restored && restored.ticks.map(({ id, name }) => (tagWithId(id) ? { id, name } : referenceTo(name)));
     this.given = again || this.asked.filter((tag) => this.startsTicked(tag));
     const offered = this.isLong ? this.asked.slice(0, LIKELIEST) : inKeyOrder(this.asked, this.group).map(referenceTo);
     this.listed = [...offered, ...this.ticked.map(referenceTo)];
@@ -273,7 +285,7 @@ export class RandomPage {
     this.type(this.box.take());
     const { ticked, detail: { card } } = this;
     const tags = [...this.names(this.asked), ...ticked].map((name) => [name, ticked.some((one) => isWithin(one, name))]);
-    const before = { image: card.id, ticks: ticked.map(referenceTo) };
+    const before = { card, ticks: ticked.map(referenceTo), question: this.question };
     this.setBusy(true);
     this.savedAt = performance.now();
     try {

@@ -1,6 +1,6 @@
 // The images whose tags are neither given nor ruled out, one at a time.
 
-import { button, count, emptyState, fill, h, lastPart, percent } from "../dom.js";
+import { button, count, deepest, emptyState, fill, h, lastPart, percent } from "../dom.js";
 import { go, linkTo } from "../route.js";
 import { noun, on, store } from "../store.js";
 import { RandomPage } from "./random.js";
@@ -37,6 +37,11 @@ class UnsurePage extends RandomPage {
   draw() {
     super.draw();
     const doubts = this.detail.tags.filter((tag) => tag.unsure).map((tag) => `${lastPart(tag.name)} ${percent(tag.probability)}`);
-    this.heading.parentNode.after(fill(this.doubts, doubts.length > 0 && `Unsure of: ${doubts.slice(0, NAMED).join(", ")}`));
+    // Their rows can lie out of sight, and Enter would still save them.
+    const guessed = this.names(this.given.filter(({ guess, answer }) => guess && answer == null));
+    this.heading.parentNode.after(fill(this.doubts,
+      guessed.length > 0 && h("div", {}, `Guessed, and ticked for you: ${deepest(guessed)}`),
+      doubts.length > 0 && `Unsure of: ${doubts.slice(0, NAMED).join(", ")}`,
+    ));
   }
 }

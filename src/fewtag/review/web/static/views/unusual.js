@@ -4,8 +4,8 @@ import { post } from "../api.js";
 import { button, count, emptyState, fill, h } from "../dom.js";
 import { bindKeys } from "../keys.js";
 import { go, linkTo } from "../route.js";
-import { save, sendAll } from "../saving.js";
-import { noun, on } from "../store.js";
+import { sendAll } from "../saving.js";
+import { noun, on, store } from "../store.js";
 import { ImagesPage } from "./images.js";
 
 const BASES = {
@@ -28,7 +28,12 @@ class UnusualPage extends ImagesPage {
     this.zoomButton.hidden = true;
     fill(this.zoomButton.querySelector("span"), "Zoom to the mark");
     fill(this.better.firstChild, "Rank again");
-    this.box.element.before(button("Normal", () => this.markNormal(), { key: "G" }));
+    const normal = button("", () => this.markNormal(), { key: "G" });
+    // Once there are tags it saves a no to each, also to one such as "good".
+    const label = () => fill(normal.firstChild, store.tags.length ? "Normal: none of the tags" : "Normal");
+    label();
+    on("tags", label, signal);
+    this.box.element.before(normal);
     bindKeys({ g: () => this.markNormal(), "/": () => go(linkTo({ view: "images", by: "typing" })) }, signal);
     on("saved", () => (this.better.hidden = false), signal);
     on("reversed", ({ action, undone }) => {
@@ -56,6 +61,7 @@ class UnusualPage extends ImagesPage {
     this.loading = this.scroller.ariaBusy = true;
     try {
       this.ranked = await post("unusual", {});
+      this.ranking = this.ranked.revision;
       fill(this.figures, BASES[this.ranked.basis](this.ranked.labelled));
       return !this.signal.aborted;
     } catch (failure) {
@@ -82,12 +88,10 @@ class UnusualPage extends ImagesPage {
   }
 
   async markNormal() {
-    const chosen = this.selected.size ? [...this.selected] : [this.wall.current?.card.id].filter(Boolean);
+    if (!this.selected.size && this.wall.current) this.select([this.wall.current.card.id], true);
+    const chosen = [...this.selected];
     if (!chosen.length) return;
-    const saved = save(Object.fromEntries(chosen.map((id) => [id, {}])), { occasion: "normal" });
-    this.select(chosen, false);
-    this.wall.focus();
-    const mark = { action: await saved };
+    const mark = { action: await this.saveSelected({}, { occasion: "normal" }) };
     if (mark.action) for (const id of chosen) this.normal.set(id, mark);
     await this.recaption();
   }

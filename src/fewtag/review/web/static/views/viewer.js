@@ -36,8 +36,9 @@ class Viewer {
   alike = h("section.alike");
   /** The names that are listed. They keep their places while one image is shown. */
   listed = [];
-  /** The tag whose evidence is marked. */
+  /** The tag whose evidence is marked, and the one that is marked now: another, while the mouse is on its row. */
   active = null;
+  marked = null;
   /** The tag that the person has picked here: {name, lasts}. It `lasts` from image to image. Its name is null for "ask me". */
   chosen = null;
   /** Where the person has just pointed: {area, pointer, tag}. Without a tag, it waits for a name. */
@@ -49,7 +50,7 @@ class Viewer {
     Object.assign(this, { cards, search, content, pin: pinned && referenceTo(pinned) });
     keepFocusOnClicks(content);
     closeOnBack(dialog, signal);
-    signal.addEventListener("abort", () => onclose(cards[this.index]));
+    signal.addEventListener("abort", () => onclose?.(cards[this.index]));
     const box = (this.box = tagBox({ label: "Add a tag", onpick: (names) => this.add(names), onchange: () => this.drawConfirmButton() }));
     const similar = () => go(linkTo({ view: "images", ...(this.patchSearch ?? { by: "example", query: this.card.id }) }));
     this.confirmButton = button("Confirm the guesses", () => this.confirm(), { kind: "primary", key: "Enter" });
@@ -157,6 +158,9 @@ class Viewer {
     this.active = [this.chosen?.name, this.pinned, !this.isMatchShown && leaf].find((name) => this.listed.includes(name));
     this.draw();
     if (!isFirst) return;
+    // The class that was picked in Likely mistakes is confirmed with its flip, here too.
+    const { instead } = detail.tags.map((tag) => this.unsavedMark(tag)).find((mark) => mark?.instead) ?? {};
+    if (instead && !this.box.input.value) this.box.set(nameOf(instead));
     this.drawAlike();
     this.stage.setFrames(detail.frames);
     // A clip that a search has found stays at the moment that matched.
@@ -254,6 +258,7 @@ class Viewer {
   /** Mark where the model sees a tag most, or what the search has found, and where a person has pointed. */
   drawEvidence(name = this.active) {
     if (!store.status.has_patches || !this.detail) return;
+    this.marked = name;
     const isMatch = this.isMatchShown && name === this.active;
     const { pointer, guess, answer } = this.tagNamed(name) ?? {};
     const { where, when } = isMatch ? this.card : (this.tagNamed(name) ?? {});
@@ -339,8 +344,8 @@ class Viewer {
   }
 
   pointAtEvidence() {
-    const tag = this.tagNamed(this.active);
-    const { where, when } = this.isMatchShown ? this.card : (tag ?? {});
+    const tag = this.tagNamed(this.marked);
+    const { where, when } = this.isMatchShown && this.marked === this.active ? this.card : (tag ?? {});
     if (!where || this.stage.whole) return;
     this.stage.seek(when);
     return this.point(where, tag && this.wordOn(tag) !== false ? tag.name : null);
@@ -402,6 +407,8 @@ class Viewer {
   toggle(name, value) {
     const tag = this.tagNamed(name);
     if (!tag) return;
+    // What is chosen last counts, also against a name that is still in the box.
+    if (this.box.typed().some((typed) => contradict([typed, true], [name, value]))) this.box.set("");
     if (value && this.isUnnamed) return this.box.set(""), this.add([name]);
     return this.answer({ [name]: this.answerTo(tag) === value ? null : value });
   }
