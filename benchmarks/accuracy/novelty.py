@@ -24,7 +24,6 @@ CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "darkened": lambda x: ImageEnhance.Brightness(x).enhance(0.5),
 }
 HOMES = ("plankton", "tiles", "scenes", "leaves", "trap900")
-CHANGED = HOMES[:3]
 
 
 @cache
@@ -110,7 +109,8 @@ def changed(name: str, change: str) -> Features:
     data, folder = dataset(name), RESULTS / "changed" / f"{name}-{change}"
     folder.mkdir(parents=True, exist_ok=True)
     tested = np.flatnonzero(data.is_test)
-    for row in tested[np.random.default_rng(0).permutation(len(tested))[:BATCH]]:
+    # The first batch helped to choose the settings.
+    for row in tested[np.random.default_rng(0).permutation(len(tested))[BATCH : 2 * BATCH]]:
         with Image.open(data.folder / "images" / data.paths[row]) as image:
             CHANGES[change](image.convert("RGB")).save(folder / f"{row}.png")
     with Collection(folder) as collection:
@@ -139,7 +139,7 @@ def drift(draws: int = 100) -> None:
             alarms([batch(data, tested) for _ in range(draws)]),
             alarms([batch(data, rows) for rows in pure]),
             alarms([batch(data, x) for x in np.array_split(tested, len(tested) // BATCH)]),
-            *(alarms([changed(name, x)]) if name in CHANGED else "–" for x in CHANGES),
+            *(alarms([changed(name, x)]) for x in CHANGES),
             alarms([batch(x, np.flatnonzero(x.is_test)) for x in others for _ in range(2)]),
         )
 

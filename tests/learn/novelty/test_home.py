@@ -76,3 +76,9 @@ def test_a_home_does_not_grow_with_its_pictures():
 
 def test_a_few_pictures_and_their_copies_make_no_home():
     assert Home.of(pictures(8, 0).take(np.arange(40) % 8)) is None
+
+
+def test_a_change_along_which_home_varies_too_is_found(home):
+    """As when every picture is darker than most of home's, whose exposures differ."""
+    usual = pictures(40, 1)
+    assert has_drifted(home, Features.of_vectors(usual.vectors + STYLES[0] / 2))

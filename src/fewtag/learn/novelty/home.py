@@ -1,8 +1,8 @@
 """A model's home: statistics of the collection that it was fitted on, to recognise drift.
 
-Pictures at home vary along some principal axes, and another mix of classes moves along those. What
-the axes leave unexplained is a picture's residual. At home, residuals are short, and those of
-unlike pictures are unrelated. A new lens, light or subject makes them long, or makes them agree.
+Pictures are whitened, so that home varies alike in every direction. At home they are then near the
+centre, and unlike pictures lie in unrelated directions from it. A new lens, light or subject moves
+them far out, or all to one side. Another mix of classes does neither.
 """
 
 from dataclasses import dataclass
@@ -28,8 +28,8 @@ _FAR_SHARE = 0.25
 _UNLIKE_QUANTILE = 0.35
 _FEWEST_UNLIKE = 0.15
 """As a share of a batch's pairs."""
-_AGREEMENT, _STRONG_AGREEMENT = 0.02, 0.15
-"""Cosines between residuals, beyond what chance allows."""
+_AGREEMENT, _STRONG_AGREEMENT = 0.01, 0.15
+"""Cosines between whitened pictures, beyond what chance allows."""
 _HOME_CHANCE, _BATCH_CHANCE = 3.0, 4.0
 
 
@@ -73,16 +73,18 @@ class Subspace:
         axes, values = np.ascontiguousarray(axes[:, -count:], np.float16), values[-count:]
         return cls(mean, scale, axes, values[0] / values)
 
-    def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's Mahalanobis distance, up to a factor, and its residual."""
+    def whitened(self, rows: np.ndarray) -> np.ndarray:
+        """Shrunk along each axis, until home varies no more there than along the last."""
         rows = (rows - self.mean) * self.scale
-        along = rows @ self.axes
-        rows -= along @ self.axes.T
-        return np.sqrt(np.vecdot(rows, rows) + along**2 @ self.weights), rows
+        return rows - (rows @ self.axes * (1 - np.sqrt(self.weights))) @ self.axes.T
+
+    def distances(self, rows: np.ndarray) -> np.ndarray:
+        """Mahalanobis distances, up to a factor."""
+        return np.linalg.norm(self.whitened(rows), axis=1)
 
     def pairs(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each pair of rows, their squared distance and the cosine between their residuals."""
-        pairs, directions = np.triu_indices(len(rows), 1), unit_rows(self(rows)[1])
+        """For each pair of rows, their squared distance and their cosine once whitened."""
+        pairs, directions = np.triu_indices(len(rows), 1), unit_rows(self.whitened(rows))
         rows = (rows - rows.mean(0)) * self.scale
         squares = np.vecdot(rows, rows)
         apart = squares[:, None] + squares - 2 * rows @ rows.T
@@ -99,20 +101,21 @@ class Limits(NamedTuple):
     unlike: float
     """Two pictures that are further apart than this are seldom of one class or burst."""
     spread: float
-    """The standard deviation of the cosine between two residuals."""
+    """The standard deviation of the cosine between two whitened pictures."""
     chance: float
-    """The cosine that residuals can share because home's own sample is small."""
+    """The usual cosine of two unlike pictures, and a margin for the size of home's sample."""
 
     def show_agreement(self, space: Subspace, rows: np.ndarray) -> bool:
-        """Whether a batch's residuals point one way. A few pictures cannot move these medians."""
+        """Whether a batch lies to one side of home. A few pictures cannot move these medians."""
         apart, cosines = space.pairs(rows)
-        chance = self.chance + _BATCH_CHANCE * self.spread / len(rows)
-        unlike = apart > self.unlike
-        if unlike.mean() >= _FEWEST_UNLIKE and np.median(cosines[unlike]) > _AGREEMENT + chance:
+        unlike, noise = apart > self.unlike, _BATCH_CHANCE * self.spread / len(rows)
+        if (share := unlike.mean()) >= _FEWEST_UNLIKE and (
+            np.median(cosines[unlike]) > _AGREEMENT + self.chance + noise / share
+        ):
             return True
         # Pictures that are all alike agree anyway, so they must also lie at the edge of home.
-        is_strong = np.median(cosines) > _STRONG_AGREEMENT + chance
-        return bool(is_strong and np.median(space(rows)[0]) > self.edge)
+        is_strong = np.median(cosines) > _STRONG_AGREEMENT + self.chance + noise
+        return bool(is_strong and np.median(space.distances(rows)) > self.edge)
 
 
 @dataclass(frozen=True)
@@ -141,7 +144,7 @@ class Home:
     def novelty(self, read: dict[str, np.ndarray]) -> np.ndarray:
         """Each item's distance from home. Hardly any of home's own pictures reach 1."""
         parts = self._with_parts(read)
-        return np.max([space(rows)[0] / limits.far for rows, space, limits in parts], axis=0)
+        return np.max([space.distances(rows) / limits.far for rows, space, limits in parts], axis=0)
 
     def has_drifted(self, read: dict[str, np.ndarray]) -> bool:
         """Whether a batch is unlike home. Copies, and the frames of a burst, count once."""
@@ -186,9 +189,10 @@ def _limits(rows: np.ndarray, groups: np.ndarray, count: int) -> Limits:
     for fold in range(_FOLDS):
         space = Subspace.of(rows[groups % _FOLDS != fold], count)
         held_out = rows[firsts[fold::_FOLDS]]
-        distances.append(space(held_out)[0])
+        distances.append(space.distances(held_out))
         pairs.append(space.pairs(held_out[:300]))
     edge, far = np.quantile(np.concatenate(distances), [_EDGE_QUANTILE, _FAR_QUANTILE]) + 1e-6
     apart, cosines = np.hstack(pairs)
-    unlike, chance = np.quantile(apart, _UNLIKE_QUANTILE), _HOME_CHANCE / len(firsts)
+    unlike = np.quantile(apart, _UNLIKE_QUANTILE)
+    chance = np.median(cosines[apart >= unlike]) + _HOME_CHANCE / len(firsts)
     return Limits(*map(float, (edge, _FAR_MARGIN * far, unlike, cosines.std(), chance)))
