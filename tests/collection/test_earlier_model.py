@@ -117,3 +117,12 @@ def test_tags_that_are_merged_keep_what_an_earlier_model_knew_of_each(season, tm
         collection.merge_tags("green", "blue")
         blues = {x.path for x in collection.predict() if "blue" in {tag.name for tag in x.tags}}
     assert blues == {name_of(n) for n in range(36, 76) if "red" not in true_tags(n)}
+
+
+def test_a_model_counts_the_yeses_of_those_before_it(cli, season, tmp_path):
+    labels = write_csv(tmp_path / "more.csv", [(name_of(36), "red"), (name_of(37), "striped")])
+    flags = ("--model", "old.model", "--keep-learning", "--save-model", "new.model")
+    cli("tag", season, "--labels", labels, *flags)
+    model = read_model(tmp_path / "new.model")
+    yeses = dict(zip(model.names, model.yeses, strict=True))
+    assert yeses == {"red": 7, "green": 6, "blue": 6, "striped": 1}

@@ -21,3 +21,11 @@ def by_reason(problems: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     for path, reason in problems:
         paths.setdefault(reason, []).append(path)
     return paths
+
+
+def unfit_names_advice(unfit: Sequence[str], tags: int) -> str:
+    which = "these guesses" if len(unfit) == tags else f"the guesses at {listed(unfit)}"
+    return (
+        f"The tags' names say little about these pictures, so do not rely on {which}. A few labels "
+        "for each tag are needed: fewtag suggest or fewtag review will choose the pictures."
+    )

@@ -16,6 +16,8 @@ from fewtag.pipeline.model import Model, read_model, write_model
 from fewtag.project.workspace import Workspace
 
 _TO_END = "to learn from this folder's labels alone, pass --no-keep-learning"
+_USUAL_YESES = 20
+"""Assumed of a model file that does not say."""
 
 
 def keep_as_start(workspace: Workspace, model: Model) -> None:
@@ -50,7 +52,18 @@ def fit_from_earlier(
         if (was := getattr(model, option)) != value and (was != "whole" or value == "quick"):
             raise InputError(f"the earlier model needs --{option} {was}; {_TO_END}")
     columns, seed = _columns(workspace, model, labels.answers.tags), workspace.options.seed
-    return adapt(model.scorer, columns, labels.evidence, summary, names, seed=seed)
+    yeses = earlier_yeses(workspace, labels.answers.tags)
+    return adapt(model.scorer, columns, yeses, labels.evidence, summary, names, seed=seed)
+
+
+def earlier_yeses(workspace: Workspace, tags: list[str]) -> np.ndarray:
+    """For each tag, the number of yeses that the earlier model, if there is one, learned from."""
+    counts = np.zeros(len(tags), int)
+    if model := read_start(workspace):
+        columns = _columns(workspace, model, tags)
+        yeses = np.array(model.yeses or [_USUAL_YESES] * len(columns))
+        np.add.at(counts, columns[columns != DROPPED], yeses[columns != DROPPED])
+    return counts
 
 
 def learned_earlier(workspace: Workspace, tags: list[str]) -> set[int]:
@@ -66,7 +79,7 @@ def _columns(workspace: Workspace, model: Model, tags: list[str]) -> np.ndarray:
     find = workspace.vocabulary.find
     column_of = {find(name): column for column, name in enumerate(tags)}
     columns = np.array([column_of.get(find(name), DROPPED) for name in model.names])
-    columns[model.no_evidence] = DROPPED
+    columns[model.no_evidence + model.unfit_names] = DROPPED
     return columns
 
 

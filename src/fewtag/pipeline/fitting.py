@@ -27,7 +27,7 @@ from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names, describe_names
 from fewtag.learn.records import Fit, Quality, TagQuality
 from fewtag.pipeline import estimating
-from fewtag.pipeline.earlier_model import fit_from_earlier, learned_earlier
+from fewtag.pipeline.earlier_model import earlier_yeses, fit_from_earlier, learned_earlier
 from fewtag.pipeline.kept_model import current_stamp, model_path
 from fewtag.pipeline.model import Model, write_model
 from fewtag.pipeline.predicting import Predictions
@@ -179,6 +179,7 @@ def _make_model(
     unnamed = estimating.tags_without_evidence(tags, labels.values, named=names is not None)
     no_evidence = sorted(untaught.intersection(unnamed))
     thresholds[no_evidence] = _UNREACHED
+    yeses = (labels.values == 1).sum(0) + earlier_yeses(workspace, labels.answers.tags)
     model = Model(
         encoder=options.encoder,
         dtype=options.dtype,
@@ -195,6 +196,7 @@ def _make_model(
         groups=groups,
         no_evidence=no_evidence,
         unfit_names=[] if fit.names_fit else sorted(untaught.difference(unnamed)),
+        yeses=yeses.tolist(),
         detail=workspace.detail if PATCHES in fit.scorer.blocks or encoder.is_quick else "whole",
         rendering=table.rendering,
         learned_from=table.fingerprints[labels.rows],

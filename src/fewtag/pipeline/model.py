@@ -1,5 +1,6 @@
 """A fitted model, with all that tagging another folder needs, and its file."""
 
+import warnings
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,9 @@ from fewtag.core.errors import FewtagError, InputError
 from fewtag.core.exclusion import NO_GROUPS, TagGroup, TagGroups
 from fewtag.core.features import Features
 from fewtag.core.hierarchy import Hierarchy
+from fewtag.core.progress import Progress
 from fewtag.core.records import Tag
+from fewtag.core.wording import unfit_names_advice
 from fewtag.images.rendering import AS_EACH_FILE_IS, Rendering
 from fewtag.learn.evaluation.held_out import HeldOut
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
@@ -55,6 +58,8 @@ class Model:
     """The columns of tags with neither a yes nor a name that is read. Their probability is 0."""
     unfit_names: list[int] = field(default_factory=list)
     """The columns of tags that rest on a name alone, where names say little about the pictures."""
+    yeses: list[int] = field(default_factory=list)
+    """For each tag, how many it learned from, with those of any model that it went on from."""
     held_out: HeldOut | None = None
     """What `quality` was counted on, so that it can be counted again at other thresholds."""
     unsure_from: np.ndarray | None = None
@@ -107,6 +112,15 @@ class Model:
         lenient = np.minimum(self.thresholds, 0.5)
         lenient[self.groups.columns] = 0
         return lenient
+
+    def warn_of_unfit_names(self, progress: Progress | None = None) -> None:
+        """For a public function, whose caller gets no summary of a run."""
+        if self.unfit_names:
+            advice = unfit_names_advice([self.names[x] for x in self.unfit_names], len(self.tags))
+            if progress:
+                progress.note(advice)
+            else:
+                warnings.warn(advice, stacklevel=3)
 
     def probabilities(self, features: Features) -> np.ndarray:
         """(items, tags). A parent is at least as likely as each of its children."""
@@ -161,6 +175,7 @@ def write_model(model: Model, path: Path) -> None:
         "rankings": model.rankings,
         "no_evidence": model.no_evidence,
         "unfit_names": model.unfit_names,
+        "yeses": model.yeses,
         "is_from_file": model.is_from_file,
         "promise": model.promise and asdict(model.promise),
         "held_out": {name: x for name, x in held_out.items() if not isinstance(x, np.ndarray)},
@@ -204,6 +219,7 @@ def read_model(path: Path) -> Model:
         rendering=Rendering.from_json(description.get("rendering", {})),
         no_evidence=description.get("no_evidence", []),
         unfit_names=description.get("unfit_names", []),
+        yeses=description.get("yeses", []),
         held_out=HeldOut(**held_out) if held_out else None,
         promise=promise and Promise(**promise),
         reference=Reference(**reference) if reference else None,

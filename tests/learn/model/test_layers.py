@@ -8,6 +8,7 @@ from fewtag import FewShotTagger
 from fewtag.core.features import LAYERS, VECTOR, Features
 from fewtag.learn.evaluation.ranking import mean_average_precision
 from fewtag.learn.joint_space import JointVectors
+from fewtag.learn.model.adaptation import adapt
 from fewtag.learn.model.fitting import fit_default
 from fewtag.learn.model.layers.neighbours import NeighbourScorer
 from fewtag.learn.model.layers.space import LayerSpace
@@ -146,3 +147,15 @@ def test_names_fit_pictures_of_one_kind_only_if_their_best_matches_stand_out(cla
     assert fitted.names_fit == fits
     assert (fitted.scorer.probabilities(padded).max() > 0.8) == fits
     assert fit(padded, summary, 8, names, validate=False).names_fit
+
+
+@pytest.mark.parametrize(("before", "now"), [(4, 60), (60, 4)])
+def test_going_on_from_a_model_keeps_the_better_of_it_and_a_fresh_fit(before, now):
+    features, summary = microscope(in_layers=0.25)
+    earlier, rows = fit(features, summary, before), np.arange(before, before + now)
+    evidence = Evidence.plain(features.take(rows), TRUTH[rows], rows)
+    start = earlier.scorer, np.arange(CLASSES), TRUTH[:before].sum(0)
+    fits = earlier, fit_default(evidence, summary, None, seed=0)
+    worse, better = sorted(quality(each, features) for each in fits)
+    assert worse < better - 0.1
+    assert quality(adapt(*start, evidence, summary, None, seed=0), features) > better - 0.03

@@ -1,8 +1,8 @@
-"""Going on from an earlier model: a correction to it, learned from new answers.
+"""Going on from an earlier model: it is corrected, and then averaged with a fresh fit.
 
 The correction is logistic regression with the earlier log odds as an offset. Its penalty keeps the
-weights near zero, so a tag about which the new answers say nothing stays as it was. Tags that the
-earlier model lacks are learned by the default model.
+weights near zero, so a tag about which the new answers say nothing stays as it was. The fresh fit
+is the default model on the new answers. For each tag, it counts by its share of all the yeses.
 """
 
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ from fewtag.learn.model.linear.scorer import LinearScorer
 from fewtag.learn.model.scorer import CombinedScorer, RetaggedScorer
 from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names
+from fewtag.learn.odds import log_odds
 from fewtag.learn.optim.losses import Logistic, Loss, PositiveUnlabelled
 from fewtag.learn.optim.objective import Objective
 from fewtag.learn.optim.penalties import SlopePrior
@@ -43,38 +44,44 @@ class _WithOffset:
 def adapt(
     earlier: Scorer,
     columns: np.ndarray,
+    earlier_yeses: np.ndarray,
     evidence: Evidence,
     summary: Summary,
     names: Names | None,
     *,
     seed: int,
 ) -> Fit:
-    """`columns` holds, for each of the earlier model's tags, its column now or `DROPPED`."""
-    count = evidence.answers.shape[1]
+    """`columns` holds, for each of the earlier model's tags, its column now or `DROPPED`.
+
+    `earlier_yeses` has, by column, the number of yeses that the earlier model learned from.
+    """
+    count, yeses = evidence.answers.shape[1], (evidence.answers == 1).sum(0)
+    is_new = ~np.isin(range(count), columns)
+    shares = np.where(is_new, 1, yeses / np.maximum(yeses + earlier_yeses, 1)).astype(np.float32)
     experts: list[Scorer] = [RetaggedScorer(earlier, columns, count)]
-    is_new, held_out, settings = ~np.isin(range(count), columns), None, {}
+    held_out, settings, names_fit = None, {}, True
     if len(evidence.answers):
         old = replace(evidence, answers=np.where(is_new, UNKNOWN, evidence.answers))
         offsets = experts[0].log_odds(evidence.features)
         correction, held_out, settings["ridge"] = _correct(offsets, old, summary, seed)
         experts.append(correction)
-    if is_new.any():
-        (new,) = np.nonzero(is_new)
-        its_names = names and names._replace(vectors=names.vectors[new])
-        fit = fit_default(evidence.for_tags(new), summary, its_names, seed=seed)
-        experts.append(RetaggedScorer(fit.scorer, new, count))
-        if held_out is not None:
-            held_out[:, new] = fit.held_out
-    slopes = np.ones((len(experts), count), np.float32)
-    if len(evidence.answers):
-        slopes[1] = ~is_new
-    return Fit(CombinedScorer(tuple(experts), slopes, 0 * slopes[0]), held_out, settings)
+    slopes = [1 - shares] * len(experts)
+    if len(taught := np.flatnonzero(shares)):
+        its_names = names and names._replace(vectors=names.vectors[taught])
+        fresh = fit_default(evidence.for_tags(taught), summary, its_names, seed=seed)
+        experts.append(RetaggedScorer(fresh.scorer, taught, count))
+        slopes, names_fit = [*slopes, shares], fresh.names_fit
+        if held_out is not None and fresh.held_out is not None:
+            held_out *= 1 - shares
+            held_out[:, taught] += shares[taught] * log_odds(fresh.held_out)
+    scorer = CombinedScorer(tuple(experts), np.array(slopes), 0 * shares)
+    return Fit(scorer, None if held_out is None else expit(held_out), settings, names_fit=names_fit)
 
 
 def _correct(
     offsets: np.ndarray, evidence: Evidence, summary: Summary, seed: int
 ) -> tuple[LinearScorer, np.ndarray | None, float]:
-    """The correction, the corrected held-out probabilities, and the ridge that gave the best."""
+    """The correction, the corrected held-out log odds, and the ridge that gave the best."""
     space = summary.vectors.space
     features, yes = space(evidence.vectors), (evidence.answers == 1).astype(np.float32)
     # Yeses alone say nothing against a tag that they never use.
@@ -105,5 +112,5 @@ def _correct(
     if splits := make_splits(evidence.groups, seed):
         tried = {ridge: held_out(ridge) for ridge in _RIDGES}
         ridge = max(tried, key=lambda x: (weights * log_expit(tried[x] * (2 * yes - 1))).sum())
-        validated = expit(tried[ridge])
+        validated = tried[ridge]
     return corrected(np.arange(len(features)), ridge), validated, ridge
