@@ -769,6 +769,7 @@ class Collection:
         if not keep_learning:
             saved_models.stop_learning_on(self.workspace)
         model = self.pipeline.fit()
+        model.warn_of_unfit_names()
         return display.shown_quality(model.quality, model.names)
 
     def predict(self, *, evidence: bool = False) -> Iterator[TaggedItem]:
@@ -1033,7 +1034,8 @@ class Collection:
         ...     other.tags
         ['red', 'blue']
         """
-        saved_models.load_model(self.pipeline, Path(path), keep_learning=keep_learning)
+        model = saved_models.load_model(self.pipeline, Path(path), keep_learning=keep_learning)
+        model.warn_of_unfit_names()
 
     def export(
         self,

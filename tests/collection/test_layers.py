@@ -99,3 +99,15 @@ def test_names_that_do_not_fit_are_named_and_kept_out_of_sidecars(cli, photos, t
     summary = json.loads(cli("tag", photos, "--labels", "two.csv", "--json").out)
     assert summary["unfit_names"] == ["speckled"]
     assert "say little" not in cli("tag", photos, "--labels", "labels.csv").err
+
+
+def test_names_that_do_not_fit_are_told_of_wherever_their_model_goes(cli, photos, tmp_path):
+    (tmp_path / "tags.txt").write_text("\n".join(GRAINS))
+    cli("tag", photos, "--tags", "tags.txt", "--save-model", "m")
+    with fewtag.Collection(photos) as home, fewtag.Collection(photos, "other") as other:
+        for call in home.fit, lambda: fewtag.load_model("m"), lambda: other.load_model("m"):
+            with pytest.warns(UserWarning, match="names say little") as caught:
+                call()
+            assert caught[0].filename == __file__
+    run = cli("tag", photos, "--state", "next", "--model", "m", "--keep-learning", "--json")
+    assert json.loads(run.out)["unfit_names"] == list(GRAINS)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, echo
 
 from fewtag.cli.commands import Call
-from fewtag.cli.summary import unfit_names_advice
 from fewtag.cli.terminal import list_problems, print_json, printable, say, showing_progress
 from fewtag.cli.unusual import show_drift
 from fewtag.core.errors import InputError
@@ -53,8 +52,6 @@ def predict(
         tagger = load_model(
             model, device=request.device, model_folder=weights, jobs=request.jobs, progress=progress
         )
-        if tagger.unfit_names:
-            progress.note(unfit_names_advice(tagger.unfit_names, len(tagger.tags)))
         if files == [_STDIN]:
             tagger.warm_up()
         else:

@@ -8,7 +8,7 @@ from fewtag.cli.quality import quality_json, quality_lines
 from fewtag.cli.terminal import first_few, list_problems, say, shell_text
 from fewtag.cli.unusual import show_drift
 from fewtag.core.records import Problem
-from fewtag.core.wording import by_reason, counted
+from fewtag.core.wording import by_reason, counted, unfit_names_advice
 from fewtag.images.kinds import CLIPS_NEED_EXTRA
 from fewtag.project.options import REMEMBERED, as_flags
 
@@ -73,14 +73,6 @@ def show_outcome(outcome: "Outcome", written: Sequence[Path]) -> None:
         say("fewtag suggest will ask about it, and fewtag unusual lists more.")
     if outcome.looks_single_label:
         say("Every labelled image has exactly one tag. If all images do, add --single-label.")
-
-
-def unfit_names_advice(unfit: Sequence[str], tags: int) -> str:
-    which = "these guesses" if len(unfit) == tags else f"the guesses at {first_few(unfit)}"
-    return (
-        f"The tags' names say little about these pictures, so do not rely on {which}. A few labels "
-        "for each tag are needed: fewtag suggest or fewtag review will choose the pictures."
-    )
 
 
 def _show_skipped(skipped: Sequence[Problem]) -> None:

@@ -58,6 +58,12 @@ def load_model(
     Tagger
         With `tags`, `predict(images)`, `predict_proba(images)` and `tagged(images)`.
 
+    Warns
+    -----
+    UserWarning
+        If some tags have no labelled example, and their names say little about the model's
+        pictures. With a `progress`, that is a note to it instead.
+
     Examples
     --------
     >>> from pathlib import Path
@@ -89,6 +95,7 @@ def load_model(
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}")
     model = read_model(Path(path))
+    model.warn_of_unfit_names(progress)
     encoder = open_encoder(
         model.encoder,
         dtype=model.dtype,
@@ -237,11 +244,6 @@ class Tagger:
         return [y for xs in batches for y in watch.add([x.path for x in xs], self._features(xs))]
 
     # What follows serves the command line.
-
-    @property
-    def unfit_names(self) -> list[str]:
-        """The tags that have no labelled example, and whose names say little about such images."""
-        return [self._model.names[tag] for tag in self._model.unfit_names]
 
     def drift_watch(self, window: int = WINDOW) -> DriftWatch:
         return DriftWatch(self._model.home, window)

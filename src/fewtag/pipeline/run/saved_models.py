@@ -38,7 +38,7 @@ def save_model(pipeline: Pipeline, path: Path) -> None:
         write_model(model, path)
 
 
-def load_model(pipeline: Pipeline, path: Path, *, keep_learning: bool) -> None:
+def load_model(pipeline: Pipeline, path: Path, *, keep_learning: bool) -> Model:
     workspace, model = pipeline.workspace, read_model(path)
     if keep_learning:
         earlier_model.check_can_learn_on(model)
@@ -47,6 +47,7 @@ def load_model(pipeline: Pipeline, path: Path, *, keep_learning: bool) -> None:
     else:
         pipeline.try_out(**_options_for(workspace, model, path))
         _install(workspace, model)
+    return model
 
 
 def is_borrowed(workspace: Workspace) -> bool:
