@@ -113,6 +113,21 @@ def test_intervals_hold_under_biased_labelling(pick):
     assert not best_sample(reference, chances, answers)[1].is_typical
 
 
+def test_a_tag_that_is_open_on_the_tagged_images_does_not_make_the_collection_seem_empty():
+    _, chances, answers, reference = survey(0, at_random)
+    # The commonest class stands for an image with no tag.
+    chances, answers = chances[:, 1:], answers[:, 1:]
+    answers[:2] = [1, 0, 1], [0, 1, 1]  # The open tag can come with either of the others.
+    said = reference.answers[:, 1:].copy()
+    said[said[:, :2].any(1) & (np.arange(200) % 4 > 0), 2] = -1
+    scored = replace(reference, probabilities=reference.probabilities[:, 1:])
+    whole, with_gaps = (
+        estimate_counts(chances, answers, FOLDERS, replace(scored, answers=x), RANDOM, NO_GROUPS)
+        for x in (reference.answers[:, 1:], said)
+    )
+    np.testing.assert_allclose(with_gaps.expected[0, :2], whole.expected[0, :2], rtol=0.03)
+
+
 def test_answers_count_as_they_are_and_classes_add_up():
     truth, chances, answers, reference = survey(0, at_random)
     answers[:250] = np.roll(truth[:250], 1, axis=1)

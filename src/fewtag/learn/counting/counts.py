@@ -51,9 +51,12 @@ def estimate_counts(
         if wanted is not None and not np.isin(classes.columns, wanted).any():
             continue
         possible = classes.possible(reference.answers)
-        settled = possible.sum(1) == 1
+        # A file that lacks a rare tag leaves it open on its tagged images, but not on its empty
+        # ones. Without those images, the collection would seem emptier than it is.
+        answered = (reference.answers[:, classes.columns] != UNKNOWN).mean(1)
+        settled = (possible.sum(1) == 1) | (answered > 0.5)
         # A tag that has only yeses would seem to be everywhere.
-        settled &= possible[settled].any(0).sum() > 1 or sampling.is_typical
+        settled &= len(np.unique(possible[settled], axis=0)) > 1 or sampling.is_typical
         logs = classes.logs(reference.probabilities[settled])
         scaling = recalibrate(logs, possible[settled], reference.groups[settled], classes.tags)
         counter = _Counter(classes, scaling, probabilities, answers, folders)

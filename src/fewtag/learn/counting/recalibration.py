@@ -32,9 +32,9 @@ class Recalibration(NamedTuple):
 
 
 def recalibrate(
-    logs: np.ndarray, truth: np.ndarray, groups: np.ndarray, tags: np.ndarray
+    logs: np.ndarray, possible: np.ndarray, groups: np.ndarray, tags: np.ndarray
 ) -> Recalibration:
-    """From (n, classes) log probabilities and one-hot answers.
+    """From (n, classes) log probabilities and the classes that each item's answers allow.
 
     `groups` number the bursts, and `tags` is 1 where a class, by row, has a tag.
     """
@@ -45,7 +45,8 @@ def recalibrate(
     terms, same_class = np.hstack([np.ones_like(logs), logs]), np.tile(np.eye(classes), (2, 2))
     point = np.zeros(2 * classes)
     for _ in range(_NEWTON_STEPS):
-        chances = softmax((1 + point[classes:]) * logs + point[:classes], axis=1)
+        scores = (1 + point[classes:]) * logs + point[:classes]
+        chances, truth = (softmax(x, axis=1) for x in (scores, np.where(possible, scores, -np.inf)))
         errors, weighted = truth - chances, np.tile(chances, 2) * terms
         hessian = prior + same_class * (weighted.T @ terms) - weighted.T @ weighted
         gradient = (np.tile(errors, 2) * terms).sum(0) - prior @ point
@@ -53,7 +54,9 @@ def recalibrate(
         point += step / max(np.abs(step).max() / _LONGEST_STEP, 1)
         if np.abs(step).max() < 1e-4:
             break
-    spread = (chances @ tags * (1 - chances @ tags)).sum(0)
+    # What the answers leave open says nothing about an offset.
+    before, after = ((x @ tags * (1 - x @ tags)).sum(0) for x in (chances, truth))
+    spread = np.maximum(before - after, 0)
     by_group = np.zeros((groups.max(initial=0) + 1, tags.shape[1]))
     np.add.at(by_group, groups, errors @ tags)
     # The errors that were seen, as in prediction-powered inference, unless the model expects more.
