@@ -24,7 +24,10 @@ def quality_lines(quality: "Quality", rounds: list["Round"]) -> Iterator[tuple[s
     for number, sentence in enumerate(in_words(rounds)):
         yield "" if number else "Round", sentence
     if len(figures := [f"{x.agreement:.0%}" for x in rounds if x.agreement is not None]) > 1:
-        yield "", f"Agreement by round: {', '.join(figures[-6:])}. Labelling hard images lowers it."
+        # A promise, or a threshold set by hand, moves the agreement above but not these.
+        how = "" if rounds[-1].agreement == quality.agreement else ", at the usual thresholds"
+        series = ", ".join(figures[-6:])
+        yield "", f"Agreement by round{how}: {series}. Labelling hard images lowers it."
 
 
 def quality_json(quality: "Quality | None", rounds: list["Round"]) -> dict[str, Any]:

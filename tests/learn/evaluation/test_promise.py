@@ -77,6 +77,12 @@ def test_as_many_more_labels_as_it_asks_for_give_the_proof(option):
     assert promised(chances, more, **{option: 0.9}).promise.is_proven
 
 
+def test_a_proof_that_is_far_off_asks_for_a_first_step():
+    chances, truth = world(means=(-3, -3), spread=2)
+    _, _, promise = promised(chances, labelled(chances, truth, slice(30)), min_precision=0.9)
+    assert promise.more_labels > 200 and "start with 200 images" in promise.statements[0]
+
+
 def test_only_independent_fair_answers_prove_anything():
     chances, truth = world(spread=6)
     fair = labelled(chances, truth, slice(200))

@@ -239,7 +239,9 @@ def _guesses_that_stand(
     others = [tag.name for tag in workspace.vocabulary.active() if tag.id not in spoken]
     if has_model and not labels.whole_vocabulary:
         others = ["the model's other tags"]
-    if not others or all(row.none_apply for row in labels.rows):
+    # With a single label, a yes is a no to every other tag.
+    is_single = grouping.group_parents(workspace) is None
+    if is_single or not others or all(row.none_apply for row in labels.rows):
         return []
     advice = "; to count them as absent, list them in --tags" * labels.implies_no
     return [f"its tags do not include {listed(others)}, so guesses at those stand{advice}"]

@@ -17,7 +17,7 @@ from fewtag.learn.evaluation.bounds import (
 from fewtag.learn.evaluation.reference import Reference
 from fewtag.learn.records import UNKNOWN
 
-_NAMED, _FEWEST_EMPTY = 5, 10
+_NAMED, _FEWEST_EMPTY, _FIRST_STEP = 5, 10, 200
 _DRAW = "drawn at random (fewtag suggest --random)"
 
 
@@ -162,6 +162,11 @@ def _on_precision(level: float, bound: Bound, reference: Reference) -> str:
         return f"{text} Give all the tags of {amount} images {_DRAW}."
     if bound.more_labels is None:
         return f"{text} The model is not that precise at any threshold yet: it needs more examples."
+    if bound.more_labels > (step := max(_FIRST_STEP, len(reference))):
+        return (
+            f"{text} At the model's present accuracy it takes about {bound.more_labels:,} more "
+            f"labels, but labels also improve it: start with {step:,} images {_DRAW}."
+        )
     return f"{text} Label about {bound.more_labels:,} more images, {_DRAW}."
 
 
