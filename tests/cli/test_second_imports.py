@@ -67,13 +67,14 @@ def test_an_image_that_is_listed_as_unsure_again_keeps_its_answer(tag):
         ("path,tags,night\n000.png,fox,1\n001.png,deer,0", "--tags", "night"),
     ],
 )
-def test_a_file_is_read_as_it_was_before(tag, photos, text, flag, value):
+def test_a_file_is_read_as_it_was_before(cli, tag, photos, text, flag, value):
     Path("own.csv").write_bytes(text.encode("cp1250"))
     Path("tags.txt").write_text(value)
     first = tag("--labels", "own.csv", flag, "tags.txt" if flag == "--tags" else value)
     assert tag("--labels", "own.csv") == first
     assert tag("--labels", Path("own.csv").rename(photos / "own.csv")) == first
     if flag != "--tags":
+        assert f"own.csv is read with {flag} {value}" in cli("status", photos).err
         assert tag("--labels", photos / "own.csv", flag, "") != first
 
 

@@ -119,6 +119,33 @@ def test_a_persons_own_labels_count_in_full(write, given, collection, tmp_path):
         given(everything, name="rounds.csv")
 
 
+def test_guesses_in_a_column_for_each_tag_are_asked_about(write, given):
+    write()
+    tags = "red", "green", "blue", "striped", "owl"
+    rows = [(path, *(int(x in its) for x in tags)) for path, its in CORRECTED.items()]
+    with pytest.raises(InputError, match="--changed-rows"):
+        given(rows, ("path", *tags))
+    assert given(rows, ("path", *tags), all_rows=False) == {FIXED: "owl"}
+
+
+def test_a_tiny_excerpt_is_known_by_the_order_of_its_tags(write, given):
+    rows = [(name_of(n), "sea;boat;sky;sand") for n in (20, 21)]
+    write(GUESSES | dict(rows))
+    with pytest.raises(InputError, match="--changed-rows"):
+        given(rows)
+    assert len(given([rows[0], (name_of(21), "boat;sand;sea;sky")])) == 2
+
+
+def test_a_table_pasted_into_ones_own_file_costs_no_earlier_row(write, collection, tmp_path):
+    own = write_csv(tmp_path / "rounds.csv", list(GUESSES.items())[6:9])
+    collection.import_labels(own)
+    expected = {answer.path for answer in collection.labels()} | {FIXED}
+    write()
+    write_csv(own, CORRECTED.items())
+    collection.import_labels(own, all_rows=False)
+    assert {answer.path for answer in collection.labels()} == expected
+
+
 def test_a_copy_is_compared_with_the_table_that_it_was_made_from(write, given, own_cache):
     write()
     for run in range(10, 20):

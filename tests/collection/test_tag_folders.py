@@ -161,10 +161,11 @@ def test_outputs_that_are_refused(album):
     assert contents() == SORTED and not Path("new").exists()
 
 
-def test_the_sorted_guesses_do_not_come_back_as_labels(album):
+@pytest.mark.parametrize("folder", ["out", "out/bird"])
+def test_the_sorted_guesses_do_not_come_back_as_labels(album, folder):
     export(album)
     with (
-        Collection("out", "state") as again,
+        Collection(folder, "state") as again,
         pytest.raises(InputError, match="would become labels"),
     ):
         again.import_labels("folders")

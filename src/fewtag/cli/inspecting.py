@@ -1,5 +1,6 @@
 """Commands that look at a collection: `status`, `evaluate` and `search`."""
 
+import shlex
 from typing import Annotated
 
 from typer import Argument, echo
@@ -17,7 +18,7 @@ from fewtag.cli.summary import (
 from fewtag.cli.terminal import first_few, list_problems, print_json, printable, say
 from fewtag.core.errors import InputError
 from fewtag.core.wording import counted
-from fewtag.project.options import REMEMBERED
+from fewtag.project.options import REMEMBERED, as_flags
 
 
 def status(call: Call, folder: Folder) -> None:
@@ -33,6 +34,7 @@ def status(call: Call, folder: Folder) -> None:
                 **quality_json(found.quality, found.rounds),
                 "promise": found.promise and vars(found.promise),
                 "sources": [source._asdict() for source in found.sources],
+                "read_with": found.read_with,
                 "skipped": [problem._asdict() for problem in found.skipped],
                 "vocabulary": found.tags,
                 "groups": found.groups,
@@ -52,6 +54,8 @@ def status(call: Call, folder: Folder) -> None:
         if found.missing:
             show_line("Missing", f"{found.missing:,}, whose answers are kept")
         show_labelled(found.labelled, found.sources)
+        for source, kept in found.read_with.items():
+            show_line("", f"{source} is read with {shlex.join(as_flags(kept))}")
         show_line("Tags", first_few(found.tags) or "none")
         if found.options["only-tags"]:
             show_line("", "and no others, until --all-tags")

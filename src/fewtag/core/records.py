@@ -160,7 +160,7 @@ class LabelSet:
     whole_vocabulary: bool = False
     """A row that is not `partial` lists all that apply, as in a column of species."""
     headings: tuple[str, ...] = ()
-    """Of a table that lists tags: the heading of its images, and then those of its lists."""
+    """Of a table: the heading of its images, and then those of any lists of tags."""
 
 
 class Answer(NamedTuple):

@@ -125,7 +125,8 @@ def _held_guesses(workspace: Workspace, path: Path) -> bool:
 
 
 def _was_imported(workspace: Workspace, path: Path) -> bool:
-    return workspace.log.last_import(source_name(workspace, path)) >= path.stat().st_mtime
+    imported = workspace.log.last_import(source_name(workspace, path))
+    return workspace.settings.remembers and imported >= path.stat().st_mtime  # A trial forgets.
 
 
 def _is_held_open(path: Path) -> bool:

@@ -39,6 +39,8 @@ class Status:
     labelled: int = 0
     tags: list[str] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
+    read_with: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By source, the `encoding`, `separator` and `columns` that hold for it."""
     skipped: list[Problem] = field(default_factory=list)
     estimate: Interval | None = None
     """Micro F1 of the last validated model."""
@@ -80,6 +82,7 @@ def describe(workspace: Workspace) -> Status:
         tags=answers.tags,
         groups=groups_of(workspace, answers.tags).by_parent(),
         sources=workspace.log.sources(),
+        read_with=_read_with(workspace),
         skipped=skipped,
         estimate=model.quality.micro_f1 if model else None,
         basis=model.quality.basis if model else empty.basis,
@@ -87,3 +90,14 @@ def describe(workspace: Workspace) -> Status:
         rounds=rounds_of(workspace),
         promise=model.promise if model and not is_cut_anew else None,
     )
+
+
+def _read_with(workspace: Workspace) -> dict[str, dict[str, Any]]:
+    kept = {
+        x.name: workspace.log.details(x.name).get("read_with", {}) for x in workspace.log.sources()
+    }
+    return {
+        name: flags
+        for name, its in kept.items()
+        if (flags := {x: y for x, y in its.items() if x != "tag_names"})
+    }

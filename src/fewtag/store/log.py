@@ -233,14 +233,6 @@ class AnswerLog:
         rows = self._database.query("SELECT photo, box FROM suggestions")
         return {Item(photo, text_box(box)) for photo, box in rows}
 
-    def first_import(self, source: str) -> float:
-        """When the source was first imported, since it was last forgotten."""
-        return self._database.query(
-            """SELECT coalesce(min(time), 0) FROM actions JOIN sources ON sources.id = source
-               WHERE name = ? AND NOT undone""",
-            [source],
-        )[0][0]
-
     def last_import(self, source: str) -> float:
         """When the source was last imported, in seconds since 1970; 0 if never."""
         return self._database.query(

@@ -36,6 +36,8 @@ _SCREENFUL = 20
 """Up to this many rows that all equal the guesses count as a person's answers, with no question."""
 _FEW = 3
 """Up to this many unchanged rows, beside changed ones, are taken to have been checked by hand."""
+_ORDERS = 100
+"""Nobody hits on the order of the model's tags if there are more than this to choose from."""
 
 _split = lru_cache(4096)(TagSplitter().split)
 
@@ -55,12 +57,11 @@ def as_corrections(
     was_read_in_full = bool(stat and details and not details.get("corrects"))
     all_rows = None if was_read_in_full and not alone else all_rows
     is_own = was_read_in_full and all_rows is None
-    if is_own and stat and stat.st_ctime < workspace.log.last_import(imported.source):
+    is_as_read = bool(stat) and path.stat().st_ctime < workspace.log.last_import(imported.source)
+    if is_own and is_as_read:
         return None
-    saved = stat.st_mtime if stat and all_rows is None else math.inf
-    if was_read_in_full and not is_own:
-        # Later tables have the file's own answers in them.
-        saved = workspace.log.first_import(imported.source)
+    is_taken_back = was_read_in_full and is_as_read
+    saved = stat.st_mtime if stat and (all_rows is None or is_taken_back) else math.inf
     in_place = outputs.last_table_at(place_of(workspace, path))
     rows = _Rows(workspace, imported)
     key, guesses = rows.closest_table(outputs, saved, in_place, details.get("corrects"))
@@ -83,9 +84,16 @@ def as_corrections(
     if all_rows is False or compared.is_copy(was_copy=was_copy, was_own=is_own, is_file=bool(stat)):
         # A row that is back as it was withdraws its correction, which later tables only repeat.
         corrected = details.get("corrected", ()) if key == details.get("corrects") else ()
-        read = (row.path for row in labels.rows) if was_read_in_full and not is_own else corrected
-        return compared.corrections(withdrawing=set(read)), key
+        withdrawing = _last_added(workspace, imported.source) if is_taken_back else set(corrected)
+        return compared.corrections(withdrawing=withdrawing), key
     return None
+
+
+def _last_added(workspace: Workspace, source: str) -> set[str]:
+    """The paths that only the source's last import has named."""
+    actions = workspace.log.current_actions()
+    named = [{x.named for x in listings} for action, listings in actions if action.source == source]
+    return named[-1].difference(*named[:-1]) if named else set()
 
 
 class _Rows:
@@ -225,7 +233,7 @@ class _Comparison:
         else:
             most = _FEW if self.changed and self.agrees(0.5) else _SCREENFUL
             is_doubtful = self.agrees(0.25) and unprompted > most
-        if is_doubtful:
+        if is_doubtful or (self.agrees(0.25) and self._has_own_order()):
             raise self.question()
         return False
 
@@ -271,6 +279,15 @@ class _Comparison:
             whole_vocabulary=True,
         )
 
+    def _has_own_order(self) -> bool:
+        """Whether the guesses are repeated in the model's order, too often for chance.
+
+        Pairs do not count, since a person's habit often agrees with the model on those.
+        """
+        rows = [(self.rows.by_key[x], self.guesses[x]) for x in self.echoes - self.rows.suggested]
+        orders = sum(math.lgamma(len(tags) + 1) for _, tags in rows if len(tags) > 2)
+        return orders > math.log(_ORDERS) and all(list(row.answers) == tags for row, tags in rows)
+
     def _is_retyped(self) -> bool:
         """Whether several rows give the table's tags in another order or spelling, or `(none)`."""
         pairs = ((row, self.guesses.get(key)) for key, row in self.rows.by_key.items())
@@ -283,7 +300,7 @@ class _Comparison:
 
 
 def _differs(row: LabelRow, guessed: list[str]) -> bool:
-    if list(row.answers) == guessed:
+    if list(row.answers) == guessed and all(row.answers.values()):
         return row.none_apply
     if len(row.answers) != len(guessed) and guessed and _letters(row.answers) == _letters(guessed):
         return False  # The same cell, split at a --separator that was meant for another file.

@@ -38,7 +38,7 @@ def read_keyword_labels(
     new_rows = [row for row in labels.rows if row.path not in earlier]
     guesses = guesses_in_copies(workspace, ledger, new_rows)
     guesses |= _judge_saves(workspace, ledger, labels, earlier)
-    _settle_or_ask(workspace, ledger, on_purpose)
+    _settle_or_ask(workspace, ledger, labels, on_purpose)
     answers: Answers = {row.path: _answers_of(row) for row in labels.rows}
     if guesses:
         held = {path: entry.held for path in guesses if (entry := ledger.entry(path))}
@@ -124,13 +124,15 @@ def _judge_saves(
     return stale
 
 
-def _settle_or_ask(workspace: Workspace, ledger: GuessLedger, on_purpose: bool | None) -> None:
+def _settle_or_ask(
+    workspace: Workspace, ledger: GuessLedger, labels: KeywordLabels, on_purpose: bool | None
+) -> None:
     if on_purpose:
         ledger.doubtful.clear()
         ledger.lost.clear()
     elif on_purpose is False:
         ledger.lost.update(ledger.doubtful)
-    elif paths := sorted((ledger.doubtful.keys() - ledger.lost.keys()) & ledger.pixels.keys()):
+    elif paths := sorted((ledger.doubtful.keys() - ledger.lost.keys()) & labels.wiped.keys()):
         workspace.progress.note(
             f"The last export's guesses have gone from {listed(paths)}. If you deleted them, add "
             "--on-purpose, and they count as noes. If a photo manager saved its older keywords "

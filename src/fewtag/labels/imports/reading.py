@@ -217,7 +217,8 @@ def _read_file(
     columns = how.pop("columns", None)
     read = partial(read_labels, path, **how, **known)
     labels, columns = _with_columns(read, columns, alone and "columns" not in kept)
-    how |= {"columns": parse_roles(columns)} if columns else {}
+    if roles := parse_roles(columns):
+        how["columns"] = ",".join(f"{role}={title}" for role in roles for title in roles[role])
     if flags := [f"--{option}" for option in kept if option in how and option != "tag_names"]:
         labels.remarks.append(f"its earlier {' and '.join(flags)} held; to end one, give it as ''")
     return labels, how

@@ -144,7 +144,7 @@ class _TableReader:
         elif self._is_export:
             builder.take_yeses_alone(exported=True)
         builder.whole_vocabulary |= any(self._species)
-        if layout.lists:
+        if layout.lists or layout.marks:
             builder.headings = tuple(column.name for column in (layout.path, *layout.lists))
         self._bits = [builder.cover(name, "--tags") for name in self._bits]
         self._marks = [
