@@ -149,7 +149,7 @@ def estimate_and_truth(
     sample = fair_sample(labels, population, [Draws(evidence.random, skipped)])
     thresholds = choose_thresholds(fit.expected(case.summary.sample))
     cuts = held_out_thresholds(fit, evidence, thresholds)
-    held_out = HeldOut.of(labels, cuts, sample, int((~is_labelled).sum()))
+    held_out = HeldOut.keeping(labels, cuts, sample, int((~is_labelled).sum()))
     if own is not None:
         held_out, thresholds = held_out.with_thresholds(own), own
     given = held_out.probabilities >= held_out.thresholds[held_out.folds]

@@ -124,8 +124,10 @@ def test_random_labels_stop_standing_for_a_collection_that_grows(tmp_path, reads
     with Collection(photos) as collection:
         quality = collection.fit()
         assert quality.micro_f1 is None and "may have grown" in quality.basis
+        assert not collection.pipeline.model().held_out.random.any()  # Nor for counts or promises.
         quality = label_a_draw(collection, tmp_path / "b.csv", quality.random_needed)
         assert "on 20 images drawn at random" in quality.basis
+        assert collection.pipeline.model().held_out.random.sum() == 20
 
 
 def test_rounds_tell_what_new_labels_changed(cli, tag, photos, tmp_path):

@@ -115,12 +115,11 @@ def _count_rows(
 def _calibration(
     predictions: Predictions, probabilities: np.ndarray, answers: np.ndarray
 ) -> tuple[Reference, Sampling, str]:
-    model, is_local = predictions.model, True
-    if model.reference is None or model.is_from_file:
+    model, is_local, has_gaps = predictions.model, True, False
+    if model.held_out is None or model.is_from_file:
         reference, is_local = reference_for(model, predictions.labels)
     else:
-        reference = model.reference
-    has_gaps = bool(model.held_out and model.held_out.missing)
+        reference, has_gaps = model.held_out, model.held_out.missing > 0
     reference, sampling = best_sample(reference, probabilities, answers, has_gaps=has_gaps)
     labelled = f"{len(reference):,} labelled images"
     is_checked_here = is_local and len(reference) >= FEWEST_LABELS

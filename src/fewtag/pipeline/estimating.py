@@ -24,10 +24,11 @@ from fewtag.learn.evaluation.groups import group_near_copies, join_groups
 from fewtag.learn.evaluation.held_out import HeldOut
 from fewtag.learn.evaluation.quality import find_skills, measure_quality
 from fewtag.learn.evaluation.reference import Reference
-from fewtag.learn.evaluation.thresholds import choose_thresholds
-from fewtag.learn.records import Quality, TagQuality
+from fewtag.learn.evaluation.thresholds import held_out_thresholds
+from fewtag.learn.records import Fit, Quality, TagQuality
 from fewtag.pipeline.model import Model
 from fewtag.pipeline.predicting import Predictions
+from fewtag.pipeline.promising import with_promise
 from fewtag.pipeline.rounds import note_round
 from fewtag.project.workspace import Workspace
 
@@ -48,12 +49,9 @@ def tags_without_evidence(tags: Sequence[Tag], answers: np.ndarray, *, named: bo
 
 
 def with_estimates(
-    workspace: Workspace,
-    predictions: Predictions,
-    probabilities: np.ndarray | None,
-    thresholds: np.ndarray,
+    workspace: Workspace, predictions: Predictions, fit: Fit, expected: np.ndarray
 ) -> Model:
-    """The model with its figures, from the labelled items' held-out probabilities and thresholds.
+    """The model with its figures and any promise. `expected` are a sample's probabilities.
 
     It also notes the round of labelling that led to it.
     """
@@ -68,27 +66,32 @@ def with_estimates(
         probabilities=predictions.probabilities(sample),
         is_labelled=np.isin(sample, labels.rows),
     )
-    if probabilities is None or not len(labels.rows):
+    if fit.held_out is None or not len(labels.rows):
         why = "too few labels to validate the model" if len(labels.rows) else "there are no labels"
         unknown = [TagQuality()] * len(model.tags)
         quality = Quality(None, f"No estimate: {why}.", unknown, random_needed=ENOUGH_IMAGES)
         model = replace(model, quality=quality)
     else:
-        reference = Reference.of(evidence, model.constrained(probabilities.copy()))
+        reference = Reference.of(evidence, model.constrained(fit.held_out.copy()))
         fair = fair_sample(reference, population, _draws(workspace, labels, len(output)))
-        thresholds = np.broadcast_to(thresholds, probabilities.shape).copy()
+        thresholds = held_out_thresholds(fit, evidence, model.thresholds, model.groups)
         thresholds[:, model.no_evidence] = model.thresholds[model.no_evidence]
-        held_out = HeldOut.of(reference, thresholds, fair, len(rest))
-        skills = find_skills(evidence, reference.probabilities)
-        quality = measure_quality(held_out, _given(model, held_out), skills)
-        model = replace(model, quality=quality, held_out=held_out)
-    usual = model
-    if model.promise:  # Its thresholds move with the number of labels, and would hide the trend.
-        best = choose_thresholds(population.probabilities, model.groups)
-        best[model.no_evidence] = np.nan
-        usual = with_thresholds(model, best)
-    note_round(workspace, Predictions(usual, labels), sample, population.probabilities)
+        held_out = HeldOut.keeping(reference, thresholds, fair, len(rest))
+        model = _measured(model, held_out, find_skills(evidence, reference.probabilities))
+    # A promise's thresholds move with the number of labels, and would hide the trend.
+    note_round(workspace, Predictions(model, labels), sample, population.probabilities)
+    reference = model.held_out or Reference.of(evidence, None)
+    model = with_promise(model, workspace.options, expected, reference)
+    if model.promise and model.held_out:
+        return _measured(
+            model, model.held_out.with_thresholds(model.thresholds), model.quality.tags
+        )
     return model
+
+
+def _measured(model: Model, held_out: HeldOut, skills: Sequence[TagQuality]) -> Model:
+    quality = measure_quality(held_out, _given(model, held_out), skills)
+    return replace(model, quality=quality, held_out=held_out)
 
 
 def note_draw(workspace: Workspace, table: ItemTable, rows: np.ndarray) -> None:
@@ -122,7 +125,7 @@ def with_thresholds(model: Model, own: np.ndarray) -> Model:
         return model
     thresholds = np.where(np.isnan(own), model.thresholds, own)
     model = replace(model, thresholds=thresholds, unsure_from=model.lenient_thresholds)
-    if (kept := model.held_out) is None:
+    if (kept := model.held_out) is None or model.is_from_file:
         reason = "No estimate until the next fit: a threshold was changed."
         basis = reason if model.quality.micro_f1 else model.quality.basis
         model = without_estimates(model, basis, ~np.isnan(own))
@@ -146,12 +149,12 @@ def without_estimates(model: Model, basis: str, changed: np.ndarray | bool = Tru
             model.quality.tags, np.broadcast_to(changed, len(model.tags)), strict=True
         )
     ]
-    return replace(model, quality=Quality(None, basis, tags), held_out=None)
+    return replace(model, quality=Quality(None, basis, tags))
 
 
 def held_out_confusions(model: Model) -> list[Confusion]:
     """A matrix for each group of classes, over the labelled items, each tagged while held out."""
-    if model.held_out is None:
+    if model.held_out is None or model.is_from_file:
         return []
     given = _given(model, model.held_out)
     return confusions(model.groups, model.names, model.held_out.answers, given)

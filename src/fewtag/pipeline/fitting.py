@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import compress
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fewtag.core.errors import InputError
@@ -21,7 +22,7 @@ from fewtag.labels.answers import resolve
 from fewtag.labels.current import CurrentLabels, current_labels, with_pointers
 from fewtag.labels.grouping import group_parents, groups_of
 from fewtag.learn.evaluation.reference import Reference
-from fewtag.learn.evaluation.thresholds import choose_thresholds, held_out_thresholds
+from fewtag.learn.evaluation.thresholds import choose_thresholds
 from fewtag.learn.model.fitting import fit_default
 from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names, describe_names
@@ -55,6 +56,8 @@ class Trained:
     labels: CurrentLabels
     summary: Summary
     names: Names | None
+    expected: np.ndarray
+    """The probabilities of the summary's sample."""
 
 
 def check_can_fit(workspace: Workspace, *, has_tags: bool, has_labels: bool) -> None:
@@ -106,11 +109,8 @@ def train(
             return _fit(workspace, labels, summary, names, jobs)
 
     trained = _make_model(workspace, table, summary, validated)
-    fit, evidence, cuts = trained.fit, trained.labels.evidence, trained.model.thresholds
-    if trained.model.promise is None:
-        cuts = held_out_thresholds(fit, evidence, cuts, trained.model.groups)
-    predictions = Predictions(trained.model, trained.labels)
-    model = estimating.with_estimates(workspace, predictions, fit.held_out, cuts)
+    fit, predictions = trained.fit, Predictions(trained.model, trained.labels)
+    model = estimating.with_estimates(workspace, predictions, fit, trained.expected)
     model = replace(model, rankings=yes_rankings(Predictions(model, trained.labels), fit.held_out))
     write_model(model, model_path(workspace))
     workspace.progress.advance(1)
@@ -125,7 +125,7 @@ def can_refit_quickly(workspace: Workspace) -> bool:
 def refit_quickly(
     workspace: Workspace, table: ItemTable, summary: Summary, previous: Model | None
 ) -> Trained:
-    """Fit all tags in one solve, with the settings and the quality estimates of `previous`."""
+    """Fit all tags in one solve, with the settings and the held-out answers of `previous`."""
     earlier = Fit(previous.scorer, None, previous.settings) if previous else None
     seed = workspace.options.seed
 
@@ -139,14 +139,17 @@ def refit_quickly(
                 labels.evidence, summary, names, seed=seed, previous=earlier, validate=False
             )
 
-    trained = _make_model(workspace, table, summary, quick, previous)
+    trained = _make_model(workspace, table, summary, quick)
     quality = previous.quality if previous else _NOT_VALIDATED
     known = dict(zip(previous.tags if previous else [], quality.tags, strict=True))
     by_tag = [known.get(tag, TagQuality()) for tag in trained.model.tags]
     model = replace(trained.model, quality=replace(quality, tags=by_tag), stamp="")
-    if previous and previous.tags == model.tags:
+    if previous and previous.tags == model.tags and not previous.is_from_file:
         model = replace(model, held_out=previous.held_out)
-    return replace(trained, model=model)
+    reference = model.held_out or Reference.of(trained.labels.evidence, None)
+    return replace(
+        trained, model=with_promise(model, workspace.options, trained.expected, reference)
+    )
 
 
 def _make_model(
@@ -154,12 +157,8 @@ def _make_model(
     table: ItemTable,
     summary: Summary,
     fit_with: Callable[[CurrentLabels, Names | None], Fit],
-    previous: Model | None = None,
 ) -> Trained:
-    """Fit the current labels and choose thresholds. The quality is left to the caller.
-
-    A fit without validation is checked against the held-out answers of the `previous` model.
-    """
+    """Fit the current labels and choose the usual thresholds. The rest is left to the caller."""
     options, encoder = workspace.options, workspace.encoder
     with workspace.database.transaction(write=False):
         stamp = current_stamp(workspace, table)
@@ -201,13 +200,7 @@ def _make_model(
         rendering=table.rendering,
         learned_from=table.fingerprints[labels.rows],
     )
-    if fit.held_out is None and previous and previous.reference and previous.tags == tags:
-        reference = previous.reference
-    else:
-        held_out = None if fit.held_out is None else model.constrained(fit.held_out.copy())
-        reference = Reference.of(labels.evidence, held_out)
-    model = with_promise(model, options, model.constrained(sample.copy()), reference)
-    return Trained(replace(model, reference=reference.thinned()), fit, labels, summary, names)
+    return Trained(model, fit, labels, summary, names, model.constrained(sample.copy()))
 
 
 def _limit_blas(labels: CurrentLabels) -> threadpool_limits:

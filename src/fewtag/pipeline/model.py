@@ -19,7 +19,6 @@ from fewtag.images.rendering import AS_EACH_FILE_IS, Rendering
 from fewtag.learn.evaluation.held_out import HeldOut
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.evaluation.promise import Promise
-from fewtag.learn.evaluation.reference import Reference
 from fewtag.learn.model.scorer import KINDS
 from fewtag.learn.novelty.home import Home
 from fewtag.learn.records import UNKNOWN, Interval, Quality, TagQuality
@@ -61,15 +60,13 @@ class Model:
     yeses: list[int] = field(default_factory=list)
     """For each tag, how many it learned from, with those of any model that it went on from."""
     held_out: HeldOut | None = None
-    """What `quality` was counted on, so that it can be counted again at other thresholds."""
+    """What `quality`, promises and counts rest on. They can be worked out anew from it."""
     unsure_from: np.ndarray | None = None
     """(m,) the thresholds at the best F1 or for `min_recall`. Stricter ones may replace them."""
     rendering: Rendering = AS_EACH_FILE_IS
     """The bands and windows with which it saw stacks and deep pictures."""
     promise: Promise | None = None
     """What the thresholds hold, if they were set for a precision or a recall."""
-    reference: Reference | None = None
-    """The held-out answers, for counts and for new promises."""
     learned_from: np.ndarray | None = None
     """The fingerprints of the labelled items, whose answers can never check this model."""
     is_from_file: bool = False
@@ -186,7 +183,6 @@ def write_model(model: Model, path: Path) -> None:
         **prefixed("scorer", model.scorer.to_arrays()),
         **prefixed("home", model.home.to_arrays() if model.home else {}),
         **prefixed("codebook", model.codebook),
-        **prefixed("reference", vars(model.reference) if model.reference is not None else {}),
         **({} if model.learned_from is None else {"learned_from": model.learned_from}),
         **{f"held_out.{name}": x for name, x in held_out.items() if isinstance(x, np.ndarray)},
     }
@@ -203,7 +199,7 @@ def read_model(path: Path) -> Model:
     quality = quality_from(description["quality"])
     if "agreement" not in description["quality"]:
         quality, held_out = _as_agreement(quality), {}
-    promise, reference = description.get("promise"), under("reference", arrays)
+    promise = description.get("promise")
     return Model(
         **{name: description[name] for name in _STORED_AS_IS},
         codebook=under("codebook", arrays),
@@ -222,7 +218,6 @@ def read_model(path: Path) -> Model:
         yeses=description.get("yeses", []),
         held_out=HeldOut(**held_out) if held_out else None,
         promise=promise and Promise(**promise),
-        reference=Reference(**reference) if reference else None,
         learned_from=arrays.get("learned_from"),
         is_from_file=description.get("is_from_file", False),
     )

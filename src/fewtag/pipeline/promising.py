@@ -62,6 +62,6 @@ def reference_for(model: Model, labels: CurrentLabels) -> tuple[Reference, bool]
     local = Reference.of(evidence, scored)[
         ~np.isin(labels.table.fingerprints[labels.rows], learned)
     ]
-    if model.reference and len(local.samples()[-1]) < FEWEST_LABELS:
-        return model.reference, False
+    if model.held_out and len(local.samples()[-1]) < FEWEST_LABELS:
+        return model.held_out, False
     return local, True

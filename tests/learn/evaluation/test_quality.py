@@ -30,7 +30,7 @@ def estimate(evidence, held_out, rest=None, skipped=0, unlabelled=10_000, arrive
     photos = np.random.default_rng(0).uniform(0, arrived, n), np.linspace(0, 1, unlabelled)
     population = Population(np.ones(n, bool), *photos, rest, np.zeros(len(rest), bool))
     fair = fair_sample(labels, population, [Draws(evidence.random, skipped)])
-    kept = HeldOut.of(labels, np.full(held_out.shape, 0.5), fair, 10**9)
+    kept = HeldOut.keeping(labels, np.full(held_out.shape, 0.5), fair, 10**9)
     return measure_quality(kept, kept.probabilities >= 0.5, find_skills(evidence, held_out))
 
 

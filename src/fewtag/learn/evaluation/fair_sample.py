@@ -55,6 +55,8 @@ class FairSample(NamedTuple):
     """The share of the sample that has no label, and of which nothing is assumed."""
     needed: int = 0
     """How many more random labels would make one."""
+    stale: np.ndarray | np.bool_ = np.False_
+    """(n,) booleans: drawn at random, but no longer a draw from the collection."""
 
 
 def fair_sample(labels: Reference, population: Population, draws: list[Draws]) -> FairSample:
@@ -65,24 +67,25 @@ def fair_sample(labels: Reference, population: Population, draws: list[Draws]) -
         basis = f"Cross-validated on {whole.sum():,} of the collection's {size:,} images."
         return FairSample(whole, basis, 1 - float(whole.sum()) / size)
     reason, needed = "only images drawn at random can stand for the collection", ENOUGH_IMAGES
-    advice = _DRAW_MORE
+    advice, stale = _DRAW_MORE, labels.random
     for drawn, skipped in draws:
         rows = drawn & population.includes & ~labels.partial
         sample, missing = labels[rows], skipped / max(int(rows.sum()) + skipped, 1)
         if missing > _MOST_SKIPPED:
             reason, advice, needed = "too many images drawn at random were skipped", _FILL, skipped
         elif lacking := _lacking(sample):
-            advice, needed = _DRAW_MORE, lacking
+            advice, needed, stale = _DRAW_MORE, lacking, stale & ~drawn
             if count_groups(sample.groups) >= ENOUGH_IMAGES:
                 reason = f"fewer than {ENOUGH_TAGGED} of the images drawn at random have a tag"
         elif not _is_like(sample, population.labelled_photos[rows], population):
             reason = "the images drawn at random are unlike the collection, which may have grown"
         else:
             basis = f"Cross-validated on {len(sample):,} images drawn at random."
-            return FairSample(rows, basis, missing)
+            return FairSample(rows, basis, missing, stale=stale & ~drawn)
     if size < ENOUGH_IMAGES or not (needed := min(needed, size - int(whole.sum()))):
         return FairSample(whole & False, "No estimate: there are too few different images.")
-    return FairSample(whole & False, f"No estimate: {reason}. {advice.format(needed)}", 0, needed)
+    basis = f"No estimate: {reason}. {advice.format(needed)}"
+    return FairSample(whole & False, basis, 0, needed, stale)
 
 
 def _lacking(sample: Reference) -> int:

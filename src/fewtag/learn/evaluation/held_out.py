@@ -1,4 +1,4 @@
-"""The held-out probabilities that a model keeps, to count its figures at any threshold."""
+"""The held-out answers that a model keeps, for its figures, its promises and its counts."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,20 +12,15 @@ _MOST_CELLS, _ALWAYS_KEPT = 5_000_000, 2_000
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut:
-    """n labelled items, each scored by a model that was fitted without it. See `Evidence`."""
+class HeldOut(Reference):
+    """Only items that still stand for the collection are marked as random."""
 
-    answers: np.ndarray
-    probabilities: np.ndarray
     thresholds: np.ndarray
-    """(folds, m): those of each such model."""
+    """(folds, m): those of each model that scored some items."""
     folds: np.ndarray
     """(n,) rows of `thresholds`."""
-    groups: np.ndarray
-    picked: np.ndarray
-    partial: np.ndarray
     counted: np.ndarray
-    """(n,) booleans: the items that stand for the collection. See `FairSample`."""
+    """(n,) booleans: the items of the estimate. See `FairSample`."""
     basis: str
     missing: float
     needed: int
@@ -33,22 +28,19 @@ class HeldOut:
     """The number of items whose tags are all the model's."""
 
     @classmethod
-    def of(
+    def keeping(
         cls, labels: Reference, thresholds: np.ndarray, fair: FairSample, unlabelled: int
     ) -> Self:
         """From (n, m) thresholds. It keeps as many items as a model file has room for."""
+        chosen = labels.chosen & ~labels.random
+        labels = replace(labels, random=labels.random & ~fair.stale, chosen=chosen)
         room = max(_MOST_CELLS // labels.answers.shape[1], _ALWAYS_KEPT)
-        rows = np.sort(np.argsort(~fair.rows, kind="stable")[:room])
-        kept = labels[rows]
+        rows = np.sort(np.lexsort((chosen, ~fair.rows))[:room])
         by_fold, folds = np.unique(thresholds[rows], axis=0, return_inverse=True)
         return cls(
-            answers=kept.answers,
-            probabilities=kept.probabilities,
+            **vars(labels[rows]),
             thresholds=by_fold,
             folds=folds.ravel(),
-            groups=kept.groups,
-            picked=kept.chosen & ~kept.random,
-            partial=kept.partial,
             counted=fair.rows[rows],
             basis=fair.basis,
             missing=fair.missing,

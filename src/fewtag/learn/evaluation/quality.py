@@ -56,7 +56,7 @@ def _agreement(
                 is_unproven=skill.is_unproven,
                 agreed_precision=float(yes[guesses].mean()) if has_no and not few_guesses else None,
                 agreed_recall=None if few_yeses else float(guessed[yes].mean()),
-                is_harsh=bool(2 * (known & (held_out.picked | partial)).sum() > known.sum()),
+                is_harsh=bool(2 * (known & (held_out.chosen | partial)).sum() > known.sum()),
                 lacking=lacking if has_no or few_yeses else "a no",
             )
         )

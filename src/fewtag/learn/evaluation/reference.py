@@ -1,4 +1,4 @@
-"""The answers that thresholds and counts are checked against. A model file keeps them."""
+"""The answers that thresholds and counts are checked against."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Self
@@ -15,7 +15,6 @@ _LEVEL, _LEVEL_IF_RANDOM = 0.02, 0.001
 """Of each test of being typical. Even random labels go stale when other folders are added."""
 _MOST_TESTED = 200
 """More labels would find the slight gap between the final model and those of the folds."""
-_MOST_CELLS, _ALWAYS_KEPT = 1_000_000, 2_000
 
 
 def doubt_of(probabilities: np.ndarray) -> np.ndarray:
@@ -34,19 +33,19 @@ class Reference:
     chosen: np.ndarray
     partial: np.ndarray
 
-    @classmethod
-    def of(cls, evidence: Evidence, probabilities: np.ndarray | None) -> Self:
+    @staticmethod
+    def of(evidence: Evidence, probabilities: np.ndarray | None) -> "Reference":
         """It is empty if there are no `probabilities`."""
         rest = evidence.answers, evidence.groups, evidence.random, evidence.chosen, evidence.partial
         if probabilities is None:
-            return cls(evidence.answers[:0].astype(np.float32), *(part[:0] for part in rest))
-        return cls(probabilities.astype(np.float32), *rest)
+            return Reference(evidence.answers[:0].astype(np.float32), *(part[:0] for part in rest))
+        return Reference(probabilities.astype(np.float32), *rest)
 
     def __len__(self) -> int:
         return len(self.groups)
 
-    def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: np.ndarray) -> "Reference":
+        return Reference(*(getattr(self, field.name)[rows] for field in fields(Reference)))
 
     @property
     def weights(self) -> np.ndarray:
@@ -54,7 +53,7 @@ class Reference:
         _, members, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
         return 1 / sizes[members]
 
-    def samples(self) -> list[Self]:
+    def samples(self) -> list["Reference"]:
         """The parts that may stand for the collection, best first. No model picked their items."""
         random, unpicked = self[self.random], self[self.random | ~self.chosen]
         is_enough = random.weights.sum() >= ENOUGH_RANDOM and len(random) < len(unpicked)
@@ -78,8 +77,3 @@ class Reference:
             return self
         random = self.random & self[self.random].is_typical(probabilities)
         return replace(self, random=random, chosen=~random)
-
-    def thinned(self) -> Self:
-        """As many items as a model file has room for."""
-        order = np.lexsort((self.chosen, ~self.random))
-        return self[np.sort(order[: max(_MOST_CELLS // self.answers.shape[1], _ALWAYS_KEPT)])]
