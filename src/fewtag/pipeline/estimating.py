@@ -103,7 +103,7 @@ def note_draw(workspace: Workspace, table: ItemTable, rows: np.ndarray) -> None:
 def _draws(workspace: Workspace, labels: CurrentLabels, size: int) -> list[Draws]:
     """All the random labels and, if the collection has grown, those that were drawn since."""
     row_of, labelled = labels.table.row_of, set(labels.rows.tolist())
-    skipped, recent, has_grown = set[int](), set[int](), False
+    skipped, recent, has_grown, grown = set[int](), set[int](), False, 0.0
     for size_then, items in workspace.database.setting(_DRAWS, []):
         drawn = (Item(photo, box and Box(*box)) for photo, box in items)
         rows = [row_of[item] for item in drawn if item in row_of]
@@ -114,9 +114,12 @@ def _draws(workspace: Workspace, labels: CurrentLabels, size: int) -> list[Draws
             has_grown = True
         else:
             recent.update(rows)
+            grown = max(grown, 1 - size_then / size)
     random = labels.evidence.random
-    since = Draws(random & np.isin(labels.rows, list(recent)), len(skipped & recent))
-    return [Draws(random, len(skipped)), *[since] * has_grown]
+    since = Draws(random & np.isin(labels.rows, list(recent)), len(skipped & recent), grown)
+    return (
+        [Draws(random, len(skipped)), since] if has_grown else [Draws(random, len(skipped), grown)]
+    )
 
 
 def with_thresholds(model: Model, own: np.ndarray) -> Model:

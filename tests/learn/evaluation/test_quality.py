@@ -23,13 +23,13 @@ def sample(n, m=3, seed=0):
     ), held_out
 
 
-def estimate(evidence, held_out, rest=None, skipped=0, unlabelled=10_000, arrived=1):
+def estimate(evidence, held_out, rest=None, skipped=0, unlabelled=10_000, arrived=1, grown=0):
     """The labels were drawn when the share `arrived` of the photos was there."""
     labels, n = Reference.of(evidence, held_out), len(held_out)
     rest = held_out if rest is None else rest
     photos = np.random.default_rng(0).uniform(0, arrived, n), np.linspace(0, 1, unlabelled)
     population = Population(np.ones(n, bool), *photos, rest, np.zeros(len(rest), bool))
-    fair = fair_sample(labels, population, [Draws(evidence.random, skipped)])
+    fair = fair_sample(labels, population, [Draws(evidence.random, skipped, grown)])
     kept = HeldOut.keeping(labels, np.full(held_out.shape, 0.5), fair, 10**9)
     return measure_quality(kept, kept.probabilities >= 0.5, find_skills(evidence, held_out))
 
@@ -203,3 +203,11 @@ def test_random_labels_that_are_unlike_the_collection_give_no_estimate():
     (evidence, held_out), rest = sample(150), sample(300, seed=1)[1]
     assert "unlike" in estimate(evidence, held_out.round(), rest).basis
     assert "unlike" in estimate(evidence, held_out, rest, arrived=0.8).basis
+
+
+def test_a_few_images_that_arrived_after_the_draw_widen_the_estimate():
+    evidence, held_out = sample(300)
+    whole, grown = (
+        estimate(evidence, held_out, arrived=x, grown=1 - x).micro_f1 for x in (1, 0.93)
+    )
+    assert grown.value == whole.value and grown.low < whole.low and grown.high > whole.high

@@ -30,6 +30,8 @@ class Draws(NamedTuple):
     """(n,) booleans."""
     skipped: int = 0
     """The items that were drawn too, and passed over."""
+    grown: float = 0.0
+    """The share of the collection that has arrived since, if that is small."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def fair_sample(labels: Reference, population: Population, draws: list[Draws]) -
         return FairSample(whole, basis, 1 - float(whole.sum()) / size)
     reason, needed = "only images drawn at random can stand for the collection", ENOUGH_IMAGES
     advice, stale = _DRAW_MORE, labels.random
-    for drawn, skipped in draws:
+    for drawn, skipped, grown in draws:
         rows = drawn & population.includes & ~labels.partial
         sample, missing = labels[rows], skipped / max(int(rows.sum()) + skipped, 1)
         if missing > _MOST_SKIPPED:
@@ -77,11 +79,13 @@ def fair_sample(labels: Reference, population: Population, draws: list[Draws]) -
             advice, needed, stale = _DRAW_MORE, lacking, stale & ~drawn
             if count_groups(sample.groups) >= ENOUGH_IMAGES:
                 reason = f"fewer than {ENOUGH_TAGGED} of the images drawn at random have a tag"
-        elif not _is_like(sample, population.labelled_photos[rows], population):
-            reason = "the images drawn at random are unlike the collection, which may have grown"
         else:
             basis = f"Cross-validated on {len(sample):,} images drawn at random."
-            return FairSample(rows, basis, missing, stale=stale & ~drawn)
+            # A few images that arrived after the draw are like those that it skipped.
+            for late in dict.fromkeys([0, grown]):
+                if _is_like(sample, population.labelled_photos[rows], population, late):
+                    return FairSample(rows, basis, missing + late, stale=stale & ~drawn)
+            reason = "the images drawn at random are unlike the collection, which may have grown"
     if size < ENOUGH_IMAGES or not (needed := min(needed, size - int(whole.sum()))):
         return FairSample(whole & False, "No estimate: there are too few different images.")
     basis = f"No estimate: {reason}. {advice.format(needed)}"
@@ -97,19 +101,20 @@ def _lacking(sample: Reference) -> int:
     )
 
 
-def _is_like(sample: Reference, photos: np.ndarray, population: Population) -> bool:
+def _is_like(sample: Reference, photos: np.ndarray, population: Population, late: float) -> bool:
     """Whether it could be a draw from the whole population, or from what is still unlabelled."""
     rest, scores = population.unlabelled_photos, population.probabilities
     whole = np.append(rest, population.labelled_photos[population.includes])
-    return (_is_spread(photos, whole) and sample.is_typical(scores)) or (
+    return (_is_spread(photos, whole, late) and sample.is_typical(scores)) or (
         not population.is_labelled.all()
-        and _is_spread(photos, np.append(rest, photos))
+        and _is_spread(photos, np.append(rest, photos), late)
         and sample.is_typical(scores[~population.is_labelled])
     )
 
 
-def _is_spread(photos: np.ndarray, population: np.ndarray) -> bool:
-    """Whether late arrivals have their share of the photos, by a one-sided Berk-Jones test."""
+def _is_spread(photos: np.ndarray, population: np.ndarray, late: float) -> bool:
+    """Whether all arrivals but the `late` share are drawn from, by a one-sided Berk-Jones test."""
     shares = np.searchsorted(np.sort(population), np.sort(photos), "right") / len(population)
     ranks = np.arange(1, len(photos) + 1)
+    shares = np.minimum(shares / (1 - late), 1)
     return bool(betainc(ranks, ranks[::-1], shares).min() > _ARRIVAL_LEVEL)
