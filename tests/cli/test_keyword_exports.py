@@ -161,6 +161,17 @@ def test_a_guess_in_a_cropped_or_retouched_copy_never_becomes_a_label(collection
         collection.export("xmp")
 
 
+def test_a_guess_in_a_file_that_is_turned_and_loses_its_record_is_no_label(collection, archive):
+    save(archive, 24, ["hers"])
+    all_answers(collection)
+    collection.set_threshold("colour|red", 0.0)
+    collection.export("xmp", include=["colour|red"])
+    (archive / "024.jpg.xmp").unlink()
+    packet = xmp(hierarchy=["colour|red", "hers"], subject=["red", "hers"])
+    picture(24).rotate(90, expand=True).save(archive / "024.jpg", quality=95, xmp=packet)
+    assert answers_of(collection, "024.jpg") == answers_of(collection, "024.jpg") == {"hers": True}
+
+
 @pytest.mark.parametrize("exports_first", [False, True])
 def test_a_save_from_a_stale_catalogue_gives_no_noes(collection, archive, exports_first):
     collection.export("xmp")

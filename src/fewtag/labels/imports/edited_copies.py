@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
 
@@ -11,7 +11,8 @@ from PIL import Image
 
 from fewtag.core.errors import UnreadableImageError
 from fewtag.core.records import LabelRow
-from fewtag.formats.xmp.fields import level_keys
+from fewtag.core.tags import leaf
+from fewtag.formats.xmp.fields import key, level_keys
 from fewtag.images import crops, kinds
 from fewtag.images.decode import decode, read_file
 from fewtag.index.copies import copy_check
@@ -38,15 +39,14 @@ def guesses_in_copies(
     guessed_levels = level_keys({text for texts in guesses.values() for text in texts})
     levels = {row.path: level_keys(t for t, yes in row.answers.items() if yes) for row in rows}
     paths = [path for path in levels if levels[path] & guessed_levels and path in ledger.pixels]
-    copies = _edited_originals(ledger, paths)
     if not paths or workspace.options.regions:
-        return copies
+        return {}
     table = load_items(workspace, find_scope(workspace))
     row_of = {item.photo: row for row, item in enumerate(table.items)}
     own = {p: row_of[photo] for p in paths if (photo := workspace.catalogue.photo_at(p)) in row_of}
     exported = np.array([row for row, f in enumerate(table.files) if f.pixels in guesses], int)
     if not len(exported):
-        return copies
+        return {}
     by_time, by_stem, by_level = defaultdict(list), defaultdict(list), defaultdict(list)
     # A copy may lack its original's zone or correction, so the camera's own time counts too.
     clocks = {x.path: x.time[:19] for x in TimeStore(workspace.database).headers() if x.time}
@@ -93,7 +93,7 @@ def guesses_in_copies(
             and (crops.is_crop_of(part, whole) or are_resaved(row, other))
         ]
 
-    suspects = list(own.items())
+    copies, suspects = {}, list(own.items())
     for start in range(0, len(suspects), 64):
         batch = suspects[start : start + 64]
         queries = unit_rows(table.vectors[[row for _, row in batch]])
@@ -101,21 +101,26 @@ def guesses_in_copies(
         similarities = np.hstack([queries @ part.T for part in parts])
         for (path, row), similarity in zip(batch, similarities, strict=True):
             if found := originals(path, row, similarity):
-                inherited = (t for x in found for t in guesses[table.files[x].pixels or b""])
-                copies.setdefault(path, []).extend(inherited)
+                copies[path] = [t for x in found for t in guesses[table.files[x].pixels or b""]]
     return copies
 
 
-def _edited_originals(ledger: GuessLedger, paths: Sequence[str]) -> dict[str, list[str]]:
-    """An edit that is saved over its original, or outlives it, can be known only by its name."""
+def guesses_in_replacements(
+    ledger: GuessLedger, added: Mapping[str, set[str]]
+) -> dict[str, list[str]]:
+    """The same for an edit that is saved over its original or outlives it, known by its name.
+
+    `added` has, for each file that no export has written to, the levels of its new keywords.
+    """
     by_name = defaultdict[str, list[str]](list)
-    for entry in ledger.orphans() if paths else ():
+    for entry in ledger.orphans():
         by_name[kinds.without_extension(entry.path)] += entry.held
     found = {}
-    for path in paths:
+    for path, levels in added.items() if by_name else ():
         name = kinds.without_extension(path)
         marks = _SUFFIX.finditer(name, name.rfind("/") + 1) if _EDITED.search(name) else ()
         names = [name, *(name[: mark.start()] for mark in marks)]
-        if guesses := [text for each in names for text in by_name.get(each, ())]:
+        texts = (text for each in names for text in by_name.get(each, ()))
+        if guesses := [text for text in texts if key(leaf(text)) in levels]:
             found[path] = guesses
     return found

@@ -10,7 +10,7 @@ from fewtag.core.wording import counted, listed
 from fewtag.formats.xmp.fields import key, keys, level_keys
 from fewtag.formats.xmp.keywords import KeywordLabels, read_keywords
 from fewtag.labels.guess_ledger import GuessLedger
-from fewtag.labels.imports.edited_copies import guesses_in_copies
+from fewtag.labels.imports.edited_copies import guesses_in_copies, guesses_in_replacements
 from fewtag.labels.imports.sources import KEYWORDS
 from fewtag.labels.imports.stale_saves import Save, find_stale_saves
 from fewtag.project.workspace import Workspace
@@ -36,7 +36,13 @@ def read_keyword_labels(
     ledger.memory.encoding = encoding or ledger.memory.encoding
     labels = read_keywords(workspace.folder, paths, workspace.progress, ledger.memory)
     new_rows = [row for row in labels.rows if row.path not in earlier]
-    guesses = guesses_in_copies(workspace, ledger, new_rows)
+    added = {
+        row.path: level_keys(row.answers) - level_keys(earlier.get(row.path, ()))
+        for row in labels.rows
+        if not ledger.entry(row.path)
+    }
+    guesses = guesses_in_replacements(ledger, added)
+    guesses |= guesses_in_copies(workspace, ledger, new_rows)
     guesses |= _judge_saves(workspace, ledger, labels, earlier)
     _settle_or_ask(workspace, ledger, labels, on_purpose)
     answers: Answers = {row.path: _answers_of(row) for row in labels.rows}
