@@ -14,6 +14,7 @@ from benchmarks.common import RESULTS, Dataset, load
 from fewtag import Collection
 from fewtag.core.features import LAYERS, PATCHES, Features
 from fewtag.learn.model.summary import Summary
+from fewtag.learn.novelty.examples import UnusualScorer
 from fewtag.learn.novelty.home import Home
 from fewtag.learn.novelty.kinds import unlabelled_kind
 from fewtag.learn.novelty.ranking import rank_unusual
@@ -78,6 +79,24 @@ def defects() -> None:
                 scores = blind, peer[: is_test.sum()], ours
                 found.append([roc_auc_score(is_bad[is_test], x) for x in scores])
             print_row(name, f"{is_bad.mean():.0%}", *(f"{x:.3f}" for x in np.mean(found, 0)))
+
+
+def saved(draws: int = 5) -> None:
+    """A model of good training images, with the other training images as its folder or without."""
+    print_header("Collection", "Unlabelled", "AUC", "Good parts tagged", "Defects tagged")
+    for name in ("tiles", "leaves", "trap900"):
+        data = dataset(name)
+        is_bad, tested = data.truth.any(1), np.flatnonzero(data.is_test)
+        new, bad = in_memory(data, tested), is_bad[tested]
+        for has_rest in (True, False):
+            found = []
+            for seed in range(draws):
+                rows = np.random.default_rng(seed).permutation(np.flatnonzero(~data.is_test))
+                good = rows[~is_bad[rows]][:GOOD_EXAMPLES]
+                rest = rows[~np.isin(rows, good) & has_rest]
+                x = UnusualScorer.of(in_memory(data, good), data.features.take(rest), 0).scores(new)
+                found.append([roc_auc_score(bad, x), np.mean(x[~bad] > 0), np.mean(x[bad] > 0)])
+            print_row(name, str(len(rest)), *(f"{x:.2f}" for x in np.mean(found, 0)))
 
 
 def classes(pairs: int = 40) -> None:
@@ -145,7 +164,7 @@ def drift(draws: int = 100) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (defects, classes, drift)}
+    parts = {part.__name__: part for part in (defects, saved, classes, drift)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

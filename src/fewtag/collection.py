@@ -1213,6 +1213,8 @@ class Collection:
     def save_model(self, path: PathLike) -> None:
         """Write a file with which `load_model` tags any other folder, or any single image.
 
+        If every label is `(none)`, the model has the one tag "unusual", for what is unlike those.
+
         Parameters
         ----------
         path : path

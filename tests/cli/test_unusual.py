@@ -71,9 +71,28 @@ def test_a_backup_holds_the_good_examples(cli, photos):
     assert json.loads(cli("unusual", photos, "--state", "anew", "--json").out)["labelled"] == 3
 
 
-def test_good_examples_alone_give_no_model_to_save(cli, photos):
+def test_a_few_good_examples_give_no_model_to_save(cli, photos):
     arguments = "--labels", good_examples([0, 2]), *PICSOM, "--save-model", "m"
-    assert "fewtag unusual" in cli("tag", photos, *arguments, status=2).err
+    assert "needs 12 different good examples" in cli("tag", photos, *arguments, status=2).err
+
+
+@pytest.mark.parametrize("has_others", [True, False])
+def test_a_model_of_good_examples_judges_new_parts(cli, photos, has_others):
+    for number in () if has_others else range(1, 36, 2):
+        (photos / name_of(number)).unlink()
+    cli("tag", photos, "--labels", good_examples(range(0, 36, 2)), *PICSOM, "--save-model", "m")
+    files, tagger = more_photos(Path("next")), fewtag.load_model("m")
+    given = tagger.predict(files)
+    assert given[1::2] == [["unusual"]] * 9
+    assert given[::2].count([]) >= 8
+    assert "unusual" in cli("predict", "m", files[1]).out
+    cli("tag", "next", "--model", "m")
+    assert [bool(row["tags"]) for row in read_csv(Path("tags.csv"))] == list(map(bool, given))
+    ranked = [x["path"] for x in json.loads(cli("unusual", "next", "--json").out)["images"]]
+    chances = tagger.predict_proba([Path("next", name) for name in ranked])[:, 0]
+    assert (np.diff(chances) < 1e-4).all()
+    cli("tag", "next", "--model", "m", "--keep-learning", "--save-model", "again")
+    assert fewtag.load_model("again").predict(files)[1::2] == given[1::2]
 
 
 def test_the_defect_is_marked(cli, tmp_path, monkeypatch):
@@ -84,6 +103,11 @@ def test_the_defect_is_marked(cli, tmp_path, monkeypatch):
         square, (left, top, right, bottom) = square_in(int(image["path"][:3]))[1], image["where"]
         assert left < square.xmin + 8 < right < left + 60
         assert top < square.ymin + 8 < bottom < top + 60
+    with Collection(parts) as collection:
+        collection.save_model("m")
+    monkeypatch.setattr("fewtag.standalone.tagger.open_encoder", lambda *_, **__: PatchColours())
+    (tag,), square = fewtag.load_model("m").tagged(parts / name_of(0)).tags, square_in(0)[1]
+    assert tag.where.xmin < square.xmin + 8 < tag.where.xmax < tag.where.xmin + 60
 
 
 def test_a_kind_without_a_label_is_mentioned_until_it_has_some(cli, tmp_path):

@@ -34,6 +34,8 @@ def tag(call: Call, folder: Folder) -> None:
             return
         outcome = tag_folder(collection.pipeline, request, write)
     show_outcome(outcome, request.outputs)
+    if request.save_model and not outcome.given:
+        say(f"Wrote {request.save_model}, which tags as unusual what is unlike these examples.")
     if outcome.only_normal and not outcome.drift:
         line = command_line("unusual", folder, state=request.state)
         say(f"To find the images that are unlike these examples: {line}")

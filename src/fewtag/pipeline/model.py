@@ -20,6 +20,7 @@ from fewtag.learn.evaluation.held_out import HeldOut
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.evaluation.promise import Promise
 from fewtag.learn.model.scorer import KINDS
+from fewtag.learn.novelty.examples import UnusualScorer
 from fewtag.learn.novelty.home import Home
 from fewtag.learn.records import UNKNOWN, Interval, Quality, TagQuality
 from fewtag.learn.scorer import Arrays, Scorer, prefixed, under
@@ -27,6 +28,8 @@ from fewtag.store.arrays import read_arrays, write_arrays
 
 MODEL_VERSION = 3
 _STORED_AS_IS = ("encoder", "dtype", "dimensions", "method", "stamp", "detail")
+# It is built on the default model's parts, which therefore cannot list it.
+KINDS[UnusualScorer.kind] = UnusualScorer
 
 
 @dataclass(frozen=True)

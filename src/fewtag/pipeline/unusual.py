@@ -5,16 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtag.core.records import Box, Place
+from fewtag.core.errors import InputError
+from fewtag.core.records import Box, Place, Tag
 from fewtag.index.items import ItemTable
-from fewtag.labels.current import CurrentLabels
+from fewtag.labels.current import CurrentLabels, current_labels
 from fewtag.labels.ordinary import known_rows
 from fewtag.learn.model.summary import Summary
+from fewtag.learn.novelty.examples import MOST_ITEMS, UnusualScorer
+from fewtag.learn.novelty.home import FEWEST_AT_HOME
 from fewtag.learn.novelty.kinds import unlabelled_kind
-from fewtag.learn.novelty.ranking import Basis, Ranking, rank_by_home, rank_unusual
+from fewtag.learn.novelty.ranking import Basis, Ranking, rank_by_model, rank_unusual
+from fewtag.learn.records import Quality, TagQuality
 from fewtag.learn.scorer import Peak
 from fewtag.pipeline.earlier_model import read_start
 from fewtag.pipeline.kept_model import kept_model
+from fewtag.pipeline.model import Model
 from fewtag.project.workspace import Workspace
 
 LOCATED = 200
@@ -44,8 +49,10 @@ class UnusualRows:
     def of(cls, workspace: Workspace, labels: CurrentLabels, summary: Summary) -> "UnusualRows":
         table, (known, answers) = labels.table, known_rows(workspace, labels)
         saved = kept_model(workspace) if workspace.options.fixed_model else read_start(workspace)
-        if saved and saved.home and not len(known):
-            ranking = rank_by_home(table.features, saved.home)
+        if saved and not len(known) and isinstance(scorer := saved.scorer, UnusualScorer):
+            ranking = rank_by_model(table.features, scorer.scores, scorer.bank)
+        elif saved and not len(known) and (home := saved.home):
+            ranking = rank_by_model(table.features, lambda part: home.novelty(home.read(part)))
         else:
             ranking = rank_unusual(table.features, summary, known, answers)
         rows = np.setdiff1d(table.line_rows, known)
@@ -71,6 +78,32 @@ class UnusualRows:
             score, box = round(float(scores[row]), 4), table.items[row].box
             found += [Unusual(path, box, score, *place) for path in paths[row]]
         return found[:n]
+
+
+def model_of_examples(workspace: Workspace, table: ItemTable) -> Model:
+    """For a collection whose labels are all `(none)`: a model with the one tag `unusual`."""
+    options, known = workspace.options, known_rows(workspace, current_labels(workspace, table))[0]
+    good = table.features.take(known[:MOST_ITEMS])
+    if len(good) < FEWEST_AT_HOME:
+        raise InputError(
+            f"a model without tags needs {FEWEST_AT_HOME} different good examples, labelled "
+            f"(none), and there are {len(good)}"
+        )
+    rest = table.features.take(np.setdiff1d(table.line_rows, known)[:MOST_ITEMS])
+    return Model(
+        encoder=options.encoder,
+        dtype=options.dtype,
+        dimensions=table.vectors.shape[1],
+        codebook=workspace.encoder.codebook or {},
+        method=options.method,
+        settings={},
+        tags=[Tag("unusual")],
+        scorer=UnusualScorer.of(good, rest, options.seed),
+        thresholds=np.array([0.5]),
+        quality=Quality(None, "No estimate: it knows only good examples.", [TagQuality()]),
+        detail=workspace.detail,
+        rendering=table.rendering,
+    )
 
 
 def kind_without_label(workspace: Workspace, labels: CurrentLabels, summary: Summary) -> np.ndarray:

@@ -128,7 +128,7 @@ class Home:
     def of(cls, features: Features) -> Self | None:
         """From items in a random order. None if too few of them differ."""
         features = features.take(slice(HOME_ITEMS))
-        groups = _bursts(features.vectors)
+        groups = bursts(features.vectors)
         if (distinct := len(np.unique(groups))) < FEWEST_AT_HOME:
             return None
         parts = {}
@@ -151,7 +151,7 @@ class Home:
         if not len(read[VECTOR]):
             return False
         some = np.random.default_rng(0).permutation(len(read[VECTOR]))[:BATCH_ITEMS]
-        some = some[np.unique(_bursts(read[VECTOR][some]), return_index=True)[1]]
+        some = some[np.unique(bursts(read[VECTOR][some]), return_index=True)[1]]
         read, count = {block: rows[some] for block, rows in read.items()}, len(some)
         novelty = self.novelty(read)
         # Among a few pictures, one or two just beyond the limit prove nothing.
@@ -180,7 +180,7 @@ class Home:
         return cls(parts) if parts else None
 
 
-def _bursts(vectors: np.ndarray) -> np.ndarray:
+def bursts(vectors: np.ndarray) -> np.ndarray:
     return group_near_copies(vectors, np.full(len(vectors), np.nan))
 
 

@@ -1,5 +1,6 @@
 """Ranking a collection by how unlike its labelled pictures each one is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -10,7 +11,6 @@ from fewtag.core.features import Block, Features
 from fewtag.learn.graphs.neighbours import nearest_among
 from fewtag.learn.model.summary import Summary
 from fewtag.learn.novelty.distances import Gaussian, in_parts, standard_scores
-from fewtag.learn.novelty.home import Home
 from fewtag.learn.novelty.kinds import Neighbourhoods
 from fewtag.learn.novelty.odd_patches import PatchBank
 from fewtag.learn.space import leading_axes
@@ -80,12 +80,13 @@ def rank_unusual(
     return Ranking(basis, standard_scores(scores, is_open), bank)
 
 
-def rank_by_home(features: Features, home: Home) -> Ranking:
+def rank_by_model(
+    features: Features, novelty: Callable[[Features], np.ndarray], bank: PatchBank | None = None
+) -> Ranking:
     """A new kind that is common is no outlier among these pictures, but it lies far from home."""
     rows = np.arange(len(features))
     parts = (features.take(part) for part in np.array_split(rows, 1 + len(rows) // POOL))
-    novelty = np.concatenate([home.novelty(home.read(part)) for part in parts])
-    return Ranking(Basis.MODEL, standard_scores(novelty, rows), None)
+    return Ranking(Basis.MODEL, standard_scores(np.concatenate([*map(novelty, parts)]), rows), bank)
 
 
 def _coordinates(points: Block) -> np.ndarray:
@@ -127,15 +128,18 @@ def _with_common_defects(scores: np.ndarray, rows: np.ndarray, is_open: np.ndarr
     examples from the rest.
     """
     away = standard_scores(_against_the_rest(rows, is_open), is_open)
-    # With few examples, much of their separation could be chance.
-    separation = -away[~is_open].mean() - max((~is_open).sum() ** -0.5 - 0.2, 0)
-    if not (trust := np.interp(separation, _SEPARATIONS, (0, 1))):
+    if not (trust := direction_trust(-away[~is_open].mean(), (~is_open).sum())):
         return scores
     scores = scores + trust * _DIRECTION_WEIGHT * away
     places = nearest_among(rows, rows[:POOL], _NEIGHBOURS + 1)[0]
     in_pool = np.arange(len(rows)) < POOL  # Those find themselves first.
     neighbours = np.where(in_pool[:, None], places[:, 1:], places[:, :-1])
     return scores + trust * _NEIGHBOUR_WEIGHT * scores[neighbours].mean(1)
+
+
+def direction_trust(separation: float, examples: int) -> float:
+    """From 0 to 1. With few examples, much of their separation could be chance."""
+    return float(np.interp(separation - max(examples**-0.5 - 0.2, 0), _SEPARATIONS, (0, 1)))
 
 
 def _against_the_rest(rows: np.ndarray, is_open: np.ndarray) -> np.ndarray:

@@ -91,8 +91,7 @@ def _check_has_a_use(
     if has_tags or not (has_answers or ordinary_items(workspace)):
         has_labels = has_answers or bool(workspace.log.sources())
         check_can_fit(workspace, has_tags=has_tags, has_labels=has_labels)
-    elif request.save_model or request.watch:
-        flag = "--watch" if request.watch else "--save-model"
+    elif request.watch:
         raise InputError(
-            f"{flag} needs a tag, and every label is (none): leave it out, then run fewtag unusual"
+            "--watch needs a tag, and every label is (none): leave it out, then run fewtag unusual"
         )

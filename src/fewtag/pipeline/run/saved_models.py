@@ -16,6 +16,7 @@ from fewtag.index.codebooks import keep_codebook
 from fewtag.labels import grouping
 from fewtag.labels.answers import resolve
 from fewtag.labels.only_tags import restore_all_tags
+from fewtag.labels.ordinary import ordinary_items
 from fewtag.pipeline import earlier_model, estimating
 from fewtag.pipeline.destinations import check_destinations, writing
 from fewtag.pipeline.drift import with_home
@@ -23,6 +24,7 @@ from fewtag.pipeline.kept_model import kept_model, model_path
 from fewtag.pipeline.model import Model, read_model, write_model
 from fewtag.pipeline.promising import CHECKED_ELSEWHERE
 from fewtag.pipeline.run.stages import Pipeline
+from fewtag.pipeline.unusual import model_of_examples
 from fewtag.project.windows import keep_windows
 from fewtag.project.workspace import Workspace
 
@@ -33,8 +35,11 @@ _OF_A_MODEL = ("encoder", "dtype", "method", "detail", "layers", "model_folder",
 
 def save_model(pipeline: Pipeline, path: Path) -> None:
     check_destinations(pipeline.workspace, [path])
-    model = with_home(pipeline.workspace, pipeline.model(), pipeline.table)
-    with writing(pipeline.workspace, path):
+    workspace = pipeline.workspace
+    has_only_examples = workspace.exists and not pipeline.tags and ordinary_items(workspace)
+    model = model_of_examples(workspace, pipeline.table) if has_only_examples else pipeline.model()
+    model = with_home(workspace, model, pipeline.table)
+    with writing(workspace, path):
         write_model(model, path)
 
 

@@ -93,6 +93,8 @@ def _run(pipeline: Pipeline, request: Request, write_report: ReportWriter | None
     changed = changed_pictures(workspace, intake.reports)
     if not pipeline.tags:
         workspace.remember()
+        if request.save_model:
+            saved_models.save_model(pipeline, request.save_model)
         tally = tally_without_tags(pipeline, encoded.skipped)
         return sum_up(workspace, scanned, intake, early or encoded, changed, tally, started)
     inputs = inputs_of(workspace, request, pipeline.table.files_revision)
