@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
+from sklearn.metrics import average_precision_score
 
 from benchmarks.accuracy.cases import Case, case_of, print_header, print_row
 from benchmarks.common import read_rows
@@ -57,6 +58,21 @@ def share_on_the_thing(case: Case, boxes: Boxes) -> float:
     return 100 * float(np.mean(hits))
 
 
+def with_private_names(case: Case, labels: list[Evidence]) -> float:
+    """The mean AP of every tenth tag with two yeses or more, if those tags are named by codes."""
+    precisions = []
+    for evidence in labels:
+        private = np.flatnonzero(((evidence.answers == 1).sum(0) > 1) & case.test_truth.any(0))[
+            ::10
+        ]
+        names = [f"sp_{at:03}" if at in private else tag for at, tag in enumerate(case.data.tags)]
+        scores = case.tag(case.fit(evidence, case.named(names)))[0]
+        precisions += [
+            average_precision_score(case.test_truth[:, x], scores[:, x]) for x in private
+        ]
+    return 100 * float(np.mean(precisions))
+
+
 def species_first(case: Case) -> int:
     """How many images have a true tag as their likeliest, from names alone."""
     data, (nothing,) = case.data, case.labels(0)
@@ -75,6 +91,8 @@ def column(detail: str) -> dict[str, str]:
         for title, labels in draws.items():
             if names or len(labels[0].answers):
                 cells[title + note] = "{:.1f} / {:.1f}".format(*case.run(labels, names))
+    for title, labels in list(draws.items())[1:3]:
+        cells[f"{title}, a few private names"] = f"{with_private_names(case, labels):.1f}"
     if case.summary.patches:
         cells["Evidence on the thing, %"] = f"{share_on_the_thing(case, boxes):.0f}"
     cells["traps21: right species first"] = str(species_first(case_of("traps21", detail=detail)))

@@ -1,7 +1,7 @@
 """Which names mean something to the encoder, judged by the labels."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from fewtag.learn.odds import chances_of
 from fewtag.learn.optim.losses import Logistic
@@ -26,8 +26,10 @@ def trust_in_names(
     fits[:, telling] = _log_likelihoods(
         match[:, telling], answers.targets[:, telling], answers.weights[:, telling]
     )
-    fits[0] += doubts
     shares = prior = _PRIOR_TAGS / _PRIOR_TAGS.sum()
+    # A thing too small to see misleads both kinds of evidence, so only the stronger one counts.
+    against = fits[0] - logsumexp(fits[1:], 0, prior[1:, None] / prior[1:].sum())
+    fits[0] += doubts - np.maximum(np.minimum(against, doubts), 0)
     for _ in range(30):
         counts = softmax(fits[:, telling] + np.log(shares)[:, None], 0).sum(1) + _PRIOR_TAGS
         shares = counts / counts.sum()

@@ -11,7 +11,8 @@ from fewtag.core.features import PATCHES, Features
 from fewtag.core.patches import rotate
 from fewtag.core.records import Pointer
 from fewtag.learn.experts import Expert, Learned, Task, Vote, pooled
-from fewtag.learn.model.patches.instances import MOST_YESES, Yeses, learn_directions, pointed_vector
+from fewtag.learn.model.patches.doubts import doubts_about_names
+from fewtag.learn.model.patches.instances import MOST_YESES, Yeses, learn_directions
 from fewtag.learn.model.patches.sample import PatchSample, with_held_patches
 from fewtag.learn.odds import correlations
 from fewtag.learn.records import UNKNOWN, Evidence
@@ -28,12 +29,11 @@ _LEAST_SPREAD = 0.5
 _RELIABLE_YESES = 1.5
 """With so many yeses and no name, a tag's patches count half. A pointer is worth two more."""
 _POINTER_YESES = 2
-_POINTED_SCORES, _DOUBTS = (0.5, 3.0), (2.5, -2.5)
-_CHANCE_PEAK = 2.0
-"""The usual score of an image's best patch for a useless name."""
 _SMALL_AREA = 0.25
 _TILED_WEIGHT = 1.25
 """A tile's patches hold its whole vector too, so the linear expert has little to add."""
+_NARROW_WEIGHT = 0.6
+"""Pictures that are all of one kind differ in details, which their names do not find."""
 _COUNTING_ANSWERS = 30
 """With so many answers, they half settle how common a tag is."""
 _HELD_ITEMS = 5000
@@ -51,18 +51,7 @@ class PatchExpert(Expert):
         return cls(PatchSample(sample.read(PATCHES)))
 
     def doubts(self, evidence: Evidence, name_directions: np.ndarray) -> np.ndarray:
-        """A name that means something scores well where a person has pointed."""
-        doubts = super().doubts(evidence, name_directions)
-        if evidence.pointers:
-            names = self.sample.scorer(rotate(name_directions.T))
-            for (row, tag), pointers in evidence.pointers.items():
-                item, direction = evidence.features.read(PATCHES, [row]), names.directions[:, tag]
-                # A click can miss the telling part, so a clear match elsewhere counts too.
-                elsewhere = (item.vectors() @ direction).max() - _CHANCE_PEAK
-                score = max(pointed_vector(item, pointers) @ direction, elsewhere)
-                score -= names.centres[tag]
-                doubts[row, tag] = np.interp(score, _POINTED_SCORES, _DOUBTS)
-        return doubts
+        return doubts_about_names(evidence, self.sample.scorer(rotate(name_directions.T)))
 
     def learn(self, task: Task) -> Learned:
         learner = _Learner(task, self.sample)
@@ -113,7 +102,8 @@ class _Learner:
         answered = (self._answers[rows] != UNKNOWN).sum(0, dtype=np.float32)
         guessed = trust * _COUNTING_ANSWERS / (_COUNTING_ANSWERS + answered)
         spread = pooled(np.maximum(best.std(0, where=unseen), _LEAST_SPREAD), guessed, True)
-        least = np.maximum(small * _USUAL_WEIGHTS[1], self._sample.is_tiled * _TILED_WEIGHT)
+        for_all = max(self._sample.is_tiled * _TILED_WEIGHT, self._task.narrowness * _NARROW_WEIGHT)
+        least = np.maximum(small * _USUAL_WEIGHTS[1], for_all)
         return Vote(
             scorer,
             best,
@@ -145,7 +135,8 @@ def _usual_weights(
 
     The best patches of a thing stand out, and agree with the whole images' scores. Those of a scene
     do not stand out, and stray matches, such as a word on a poster, do not agree. The `least`
-    weights hold where a person has pointed at something small, or has asked for tiles.
+    weights hold where a person has pointed at something small or asked for tiles, and among
+    pictures that are all of one kind.
     """
     top = max(round(_PEAK_SHARE * len(best)), _PEAK_ITEMS)
     own = np.sort(best, axis=0)[-top:].mean(0) * correlations(best, whole)

@@ -21,7 +21,7 @@ MOST_YESES = 48
 _ROUNDS = 2
 _SHARPNESS = 2.0
 """Of the soft choice of a witness, per standard deviation of the patches' scores."""
-_POINTER_SHARPNESS = 6.0
+_POINTER_SHARPNESS = 3.0
 _NAME_YESES = 6.0
 """With so many yeses, the witnesses count half as much as a trusted name."""
 _YESES_AT_ONCE = 4096
@@ -55,12 +55,6 @@ def direction_of(item: Patches, area: Area, sample: PatchSample) -> np.ndarray:
     """The (d,) direction of what one item shows in an area, to search for more of it."""
     yeses = Yeses([0], [[area]], 0 * sample.moments[0])
     return next(learn_directions(Features({PATCHES: item}), [yeses], sample))
-
-
-def pointed_vector(item: Patches, pointers: Sequence[Pointer]) -> np.ndarray:
-    """(d,) the mean of the patches of one item that a person has pointed at."""
-    weights = item.overlap(pointers).ravel() + 1e-9
-    return np.average(np.vstack(list(item.vectors())), axis=0, weights=weights)
 
 
 def _side_by_side(features: Features, tags: Sequence[Yeses], sample: PatchSample) -> np.ndarray:
