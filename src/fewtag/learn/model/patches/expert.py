@@ -32,8 +32,6 @@ _POINTER_YESES = 2
 _SMALL_AREA = 0.25
 _TILED_WEIGHT = 1.25
 """A tile's patches hold its whole vector too, so the linear expert has little to add."""
-_NARROW_WEIGHT = 0.6
-"""Pictures that are all of one kind differ in details, which their names do not find."""
 _COUNTING_ANSWERS = 30
 """With so many answers, they half settle how common a tag is."""
 _HELD_ITEMS = 5000
@@ -102,8 +100,7 @@ class _Learner:
         answered = (self._answers[rows] != UNKNOWN).sum(0, dtype=np.float32)
         guessed = trust * _COUNTING_ANSWERS / (_COUNTING_ANSWERS + answered)
         spread = pooled(np.maximum(best.std(0, where=unseen), _LEAST_SPREAD), guessed, True)
-        for_all = max(self._sample.is_tiled * _TILED_WEIGHT, self._task.narrowness * _NARROW_WEIGHT)
-        least = np.maximum(small * _USUAL_WEIGHTS[1], for_all)
+        least = np.maximum(small * _USUAL_WEIGHTS[1], self._sample.is_tiled * _TILED_WEIGHT)
         return Vote(
             scorer,
             best,
@@ -135,8 +132,7 @@ def _usual_weights(
 
     The best patches of a thing stand out, and agree with the whole images' scores. Those of a scene
     do not stand out, and stray matches, such as a word on a poster, do not agree. The `least`
-    weights hold where a person has pointed at something small or asked for tiles, and among
-    pictures that are all of one kind.
+    weights hold where a person has pointed at something small, or has asked for tiles.
     """
     top = max(round(_PEAK_SHARE * len(best)), _PEAK_ITEMS)
     own = np.sort(best, axis=0)[-top:].mean(0) * correlations(best, whole)
