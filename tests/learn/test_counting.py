@@ -9,7 +9,7 @@ from scipy.special import softmax
 from fewtag.core.exclusion import NO_GROUPS, TagGroups
 from fewtag.learn.counting.counts import estimate_counts, with_total
 from fewtag.learn.counting.recalibration import recalibrate
-from fewtag.learn.counting.sampling import RANDOM, best_sample
+from fewtag.learn.counting.sampling import RANDOM, Sampling, best_sample
 from fewtag.learn.counting.shares import Folders, adjust_to_folders
 from fewtag.learn.evaluation.reference import Reference
 
@@ -126,6 +126,19 @@ def test_a_tag_that_is_open_on_the_tagged_images_does_not_make_the_collection_se
         for x in (reference.answers[:, 1:], said)
     )
     np.testing.assert_allclose(with_gaps.expected[0, :2], whole.expected[0, :2], rtol=0.03)
+
+
+def test_labels_of_tagged_images_alone_allow_for_empty_ones():
+    # Every image looks tagged to the model, as the labelled ones are, but a tenth are empty.
+    seems = np.eye(2)[np.arange(2000) % 2]
+    chances, no = np.where(seems, 0.9, 0.01), np.zeros(200, bool)
+    answers = np.where(np.arange(2000)[:, None] < 200, seems, -1).astype(np.int8)
+    reference = Reference(chances[:200], answers[:200], np.arange(200), no, no, no)
+    unknown, random = (
+        estimate_counts(chances, answers, FOLDERS, reference, each, NO_GROUPS).low[0].sum()
+        for each in (Sampling(), RANDOM)
+    )
+    assert unknown <= 1800 < random
 
 
 def test_answers_count_as_they_are_and_classes_add_up():

@@ -1,6 +1,6 @@
 """Counts with 95% intervals, from probabilities and held-out answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ _UNSEEN = 0.2
 """In items: a variance for mistakes that the model thinks impossible."""
 _UNCHECKED_REACH = 0.7
 """If no doubt was checked, a tag's share may be off by so many of its standard deviations."""
+_UNSEEN_EMPTY = 3.0
+"""In log odds: how far the model may underrate "no tag", if no label has shown it."""
 _MOST_MISSING = 0.98
 
 
@@ -60,7 +62,14 @@ def estimate_counts(
         logs = classes.logs(reference.probabilities[settled])
         scaling = recalibrate(logs, possible[settled], reference.groups[settled], classes.tags)
         counter = _Counter(classes, scaling, probabilities, answers, folders)
-        guessed[..., classes.columns] = counter.counts(sampling if settled.any() else None)
+        found = counter.counts(sampling if settled.any() else None)
+        is_empty = ~classes.tags.any(1)
+        if not (sampling.is_random or classes.is_group or possible[:, is_empty].any()):
+            # Only tagged images were labelled, so the model may take empty ones for tagged.
+            emptier = scaling._replace(offsets=scaling.offsets + _UNSEEN_EMPTY * is_empty)
+            low = replace(counter, scaling=emptier).by_score(sampling).low
+            found = found._replace(low=np.minimum(found.low, low))
+        guessed[..., classes.columns] = found
     return Counts(*(guessed + with_total(folders.sums(answers == 1))))
 
 
@@ -87,8 +96,8 @@ class _Counter:
     def counts(self, sampling: Sampling | None) -> Counts:
         """`sampling` is None if no answer has checked the probabilities."""
         if sampling is None:
-            return self._with_interval(*self._moments(None, ELSEWHERE))
-        by_score = self._with_interval(*self._moments(None, sampling))
+            return self.by_score(ELSEWHERE)
+        by_score = self.by_score(sampling)
         if sampling.is_random:
             return by_score
         # How other labels were picked is never certain, so the interval allows for both ways.
@@ -98,6 +107,10 @@ class _Counter:
             np.minimum(by_class.low, by_score.low),
             np.maximum(by_class.high, by_score.high),
         )
+
+    def by_score(self, sampling: Sampling) -> Counts:
+        """If the probabilities are as right for the other items as for the labelled ones."""
+        return self._with_interval(*self._moments(None, sampling))
 
     def _moments(
         self, fitted_shares: np.ndarray | None, sampling: Sampling
