@@ -6,7 +6,6 @@ from scipy.special import expit
 from fewtag.learn.evaluation.folds import make_splits
 from fewtag.learn.model.linear.scorer import LinearScorer
 from fewtag.learn.model.linear.summary import VectorSummary
-from fewtag.learn.papers.keywords import with_reliable_noes
 from fewtag.learn.papers.loeff.calibration import Classifiers, fit_slopes
 from fewtag.learn.papers.loeff.design import Design
 from fewtag.learn.papers.loeff.path import RegularisationPath, margins
@@ -19,9 +18,7 @@ def fit_published(evidence: Evidence, summary: VectorSummary, *, seed: int) -> F
 
     A tag that lacks a yes or a no gets one probability for every image, from its count of answers.
     """
-    rows, answers = summary.space(evidence.vectors), evidence.answers
-    lacks_noes = (answers == 0).sum(0) < (answers == 1).sum(0)
-    answers = np.where(lacks_noes, with_reliable_noes(evidence, rows, seed), answers)
+    rows, answers = summary.space(evidence.vectors), _with_presumed_noes(evidence)
     sample = summary.space(summary.sample)
     design = Design.padded(rows, summary.smoothness)
     splits = make_splits(evidence.groups, seed, FOLDS)
@@ -36,6 +33,13 @@ def fit_published(evidence: Evidence, summary: VectorSummary, *, seed: int) -> F
     weights = Classifiers.of(weights, answers, sample).calibrated(slopes)
     scorer = LinearScorer(summary.space, weights[:-1], weights[-1])
     return Fit(scorer, held_out if splits else None, setting._asdict())
+
+
+def _with_presumed_noes(evidence: Evidence) -> np.ndarray:
+    """Keywords give only yeses, so a missing keyword counts as a no where noes are too few."""
+    answers = evidence.answers
+    short = (answers == 0).sum(0) < (answers == 1).sum(0)
+    return np.where(evidence.partial[:, None] & short & (answers == UNKNOWN), 0, answers)
 
 
 def _calibrate(

@@ -15,7 +15,6 @@ from fewtag.learn.evaluation.folds import group_folds
 from fewtag.learn.graphs.diffusion import diffuse
 from fewtag.learn.graphs.low_rank import low_rank_graph
 from fewtag.learn.graphs.weights import normalised_laplacian
-from fewtag.learn.papers.keywords import with_reliable_noes
 from fewtag.learn.papers.zhuang.class_mass import as_distributions, normalise_mass
 from fewtag.learn.papers.zhuang.semi_supervised_lda import SemiSupervisedLDA, graph_features
 from fewtag.learn.papers.zhuang.topics.corpus import Corpus
@@ -81,7 +80,8 @@ def fit_topic_tagger(
         graph_features(counts), n_edges=_DEFAULTS.n_edges, n_jobs=jobs, random_state=seed
     )
     tasks = _Tasks(plain.shares(corpus), normalised_laplacian(graph), evidence.chosen)
-    answers = with_reliable_noes(evidence, np.sqrt(tasks.shares[: len(rows)]), seed)
+    # Positive-only labels have no negatives, so a missing tag counts as a no.
+    answers = np.where(evidence.partial[:, None], evidence.answers == 1, evidence.answers)
 
     response = tasks.complete(answers)
     model = fit_topics(corpus, plain, _ROUNDS_WITH_LABELS, response, _DEFAULTS.penalty)
