@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from fewtag import Collection, InputError
+from fewtag.index.arrivals import record_arrivals
 from fewtag.project.config import read_config
 from fewtag.project.options import DECLARED, REMEMBERED
 from tests.support import make_photos, name_of, picture, read_csv, read_given, true_tags, write_csv
@@ -273,3 +274,44 @@ def test_regions_hold_through_labels_for_whole_images(cli, photos, tmp_path):
 
     assert [regions(*OWN, "--regions", "boxes.csv"), regions(*OWN)] == [12, 12]
     assert regions("--clear", "regions") is None
+
+
+@pytest.mark.parametrize("change", ["renamed", "edited", "made again", "trial"])
+def test_renaming_an_excluded_folder_does_not_publish_it(cli, photos, reads, change):
+    if change == "trial":
+        with Collection(photos, encoder="picsom") as collection:
+            collection.import_labels("own.csv")
+    cli("tag", photos, *OWN, "--exclude", "Private", *["--limit", 12] * (change == "trial"))
+    (photos / "Private").rename(photos / "Family")
+    if change == "edited":
+        (photos / "Family/x.png").unlink()
+        picture(31).save(photos / "Family/y.png")
+    elif change == "made again":
+        (photos / "Private").mkdir()
+    for command in ("tag", photos, "--exclude", "Private"), ("export", photos, "--format", "csv"):
+        assert "'Private' has gone, and may now be Family." in cli(*command, status=2).err
+    with Collection(photos) as collection, pytest.raises(InputError, match="has gone"):
+        record_arrivals(collection.workspace, [])
+    cli("tag", photos, "--exclude", "Family")
+    assert not any("Family" in path for path in [*reads, *read_given(Path("tags.csv"))])
+
+
+def test_excluded_files_are_let_in_on_purpose_and_an_idle_glob_is_not_silent(cli, photos):
+    for glob in "Privat", "photos/Private/*", photos / "Private":
+        assert "mean 'Private'?" in cli("tag", photos, *OWN, "--exclude", glob, status=2).err
+    picture(31).save(photos / "y.part", "PNG")
+    globs = "--exclude", "*.tmp", "--exclude", "*.part"
+    said = cli("tag", photos, *OWN, "--exclude", "Private", *globs).err
+    assert "--exclude '*.tmp' leaves out nothing" in said and "'Private' leaves" not in said
+    (photos / "y.part").rename(photos / "y.png")
+    (photos / "Private/x.png").rename(photos / "x.png")
+    picture(33).save(photos / "Private/w.png")
+    (photos / "2020").mkdir()
+    cli("tag", photos)
+    (photos / "Private").rename(photos / "2020/Private")
+    picture(32).save(photos / "z.png")
+    cli("tag", photos)
+    (photos / "2020/Private").rename(photos / "Public")
+    cli("tag", photos, status=2)
+    cli("tag", photos, "--clear", "exclude-check")
+    assert {"y.png", "z.png", "x.png", "Public/w.png"} <= set(read_given(Path("tags.csv")))

@@ -44,11 +44,15 @@ _PACKAGE_NAMES = {
 
 
 def find_images(
-    folder: Path, exclude: Sequence[str] = (), leave_out: Sequence[Path] = ()
+    folder: Path,
+    exclude: Sequence[str] = (),
+    leave_out: Sequence[Path] = (),
+    matches: list[str] | None = None,
 ) -> tuple[list[FoundFile], list[Problem]]:
     """Every image file under `folder`, sorted by path, and what could not be looked at.
 
     `exclude` holds glob patterns for files or folders at any depth; `leave_out` holds folders.
+    The paths that the patterns match are added to `matches`.
     """
     try:
         os.scandir(folder).close()
@@ -59,6 +63,8 @@ def find_images(
     # Links come last, so that whatever can be reached both ways is listed under its real name.
     while walk.links:
         walk.follow(*walk.links.popleft())
+    if matches is not None:
+        matches += walk.matches
     return sorted(walk.files), sorted(walk.problems)
 
 
@@ -116,6 +122,7 @@ class _Walk:
     def __init__(self, exclude: Sequence[str], leave_out: Sequence[Path]) -> None:
         self.files: list[FoundFile] = []
         self.problems: list[Problem] = []
+        self.matches: list[str] = []
         self.links: deque[tuple[Path, str]] = deque()
         self._excluded = _compile_globs(exclude)
         self._left_out = {path.resolve() for path in leave_out}
@@ -144,7 +151,10 @@ class _Walk:
             for entry in entries:
                 name = entry.name
                 path = prefix + name
-                if name[0] == "." or (self._excluded and self._is_excluded(path)):
+                if name[0] == ".":
+                    continue
+                if self._excluded and self._is_excluded(path):
+                    self.matches.append(path)
                     continue
                 try:
                     if entry.is_symlink():

@@ -9,6 +9,7 @@ from fewtag.images.clips.live_photos import companions
 from fewtag.images.find import excluder
 from fewtag.images.rendering import Rendering
 from fewtag.index.encoding import Encoded, read_with, start_worker
+from fewtag.index.exclusions import check_arrivals
 from fewtag.index.items import ItemTable, Scope, load_items
 from fewtag.index.upgrading import upgrade_identities
 from fewtag.index.windows import ensure_windows
@@ -56,6 +57,7 @@ class ArrivalEncoder:
 
 def record_arrivals(workspace: Workspace, found: Sequence[FoundFile]) -> list[FoundFile]:
     """Catalogue these files and their namesakes, and give them all."""
+    check_arrivals(workspace)
     found = _with_namesakes(workspace, found)
     paired = companions(workspace.folder, (x.path for x in found))
     workspace.catalogue.record_arrivals(found, paired)

@@ -15,6 +15,7 @@ from fewtag.images.clips.live_photos import companions
 from fewtag.images.clips.sampling import MOST_LOOKED_AT
 from fewtag.images.rendering import SAMPLE_SIZE
 from fewtag.index.codebooks import ensure_codebook
+from fewtag.index.exclusions import find_included
 from fewtag.index.items import (
     ItemTable,
     Scope,
@@ -56,7 +57,7 @@ class Scanned:
 @collector_paused()
 def scan(workspace: Workspace) -> Scanned:
     """Walk the folder and update the catalogue. Files are read only to upgrade an older state."""
-    found, skipped = workspace.find_files(workspace.options.exclude)
+    found, skipped = find_included(workspace)
     if not found:
         example = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
         place = "the list" if workspace.listed else workspace.folder

@@ -295,7 +295,7 @@ class Request:
         f"{_ON_A_FOLDER} demo", RUNNING, metavar="DIR")
     clear: tuple[str, ...] = option(
         (), "Set a remembered option, such as exclude or min-precision, back to its default. "
-        "With tag, this can also be model, regions or device.",
+        "With tag, this can also be model, regions, device or exclude-check.",
         "tag export", RUNNING, metavar="OPTION", in_config=False)
     watch: bool = option(
         False, "Whether to go on until Ctrl-C, tagging files as they arrive and exporting as "
@@ -333,7 +333,7 @@ class Request:
 REMEMBERED = declared_in(Options, Lifetime.REMEMBERED)
 REQUESTED = declared_in(Request, Lifetime.RUN)
 DECLARED = REQUESTED | REMEMBERED
-LOADED = ("model", "regions", "device")
+LOADED = ("model", "regions", "device", "exclude-check")
 """What `--clear` ends besides: the state keeps these apart from `Options`."""
 COMMANDS = _ON_A_FOLDER.split()
 """Those that take a folder, and so read its fewtag.toml."""

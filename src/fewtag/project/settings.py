@@ -5,7 +5,7 @@ fewtag.toml changes nothing, and a list only grows, unless it is cleared or an e
 of that list in fewtag.toml.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,8 @@ from fewtag.project.options import (
 )
 from fewtag.store.database import Database
 
+EXCLUDED = "excluded_paths"
+"""What `--exclude` matched at the last scan."""
 _OPTIONS, _CONFIG = "options", "config"
 _LAST_EXPORT = "last_export"
 """Where version 0.1 kept the options of keyword exports."""
@@ -92,7 +94,7 @@ class Settings:
         """Take options from a person, by the rules of `preview`."""
         self.choose(**self.preview(given))
 
-    def clear(self, keys: Iterable[str]) -> None:
+    def clear(self, keys: Sequence[str]) -> None:
         """Set options back to their defaults."""
         for option in (remembered_named(x) for x in keys if x.removeprefix("--") not in LOADED):
             for command, table in self._config_seen.items():
@@ -102,6 +104,8 @@ class Settings:
                     )
             self.given.pop(option.name, None)
             self.choose(**{option.name: option.default})
+        if "exclude-check" in keys and self._stored(EXCLUDED, None):
+            self.database.remember(EXCLUDED, {})
 
     def choose(self, **options: Any) -> None:
         """Set these very values. A model from a file goes with the encoder that it was made for."""

@@ -153,11 +153,13 @@ class Workspace:
         if not self.encoder.reads_text:
             raise InputError(f"the {self.options.encoder} encoder reads no text: use siglip2")
 
-    def find_files(self, exclude: Sequence[str] = ()) -> tuple[list[FoundFile], list[Problem]]:
+    def find_files(
+        self, exclude: Sequence[str] = (), matches: list[str] | None = None
+    ) -> tuple[list[FoundFile], list[Problem]]:
         """The image files as they are now, and what could not be looked at."""
         if self.listed is not None:
             return find_listed(self.folder, self.listed, exclude)
-        files, skipped = find_images(self.folder, exclude, [self.state])
+        files, skipped = find_images(self.folder, exclude, [self.state], matches)
         found = masks.find_masks(self.folder, [file.path for file in files])
         if list(exclude) == list(self.options.exclude):
             self.masks = found

@@ -15,6 +15,7 @@ from fewtag.pipeline.run.saved_models import is_borrowed
 from fewtag.pipeline.run.stages import Pipeline, copy_model_files
 from fewtag.project.fingerprint import Input, fingerprint
 from fewtag.project.options import Request
+from fewtag.project.settings import EXCLUDED
 from fewtag.project.workspace import Workspace
 
 _TRIED = "answers_after_trial"
@@ -54,3 +55,4 @@ def copy_of(workspace: Workspace) -> Iterator[Pipeline]:
         workspace.settings.remember_exclusions()
         with closing(Pipeline(copy)) as pipeline:
             yield pipeline
+            workspace.database.remember(EXCLUDED, copy.database.setting(EXCLUDED, {}))
