@@ -167,6 +167,22 @@ def test_takeouts_json_is_the_last_resort_and_is_in_utc():
     assert times(zone="Europe/Madrid") == expected
 
 
+@pytest.mark.parametrize(("name", "text"), [("a.jpg.json", '{"photoTaken'), ("a.jpg.xmp", "<x:xm")])
+def test_a_damaged_side_file_is_named(cli, name, text):
+    shot("a.jpg")
+    Path("traps", name).write_text(text)
+    said = cli(
+        "tag",
+        "traps",
+        "--encoder",
+        "picsom",
+        "--labels",
+        write_csv(Path("l.csv"), [("a.jpg", "fox")]),
+    ).err
+    assert said.count(f"without a capture time: {name}") == 1
+    assert times() == {"a.jpg": f"it has no capture time, and {name} is damaged"}
+
+
 def test_a_clip_takes_the_zone_of_the_photos_around_it():
     shot("a.jpg", {TAKEN: "2024:10:27 02:30:00", TAKEN_ZONE: "+02:00"})
     shot("b.jpg", {TAKEN: "2024:10:27 02:30:05", TAKEN_ZONE: "+01:00"})

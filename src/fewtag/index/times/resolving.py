@@ -11,6 +11,7 @@ from fewtag.core.errors import InputError
 from fewtag.core.garbage_collection import collector_paused
 from fewtag.core.records import FoundFile
 from fewtag.core.sites import site_of
+from fewtag.core.wording import listed
 from fewtag.images.find import excluder
 from fewtag.images.kinds import is_clip
 from fewtag.images.zones import Shift, parse_clock, parse_zone
@@ -22,6 +23,8 @@ from fewtag.project.workspace import Workspace
 from fewtag.store.times import HeaderTime, TimeStore
 
 _SETTLED = "times_settled"
+_DAMAGED = "damaged"
+"""Stored in place of a side file's time."""
 _NO_TIME = "it has no capture time"
 _NEEDS_EXIFTOOL = f"{_NO_TIME} in EXIF: install the exiftool program, to read its maker note"
 
@@ -37,6 +40,8 @@ class _Sources(NamedTuple):
     headers: list[HeaderTime]
     beside: dict[str, list[tuple[str, Clock]]]
     """By an image's path, the times of its side files."""
+    damaged: dict[str, str]
+    """By an image's path, a side file that cannot be read."""
 
 
 @collector_paused()
@@ -87,14 +92,22 @@ def _read_sources(workspace: Workspace) -> _Sources:
     known, texts = store.side_times(), dict[FoundFile, str]()
     for file in (file for files in side_files.values() for file in files):
         with suppress(OSError):
-            texts[file] = known[file] if file in known else _text(read_side_time(folder, file))
+            try:
+                texts[file] = known[file] if file in known else _text(read_side_time(folder, file))
+            except InputError:
+                texts[file] = _DAMAGED
     if texts != known:
         store.replace_side_times(texts)
+    damaged = {path: x for path, its in side_files.items() for x in its if texts.get(x) == _DAMAGED}
+    if new := sorted({file.path for file in damaged.values() if file not in known}):
+        workspace.progress.note(f"Damaged, and so without a capture time: {listed(new)}")
+    texts = {file: text for file, text in texts.items() if text != _DAMAGED}
     beside = {
         path: [(texts[x], Clock.UTC if is_takeout(x) else Clock.LOCAL) for x in its if texts.get(x)]
         for path, its in side_files.items()
     }
-    return _Sources(headers, {path: times for path, times in beside.items() if times})
+    beside = {path: times for path, times in beside.items() if times}
+    return _Sources(headers, beside, {path: file.path for path, file in damaged.items()})
 
 
 def _resolve(sources: _Sources, clocks: Sequence[str], zone: str | None) -> CaptureTimes:
@@ -107,6 +120,8 @@ def _resolve(sources: _Sources, clocks: Sequence[str], zone: str | None) -> Capt
         site, shift = folders[folder]
         if stated := _stated(header, sources.beside.get(header.path, ()), shift):
             sites[site].append(stated)
+        elif damaged := sources.damaged.get(header.path):
+            found.lacking[header.path] = f"{_NO_TIME}, and {damaged} is damaged"
         else:
             found.lacking[header.path] = _NEEDS_EXIFTOOL if header.time is None else _NO_TIME
     default_zone = parse_zone(zone) if zone else None

@@ -8,8 +8,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from fewtag.core.errors import InputError
 from fewtag.core.records import FoundFile
 from fewtag.formats.xmp.names import FolderListing, by_folder
+from fewtag.formats.xmp.packet import Packet
 from fewtag.images import kinds
 from fewtag.images.blocks import MAX_BLOCK_BYTES
 from fewtag.index.times.headers import xmp_time
@@ -47,14 +49,20 @@ def is_takeout(file: FoundFile) -> bool:
 
 
 def read_side_time(folder: Path, file: FoundFile) -> datetime | None:
-    """A file that is damaged, or of another kind, has none. Raises OSError."""
+    """A file of another kind has none. Raises OSError, or InputError if it is damaged."""
     if file.size > (_LARGEST_JSON if is_takeout(file) else MAX_BLOCK_BYTES):
         return None
     data = (folder / file.path).read_bytes()
     if not is_takeout(file):
-        return xmp_time(data)
-    with suppress(ValueError, LookupError, TypeError, OverflowError, RecursionError, OSError):
-        return datetime.fromtimestamp(int(json.loads(data)["photoTakenTime"]["timestamp"]), UTC)
+        if not (time := xmp_time(data)) and (b"Date" in data or b"</rdf:RDF>" not in data):
+            Packet(data)  # Only to raise. It is slow, and so spared a whole file without a date.
+        return time
+    try:
+        record = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise InputError("it is no valid JSON") from error
+    with suppress(ValueError, LookupError, TypeError, OverflowError, OSError):
+        return datetime.fromtimestamp(int(record["photoTakenTime"]["timestamp"]), UTC)
     return None
 
 
