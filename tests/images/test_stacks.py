@@ -294,6 +294,21 @@ class TestTiff:
         for number, image in enumerate(images, 1):
             assert is_like(seen(data, number), np.asarray(image.convert("RGB")), 0)
 
+    @pytest.mark.parametrize("metadata", [{}, None])
+    @pytest.mark.parametrize(
+        ("shape", "pages"),
+        [
+            ((60, 80, 6), 1),
+            ((120, 100, 40), 1),
+            ((50, 50, 70), 1),
+            ((40, 48, 64), 40),
+            ((70, 50, 50), 70),
+            ((5, 200, 40), 5),
+        ],
+    )
+    def test_an_array_without_named_axes_is_told_by_its_shape(self, shape, pages, metadata):
+        assert described(tiff(np.ones(shape, np.uint16), metadata=metadata))[1] == pages
+
     def test_a_thumbnail_is_no_page(self):
         def write(writer):
             writer.write(COLOUR, metadata=None)

@@ -28,7 +28,7 @@ from fewtag.index.quick_advice import QuickAdvice
 from fewtag.index.reading import FileResult, FileTask, Job
 from fewtag.index.times.resolving import settle_times
 from fewtag.index.upgrading import upgrade_identities
-from fewtag.index.windows import ensure_windows, note_unseen_bands
+from fewtag.index.windows import ensure_windows, note_possible_bands, note_unseen_bands
 from fewtag.index.worker import Worker
 from fewtag.project.workspace import Workspace
 from fewtag.store.catalogue import FileEntry
@@ -100,6 +100,8 @@ def encode(workspace: Workspace, scheduler: str | None = None) -> tuple[Encoded,
         raise InputError(f"no image in {place} could be read{example}")
     if outcome.encoded and not workspace.options.bands:
         note_unseen_bands(workspace, table)
+    if outcome.encoded:
+        note_possible_bands(workspace, table)
     outcome.encoded = min(outcome.encoded, table.images)
     outcome.cached = table.images - outcome.encoded
     return outcome, table

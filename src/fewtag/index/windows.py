@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fewtag.core.records import Problem
 from fewtag.core.wording import counted
 from fewtag.images.choices import as_text
+from fewtag.images.kinds import extension
 from fewtag.images.rendering import (
     ORDINARY_TIFF,
     OWN_RANGE,
@@ -87,6 +88,16 @@ def note_unseen_bands(workspace: Workspace, table: ItemTable) -> None:
                 f"Of files with {bands} bands or channels, only {as_text(shown)} are used. "
                 "--bands chooses others."
             )
+
+
+def note_possible_bands(workspace: Workspace, table: ItemTable) -> None:
+    """Many oblong pages can also be the rows of one picture with many bands."""
+    oblong = (x for x in table.files if x.pages > MOST_PAGES and x.width != x.height)
+    if file := next((x for x in oblong if extension(x.path) in ("tif", "tiff")), None):
+        workspace.progress.note(
+            f"{file.path} is read as {file.pages:,} pages of {file.width} x {file.height}. If such "
+            "files are (height, width, bands) arrays, save them with planarconfig='contig'."
+        )
 
 
 def pages_in_words(table: ItemTable) -> str:

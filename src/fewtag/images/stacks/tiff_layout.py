@@ -67,12 +67,16 @@ def find_views(tiff: TiffFile) -> list[TiffView]:
 
 def has_bands_as_columns(series: Any) -> bool:
     """tifffile stores a (..., height, width, bands) array as a narrow image for each row."""
-    if series.kind != "shaped" or series.ndim < 3 or series.keyframe.samplesperpixel > 1:
+    page, is_shaped = series.keyframe, series.kind == "shaped"
+    is_bare = series.kind in ("generic", "uniform") and page.software == "tifffile.py"
+    if not (is_shaped or is_bare) or series.ndim < 3 or page.samplesperpixel > 1:
         return False
     height, width, bands = series.shape[-3:]
-    if not series.axes.endswith("QYX"):
+    if is_shaped and not series.axes.endswith("QYX"):
         return series.axes[-3:-1] == "YX" and bands > 1
-    return bands < min(height, width) and (bands <= 32 or height == width)
+    # No axis is named. The picture is the pair of axes that is plainly more like one.
+    is_strip = bands < min(height, width) and (bands <= 32 or height / 2 <= width > 2 * bands)
+    return is_strip or height == width != bands
 
 
 def _count(series: Any) -> int:
