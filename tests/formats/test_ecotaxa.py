@@ -73,3 +73,19 @@ def test_the_folder_of_a_predicted_image_is_no_label(tmp_path):
     paths = [*COLUMNS["img_file_name"], "Acartia/3.jpg"]
     labels = labels_from_folders(paths, unchecked=unvalidated_images(tmp_path))
     assert list(tags(labels)) == ["Acartia/1.jpg", "egg/2.jpg", "Acartia/3.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("title", "cell"),
+    [("object_annotation_parent_category", "{}"), (HIERARCHY, "living>{}>larvae")],
+)
+def test_categories_of_one_name_under_several_parents_stay_apart(tmp_path, title, cell):
+    for parent in "Annelida", "Crustacea":
+        rows = f"img_file_name\t{STATUS}\t{CATEGORY}\t{title}\n{parent}.jpg\tvalidated\tlarvae\t"
+        (table := tmp_path / f"ecotaxa_{parent}.tsv").write_text(rows + cell.format(parent))
+    assert tags(read_labels(tmp_path)) == {
+        f"{x}.jpg": [f"larvae<{x}"] for x in ("Annelida", "Crustacea")
+    }
+    assert tags(read_labels(table)) == {"Crustacea.jpg": ["larvae"]}
+    later = read_labels(table, vocabulary=["larvae<Crustacea"])
+    assert tags(later) == {"Crustacea.jpg": ["larvae<Crustacea"]}

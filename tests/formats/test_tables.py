@@ -530,3 +530,15 @@ def test_a_row_with_an_empty_answer_is_listed(read):
 def test_only_a_record_for_one_tag_has_an_answer_beside_it(read, record, answers):
     (row,) = read(f'{{"path": "a.jpg", {record}}}\n').rows
     assert row.answers == answers
+
+
+@pytest.mark.parametrize("mark", ["  ", " ", ","])
+@pytest.mark.parametrize("order", [1, -1])
+def test_numbers_beside_words_without_a_header_are_asked_about(tmp_path, mark, order):
+    rows = {"a.png": ["1.0", "mono"], "b.png": ["0.3333", "poly"]}
+    path = tmp_path / "labels.csv"
+    path.write_text("\n".join(mark.join([x, *cells[::order]]) for x, cells in rows.items()))
+    with pytest.raises(InputError, match="needs a header to say which of its 3 columns"):
+        read_labels(path)
+    labels = read_labels(path, columns=f"tags={3 if order == 1 else 2}")
+    assert [list(row.answers) for row in labels.rows] == [["mono"], ["poly"]]

@@ -1,11 +1,13 @@
 """EcoTaxa's tables of plankton: a row for each image, whose category counts if validated."""
 
 import posixpath
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import LabelRow
-from fewtag.core.tags import LEVEL_SEPARATOR
+from fewtag.core.tags import LEVEL_SEPARATOR, tag_key
 from fewtag.formats.read.builder import LabelSetBuilder
 from fewtag.formats.read.options import ReadOptions, columns_flag
 from fewtag.formats.read.refusals import MissingColumnError, quoted
@@ -18,6 +20,7 @@ _USUAL = {
     "path": ("img_file_name", "object_id"),
     "tags": ("object_annotation_category", "object_annotation_hierarchy"),
 }
+_HIERARCHY, _PARENT = heading(_USUAL["tags"][1]), heading("object_annotation_parent_category")
 
 
 def is_ecotaxa(sheet: Sheet) -> bool:
@@ -29,10 +32,27 @@ def is_table(path: Path) -> bool:
     return path.name.casefold().startswith("ecotaxa") and path.suffix.casefold() == ".tsv"
 
 
+def homonyms(sheets: Iterable[Sheet]) -> set[str]:
+    """The categories that lie under several parents. Newer tables name the parent themselves."""
+    category = heading(_USUAL["tags"][0])
+    pairs = {(x[category], _parent(x)) for sheet in sheets for _, x in sheet.records()}
+    counts = Counter(name for name, parent in pairs if parent and "<" not in name)
+    return {name for name, count in counts.items() if count > 1}
+
+
+def _parent(fields: Mapping[str, str]) -> str:
+    above = fields[_HIERARCHY].rpartition(">")[0]
+    return fields[_PARENT] or above.rpartition(">")[2]
+
+
 def read_ecotaxa(
-    sheet: Sheet, builder: LabelSetBuilder, options: ReadOptions, subfolder: str = ""
+    sheet: Sheet,
+    builder: LabelSetBuilder,
+    options: ReadOptions,
+    shared: Container[str],
+    subfolder: str = "",
 ) -> None:
-    """An archive has a table in the `subfolder` of each sample, and paths start there."""
+    """`shared` are the `homonyms`. An archive's paths start in the `subfolder` of each table."""
     images, tags = (_column(sheet, options, role) for role in _USUAL)
     has_status = heading(_STATUS) in map(heading, sheet.header.cells)
     if not (has_status or "tags" in options.roles):
@@ -55,6 +75,9 @@ def read_ecotaxa(
         elif category and (status.startswith("v") or not has_status):
             # A hierarchy reads `living>Copepoda`, while `egg<other` is one name.
             tag = category.replace(">", LEVEL_SEPARATOR)
+            full = f"{tag}<{_parent(fields)}"
+            if _parent(fields) and (tag in shared or tag_key(full) in builder.familiar_keys):
+                tag = full
             builder.add(LabelRow(path, builder.yeses([tag], place), None, place))
         else:
             builder.skip_predictions(bool(category) and not status.startswith("d"))

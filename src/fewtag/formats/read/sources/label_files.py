@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -155,7 +156,7 @@ class _Reading:
         elif totals and "path" not in options.roles:
             raise InputError(f"a table of {totals[0]} names no images, so it labels none")
         elif ecotaxa.is_ecotaxa(first):
-            ecotaxa.read_ecotaxa(first, builder, options)
+            ecotaxa.read_ecotaxa(first, builder, options, ecotaxa.homonyms([first]))
         elif "tags" in options.roles:
             read_tables(sheets, builder, options)
         elif headings >= _CLUSTER_HEADINGS and not builder.keep_unlabelled:
@@ -177,10 +178,17 @@ class _Reading:
 
     def read_archive(self, folder: Path, tables: list[Path], encoding: str | None) -> None:
         """EcoTaxa's tables, in or below the folder."""
-        for table in (table.relative_to(folder) for table in tables):
+
+        def sheet_of(table: Path) -> Sheet:
+            return sheet_from_text(decode_text(read_bytes(folder / table), encoding))
+
+        tables, shared = [table.relative_to(folder) for table in tables], set[str]()
+        with suppress(InputError):  # It is raised below, with the table's name.
+            shared = ecotaxa.homonyms(map(sheet_of, tables))
+        for table in tables:
             with naming(table):
-                sheet = sheet_from_text(decode_text(read_bytes(folder / table), encoding))
-                ecotaxa.read_ecotaxa(sheet, self.builder, self.options, "/".join(table.parts[:-1]))
+                subfolder = "/".join(table.parts[:-1])
+                ecotaxa.read_ecotaxa(sheet_of(table), self.builder, self.options, shared, subfolder)
 
     def _read_folder(self, folder: Path) -> None:
         builder, options = self.builder, self.options

@@ -24,6 +24,7 @@ _DELIMITERS = ",;\t|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)', re.I)
 _OPENED_AS_ONE_COLUMN = re.compile(r"path,(xmin,ymin,xmax,ymax,)?tags;+[\r\n]")
 _NAME_AND_REST = re.compile(rf"\s*[^\s,;|]+{headings.EXTENSION} +[^\s,;|]", re.I)
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -154,10 +155,14 @@ def _sheet_from_spaces(text: str, other: Header | None) -> Sheet | None:
     def rows() -> Rows:
         for number, line in enumerate(text.splitlines(), 1):
             if _NAME_AND_REST.match(line) or number > len(head):
-                yield number, line.split(maxsplit=-1 if has_header else 1)
+                yield number, line.split(maxsplit=-1 if has_header or has_columns else 1)
 
     has_header = width - 1 <= len(titles) <= width and not titles[0].isdecimal()
     titles = ["path", *titles][-width:] if has_header else ["path", ""]
+    # A number beside words, in the same place on every line, is a column and no part of a tag.
+    places = zip(*(line.split()[1:] for line in head[first:]), strict=False)
+    if has_columns := len({all(map(_NUMBER.fullmatch, words)) for words in places}) == 2:
+        titles += [""] * (width - len(titles))
     return Sheet(Header(int(has_header), len(titles), 0, titles), rows)
 
 

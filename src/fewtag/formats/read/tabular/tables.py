@@ -66,6 +66,8 @@ class _TableReader:
         self._overflow = bool(layout.lists) and not any(
             map(str.strip, sheet.header.cells[layout.lists[-1].index + 1 :])
         )
+        if layout.lists and not sheet.header.evidence and "tags" in options.roles:
+            self._overflow = layout.lists[-1].index + 1 == self._width
         self._species_word = lru_cache(4096)(self._no_species)
         self._bits: list[str] = []
         self._numbered = False
@@ -97,11 +99,16 @@ class _TableReader:
         is_question = set(first.values) <= ANSWER_WORDS.keys() - {"0"} and first.says(True)
         is_question &= alone and foreign and (first.says(False) or first.words["-1"] > 0)
         header = self._sheet.header
-        # Without a header, a number is a class only if nothing follows it.
-        if header.evidence == 0 and (
-            is_question or (first.numbers and header.width > 2 and not self._options.roles)
-        ):
+        if header.evidence == 0 and is_question:
             raise no_header_error()
+        # Without a header, a number is a class only if nothing follows it.
+        others = [column for column in layout.unused if column.filled]
+        has_numbers = others and any(column.numbers for column in (first, *others))
+        if header.evidence == 0 and has_numbers and not self._options.roles:
+            raise InputError(
+                f"it needs a header to say which of its {header.width} columns holds the "
+                f"tags; or name that by its number, as in --columns tags={header.width}"
+            )
         if is_question:
             layout.marks, layout.lists = [*layout.marks, first], []
             return
