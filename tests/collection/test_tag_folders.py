@@ -14,6 +14,7 @@ from fewtag import Collection, InputError
 from fewtag.core.tags import clean_tag
 from fewtag.formats.write.folders.naming import file_names, folded, tag_folders
 from fewtag.images.find import EXPORT_RECORD, is_in_export
+from fewtag.labels.imports.reading import read_source
 from tests.support import picture
 
 TAGS = {"a/1.png": ["fox"], "b/1.png": ["bird|owl", "fox"], "2.png": ["bird"], "3.png": []}
@@ -200,3 +201,18 @@ def test_names_are_distinct_and_valid_everywhere(tags, stems):
     for part in [*files.values(), *(x for path in folders.values() for x in path.split("/"))]:
         assert part == part.strip(". ") != "" and not set(part) & set("/\\:|")
         assert len(part.encode()) <= 255 and part.lower() not in ("con", "nul.x", "(unsure)")
+
+
+@pytest.mark.parametrize("place", ["album", "album/sorted"])
+def test_copying_the_folders_into_the_collection_makes_no_guess_a_label(album, place):
+    def labelled(**how):
+        return {path for path, _ in read_source(album.workspace, "folders", **how).matched}
+
+    album.export("folders", "out")
+    for tag in "fox", "bird":
+        shutil.copytree(f"out/{tag}", f"{place}/{tag}")
+    Path(place, "bird/2.png").rename(f"{place}/fox/2.png")
+    album.scan()
+    prefix = f"{place}/".removeprefix("album/")
+    assert labelled() == {"a/1.png", "b/1.png", f"{prefix}fox/2.png"}
+    assert len(labelled(all_rows=True)) == len(labelled()) == 6

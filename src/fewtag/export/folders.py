@@ -14,6 +14,7 @@ from fewtag.formats.write.folders.record import read_record
 from fewtag.formats.write.folders.tree import FolderTree
 from fewtag.images import kinds
 from fewtag.images.find import EXPORT_RECORD
+from fewtag.labels.sorted_files import remember_sorted
 from fewtag.project.workspace import Workspace
 
 
@@ -44,6 +45,8 @@ def export_folders(job: ExportJob, copy: bool = False) -> Exported:
     def is_lost(path: str) -> bool:
         return path not in moved and not (workspace.folder / path).exists()
 
+    if not job.dry_run:
+        remember_sorted(workspace, wanted)
     tree = FolderTree(workspace.folder, job.output, copy=copy, dry_run=job.dry_run)
     tree.update(wanted, is_lost, workspace.progress)
     counts = tree.counts

@@ -35,6 +35,7 @@ from fewtag.labels.imports.repeats import without_repeats
 from fewtag.labels.imports.sources import FOLDERS, KEYWORDS, kept_options, short_name, source_name
 from fewtag.labels.imports.storing import say_how
 from fewtag.labels.imports.tag_names import with_full_names, with_parents
+from fewtag.labels.sorted_files import sorted_by_export
 from fewtag.project.workspace import Workspace
 
 _UNUSED_REGIONS = "unused_regions"
@@ -69,7 +70,7 @@ def read_source(
     }
     how: dict[str, Any] = {"separator": separator, "tag_names": [x.name for x in tags] or None}
     if isinstance(source, str) and source in (KEYWORDS, FOLDERS):
-        imported = _read_from_images(workspace, source, encoding, on_purpose)
+        imported = _read_from_images(workspace, source, encoding, on_purpose, all_rows)
     else:
         if isinstance(source, str | os.PathLike):
             path, how = Path(source), how | {"encoding": encoding, "columns": columns}
@@ -257,7 +258,11 @@ def _emptied(workspace: Workspace, labels: LabelSet) -> list[LabelRow]:
 
 
 def _read_from_images(
-    workspace: Workspace, source: str, encoding: str | None, on_purpose: bool | None
+    workspace: Workspace,
+    source: str,
+    encoding: str | None,
+    on_purpose: bool | None,
+    all_rows: bool | None,
 ) -> Imported:
     paths = workspace.catalogue.paths()
     records = (folder / EXPORT_RECORD for folder in (workspace.folder, *workspace.folder.parents))
@@ -270,8 +275,14 @@ def _read_from_images(
             f"If you have checked every image, delete {record} and run this again"
         )
     else:
-        unchecked = unvalidated_images(workspace.folder)
+        copies = sorted_by_export(workspace, paths, checked=bool(all_rows))
+        unchecked = copies | unvalidated_images(workspace.folder)
         labels = labels_from_folders(paths, has_masks=bool(workspace.masks), unchecked=unchecked)
+        if copies:
+            labels.remarks.append(
+                f"where fewtag's export had sorted an image, such as {min(copies)}, its folder is "
+                "no label; if you have checked them all, pass --all-rows"
+            )
         rows = labels.rows
     blanks = [(row.path, row) for row in labels.blanks]
     return Imported(source, labels, [(row.path, row) for row in rows], labels.problems, blanks)

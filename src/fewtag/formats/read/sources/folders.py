@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Sequence
 from functools import cache
 
-from fewtag.core.records import LabelRow, LabelSet
+from fewtag.core.records import UNSURE, LabelRow, LabelSet
 from fewtag.core.tags import LEVEL_SEPARATOR, tag_key
 from fewtag.core.wording import listed
 from fewtag.formats.read.builder import LabelSetBuilder
@@ -12,7 +12,7 @@ from fewtag.formats.read.refusals import quoted
 from fewtag.formats.read.tabular.cells import NONE_OF_THE_TAGS
 from fewtag.images.masks import IMAGE_FOLDERS
 
-_NOT_SORTED_YET = {"unlabelled", "unlabeled", "unsorted"}
+_NOT_SORTED_YET = {"unlabelled", "unlabeled", "unsorted", UNSURE}
 _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "eval", "test", "testing"}
 _SPLIT_PADDING = ("set", "data", "images", "seg", "split", "public", "private", "mixed")
 _CONTAINERS = {"data", *IMAGE_FOLDERS}
