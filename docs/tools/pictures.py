@@ -10,10 +10,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir
-from io import StringIO
+from contextlib import chdir, contextmanager
+from io import BytesIO, StringIO
 from pathlib import Path
 
+from PIL import Image
 from playwright.sync_api import sync_playwright
 from rich.console import Console
 from rich.text import Text
@@ -100,51 +101,64 @@ def specialist():
     run("fewtag tag samples --labels round1.csv --single-label -o tags.csv", "specialist.svg")
 
 
-def overview(page):
-    review = [*FEWTAG, "review", "traps", "--no-browser"]
+@contextmanager
+def reviewing(page, folder, *options):
+    review = [*FEWTAG, "review", folder, *options, "--no-browser"]
     with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as server:
         try:
             page.goto(server.stdout.readline().strip())
-            page.get_by_role("link", name="Overview").click()
-            page.wait_for_timeout(8000)
-            page.screenshot(path=IMAGES / "overview.jpg", quality=80)
+            yield
         finally:
             server.terminate()
+
+
+def overview(page):
+    with reviewing(page, "traps"):
+        page.get_by_role("link", name="Overview").click()
+        page.wait_for_timeout(8000)
+        page.screenshot(path=IMAGES / "overview.jpg", quality=80)
 
 
 def unusual(page):
     draw_parts()
     run("fewtag tag parts --labels good.csv")
-    review = [*FEWTAG, "review", "parts", "--no-browser"]
-    with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            page.goto(server.stdout.readline().strip())
-            page.locator(".saves[data-idle=true]").wait_for(state="attached")
-            page.get_by_role("link", name="Unusual").click()
-            page.locator(".mark").first.wait_for()
-            page.wait_for_timeout(2000)
-            page.screenshot(path=IMAGES / "unusual.jpg", quality=80)
-        finally:
-            server.terminate()
+    with reviewing(page, "parts"):
+        page.locator(".saves[data-idle=true]").wait_for(state="attached")
+        page.get_by_role("link", name="Unusual").click()
+        page.locator(".mark").first.wait_for()
+        page.wait_for_timeout(2000)
+        page.screenshot(path=IMAGES / "unusual.jpg", quality=80)
 
 
 def explore(page):
-    review = [*FEWTAG, "review", "fewtag-demo/photos", "--state", "no-tags", "--no-browser"]
     run("fewtag discover fewtag-demo/photos --state no-tags")
-    with subprocess.Popen(review, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            page.set_viewport_size({"width": 1400, "height": 720})
-            page.goto(server.stdout.readline().strip())
-            page.get_by_role("link", name="cat?").wait_for()
-            page.get_by_text("Drawing the map…").wait_for(state="detached")
-            page.wait_for_timeout(4000)
-            page.screenshot(path=IMAGES / "explore.jpg", quality=80)
-            page.set_viewport_size({"width": 1200, "height": 480})
-            page.get_by_role("link", name="cat?").click()
-            page.wait_for_timeout(2000)
-            page.screenshot(path=IMAGES / "cluster.jpg", quality=80)
-        finally:
-            server.terminate()
+    page.set_viewport_size({"width": 1400, "height": 720})
+    with reviewing(page, "fewtag-demo/photos", "--state", "no-tags"):
+        page.get_by_role("link", name="cat?").wait_for()
+        page.get_by_text("Drawing the map…").wait_for(state="detached")
+        page.wait_for_timeout(4000)
+        page.screenshot(path=IMAGES / "explore.jpg", quality=80)
+        page.set_viewport_size({"width": 1200, "height": 480})
+        page.get_by_role("link", name="cat?").click()
+        page.wait_for_timeout(2000)
+        page.screenshot(path=IMAGES / "cluster.jpg", quality=80)
+
+
+def grid_and_viewer(page):
+    Path("things.txt").write_text("cat\neye\nflag\nhelmet\nrocket\nspoon\ntower\ntripod\n")
+    run("fewtag tag fewtag-demo/photos --state names --tags things.txt -o things.csv")
+    page.set_viewport_size({"width": 1200, "height": 700})
+    both = Image.new("RGB", (2416, 700), "lightgrey")
+    with reviewing(page, "fewtag-demo/photos", "--state", "names"):
+        page.locator(".saves[data-idle=true]").wait_for(state="attached")
+        page.get_by_role("link", name="spoon").first.click()
+        page.wait_for_timeout(4000)
+        both.paste(Image.open(BytesIO(page.screenshot())))
+        page.keyboard.press("v")
+        page.wait_for_timeout(3000)
+        both.paste(Image.open(BytesIO(page.screenshot())), (1216, 0))
+    both.save(IMAGES / "review.jpg", quality=80)
+    page.set_viewport_size({"width": 1200, "height": 480})
 
 
 def main():
@@ -155,6 +169,7 @@ def main():
         page.set_default_timeout(120_000)
         first_tags(page)
         explore(page)
+        grid_and_viewer(page)
         notebook(page)
         own_features()
         camera_traps()
