@@ -4,10 +4,11 @@ import os
 import shutil
 
 import pytest
-from PIL import Image, PngImagePlugin
+from PIL import Image, ImageDraw, PngImagePlugin
 
 from fewtag import Box, Collection, FewtagError
 from fewtag.core.records import Item, Tag
+from fewtag.images.turns import find_turn, sketch_of
 from fewtag.index import reading
 from fewtag.store.log import Listing
 from tests.support import name_of, picture, write_labels
@@ -66,6 +67,7 @@ def test_other_pixels_at_an_old_path_are_reported_and_inherit_nothing(answered, 
 @pytest.mark.parametrize("turn", Image.Transpose)
 def test_a_turned_file_keeps_its_answers_and_pointers(tmp_path, reads, own_cache, turn):
     picture(0, (101, 67)).save(path := tmp_path / "a.jpg")
+    copies = [shutil.copy(path, tmp_path / "b.jpg")] if turn % 2 else []
     spot = Image.new("1", (101, 67))
     spot.paste(1, box := (10, 5, 40, 30))
     with Collection(tmp_path, encoder="picsom") as collection:
@@ -76,12 +78,25 @@ def test_a_turned_file_keeps_its_answers_and_pointers(tmp_path, reads, own_cache
         log.record_review([Listing(item, {tag: 1}, pointers={tag: (box,)})])
         with Image.open(path) as image:
             image.transpose(turn).save(path)
-        assert again(collection).replaced == [] and yeses(collection) == {("a.jpg", "red")}
+        for copy in copies:
+            shutil.copy(path, copy)
+        assert again(collection).replaced == [] and ("a.jpg", "red") in yeses(collection)
         spot = spot.transpose(turn)
         area = [x / side for x, side in zip(spot.getbbox(), spot.size * 2, strict=True)]
         assert log.pointers() == {(item, tag): (pytest.approx(tuple(area)),)}
         catalogue = collection.workspace.catalogue
         assert catalogue.digests() == {item.photo: catalogue.entry("a.jpg").pixels}
+
+
+def test_another_particle_in_the_opposite_corner_is_no_turned_file():
+    def sketch(shape, box):
+        field = Image.new("L", (256, 256), 255)
+        getattr(ImageDraw.Draw(field), shape)(box, 0)
+        return sketch_of(field, field.size)
+
+    disc = sketch("ellipse", (42, 42, 53, 53))
+    assert find_turn(disc, sketch("ellipse", (202, 42, 213, 53))) is not None
+    assert find_turn(disc, sketch("rectangle", (202, 44, 213, 51))) is None
 
 
 def test_a_label_file_follows_a_turned_file_but_a_box_does_not(collection, photos, tmp_path):

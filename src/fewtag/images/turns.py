@@ -5,10 +5,12 @@ from PIL import Image
 
 from fewtag.core.records import Area
 
-_CELLS = 8
+_CELLS = 12
 _SAMPLED = 64
-_TOLERANCE = 3
+_TOLERANCE = 8
 """The most that saving a turned picture again changes a cell."""
+_LEAST_GAIN = 150
+"""How many times smaller a turn must make the squared error. Two specks can be nearly alike."""
 
 
 def turns_of(image: np.ndarray) -> list[np.ndarray]:
@@ -36,10 +38,14 @@ def find_turn(before: bytes, after: bytes) -> int | None:
 
     A sketch that has not turned proves nothing, since a fixed camera's frames are all alike.
     """
+    if len(before) != len(after):
+        return None
     old, new = (np.frombuffer(x, np.uint8).reshape(_CELLS, -1).astype(int) for x in (before, after))
-    errors = np.array([np.abs(turned - new).max() for turned in turns_of(old)])
+    gaps = np.abs(np.array(turns_of(old)) - new)
+    errors = (gaps**2).sum((1, 2))
     best = int(errors.argmin())
-    return best if errors[best] <= _TOLERANCE < errors[0] / 4 else None
+    is_close = gaps[best].max() <= _TOLERANCE < gaps[0].max() / 2
+    return best if is_close and _LEAST_GAIN * errors[best] < errors[0] else None
 
 
 def turned_area(area: Area, turn: int) -> Area:

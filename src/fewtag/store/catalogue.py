@@ -374,13 +374,16 @@ def _former_photo(sql: sqlite3.Connection, pixels: bytes) -> int | None:
 def _turn(sql: sqlite3.Connection, photo: int, sketch: bytes | None, now: Identity) -> bool:
     """If a file now shows its photo turned, turn the pointers too, and say that it is that photo.
 
-    That is not done for a photo with boxes, which other programs' files give as they were.
+    A photo with boxes is left alone, since other programs' files would still give them unturned.
     """
     turn = find_turn(sketch, now.sketch) if sketch and now.sketch else None
     is_bound = """SELECT 1 FROM listings WHERE photo = ?1 AND box != ''
         UNION SELECT 1 FROM regions WHERE photo = ?1 AND box != ''"""
     if turn is None or sql.execute(is_bound, [photo]).fetchone():
         return False
+    shown = "SELECT 1 FROM files WHERE photo = ? AND present AND pixels NOT NULL"
+    if sql.execute(shown, [photo]).fetchone():
+        return True  # The pointers stay with that copy, which may have turned them already.
     size = (now.height, now.width) if turn & 4 else (now.width, now.height)
     for text, *key in sql.execute(
         """SELECT pointers, listing, tag FROM answers JOIN listings ON id = listing
