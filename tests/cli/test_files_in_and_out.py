@@ -83,6 +83,14 @@ def test_what_a_person_wrote_is_backed_up_and_fewtags_own_is_not(cli, photos):
         assert Path(f"{command[0]}.backup-1.txt").read_text() == "mine"
 
 
+def test_the_tags_of_another_folder_are_not_called_edited(cli, photos):
+    cli("tag", photos, *FLAGS)
+    other = make_photos(Path("other"), 8)
+    assert f"tags.csv has earlier tags for {photos}: it is kept" in cli("tag", other, *FLAGS).err
+    said = cli("tag", photos).err
+    assert f"has earlier tags for {other.resolve()}" in said and "corrections" not in said
+
+
 @pytest.mark.parametrize("name", ["tags.csv", "fixed.csv"])
 def test_only_the_changed_rows_of_an_output_are_answers(cli, photos, name):
     cli("tag", photos, *FLAGS)

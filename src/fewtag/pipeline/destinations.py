@@ -16,7 +16,7 @@ from fewtag.images.kinds import IMAGES, extension
 from fewtag.labels.imports.sources import place_of, source_name
 from fewtag.pipeline.kept_model import advice_to_keep_model
 from fewtag.project.workspace import Workspace
-from fewtag.store.outputs import OutputLog, share_table
+from fewtag.store.outputs import OutputLog, share_table, tagged_folder
 
 _STATE_FILES = (
     "state.",
@@ -86,9 +86,10 @@ def writing(
     """
     outputs = OutputLog(workspace.database)
     if path.is_file() and path.stat().st_size and not outputs.has_written(file_digest(path)):
-        backup = _back_up(path)
-        note = f"{path} was edited, or is not fewtag's: it is kept as {backup}."
-        if _held_guesses(workspace, path) and not _was_imported(workspace, path):
+        backup, other = _back_up(path), tagged_folder(path)
+        why = f"has earlier tags for {other}" if other else "was edited, or came from elsewhere"
+        note = f"{path} {why}: it is kept as {backup}."
+        if not other and _held_guesses(workspace, path) and not _was_imported(workspace, path):
             flags = f"--labels {backup}{advice_to_keep_model(workspace)}"
             note += f" To learn from its corrections, pass {flags}"
         workspace.progress.note(note)

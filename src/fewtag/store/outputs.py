@@ -110,9 +110,7 @@ def share_table(base: Path, content: bytes, file: Path | None = None) -> None:
         folder.mkdir(exist_ok=True)
         written = file.stat().st_mtime if file else time.time() - _PRINTING_SECONDS
         about = json.dumps({"base": str(base), "time": written, "printed": not file}).encode()
-        name = hashlib.sha256(
-            bytes(base) + (bytes(file.resolve()) if file else content)
-        ).hexdigest()
+        name = _shared_name(base, bytes(file.resolve()) if file else content)
         with replacing(folder / name) as draft:
             draft.write_bytes(about + b"\n" + zlib.compress(content, 1))
         for old in sorted(folder.glob("[!.]*"), key=os.path.getmtime)[:-_SHARED_KEPT]:
@@ -127,6 +125,21 @@ def shared_tables(folder: Path, before: float) -> Iterator[SharedTable]:
             if about["time"] <= before and (about["printed"] or about["base"] == str(folder)):
                 lines = _lines(zlib.decompress(file.read()))
                 yield SharedTable(Path(about["base"]), lines, about["printed"])
+
+
+def tagged_folder(table: Path) -> Path | None:
+    """The folder whose tags were written to this file, if nobody has saved it since."""
+    for path in (cache_folder() / "tables").glob("[!.]*"):
+        with suppress(OSError, ValueError), path.open("rb") as file:
+            about = json.loads(file.readline())
+            is_its = path.name == _shared_name(Path(about["base"]), bytes(table.resolve()))
+            if is_its and about["time"] == table.stat().st_mtime:
+                return Path(about["base"])
+    return None
+
+
+def _shared_name(base: Path, identity: bytes) -> str:
+    return hashlib.sha256(bytes(base) + identity).hexdigest()
 
 
 def cells_of(line: str) -> list[str]:
