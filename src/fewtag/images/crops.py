@@ -16,7 +16,7 @@ _WORTH_A_CLOSER_LOOK, _LEAST_CORRELATION = 0.5, 0.75
 _SMALL_SCALE = 0.5
 """A smaller part has so little detail, and so many places to fit, that it must match better."""
 _IF_TURNED = 0.1
-"""So must a turned one, which has seven times as many."""
+"""Added to the least correlation of a turned part, which has seven more ways to fit."""
 _NOISE = 0.05
 """Added to the energy of each pixel, so that blank areas match nothing."""
 

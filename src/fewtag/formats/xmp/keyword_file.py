@@ -134,7 +134,7 @@ class KeywordFile:
         """Copy the image's metadata again. After an edit, copy only a place that is unedited."""
         if self.is_ours_alone():
             seed(self.packet, sources, copies)
-            # With the last copy of somebody's words, it is theirs from now on.
+            # A file with the last copy of a caption counts as edited, so that undo keeps it.
             self.record = replace(self.record, digest=_KEPT if self._must_stay else self._digest())
         elif self.record.place and self.record.place == place_digest(self.packet):
             copy_place(self.packet, sources)

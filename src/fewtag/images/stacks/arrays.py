@@ -61,10 +61,8 @@ class _Samples(Stack):
 
     def __init__(self, image: Image.Image, values: np.ndarray) -> None:
         limits.check_pixels(image.size)
-        values, alpha = (
-            upright(np.atleast_3d(values), with_exif(image, image.size).orientation),
-            None,
-        )
+        values = upright(np.atleast_3d(values), with_exif(image, image.size).orientation)
+        alpha = None
         if values.shape[2] == 4 and not _has_four_bands(values):
             values, alpha = values[..., :3], values[..., 3]
         elif "transparency" in image.info:

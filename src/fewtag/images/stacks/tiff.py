@@ -268,7 +268,7 @@ def _has_colour_codes(header: Any) -> bool:
 
 
 def _suits_pillow(series: Any) -> bool:
-    """It garbles deep planes, and shows a palette of 8-bit colours as black."""
+    """Pillow garbles deep planes, and shows a palette of 8-bit colours as black."""
     header = series.keyframe
     is_palette = header.photometric == PHOTOMETRIC.PALETTE and _has_colour_codes(header)
     if is_palette and header.colormap.max() < 256:

@@ -80,12 +80,12 @@ def has_bands_as_columns(series: Any) -> bool:
 
 
 def _count(series: Any) -> int:
-    """The images that it is said to have."""
+    """The number of images that the file's description gives it."""
     return series.size // max(series.keyframe.size, 1)
 
 
 def _fits_its_description(tiff: TiffFile) -> bool:
-    """Editors copy it into a file of one slice, and scripts append images that it does not list."""
+    """False if an editor saved one slice under a stack's description, or a script added images."""
     first: Any = next(iter(tiff.series), None)
     if first is None or first.kind not in ("ome", "imagej", "shaped"):
         return True

@@ -83,7 +83,7 @@ def rank_unusual(
 def rank_by_model(
     features: Features, novelty: Callable[[Features], np.ndarray], bank: PatchBank | None = None
 ) -> Ranking:
-    """A new kind that is common is no outlier among these pictures, but it lies far from home."""
+    """By a saved model's `novelty`, which also finds a new kind too common to be an outlier."""
     rows = np.arange(len(features))
     parts = (features.take(part) for part in np.array_split(rows, 1 + len(rows) // POOL))
     return Ranking(Basis.MODEL, standard_scores(np.concatenate([*map(novelty, parts)]), rows), bank)
