@@ -134,8 +134,8 @@ def test_a_saved_model_is_not_checked_by_what_it_learned_from(cli, photos, tmp_p
     cli("tag", photos, *OWN, "--labels", old, "--min-recall", 0.8, "--save-model", "m")
     flags = "--model", "m", "--min-precision", 0.8
     said = cli("tag", photos, *flags).err
-    assert "checked where the model was fitted" in said and "80% of the true tags" in said
-    assert "checked where" not in cli("tag", photos, *flags, "--labels", new).err
+    assert "labels from where the model was fitted" in said and "80% of the true tags" in said
+    assert "labels from where" not in cli("tag", photos, *flags, "--labels", new).err
     cli("tag", photos, "--state", "next", "--model", "m")
     said = cli("export", photos, "--state", "next", "--format", "counts").err
     assert "from where the model was fitted" in said

@@ -1,9 +1,12 @@
 import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from fewtag import Collection
+from fewtag.learn.model.scorer import CombinedScorer
 from fewtag.pipeline.model import read_model
 from fewtag.project import workspace
 from tests.small_things import PatchColours, make_small_things, square_in
@@ -126,3 +129,21 @@ def test_a_model_counts_the_yeses_of_those_before_it(cli, season, tmp_path):
     model = read_model(tmp_path / "new.model")
     yeses = dict(zip(model.names, model.yeses, strict=True))
     assert yeses == {"red": 7, "green": 6, "blue": 6, "striped": 1}
+    assert len(model.learned_from) == 18 + 2
+
+
+def test_labels_that_a_model_has_learned_count_once_and_do_not_make_it_grow(cli, season, photos):
+    flags = ("--model", "old.model", "--keep-learning", "--save-model", "new.model")
+    cli("tag", photos, *flags)
+    old, new = map(read_model, (Path("old.model"), Path("new.model")))
+    assert (new.yeses, new.quality) == (old.yeses, old.quality)
+    assert new.scorer.to_arrays().keys() == old.scorer.to_arrays().keys()
+
+
+def test_evidence_comes_from_the_model_that_counts_most_for_the_tag():
+    def saying(*peaks):
+        return SimpleNamespace(evidence=lambda *_: peaks)
+
+    experts = saying("old", "old", "old"), saying("new", "new", None)
+    scorer = CombinedScorer(experts, np.array([[0.9, 0.1, 0.1], [0.1, 0.9, 0.9]]), np.zeros(3))
+    assert scorer.evidence(None, np.zeros(3, int), np.arange(3)) == ["old", "new", "old"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewtag.core.errors import InputError
 from fewtag.labels.current import CurrentLabels
-from fewtag.learn.model.adaptation import adapt
+from fewtag.learn.model.adaptation import Earlier, adapt
 from fewtag.learn.model.scorer import DROPPED, KINDS
 from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names
@@ -51,27 +51,30 @@ def fit_from_earlier(
         # Every detail but the quick one has the vectors that a model of whole images takes.
         if (was := getattr(model, option)) != value and (was != "whole" or value == "quick"):
             raise InputError(f"the earlier model needs --{option} {was}; {_TO_END}")
-    columns, seed = _columns(workspace, model, labels.answers.tags), workspace.options.seed
-    yeses = earlier_yeses(workspace, labels.answers.tags)
-    return adapt(model.scorer, columns, yeses, labels.evidence, summary, names, seed=seed)
+    earlier = _set_against(workspace, model, labels)
+    return adapt(earlier, labels.evidence, summary, names, seed=workspace.options.seed)
 
 
-def earlier_yeses(workspace: Workspace, tags: list[str]) -> np.ndarray:
-    """For each tag, the number of yeses that the earlier model, if there is one, learned from."""
-    counts = np.zeros(len(tags), int)
-    if model := read_start(workspace):
-        columns = _columns(workspace, model, tags)
-        yeses = np.array(model.yeses or [_USUAL_YESES] * len(columns))
-        np.add.at(counts, columns[columns != DROPPED], yeses[columns != DROPPED])
-    return counts
+def all_learned(
+    workspace: Workspace, labels: CurrentLabels
+) -> tuple[set[int], np.ndarray, np.ndarray]:
+    """The columns that any earlier model knows, and a new model's `yeses` and `learned_from`."""
+    yeses, items = (labels.values == 1).sum(0), labels.table.fingerprints[labels.rows]
+    if not (model := read_start(workspace)):
+        return set(), yeses, items
+    earlier = _set_against(workspace, model, labels)
+    columns = set(earlier.columns.tolist()) - {DROPPED}
+    return columns, yeses + earlier.yeses, np.union1d(items, model.learned_from)
 
 
-def learned_earlier(workspace: Workspace, tags: list[str]) -> set[int]:
-    """The places of those tags that the earlier model, if there is one, has learned."""
-    if not workspace.options.earlier_model:
-        return set()
-    columns = _columns(workspace, read_model(_path(workspace)), tags)
-    return set(columns.tolist()) - {DROPPED}
+def _set_against(workspace: Workspace, model: Model, labels: CurrentLabels) -> Earlier:
+    columns = _columns(workspace, model, labels.answers.tags)
+    own = np.array(model.yeses or [_USUAL_YESES] * len(columns))
+    yeses = np.zeros(len(labels.answers.tags), int)
+    np.add.at(yeses, columns[columns != DROPPED], own[columns != DROPPED])
+    seen = np.isin(labels.table.fingerprints[labels.rows], model.learned_from)
+    repeated = (labels.values[seen] == 1).sum(0)
+    return Earlier(model.scorer, columns, np.maximum(yeses - repeated, 0), seen)
 
 
 def _columns(workspace: Workspace, model: Model, tags: list[str]) -> np.ndarray:

@@ -28,7 +28,7 @@ from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names, describe_names
 from fewtag.learn.records import Fit, Quality, TagQuality
 from fewtag.pipeline import estimating
-from fewtag.pipeline.earlier_model import earlier_yeses, fit_from_earlier, learned_earlier
+from fewtag.pipeline.earlier_model import all_learned, fit_from_earlier
 from fewtag.pipeline.kept_model import current_stamp, model_path
 from fewtag.pipeline.model import Model, write_model
 from fewtag.pipeline.predicting import Predictions
@@ -173,12 +173,11 @@ def _make_model(
         fit = replace(fit, held_out=groups.normalise(fit.held_out.copy()))
     sample = fit.expected(summary.sample)
     thresholds = choose_thresholds(sample, groups)
-    untaught = set(estimating.tags_without_evidence(tags, labels.values, named=False))
-    untaught -= learned_earlier(workspace, labels.answers.tags)
+    inherited, yeses, learned_from = all_learned(workspace, labels)
+    untaught = set(estimating.tags_without_evidence(tags, labels.values, named=False)) - inherited
     unnamed = estimating.tags_without_evidence(tags, labels.values, named=names is not None)
     no_evidence = sorted(untaught.intersection(unnamed))
     thresholds[no_evidence] = _UNREACHED
-    yeses = (labels.values == 1).sum(0) + earlier_yeses(workspace, labels.answers.tags)
     model = Model(
         encoder=options.encoder,
         dtype=options.dtype,
@@ -198,7 +197,7 @@ def _make_model(
         yeses=yeses.tolist(),
         detail=workspace.detail if PATCHES in fit.scorer.blocks or encoder.is_quick else "whole",
         rendering=table.rendering,
-        learned_from=table.fingerprints[labels.rows],
+        learned_from=learned_from,
     )
     return Trained(model, fit, labels, summary, names, model.constrained(sample.copy()))
 

@@ -28,6 +28,8 @@ from fewtag.store.arrays import read_arrays, write_arrays
 
 MODEL_VERSION = 3
 _STORED_AS_IS = ("encoder", "dtype", "dimensions", "method", "stamp", "detail")
+_LARGE_BYTES = 100_000
+_NO_ITEMS = np.empty(0, np.int64)
 # It is built on the default model's parts, which therefore cannot list it.
 KINDS[UnusualScorer.kind] = UnusualScorer
 
@@ -70,8 +72,8 @@ class Model:
     """The bands and windows with which it saw stacks and deep pictures."""
     promise: Promise | None = None
     """What the thresholds hold, if they were set for a precision or a recall."""
-    learned_from: np.ndarray | None = None
-    """The fingerprints of the labelled items, whose answers can never check this model."""
+    learned_from: np.ndarray = field(default_factory=_NO_ITEMS.copy)
+    """The fingerprints of the items that it, or a model before it, learned from."""
     is_from_file: bool = False
     """Whether a collection uses it without having fitted it."""
 
@@ -183,18 +185,32 @@ def write_model(model: Model, path: Path) -> None:
     arrays = {
         "thresholds": model.thresholds,
         "unsure_from": model.lenient_thresholds,
+        "learned_from": model.learned_from,
         **prefixed("scorer", model.scorer.to_arrays()),
         **prefixed("home", model.home.to_arrays() if model.home else {}),
         **prefixed("codebook", model.codebook),
-        **({} if model.learned_from is None else {"learned_from": model.learned_from}),
         **{f"held_out.{name}": x for name, x in held_out.items() if isinstance(x, np.ndarray)},
     }
+    description["copies"] = copies = _copies_among(arrays)
+    arrays = {name: array for name, array in arrays.items() if name not in copies}
     write_arrays(path, "model", MODEL_VERSION, description, arrays)
+
+
+def _copies_among(arrays: Arrays) -> dict[str, str]:
+    """For each large array that repeats an earlier one, that one's name. Experts share axes."""
+    firsts: dict[tuple[Any, ...], str] = {}
+    found = {
+        name: firsts.setdefault((array.dtype, array.shape, array.tobytes()), name)
+        for name, array in arrays.items()
+        if array.nbytes > _LARGE_BYTES
+    }
+    return {name: first for name, first in found.items() if name != first}
 
 
 def read_model(path: Path) -> Model:
     """Open a model file of this or any earlier version."""
     version, description, arrays = read_arrays(path, "model", MODEL_VERSION)
+    arrays |= {name: arrays[first] for name, first in description.get("copies", {}).items()}
     if version == 1:
         description = {"detail": "whole", "groups": [], **description}
     groups = [TagGroup(**group) for group in description["groups"]]
@@ -221,7 +237,7 @@ def read_model(path: Path) -> Model:
         yeses=description.get("yeses", []),
         held_out=HeldOut(**held_out) if held_out else None,
         promise=promise and Promise(**promise),
-        learned_from=arrays.get("learned_from"),
+        learned_from=arrays.get("learned_from", _NO_ITEMS),
         is_from_file=description.get("is_from_file", False),
     )
 

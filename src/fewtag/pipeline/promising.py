@@ -11,7 +11,7 @@ from fewtag.learn.evaluation.thresholds import choose_thresholds
 from fewtag.pipeline.model import Model
 from fewtag.project.options import Options
 
-CHECKED_ELSEWHERE = "That was checked where the model was fitted, and holds for images like those."
+CHECKED_ELSEWHERE = "That rests on labels from where the model was fitted, for images like those."
 _SAMPLE_ROWS = 2000
 
 
@@ -57,11 +57,9 @@ def reference_for(model: Model, labels: CurrentLabels) -> tuple[Reference, bool]
 
     Those serve if enough of them are new to the model. Otherwise its own held-out answers do.
     """
-    evidence, learned = labels.evidence, () if model.learned_from is None else model.learned_from
-    scored = model.probabilities(evidence.features) if len(labels.rows) else None
-    local = Reference.of(evidence, scored)[
-        ~np.isin(labels.table.fingerprints[labels.rows], learned)
-    ]
+    scored = model.probabilities(labels.evidence.features) if len(labels.rows) else None
+    is_new = ~np.isin(labels.table.fingerprints[labels.rows], model.learned_from)
+    local = Reference.of(labels.evidence, scored)[is_new]
     if model.held_out and len(local.samples()[-1]) < FEWEST_LABELS:
         return model.held_out, False
     return local, True

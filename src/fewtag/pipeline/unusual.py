@@ -103,6 +103,7 @@ def model_of_examples(workspace: Workspace, table: ItemTable) -> Model:
         quality=Quality(None, "No estimate: it knows only good examples.", [TagQuality()]),
         detail=workspace.detail,
         rendering=table.rendering,
+        learned_from=table.fingerprints[known[:MOST_ITEMS]],
     )
 
 

@@ -3,20 +3,22 @@ from functools import cache
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 from fewtag import FewShotTagger
 from fewtag.core.features import LAYERS, VECTOR, Features
 from fewtag.learn.evaluation.ranking import mean_average_precision
 from fewtag.learn.joint_space import JointVectors
-from fewtag.learn.model.adaptation import adapt
+from fewtag.learn.model.adaptation import Earlier, adapt
 from fewtag.learn.model.fitting import fit_default
 from fewtag.learn.model.layers.neighbours import NeighbourScorer
 from fewtag.learn.model.layers.space import LayerSpace
 from fewtag.learn.model.scorer import CombinedScorer
 from fewtag.learn.model.summary import Summary
 from fewtag.learn.names import Names
-from fewtag.learn.records import Evidence
+from fewtag.learn.records import Evidence, Quality
 from fewtag.learn.space import unit_rows
+from fewtag.pipeline import model
 from tests.learn.worlds import DIMENSIONS, make_world
 
 ITEMS, CLASSES, WIDTH = 400, 4, 96
@@ -154,8 +156,31 @@ def test_going_on_from_a_model_keeps_the_better_of_it_and_a_fresh_fit(before, no
     features, summary = microscope(in_layers=0.25)
     earlier, rows = fit(features, summary, before), np.arange(before, before + now)
     evidence = Evidence.plain(features.take(rows), TRUTH[rows], rows)
-    start = earlier.scorer, np.arange(CLASSES), TRUTH[:before].sum(0)
+    start = Earlier(earlier.scorer, np.arange(CLASSES), TRUTH[:before].sum(0), rows < before)
     fits = earlier, fit_default(evidence, summary, None, seed=0)
     worse, better = sorted(quality(each, features) for each in fits)
     assert worse < better - 0.1
-    assert quality(adapt(*start, evidence, summary, None, seed=0), features) > better - 0.03
+    assert quality(adapt(start, evidence, summary, None, seed=0), features) > better - 0.03
+
+
+def test_what_an_earlier_model_learned_by_heart_does_not_pass_for_held_out():
+    features, summary = microscope(in_layers=0.25)
+    rows = np.arange(40)
+    noise = np.random.default_rng(0).permutation(TRUTH[rows])
+    evidence = Evidence.plain(features.take(rows), noise, rows)
+    fresh = fit_default(evidence, summary, None, seed=0)
+    start = Earlier(fresh.scorer, np.arange(CLASSES), noise.sum(0), rows >= 0)
+    held_out = adapt(start, evidence, summary, None, seed=0).held_out
+    assert held_out == pytest.approx(fresh.held_out, abs=1e-4)
+
+
+def test_a_model_file_holds_shared_axes_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(model, "_LARGE_BYTES", 1000)
+    features, summary = microscope(in_layers=0.25)
+    scorer, path = fit(features, summary, 8).scorer, tmp_path / "model"
+    unknown = Quality(None, "", [])
+    model.write_model(model.Model("", "", 0, {}, "", {}, [], scorer, np.empty(0), unknown), path)
+    assert sum(name.endswith("layers.axes") for name in scorer.to_arrays()) == 2
+    assert sum(name.endswith("layers.axes") for name in load_file(path)) == 1
+    again = model.read_model(path).scorer.probabilities(features)
+    assert again == pytest.approx(scorer.probabilities(features), abs=1e-4)

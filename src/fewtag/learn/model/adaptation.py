@@ -6,6 +6,7 @@ is the default model on the new answers. For each tag, it counts by its share of
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, log_expit
@@ -41,24 +42,27 @@ class _WithOffset:
         return self.loss.curvature()
 
 
-def adapt(
-    earlier: Scorer,
-    columns: np.ndarray,
-    earlier_yeses: np.ndarray,
-    evidence: Evidence,
-    summary: Summary,
-    names: Names | None,
-    *,
-    seed: int,
-) -> Fit:
-    """`columns` holds, for each of the earlier model's tags, its column now or `DROPPED`.
+class Earlier(NamedTuple):
+    """An earlier model, set against the present tags and labels."""
 
-    `earlier_yeses` has, by column, the number of yeses that the earlier model learned from.
-    """
+    scorer: Scorer
+    columns: np.ndarray
+    """For each of its tags, the column now or `DROPPED`."""
+    yeses: np.ndarray
+    """By column, how many it learned from that the present labels lack."""
+    seen: np.ndarray
+    """(n,) booleans: the labelled items that it learned from too."""
+
+
+def adapt(
+    earlier: Earlier, evidence: Evidence, summary: Summary, names: Names | None, *, seed: int
+) -> Fit:
     count, yeses = evidence.answers.shape[1], (evidence.answers == 1).sum(0)
-    is_new = ~np.isin(range(count), columns)
-    shares = np.where(is_new, 1, yeses / np.maximum(yeses + earlier_yeses, 1)).astype(np.float32)
-    experts: list[Scorer] = [RetaggedScorer(earlier, columns, count)]
+    is_new = ~np.isin(range(count), earlier.columns)
+    shares = np.where(is_new, 1, yeses / np.maximum(yeses + earlier.yeses, 1)).astype(np.float32)
+    if (shares == 1).all():  # The labels hold all that it knew, so the model need not carry it.
+        return fit_default(evidence, summary, names, seed=seed)
+    experts: list[Scorer] = [RetaggedScorer(earlier.scorer, earlier.columns, count)]
     held_out, settings, names_fit = None, {}, True
     if len(evidence.answers):
         old = replace(evidence, answers=np.where(is_new, UNKNOWN, evidence.answers))
@@ -72,8 +76,9 @@ def adapt(
         experts.append(RetaggedScorer(fresh.scorer, taught, count))
         slopes, names_fit = [*slopes, shares], fresh.names_fit
         if held_out is not None and fresh.held_out is not None:
-            held_out *= 1 - shares
-            held_out[:, taught] += shares[taught] * log_odds(fresh.held_out)
+            # An item that the earlier model has seen is held out only from the fresh fit.
+            weights = np.where(earlier.seen[:, None], 1, shares[taught])
+            held_out[:, taught] += weights * (log_odds(fresh.held_out) - held_out[:, taught])
     scorer = CombinedScorer(tuple(experts), np.array(slopes), 0 * shares)
     return Fit(scorer, None if held_out is None else expit(held_out), settings, names_fit=names_fit)
 

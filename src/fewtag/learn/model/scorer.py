@@ -47,8 +47,11 @@ class CombinedScorer(Scorer):
     def evidence(
         self, features: Features, items: np.ndarray, tags: np.ndarray
     ) -> list[Peak | None]:
-        found = (expert.evidence(features, items, tags) for expert in self.experts)
-        return [next(filter(None, peaks), None) for peaks in zip(*found, strict=True)]
+        """From the expert that counts most for the tag, among those that can say."""
+        found = [expert.evidence(features, items, tags) for expert in self.experts]
+        orders = np.argsort(-self.slopes[:, tags], axis=0, kind="stable").T.tolist()
+        peaks = ((found[expert][pair] for expert in order) for pair, order in enumerate(orders))
+        return [next(filter(None, its), None) for its in peaks]
 
     def expert(self, block: str) -> Scorer | None:
         return next((expert for expert in self.experts if block in expert.blocks), None)

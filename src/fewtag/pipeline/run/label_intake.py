@@ -64,8 +64,9 @@ def take_labels(workspace: Workspace, request: Request, tags: list[Tag]) -> Inta
     with workspace.database.importing(UNSETTLED):
         if request.only_tags is False:
             restore_all_tags(workspace)
+        borrows = bool(request.model and not request.keep_learning)
         reports = store_sources(
-            workspace, imports, tags=tags, partial=request.partial, has_model=bool(request.model)
+            workspace, imports, tags=tags, partial=request.partial, has_model=borrows
         )
         remember_inputs(workspace, filter(None, (request.tags, request.regions)))
         if request.only_tags:
