@@ -32,10 +32,10 @@ WEIGHTS = {
     "Kernel ridge residual": "kernel_residual",
 }
 SWITCHES = {
-    "Decorrelated names": (zero_shot, "_TEXT_WHITENING", 0),
+    "Removing what names share": (zero_shot, "_TEXT_WHITENING", 0),
     "Competition for patches": (scorer, "_ODDS_FLOOR", 1e12),
-    "Weight of patches by salience": (expert, "_USUAL_WEIGHTS", (0.45, 0.45)),
-    "Choosing witnesses again": (instances, "_ROUNDS", 0),
+    "Weight of patches that stand out": (expert, "_USUAL_WEIGHTS", (0.45, 0.45)),
+    "Second round of picking patches": (instances, "_ROUNDS", 0),
 }
 SCORED_ROWS = 1500
 

@@ -1068,7 +1068,7 @@ class Collection:
         application : {"digikam", "darktable", "immich", "lightroom"}, optional
             Name new sidecars as this one does. At first it is "digikam".
         include : list of str, optional
-            Tags whose guesses are written although validation does not trust them.
+            Tags whose guesses become keywords although validation shows no skill.
         embed : bool, optional
             Write keywords into JPEG, TIFF, PNG, HEIC and DNG files. It needs exiftool.
         under : str, optional
@@ -1091,7 +1091,7 @@ class Collection:
         -------
         Exported
             The number of `items`, a report on `sidecars`, its sums `by_tag`, the tags
-            `withheld`, and the files `left_out` of events.
+            `withheld` from keywords, and the files `left_out` of events.
 
         Examples
         --------

@@ -94,7 +94,7 @@ def test_the_unsure_list_is_filled_in_and_written_anew(cli, photos, tmp_path):
     write_csv(unsure, [(name_of(n), ";".join(true_tags(n)) * (n < 30)) for n in range(24, 36)])
     assert "not imported yet" in cli("tag", photos, "--unsure", unsure, status=2).err
     ran = cli("tag", photos, "--labels", unsure, "--unsure", unsure)
-    assert "6 labelled images count for no proof, since a model picked them" in ran.err
+    assert "leaves out 6 of the labelled images, since a model picked them" in ran.err
     assert [row["path"] for row in read_csv(unsure)] == rest[6:]
 
     write_csv(unsure, [(name_of(30), "red")])

@@ -10,7 +10,8 @@ import pytest
 from PIL import Image, ImageOps
 
 from fewtag import Collection, InputError
-from fewtag.export.runner import run_export
+from fewtag.export.job import ExportJob
+from fewtag.export.keywords import write_xmp
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.records import Interval, TagQuality
 from fewtag.pipeline.predicting import Predictions
@@ -292,13 +293,10 @@ def test_a_tag_whose_precision_is_poor_is_not_guessed(collection, precision, bou
         rankings=dict.fromkeys(model.names, YesRanking(True, bound)),
     )
     predictions = Predictions(model, predictions.labels)
-    done = export_xmp(collection, predictions, include=["colour|red"])
+    job = ExportJob(collection.workspace, predictions, collection.folder, dry_run=True)
+    done = write_xmp(job, include=["colour|red"])
     assert ("colour|blue" in done.withheld) == is_withheld
     assert [x.precision for x in done.by_tag if x.tag == "colour|red"] == [precision]
-
-
-def export_xmp(collection, predictions, **options):
-    return run_export(collection.workspace, lambda: predictions, "xmp", None, options)
 
 
 def test_a_withheld_parent_gets_a_reason_only_when_it_is_withdrawn(collection):
@@ -307,9 +305,10 @@ def test_a_withheld_parent_gets_a_reason_only_when_it_is_withdrawn(collection):
     tags = [TagQuality(has_skill=name != "colour") for name in model.names]
     model = replace(model, quality=replace(model.quality, tags=tags))
     predictions = Predictions(model, predictions.labels)
-    assert export_xmp(collection, predictions).withheld == []
-    export_xmp(collection, predictions, include=["colour"])
-    assert export_xmp(collection, predictions).withheld == ["colour"]
+    job = ExportJob(collection.workspace, predictions, collection.folder, dry_run=False)
+    assert write_xmp(job).withheld == []
+    write_xmp(job, include=["colour"])
+    assert write_xmp(job).withheld == ["colour"]
 
 
 def test_an_answer_written_to_a_duplicate_stays_a_label(collection, archive):

@@ -1,7 +1,6 @@
 import json
 import shutil
 from contextlib import nullcontext
-from dataclasses import replace
 from operator import itemgetter
 
 import numpy as np
@@ -13,7 +12,6 @@ from fewtag.export.registry import FORMATS
 from fewtag.export.runner import run_export
 from fewtag.formats.read.sources.label_files import read_labels
 from fewtag.formats.write.megadetector import kind_of, write_megadetector
-from fewtag.learn.evaluation.positive_unlabelled import YesRanking
 from fewtag.learn.events import pool_event
 from fewtag.project import workspace
 from tests.made_clips import visit, write_clip
@@ -369,26 +367,3 @@ def test_review_takes_regions(cli, traps, tmp_path, monkeypatch):
             assert [box for _, box in collection.vectors()[0]] == [
                 square_in(n)[1] for n in range(boxes)
             ]
-
-
-@pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"counts", "xmp"}))
-def test_a_withheld_guess_is_unsure_in_every_format(traps, tmp_path, format):
-    def written(name, **options):
-        done = run_export(survey.workspace, lambda: doubting, format, tmp_path / name, options)
-        if format == "folders":
-            return done.withheld, [x.parent.name for x in (tmp_path / name).glob("*/100.jpg")]
-        path = tmp_path / name / "observations.csv" if format == "camtrap-dp" else tmp_path / name
-        return done.withheld, path.read_text()
-
-    with Collection(traps) as survey:
-        predictions = survey.pipeline.predictions()
-        rankings = {"red": YesRanking(True, 1.0)._replace(lookalikes=["blue"])}
-        doubting = replace(predictions, model=replace(predictions.model, rankings=rankings))
-        (withheld, plain), (none, forced) = written("plain"), written("forced", include=["red"])
-    mark = "unknown" if format == "camtrap-dp" else "unsure"
-    assert (withheld, none) == (["red"], [])
-    if format == "megadetector":
-        north = next(x for x in json.loads(plain)["images"] if x["file"] == "north/100.jpg")
-        assert north["detections"][0]["classifications"][0][0] == "0"
-    else:
-        assert str(plain).count(mark) > str(forced).count(mark)

@@ -10,7 +10,7 @@ from fewtag.cli.commands import Call, Folder
 from fewtag.cli.summary import show_holding
 from fewtag.cli.terminal import first_few, list_problems, printable, say
 from fewtag.core.errors import FewtagError, InputError
-from fewtag.core.wording import by_reason, counted
+from fewtag.core.wording import counted
 from fewtag.export.registry import FORMATS, XMP, find_format, refuse_foreign_options
 from fewtag.project.options import LOADED
 
@@ -55,7 +55,7 @@ def export(call: Call, folder: Folder) -> None:
     show_withheld(result)
     list_problems("Left out", result.left_out, shown=len(result.left_out))
     if not request.undo:
-        show_holding(options, dict.fromkeys(["exclude_tags", "include", *format.options]))
+        show_holding(options, dict.fromkeys(["exclude_tags", *format.options]))
     if dry_run and call.choices:
         say("A dry run remembers no option: give the same ones for the export itself.")
     if not result.sidecars:
@@ -71,7 +71,10 @@ def export(call: Call, folder: Folder) -> None:
 
 
 def show_withheld(result: "Exported") -> None:
-    for reason, tags in by_reason((tag, result.reasons[tag]) for tag in result.withheld).items():
+    by_reason: dict[str, list[str]] = {}
+    for tag in result.withheld:
+        by_reason.setdefault(result.reasons[tag], []).append(tag)
+    for reason, tags in by_reason.items():
         names = ", ".join(tags) if len(tags) <= 50 else f"{first_few(tags)} {len(tags):,} in all"
         say(f"Not guessed, since {reason} (--include TAG overrides): {names}", "yellow")
 

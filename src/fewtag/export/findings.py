@@ -45,9 +45,8 @@ class Findings:
             places = [place_of[table.items[row].photo] for row in rows]
             probabilities, said = predictions.probabilities(rows), predictions.labels.at(rows)
             np.maximum.at(self._probabilities, places, probabilities)
-            given, unsure = predictions.verdicts(probabilities, said)
-            np.logical_or.at(self._given, places, given)
-            np.logical_or.at(self._unsure, places, unsure)
+            np.logical_or.at(self._given, places, model.decide(probabilities, said))
+            np.logical_or.at(self._unsure, places, model.unsure(probabilities, said))
             np.logical_or.at(self._yes, places, said == 1)
             np.logical_and.at(self._no, places, said == 0)
         for (photo, box), said in zip(answers.items, answers.values, strict=True):

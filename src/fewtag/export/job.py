@@ -23,17 +23,13 @@ class ExportJob(NamedTuple):
     may_embed: Callable[[str], bool] | None = None
     """Keywords only: whether the image at a path is known to be complete."""
 
-    def keys_of(self, tags: Sequence[str]) -> set[str]:
-        """The keys of these names, and of the names that their tags have now."""
-        vocabulary = self.workspace.vocabulary
-        ids = set(map(vocabulary.find, tags))
-        present = [tag.name for tag in vocabulary.active() if tag.id in ids]
-        return set(map(tag_key, [*tags, *present]))
-
     @property
     def tags(self) -> list[str]:
         """The model's tags, without the excluded ones, by any former name, and those below them."""
-        excluded = self.keys_of(self.exclude_tags)
+        vocabulary = self.workspace.vocabulary
+        ids = set(map(vocabulary.find, self.exclude_tags))
+        present = [tag.name for tag in vocabulary.active() if tag.id in ids]
+        excluded = set(map(tag_key, [*self.exclude_tags, *present]))
         keys = {name: tag_key(name) for name in self.predictions.model.names}
         return [name for name, key in keys.items() if excluded.isdisjoint([key, *ancestors(key)])]
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from fewtag.core.errors import InputError
 from fewtag.core.records import TaggedItem
-from fewtag.core.tags import clean_tag
+from fewtag.core.tags import ancestors, clean_tag
 from fewtag.export.job import ExportJob
 from fewtag.export.results import Exported, TagChange, count_items
+from fewtag.export.withholding import withholding
 from fewtag.formats.xmp.changes import SidecarReport
 from fewtag.formats.xmp.embed.exiftool import find_exiftool
 from fewtag.formats.xmp.fields import key, keys, out_from_under
@@ -48,9 +49,7 @@ def check_xmp(workspace: Workspace, output: None, **given: Any) -> None:
 
 def write_xmp(job: ExportJob, **given: Any) -> Exported:
     workspace, predictions, options = job.workspace, job.predictions, KeywordOptions(**given)
-    for name in (*options.include, *job.exclude_tags):
-        if workspace.vocabulary.find(name) is None:
-            raise InputError(f"there is no tag '{name}'")
+    allowed = withholding(job, options.include)
     ledger, under = GuessLedger(workspace, job.files), options.under or ""
     if under and not job.dry_run:
         ledger.add_parent(under)
@@ -64,7 +63,7 @@ def write_xmp(job: ExportJob, **given: Any) -> Exported:
 
     report = export_sidecars(
         workspace.folder,
-        noting_answers(job.tagged()),
+        noting_answers(allowed.items()),
         application=options.application,
         dry_run=job.dry_run,
         progress=workspace.progress,
@@ -76,8 +75,20 @@ def write_xmp(job: ExportJob, **given: Any) -> Exported:
     workspace.require_folder()
     if not job.dry_run:
         _record(workspace, ledger, report, answered)
+    # A parent such as "Animals" reaches the files in its children's keywords all the same, so it
+    # needs a reason only when keywords of its own are withdrawn.
     by_tag = changes_by_tag(report, predictions.model, under)
-    return Exported(count_items(predictions), report, by_tag=by_tag)
+    written = set(predictions.model.names).difference(allowed.reasons, allowed.excluded)
+    parents = {parent for name in written for parent in ancestors(name)}
+    parents.difference_update(change.tag for change in by_tag if change.withdrawn)
+    reasons = {name: why for name, why in allowed.reasons.items() if name not in parents}
+    return Exported(
+        items=count_items(predictions),
+        sidecars=report,
+        withheld=list(reasons),
+        reasons=reasons,
+        by_tag=by_tag,
+    )
 
 
 def undo_keywords(workspace: Workspace, *, dry_run: bool, embed: bool) -> SidecarReport:

@@ -23,8 +23,6 @@ class ExportFormat(NamedTuple):
     """A function of the workspace, the output and the options, to refuse them before slow work."""
     is_download: bool = True
     """Whether the page offers it as a download. If not, the page writes it in place."""
-    has_guesses: bool = True
-    """Whether it gives tags to images, and so withholds some. Counts come from probabilities."""
 
 
 XMP = "xmp"
@@ -57,7 +55,6 @@ FORMATS = {
             "counts.csv",
             "counts:export_counts",
             ("bom",),
-            has_guesses=False,
         ),
         ExportFormat(
             "events",
@@ -112,8 +109,8 @@ def find_format(name: str) -> ExportFormat:
 
 def refuse_foreign_options(format: str, options: Iterable[str]) -> None:
     """Raise if one of these options, which a person gave for this export, is another format's."""
-    # Every format chooses its tags alike, and a byte-order mark is harmless where it is unused.
-    common = "bom", "include", "exclude_tags"
-    for option in sorted(set(options) - {*find_format(format).options, *common}):
+    # Every format leaves out excluded tags, and a byte-order mark is harmless where it is unused.
+    for option in sorted(set(options) - {*find_format(format).options, "bom", "exclude_tags"}):
         if takers := [name for name, other in FORMATS.items() if option in other.options]:
-            raise InputError(f"--{option} goes with --format {' or '.join(takers)}")
+            flag = "exclude-tag" if option == "exclude_tags" else option.replace("_", "-")
+            raise InputError(f"--{flag} goes with --format {' or '.join(takers)}")

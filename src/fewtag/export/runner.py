@@ -1,17 +1,14 @@
 """Checking and running an export in any format of the registry."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from fewtag.core.errors import InputError
-from fewtag.core.tags import ancestors
 from fewtag.export.job import ExportJob
 from fewtag.export.registry import ExportFormat, find_format
 from fewtag.export.results import Exported
-from fewtag.export.withholding import withholding
 from fewtag.pipeline.destinations import check_destinations
 from fewtag.pipeline.predicting import Predictions
 from fewtag.project.workspace import Workspace
@@ -59,14 +56,7 @@ def run_export(
     # With every tag excluded, a keyword export still has its earlier keywords to take back.
     if entry.kind != "keywords" and not job.tags:
         raise InputError("every tag is excluded, so the export would be empty: see --exclude-tag")
-    allowed = withholding(job, options.get("include") or (), are_keywords=entry.kind == "keywords")
-    done = _function(entry.writer)(job._replace(predictions=allowed), **_taken(entry, options))
-    # A parent such as "Animals" is given with its children all the same, so it needs a reason only
-    # when keywords of its own are withdrawn.
-    parents = {x for name in job.tags if name not in allowed.reasons for x in ancestors(name)}
-    parents.difference_update(change.tag for change in done.by_tag if change.withdrawn)
-    reasons = {name: why for name, why in allowed.reasons.items() if name not in parents}
-    return replace(done, withheld=list(reasons), reasons=reasons) if entry.has_guesses else done
+    return _function(entry.writer)(job, **_taken(entry, options))
 
 
 def _function(name: str) -> Callable[..., Any]:

@@ -1,11 +1,14 @@
-"""Which of the model's guesses no export gives."""
+"""Which of the model's guesses are kept out of people's files."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from fewtag.core.tags import tag_key
+from fewtag.core.errors import InputError
+from fewtag.core.hierarchy import is_below
+from fewtag.core.records import GivenTag, TaggedItem
+from fewtag.core.tags import ancestors
 from fewtag.export.job import ExportJob
 from fewtag.labels.imports.keywords import KEYWORDS
 from fewtag.learn.evaluation.positive_unlabelled import YesRanking
@@ -23,45 +26,47 @@ _LOOKALIKE = "validation cannot tell them from a similar tag"
 _IMPRECISE = "too many of their guesses were wrong in validation"
 
 
-@dataclass(frozen=True, eq=False)
-class Withholding(Predictions):
-    """Predictions in which the guesses at some tags are unsure, and not given."""
-
-    reasons: dict[str, str] = field(default_factory=dict)
+@dataclass(frozen=True)
+class Withholding:
+    predictions: Predictions
+    reasons: dict[str, str]
     """By tag, why its guesses are withheld."""
-    are_keywords: bool = False
-    """A keyword names its parents, so a withheld one need not be given beside its child."""
+    excluded: frozenset[str]
+    """Tags that are not written at all, whoever gave them."""
 
-    def verdicts(
-        self, probabilities: np.ndarray, answers: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        model, (given, unsure) = self.model, super().verdicts(probabilities, answers)
-        guessed = given & (answers != 1)
-        withheld = guessed & [name in self.reasons for name in model.names]
-        # A parent is given wherever a child is, so a withheld guess takes such a parent with it.
-        below = model.hierarchy.raise_parents(probabilities * withheld)
-        is_raised = (probabilities <= below) | (probabilities < model.thresholds)
-        dropped = withheld | (guessed & model.hierarchy.raise_parents(withheld.copy()) & is_raised)
-        kept = model.hierarchy.raise_parents(given & ~dropped)
-        return kept & ~withheld if self.are_keywords else kept, unsure | (given & ~kept)
+    def items(self) -> Iterator[TaggedItem]:
+        """Every file, with the tags that may be written for it."""
+        model, withheld = self.predictions.model, self.reasons
+        thresholds = dict(zip(model.names, model.thresholds.tolist(), strict=True))
+        for item in self.predictions.tagged():
+            given = [GivenTag(*tag[:3]) for tag in item.tags]
+            kept = [tag for tag in given if tag.by_person or tag.name not in withheld]
+            if len(kept) < len(given):
+                dropped = [tag for tag in given if tag not in kept]
+                kept = _without_raised_parents(kept, dropped, thresholds)
+            yield item._replace(tags=tuple(tag for tag in kept if tag.name not in self.excluded))
 
 
-def withholding(job: ExportJob, include: Sequence[str], *, are_keywords: bool) -> Withholding:
+def withholding(job: ExportJob, include: Sequence[str]) -> Withholding:
     """`include` overrides validation for a tag."""
     workspace, predictions = job.workspace, job.predictions
-    model, settled = predictions.model, job.keys_of(include)
-    doubted = {name for name in job.tags if tag_key(name) not in settled}
+    model, vocabulary = predictions.model, workspace.vocabulary
+    for name in (*include, *job.exclude_tags):
+        if vocabulary.find(name) is None:
+            raise InputError(f"there is no tag '{name}'")
+    wanted, excluded = set(map(vocabulary.find, include)), set(model.names).difference(job.tags)
+    settled = excluded.union(tag.name for tag in vocabulary.active() if tag.id in wanted)
     met = set(_met_in_photos(predictions))
     if workspace.options.fixed_model and not model.rankings:
         met.clear()  # A model file that is older than the rankings.
     reasons = {
         name: why
         for name, quality in zip(model.names, model.quality.tags, strict=True)
-        if name in doubted and (why := _doubt(quality, model.rankings.get(name), name in met))
+        if name not in settled and (why := _doubt(quality, model.rankings.get(name), name in met))
     }
     unfit = (model.names[tag] for tag in model.unfit_names)
-    reasons |= {name: _UNFIT for name in unfit if name in doubted}
-    return Withholding(model, predictions.labels, predictions.threads, reasons, are_keywords)
+    reasons |= {name: _UNFIT for name in unfit if name not in settled}
+    return Withholding(predictions, reasons, frozenset(excluded))
 
 
 def _doubt(quality: TagQuality, ranking: YesRanking | None, is_from_keywords: bool) -> str | None:
@@ -89,3 +94,16 @@ def _met_in_photos(predictions: Predictions) -> list[str]:
         return []
     from_keywords = np.isin(answers.strength % len(answers.actions), places) & (answers.values == 1)
     return [answers.tags[column] for column in np.flatnonzero(from_keywords.any(axis=0))]
+
+
+def _without_raised_parents(
+    kept: list[GivenTag], dropped: Sequence[GivenTag], thresholds: dict[str, float]
+) -> list[GivenTag]:
+    """A parent is given wherever a child is, so a withheld guess takes such a parent with it."""
+    for tag in sorted(kept, key=lambda tag: -len(ancestors(tag.name))):
+        below = [other.confidence for other in dropped if is_below(other.name, tag.name)]
+        if tag.by_person or not below or any(is_below(other.name, tag.name) for other in kept):
+            continue
+        if tag.confidence <= max(below) or tag.confidence < thresholds[tag.name]:
+            kept = [other for other in kept if other is not tag]
+    return kept

@@ -67,12 +67,6 @@ class Predictions:
     def decide(self, probabilities: np.ndarray, answers: np.ndarray | None = None) -> np.ndarray:
         return self.model.decide(probabilities, answers)
 
-    def verdicts(
-        self, probabilities: np.ndarray, answers: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Which tags are given, and which are unsure."""
-        return self.decide(probabilities, answers), self.model.unsure(probabilities, answers)
-
     def guesses(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities and guesses. A guess for an unanswered tag is what the outputs give."""
         probabilities, answers = self.probabilities(rows), self.labels.at(rows)
@@ -94,8 +88,7 @@ class Predictions:
         names = self.model.names
         for paths, rows, probabilities in self._chunks():
             answers = self.labels.at(rows)
-            given, held_back = self.verdicts(probabilities, answers)
-            lines, columns = np.nonzero(given)
+            lines, columns = np.nonzero(self.decide(probabilities, answers))
             order = np.lexsort((-probabilities[lines, columns], lines))
             lines, columns = lines[order], columns[order]
             tags: Sequence[GivenTag | LocatedTag] = list(
@@ -110,16 +103,16 @@ class Predictions:
                 places = self.evidence(rows[lines], columns)
                 files = (self.table.files[row] for row in rows[lines].tolist())
                 tags = list(map(_located, tags, places, files))
-            unsure = self._unsure(probabilities, held_back)
+            unsure = self._unsure(probabilities, answers)
             ends = np.searchsorted(lines, np.arange(len(rows) + 1)).tolist()
             for line, (path, row) in enumerate(zip(paths, rows.tolist(), strict=True)):
                 file, its_tags = self.table.files[row], tuple(tags[ends[line] : ends[line + 1]])
                 box, size = self.table.items[row].box, (file.width, file.height)
                 yield TaggedItem(path, box, size, its_tags, tuple(unsure.get(line, ())))
 
-    def _unsure(self, probabilities: np.ndarray, unsure: np.ndarray) -> dict[int, list[GivenTag]]:
-        """By line, the guesses that are held back, likeliest first."""
-        pairs = np.argwhere(unsure)
+    def _unsure(self, probabilities: np.ndarray, answers: np.ndarray) -> dict[int, list[GivenTag]]:
+        """By line, the guesses that a strict threshold holds back, likeliest first."""
+        pairs = np.argwhere(self.model.unsure(probabilities, answers))
         found: dict[int, list[GivenTag]] = {}
         for line, column in pairs[np.argsort(-probabilities[*pairs.T], kind="stable")].tolist():
             tag = GivenTag(self.model.names[column], float(probabilities[line, column]), False)

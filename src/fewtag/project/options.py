@@ -125,9 +125,6 @@ class Options:
     exclude_tags: tuple[str, ...] = option(
         (), "Leave this tag, and those below it, out of exports.", "export", OUTPUT,
         key="exclude-tag", metavar="TAG")
-    include: tuple[str, ...] = option(
-        (), "Write the guesses at this tag, although they would be withheld.", "export", OUTPUT,
-        metavar="TAG")
     gap: float | None = option(
         None, "A longer pause than this ends an event. The default is 60.", "export", OUTPUT,
         metavar="SECONDS", least=0)
@@ -142,6 +139,9 @@ class Options:
     under: str | None = option(
         None, "File the guesses beneath this new keyword.", "export", KEYWORDS, metavar="KEYWORD",
         check=lambda keyword: clean_tag(keyword) or None)
+    include: tuple[str, ...] = option(
+        (), "Write the guesses at this tag, although they would be withheld.", "export", KEYWORDS,
+        metavar="TAG")
     encoder: str = option(
         "siglip2", "What describes the images: siglip2, siglip2-fast, dinov2, siglip2+dinov2, "
         "picsom, attributes, sift, sift-keypoints or hf:MODEL.",

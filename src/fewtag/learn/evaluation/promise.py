@@ -93,7 +93,7 @@ def promised_thresholds(
     if not is_proven and (unused := len(reference) - len(reference.samples()[-1])):
         was_picked = len(offered) == len(reference.samples()[-1])
         why = "a model picked them" if was_picked else "they are unlike the rest of the collection"
-        statements.append(f"{unused:,} labelled images count for no proof, since {why}.")
+        statements.append(f"The proof leaves out {unused:,} of the labelled images, since {why}.")
     needs = [bound.more_labels for bound in bounds]
     promise = Promise(
         min_precision,

@@ -13,7 +13,7 @@ from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response
 
 from fewtag.core.errors import InputError
-from fewtag.core.wording import counted, listed
+from fewtag.core.wording import counted
 from fewtag.export import remembered_options
 from fewtag.export.registry import FORMATS
 from fewtag.formats.write.outputs import write_scores, write_suggestions, write_tags
@@ -102,10 +102,6 @@ def _write(session: Session, format: str, path: Path, given: Mapping[str, Any]) 
         done = remembered_options.export(
             workspace, predict, format, path, given, replace=bool(given)
         )
-        if done.withheld:
-            workspace.progress.note(
-                f"Guesses at {listed(done.withheld)} cannot be trusted, and are given as unsure."
-            )
         if done.left_out:
             example = "{}: {}".format(*done.left_out[0])
             files = counted(len(done.left_out), "file")
