@@ -309,7 +309,7 @@ def test_skipping_undoing_and_leaving_drop_no_flip_or_tick(page, api, photos):
     page.keyboard.press("r")
     random_image(page)
     page.keyboard.type("1o")
-    expect(page.get_by_role("table")).to_be_visible()
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
     page.keyboard.press("r")
     random_image(page)
     for key, label in (("z", "None of them"), ("Shift+Z", "Save 1 tag")):
